@@ -1,0 +1,27 @@
+# Each target installs what it needs first.
+.PHONY: build demo test lint format image clean
+
+build:
+	@scripts/setup build
+	@test -e build/build.ninja || cmake --preset default
+	@cmake --build --preset default
+
+demo:
+	@scripts/demo
+
+test:
+	@scripts/test
+
+lint: build
+	@scripts/lint
+
+format:
+	@scripts/lint --fix
+
+image: build
+	@scripts/setup rocm
+	@scripts/images amvgpu
+	@echo "The image localhost/amvgpu:$$(build/bin/amvgpud --version) is in build/images/amvgpu.tar"
+
+clean:
+	rm -rf build

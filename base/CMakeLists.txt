@@ -1,0 +1,3 @@
+amvgpu_library(base
+  PUBLIC absl::status absl::statusor fmt::fmt Threads::Threads
+  PRIVATE spdlog::spdlog)

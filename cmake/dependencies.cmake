@@ -1,0 +1,25 @@
+# scripts/setup installs all of these.
+find_package(Threads REQUIRED)
+find_package(absl REQUIRED)
+find_package(Boost 1.81 REQUIRED COMPONENTS json)
+find_package(CLI11 REQUIRED)
+find_package(CURL REQUIRED)
+find_package(fmt REQUIRED)
+find_package(OpenSSL REQUIRED)
+find_package(Protobuf MODULE REQUIRED)  # Debian ships no config file for it; gRPC's needs it first
+find_package(gRPC CONFIG REQUIRED)
+find_package(spdlog REQUIRED)
+find_package(yaml-cpp REQUIRED)
+
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(libdrm REQUIRED IMPORTED_TARGET libdrm libdrm_amdgpu)
+pkg_check_modules(libevent REQUIRED IMPORTED_TARGET libevent libevent_openssl libevent_pthreads)
+
+# The kernel's KFD and DRM definitions, headers only. <linux/kfd_ioctl.h> includes <drm/drm.h>,
+# which distributions install as <libdrm/drm.h>.
+set(driver_abi_dir ${PROJECT_BINARY_DIR}/driver-abi)
+file(MAKE_DIRECTORY ${driver_abi_dir})
+find_path(DRM_HEADER_DIR amdgpu_drm.h HINTS ${libdrm_INCLUDE_DIRS} REQUIRED)
+file(CREATE_LINK ${DRM_HEADER_DIR} ${driver_abi_dir}/drm SYMBOLIC)
+add_library(driver_abi INTERFACE)
+target_include_directories(driver_abi SYSTEM INTERFACE ${driver_abi_dir})
