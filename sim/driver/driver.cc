@@ -1,0 +1,144 @@
+#include "sim/driver/driver.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <linux/kfd_ioctl.h>
+#include <sys/mman.h>
+#include <sys/sysmacros.h>
+
+#include <array>
+#include <cerrno>
+#include <filesystem>
+
+#include "sim/driver/drm.h"
+#include "sim/driver/kfd.h"
+#include "sim/machine/sysfs.h"
+
+namespace amvgpu::sim {
+namespace {
+
+using std::chrono_literals::operator""ms;
+
+// Doorbells are plain memory here, so queues are polled: often while a process is active.
+constexpr auto kActiveFor = 200ms;
+constexpr auto kActiveTick = 1ms;
+constexpr auto kIdleTick = 50ms;
+
+std::string CountersFolder(pid_t pid) { return fmt::format("{}/proc/{}", kKfdFolder, pid); }
+
+}  // namespace
+
+std::shared_ptr<Process> Driver::ProcessOf(const Caller& caller) {
+  FreeDeadClients();
+  const pid_t pid = caller.process();
+  if (const auto known = processes_.find(pid); known != processes_.end()) return known->second;
+  Fd memory(open(fmt::format("/proc/{}/mem", pid).c_str(), O_RDONLY | O_CLOEXEC));
+  if (!memory) return nullptr;
+  std::filesystem::create_directories(CountersFolder(pid));
+  return processes_[pid] =
+             std::make_shared<Process>(Process{.pid = pid, .address_space = std::move(memory)});
+}
+
+Fd Driver::Open(const Caller& caller, dev_t device) {
+  OpenFile file{.device = device, .backing = Fd(memfd_create("amdgpu", MFD_CLOEXEC))};
+  if (major(device) == kKfdMajor) {
+    file.process = ProcessOf(caller);
+    if (file.process.expired()) return Fd();
+  } else if (file.gpu = machine_.FindByMinor(minor(device)); file.gpu == nullptr) {
+    errno = ENODEV;
+    return Fd();
+  }
+  constexpr off_t kMappableBytes = off_t{1} << 62;
+  struct stat backing{};
+  if (ftruncate(file.backing.get(), kMappableBytes) != 0 ||
+      fstat(file.backing.get(), &backing) != 0) {
+    return Fd();
+  }
+  Fd theirs(open(fmt::format("/proc/self/fd/{}", file.backing.get()).c_str(), O_RDWR | O_CLOEXEC));
+  const flock held_while_open{.l_type = F_RDLCK, .l_len = 1};
+  if (!theirs || fcntl(theirs.get(), F_OFD_SETLK, &held_while_open) != 0) return Fd();
+  files_.emplace(std::pair(backing.st_dev, backing.st_ino), std::move(file));
+  return theirs;
+}
+
+OpenFile* Driver::FileOf(const Caller& caller, int fd) {
+  const std::optional<struct stat> backing = caller.FileOf(fd);
+  const auto found = backing ? files_.find({backing->st_dev, backing->st_ino}) : files_.end();
+  return found == files_.end() ? nullptr : &found->second;
+}
+
+void Driver::Ioctl(const Caller& caller, OpenFile& file, unsigned command, std::uint64_t address) {
+  alignas(8) static std::array<char, 1 << _IOC_SIZEBITS> argument;
+  const size_t size = _IOC_SIZE(command);
+  if (caller.memory().Read(address, argument.data(), size) != size) return caller.Answer(-EFAULT);
+  const Request request{caller, _IOC_NR(command), address, argument.data()};
+  const std::shared_ptr<Process> process = file.process.lock();
+  last_active_ = Clock::now();
+
+  const auto serve = [&]() -> std::optional<int> {
+    if (file.gpu != nullptr)
+      return _IOC_TYPE(command) == 'd' ? ServeDrm(exports_, file, request) : -ENOTTY;
+    if (_IOC_TYPE(command) != 'K') return -ENOTTY;
+    if (!process) return -EBADF;
+    process->last_active = last_active_;
+    return ServeKfd(machine_, exports_, *process, request);
+  };
+  // Where the answer depends on free memory, the dead must have given theirs back.
+  if (command == AMDKFD_IOC_AVAILABLE_MEMORY) FreeDeadClients(&file);
+  std::optional<int> result = serve();
+  if (result == -ENOMEM) {
+    FreeDeadClients(&file);
+    result = serve();
+  }
+  if (result == 0 && (_IOC_DIR(command) & _IOC_READ) != 0) {
+    caller.memory().Write(address, argument.data(), size);
+  }
+  if (result) caller.Answer(*result);
+  if (process) FinishWaits(*process);
+}
+
+void Driver::FreeDeadClients(const OpenFile* in_use) {
+  std::erase_if(
+      files_, [&](const auto& entry) { return &entry.second != in_use && !entry.second.IsOpen(); });
+  std::erase_if(exports_.dma_bufs, [](const auto& entry) { return entry.second.expired(); });
+  std::erase_if(processes_, [](const auto& entry) {
+    if (entry.second->IsAlive()) return false;
+    std::filesystem::remove_all(CountersFolder(entry.first));
+    return true;
+  });
+}
+
+void Driver::PublishUse() {
+  for (const auto& [pid, process] : processes_) {
+    if (process->vram == process->published_vram) continue;
+    for (const auto& [gpu_id, bytes] : process->vram) {
+      WriteText(fmt::format("{}/vram_{}", CountersFolder(pid), gpu_id), fmt::format("{}\n", bytes));
+    }
+    process->published_vram = process->vram;
+  }
+  std::vector<std::uint64_t> used;
+  for (const Gpu& gpu : machine_.gpus) used.push_back(gpu.used);
+  if (std::exchange(published_use_, used) != used) PublishMemoryUse(machine_);
+}
+
+int Driver::Tick() {
+  const Clock::time_point now = Clock::now();
+  const bool sweep = now >= next_sweep_;
+  if (sweep) {
+    next_sweep_ = now + kIdleTick;
+    FreeDeadClients();
+    PublishUse();
+    if (files_.empty() && processes_.empty()) return -1;
+  }
+  if (sweep || now >= next_tick_) {
+    next_tick_ = now + kActiveTick;
+    for (const auto& [pid, process] : processes_) {
+      if (!sweep && now - process->last_active > kActiveFor) continue;
+      if (RunQueues(*process)) process->last_active = last_active_ = now;
+      FinishWaits(*process);
+    }
+  }
+  return static_cast<int>((now - last_active_ < kActiveFor ? kActiveTick : kIdleTick).count());
+}
+
+}  // namespace amvgpu::sim

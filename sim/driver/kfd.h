@@ -1,0 +1,25 @@
+// The ioctls of /dev/kfd.
+#pragma once
+
+#include <optional>
+
+#include "sim/driver/state.h"
+
+namespace amvgpu::sim {
+
+// Returns 0 or -errno, or nothing if the caller now waits for events.
+std::optional<int> ServeKfd(Machine& machine, Exports& exports, Process& process,
+                            const Request& request);
+
+// The parts of ServeKfd. Each returns -ENOTTY for an ioctl that is not its own.
+int ServeKfdMemory(Machine& machine, Exports& exports, Process& process, const Request& request);
+int ServeKfdQueues(Machine& machine, Process& process, const Request& request);
+std::optional<int> ServeKfdEvents(Process& process, const Request& request);
+
+// Retires the packets in the process's queues, and returns whether there were any. No shader runs.
+bool RunQueues(Process& process);
+
+// Answers the waits whose events have fired or whose time is up.
+void FinishWaits(Process& process);
+
+}  // namespace amvgpu::sim

@@ -1,0 +1,68 @@
+#include <fmt/core.h>
+#include <linux/kfd_ioctl.h>
+
+#include <boost/json/serialize.hpp>
+#include <boost/json/value.hpp>
+
+#include "sim/driver/driver.h"
+
+namespace amvgpu::sim {
+namespace {
+
+namespace json = boost::json;
+
+// Such as "0-7,16-23". A queue with no mask may use every CU.
+std::string ListCus(const Queue& queue) {
+  const std::vector<bool> mask =
+      queue.cu_mask.empty() ? std::vector<bool>(queue.gpu->cus(), true) : queue.cu_mask;
+  std::string list;
+  for (size_t first = 0; first < mask.size(); ++first) {
+    if (!mask[first]) continue;
+    size_t last = first;
+    while (last + 1 < mask.size() && mask[last + 1]) ++last;
+    list += fmt::format("{}{}-{}", list.empty() ? "" : ",", first, last);
+    first = last;
+  }
+  return list;
+}
+
+json::object Describe(Process& process) {
+  json::array queues;
+  for (const auto& [id, queue] : process.queues.entries()) {
+    if (queue.type != KFD_IOC_QUEUE_TYPE_COMPUTE_AQL && queue.type != KFD_IOC_QUEUE_TYPE_COMPUTE) {
+      continue;
+    }
+    queues.push_back(json::object{{"gpu", queue.gpu->id},
+                                  {"cus", ListCus(queue)},
+                                  {"masked", !queue.cu_mask.empty()},
+                                  {"priority", queue.priority}});
+  }
+  json::object vram;
+  for (const auto& [gpu_id, bytes] : process.vram) vram[std::to_string(gpu_id)] = bytes;
+  std::uint64_t prefetched = 0;
+  for (const auto& [address, bytes] : process.prefetched) prefetched += bytes;
+  return {{"pid", process.pid},
+          {"cgroups", ReadText(fmt::format("/proc/{}/cgroup", process.pid))},
+          {"vramBytes", vram},
+          {"prefetchedBytes", prefetched},
+          {"computeQueues", queues}};
+}
+
+}  // namespace
+
+std::string Driver::Status() {
+  FreeDeadClients();
+  json::array gpus;
+  for (const Gpu& gpu : machine_.gpus) {
+    gpus.push_back(json::object{{"id", gpu.id},
+                                {"address", gpu.card->address()},
+                                {"partition", gpu.partition},
+                                {"totalBytes", gpu.memory},
+                                {"usedBytes", gpu.used}});
+  }
+  json::array processes;
+  for (const auto& [pid, process] : processes_) processes.push_back(Describe(*process));
+  return json::serialize(json::object{{"gpus", gpus}, {"processes", processes}});
+}
+
+}  // namespace amvgpu::sim

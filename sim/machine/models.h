@@ -1,0 +1,31 @@
+// The GPU models that can be simulated.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+namespace amvgpu::sim {
+
+struct Model {
+  std::string_view name;
+  std::string_view board_name;  // PCI product_name; only Instinct boards have one
+  int device_id;
+  int revision;
+  int gfx_version;
+  int drm_family;
+  int cus;
+  int xccs;
+  int engines_per_xcc;
+  int compute_queues;
+  std::uint64_t memory_mib;
+  std::uint64_t carve_out_mib;  // above 0 for an APU, whose `memory_mib` is system memory
+
+  bool is_rdna() const { return gfx_version >= 100000; }
+  bool is_apu() const { return carve_out_mib > 0; }
+  bool has_xgmi() const { return !is_rdna(); }
+};
+
+std::span<const Model> Models();
+
+}  // namespace amvgpu::sim

@@ -1,0 +1,56 @@
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+#include <exception>
+#include <string>
+#include <vector>
+
+#include "sim/machine/machine.h"
+#include "sim/supervisor/control.h"
+#include "sim/supervisor/supervisor.h"
+
+int main(int argc, char** argv) {
+  namespace sim = amvgpu::sim;
+  constexpr int kFailed = 125;  // apart from what commands usually return
+
+  CLI::App app("Simulated AMD GPUs under the real ROCm runtime.", "amvgpu-sim");
+  app.require_subcommand(1);
+
+  std::string models;
+  for (const sim::Model& model : sim::Models()) models += fmt::format(" {}", model.name);
+  std::vector<std::string> gpus;
+  std::vector<std::string> command;
+  CLI::App* const run = app.add_subcommand("run", "Run a command on simulated GPUs");
+  run->add_option("--gpu", gpus, "Cards to add; may be repeated. Default: mi300x. Models:" + models)
+      ->type_name("MODEL[:N[:MODE]]")
+      ->allow_extra_args(false);
+  run->add_option("command", command, "The command, after --")->required();
+
+  std::string address;
+  std::string fault;
+  CLI::App* const inject = app.add_subcommand("fault", "From inside: change what a card reports");
+  inject->add_option("address", address, "The card's PCI address")->required();
+  inject->add_option("fault", fault, "lost, ecc, reset or clear")->required();
+
+  app.add_subcommand("status", "From inside: print each process's memory and queues as JSON");
+
+  try {
+    app.parse(argc, argv);
+    if (run->parsed()) {
+      if (gpus.empty()) gpus = {"mi300x"};
+      sim::Machine machine(gpus);
+      return sim::Supervise(machine, command);
+    }
+    if (inject->parsed()) {
+      sim::SendControl(address + " " + fault);
+    } else {
+      fmt::print("{}\n", sim::SendControl("status"));
+    }
+    return 0;
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : kFailed;
+  } catch (const std::exception& error) {
+    fmt::print(stderr, "amvgpu-sim: {}\n", error.what());
+    return kFailed;
+  }
+}

@@ -1,0 +1,68 @@
+#include "sim/supervisor/permissions.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <grp.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include <cerrno>
+#include <fstream>
+#include <sstream>
+#include <string>
+#include <vector>
+
+namespace amvgpu::sim {
+namespace {
+
+// The folder of the cgroup that decides on devices: v1's own hierarchy, or else v2's.
+std::string DeviceCgroup(const std::string& process) {
+  constexpr std::string_view kVersion1 = ":devices:";
+  std::string folder;
+  std::istringstream lines(ReadText(fmt::format("/proc/{}/cgroup", process)));
+  for (std::string line; std::getline(lines, line);) {
+    if (const size_t at = line.find(kVersion1); at != std::string::npos) {
+      return "/sys/fs/cgroup/devices" + line.substr(at + kVersion1.size());
+    }
+    if (line.starts_with("0::")) folder = "/sys/fs/cgroup" + line.substr(3);
+  }
+  return folder;
+}
+
+bool JoinDeviceCgroup(pid_t thread) {
+  const std::string theirs = DeviceCgroup(std::to_string(thread));
+  return theirs == DeviceCgroup("self") ||
+         (std::ofstream(theirs + "/cgroup.procs") << 0 << std::flush);
+}
+
+bool TakeIdentity(pid_t thread) {
+  uid_t user = 0;
+  gid_t group = 0;
+  std::vector<gid_t> groups;
+  std::istringstream lines(ReadText(fmt::format("/proc/{}/status", thread)));
+  for (std::string line; std::getline(lines, line);) {
+    std::istringstream words(line);
+    std::string key;
+    words >> key;
+    if (key == "Uid:") words >> user >> user;  // real, then effective
+    if (key == "Gid:") words >> group >> group;
+    for (gid_t member = 0; key == "Groups:" && words >> member;) groups.push_back(member);
+  }
+  return setgroups(groups.size(), groups.data()) == 0 && setgid(group) == 0 && setuid(user) == 0;
+}
+
+}  // namespace
+
+int WhyMayNotOpen(pid_t thread, const Fd& node) {
+  // A child takes the thread's place and asks, so that the kernel's own rules decide.
+  const pid_t child = fork();
+  if (child == 0) {
+    if (!JoinDeviceCgroup(thread) || !TakeIdentity(thread)) _exit(EIO);
+    _exit(syscall(SYS_faccessat2, node.get(), "", R_OK | W_OK, AT_EMPTY_PATH) == 0 ? 0 : errno);
+  }
+  int status = 0;
+  if (child < 0 || waitpid(child, &status, 0) < 0 || !WIFEXITED(status)) return EIO;
+  return WEXITSTATUS(status);
+}
+
+}  // namespace amvgpu::sim

@@ -1,0 +1,37 @@
+#include "sim/system.h"
+
+#include <cerrno>
+#include <filesystem>
+#include <fstream>
+#include <sstream>
+#include <system_error>
+
+namespace amvgpu::sim {
+
+namespace fs = std::filesystem;
+
+int Check(long result, const std::string& action) {
+  if (result < 0) throw std::system_error(errno, std::generic_category(), "cannot " + action);
+  return static_cast<int>(result);
+}
+
+std::string ReadText(const std::string& path) {
+  std::ostringstream text;
+  text << std::ifstream(path).rdbuf();
+  return text.str();
+}
+
+void WriteText(const std::string& path, std::string_view text) {
+  const fs::path temporary = "/sys/.new";
+  fs::create_directories(fs::path(path).parent_path());
+  std::ofstream(temporary) << text;
+  fs::rename(temporary, path);
+}
+
+void MakeLink(const std::string& path, const std::string& target) {
+  fs::create_directories(fs::path(path).parent_path());
+  fs::remove(path);
+  fs::create_symlink(target, path);
+}
+
+}  // namespace amvgpu::sim
