@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+
+#include "hook/libamvgpu/formats.h"
+#include "hook/libamvgpu/system/calls.h"
+
+namespace amvgpu::hook {
+
+inline constexpr std::uint64_t kPageBytes = 4096;
+
+// This process's side of the container's ledger. Sizes are in pages. Thread-safe, and no process
+// ever waits for another, so one may be stopped or killed at any point. Starts as zero bytes.
+class SharedLedger {
+ public:
+  // `path` must outlive this. Logs the reason and returns false if the file is unusable.
+  bool Attach(const char* path);
+
+  // The account that all processes use for this GPU, or -1 if the ledger has none left.
+  int AccountOf(std::uint64_t gpu_id);
+
+  // Charges this process, unless the living processes would then hold more than `limit`.
+  bool TryCharge(int account, std::uint64_t pages, std::uint64_t limit);
+  void Refund(int account, std::uint64_t pages);
+
+  // What the living processes hold.
+  std::uint64_t Used(int account);
+
+ private:
+  bool ClaimSlot();
+  void EmptySlot(int slot);
+  void EmptyDeadSlots(int account);
+
+  Ledger* ledger_;
+  const char* path_;
+  Mutex claim_mutex_;
+  bool has_slot_;  // set once, after slot_
+  int slot_;
+};
+
+}  // namespace amvgpu::hook

@@ -1,0 +1,93 @@
+#include "hook/libamvgpu/config/slices.h"
+
+#include <fcntl.h>
+
+#include <cerrno>
+
+#include "hook/libamvgpu/system/calls.h"
+#include "hook/libamvgpu/system/log.h"
+
+namespace amvgpu::hook {
+namespace {
+
+constexpr size_t kLongestFile = 256 << 10;
+
+bool ParseField(std::string_view field, Slice& slice) {
+  if (TakePrefix(field, "id=")) return ParseNumber(field, slice.gpu_id);
+  if (TakePrefix(field, "render=")) return ParseNumber(field, slice.render_minor);
+  if (TakePrefix(field, "memory=")) return ParseNumber(field, slice.memory);
+  if (TakePrefix(field, "cus=")) return slice.cus.AddList(field);
+  return field.empty();
+}
+
+bool ParseGpuLine(std::string_view line, Slice& slice) {
+  if (!TakePrefix(line, "gpu ")) return false;
+  while (!line.empty()) {
+    if (!ParseField(TakeUntil(line, ' '), slice)) return false;
+  }
+  return slice.gpu_id != 0 && slice.render_minor != 0 && slice.memory != 0 &&
+         slice.memory <= kLargestLimit;
+}
+
+bool ReadLimitsFile(const File& file, Slices& slices) {
+  auto* const buffer = static_cast<char*>(MapPrivate(kLongestFile));
+  const std::string_view text = buffer == nullptr ? "" : file.Read(buffer, kLongestFile);
+  const bool readable = !text.empty() && text.size() < kLongestFile;
+  if (!readable) Log(Level::kError, Text(kLimitsPath, " is unreadable, empty or over 256 KiB"));
+  const bool parsed = readable && ParseLimitsFile(text, slices);
+  Unmap(buffer, kLongestFile);
+  return parsed;
+}
+
+}  // namespace
+
+bool CuMask::IsEmpty() const {
+  for (const std::uint32_t word : words) {
+    if (word != 0) return false;
+  }
+  return true;
+}
+
+bool CuMask::AddList(std::string_view list) {
+  do {
+    std::uint64_t first = 0;
+    if (!TakeNumber(list, first)) return false;
+    std::uint64_t last = first;
+    if (TakePrefix(list, "-") && !TakeNumber(list, last)) return false;
+    if (last < first || last >= kBits) return false;
+    for (std::uint64_t cu = first; cu <= last; ++cu) Add(cu);
+  } while (TakePrefix(list, ","));
+  return list.empty();
+}
+
+bool ParseLimitsFile(std::string_view text, Slices& slices) {
+  slices.others_forbidden = true;
+  TakePrefix(text, "\xef\xbb\xbf");
+  if (Trim(TakeUntil(text, '\n')) != kLimitsVersionLine) {
+    Log(Level::kError, Text(kLimitsPath, " does not start with \"", kLimitsVersionLine, "\""));
+    return false;
+  }
+  while (!text.empty()) {
+    const std::string_view line = Trim(TakeUntil(text, '\n'));
+    if (line.empty()) continue;
+    if (slices.count == kMostGpus || !ParseGpuLine(line, slices.list[slices.count++])) {
+      Log(Level::kError,
+          Text(kLimitsPath, " wants at most 64 lines like \"gpu id=N render=N memory=BYTES ",
+               "[cus=LIST]\", but has: ", line));
+      return false;
+    }
+  }
+  return true;
+}
+
+bool LoadSlices(Slices& slices) {
+  const File file(kLimitsPath, O_RDONLY);
+  const bool has_file = file.fd() != -ENOENT && file.fd() != -ENOTDIR;
+  const char* ledger =
+      has_file ? kLedgerPath : EnvironmentVariable("HIP_DEVICE_MEMORY_SHARED_CACHE");
+  if (ledger == nullptr || *ledger == '\0') ledger = "/tmp/amvgpu.ledger";
+  std::string_view(ledger).copy(slices.ledger_path, sizeof slices.ledger_path - 1);
+  return has_file ? ReadLimitsFile(file, slices) : ReadEnvironment(slices);
+}
+
+}  // namespace amvgpu::hook

@@ -1,0 +1,47 @@
+// The limits of this process's container.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "hook/libamvgpu/formats.h"
+
+namespace amvgpu::hook {
+
+inline constexpr std::uint64_t kMiB = 1 << 20;
+inline constexpr std::uint64_t kLargestLimit =
+    (std::uint64_t{4} << 40) - kMiB;  // the ledger's range
+
+struct CuMask {
+  static constexpr unsigned kBits = 1024;  // the most that KFD reads
+  std::uint32_t words[kBits / 32];
+
+  void Add(std::uint64_t cu) { words[cu / 32] |= 1U << cu % 32; }
+  bool IsEmpty() const;
+  // Adds a list such as "0-7,16". False if it is malformed or passes kBits.
+  bool AddList(std::string_view list);
+};
+
+struct Slice {
+  std::uint64_t gpu_id;
+  std::uint64_t render_minor;
+  std::uint64_t memory;  // in bytes; 0 means no limit
+  CuMask cus;            // empty means no mask
+};
+
+struct Slices {
+  Slice list[kMostGpus];
+  int count;
+  bool others_forbidden;
+  char ledger_path[512];
+};
+
+// Fills zeroed `slices` from the limits file, or without one from the environment. Logs the
+// reason and returns false if a limit is malformed.
+bool LoadSlices(Slices& slices);
+
+// The two halves of LoadSlices.
+bool ParseLimitsFile(std::string_view text, Slices& slices);
+bool ReadEnvironment(Slices& slices);
+
+}  // namespace amvgpu::hook

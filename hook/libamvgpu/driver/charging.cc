@@ -1,0 +1,96 @@
+#include "hook/libamvgpu/driver/charging.h"
+
+#include <cerrno>
+
+#include "hook/libamvgpu/system/log.h"
+
+namespace amvgpu::hook {
+namespace {
+
+// Enough for new streams and light scratch on a full slice.
+std::uint64_t ReserveOf(const Slice& slice) {
+  constexpr std::uint64_t kReserve = 64 * kMiB;
+  return slice.memory / 4 < kReserve ? slice.memory / 4 : kReserve;
+}
+
+std::uint64_t MiBRoundedUp(std::uint64_t pages) {
+  constexpr std::uint64_t kPagesPerMiB = kMiB / kPageBytes;
+  return (pages + kPagesPerMiB - 1) / kPagesPerMiB;
+}
+
+void LogRefusal(Process& process, int gpu, std::uint64_t pages, Purpose purpose) {
+  const Slice& slice = process.slices.list[gpu];
+  const std::uint64_t last =
+      __atomic_exchange_n(&process.gpus[gpu].last_refusal, pages, __ATOMIC_RELAXED);
+  // The runtime repeats a refused request, and asks for less and less scratch until it fits.
+  if (last == pages || (last != 0 && purpose == Purpose::kRuntime)) return;
+  Log(Level::kWarning,
+      Text(purpose == Purpose::kManaged ? "managed memory stays on the host, as there is no room"
+                                        : "out of memory",
+           " on GPU ", gpu, ": ", MiBRoundedUp(pages), " MiB asked, ",
+           MiBRoundedUp(ToPages(UsedBytes(process, gpu))), " MiB in use, limit ",
+           slice.memory / kMiB, " MiB (the last ", ReserveOf(slice) / kMiB,
+           " are kept for the runtime)"));
+}
+
+}  // namespace
+
+bool Charge(Process& process, int gpu, std::uint64_t pages, Purpose purpose) {
+  const Slice& slice = process.slices.list[gpu];
+  Process::GpuState& state = process.gpus[gpu];
+  const std::uint64_t limit =
+      (slice.memory - (purpose == Purpose::kRuntime ? 0 : ReserveOf(slice))) / kPageBytes;
+  if (!process.ledger.TryCharge(state.account, pages, limit)) {
+    ForgetClosedDescriptors(process);
+    if (!process.ledger.TryCharge(state.account, pages, limit)) {
+      LogRefusal(process, gpu, pages, purpose);
+      return false;
+    }
+  }
+  __atomic_store_n(&state.last_refusal, 0, __ATOMIC_RELAXED);
+  return true;
+}
+
+void Refund(Process& process, int gpu, std::uint64_t pages) {
+  if (pages != 0) process.ledger.Refund(process.gpus[gpu].account, pages);
+}
+
+void Remember(Process& process, const Buffer& buffer) {
+  const Locked locked(process.mutex);
+  // The driver has reused the handle, so its earlier buffer was freed behind our back.
+  const Buffer earlier = process.buffers.Take(buffer.fd, buffer.handle);
+  Refund(process, earlier.gpu, earlier.pages);
+  process.buffers.Add(buffer);  // if this fails, the charge lasts as long as the process
+}
+
+int Free(Process& process, const Call& call, std::uint64_t handle) {
+  // Out of the table first: once the driver has freed it, another thread may get the handle.
+  process.mutex.Lock();
+  const Buffer buffer = process.buffers.Take(call.fd, handle);
+  process.mutex.Unlock();
+  const int result = call.Forward();
+  if (result == 0) {
+    Refund(process, buffer.gpu, buffer.pages);
+  } else if (buffer.pages != 0) {
+    Remember(process, buffer);
+  }
+  return result;
+}
+
+std::uint64_t UsedBytes(Process& process, int gpu) {
+  ForgetClosedDescriptors(process);
+  return process.ledger.Used(process.gpus[gpu].account) * kPageBytes;
+}
+
+std::uint64_t FreeBytes(Process& process, int gpu) {
+  const Slice& slice = process.slices.list[gpu];
+  const std::uint64_t taken = UsedBytes(process, gpu) + ReserveOf(slice);
+  return taken < slice.memory ? slice.memory - taken : 0;
+}
+
+int RefuseForeignGpu() {
+  Log(Level::kError, Text("refused the use of a GPU that is not in ", kLimitsPath));
+  return -EPERM;
+}
+
+}  // namespace amvgpu::hook

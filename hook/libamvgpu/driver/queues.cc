@@ -1,0 +1,124 @@
+// Every compute queue gets the slice's CU mask, and the container's priority.
+#include <linux/kfd_ioctl.h>
+
+#include <cerrno>
+
+#include "hook/libamvgpu/driver/charging.h"
+#include "hook/libamvgpu/system/log.h"
+
+namespace amvgpu::hook {
+namespace {
+
+// The caller holds the process's mutex.
+Process::QueueState* FindQueue(Process& process, int fd, std::uint32_t id) {
+  for (Process::QueueState& queue : process.queues) {
+    if (queue.gpu_plus_one != 0 && queue.fd == fd && queue.id == id) return &queue;
+  }
+  return nullptr;
+}
+
+bool RememberQueue(Process& process, int fd, std::uint32_t id, int gpu) {
+  const Locked locked(process.mutex);
+  Process::QueueState* entry = FindQueue(process, fd, id);
+  for (int i = 0; entry == nullptr && i < Process::kMostQueues; ++i) {
+    if (process.queues[i].gpu_plus_one == 0) entry = &process.queues[i];
+  }
+  if (entry != nullptr) *entry = {.fd = fd, .id = id, .gpu_plus_one = gpu + 1};
+  return entry != nullptr;
+}
+
+// Removes the queue from the table if `forget` is set. -1 for a queue that has no mask of ours.
+int GpuOfQueue(Process& process, int fd, std::uint32_t id, bool forget = false) {
+  const Locked locked(process.mutex);
+  Process::QueueState* const queue = FindQueue(process, fd, id);
+  if (queue == nullptr) return -1;
+  const int gpu = queue->gpu_plus_one - 1;
+  if (forget) queue->gpu_plus_one = 0;
+  return gpu;
+}
+
+int SendUntilDone(const Call& call) {
+  int result = 0;
+  do {
+    result = call.Forward();
+  } while (result == -EINTR);
+  return result;
+}
+
+int SendMask(int fd, std::uint32_t queue, const CuMask& mask) {
+  kfd_ioctl_set_cu_mask_args request{.queue_id = queue,
+                                     .num_cu_mask = CuMask::kBits,
+                                     .cu_mask_ptr = reinterpret_cast<__u64>(mask.words)};
+  return SendUntilDone({fd, AMDKFD_IOC_SET_CU_MASK, &request});
+}
+
+// AMD_TASK_PRIORITY is 0 for high and anything above for low. KFD's scale is 0 to 15.
+void ApplyPriority(__u32& priority) {
+  constexpr __u32 kHigh = 11;
+  constexpr __u32 kLow = 3;
+  const char* const setting = EnvironmentVariable("AMD_TASK_PRIORITY");
+  if (setting == nullptr) return;
+  if (std::uint64_t value = 0; ParseNumber(Trim(setting), value)) {
+    priority = value == 0 ? kHigh : kLow;
+  } else {
+    Log(Level::kWarning,
+        Text("ignoring AMD_TASK_PRIORITY=\"", setting, "\"; use 0 for high or 1 for low"));
+  }
+}
+
+}  // namespace
+
+int CreateQueue(Process& process, const Call& call) {
+  constexpr int kSetupBlocksPerQueue = 2;
+  auto& request = call.As<kfd_ioctl_create_queue_args>();
+  const bool computes = request.queue_type == KFD_IOC_QUEUE_TYPE_COMPUTE ||
+                        request.queue_type == KFD_IOC_QUEUE_TYPE_COMPUTE_AQL;
+  const int gpu = process.FindGpu(request.gpu_id);
+  if (gpu < 0 && process.slices.others_forbidden) return RefuseForeignGpu();
+  if (!computes || gpu < 0) return call.Forward();
+
+  ApplyPriority(request.queue_priority);
+  int result = call.Forward();
+  if (result != 0) return result;
+  Store(process.gpus[gpu].setup_blocks, kSetupBlocksPerQueue);
+  const CuMask& mask = process.slices.list[gpu].cus;
+  if (mask.IsEmpty()) return 0;
+
+  result = SendMask(call.fd, request.queue_id, mask);
+  if (result == 0 && RememberQueue(process, call.fd, request.queue_id, gpu)) return 0;
+  Log(Level::kError, Text("cannot confine a queue on GPU ", gpu, " to its CUs (errno ", -result,
+                          "), so it is refused"));
+  kfd_ioctl_destroy_queue_args destroy{.queue_id = request.queue_id};
+  SendUntilDone({call.fd, AMDKFD_IOC_DESTROY_QUEUE, &destroy});
+  return -EPERM;
+}
+
+int UpdateQueue(Process& /*process*/, const Call& call) {
+  ApplyPriority(call.As<kfd_ioctl_update_queue_args>().queue_priority);
+  return call.Forward();
+}
+
+int DestroyQueue(Process& process, const Call& call) {
+  // Forgotten first: once the driver has destroyed it, another thread may get the id.
+  const std::uint32_t id = call.As<kfd_ioctl_destroy_queue_args>().queue_id;
+  const int gpu = GpuOfQueue(process, call.fd, id, /*forget=*/true);
+  const int result = call.Forward();
+  if (result != 0 && gpu >= 0) RememberQueue(process, call.fd, id, gpu);
+  return result;
+}
+
+int SetCuMask(Process& process, const Call& call) {
+  const auto& request = call.As<kfd_ioctl_set_cu_mask_args>();
+  const int gpu = GpuOfQueue(process, call.fd, request.queue_id);
+  if (gpu < 0) return call.Forward();
+  if (request.cu_mask_ptr == 0) return -EFAULT;
+  const CuMask& slice = process.slices.list[gpu].cus;
+  const auto* const wanted = reinterpret_cast<const std::uint32_t*>(request.cu_mask_ptr);
+  CuMask both{};
+  for (unsigned word = 0; word < CuMask::kBits / 32 && word < request.num_cu_mask / 32; ++word) {
+    both.words[word] = slice.words[word] & wanted[word];
+  }
+  return SendMask(call.fd, request.queue_id, both.IsEmpty() ? slice : both);  // no CU would hang it
+}
+
+}  // namespace amvgpu::hook

@@ -1,0 +1,41 @@
+// The two files that the daemon mounts into a sliced container. The hook's only public header.
+//
+// The limits file is text: a version line, then one line for each GPU of the container.
+//
+//     amvgpu-limits 1
+//     gpu id=31412 render=129 memory=17179869184 cus=0-71
+//
+// `id` is KFD's gpu_id, `render` the render node's minor, `memory` the limit in bytes. `cus` is
+// the CU mask; without it the GPU is not masked. GPUs that are not listed cannot be used.
+//
+// The ledger is shared by the container's processes. It starts as sizeof(Ledger) zero bytes.
+// The container can write anything there, so nothing outside it may believe the content.
+#pragma once
+
+#include <cstdint>
+
+namespace amvgpu::hook {
+
+inline constexpr const char* kLibraryPath = "/usr/local/vgpu/libamvgpu.so";
+inline constexpr const char* kLimitsPath = "/run/amvgpu/limits";
+inline constexpr const char* kLedgerPath = "/run/amvgpu/ledger";
+
+inline constexpr const char* kLimitsVersionLine = "amvgpu-limits 1";
+inline constexpr std::uint64_t kLedgerVersion = 0x01'7570'6776'6d61;  // "amvgpu", then 1
+
+inline constexpr int kMostGpus = 64;
+inline constexpr int kMostProcesses = 1024;
+
+// books/ledger.cc says how the entries are encoded and changed.
+struct Ledger {
+  struct Account {
+    std::uint64_t latest;
+    std::uint64_t slots[kMostProcesses];
+  };
+  std::uint64_t version;
+  std::uint64_t slots_ever_used;
+  std::uint64_t gpu_ids[kMostGpus];  // whose account is which; 0 is free
+  Account accounts[kMostGpus];
+};
+
+}  // namespace amvgpu::hook

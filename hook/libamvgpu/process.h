@@ -1,0 +1,66 @@
+// Everything that the hook knows in one process.
+#pragma once
+
+#include <cstdint>
+
+#include "hook/libamvgpu/books/buffers.h"
+#include "hook/libamvgpu/books/ledger.h"
+#include "hook/libamvgpu/books/ranges.h"
+#include "hook/libamvgpu/config/slices.h"
+#include "hook/libamvgpu/system/calls.h"
+
+namespace amvgpu::hook {
+
+// Lives in memory that fork wipes, because a child inherits no GPU memory and no queue.
+struct Process {
+  static constexpr int kMostQueues = 4096;
+  static constexpr int kMostDrmFiles = 64;
+
+  enum State { kNew, kReady, kMisconfigured };
+
+  // Beside each slice.
+  struct GpuState {
+    int account;
+    std::uint64_t scratch_base;
+    int setup_blocks;            // 2 MiB blocks that may still come from the reserve
+    std::uint64_t last_refusal;  // in pages; the runtime repeats a refused request
+  };
+
+  struct QueueState {
+    int fd;
+    std::uint32_t id;
+    int gpu_plus_one;  // 0 marks a free entry
+  };
+
+  // A DRM descriptor with charged buffers.
+  struct DrmFile {
+    int fd_plus_one;  // 0 marks a free entry
+    std::uint64_t device;
+  };
+
+  // The process's state, configured on first use. Null if the limits cannot be applied.
+  static Process* Get();
+  // Null until something has used a GPU.
+  static Process* IfStarted();
+
+  // An index into the slices, or -1.
+  int FindGpu(std::uint64_t gpu_id) const;
+  // The same for the GPU whose DRM device has this folder in sysfs.
+  int FindGpuOfDevice(std::string_view folder) const;
+  bool HasMemoryLimit(int gpu) const { return gpu >= 0 && slices.list[gpu].memory != 0; }
+
+  State state;
+  long pid;
+  Slices slices;
+  GpuState gpus[kMostGpus];
+  SharedLedger ledger;
+
+  Mutex mutex;  // guards what follows; never held across a call into the driver
+  BufferTable buffers;
+  RangeList ranges;
+  QueueState queues[kMostQueues];
+  DrmFile drm_files[kMostDrmFiles];
+  int drm_files_ever_used;
+};
+
+}  // namespace amvgpu::hook
