@@ -1,0 +1,25 @@
+#include "hardware/kfd_usage.h"
+
+#include "base/files.h"
+#include "base/text.h"
+
+namespace amvgpu {
+
+std::vector<ProcessUsage> ReadKfdUsage(const std::string& sysfs_root) {
+  constexpr std::string_view kCounter = "vram_";
+  const std::string processes = sysfs_root + "/class/kfd/kfd/proc";
+  std::vector<ProcessUsage> usage;
+  for (const std::string& pid : ListFolder(processes)) {
+    ProcessUsage process{.pid = ParseNumber<int>(pid).value_or(0)};
+    for (const std::string& file : ListFolder(fmt::format("{}/{}", processes, pid))) {
+      if (!file.starts_with(kCounter)) continue;
+      const auto gpu_id = ParseNumber<std::int64_t>(file.substr(kCounter.size()));
+      const Bytes bytes{ReadNumber(fmt::format("{}/{}/{}", processes, pid, file)).value_or(0)};
+      if (gpu_id && bytes > Bytes{}) process.vram[*gpu_id] = bytes;
+    }
+    if (process.pid > 0 && !process.vram.empty()) usage.push_back(std::move(process));
+  }
+  return usage;
+}
+
+}  // namespace amvgpu

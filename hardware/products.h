@@ -1,0 +1,22 @@
+// What we know of AMD's products by their PCI ids.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "model/gpu.h"
+
+namespace amvgpu {
+
+// Our table's name for the GPU; else `reported`, if that says anything; else one made of the gfx
+// version. The table comes first because libdrm's list calls new Instincts "AMD Radeon Graphics".
+// HAMi sees only types that hold "amd", and its bookings cannot hold ",:;": the result obeys both.
+std::string ProductName(const Gpu& gpu, std::string_view reported);
+
+// Whether a library's name for a GPU tells which product it is.
+bool IsTellingName(std::string_view name);
+
+bool IsKnownApu(const Gpu& gpu);
+bool IsKnownVirtualFunction(const Gpu& gpu);
+
+}  // namespace amvgpu

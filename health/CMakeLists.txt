@@ -1,0 +1,1 @@
+amvgpu_library(health PUBLIC amvgpu_model)

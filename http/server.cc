@@ -1,0 +1,202 @@
+#include "http/server.h"
+
+#include <event2/buffer.h>
+#include <event2/bufferevent_ssl.h>
+#include <event2/event.h>
+#include <event2/http.h>
+#include <event2/thread.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <openssl/ssl.h>
+
+#include <algorithm>
+#include <condition_variable>
+#include <deque>
+#include <mutex>
+#include <thread>
+
+#include "base/files.h"
+#include "base/text.h"
+
+namespace amvgpu::http {
+namespace {
+
+constexpr int kPoolThreads = 16;
+constexpr int kIdleSeconds = 120;  // longer than Go's clients keep an idle connection
+
+template <typename Object>
+using Owned = std::unique_ptr<Object, void (*)(Object*)>;
+
+struct Job {
+  evhttp_request* request;
+  const Route* route;
+  std::string body;
+  Response response;
+};
+
+void Reply(evhttp_request* request, const Response& response) {
+  evhttp_add_header(evhttp_request_get_output_headers(request), "Content-Type",
+                    response.content_type);
+  evbuffer_add(evhttp_request_get_output_buffer(request), response.body.data(),
+               response.body.size());
+  evhttp_send_reply(request, response.status, nullptr, nullptr);
+}
+
+class EventServer final : public Server {
+ public:
+  explicit EventServer(std::vector<Route> routes) : routes_(std::move(routes)) {}
+
+  ~EventServer() override {
+    pool_.clear();
+    event_base_loopexit(base_.get(), nullptr);
+  }
+
+  int port() const override { return port_; }
+
+  Status UseTls(const ServerOptions& options) {
+    tls_.reset(SSL_CTX_new(TLS_server_method()));
+    SSL_CTX_set_min_proto_version(tls_.get(), TLS1_2_VERSION);
+    if (SSL_CTX_use_certificate_chain_file(tls_.get(), options.certificate_file.c_str()) != 1 ||
+        SSL_CTX_use_PrivateKey_file(tls_.get(), options.key_file.c_str(), SSL_FILETYPE_PEM) != 1) {
+      return Invalid("{} and {} are not a PEM certificate and its key", options.certificate_file,
+                     options.key_file);
+    }
+    const auto wrap = [](event_base* base, void* tls) {
+      return bufferevent_openssl_socket_new(base, -1, SSL_new(static_cast<SSL_CTX*>(tls)),
+                                            BUFFEREVENT_SSL_ACCEPTING, BEV_OPT_CLOSE_ON_FREE);
+    };
+    evhttp_set_bevcb(http_.get(), wrap, tls_.get());
+    return OkStatus();
+  }
+
+  Status Listen(const std::string& address) {
+    const size_t colon = address.rfind(':');
+    const auto wanted = colon == std::string::npos
+                            ? std::nullopt
+                            : ParseNumber<std::uint16_t>(address.substr(colon + 1));
+    if (!wanted)
+      return Invalid("{} is not an address like :9394 or 127.0.0.1:9394", Quote(address));
+    std::string host = address.substr(0, colon);
+    std::erase_if(host, [](char c) { return c == '[' || c == ']'; });
+    const auto bind = [&](const char* to) {
+      return evhttp_bind_socket_with_handle(http_.get(), to, *wanted);
+    };
+    // "::" takes IPv4 too, where the kernel has IPv6 at all.
+    evhttp_bound_socket* socket = bind(host.empty() ? "::" : host.c_str());
+    if (socket == nullptr && host.empty()) socket = bind("0.0.0.0");
+    if (socket == nullptr) return SystemError("listen on", address);
+
+    const int fd = evhttp_bound_socket_get_fd(socket);
+    const int on = 1;
+    setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+    sockaddr_in6 bound{};  // the port lies at the same place for IPv4
+    socklen_t size = sizeof bound;
+    getsockname(fd, reinterpret_cast<sockaddr*>(&bound), &size);
+    port_ = ntohs(bound.sin6_port);
+    return OkStatus();
+  }
+
+  void Run() {
+    evhttp_set_max_body_size(http_.get(), kLongestBody);
+    evhttp_set_max_headers_size(http_.get(), 64 << 10);
+    evhttp_set_timeout(http_.get(), kIdleSeconds);
+    evhttp_set_gencb(
+        http_.get(),
+        [](evhttp_request* request, void* self) {
+          static_cast<EventServer*>(self)->Dispatch(request);
+        },
+        this);
+    const bool needs_pool = std::any_of(routes_.begin(), routes_.end(),
+                                        [](const Route& route) { return route.blocks; });
+    for (int i = 0; needs_pool && i < kPoolThreads; ++i) {
+      pool_.emplace_back([this](const std::stop_token& stop) { WorkOnJobs(stop); });
+    }
+    loop_ = std::jthread([this] { event_base_dispatch(base_.get()); });
+  }
+
+ private:
+  void Dispatch(evhttp_request* request) {
+    const char* const path = evhttp_uri_get_path(evhttp_request_get_evhttp_uri(request));
+    const auto route = std::find_if(routes_.begin(), routes_.end(), [&](const Route& known) {
+      return path != nullptr && known.path == path;
+    });
+    if (route == routes_.end()) return Reply(request, {404, "no such path\n"});
+    const evhttp_cmd_type method =
+        route->method == Route::Method::kGet ? EVHTTP_REQ_GET : EVHTTP_REQ_POST;
+    if (evhttp_request_get_command(request) != method)
+      return Reply(request, {405, "wrong method\n"});
+
+    evbuffer* const input = evhttp_request_get_input_buffer(request);
+    std::string body(evbuffer_get_length(input), '\0');
+    evbuffer_remove(input, body.data(), body.size());
+    if (!route->blocks) return Reply(request, route->handle(body));
+    const std::lock_guard lock(mutex_);
+    waiting_.push_back({request, &*route, std::move(body)});
+    job_added_.notify_one();
+  }
+
+  // Only the loop's thread may touch a request. libevent keeps it, even if the client has gone.
+  void WorkOnJobs(const std::stop_token& stop) {
+    std::unique_lock lock(mutex_);
+    while (job_added_.wait(lock, stop, [this] { return !waiting_.empty(); }) &&
+           !stop.stop_requested()) {
+      Job job = std::move(waiting_.front());
+      waiting_.pop_front();
+      lock.unlock();
+      job.response = job.route->handle(job.body);
+      lock.lock();
+      finished_.push_back(std::move(job));
+      event_active(job_finished_.get(), 0, 0);
+    }
+  }
+
+  static void SendFinished(evutil_socket_t /*none*/, short /*flags*/, void* self) {
+    auto& server = *static_cast<EventServer*>(self);
+    std::unique_lock lock(server.mutex_);
+    const std::deque<Job> jobs = std::exchange(server.finished_, {});
+    lock.unlock();
+    for (const Job& job : jobs) Reply(job.request, job.response);
+  }
+
+  const std::vector<Route> routes_;
+  int port_ = 0;
+  Owned<SSL_CTX> tls_{nullptr, SSL_CTX_free};
+  Owned<event_base> base_{event_base_new(), event_base_free};
+  Owned<evhttp> http_{evhttp_new(base_.get()), evhttp_free};
+  Owned<event> job_finished_{event_new(base_.get(), -1, 0, SendFinished, this), event_free};
+
+  std::mutex mutex_;
+  std::condition_variable_any job_added_;
+  std::deque<Job> waiting_;   // guarded by mutex_
+  std::deque<Job> finished_;  // guarded by mutex_
+  std::vector<std::jthread> pool_;
+  std::jthread loop_;
+};
+
+}  // namespace
+
+StatusOr<std::unique_ptr<Server>> Server::Start(const ServerOptions& options,
+                                                std::vector<Route> routes) {
+  static std::once_flag prepared;
+  std::call_once(prepared, [] {
+    evthread_use_pthreads();
+    event_set_log_callback([](int, const char*) {});  // its failures reach us as results
+  });
+  auto server = std::make_unique<EventServer>(std::move(routes));
+  if (!options.certificate_file.empty()) RETURN_IF_ERROR(server->UseTls(options));
+  RETURN_IF_ERROR(server->Listen(options.address));
+  server->Run();
+  return std::unique_ptr<Server>(std::move(server));
+}
+
+std::vector<Route> ProbeRoutes(std::function<Status()> readiness) {
+  const auto ready = [check = std::move(readiness)](const std::string&) {
+    const Status status = check();
+    return status.ok() ? Response{200, "ok\n"} : Response{503, Message(status) + "\n"};
+  };
+  return {
+      {Route::Method::kGet, "/healthz", [](const std::string&) { return Response{200, "ok\n"}; }},
+      {Route::Method::kGet, "/readyz", ready}};
+}
+
+}  // namespace amvgpu::http

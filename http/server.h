@@ -1,0 +1,49 @@
+// The one HTTP(S) server, on libevent.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/status.h"
+
+namespace amvgpu::http {
+
+inline constexpr size_t kLongestBody = 8 << 20;  // a longer one gets 413
+
+struct Response {
+  int status = 200;
+  std::string body;
+  const char* content_type = "text/plain; charset=utf-8";
+};
+
+struct Route {
+  enum class Method { kGet, kPost };
+
+  Method method;
+  std::string path;
+  std::function<Response(const std::string& body)> handle;
+  bool blocks = false;  // runs on a pool, so that it cannot hold up the other routes
+};
+
+struct ServerOptions {
+  std::string address;           // "host:port"; with no host, all addresses
+  std::string certificate_file;  // with these two, HTTPS
+  std::string key_file;
+};
+
+// Serves from Start until it is destroyed.
+class Server {
+ public:
+  static StatusOr<std::unique_ptr<Server>> Start(const ServerOptions& options,
+                                                 std::vector<Route> routes);
+  virtual ~Server() = default;
+
+  virtual int port() const = 0;
+};
+
+// /healthz, which always passes, and /readyz, which fails with `readiness`'s message.
+std::vector<Route> ProbeRoutes(std::function<Status()> readiness);
+
+}  // namespace amvgpu::http

@@ -1,0 +1,139 @@
+#include "kube/client.h"
+
+#include <cctype>
+
+namespace amvgpu::kube {
+namespace {
+
+constexpr size_t kLongestAnswer = 256 << 20;
+constexpr size_t kLongestEvent = 16 << 20;
+
+bool IsSuccess(long http_status) { return http_status / 100 == 2; }
+
+Status ToStatus(long http_status, const json::value& body) {
+  StatusCode code = http_status / 100 == 4 && http_status != 429 ? StatusCode::kInvalidArgument
+                                                                 : StatusCode::kUnavailable;
+  if (http_status == 401 || http_status == 403) code = StatusCode::kPermissionDenied;
+  if (http_status == 404) code = StatusCode::kNotFound;
+  if (http_status == 409) code = StatusCode::kAborted;
+  if (http_status == 410) code = StatusCode::kOutOfRange;
+  return Error(code, "the API server answered {}: {}", http_status,
+               AsString(At(body, {"message"})));
+}
+
+std::string WithQuery(const std::string& path, const std::string& query) {
+  return path + (path.find('?') == std::string::npos ? "?" : "&") + query;
+}
+
+Status DeliverEvent(std::string_view line, const Client::Visitor& visit) {
+  ASSIGN_OR_RETURN(const json::value event, ParseJson(line));
+  if (At(event, {"type"}) == "ERROR") {
+    return ToStatus(AsInteger(At(event, {"object", "code"})).value_or(500), At(event, {"object"}));
+  }
+  visit(event);
+  return OkStatus();
+}
+
+}  // namespace
+
+std::string Escape(std::string_view text) {
+  std::string escaped;
+  for (const char c : text) {
+    const auto byte = static_cast<unsigned char>(c);
+    escaped += std::isalnum(byte) != 0 || c == '-' || c == '.' ? std::string(1, c)
+                                                               : fmt::format("%{:02X}", byte);
+  }
+  return escaped;
+}
+
+std::string PodPath(const PodName& pod) {
+  return fmt::format("/api/v1/namespaces/{}/pods/{}", Escape(pod.ns), Escape(pod.name));
+}
+
+std::string NodePath(const std::string& node) { return "/api/v1/nodes/" + Escape(node); }
+
+std::string PodsOfNodePath(const std::string& node) {
+  return "/api/v1/pods?fieldSelector=" + Escape("spec.nodeName=" + node);
+}
+
+json::object ToJsonObject(const Tags& tags) {
+  json::object object;
+  for (const auto& [key, value] : tags) object[key] = value;
+  return object;
+}
+
+json::value MetadataPatch(const Tags& annotations, const std::string& uid, const Tags& labels) {
+  json::object metadata = {{"annotations", ToJsonObject(annotations)}};
+  if (!uid.empty()) metadata["uid"] = uid;
+  if (!labels.empty()) metadata["labels"] = ToJsonObject(labels);
+  return json::object{{"metadata", metadata}};
+}
+
+StatusOr<json::value> Client::Call(const HttpRequest& request) {
+  std::string body;
+  const auto collect = [&](long, std::string_view piece) {
+    return body.append(piece).size() <= kLongestAnswer;
+  };
+  ASSIGN_OR_RETURN(const long http_status, transport_.Send(request, collect));
+  StatusOr<json::value> answer = ParseJson(body);
+  if (!IsSuccess(http_status)) return ToStatus(http_status, answer.value_or(json::value()));
+  if (!answer.ok()) return Unavailable("the API server sent {}", Message(answer.status()));
+  return answer;
+}
+
+StatusOr<json::value> Client::Get(const std::string& path, Deadline deadline) {
+  return Call({"GET", path, deadline});
+}
+
+Status Client::Create(const std::string& path, const json::value& object, Deadline deadline) {
+  return Call({"POST", path, deadline, ToText(object)}).status();
+}
+
+StatusOr<json::value> Client::MergePatch(const std::string& path, const json::value& patch,
+                                         Deadline deadline) {
+  return Call({"PATCH", path, deadline, ToText(patch), "application/merge-patch+json"});
+}
+
+StatusOr<std::string> Client::List(const std::string& path, const Visitor& item, Deadline deadline,
+                                   const std::stop_token& stop) {
+  for (std::string next;;) {
+    ASSIGN_OR_RETURN(const json::value page,
+                     Call({.method = "GET",
+                           .path = WithQuery(path, "limit=500&continue=" + Escape(next)),
+                           .deadline = deadline,
+                           .stop = stop}));
+    for (const json::value& object : AsArray(At(page, {"items"}))) item(object);
+    next = AsString(At(page, {"metadata", "continue"}));
+    if (next.empty()) return AsString(At(page, {"metadata", "resourceVersion"}));
+  }
+}
+
+Status Client::Watch(const std::string& path, const std::string& version,
+                     std::chrono::seconds duration, const Visitor& event,
+                     const std::stop_token& stop) {
+  const std::string query =
+      fmt::format("watch=1&allowWatchBookmarks=true&resourceVersion={}&timeoutSeconds={}",
+                  Escape(version), duration.count());
+  std::string pending;
+  Status status;
+  const auto deliver_lines = [&](long http_status, std::string_view piece) {
+    for (size_t end = 0; IsSuccess(http_status) && status.ok() &&
+                         (end = piece.find('\n')) != std::string_view::npos;) {
+      status = DeliverEvent(pending.append(piece.substr(0, end)), event);
+      pending.clear();
+      piece.remove_prefix(end + 1);
+    }
+    if (pending.append(piece).size() > kLongestEvent)
+      status = Invalid("a watch event is longer than {} bytes", kLongestEvent);
+    return status.ok();
+  };
+  const HttpRequest request{.method = "GET",
+                            .path = WithQuery(path, query),
+                            .deadline = After(duration + std::chrono::seconds(30)),
+                            .stop = stop};
+  ASSIGN_OR_RETURN(const long http_status, transport_.Send(request, deliver_lines));
+  if (IsSuccess(http_status) || stop.stop_requested()) return status;
+  return ToStatus(http_status, ParseJson(pending).value_or(json::value()));
+}
+
+}  // namespace amvgpu::kube

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <functional>
+#include <stop_token>
+#include <string>
+
+#include "kube/transport.h"
+#include "model/json.h"
+#include "model/pod.h"
+
+namespace amvgpu::kube {
+
+// For calls that no one is waiting on.
+inline Deadline Soon() { return After(std::chrono::seconds(10)); }
+
+std::string PodPath(const PodName& pod);
+std::string NodePath(const std::string& node);
+std::string PodsOfNodePath(const std::string& node);
+std::string Escape(std::string_view text);
+
+json::object ToJsonObject(const Tags& tags);
+
+// A merge patch that sets these. With a `uid`, it fails on a newer object of the same name.
+json::value MetadataPatch(const Tags& annotations, const std::string& uid = "",
+                          const Tags& labels = {});
+
+// The Kubernetes API. Thread-safe.
+//
+// 404 gives kNotFound, 409 kAborted, 410 kOutOfRange, 401 and 403 kPermissionDenied, and other
+// refusals kInvalidArgument. After kUnavailable, a write may or may not have landed.
+class Client {
+ public:
+  using Visitor = std::function<void(const json::value&)>;
+
+  explicit Client(Connection connection) : transport_(std::move(connection)) {}
+
+  StatusOr<json::value> Get(const std::string& path, Deadline deadline);
+  Status Create(const std::string& path, const json::value& object, Deadline deadline);
+  StatusOr<json::value> MergePatch(const std::string& path, const json::value& patch,
+                                   Deadline deadline);
+
+  // Reads the collection afresh, page by page. Returns the version to watch from.
+  StatusOr<std::string> List(const std::string& path, const Visitor& item, Deadline deadline,
+                             const std::stop_token& stop = {});
+
+  // Passes on each event after `version`, until the server ends the watch after `duration`.
+  Status Watch(const std::string& path, const std::string& version, std::chrono::seconds duration,
+               const Visitor& event, const std::stop_token& stop);
+
+ private:
+  StatusOr<json::value> Call(const HttpRequest& request);
+
+  Transport transport_;
+};
+
+}  // namespace amvgpu::kube

@@ -1,0 +1,23 @@
+// Where the API server is, and how we prove who we are.
+#pragma once
+
+#include <string>
+
+#include "base/status.h"
+
+namespace amvgpu::kube {
+
+struct Connection {
+  std::string server;
+  std::string ca_pem;  // empty: the system's authorities
+  std::string certificate_pem;
+  std::string key_pem;
+  std::string token;
+  std::string token_file;  // read for each request, because kubelet rotates it
+};
+
+// From the kubeconfig's current context or, if the path is empty, from the pod's service account.
+// kNotFound if there is neither.
+StatusOr<Connection> LoadConnection(const std::string& kubeconfig);
+
+}  // namespace amvgpu::kube

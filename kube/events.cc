@@ -1,0 +1,81 @@
+#include "kube/events.h"
+
+#include <absl/time/clock.h>
+
+#include "base/log.h"
+
+namespace amvgpu::kube {
+namespace {
+
+constexpr size_t kMostWaiting = 1000;
+constexpr auto kRepeatAfter = std::chrono::minutes(10);
+
+}  // namespace
+
+Events::Events(Client* client, std::string component, std::string node)
+    : client_(client), component_(std::move(component)), node_(std::move(node)) {
+  if (client_ != nullptr) worker_.Start([this](const std::stop_token&) { return SendNext(); });
+}
+
+void Events::WarnPod(const PodName& pod, const std::string& uid, const std::string& reason,
+                     const std::string& message) {
+  Enqueue({"Pod", pod, uid, reason, message});
+}
+
+void Events::WarnNode(const std::string& reason, const std::string& message) {
+  // `kubectl describe node` finds events by the node's name in place of its UID, as kubelet's have.
+  Enqueue({"Node", {"", node_}, node_, reason, message});
+}
+
+void Events::Enqueue(Event event) {
+  const std::lock_guard lock(mutex_);
+  std::erase_if(recent_, [now = Clock::now()](const auto& entry) { return entry.second < now; });
+  if (!recent_.emplace(event, After(kRepeatAfter)).second) return;
+  log::Warning("{} {}: {}: {}", event.kind,
+               event.object.ns.empty() ? event.object.name : event.object.Text(), event.reason,
+               event.message);
+  if (queue_.size() == kMostWaiting) queue_.pop_front();
+  queue_.push_back(std::move(event));
+  worker_.Wake();
+}
+
+Status Events::Send(const Event& event) {
+  constexpr size_t kLongestPrefix = 200;
+  const std::string now = absl::FormatTime("%Y-%m-%dT%H:%M:%SZ", absl::Now(), absl::UTCTimeZone());
+  const std::string ns = event.object.ns.empty() ? "default" : event.object.ns;
+  const json::object body = {
+      {"metadata",
+       {{"generateName", event.object.name.substr(0, kLongestPrefix) + "-"}, {"namespace", ns}}},
+      {"involvedObject",
+       {{"apiVersion", "v1"},
+        {"kind", event.kind},
+        {"namespace", event.object.ns},
+        {"name", event.object.name},
+        {"uid", event.uid}}},
+      {"type", "Warning"},
+      {"reason", event.reason},
+      {"message", event.message},
+      {"source", {{"component", component_}, {"host", node_}}},
+      {"count", 1},
+      {"firstTimestamp", now},
+      {"lastTimestamp", now}};
+  return client_->Create(fmt::format("/api/v1/namespaces/{}/events", Escape(ns)), body, Soon());
+}
+
+Duration Events::SendNext() {
+  std::unique_lock lock(mutex_);
+  if (queue_.empty()) return std::chrono::hours(1);
+  Event event = std::move(queue_.front());
+  queue_.pop_front();
+  lock.unlock();
+  const Status status = Send(event);
+  if (status.code() != StatusCode::kUnavailable) {
+    if (!status.ok()) log::Warning("cannot record an event: {}", Message(status));
+    return Duration(0);
+  }
+  lock.lock();
+  if (queue_.size() < kMostWaiting) queue_.push_front(std::move(event));
+  return std::chrono::seconds(2);
+}
+
+}  // namespace amvgpu::kube

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <mutex>
+#include <string>
+
+#include "base/worker.h"
+#include "kube/client.h"
+
+namespace amvgpu::kube {
+
+// Logs warnings and sends them as Kubernetes events, in the background. An event that repeats
+// within ten minutes is dropped, and so is the oldest when 1,000 wait. Thread-safe.
+class Events {
+ public:
+  // With no client, it only logs.
+  Events(Client* client, std::string component, std::string node);
+
+  void WarnPod(const PodName& pod, const std::string& uid, const std::string& reason,
+               const std::string& message);
+  void WarnNode(const std::string& reason, const std::string& message);
+
+ private:
+  struct Event {
+    std::string kind;
+    PodName object;
+    std::string uid;
+    std::string reason;
+    std::string message;
+
+    auto operator<=>(const Event&) const = default;
+  };
+
+  void Enqueue(Event event);
+  Status Send(const Event& event);
+  Duration SendNext();
+
+  Client* const client_;
+  const std::string component_;
+  const std::string node_;
+  std::mutex mutex_;
+  std::deque<Event> queue_;           // guarded by mutex_
+  std::map<Event, Deadline> recent_;  // guarded by mutex_
+  Worker worker_;
+};
+
+}  // namespace amvgpu::kube

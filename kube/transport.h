@@ -1,0 +1,49 @@
+// HTTPS to the API server, through libcurl.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <stop_token>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/clock.h"
+#include "base/status.h"
+#include "kube/connection.h"
+
+namespace amvgpu::kube {
+
+struct HttpRequest {
+  const char* method;
+  std::string path;
+  Deadline deadline;
+  std::string body;
+  const char* content_type = "application/json";
+  std::stop_token stop;
+};
+
+// Thread-safe. Keeps a few idle connections.
+class Transport {
+ public:
+  // Takes the body piece by piece, and returns false to end the transfer.
+  using Sink = std::function<bool(long http_status, std::string_view piece)>;
+
+  explicit Transport(Connection connection);
+  ~Transport();
+
+  // Returns the HTTP status. A transfer that the sink or `stop` ended counts as complete.
+  StatusOr<long> Send(const HttpRequest& request, const Sink& sink);
+
+ private:
+  struct Session;
+
+  std::unique_ptr<Session> TakeSession();
+
+  const Connection connection_;
+  std::mutex mutex_;
+  std::vector<std::unique_ptr<Session>> idle_;  // guarded by mutex_
+};
+
+}  // namespace amvgpu::kube

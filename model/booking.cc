@@ -1,0 +1,127 @@
+#include "model/booking.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "model/names.h"
+#include "model/request.h"
+
+namespace amvgpu {
+namespace {
+
+StatusOr<Share> DecodeShare(std::string_view text) {
+  const std::vector<std::string_view> fields = Split(text, ',');
+  if (fields.size() >= 4) {
+    const auto memory = ParseNumber<std::int32_t>(fields[2]);
+    const auto cus = ParseNumber<std::int32_t>(fields[3]);
+    if (memory && cus)
+      return Share{std::string(fields[0]), std::string(fields[1]), MiB{*memory}, Cus{*cus}};
+  }
+  return Invalid("{} is not of the form id,type,MiB,CUs", Quote(text));
+}
+
+void AddShares(Loads& loads, const std::vector<Share>& shares) {
+  for (const Share& share : shares) {
+    loads[share.id] += {1, std::max(share.memory, MiB{}), std::max(share.cus, Cus{})};
+  }
+}
+
+void RaiseTo(Loads& loads, const Loads& floor) {
+  for (const auto& [id, least] : floor) {
+    Load& load = loads[id];
+    load = {std::max(load.slots, least.slots), std::max(load.memory, least.memory),
+            std::max(load.cus, least.cus)};
+  }
+}
+
+}  // namespace
+
+std::string EncodeBooking(const Booking& booking) {
+  std::string text;
+  for (const std::vector<Share>& shares : booking) {
+    for (const Share& share : shares) {
+      text +=
+          fmt::format("{},{},{},{}:", share.id, share.type, share.memory.count, share.cus.count);
+    }
+    text += ';';
+  }
+  return text;
+}
+
+StatusOr<Booking> DecodeBooking(std::string_view text) {
+  Booking booking;
+  for (const std::string_view container : Split(text, ';')) {
+    std::vector<Share>& shares = booking.emplace_back();
+    for (const std::string_view piece : Split(container, ':')) {
+      if (piece.find(',') == std::string_view::npos) continue;
+      ASSIGN_OR_RETURN(shares.emplace_back(), DecodeShare(piece));
+    }
+  }
+  return booking;
+}
+
+StatusOr<Booking> AlignBooking(const Booking& booking, const Pod& pod) {
+  Booking filled = booking;
+  std::erase_if(filled, [](const std::vector<Share>& shares) { return shares.empty(); });
+  Booking aligned(pod.containers.size());
+  size_t wanted = 0;
+  for (size_t i = 0; i < aligned.size(); ++i) {
+    if (!WantsCards(pod.containers[i])) continue;
+    if (wanted < filled.size()) aligned[i] = std::move(filled[wanted]);
+    ++wanted;
+  }
+  if (wanted != filled.size()) {
+    return Invalid("it books cards for {} containers, but {} ask for {}", filled.size(), wanted,
+                   names::kGpu);
+  }
+  return aligned;
+}
+
+Tags BookingAnnotations(const std::string& allocated, const std::string& node,
+                        std::int64_t unix_time) {
+  return {{names::kAllocated, allocated},
+          {names::kToAllocate, allocated},
+          {names::kAssignedNode, node},
+          {names::kAssignedTime, std::to_string(unix_time)},
+          {names::kBindTime, std::to_string(unix_time)},
+          {names::kBindPhase, names::kAllocating}};
+}
+
+Load& Load::operator+=(const Load& other) {
+  return *this = {slots + other.slots, memory + other.memory, cus + other.cus};
+}
+
+Load& Load::operator-=(const Load& other) {
+  return *this = {slots - other.slots, memory - other.memory, cus - other.cus};
+}
+
+void PeakLoad::Add(Role role, const std::vector<Share>& shares) {
+  if (role != Role::kInit) {
+    AddShares(lasting_, shares);
+  } else if (!init_done_) {
+    Loads beside_sidecars = lasting_;
+    AddShares(beside_sidecars, shares);
+    RaiseTo(during_init_, beside_sidecars);
+  }
+}
+
+Loads PeakLoad::Peak() const {
+  Loads peak = lasting_;
+  RaiseTo(peak, during_init_);
+  return peak;
+}
+
+Loads LoadsOf(const Pod& pod) {
+  StatusOr<Booking> booking = DecodeBooking(TagValue(pod.annotations, names::kAllocated));
+  if (booking.ok()) booking = AlignBooking(*booking, pod);
+  if (!booking.ok()) return {};
+  PeakLoad load(pod.init_done);
+  for (size_t i = 0; i < booking->size(); ++i) load.Add(pod.containers[i].role, (*booking)[i]);
+  return load.Peak();
+}
+
+void AddLoads(Loads& total, const Loads& more) {
+  for (const auto& [id, load] : more) total[id] += load;
+}
+
+}  // namespace amvgpu

@@ -1,0 +1,74 @@
+// The value of hami.io/amd-devices-allocated, and what it takes of each card.
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/status.h"
+#include "model/card.h"
+#include "model/pod.h"
+
+namespace amvgpu {
+
+// One container's share of one card.
+struct Share {
+  std::string id;
+  std::string type;
+  MiB memory;
+  Cus cus;  // 0 means none of its own
+
+  bool operator==(const Share&) const = default;
+};
+
+// A list of shares for each container.
+using Booking = std::vector<std::vector<Share>>;
+
+std::string EncodeBooking(const Booking& booking);
+
+// Exactly as HAMi reads it: the final ";" gives an extra empty list, and negative numbers pass.
+StatusOr<Booking> DecodeBooking(std::string_view text);
+
+// One list for each of the pod's containers. HAMi 2.10 writes no empty lists and later versions
+// do, so the k-th list that has shares goes to the k-th container that wants cards.
+StatusOr<Booking> AlignBooking(const Booking& booking, const Pod& pod);
+
+// The annotations with which HAMi's scheduler, and ours, count a pod on a node.
+Tags BookingAnnotations(const std::string& allocated, const std::string& node,
+                        std::int64_t unix_time);
+
+// What is taken of one card.
+struct Load {
+  int slots = 0;
+  MiB memory;
+  Cus cus;
+
+  bool operator==(const Load&) const = default;
+  Load& operator+=(const Load& other);
+  Load& operator-=(const Load& other);
+};
+
+// By card id.
+using Loads = std::map<std::string, Load>;
+
+// Works out the most that a pod needs at any one time. Add containers in their order.
+class PeakLoad {
+ public:
+  explicit PeakLoad(bool init_done) : init_done_(init_done) {}
+
+  void Add(Role role, const std::vector<Share>& shares);
+  Loads Peak() const;
+
+ private:
+  bool init_done_;
+  Loads lasting_;
+  Loads during_init_;
+};
+
+// What the pod's annotation books. A malformed one books nothing: no plugin will serve it.
+Loads LoadsOf(const Pod& pod);
+
+void AddLoads(Loads& total, const Loads& more);
+
+}  // namespace amvgpu

@@ -1,0 +1,44 @@
+// The value of hami.io/node-amd-register.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/status.h"
+#include "model/units.h"
+
+namespace amvgpu {
+
+// A GPU or partition as schedulers see it: what its node offers of it.
+struct Card {
+  std::string id;
+  int index = 0;
+  int slots = 0;  // how many containers may share it
+  MiB memory;
+  Cus cus;
+  std::string type;
+  int numa_node = 0;
+  std::string mode;  // the partition mode, for a partition
+  bool healthy = false;
+
+  std::string address;
+  int cus_per_wgp = 1;
+  int cu_unit = 1;
+  int compute_queues = 0;
+  std::vector<std::string> xgmi_peers;
+  std::string partition_profile;
+  bool is_apu = false;
+  bool is_virtual_function = false;
+
+  bool operator==(const Card&) const = default;
+};
+
+std::string EncodeCards(const std::vector<Card>& cards);
+
+// As in HAMi, unknown keys are ignored and a wrong type voids the whole list.
+StatusOr<std::vector<Card>> DecodeCards(std::string_view text);
+
+bool AreLinked(const Card& a, const Card& b);
+
+}  // namespace amvgpu

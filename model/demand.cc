@@ -1,0 +1,74 @@
+#include "model/demand.h"
+
+#include <map>
+
+#include "base/collections.h"
+#include "base/text.h"
+#include "model/names.h"
+
+namespace amvgpu {
+namespace {
+
+StatusOr<Preferences::Weights> ParseWeights(const std::string& text) {
+  if (Trim(text).empty()) return Preferences::Weights();
+  const Status malformed =
+      Invalid("{} must look like slot=1,core=1,memory=3, with a weight above 0, not {}",
+              names::kScoringWeights, Quote(text));
+  std::map<std::string, float> weights;
+  for (const std::string& item : SplitList(text)) {
+    const std::vector<std::string> sides = SplitList(item, '=');
+    const auto weight = sides.size() == 2 ? ParseNumber<std::uint32_t>(sides[1]) : std::nullopt;
+    if (!weight || !weights.emplace(sides[0], static_cast<float>(*weight)).second) return malformed;
+  }
+  const size_t given = weights.size();
+  const Preferences::Weights result{weights["slot"], weights["core"], weights["memory"]};
+  if (given != 3 || weights.size() != 3 || result.slots + result.cores + result.memory == 0)
+    return malformed;
+  return result;
+}
+
+// As in HAMi, an unknown word means the default.
+void ReadCardPolicy(const std::string& text, Preferences& preferences) {
+  using Order = Preferences::Order;
+  const std::vector<std::string> words = SplitList(ToLower(text));
+  for (const std::string& word : words) {
+    if (word == "spread") preferences.card_order.push_back(Order::kSpread);
+    if (word == "binpack") preferences.card_order.push_back(Order::kBinpack);
+    if (word == "numa") preferences.card_order.push_back(Order::kNuma);
+  }
+  if (preferences.card_order.empty()) preferences.card_order = {Order::kSpread};
+  preferences.ties_by_index = words.size() > 1 || Contains(words, "numa");
+  preferences.idle_cards_only = Contains(words, "mutex");
+  preferences.topology_aware = Contains(words, "topology-aware");
+}
+
+StatusOr<Preferences> ReadPreferences(const Tags& annotations) {
+  const auto value = [&](const char* key) -> const std::string& {
+    return TagValue(annotations, key);
+  };
+  const auto word = [&](const char* key) { return ToLower(Trim(value(key))); };
+  Preferences preferences{.spread_over_nodes = word(names::kNodePolicy) == "spread",
+                          .numa_bind = word(names::kNumaBind) == "true",
+                          .link_bind = word(names::kLinkBind) == "true",
+                          .use_types = SplitList(word(names::kUseType)),
+                          .avoid_types = SplitList(word(names::kAvoidType)),
+                          .use_ids = SplitList(value(names::kUseId)),
+                          .avoid_ids = SplitList(value(names::kAvoidId))};
+  ReadCardPolicy(value(names::kCardPolicy), preferences);
+  ASSIGN_OR_RETURN(preferences.weights, ParseWeights(value(names::kScoringWeights)));
+  return preferences;
+}
+
+}  // namespace
+
+StatusOr<Demand> ReadDemand(const Pod& pod) {
+  Demand demand;
+  for (const Container& container : pod.containers) {
+    ASSIGN_OR_RETURN(const Request request, ReadRequest(container));
+    demand.containers.push_back({container.role, request});
+  }
+  ASSIGN_OR_RETURN(demand.preferences, ReadPreferences(pod.annotations));
+  return demand;
+}
+
+}  // namespace amvgpu

@@ -1,0 +1,47 @@
+// All that a pod asks of placement: its containers' requests and its annotations.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/status.h"
+#include "model/pod.h"
+#include "model/request.h"
+
+namespace amvgpu {
+
+struct Preferences {
+  enum class Order { kSpread, kBinpack, kNuma };
+  struct Weights {
+    float slots = 1;
+    float cores = 1;
+    float memory = 1;
+  };
+
+  bool spread_over_nodes = false;
+  std::vector<Order> card_order;  // sort keys, most important first
+  bool ties_by_index = false;
+  bool idle_cards_only = false;
+  bool topology_aware = false;
+  bool numa_bind = false;
+  bool link_bind = false;
+  Weights weights;
+
+  std::vector<std::string> use_types;  // in lower case
+  std::vector<std::string> avoid_types;
+  std::vector<std::string> use_ids;
+  std::vector<std::string> avoid_ids;
+};
+
+struct Demand {
+  struct Part {
+    Role role;
+    Request request;
+  };
+  std::vector<Part> containers;  // all of the pod's
+  Preferences preferences;
+};
+
+StatusOr<Demand> ReadDemand(const Pod& pod);
+
+}  // namespace amvgpu

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/units.h"
+
+namespace amvgpu {
+
+// A whole GPU or one XCP partition, as the node's driver describes it.
+struct Gpu {
+  std::string id;    // survives a reboot; see hardware/identity.h
+  std::string name;  // holds "AMD", and none of ",:;"
+
+  std::string address;          // of the PCI device, such as "0000:83:00.0"
+  std::string platform_device;  // "amdgpu_xcp_N", for partitions after a card's first
+  int partition = 0;
+  std::string partition_mode;  // "cpx" and so on; empty unless the card is divided
+  std::string memory_mode;     // "nps1" and so on, where the driver says
+
+  // These can change at a reboot or a partition switch.
+  int kfd_node = 0;
+  std::int64_t kfd_id = 0;
+  int render_minor = 0;
+  std::optional<int> card_minor;
+
+  std::uint64_t unique_id = 0;  // 0 if there is none; a card's partitions may share one
+  int device_id = 0;
+  int revision = 0;
+  int gfx_version = 0;  // 90402 is gfx942
+  bool is_apu = false;
+  bool is_virtual_function = false;
+
+  Bytes memory;  // 0 if it could not be read
+  Cus cus;
+  int xccs = 1;
+  int engines_per_xcc = 1;
+  int compute_queues = 0;
+
+  int numa_node = 0;
+  std::vector<std::string> xgmi_peers;  // other cards' addresses, sorted
+
+  bool operator==(const Gpu&) const = default;
+
+  bool is_partition() const { return !partition_mode.empty(); }
+  int cus_per_wgp() const { return gfx_version >= 100000 ? 2 : 1; }
+
+  // Mask bits are dealt over the XCCs, in pairs on RDNA. So any set of aligned units of this
+  // size gives every XCC the same CUs, and leaves none empty.
+  int cu_unit() const { return xccs * cus_per_wgp(); }
+};
+
+}  // namespace amvgpu

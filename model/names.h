@@ -1,0 +1,43 @@
+// The resource, annotation and label names of the wire contract. docs/reference.md explains them.
+#pragma once
+
+namespace amvgpu::names {
+
+inline constexpr const char* kGpu = "amd.com/gpu";
+inline constexpr const char* kGpuMemory = "amd.com/gpumem";
+inline constexpr const char* kGpuMemoryPercent = "amd.com/gpumem-percentage";
+inline constexpr const char* kGpuCores = "amd.com/gpucores";
+
+// On nodes.
+inline constexpr const char* kRegistration = "hami.io/node-amd-register";
+inline constexpr const char* kNodeLock = "hami.io/mutex.lock";
+inline constexpr const char* kCordonedCards = "hami.io/device-cordon";
+
+// On pods, by the scheduler and the plugin.
+inline constexpr const char* kAllocated = "hami.io/amd-devices-allocated";
+inline constexpr const char* kToAllocate = "hami.io/amd-devices-to-allocate";
+inline constexpr const char* kAllocatedCus = "hami.io/amd-cu-allocated";
+inline constexpr const char* kAssignedNode = "hami.io/vgpu-node";
+inline constexpr const char* kAssignedTime = "hami.io/vgpu-time";
+inline constexpr const char* kBindPhase = "hami.io/bind-phase";
+inline constexpr const char* kBindTime = "hami.io/bind-time";
+inline constexpr const char* kWokenAt = "amvgpu.io/woken-at";
+
+// Values of kBindPhase.
+inline constexpr const char* kAllocating = "allocating";
+inline constexpr const char* kSuccess = "success";
+inline constexpr const char* kFailed = "failed";
+
+// On pods, by their authors.
+inline constexpr const char* kNodePolicy = "hami.io/node-scheduler-policy";
+inline constexpr const char* kCardPolicy = "hami.io/gpu-scheduler-policy";
+inline constexpr const char* kScoringWeights = "hami.io/device-scoring-weights";
+inline constexpr const char* kUseType = "amd.com/use-gputype";
+inline constexpr const char* kAvoidType = "amd.com/nouse-gputype";
+inline constexpr const char* kUseId = "amd.com/use-gpu-uuid";
+inline constexpr const char* kAvoidId = "amd.com/nouse-gpu-uuid";
+inline constexpr const char* kNumaBind = "amd.com/numa-bind";
+inline constexpr const char* kLinkBind = "amd.com/link-bind";
+inline constexpr const char* kPreloadFile = "amvgpu.io/ld-so-preload";
+
+}  // namespace amvgpu::names

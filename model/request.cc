@@ -1,0 +1,84 @@
+#include "model/request.h"
+
+#include <algorithm>
+
+#include "base/collections.h"
+#include "base/text.h"
+#include "model/names.h"
+#include "model/quantity.h"
+
+namespace amvgpu {
+namespace {
+
+using OptionalCount = std::optional<std::int64_t>;
+
+StatusOr<OptionalCount> ReadCount(const Container& container, const char* name, std::int64_t least,
+                                  std::int64_t most) {
+  const std::string* const text = Find(container.limits, name);
+  if (text == nullptr) return OptionalCount();
+  const StatusOr<std::int64_t> count = ParseQuantity(*text);
+  if (!count.ok() || *count < least || *count > most) {
+    return Invalid("{} must be a whole number from {} to {}, not {}", name, least, most,
+                   Quote(*text));
+  }
+  return OptionalCount(*count);
+}
+
+// The API server takes "16Gi" as 17179869184, which would be that many MiB.
+StatusOr<OptionalCount> ReadMemory(const Container& container) {
+  constexpr std::int64_t kMostMiB = 999'999;  // "1M" and above is surely meant as bytes
+  const std::string& text = TagValue(container.limits, names::kGpuMemory);
+  const StatusOr<std::int64_t> count = ParseQuantity(text);
+  if (count.ok() && *count > kMostMiB) {
+    return Invalid("{} counts MiB and takes no unit: write {}, not {}", names::kGpuMemory,
+                   std::max(ToWholeMiB(Bytes{*count}), MiB{1}).count, text);
+  }
+  return ReadCount(container, names::kGpuMemory, 0, kMostMiB);
+}
+
+StatusOr<Request> ReadLimits(const Container& container) {
+  ASSIGN_OR_RETURN(const OptionalCount cards,
+                   ReadCount(container, names::kGpu, 0, kMostCardsPerContainer));
+  ASSIGN_OR_RETURN(const OptionalCount memory, ReadMemory(container));
+  ASSIGN_OR_RETURN(const OptionalCount share,
+                   ReadCount(container, names::kGpuMemoryPercent, 0, 100));
+  ASSIGN_OR_RETURN(const OptionalCount cores, ReadCount(container, names::kGpuCores, 1, 100));
+  Request request{.cards = static_cast<int>(cards.value_or(0))};
+  if (memory.value_or(0) > 0) request.memory = MiB{*memory};
+  if (share.value_or(0) > 0) request.memory_share = Percent{*share};
+  if (cores) request.cores = Percent{*cores};
+  return request;
+}
+
+}  // namespace
+
+MiB Request::MemoryOn(const Card& card) const {
+  if (memory) return *memory;
+  if (!memory_share) return card.memory;
+  return std::max(MiB{1}, MiB{card.memory.count * memory_share->count / 100});
+}
+
+Cus Request::CusOn(const Card& card) const {
+  const std::int64_t share =
+      std::max<std::int64_t>(1, card.cus.count * cores.value_or(Percent{100}).count / 100);
+  const std::int64_t in_wgps = (share + card.cus_per_wgp - 1) / card.cus_per_wgp * card.cus_per_wgp;
+  return std::min(Cus{std::max<std::int64_t>(in_wgps, card.cu_unit)}, std::max(card.cus, Cus{1}));
+}
+
+StatusOr<Request> ReadRequest(const Container& container) {
+  StatusOr<Request> request = ReadLimits(container);
+  if (!request.ok()) return WithContext(request.status(), "container " + container.name);
+  return request;
+}
+
+bool WantsCards(const Container& container) {
+  const std::string* const limit = Find(container.limits, names::kGpu);
+  return limit != nullptr && ParseQuantity(*limit).value_or(0) > 0;
+}
+
+bool WantsCards(const Pod& pod) {
+  return std::any_of(pod.containers.begin(), pod.containers.end(),
+                     [](const Container& container) { return WantsCards(container); });
+}
+
+}  // namespace amvgpu

@@ -1,0 +1,37 @@
+// What a container's limits ask for.
+#pragma once
+
+#include <optional>
+
+#include "base/status.h"
+#include "model/card.h"
+#include "model/pod.h"
+
+namespace amvgpu {
+
+inline constexpr int kMostCardsPerContainer = 64;
+
+// Sizes are per card. An omitted size means all of the card.
+struct Request {
+  int cards = 0;
+  std::optional<MiB> memory;
+  std::optional<Percent> memory_share;  // `memory` wins
+  std::optional<Percent> cores;
+
+  bool has_size() const { return memory || memory_share || cores; }
+
+  MiB MemoryOn(const Card& card) const;
+
+  // HAMi's arithmetic, so that four 25 % slices fit a card; but never less than one mask unit,
+  // so that bookings that fit always have disjoint masks.
+  Cus CusOn(const Card& card) const;
+};
+
+// An error names the container, the limit and the fix.
+StatusOr<Request> ReadRequest(const Container& container);
+
+// Whether kubelet calls Allocate for it: its amd.com/gpu is above 0.
+bool WantsCards(const Container& container);
+bool WantsCards(const Pod& pod);
+
+}  // namespace amvgpu
