@@ -1,0 +1,1 @@
+amvgpu_library(coordinator PUBLIC amvgpu_policy amvgpu_kube amvgpu_http)

@@ -1,0 +1,113 @@
+#include "daemon/allocation/holdings.h"
+
+#include "base/collections.h"
+#include "base/text.h"
+#include "model/json.h"
+#include "model/names.h"
+
+namespace amvgpu {
+namespace {
+
+Holding ForeignHolding(const Pod& pod, const Checkpoint& checkpoint, const Inventory& inventory) {
+  Holding holding{.pod_uid = pod.uid, .pod = pod.name, .leaving = pod.deleting};
+  if (FindBy(checkpoint, &CheckpointEntry::pod_uid, pod.uid) == nullptr) return holding;
+  holding.loads = LoadsOf(pod);
+  if (!holding.loads.empty()) {
+    const json::value lists =
+        ParseJson(TagValue(pod.annotations, names::kAllocatedCus)).value_or(json::value());
+    for (const auto& [id, load] : holding.loads)
+      holding.cus[id] = ParseCuList(AsString(At(lists, {id}))).value_or(CuSet());
+    return holding;
+  }
+  for (const CheckpointEntry& entry : checkpoint) {
+    for (const std::string& slot : entry.slots) {
+      const Device* const device = entry.pod_uid == pod.uid ? FindBySlot(inventory, slot) : nullptr;
+      if (device == nullptr) continue;
+      holding.loads[device->card.id] = {1, device->card.memory, device->card.cus};
+      holding.cus[device->card.id] = CuRange(0, device->card.cus);
+    }
+  }
+  return holding;
+}
+
+Status CheckCard(const Grant& grant, const Holding& own, const Holdings& holdings,
+                 const Card& card) {
+  Load others;
+  CuSet others_cus;
+  std::vector<std::string> holders;
+  for (const Holding& holding : holdings) {
+    const Load* const load = Find(holding.loads, card.id);
+    if (load == nullptr || holding.pod_uid == grant.pod_uid ||
+        (!holding.started && holding.sequence > grant.sequence))
+      continue;
+    others += *load;
+    // A mask that had to share never waits for those it shares with.
+    const CuSet* const cus = Find(holding.cus, card.id);
+    if (cus != nullptr && !grant.shares_cus) others_cus |= *cus;
+    holders.push_back(holding.pod.Text() + (holding.leaving ? " (stopping)" : ""));
+  }
+  const Load& wanted = own.loads.at(card.id);
+  std::string shortfall;
+  if (others.memory + wanted.memory > card.memory) {
+    shortfall = fmt::format("{} MiB are granted and {} are free", wanted.memory.count,
+                            std::max(card.memory - others.memory, MiB{}).count);
+  } else if (others.cus + wanted.cus > card.cus) {
+    shortfall = fmt::format("{} CUs are granted and {} are free", wanted.cus.count,
+                            std::max(card.cus - others.cus, Cus{}).count);
+  } else if (const CuSet taken = others_cus & own.cus.at(card.id); taken.any()) {
+    shortfall = fmt::format("CUs {} are still in use", FormatCuList(taken));
+  } else {
+    return OkStatus();
+  }
+  return Error(StatusCode::kResourceExhausted, "no room on GPU {}: {}{}", card.address, shortfall,
+               holders.empty() ? "" : "; it is held by " + Join(holders, ", "));
+}
+
+}  // namespace
+
+Holding HoldingOf(const Grant& grant, bool init_done) {
+  Holding holding{.pod_uid = grant.pod_uid,
+                  .pod = grant.pod,
+                  .sequence = grant.sequence,
+                  .started = grant.started};
+  PeakLoad load(init_done);
+  for (const ContainerGrant& container : grant.containers) {
+    if (init_done && container.role == Role::kInit) continue;
+    std::vector<Share> shares;
+    for (const CardGrant& card : container.cards) {
+      shares.push_back({.id = card.id, .memory = card.memory, .cus = card.booked});
+      holding.cus[card.id] |= card.cus;
+    }
+    load.Add(container.role, shares);
+  }
+  holding.loads = load.Peak();
+  return holding;
+}
+
+Holdings CollectHoldings(const Grants& grants, const std::vector<Pod>& pods,
+                         const Checkpoint& checkpoint, const Inventory& inventory) {
+  Holdings holdings;
+  for (const auto& [uid, grant] : grants) {
+    const Pod* const pod = FindBy(pods, &Pod::uid, uid);
+    if (pod != nullptr && pod->finished()) continue;
+    holdings.push_back(HoldingOf(grant, pod != nullptr && pod->init_done));
+    holdings.back().leaving = pod == nullptr || pod->deleting;
+  }
+  for (const Pod& pod : pods) {
+    if (pod.finished() || grants.contains(pod.uid)) continue;
+    if (Holding holding = ForeignHolding(pod, checkpoint, inventory); !holding.loads.empty())
+      holdings.push_back(std::move(holding));
+  }
+  return holdings;
+}
+
+Status CheckRoom(const Grant& grant, const Holdings& holdings, const Inventory& inventory) {
+  const Holding own = HoldingOf(grant, /*init_done=*/false);
+  for (const Device& device : inventory) {
+    if (own.loads.contains(device.card.id))
+      RETURN_IF_ERROR(CheckCard(grant, own, holdings, device.card));
+  }
+  return OkStatus();
+}
+
+}  // namespace amvgpu

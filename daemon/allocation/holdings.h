@@ -1,0 +1,37 @@
+// Who holds what on the node's cards, and whether there is room for one more.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "daemon/inventory/offer.h"
+#include "daemon/kubelet/records.h"
+#include "daemon/state/grant_store.h"
+
+namespace amvgpu {
+
+struct Holding {
+  std::string pod_uid;
+  PodName pod;
+  std::int64_t sequence = 0;
+  bool started = true;
+  bool leaving = false;  // deleted, but its containers may still run
+  Loads loads;
+  std::map<std::string, CuSet> cus;  // by card id
+};
+
+using Holdings = std::vector<Holding>;
+
+Holding HoldingOf(const Grant& grant, bool init_done);
+
+// Our grants, less those of finished pods; and the pods that another plugin served, by their
+// annotations or else as whole cards. A malformed annotation affects only its own pod's entry.
+Holdings CollectHoldings(const Grants& grants, const std::vector<Pod>& pods,
+                         const Checkpoint& checkpoint, const Inventory& inventory);
+
+// Whether the grant's pod may start, beside those that have started or were granted before it.
+// kResourceExhausted names the card, the shortfall and the holders.
+Status CheckRoom(const Grant& grant, const Holdings& holdings, const Inventory& inventory);
+
+}  // namespace amvgpu

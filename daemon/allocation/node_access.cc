@@ -1,0 +1,34 @@
+#include "daemon/allocation/node_access.h"
+
+#include <sys/stat.h>
+
+#include "base/collections.h"
+#include "base/text.h"
+#include "hardware/drm.h"
+
+namespace amvgpu {
+
+std::string AdviseOnGroups(const Container& container, const Devices& devices,
+                           const std::string& dev_root) {
+  if (!container.non_root) return "";
+  std::vector<std::string> nodes = {kKfdNode};
+  for (const Device* device : devices) nodes.push_back(RenderNode(device->gpu));
+  std::vector<std::string> missing;
+  for (const std::string& node : nodes) {
+    struct stat file{};
+    if (stat(fmt::format("{}/{}", dev_root, node).c_str(), &file) != 0 ||
+        (file.st_mode & S_IRWXO) >= (S_IROTH | S_IWOTH))
+      continue;
+    const std::string group = std::to_string(file.st_gid);
+    if (!Contains(container.groups, std::int64_t{file.st_gid}) && !Contains(missing, group))
+      missing.push_back(group);
+  }
+  if (missing.empty()) return "";
+  return fmt::format(
+      "container {} is not root, and on this node only group {} may open the GPU; unless its image "
+      "gives it "
+      "that group, set securityContext.supplementalGroups: [{}]",
+      container.name, Join(missing, " and "), Join(missing, ", "));
+}
+
+}  // namespace amvgpu

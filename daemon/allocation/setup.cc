@@ -1,0 +1,126 @@
+#include "daemon/allocation/setup.h"
+
+#include <algorithm>
+
+#include "base/collections.h"
+#include "base/text.h"
+#include "daemon/inventory/cdi.h"
+#include "hardware/drm.h"
+#include "hook/libamvgpu/formats.h"
+
+namespace amvgpu {
+namespace {
+
+const CardGrant& GrantOn(const ContainerGrant& container, const Device& device) {
+  return *FindBy(container.cards, &CardGrant::id, device.card.id);
+}
+
+// "" if the container may use every CU.
+std::string MaskOn(const ContainerGrant& container, const Device& device) {
+  const CuSet& cus = GrantOn(container, device).cus;
+  return cus == CuRange(0, device.card.cus) ? "" : FormatCuList(cus);
+}
+
+// ROCm silently ends this list at an id that is zero or ambiguous, so then indices stand in.
+void NameVisibleDevices(const Devices& devices, const Inventory& inventory, Setup& setup) {
+  std::vector<std::string> indices;
+  std::vector<std::string> ids;
+  for (const Device* device : devices) {
+    const std::uint64_t id = device->gpu.unique_id;
+    const auto has_id = [id](const Device& other) { return other.gpu.unique_id == id; };
+    if (id != 0 && std::count_if(inventory.begin(), inventory.end(), has_id) == 1)
+      ids.push_back(fmt::format("GPU-{:016x}", id));
+    indices.push_back(std::to_string(indices.size()));
+  }
+  setup.environment["ROCR_VISIBLE_DEVICES"] =
+      Join(ids.size() == indices.size() ? ids : indices, ",");
+  setup.environment["HIP_VISIBLE_DEVICES"] = Join(indices, ",");  // Ray needs it
+}
+
+// The hook goes by its limits file. These serve programs that it cannot reach, and HAMi's users.
+void DescribeLimits(const ContainerGrant& container, const Devices& devices, Setup& setup) {
+  std::vector<std::string> masks;
+  for (size_t i = 0; i < devices.size(); ++i) {
+    setup.environment[fmt::format("HIP_DEVICE_MEMORY_LIMIT_{}", i)] =
+        fmt::format("{}m", GrantOn(container, *devices[i]).memory.count);
+    if (const std::string mask = MaskOn(container, *devices[i]); !mask.empty())
+      masks.push_back(fmt::format("{}:{}", i, mask));
+  }
+  if (!masks.empty()) setup.environment["HSA_CU_MASK"] = Join(masks, ";");
+}
+
+}  // namespace
+
+Setup SetupForDevices(const Devices& devices, bool use_cdi) {
+  Setup setup;
+  if (!use_cdi) setup.device_nodes.push_back(fmt::format("/dev/{}", kKfdNode));
+  for (const Device* device : devices) {
+    if (use_cdi) {
+      setup.cdi_names.push_back(CdiName(*device));
+    } else {
+      for (const std::string& node : DrmNodes(device->gpu))
+        setup.device_nodes.push_back("/dev/" + node);
+    }
+  }
+  return setup;
+}
+
+StatusOr<Devices> DevicesOf(const ContainerGrant& container, const Inventory& inventory) {
+  Devices devices;
+  for (const CardGrant& card : container.cards) {
+    devices.push_back(FindById(inventory, card.id));
+    if (devices.back() == nullptr) return Unavailable("this node no longer offers GPU {}", card.id);
+  }
+  std::sort(devices.begin(), devices.end(),
+            [](const Device* a, const Device* b) { return a->gpu.kfd_node < b->gpu.kfd_node; });
+  return devices;
+}
+
+Setup SetupForGrant(const Grant& grant, const ContainerGrant& container, const Devices& devices,
+                    const Inventory& inventory, const SetupOptions& options) {
+  Setup setup = SetupForDevices(devices, options.use_cdi);
+  NameVisibleDevices(devices, inventory, setup);
+  if (container.whole) return setup;
+
+  DescribeLimits(container, devices, setup);
+  if (options.hip_log_level > 0)
+    setup.environment["LIBHIP_LOG_LEVEL"] = std::to_string(options.hip_log_level);
+  // musl reads only the variable; only the file survives a cleaned environment.
+  setup.environment["LD_PRELOAD"] = hook::kLibraryPath;
+  setup.mounts = {{hook::kLibraryPath, options.state.Hook(grant.hook)},
+                  {hook::kLimitsPath, options.state.Limits(grant.pod_uid, container.name)},
+                  {hook::kLedgerPath, options.state.Ledger(grant.pod_uid, container.name),
+                   /*read_only=*/false}};
+  if (options.mount_preload_list)
+    setup.mounts.push_back({"/etc/ld.so.preload", options.state.PreloadList()});
+  return setup;
+}
+
+std::string LimitsFile(const ContainerGrant& container, const Devices& devices) {
+  std::string text = fmt::format("{}\n", hook::kLimitsVersionLine);
+  for (const Device* device : devices) {
+    const std::string mask = MaskOn(container, *device);
+    text += fmt::format("gpu id={} render={} memory={}{}\n", device->gpu.kfd_id,
+                        device->gpu.render_minor, ToBytes(GrantOn(container, *device).memory).count,
+                        mask.empty() ? "" : " cus=" + mask);
+  }
+  return text;
+}
+
+Status CheckStoredSetup(const Setup& stored, const Devices& devices) {
+  const Setup current = SetupForDevices(devices, !stored.cdi_names.empty());
+  const auto same = [](const std::vector<std::string>& a, const std::vector<std::string>& b) {
+    return std::is_permutation(a.begin(), a.end(), b.begin(), b.end());
+  };
+  for (const Device* device : devices) {
+    if (!device->fault.empty())
+      return Unavailable("GPU {} is unhealthy: {}", device->card.address, device->fault);
+  }
+  if (same(stored.device_nodes, current.device_nodes) && same(stored.cdi_names, current.cdi_names))
+    return OkStatus();
+  return Unavailable(
+      "the GPUs' device nodes have been renumbered since this pod was admitted, so it would get "
+      "another card; delete the pod");
+}
+
+}  // namespace amvgpu

@@ -1,0 +1,38 @@
+// What a container needs to use its cards: device nodes, variables, mounts and the limits file.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "daemon/inventory/offer.h"
+#include "daemon/kubelet/allocator.h"
+#include "daemon/state/grant.h"
+#include "daemon/state/layout.h"
+
+namespace amvgpu {
+
+using Devices = std::vector<const Device*>;
+
+// Device nodes alone, or with `use_cdi` their CDI names.
+Setup SetupForDevices(const Devices& devices, bool use_cdi);
+
+struct SetupOptions {
+  StateLayout state;
+  bool use_cdi = false;
+  bool mount_preload_list = true;
+  int hip_log_level = 0;
+};
+
+// In the order in which ROCm numbers them. Fails if the node no longer offers one.
+StatusOr<Devices> DevicesOf(const ContainerGrant& container, const Inventory& inventory);
+
+// `devices` are DevicesOf(container) in both of these.
+Setup SetupForGrant(const Grant& grant, const ContainerGrant& container, const Devices& devices,
+                    const Inventory& inventory, const SetupOptions& options);
+std::string LimitsFile(const ContainerGrant& container, const Devices& devices);
+
+// kubelet reuses its stored answer for good, but a reboot can renumber the device nodes. Fails
+// unless `stored` still leads to these devices, and they are healthy.
+Status CheckStoredSetup(const Setup& stored, const Devices& devices);
+
+}  // namespace amvgpu

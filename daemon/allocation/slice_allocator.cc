@@ -1,0 +1,197 @@
+#include "daemon/allocation/slice_allocator.h"
+
+#include <thread>
+
+#include "base/collections.h"
+#include "base/text.h"
+#include "daemon/allocation/decide.h"
+#include "daemon/allocation/node_access.h"
+#include "daemon/allocation/preference.h"
+#include "model/names.h"
+
+namespace amvgpu {
+namespace {
+
+using std::chrono::seconds;
+
+// kubelet sets no deadline on Allocate, and admits no pod of any kind meanwhile.
+constexpr auto kPreferWithin = seconds(1);
+constexpr auto kAllocateWithin = seconds(10);
+constexpr auto kIdentifyWithin = seconds(5);
+// kubelet allows PreStartContainer 30 s.
+constexpr auto kWaitForRoom = seconds(15);
+constexpr Duration kRetryEvery{100};
+
+std::string Describe(const ContainerGrant& container) {
+  std::vector<std::string> cards;
+  cards.reserve(container.cards.size());
+  for (const CardGrant& card : container.cards) {
+    cards.push_back(fmt::format("{} MiB and CUs {} of {}", card.memory.count,
+                                card.cus.any() ? FormatCuList(card.cus) : "shared", card.id));
+  }
+  return Join(cards, "; ");
+}
+
+}  // namespace
+
+StatusOr<SliceAllocator::Admitting> SliceAllocator::FindAdmitting(Source source,
+                                                                  Deadline deadline) {
+  ASSIGN_OR_RETURN(const std::vector<KubeletPod> known,
+                   ListKubeletPods(options_.kubelet_dir, deadline));
+  ASSIGN_OR_RETURN(Checkpoint checkpoint, ReadCheckpoint(options_.kubelet_dir));
+  ASSIGN_OR_RETURN(std::vector<Pod> pods,
+                   source == Source::kApiServer ? view_.ReadPodsNow(deadline) : view_.pods());
+  ASSIGN_OR_RETURN(Identified identified, Identify(known, checkpoint, pods));
+  return Admitting{std::move(identified), std::move(pods), std::move(checkpoint)};
+}
+
+// Only a hint, so the watch cache is good enough if it has an answer.
+SlotIds SliceAllocator::Prefer(const SlotIds& available, const SlotIds& required, size_t count) {
+  const Deadline deadline = After(kPreferWithin);
+  StatusOr<Admitting> admitting = FindAdmitting(Source::kWatchCache, deadline);
+  if (!admitting.ok()) admitting = FindAdmitting(Source::kApiServer, deadline);
+  const StatusOr<Booking> booking =
+      admitting.ok() ? ReadBooking(admitting->identified.pod) : admitting.status();
+  std::vector<std::string> cards;
+  if (booking.ok()) {
+    for (const Share& share : (*booking)[admitting->identified.container])
+      cards.push_back(share.id);
+  }
+  return PreferCards(cards, available, required, count, *inventory_.inventory());
+}
+
+StatusOr<Setup> SliceAllocator::Allocate(const SlotIds& slots) {
+  const Deadline deadline = After(kAllocateWithin);
+  const Deadline last_try = After(kIdentifyWithin);
+  StatusOr<Admitting> admitting = FindAdmitting(Source::kApiServer, deadline);
+  while (!admitting.ok() && admitting.status().code() != StatusCode::kNotFound &&
+         Clock::now() < last_try) {
+    std::this_thread::sleep_for(kRetryEvery);
+    admitting = FindAdmitting(Source::kApiServer, deadline);
+  }
+  if (!admitting.ok()) {
+    log::Warning("refusing an Allocate: {}", Message(admitting.status()));
+    return admitting.status();
+  }
+  StatusOr<Setup> setup = Serve(*admitting, slots.size(), deadline);
+  const Pod& pod = admitting->identified.pod;
+  if (!setup.ok())
+    events_.WarnPod(pod.name, pod.uid, "GPUAllocationRefused", Message(setup.status()));
+  return setup;
+}
+
+StatusOr<Grant> SliceAllocator::Decide(const Admitting& admitting, const Grants& grants,
+                                       const Inventory& inventory) const {
+  const Pod& pod = admitting.identified.pod;
+  const Holdings holdings =
+      CollectHoldings(grants, admitting.pods, admitting.checkpoint, inventory);
+  const bool is_booked = !TagValue(pod.annotations, names::kAllocated).empty();
+  if (!is_booked && options_.offer.mode == Mode::kCoordinator) {
+    return Invalid(
+        "amvgpu's scheduler did not place this pod, so no GPU is booked for it. Leave "
+        "spec.nodeName unset; where "
+        "the webhook is off, as in kube-system, also set spec.schedulerName to amvgpu's");
+  }
+  ASSIGN_OR_RETURN(
+      const Booking booking,
+      is_booked ? ReadBooking(pod) : PlaceHere(pod, inventory, holdings, admitting.pods));
+  ASSIGN_OR_RETURN(Grant grant, DecideGrant(pod, booking, inventory, holdings));
+  if (!is_booked) grant.placed_here = EncodeBooking(booking);
+  return grant;
+}
+
+StatusOr<Setup> SliceAllocator::Serve(const Admitting& admitting, size_t slot_count,
+                                      Deadline deadline) {
+  const Pod& pod = admitting.identified.pod;
+  const Container& container = pod.containers[admitting.identified.container];
+  const std::shared_ptr<const Inventory> inventory = inventory_.inventory();
+  ASSIGN_OR_RETURN(GrantStore::Access access, store_.Lock(deadline));
+  const Grant* grant = Find(access.grants(), pod.uid);
+  if (grant == nullptr) {
+    ASSIGN_OR_RETURN(Grant decided, Decide(admitting, access.grants(), *inventory));
+    ASSIGN_OR_RETURN(grant, access.Add(std::move(decided)));
+  }
+  const ContainerGrant* const granted =
+      FindBy(grant->containers, &ContainerGrant::name, container.name);
+  if (granted == nullptr || granted->cards.size() != slot_count) {
+    return Invalid("kubelet asks for {} GPUs, which is not what container {} was granted",
+                   slot_count, container.name);
+  }
+  ASSIGN_OR_RETURN(const Devices devices, DevicesOf(*granted, *inventory));
+
+  log::Info("granted {} container {}: {}", pod.name.Text(), container.name, Describe(*granted));
+  if (grant->shares_cus) {
+    events_.WarnPod(pod.name, pod.uid, "GPUCoresShared",
+                    "no whole unit of CUs was free, so this pod shares the least used one; "
+                    "bookings smaller than the card's cuUnit cause this");
+  }
+  if (const std::string advice = AdviseOnGroups(container, devices, options_.hardware.dev_root);
+      !advice.empty()) {
+    events_.WarnPod(pod.name, pod.uid, "GPUGroupMissing", advice);
+  }
+  return SetupForGrant(
+      *grant, *granted, devices, *inventory,
+      {.state = store_.layout(),
+       .use_cdi = !options_.cdi_spec_dir.empty(),
+       .mount_preload_list = TagValue(pod.annotations, names::kPreloadFile) != "false",
+       .hip_log_level = options_.hip_log_level});
+}
+
+Status SliceAllocator::PreStart(const SlotIds& slots) {
+  const Deadline last_try = After(kWaitForRoom);
+  const Deadline deadline = last_try + seconds(5);
+  Status status = TryToStart(slots, deadline);
+  while (status.code() == StatusCode::kResourceExhausted && Clock::now() < last_try) {
+    std::this_thread::sleep_for(2 * kRetryEvery);
+    status = TryToStart(slots, deadline);
+  }
+  if (!status.ok())
+    log::Warning("not starting the container in {}: {}", Join(slots, ", "), Message(status));
+  return status;
+}
+
+// Another plugin's container restarts with that plugin's answer and files. One of ours would find
+// its limits gone, and run without them.
+Status SliceAllocator::CheckUnrecorded(const CheckpointEntry& entry) const {
+  for (const Setup::Mount& mount : entry.setup.mounts) {
+    if (mount.host_path.starts_with(store_.layout().Pods())) {
+      return Unavailable("this pod's grant in {} is lost or damaged; delete the pod",
+                         store_.layout().Pod(entry.pod_uid));
+    }
+  }
+  return OkStatus();
+}
+
+Status SliceAllocator::TryToStart(const SlotIds& slots, Deadline deadline) {
+  ASSIGN_OR_RETURN(const Checkpoint checkpoint, ReadCheckpoint(options_.kubelet_dir));
+  ASSIGN_OR_RETURN(const Checkpoint entries, EntriesOf(checkpoint, slots));
+  const std::shared_ptr<const Inventory> inventory = inventory_.inventory();
+  ASSIGN_OR_RETURN(GrantStore::Access access, store_.Lock(deadline));
+  const Grant* const grant = Find(access.grants(), entries.front().pod_uid);
+  if (grant != nullptr && !grant->started) {
+    const StatusOr<std::vector<Pod>> pods = view_.pods();
+    if (!pods.ok())
+      return Error(StatusCode::kResourceExhausted, "cannot tell yet whether there is room: {}",
+                   Message(pods.status()));
+    RETURN_IF_ERROR(CheckRoom(
+        *grant, CollectHoldings(access.grants(), *pods, checkpoint, *inventory), *inventory));
+  }
+  // Containers that share slots cannot be told apart here, so all of them are prepared.
+  for (const CheckpointEntry& entry : entries) {
+    const ContainerGrant* const container =
+        grant == nullptr ? nullptr
+                         : FindBy(grant->containers, &ContainerGrant::name, entry.container);
+    if (container == nullptr) {
+      RETURN_IF_ERROR(CheckUnrecorded(entry));
+      continue;
+    }
+    ASSIGN_OR_RETURN(const Devices devices, DevicesOf(*container, *inventory));
+    RETURN_IF_ERROR(CheckStoredSetup(entry.setup, devices));
+    if (!container->whole)
+      RETURN_IF_ERROR(
+          access.PrepareFiles(*grant, container->name, LimitsFile(*container, devices)));
+  }
+  return grant == nullptr ? OkStatus() : access.MarkStarted(grant->pod_uid);
+}
+
+}  // namespace amvgpu

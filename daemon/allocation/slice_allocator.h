@@ -1,0 +1,47 @@
+#pragma once
+
+#include "daemon/allocation/identify.h"
+#include "daemon/allocation/setup.h"
+#include "daemon/cluster/node_view.h"
+#include "daemon/inventory/monitor.h"
+#include "daemon/state/grant_store.h"
+
+namespace amvgpu {
+
+// The coordinator and hami modes: a scheduler books the cards, and kubelet's slots only count.
+// This gathers the facts and records the outcome; the decisions are in the files beside it.
+class SliceAllocator final : public Allocator {
+ public:
+  SliceAllocator(const PluginOptions& options, const InventoryMonitor& inventory, NodeView& view,
+                 GrantStore& store, kube::Events& events)
+      : options_(options), inventory_(inventory), view_(view), store_(store), events_(events) {}
+
+  SlotIds Prefer(const SlotIds& available, const SlotIds& required, size_t count) override;
+  StatusOr<Setup> Allocate(const SlotIds& slots) override;
+  Status PreStart(const SlotIds& slots) override;
+
+ private:
+  // The container that kubelet is admitting, and the facts that it was found from.
+  struct Admitting {
+    Identified identified;
+    std::vector<Pod> pods;
+    Checkpoint checkpoint;
+  };
+
+  enum class Source { kWatchCache, kApiServer };
+
+  StatusOr<Admitting> FindAdmitting(Source source, Deadline deadline);
+  StatusOr<Setup> Serve(const Admitting& admitting, size_t slot_count, Deadline deadline);
+  StatusOr<Grant> Decide(const Admitting& admitting, const Grants& grants,
+                         const Inventory& inventory) const;
+  Status TryToStart(const SlotIds& slots, Deadline deadline);
+  Status CheckUnrecorded(const CheckpointEntry& entry) const;
+
+  const PluginOptions& options_;
+  const InventoryMonitor& inventory_;
+  NodeView& view_;
+  GrantStore& store_;
+  kube::Events& events_;
+};
+
+}  // namespace amvgpu

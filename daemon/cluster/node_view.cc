@@ -1,0 +1,71 @@
+#include "daemon/cluster/node_view.h"
+
+#include "model/request.h"
+
+namespace amvgpu {
+
+NodeView::NodeView(kube::Client& client, std::string node_name)
+    : client_(client),
+      node_name_(std::move(node_name)),
+      node_mirror_(client,
+                   "/api/v1/nodes?fieldSelector=" + kube::Escape("metadata.name=" + node_name_),
+                   {.update = [this](const json::value& object) { SetNode(ReadNode(object)); },
+                    .remove =
+                        [this](const std::string& uid) {
+                          if (node().value_or(Node()).uid == uid) SetNode(std::nullopt);
+                        }}),
+      pod_mirror_(client, kube::PodsOfNodePath(node_name_),
+                  {.update = [this](const json::value& object) { UpdatePod(ReadPod(object)); },
+                   .remove = [this](const std::string& uid) { RemovePod(uid); },
+                   .listed = [this] { pods_changed_.Notify(); }}) {}
+
+std::optional<Node> NodeView::node() const {
+  const std::lock_guard lock(mutex_);
+  return node_;
+}
+
+StatusOr<std::vector<Pod>> NodeView::pods() const {
+  if (!pod_mirror_.synced())
+    return Unavailable("the API server has not listed this node's pods yet");
+  const std::lock_guard lock(mutex_);
+  std::vector<Pod> pods;
+  pods.reserve(pods_.size());
+  for (const auto& [uid, pod] : pods_) pods.push_back(pod);
+  return pods;
+}
+
+StatusOr<std::vector<Pod>> NodeView::ReadPodsNow(Deadline deadline) const {
+  std::vector<Pod> pods;
+  const auto keep = [&](const json::value& object) {
+    if (Pod pod = ReadPod(object); WantsCards(pod)) pods.push_back(std::move(pod));
+  };
+  RETURN_IF_ERROR(client_.List(kube::PodsOfNodePath(node_name_), keep, deadline).status());
+  return pods;
+}
+
+void NodeView::SetNode(std::optional<Node> node) {
+  std::unique_lock lock(mutex_);
+  const bool same = node && node_ && node->annotations == node_->annotations;
+  node_ = std::move(node);
+  lock.unlock();
+  if (!same) node_changed_.Notify();
+}
+
+void NodeView::UpdatePod(Pod pod) {
+  if (!WantsCards(pod)) return;
+  std::unique_lock lock(mutex_);
+  Pod& known = pods_[pod.uid];
+  if (known == pod) return;
+  known = std::move(pod);
+  lock.unlock();
+  pods_changed_.Notify();
+}
+
+void NodeView::RemovePod(const std::string& uid) {
+  std::unique_lock lock(mutex_);
+  const bool was_known = pods_.erase(uid) > 0;
+  lock.unlock();
+  if (was_known) pods_changed_.Notify();
+}
+
+}  // namespace amvgpu

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/change_signal.h"
+#include "kube/mirror.h"
+
+namespace amvgpu {
+
+// This node's Node object and its GPU pods, as the API server has them. Thread-safe.
+class NodeView {
+ public:
+  NodeView(kube::Client& client, std::string node_name);
+
+  bool synced() const { return node_mirror_.synced() && pod_mirror_.synced(); }
+
+  // From the watches, which can be behind kubelet. pods() fails until the first list.
+  std::optional<Node> node() const;
+  StatusOr<std::vector<Pod>> pods() const;
+
+  StatusOr<std::vector<Pod>> ReadPodsNow(Deadline deadline) const;
+
+  // Only for fields that Node and Pod keep.
+  const ChangeSignal& node_changed() const { return node_changed_; }
+  const ChangeSignal& pods_changed() const { return pods_changed_; }
+
+ private:
+  void SetNode(std::optional<Node> node);
+  void UpdatePod(Pod pod);
+  void RemovePod(const std::string& uid);
+
+  kube::Client& client_;
+  const std::string node_name_;
+  ChangeSignal node_changed_;
+  ChangeSignal pods_changed_;
+
+  mutable std::mutex mutex_;
+  std::optional<Node> node_;         // guarded by mutex_
+  std::map<std::string, Pod> pods_;  // guarded by mutex_
+  kube::Mirror node_mirror_;
+  kube::Mirror pod_mirror_;
+};
+
+}  // namespace amvgpu

@@ -1,0 +1,73 @@
+#include "daemon/cluster/pod_reporter.h"
+
+#include <ctime>
+
+#include "base/collections.h"
+#include "daemon/cluster/reports.h"
+#include "model/names.h"
+
+namespace amvgpu {
+
+PodReporter::PodReporter(kube::Client& client, const NodeView& view, GrantStore& store)
+    : client_(client), view_(view), store_(store) {
+  for (const ChangeSignal* signal : {&view.node_changed(), &view.pods_changed(), &store.added()}) {
+    subscriptions_.push_back(signal->Subscribe([this] { worker_.Wake(); }));
+  }
+  worker_.Start([this](const std::stop_token& stop) {
+    const Status status = Report(stop);
+    // A conflict means only that the node changed since we read it.
+    if (status.code() == StatusCode::kAborted) return Duration(100);
+    problem_.Report(Message(status));
+    return Duration(std::chrono::seconds(status.ok() ? 3600 : 2));
+  });
+}
+
+Status PodReporter::Report(const std::stop_token& stop) {
+  StatusOr<std::vector<Pod>> pods = view_.pods();
+  if (!pods.ok()) return OkStatus();  // the first list wakes us
+  ASSIGN_OR_RETURN(const Grants grants, store_.Snapshot(kube::Soon()));
+  std::erase_if(written_, [&](const auto& entry) {
+    const Pod* const pod = FindBy(*pods, &Pod::uid, entry.first);
+    return pod == nullptr || pod->annotations != entry.second.first.annotations;
+  });
+  Status outcome;
+  for (Pod& pod : *pods) {
+    if (stop.stop_requested()) break;
+    StatusOr<Pod> annotated = Annotate(pod, Find(grants, pod.uid));
+    if (annotated.ok())
+      pod = *std::move(annotated);
+    else if (annotated.status().code() != StatusCode::kNotFound)
+      outcome.Update(WithContext(annotated.status(), "cannot annotate pod " + pod.name.Text()));
+  }
+  outcome.Update(ReleaseLockIfDue(*pods));
+  return outcome;
+}
+
+StatusOr<Pod> PodReporter::Annotate(const Pod& pod, const Grant* grant) {
+  if (const auto* const write = Find(written_, pod.uid)) return write->second;
+  const PodReport report = ReportFor(pod, grant, std::time(nullptr));
+  if (report.empty()) return pod;
+  ASSIGN_OR_RETURN(
+      const json::value patched,
+      client_.MergePatch(kube::PodPath(pod.name),
+                         kube::MetadataPatch(report.annotations, pod.uid, report.labels),
+                         kube::Soon()));
+  Pod after = ReadPod(patched);
+  if (after.annotations != pod.annotations) written_[pod.uid] = {pod, after};
+  return after;
+}
+
+Status PodReporter::ReleaseLockIfDue(const std::vector<Pod>& pods) {
+  const std::optional<Node> node = view_.node();
+  if (!node || !ShouldReleaseLock(*node, pods)) return OkStatus();
+  // With the version, so that a lock that HAMi has taken anew is safe.
+  const json::object metadata = {{"resourceVersion", node->version},
+                                 {"annotations", json::object{{names::kNodeLock, nullptr}}}};
+  return WithContext(client_
+                         .MergePatch(kube::NodePath(node->name),
+                                     json::object{{"metadata", metadata}}, kube::Soon())
+                         .status(),
+                     "cannot release HAMi's lock");
+}
+
+}  // namespace amvgpu

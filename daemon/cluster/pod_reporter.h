@@ -1,0 +1,29 @@
+#pragma once
+
+#include "daemon/cluster/node_view.h"
+#include "daemon/state/grant_store.h"
+
+namespace amvgpu {
+
+// Annotates pods with the outcome of their admission, and releases HAMi's lock. It works apart
+// from Allocate, which therefore writes nothing to the API server.
+class PodReporter {
+ public:
+  PodReporter(kube::Client& client, const NodeView& view, GrantStore& store);
+
+ private:
+  Status Report(const std::stop_token& stop);
+  StatusOr<Pod> Annotate(const Pod& pod, const Grant* grant);
+  Status ReleaseLockIfDue(const std::vector<Pod>& pods);
+
+  kube::Client& client_;
+  const NodeView& view_;
+  GrantStore& store_;
+  // Our writes that the watch has not shown yet: the pod before and after, by UID.
+  std::map<std::string, std::pair<Pod, Pod>> written_;
+  log::Problem problem_;
+  Worker worker_;
+  std::vector<ChangeSignal::Subscription> subscriptions_;
+};
+
+}  // namespace amvgpu

@@ -1,0 +1,33 @@
+// What the node should say in the cluster. Each follows from the current state alone, never from
+// what happened, so HAMi's protocol is kept after a refusal, a crash or a restart alike.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "daemon/inventory/offer.h"
+#include "daemon/state/grant_store.h"
+
+namespace amvgpu {
+
+// The registration annotation to write, if `current` is not right. With no GPU to offer, listed
+// cards turn unhealthy: HAMi takes an empty list as no news.
+std::optional<std::string> RegistrationToWrite(const Inventory& inventory,
+                                               const std::string* current);
+
+struct PodReport {
+  Tags annotations;
+  Tags labels;
+
+  bool empty() const { return annotations.empty() && labels.empty(); }
+};
+
+// What the pod lacks. `grant` is null if it has none.
+PodReport ReportFor(const Pod& pod, const Grant* grant, std::int64_t unix_time);
+
+// Whether HAMi's lock is held for a pod of ours whose admission is over. All vendors share the
+// lock, so one that names any other pod is left alone.
+bool ShouldReleaseLock(const Node& node, const std::vector<Pod>& pods);
+
+}  // namespace amvgpu

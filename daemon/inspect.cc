@@ -1,0 +1,63 @@
+#include "daemon/inspect.h"
+
+#include <algorithm>
+
+#include "base/log.h"
+#include "daemon/inventory/offer.h"
+
+namespace amvgpu {
+namespace {
+
+using Row = std::vector<std::string>;
+
+Row Describe(const Device& device) {
+  const Card& card = device.card;
+  std::string kind =
+      card.mode.empty() ? "whole" : fmt::format("{} {}", card.mode, device.gpu.partition);
+  if (card.is_apu) kind += ", APU";
+  if (card.is_virtual_function) kind += ", VF";
+  return {card.address,
+          card.type,
+          kind,
+          std::to_string(card.memory.count),
+          std::to_string(card.cus.count),
+          std::to_string(card.cu_unit),
+          std::to_string(card.slots),
+          std::to_string(card.numa_node),
+          card.id,
+          card.healthy ? "healthy" : device.fault};
+}
+
+void PrintTable(const Inventory& inventory) {
+  std::vector<Row> rows = {
+      {"ADDRESS", "TYPE", "KIND", "MIB", "CUS", "UNIT", "SLOTS", "NUMA", "ID", "STATE"}};
+  for (const Device& device : inventory) rows.push_back(Describe(device));
+  std::vector<size_t> widths(rows.front().size() - 1);
+  for (const Row& row : rows) {
+    for (size_t i = 0; i < widths.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
+  }
+  for (const Row& row : rows) {
+    for (size_t i = 0; i < widths.size(); ++i) fmt::print("{:{}}  ", row[i], widths[i]);
+    fmt::print("{}\n", row.back());
+  }
+}
+
+}  // namespace
+
+Status Inspect(const PluginOptions& options, bool as_json) {
+  ASSIGN_OR_RETURN(const Discovery found, SurveyGpus(options.hardware));
+  for (const std::string& problem : found.problems) log::Warning("{}", problem);
+  for (const std::string& warning : ExplainIdleExclusions(found.gpus, options.offer))
+    log::Warning("{}", warning);
+  Liveness liveness;
+  liveness.RecordScan(found.gpus);
+  const Inventory inventory = MakeOffer(liveness.Verdicts(), options.offer);
+  if (as_json) {
+    fmt::print("{}\n", EncodeCards(CardsOf(inventory)));
+  } else {
+    PrintTable(inventory);
+  }
+  return OkStatus();
+}
+
+}  // namespace amvgpu

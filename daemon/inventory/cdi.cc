@@ -1,0 +1,42 @@
+#include "daemon/inventory/cdi.h"
+
+#include "hardware/drm.h"
+#include "model/json.h"
+#include "model/names.h"
+
+namespace amvgpu {
+namespace {
+
+std::string ShortName(const Device& device) {
+  return device.gpu.card_minor ? fmt::format("card{}", *device.gpu.card_minor)
+                               : fmt::format("renderD{}", device.gpu.render_minor);
+}
+
+json::object Edits(const std::vector<std::string>& nodes) {
+  json::array entries;
+  for (const std::string& node : nodes)
+    entries.push_back({{"path", "/dev/" + node}, {"permissions", "rw"}});
+  return {{"deviceNodes", entries}};
+}
+
+}  // namespace
+
+std::string CdiName(const Device& device) {
+  return fmt::format("{}={}", names::kGpu, ShortName(device));
+}
+
+std::string CdiSpec(const Inventory& inventory) {
+  json::array devices;
+  for (const Device& device : inventory) {
+    // A lost GPU's numbers may belong to another by now.
+    if (device.card.healthy)
+      devices.push_back(
+          {{"name", ShortName(device)}, {"containerEdits", Edits(DrmNodes(device.gpu))}});
+  }
+  return ToText({{"cdiVersion", "0.6.0"},
+                 {"kind", names::kGpu},
+                 {"devices", devices},
+                 {"containerEdits", Edits({kKfdNode})}});
+}
+
+}  // namespace amvgpu

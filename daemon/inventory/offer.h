@@ -1,0 +1,42 @@
+// What the node offers of the GPUs that it has.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/status.h"
+#include "daemon/options/options.h"
+#include "health/liveness.h"
+#include "model/card.h"
+
+namespace amvgpu {
+
+struct Device {
+  Gpu gpu;
+  Card card;
+  std::string fault;                  // empty if it is healthy
+  std::vector<std::string> slot_ids;  // what kubelet counts as amd.com/gpu
+
+  bool operator==(const Device&) const = default;
+};
+
+using Inventory = std::vector<Device>;
+
+// The slot ids are those of the plugin that each mode replaces, so that kubelet's checkpoint
+// stays valid: "<address>#<n>" as HAMi's, and in exclusive mode the bare address, as ROCm's.
+Inventory MakeOffer(const std::vector<Verdict>& verdicts, const OfferOptions& options);
+
+// Checks one entry of --exclude-gpus.
+StatusOr<std::string> NormalizeExclusion(const std::string& entry);
+bool IsExcluded(const Gpu& gpu, const OfferOptions& options);
+// A warning for each entry that matches no GPU.
+std::vector<std::string> ExplainIdleExclusions(const std::vector<Gpu>& gpus,
+                                               const OfferOptions& options);
+
+std::vector<Card> CardsOf(const Inventory& inventory);
+
+// Null if there is none. FindBySlot also knows the slot ids of other modes and plugins.
+const Device* FindById(const Inventory& inventory, const std::string& id);
+const Device* FindBySlot(const Inventory& inventory, const std::string& slot_id);
+
+}  // namespace amvgpu

@@ -1,0 +1,151 @@
+#include "daemon/kubelet/endpoint.h"
+
+#include <grpcpp/security/server_credentials.h>
+#include <grpcpp/server.h>
+#include <grpcpp/server_builder.h>
+
+#include <algorithm>
+#include <atomic>
+#include <thread>
+
+#include "proto/device_plugin.grpc.pb.h"
+
+namespace amvgpu {
+namespace {
+
+using grpc::ServerContext;
+
+// gRPC's blocking API does not announce a cancelled stream, so this is how often one looks.
+constexpr Duration kStreamCheck{100};
+
+grpc::Status ToGrpc(const Status& status) {
+  return {static_cast<grpc::StatusCode>(status.code()), Message(status)};
+}
+
+template <typename Strings>
+SlotIds ToSlots(const Strings& ids) {
+  return {ids.begin(), ids.end()};
+}
+
+v1beta1::DeviceList ToMessage(const Inventory& inventory) {
+  v1beta1::DeviceList list;
+  for (const Device& device : inventory) {
+    for (const std::string& id : device.slot_ids) {
+      auto& entry = *list.add_devices();
+      entry.set_id(id);
+      entry.set_health(device.card.healthy ? "Healthy" : "Unhealthy");
+      entry.mutable_topology()->add_nodes()->set_id(device.card.numa_node);
+    }
+  }
+  return list;
+}
+
+v1beta1::ContainerSetup ToMessage(const Setup& setup) {
+  v1beta1::ContainerSetup message;
+  message.mutable_environment()->insert(setup.environment.begin(), setup.environment.end());
+  for (const Setup::Mount& mount : setup.mounts) {
+    auto& entry = *message.add_mounts();
+    entry.set_container_path(mount.container_path);
+    entry.set_host_path(mount.host_path);
+    entry.set_read_only(mount.read_only);
+  }
+  for (const std::string& node : setup.device_nodes) {
+    auto& entry = *message.add_devices();
+    entry.set_container_path(node);
+    entry.set_host_path(node);
+    entry.set_permissions("rw");
+  }
+  for (const std::string& name : setup.cdi_names) message.add_cdi_devices()->set_name(name);
+  return message;
+}
+
+class GrpcEndpoint final : public Endpoint, public v1beta1::DevicePlugin::Service {
+ public:
+  GrpcEndpoint(const InventoryMonitor& inventory, Allocator& allocator,
+               std::function<void()> on_change)
+      : inventory_(inventory), allocator_(allocator), on_change_(std::move(on_change)) {}
+
+  ~GrpcEndpoint() override {
+    closing_ = true;
+    if (server_) server_->Shutdown(std::chrono::system_clock::now() + std::chrono::seconds(2));
+  }
+
+  bool Start(const std::string& socket) {
+    grpc::ServerBuilder builder;
+    builder.AddListeningPort("unix:" + socket, grpc::InsecureServerCredentials())
+        .RegisterService(this);
+    server_ = builder.BuildAndStart();
+    return server_ != nullptr;
+  }
+
+  bool IsWatched() const override { return streams_ > 0; }
+
+  grpc::Status GetDevicePluginOptions(ServerContext* /*context*/, const v1beta1::Empty* /*request*/,
+                                      v1beta1::Options* options) override {
+    options->set_pre_start_required(true);
+    options->set_preferred_allocation_available(true);
+    return grpc::Status::OK;
+  }
+
+  grpc::Status ListAndWatch(ServerContext* context, const v1beta1::Empty* /*request*/,
+                            grpc::ServerWriter<v1beta1::DeviceList>* stream) override {
+    ++streams_;
+    on_change_();
+    for (std::shared_ptr<const Inventory> sent; !closing_ && !context->IsCancelled();
+         std::this_thread::sleep_for(kStreamCheck)) {
+      const std::shared_ptr<const Inventory> current = inventory_.inventory();
+      if (std::exchange(sent, current) != current && !stream->Write(ToMessage(*current))) break;
+    }
+    --streams_;
+    on_change_();
+    return grpc::Status::OK;
+  }
+
+  grpc::Status GetPreferredAllocation(ServerContext* /*context*/,
+                                      const v1beta1::PreferenceRequest* request,
+                                      v1beta1::PreferenceResponse* response) override {
+    for (const auto& container : request->containers()) {
+      const SlotIds slots =
+          allocator_.Prefer(ToSlots(container.available()), ToSlots(container.required()),
+                            std::max(0, container.count()));
+      response->add_containers()->mutable_ids()->Assign(slots.begin(), slots.end());
+    }
+    return grpc::Status::OK;
+  }
+
+  grpc::Status Allocate(ServerContext* /*context*/, const v1beta1::AllocateRequest* request,
+                        v1beta1::AllocateResponse* response) override {
+    // With several, the checkpoint could not tell us which container is which.
+    if (request->containers_size() != 1)
+      return ToGrpc(Invalid("kubelet must ask for one container at a time"));
+    const StatusOr<Setup> setup = allocator_.Allocate(ToSlots(request->containers(0).ids()));
+    if (setup.ok()) *response->add_containers() = ToMessage(*setup);
+    return ToGrpc(setup.status());
+  }
+
+  grpc::Status PreStartContainer(ServerContext* /*context*/, const v1beta1::DeviceIds* request,
+                                 v1beta1::Empty* /*response*/) override {
+    return ToGrpc(allocator_.PreStart(ToSlots(request->ids())));
+  }
+
+ private:
+  const InventoryMonitor& inventory_;
+  Allocator& allocator_;
+  const std::function<void()> on_change_;
+  std::atomic<int> streams_ = 0;
+  std::atomic<bool> closing_ = false;
+  std::unique_ptr<grpc::Server> server_;
+};
+
+}  // namespace
+
+StatusOr<std::unique_ptr<Endpoint>> Endpoint::Listen(const std::string& socket,
+                                                     const InventoryMonitor& inventory,
+                                                     Allocator& allocator,
+                                                     std::function<void()> on_change) {
+  auto endpoint = std::make_unique<GrpcEndpoint>(inventory, allocator, std::move(on_change));
+  if (!endpoint->Start(socket)) return Unavailable("cannot listen on {}", socket);
+  return std::unique_ptr<Endpoint>(std::move(endpoint));
+}
+
+}  // namespace amvgpu

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "daemon/inventory/monitor.h"
+#include "daemon/kubelet/allocator.h"
+
+namespace amvgpu {
+
+// The device plugin gRPC service on one socket. Destroying it lets running calls finish.
+class Endpoint {
+ public:
+  // `on_change` is called when kubelet starts or stops watching.
+  static StatusOr<std::unique_ptr<Endpoint>> Listen(const std::string& socket,
+                                                    const InventoryMonitor& inventory,
+                                                    Allocator& allocator,
+                                                    std::function<void()> on_change);
+  virtual ~Endpoint() = default;
+
+  // Whether kubelet has a ListAndWatch stream open.
+  virtual bool IsWatched() const = 0;
+};
+
+}  // namespace amvgpu

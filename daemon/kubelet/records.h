@@ -1,0 +1,41 @@
+// What kubelet knows of its pods, and of the slots that it has given them.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/clock.h"
+#include "base/status.h"
+#include "daemon/kubelet/allocator.h"
+#include "model/pod.h"
+
+namespace amvgpu {
+
+// From the pod-resources service, which lists a pod from just before its admission.
+struct KubeletPod {
+  PodName name;
+  std::vector<std::string> containers_with_gpus;  // never plain init containers
+};
+
+// From kubelet's checkpoint, which it rewrites after each container's Allocate.
+struct CheckpointEntry {
+  std::string pod_uid;
+  std::string container;
+  SlotIds slots;
+  Setup setup;  // the answer that kubelet reuses at each restart
+};
+
+using Checkpoint = std::vector<CheckpointEntry>;
+
+// Rate-limited by kubelet: retry on failure.
+StatusOr<std::vector<KubeletPod>> ListKubeletPods(const std::string& kubelet_dir,
+                                                  Deadline deadline);
+
+// Only the entries for amd.com/gpu. No file means no entries.
+StatusOr<Checkpoint> ReadCheckpoint(const std::string& kubelet_dir);
+
+// The entries that hold exactly these slots. Only containers of one pod share slots: an init
+// container hands its own on.
+StatusOr<Checkpoint> EntriesOf(Checkpoint entries, const SlotIds& slots);
+
+}  // namespace amvgpu

@@ -1,0 +1,59 @@
+#include "daemon/kubelet/sockets.h"
+
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <random>
+
+#include "base/files.h"
+
+namespace amvgpu {
+namespace {
+
+constexpr std::string_view kOurPrefix = "amvgpu-";
+
+bool IsListening(const std::string& path) {
+  sockaddr_un address{.sun_family = AF_UNIX};
+  path.copy(address.sun_path, sizeof address.sun_path - 1);
+  const Descriptor client(socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+  return connect(client.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0 ||
+         errno == EAGAIN;
+}
+
+}  // namespace
+
+std::string DevicePluginFolder(const std::string& kubelet_dir) {
+  return kubelet_dir + "/device-plugins";
+}
+
+std::string NewSocketName() {
+  return fmt::format("{}{:08x}.sock", kOurPrefix, std::random_device()());
+}
+
+void RemoveDeadSockets(const std::string& kubelet_dir) {
+  const std::string folder = DevicePluginFolder(kubelet_dir);
+  for (const std::string& name : ListFolder(folder)) {
+    const std::string path = fmt::format("{}/{}", folder, name);
+    if (name.starts_with(kOurPrefix) && !IsListening(path)) unlink(path.c_str());
+  }
+}
+
+std::string FindRival(const std::string& kubelet_dir) {
+  // Both AMD plugins serve amd.com_gpu, or amd.com_cpx_nps4 and the like. DRA drivers register
+  // under their own name, gpu.amd.com.
+  for (const std::string& folder :
+       {DevicePluginFolder(kubelet_dir), kubelet_dir + "/plugins_registry"}) {
+    for (const std::string& name : ListFolder(folder)) {
+      const bool serves_gpus =
+          name.starts_with("amd.com_gpu") || name.starts_with("gpu.amd.com") ||
+          (name.starts_with("amd.com_") && name.find("px_nps") != std::string::npos);
+      std::string path = fmt::format("{}/{}", folder, name);
+      if (serves_gpus && IsListening(path)) return path;
+    }
+  }
+  return "";
+}
+
+}  // namespace amvgpu

@@ -1,0 +1,241 @@
+#include "daemon/options/command_line.h"
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "base/text.h"
+#include "daemon/inventory/offer.h"
+#include "daemon/options/config_file.h"
+
+namespace amvgpu {
+namespace {
+
+std::string Replaced(std::string text, char from, char to) {
+  std::replace(text.begin(), text.end(), from, to);
+  return text;
+}
+
+// Declares one subcommand's settings. Each is --some-name, also spelt --some_name as in the other
+// AMD plugins, and AMVGPU_SOME_NAME in the environment.
+class Flags {
+ public:
+  explicit Flags(CLI::App* app) : app_(app) {}
+
+  CLI::Option* Text(const std::string& name, std::string& target, const std::string& help) {
+    return Named(name, app_->add_option("--" + name, target, help))->capture_default_str();
+  }
+
+  // Always decimal: CLI11 would read 010 as 8.
+  template <typename Integer>
+  void Number(const std::string& name, Integer& target, int most, const std::string& help) {
+    const auto parse = [&target, name, most](const std::string& text) {
+      const std::optional<int> number = ParseNumber<int>(Trim(text));
+      if (!number || *number < 0 || *number > most) {
+        throw CLI::ValidationError(
+            name, fmt::format("{} is not a whole number from 0 to {}", Quote(text), most));
+      }
+      target = *number;
+    };
+    Function(name, parse, help)
+        ->type_name(fmt::format("0..{}", most))
+        ->default_str(std::to_string(target));
+  }
+
+  // The first word is the default.
+  template <typename Value>
+  void Choice(const std::string& name, Value& target,
+              const std::vector<std::pair<std::string, Value>>& choices, const std::string& help) {
+    std::vector<std::string> words;
+    words.reserve(choices.size());
+    for (const auto& choice : choices) words.push_back(choice.first);
+    const auto parse = [&target, name, choices, words](const std::string& text) {
+      for (const auto& [word, value] : choices) {
+        if (word != ToLower(Trim(text))) continue;
+        target = value;
+        return;
+      }
+      throw CLI::ValidationError(
+          name, fmt::format("{} is not one of {}", Quote(text), Join(words, ", ")));
+    };
+    Function(name, parse, help)->type_name(Join(words, "|"))->default_str(words.front());
+  }
+
+  CLI::Option* Function(const std::string& name,
+                        const std::function<void(const std::string&)>& parse,
+                        const std::string& help) {
+    return Named(name, app_->add_option_function<std::string>("--" + name, parse, help));
+  }
+
+ private:
+  static CLI::Option* Named(const std::string& name, CLI::Option* option) {
+    std::string variable = "AMVGPU_" + Replaced(name, '-', '_');
+    std::transform(variable.begin(), variable.end(), variable.begin(), ::toupper);
+    return option->envname(variable);
+  }
+
+  CLI::App* app_;
+};
+
+void AddExclusions(Flags& flags, std::vector<std::string>& excluded) {
+  const auto parse = [&excluded](const std::string& list) {
+    for (const std::string& entry : SplitList(list)) {
+      const StatusOr<std::string> exclusion = NormalizeExclusion(entry);
+      if (!exclusion.ok()) throw CLI::ValidationError("exclude-gpus", Message(exclusion.status()));
+      excluded.push_back(*exclusion);
+    }
+  };
+  flags.Function("exclude-gpus", parse, "GPUs to leave alone: PCI addresses, cardN, ids, or apu")
+      ->type_name("LIST")
+      ->join(',');
+}
+
+void AddInventoryFlags(Flags flags, PluginOptions& options) {
+  flags.Choice<Mode>(
+      "mode", options.offer.mode,
+      {{"coordinator", Mode::kCoordinator}, {"hami", Mode::kHami}, {"exclusive", Mode::kExclusive}},
+      "Who places pods: our scheduler, HAMi's, or for whole GPUs the default one");
+  flags.Number("split-count", options.offer.split_count, 128,
+               "Containers that may share a GPU; 0 means 10, or 2 from gfx12 on");
+  AddExclusions(flags, options.offer.excluded);
+  flags.Number("reserved-memory", options.offer.reserved_memory.count, 999'999,
+               "MiB of each GPU that is not offered");
+  flags.Text("sysfs-root", options.hardware.sysfs_root, "Stands for /sys");
+  flags.Text("dev-root", options.hardware.dev_root, "Stands for the node's /dev");
+  flags.Text("smi-library", options.hardware.smi_library, "ROCm SMI, 6.4 or later; empty for none");
+}
+
+void AddPluginFlags(Flags flags, PluginOptions& options) {
+  flags.Text("node-name", options.node_name, "This node's name")->envname("NODE_NAME");
+  flags.Text("kubeconfig", options.kubeconfig, "Default: the pod's service account")
+      ->envname("KUBECONFIG");
+  flags.Text("kubelet-dir", options.kubelet_dir, "kubelet's root folder");
+  flags.Text("state-dir", options.state_dir,
+             "Holds grants and the hook; must have the same path on the node");
+  flags.Text("cgroup-root", options.cgroup_root, "The node's cgroup tree");
+  flags.Text("proc-root", options.proc_root, "The node's /proc");
+  flags.Text("hook-library", options.hook_library,
+             "Default: ../lib/libamvgpu.so, from this program");
+  flags.Text("cdi-spec-dir", options.cdi_spec_dir,
+             "Write a CDI spec here, and give kubelet CDI names");
+  flags.Text("probe-address", options.probe_address, "Serves /healthz and /readyz");
+  flags.Choice<bool>("allocator-policy", options.spread_whole_gpus,
+                     {{"besteffort", false}, {"binpack", false}, {"spread", true}},
+                     "In exclusive mode: choose the closest GPUs or, with spread, the farthest");
+  flags.Number("pulse", options.pulse_seconds, 86'400,
+               "Seconds between probes of healthy GPUs; 0 probes only at discovery");
+  flags.Number("hip-log-level", options.hip_log_level, 4,
+               "LIBHIP_LOG_LEVEL for sliced containers; 0 leaves it unset");
+}
+
+void AddCoordinatorFlags(Flags flags, CoordinatorOptions& options) {
+  flags.Text("kubeconfig", options.kubeconfig, "Default: the pod's service account")
+      ->envname("KUBECONFIG");
+  flags.Text("scheduler-name", options.scheduler_name,
+             "The profile of the kube-scheduler beside us");
+  flags.Text("extender-address", options.extender_address,
+             "Serves kube-scheduler; must be on loopback");
+  flags.Text("webhook-address", options.webhook_address, "Serves the admission webhook");
+  flags.Text("probe-address", options.probe_address, "Serves /healthz and /readyz");
+  flags.Text("cert-file", options.certificate_file, "The webhook's certificate");
+  flags.Text("key-file", options.key_file, "Its key");
+}
+
+// Keys that only `also_known` has are skipped, so that inspect can read the plugin's file.
+Status ApplyConfigFile(const std::string& path, CLI::App& app, const CLI::App& also_known) {
+  ASSIGN_OR_RETURN(const std::vector<Setting> settings, ReadConfigFile(path));
+  std::set<std::string> seen;
+  for (const Setting& setting : settings) {
+    const std::string flag = "--" + Replaced(setting.key, '_', '-');
+    const std::string place = fmt::format("{}: line {}", path, setting.line);
+    CLI::Option* const option = app.get_option_no_throw(flag);
+    if ((option == nullptr && also_known.get_option_no_throw(flag) == nullptr) ||
+        flag == "--config" || flag == "--help") {
+      return Invalid("{}: unknown key {}; the keys are the flags in `amvgpud {} --help`", place,
+                     Quote(setting.key), also_known.get_name());
+    }
+    if (!seen.insert(flag).second) return Invalid("{}: {} is set twice", place, Quote(setting.key));
+    if (option == nullptr || option->count() > 0 || setting.values.empty()) continue;
+    try {
+      option->add_result(setting.values)->run_callback();
+    } catch (const CLI::ParseError& error) {
+      return Invalid("{}: {}", place, error.what());
+    }
+  }
+  return OkStatus();
+}
+
+// Turns --some_name and Go's -some_name into --some-name.
+std::string RespellFlag(const std::string& argument, const CLI::App& app) {
+  const size_t start = argument.find_first_not_of('-');
+  if (start == 0 || start > 2) return argument;
+  const size_t end = std::min(argument.find('='), argument.size());
+  const std::string flag = "--" + Replaced(argument.substr(start, end - start), '_', '-');
+  for (const CLI::App* subcommand : app.get_subcommands({})) {
+    if (subcommand->get_option_no_throw(flag) != nullptr) return flag + argument.substr(end);
+  }
+  return argument;
+}
+
+}  // namespace
+
+StatusOr<Command> ParseCommandLine(const std::vector<std::string>& arguments) {
+  using log::Level;
+  Command command;
+  std::string config_file;
+  std::string output = "table";
+  CLI::App app("Shares AMD GPUs between Kubernetes pods.", "amvgpud");
+  app.set_version_flag("--version", AMVGPU_VERSION);
+  CLI::App* const plugin = app.add_subcommand("plugin", "Serve this node's GPUs to kubelet");
+  CLI::App* const inspect = app.add_subcommand("inspect", "Show what this node would register");
+  CLI::App* const coordinator = app.add_subcommand("coordinator", "Admit and place GPU pods");
+  app.require_subcommand(0, 1);
+  for (CLI::App* subcommand : {plugin, inspect, coordinator}) {
+    Flags flags(subcommand);
+    flags.Text("config", config_file, "A YAML file whose keys are these flags' names");
+    flags.Choice<Level>("log-level", command.log_level,
+                        {{"info", Level::kInfo},
+                         {"debug", Level::kDebug},
+                         {"warning", Level::kWarning},
+                         {"error", Level::kError}},
+                        "The least that is logged");
+  }
+  AddInventoryFlags(Flags(plugin), command.plugin);
+  AddPluginFlags(Flags(plugin), command.plugin);
+  AddInventoryFlags(Flags(inspect), command.plugin);
+  inspect->add_option("-o,--output", output, "json gives the value of hami.io/node-amd-register")
+      ->check(CLI::IsMember({"table", "json"}));
+  AddCoordinatorFlags(Flags(coordinator), command.coordinator);
+
+  std::vector<std::string> words;
+  for (auto word = arguments.rbegin(); word != arguments.rend();
+       ++word) {  // CLI11 reads from the back
+    const std::string flag = RespellFlag(*word, app);
+    // After "--name=", CLI11 would take the next word as the value.
+    const bool is_emptied = flag.starts_with("--") && flag.find('=') == flag.size() - 1;
+    if (is_emptied) words.emplace_back();
+    words.push_back(is_emptied ? flag.substr(0, flag.size() - 1) : flag);
+  }
+  try {
+    app.parse(words);
+  } catch (const CLI::CallForVersion&) {
+    return Command{.text = AMVGPU_VERSION "\n"};
+  } catch (const CLI::CallForHelp&) {
+    return Command{.text = app.help()};
+  } catch (const CLI::ParseError& error) {
+    return Invalid("{}", error.what());
+  }
+  if (app.get_subcommands().empty())
+    return Invalid("give a command: plugin, inspect or coordinator; --help explains them");
+  CLI::App* const chosen = app.get_subcommands().front();
+  if (!config_file.empty())
+    RETURN_IF_ERROR(ApplyConfigFile(config_file, *chosen, chosen == inspect ? *plugin : *chosen));
+  command.kind = chosen == plugin    ? Command::Kind::kPlugin
+                 : chosen == inspect ? Command::Kind::kInspect
+                                     : Command::Kind::kCoordinator;
+  command.as_json = output == "json";
+  return command;
+}
+
+}  // namespace amvgpu

@@ -1,0 +1,97 @@
+// Wires the node's parts together. Members are declared in the order in which they depend on
+// each other, so they stop in the reverse.
+#include "daemon/plugin.h"
+
+#include <optional>
+
+#include "base/files.h"
+#include "base/log.h"
+#include "daemon/allocation/exclusive_allocator.h"
+#include "daemon/allocation/slice_allocator.h"
+#include "daemon/cluster/collector.h"
+#include "daemon/cluster/pod_reporter.h"
+#include "daemon/cluster/publisher.h"
+#include "daemon/inventory/monitor.h"
+#include "daemon/kubelet/registrar.h"
+#include "daemon/limits/usage_watch.h"
+#include "http/server.h"
+
+namespace amvgpu {
+namespace {
+
+// What only the two slicing modes need.
+struct Slicing {
+  Slicing(const PluginOptions& options, const InventoryMonitor& inventory, kube::Client& client,
+          NodeView& view, kube::Events& events, std::unique_ptr<GrantStore> grant_store)
+      : store(std::move(grant_store)),
+        reporter(client, view, *store),
+        collector(options, view, *store),
+        allocator(options, inventory, view, *store, events) {}
+
+  std::unique_ptr<GrantStore> store;
+  PodReporter reporter;
+  Collector collector;
+  SliceAllocator allocator;
+};
+
+// Null in exclusive mode if there are no credentials, since that mode can do without.
+StatusOr<std::unique_ptr<kube::Client>> Connect(const PluginOptions& options) {
+  StatusOr<kube::Connection> connection = kube::LoadConnection(options.kubeconfig);
+  if (options.offer.mode == Mode::kExclusive &&
+      connection.status().code() == StatusCode::kNotFound) {
+    log::Info("running without the API server: no events and no node annotation");
+    return std::unique_ptr<kube::Client>();
+  }
+  RETURN_IF_ERROR(connection.status());
+  if (options.node_name.empty())
+    return Invalid("this node's name is unknown: set NODE_NAME or --node-name");
+  return std::make_unique<kube::Client>(*std::move(connection));
+}
+
+StatusOr<std::unique_ptr<GrantStore>> OpenStore(const PluginOptions& options) {
+  const std::string beside_program =
+      FolderOf(FolderOf(RealPath("/proc/self/exe"))) + "/lib/libamvgpu.so";
+  constexpr size_t kLargestHook = 16 << 20;
+  const StatusOr<std::string> hook =
+      ReadFile(options.hook_library.empty() ? beside_program : options.hook_library, kLargestHook);
+  if (!hook.ok()) return WithContext(hook.status(), "the hook is missing (see --hook-library)");
+  return GrantStore::Open(options.state_dir, *hook);
+}
+
+}  // namespace
+
+Status RunPlugin(const PluginOptions& options, const std::function<void()>& wait) {
+  ASSIGN_OR_RETURN(const std::unique_ptr<kube::Client> client, Connect(options));
+  kube::Events events(client.get(), "amvgpu-plugin", options.node_name);
+  InventoryMonitor inventory(options, events);
+  UsageWatch usage_watch(options, inventory, events);
+
+  std::optional<NodeView> view;
+  std::optional<Publisher> publisher;
+  if (client) {
+    view.emplace(*client, options.node_name);
+    publisher.emplace(*client, *view, inventory);
+  }
+
+  ExclusiveAllocator exclusive(options, inventory);
+  std::optional<Slicing> slicing;
+  if (options.offer.mode != Mode::kExclusive) {
+    ASSIGN_OR_RETURN(std::unique_ptr<GrantStore> store, OpenStore(options));
+    slicing.emplace(options, inventory, *client, *view, events, std::move(store));
+  }
+
+  const Registrar registrar(options.kubelet_dir, inventory,
+                            slicing ? static_cast<Allocator&>(slicing->allocator) : exclusive);
+  const auto readiness = [&] {
+    RETURN_IF_ERROR(inventory.Readiness());
+    RETURN_IF_ERROR(registrar.Readiness());
+    return !slicing || view->synced() ? OkStatus()
+                                      : Unavailable("the API server has not answered yet");
+  };
+  ASSIGN_OR_RETURN(const auto probes,
+                   http::Server::Start({options.probe_address}, http::ProbeRoutes(readiness)));
+  wait();
+  return OkStatus();
+}
+
+}  // namespace amvgpu

@@ -1,0 +1,27 @@
+// The state folder. kubelet's checkpoint keeps some of these paths, so they can never move.
+#pragma once
+
+#include <string>
+
+namespace amvgpu {
+
+struct StateLayout {
+  std::string root;
+
+  std::string Version() const { return root + "/version"; }
+  std::string Lock() const { return root + "/lock"; }
+  std::string PreloadList() const { return root + "/ld.so.preload"; }
+  std::string Hooks() const { return root + "/hooks"; }
+  std::string Hook(const std::string& name) const { return Hooks() + "/" + name; }
+  std::string Pods() const { return root + "/pods"; }
+  std::string Pod(const std::string& uid) const { return Pods() + "/" + uid; }
+  std::string Grant(const std::string& uid) const { return Pod(uid) + "/grant.json"; }
+  std::string Limits(const std::string& uid, const std::string& container) const {
+    return Pod(uid) + "/" + container + ".limits";
+  }
+  std::string Ledger(const std::string& uid, const std::string& container) const {
+    return Pod(uid) + "/" + container + ".ledger";
+  }
+};
+
+}  // namespace amvgpu

@@ -1,0 +1,1 @@
+amvgpu_library(policy PUBLIC amvgpu_model)
