@@ -1,0 +1,63 @@
+{{/* The name of a component's objects: (list . "plugin") */}}
+{{- define "amvgpu.name" -}}
+{{- printf "%s-%s" ((first .).Release.Name | trunc 40 | trimSuffix "-") (last .) -}}
+{{- end -}}
+
+{{- define "amvgpu.labels" -}}
+app.kubernetes.io/name: amvgpu
+app.kubernetes.io/instance: {{ (first .).Release.Name }}
+app.kubernetes.io/component: {{ last . }}
+{{- end -}}
+
+{{- define "amvgpu.metadata" -}}
+name: {{ include "amvgpu.name" . }}
+namespace: {{ (first .).Release.Namespace }}
+labels:
+  {{- include "amvgpu.labels" . | nindent 2 }}
+{{- end -}}
+
+{{- define "amvgpu.image" -}}
+image: {{ printf "%s:%v" .Values.dp.image.repository (.Values.dp.image.tag | default .Chart.AppVersion) | quote }}
+imagePullPolicy: {{ .Values.dp.image.pullPolicy }}
+{{- end -}}
+
+{{- define "amvgpu.probes" -}}
+readinessProbe:
+  httpGet: {path: /readyz, port: probes}
+  periodSeconds: 2
+  timeoutSeconds: 5
+livenessProbe:
+  httpGet: {path: /healthz, port: probes}
+  initialDelaySeconds: 30
+  timeoutSeconds: 5
+{{- end -}}
+
+{{/* Gives a component a cluster role: (list . "plugin" "role's name") */}}
+{{- define "amvgpu.binding" -}}
+{{- $account := include "amvgpu.name" (initial .) -}}
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: {{ eq $account (last .) | ternary $account (printf "%s:%s" $account (last .)) }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ last . | quote }} }
+subjects:
+  - {kind: ServiceAccount, name: {{ $account }}, namespace: {{ (first .).Release.Namespace }} }
+{{- end -}}
+
+{{/*
+The webhook's self-signed certificate, as JSON with "cert" and "key" in base64. The installed one is
+kept. A new one is made once for a rendering, and remembered in its context.
+*/}}
+{{- define "amvgpu.certificate" -}}
+{{- if not (hasKey .Release "amvgpuCertificate") -}}
+  {{- $name := include "amvgpu.name" (list . "webhook") -}}
+  {{- $kept := (lookup "v1" "Secret" .Release.Namespace $name).data -}}
+  {{- if not $kept -}}
+    {{- $host := printf "%s.%s.svc" $name .Release.Namespace -}}
+    {{- $made := genSelfSignedCert $name nil (list $host) 3650 -}}
+    {{- $kept = dict "tls.crt" (b64enc $made.Cert) "tls.key" (b64enc $made.Key) -}}
+  {{- end -}}
+  {{- $_ := set .Release "amvgpuCertificate" (dict "cert" (get $kept "tls.crt") "key" (get $kept "tls.key")) -}}
+{{- end -}}
+{{- toJson .Release.amvgpuCertificate -}}
+{{- end -}}

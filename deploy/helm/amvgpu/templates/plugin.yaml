@@ -1,0 +1,81 @@
+{{- $plugin := list . "plugin" -}}
+{{- $dp := .Values.dp -}}
+apiVersion: apps/v1
+kind: DaemonSet
+metadata:
+  {{- include "amvgpu.metadata" $plugin | nindent 2 }}
+spec:
+  selector:
+    matchLabels:
+      {{- include "amvgpu.labels" $plugin | nindent 6 }}
+  updateStrategy:
+    {{- toYaml $dp.updateStrategy | nindent 4 }}
+  template:
+    metadata:
+      labels:
+        {{- include "amvgpu.labels" $plugin | nindent 8 }}
+    spec:
+      serviceAccountName: {{ include "amvgpu.name" $plugin }}
+      priorityClassName: system-node-critical
+      hostPID: true  # KFD counts memory by the node's process ids
+      enableServiceLinks: false
+      imagePullSecrets: {{ toJson .Values.imagePullSecrets }}
+      tolerations: {{ toJson .Values.tolerations }}
+      {{- if .Values.node_selector_enabled }}
+      nodeSelector: {{ toJson .Values.node_selector }}
+      {{- end }}
+      containers:
+        - name: plugin
+          {{- include "amvgpu.image" . | nindent 10 }}
+          args:
+            - plugin
+            - --mode={{ .Values.mode }}
+            - --log-level={{ .Values.logLevel }}
+            - --split-count={{ $dp.splitCount }}
+            - {{ printf "--exclude-gpus=%s" (join "," $dp.excludeGPUs) | quote }}
+            - --reserved-memory={{ int $dp.reservedMemory }}
+            - --allocator-policy={{ $dp.allocatorPolicy }}
+            - --pulse={{ $dp.healthPulse }}
+            - --hip-log-level={{ $dp.hipLogLevel }}
+            - {{ printf "--state-dir=%s" $dp.stateDir | quote }}
+            - --dev-root=/host/dev
+            - --cgroup-root=/host/cgroup
+            {{- if $dp.cdi.enabled }}
+            - --cdi-spec-dir=/host/cdi
+            {{- end }}
+          env:
+            - name: NODE_NAME
+              valueFrom: {fieldRef: {fieldPath: spec.nodeName}}
+          ports:
+            - {name: probes, containerPort: 9394}
+          {{- include "amvgpu.probes" . | nindent 10 }}
+          resources: {{ toJson $dp.resources }}
+          securityContext:
+            privileged: true  # KFD hides a GPU from a process that may not open its render node
+            readOnlyRootFilesystem: true
+          volumeMounts:
+            - {name: device-plugins, mountPath: /var/lib/kubelet/device-plugins}
+            - {name: pod-resources, mountPath: /var/lib/kubelet/pod-resources, readOnly: true}
+            - {name: plugins-registry, mountPath: /var/lib/kubelet/plugins_registry, readOnly: true}
+            - {name: state, mountPath: {{ quote $dp.stateDir }} }
+            # A container's own /dev never shows a driver that loads later.
+            - {name: dev, mountPath: /host/dev, readOnly: true}
+            - {name: cgroup, mountPath: /host/cgroup}
+            {{- if $dp.cdi.enabled }}
+            - {name: cdi, mountPath: /host/cdi}
+            {{- end }}
+      volumes:
+        {{- range list "device-plugins" "pod-resources" "plugins_registry" }}
+        - name: {{ replace "_" "-" . }}
+          hostPath: {path: {{ printf "%s/%s" $dp.kubeletDir . | quote }}, type: Directory}
+        {{- end }}
+        - name: state
+          hostPath: {path: {{ quote $dp.stateDir }}, type: DirectoryOrCreate}
+        - name: dev
+          hostPath: {path: /dev}
+        - name: cgroup
+          hostPath: {path: {{ quote $dp.cgroupRoot }}, type: Directory}
+        {{- if $dp.cdi.enabled }}
+        - name: cdi
+          hostPath: {path: {{ quote $dp.cdi.specDir }}, type: DirectoryOrCreate}
+        {{- end }}

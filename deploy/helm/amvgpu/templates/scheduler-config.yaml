@@ -1,0 +1,39 @@
+{{- if eq .Values.mode "coordinator" -}}
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  {{- include "amvgpu.metadata" (list . "scheduler") | nindent 2 }}
+data:
+  config.yaml: |
+    apiVersion: kubescheduler.config.k8s.io/v1
+    kind: KubeSchedulerConfiguration
+    leaderElection: {leaderElect: false}
+    clientConnection: {qps: 500, burst: 1000}
+    # A sample is drawn before the extender is asked, and may miss the only free card.
+    percentageOfNodesToScore: 100
+    profiles:
+      - schedulerName: {{ quote .Values.coordinator.schedulerName }}
+        plugins:
+          # These would spread pods over nodes against the node policy.
+          score:
+            disabled: [{name: NodeResourcesFit}, {name: NodeResourcesBalancedAllocation}]
+          # It knows nothing of cards, and would evict pods for one that still cannot start.
+          postFilter:
+            disabled: [{name: DefaultPreemption}]
+        pluginConfig:
+          - {name: PodTopologySpread, args: {defaultingType: List}}
+    extenders:
+      - urlPrefix: http://127.0.0.1:9396
+        filterVerb: filter
+        prioritizeVerb: prioritize
+        bindVerb: bind
+        weight: 1  # low, so that a pod's preferred affinities win
+        nodeCacheCapable: true
+        httpTimeout: 30s
+        managedResources:
+          # Not ignored, so that a node whose plugin is down gets no pods.
+          - {name: amd.com/gpu}
+          - {name: amd.com/gpumem, ignoredByScheduler: true}
+          - {name: amd.com/gpumem-percentage, ignoredByScheduler: true}
+          - {name: amd.com/gpucores, ignoredByScheduler: true}
+{{- end }}

@@ -1,0 +1,55 @@
+{{- if eq .Values.mode "coordinator" -}}
+{{- $webhook := list . "webhook" -}}
+{{- $certificate := include "amvgpu.certificate" . | fromJson -}}
+apiVersion: v1
+kind: Secret
+metadata:
+  {{- include "amvgpu.metadata" $webhook | nindent 2 }}
+type: kubernetes.io/tls
+data:
+  tls.crt: {{ $certificate.cert }}
+  tls.key: {{ $certificate.key }}
+---
+apiVersion: v1
+kind: Service
+metadata:
+  {{- include "amvgpu.metadata" $webhook | nindent 2 }}
+spec:
+  selector:
+    {{- include "amvgpu.labels" (list . "coordinator") | nindent 4 }}
+  ports:
+    - {name: webhook, port: 443, targetPort: 9443}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  name: {{ include "amvgpu.name" $webhook }}
+webhooks:
+  - name: pods.amvgpu.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    reinvocationPolicy: IfNeeded
+    clientConfig:
+      caBundle: {{ $certificate.cert }}
+      service:
+        name: {{ include "amvgpu.name" $webhook }}
+        namespace: {{ .Release.Namespace }}
+        path: /webhook
+    rules:
+      - {operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [pods]}
+    namespaceSelector:
+      matchExpressions:
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, {{ quote .Release.Namespace }}]}
+        - {key: hami.io/webhook, operator: NotIn, values: [ignore]}
+    objectSelector:
+      matchExpressions:
+        - {key: hami.io/webhook, operator: NotIn, values: [ignore]}
+    # It fails closed, so it must never see a pod that wants no GPU.
+    matchConditions:
+      - name: asks-for-an-amd-gpu
+        expression: >-
+          (object.spec.containers + (has(object.spec.initContainers) ? object.spec.initContainers : []))
+          .exists(c, has(c.resources) && has(c.resources.limits) &&
+          c.resources.limits.exists(name, name.startsWith("amd.com/gpu") && string(c.resources.limits[name]) != "0"))
+{{- end }}

@@ -1,0 +1,63 @@
+# Who places GPU pods:
+#   coordinator  our scheduler; slices and whole GPUs
+#   hami         HAMi's scheduler, which you install yourself
+#   exclusive    the default scheduler; whole GPUs and partitions only
+mode: coordinator
+
+# The node plugin.
+dp:
+  # The coordinator runs this image too. `make image` builds it.
+  image:
+    repository: localhost/amvgpu
+    tag: ""  # default: the chart's appVersion
+    pullPolicy: IfNotPresent
+  # Containers that may share a GPU. 0 means 10, or 2 from gfx12 on.
+  splitCount: 0
+  # PCI addresses, cardN, ids from `amvgpud inspect`, or apu: a list, or one comma-separated string.
+  excludeGPUs: []
+  # MiB of each GPU that is not offered.
+  reservedMemory: 0
+  # In exclusive mode: besteffort or binpack for the closest GPUs, spread for the farthest.
+  allocatorPolicy: besteffort
+  # Seconds between probes of healthy GPUs. 0 probes only at discovery.
+  healthPulse: 10
+  # LIBHIP_LOG_LEVEL for sliced containers, 1 to 4. 0 leaves it unset.
+  hipLogLevel: 0
+  # Give kubelet CDI names in place of device nodes. Needs containerd 1.7 with CDI on, or CRI-O.
+  cdi:
+    enabled: false
+    specDir: /var/run/cdi
+  # Paths on the node.
+  kubeletDir: /var/lib/kubelet
+  stateDir: /var/lib/amvgpu
+  cgroupRoot: /sys/fs/cgroup
+  resources:
+    requests: {cpu: 20m, memory: 64Mi}
+  # The new plugin starts before the old one stops: a pod that is bound while none answers fails.
+  updateStrategy:
+    type: RollingUpdate
+    rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
+
+coordinator:
+  schedulerName: amvgpu
+  resources:
+    requests: {cpu: 50m, memory: 64Mi}
+  # A stock kube-scheduler runs beside the coordinator.
+  kubeScheduler:
+    image:
+      repository: registry.k8s.io/kube-scheduler
+      tag: ""  # default: the cluster's version
+    resources:
+      requests: {cpu: 100m, memory: 128Mi}
+
+# debug, info, warning or error.
+logLevel: info
+imagePullSecrets: []
+
+# Where the node plugin runs. On a node without an AMD GPU it stays not ready.
+node_selector_enabled: false
+node_selector:
+  feature.node.kubernetes.io/amd-gpu: "true"
+tolerations:
+  - {key: amd.com/gpu, operator: Exists}
+  - {key: CriticalAddonsOnly, operator: Exists}

@@ -1,0 +1,45 @@
+# shellcheck shell=bash
+# Running and awaiting the cluster's services. All of this works in $CLUSTER_DIR.
+
+NODE=node1
+NODE_IP=10.96.0.1 # also the "kubernetes" Service's address, so pods need no kube-proxy
+
+# start NAME PROGRAM ARGUMENT...: runs a service, and again whenever it exits.
+start() {
+  # shellcheck disable=SC2016  # for the inner shell
+  setsid --fork bash -c 'while :; do "$@" & echo $! >"$0.pid"; wait $! || sleep 1; done' \
+    "$@" >>"log/$1.log" 2>&1 </dev/null
+}
+
+# await WHAT COMMAND...: retries until COMMAND succeeds.
+await() {
+  local output deadline=$((SECONDS + ${CLUSTER_TIMEOUT:-180}))
+  until output=$("${@:2}" 2>&1); do
+    if ((SECONDS > deadline)); then
+      kubectl get events --all-namespaces --field-selector type=Warning --request-timeout 5s >&2 || true
+      tail -n 3 log/*.log /var/log/containers/*.log | cut -c-300 >&2 || true
+      die "gave up waiting for $1: $output"
+    fi
+    sleep 0.3
+  done
+}
+
+# certificate NAME SUBJECT [OPTION...]: writes pki/NAME.key and pki/NAME.crt.
+certificate() {
+  openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -noenc -days 30 \
+    -keyout "pki/$1.key" -out "pki/$1.crt" -subj "${@:2}" 2>>log/openssl.log
+}
+
+# identity NAME SUBJECT: a certificate for both ends of a connection, and NAME.kubeconfig.
+identity() {
+  certificate "$1" "$2" -CA pki/ca.crt -CAkey pki/ca.key -addext basicConstraints=CA:FALSE \
+    -addext "subjectAltName=IP:$NODE_IP,DNS:$NODE,DNS:kubernetes.default.svc"
+  install -m 600 /dev/stdin "$1.kubeconfig" <<EOF
+apiVersion: v1
+kind: Config
+current-context: local
+contexts: [{name: local, context: {cluster: local, user: $1}}]
+clusters: [{name: local, cluster: {server: "https://$NODE_IP", certificate-authority: "$PWD/pki/ca.crt"}}]
+users: [{name: $1, user: {client-certificate: "$PWD/pki/$1.crt", client-key: "$PWD/pki/$1.key"}}]
+EOF
+}
