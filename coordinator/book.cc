@@ -9,32 +9,27 @@ namespace amvgpu {
 Status Book::UpdateNode(const Node& node) {
   const StatusOr<NodeCards> read = ReadNodeCards(node);
   NodeCards offered = read.value_or(NodeCards());
-  NodeCards& known = nodes_[node.name];
-  has_new_room_ =
-      has_new_room_ || known.cards != offered.cards || known.cordoned != offered.cordoned;
-  known.cards = std::move(offered.cards);
-  known.cordoned = std::move(offered.cordoned);
-  node_uids_[node.name] = node.uid;
+  NodeEntry& known = nodes_[node.name];
+  has_new_room_ = has_new_room_ || known.cards.cards != offered.cards ||
+                  known.cards.cordoned != offered.cordoned || known.slots < SlotsOf(node);
+  offered.loads = std::move(known.cards.loads);
+  known = {node.uid, std::move(offered), SlotsOf(node), known.slots_taken};
   return read.status();
 }
 
 void Book::RemoveNode(const std::string& uid) {
-  const auto node = std::find_if(node_uids_.begin(), node_uids_.end(),
-                                 [&](const auto& entry) { return entry.second == uid; });
-  if (node == node_uids_.end()) return;
-  NodeCards& known = nodes_[node->first];
-  known.cards.clear();
-  if (known.loads.empty()) nodes_.erase(node->first);
-  node_uids_.erase(node);
+  const auto node = std::find_if(nodes_.begin(), nodes_.end(),
+                                 [&](const auto& entry) { return entry.second.uid == uid; });
+  if (node == nodes_.end()) return;
+  node->second.cards.cards.clear();
+  if (node->second.slots_taken == 0) nodes_.erase(node);
 }
 
 void Book::UpdatePod(const Pod& pod) {
   if (pod.finished()) return RemovePod(pod.uid);
-  if (pod.node.empty()) return;
+  if (pod.node.empty() || !WantsCards(pod)) return;
   applicants_.erase(pod.uid);
-  Loads loads = LoadsOf(pod);
-  if (loads.empty()) return Release(pod.uid);
-  Hold(pod.uid, {.name = pod.name, .node = pod.node, .loads = std::move(loads)});
+  Hold(pod.uid, {.name = pod.name, .node = pod.node, .loads = LoadsOf(pod), .slots = SlotsOf(pod)});
 }
 
 void Book::RemovePod(const std::string& uid) {
@@ -46,7 +41,9 @@ void Book::Hold(const std::string& uid, Holder holder) {
   const Holder* const before = Find(holders_, uid);
   if (before == nullptr || before->node != holder.node || before->loads != holder.loads) {
     Release(uid);
-    AddLoads(nodes_[holder.node].loads, holder.loads);
+    NodeEntry& node = nodes_[holder.node];
+    AddLoads(node.cards.loads, holder.loads);
+    node.slots_taken += holder.slots;
   }
   holders_[uid] = std::move(holder);
 }
@@ -54,28 +51,34 @@ void Book::Hold(const std::string& uid, Holder holder) {
 void Book::Release(const std::string& uid) {
   const auto holder = holders_.extract(uid);
   if (holder.empty()) return;
-  Loads& total = nodes_[holder.mapped().node].loads;
+  NodeEntry& node = nodes_[holder.mapped().node];
+  node.slots_taken -= holder.mapped().slots;
   for (const auto& [id, load] : holder.mapped().loads) {
-    if ((total[id] -= load) == Load()) total.erase(id);
+    if ((node.cards.loads[id] -= load) == Load()) node.cards.loads.erase(id);
   }
   has_new_room_ = true;
 }
 
-Placement Book::PlaceOn(const Demand& demand, const std::string& node) const {
-  const NodeCards* const cards = Find(nodes_, node);
-  return cards == nullptr ? Place(demand, {}) : Place(demand, *cards);
+Placement Book::PlaceOn(const Applicant& applicant, const std::string& node) const {
+  const NodeEntry* const entry = Find(nodes_, node);
+  if (entry == nullptr) return Place(applicant.demand, {});
+  Placement placement = Place(applicant.demand, entry->cards);
+  if (placement.booking && entry->slots_taken + applicant.slots > entry->slots)
+    return {.reason = "Insufficient amd.com/gpu"};
+  return placement;
 }
 
 Book::Filtered Book::Filter(const Pod& pod, const std::vector<std::string>& nodes, Deadline now) {
   const StatusOr<Demand> demand = ReadDemand(pod);
   const Holder* const holder = Find(holders_, pod.uid);
+  Applicant applicant{pod.name, demand.value_or(Demand()), SlotsOf(pod), now};
   Filtered filtered;
   for (const std::string& node : nodes) {
     std::string reason = Message(demand.status());
     if (holder != nullptr) {
       reason = node == holder->node ? "" : "being bound to " + holder->node;
     } else if (demand.ok()) {
-      reason = PlaceOn(*demand, node).reason;
+      reason = PlaceOn(applicant, node).reason;
     }
     if (reason.empty()) {
       filtered.fitting.push_back(node);
@@ -83,10 +86,8 @@ Book::Filtered Book::Filter(const Pod& pod, const std::vector<std::string>& node
       filtered.reasons[node] = std::move(reason);
     }
   }
-  if (demand.ok()) {
-    applicants_[pod.uid] = {pod.name, *demand, now,
-                            filtered.fitting.empty() ? nodes : std::vector<std::string>()};
-  }
+  if (filtered.fitting.empty()) applicant.rejected_by = nodes;
+  if (demand.ok()) applicants_[pod.uid] = std::move(applicant);
   return filtered;
 }
 
@@ -98,10 +99,10 @@ std::optional<std::string> Book::Favourite(const Pod& pod,
   std::optional<std::string> favourite;
   float best = 0;
   for (const std::string& node : nodes) {
-    const NodeCards* const cards = Find(nodes_, node);
-    if (cards == nullptr) continue;
+    const NodeEntry* const entry = Find(nodes_, node);
+    if (entry == nullptr) continue;
     // kube-scheduler shuffles the nodes, so ties go by name: a burst then fills one node.
-    if (const float score = sign * Fullness(*cards);
+    if (const float score = sign * Fullness(entry->cards);
         !favourite || score > best || (score == best && node < *favourite)) {
       favourite = node;
       best = score;
@@ -121,7 +122,7 @@ StatusOr<std::string> Book::Reserve(const std::string& uid, const std::string& n
   const Applicant* const applicant = Find(applicants_, uid);
   if (applicant == nullptr)
     return Unavailable("the pod has not passed the filter since the coordinator started");
-  const Placement placement = PlaceOn(applicant->demand, node);
+  const Placement placement = PlaceOn(*applicant, node);
   if (!placement.booking)
     return Unavailable("another pod took the room on {}: {}", node, placement.reason);
 
@@ -129,7 +130,7 @@ StatusOr<std::string> Book::Reserve(const std::string& uid, const std::string& n
   for (size_t i = 0; i < placement.booking->size(); ++i)
     load.Add(applicant->demand.containers[i].role, (*placement.booking)[i]);
   std::string allocated = EncodeBooking(*placement.booking);
-  Hold(uid, {applicant->name, node, load.Peak(), allocated, now});
+  Hold(uid, {applicant->name, node, load.Peak(), applicant->slots, allocated, now});
   return allocated;
 }
 
@@ -150,8 +151,8 @@ std::vector<Book::PodId> Book::TakePodsThatNowFit() {
   std::vector<PodId> pods;
   if (!std::exchange(has_new_room_, false)) return pods;
   for (auto& [uid, applicant] : applicants_) {
-    const auto fits = [&, &demand = applicant.demand](const std::string& node) {
-      return PlaceOn(demand, node).booking.has_value();
+    const auto fits = [&, &waiting = applicant](const std::string& node) {
+      return PlaceOn(waiting, node).booking.has_value();
     };
     if (std::none_of(applicant.rejected_by.begin(), applicant.rejected_by.end(), fits)) continue;
     applicant.rejected_by.clear();

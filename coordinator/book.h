@@ -55,10 +55,19 @@ class Book {
   void ForgetPodsFilteredBefore(Deadline cutoff);
 
  private:
+  struct NodeEntry {
+    std::string uid;
+    NodeCards cards;
+    // kubelet fails a pod for good if it has too few. It has none while the plugin is down.
+    std::int64_t slots = 0;
+    std::int64_t slots_taken = 0;
+  };
+
   struct Holder {
     PodName name;
     std::string node;
     Loads loads;
+    std::int64_t slots;
     std::string allocated;                // kept for reservations only
     std::optional<Deadline> reserved_at;  // absent once the pod is bound
   };
@@ -66,18 +75,18 @@ class Book {
   struct Applicant {
     PodName name;
     Demand demand;
+    std::int64_t slots;
     Deadline filtered_at;
     std::vector<std::string> rejected_by;  // empty if some node had room
   };
 
-  Placement PlaceOn(const Demand& demand, const std::string& node) const;
+  Placement PlaceOn(const Applicant& applicant, const std::string& node) const;
   void Hold(const std::string& uid, Holder holder);
   void Release(const std::string& uid);
 
-  std::map<std::string, NodeCards> nodes_;  // by name; loads outlive a deleted Node, as its pods do
-  std::map<std::string, std::string> node_uids_;  // by name
-  std::map<std::string, Holder> holders_;         // by pod UID
-  std::map<std::string, Applicant> applicants_;   // by pod UID
+  std::map<std::string, NodeEntry> nodes_;  // by name; loads outlive a deleted Node, as its pods do
+  std::map<std::string, Holder> holders_;   // by pod UID
+  std::map<std::string, Applicant> applicants_;  // by pod UID
   bool has_new_room_ = false;
 };
 

@@ -12,36 +12,30 @@ namespace {
 
 constexpr size_t kMostCards = 1024;
 
-// HAMi omits zero values.
-json::object WithoutZeros(const json::object& all) {
-  json::object kept;
-  for (const auto& [key, value] : all) {
-    const bool is_zero = value == 0 || value == false || value == "" || value == json::array();
-    if (!is_zero) kept[key] = value;
-  }
-  return kept;
+json::object EncodeCustomInfo(const Card& card) {
+  json::object info = {
+      {"cuPerWGP", card.cus_per_wgp}, {"cuUnit", card.cu_unit}, {"pciBDF", card.address}};
+  if (card.compute_queues > 0) info["computeQueues"] = card.compute_queues;
+  if (!card.xgmi_peers.empty()) info["xgmiPeers"] = ToJsonArray(card.xgmi_peers);
+  if (!card.partition_profile.empty()) info["partitionProfile"] = card.partition_profile;
+  if (card.is_apu) info["apu"] = true;
+  if (card.is_virtual_function) info["virtualFunction"] = true;
+  return info;
 }
 
 json::object Encode(const Card& card) {
-  return WithoutZeros(
-      {{"id", card.id},
-       {"index", card.index},
-       {"count", card.slots},
-       {"devmem", card.memory.count},
-       {"devcore", card.cus.count},
-       {"type", card.type},
-       {"numa", card.numa_node},
-       {"mode", card.mode},
-       {"health", card.healthy},
-       {"devicevendor", "amd"},
-       {"custominfo", WithoutZeros({{"apu", card.is_apu},
-                                    {"computeQueues", card.compute_queues},
-                                    {"cuPerWGP", card.cus_per_wgp},
-                                    {"cuUnit", card.cu_unit},
-                                    {"partitionProfile", card.partition_profile},
-                                    {"pciBDF", card.address},
-                                    {"virtualFunction", card.is_virtual_function},
-                                    {"xgmiPeers", ToJsonArray(card.xgmi_peers)}})}});
+  json::object entry = {{"id", card.id},
+                        {"index", card.index},
+                        {"count", card.slots},
+                        {"devmem", card.memory.count},
+                        {"devcore", card.cus.count},
+                        {"type", card.type},
+                        {"numa", card.numa_node},
+                        {"health", card.healthy},
+                        {"devicevendor", "amd"},
+                        {"custominfo", EncodeCustomInfo(card)}};
+  if (!card.mode.empty()) entry["mode"] = card.mode;
+  return entry;
 }
 
 Status CheckTypes(const json::value& entry) {

@@ -133,7 +133,7 @@ Choice Choose(Candidates order, const Request& request, const Preferences& prefe
   // The first card decides which others are linked, so each gets its turn.
   for (size_t turn = 1;
        preferences.link_bind && choice.taken.size() < wanted && turn < order.size(); ++turn) {
-    std::rotate(order.begin(), order.begin() + 1, order.end());
+    std::rotate(order.begin(), order.end() - 1, order.end());
     if (Choice other = Walk(order, request, preferences, enough); other.taken.size() >= wanted)
       choice = std::move(other);
   }

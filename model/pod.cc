@@ -96,7 +96,8 @@ Node ReadNode(const json::value& object) {
   return {.uid = AsString(At(metadata, {"uid"})),
           .name = AsString(At(metadata, {"name"})),
           .version = AsString(At(metadata, {"resourceVersion"})),
-          .annotations = ReadTags(At(metadata, {"annotations"}))};
+          .annotations = ReadTags(At(metadata, {"annotations"})),
+          .allocatable = ReadTags(At(object, {"status", "allocatable"}))};
 }
 
 }  // namespace amvgpu

@@ -68,6 +68,7 @@ struct Node {
   std::string name;
   std::string version;
   Tags annotations;
+  Tags allocatable;
 };
 
 Pod ReadPod(const boost::json::value& object);

@@ -50,6 +50,12 @@ StatusOr<Request> ReadLimits(const Container& container) {
   return request;
 }
 
+std::int64_t SlotsIn(const Tags& resources) {
+  constexpr std::int64_t kMostSlots = 1 << 20;  // keeps sums from overflowing
+  const std::string* const slots = Find(resources, names::kGpu);
+  return slots == nullptr ? 0 : std::min(ParseQuantity(*slots).value_or(0), kMostSlots);
+}
+
 }  // namespace
 
 MiB Request::MemoryOn(const Card& card) const {
@@ -71,14 +77,21 @@ StatusOr<Request> ReadRequest(const Container& container) {
   return request;
 }
 
-bool WantsCards(const Container& container) {
-  const std::string* const limit = Find(container.limits, names::kGpu);
-  return limit != nullptr && ParseQuantity(*limit).value_or(0) > 0;
+bool WantsCards(const Container& container) { return SlotsIn(container.limits) > 0; }
+
+bool WantsCards(const Pod& pod) { return SlotsOf(pod) > 0; }
+
+std::int64_t SlotsOf(const Pod& pod) {
+  std::int64_t lasting = 0;
+  std::int64_t peak = 0;
+  for (const Container& container : pod.containers) {
+    const std::int64_t running = lasting + SlotsIn(container.limits);
+    peak = std::max(peak, running);
+    if (container.role != Role::kInit) lasting = running;
+  }
+  return peak;
 }
 
-bool WantsCards(const Pod& pod) {
-  return std::any_of(pod.containers.begin(), pod.containers.end(),
-                     [](const Container& container) { return WantsCards(container); });
-}
+std::int64_t SlotsOf(const Node& node) { return SlotsIn(node.allocatable); }
 
 }  // namespace amvgpu

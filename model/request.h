@@ -34,4 +34,8 @@ StatusOr<Request> ReadRequest(const Container& container);
 bool WantsCards(const Container& container);
 bool WantsCards(const Pod& pod);
 
+// The amd.com/gpu that kubelet counts for a pod, and that a node has.
+std::int64_t SlotsOf(const Pod& pod);
+std::int64_t SlotsOf(const Node& node);
+
 }  // namespace amvgpu

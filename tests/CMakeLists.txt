@@ -1,1 +1,2 @@
 add_subdirectory(probe)
+add_subdirectory(unit)

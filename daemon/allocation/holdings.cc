@@ -41,9 +41,10 @@ Status CheckCard(const Grant& grant, const Holding& own, const Holdings& holding
         (!holding.started && holding.sequence > grant.sequence))
       continue;
     others += *load;
-    // A mask that had to share never waits for those it shares with.
+    // Of two overlapping masks the later one waits, unless rounding made it share.
     const CuSet* const cus = Find(holding.cus, card.id);
-    if (cus != nullptr && !grant.shares_cus) others_cus |= *cus;
+    if (cus != nullptr && holding.sequence < grant.sequence && !grant.shares_cus)
+      others_cus |= *cus;
     holders.push_back(holding.pod.Text() + (holding.leaving ? " (stopping)" : ""));
   }
   const Load& wanted = own.loads.at(card.id);

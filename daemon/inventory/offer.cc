@@ -32,21 +32,25 @@ int CountSlots(const Gpu& gpu, const OfferOptions& options) {
   return gpu.gfx_version >= 120000 ? 2 : 10;
 }
 
-std::string SlotStem(const Gpu& gpu) {
+// `offered` are the GPUs before it: only the first at an address goes by the address alone.
+std::string SlotStem(const Gpu& gpu, const Inventory& offered) {
   if (!gpu.platform_device.empty()) return gpu.platform_device;
-  return gpu.partition == 0 ? gpu.address : fmt::format("{}-{}", gpu.address, gpu.partition);
+  const bool is_first = gpu.partition == 0 && FindBySlot(offered, gpu.address) == nullptr;
+  return is_first ? gpu.address : fmt::format("{}-renderD{}", gpu.address, gpu.render_minor);
 }
 
-std::vector<std::string> SlotIds(const Gpu& gpu, int slots, Mode mode) {
-  if (mode == Mode::kExclusive) return {SlotStem(gpu)};
-  if (gpu.is_partition()) return {SlotStem(gpu) + "#" + gpu.partition_mode};
+std::string_view StemOf(std::string_view slot_id) { return slot_id.substr(0, slot_id.find('#')); }
+
+std::vector<std::string> SlotIds(const Gpu& gpu, const std::string& stem, int slots, Mode mode) {
+  if (mode == Mode::kExclusive) return {stem};
+  if (gpu.is_partition()) return {stem + "#" + gpu.partition_mode};
   std::vector<std::string> ids;
   ids.reserve(slots);
-  for (int slot = 0; slot < slots; ++slot) ids.push_back(fmt::format("{}#{}", SlotStem(gpu), slot));
+  for (int slot = 0; slot < slots; ++slot) ids.push_back(fmt::format("{}#{}", stem, slot));
   return ids;
 }
 
-Device Offer(const Verdict& verdict, const OfferOptions& options) {
+Device Offer(const Verdict& verdict, const Inventory& offered, const OfferOptions& options) {
   const Gpu& gpu = verdict.gpu;
   const MiB memory = std::max(ToWholeMiB(gpu.memory) - options.reserved_memory, MiB{});
   const std::string fault =
@@ -70,7 +74,7 @@ Device Offer(const Verdict& verdict, const OfferOptions& options) {
       .partition_profile = has_profile ? gpu.partition_mode + "_" + gpu.memory_mode : "",
       .is_apu = gpu.is_apu,
       .is_virtual_function = gpu.is_virtual_function};
-  return {gpu, card, fault, SlotIds(gpu, card.slots, options.mode)};
+  return {gpu, card, fault, SlotIds(gpu, SlotStem(gpu, offered), card.slots, options.mode)};
 }
 
 }  // namespace
@@ -80,7 +84,7 @@ Inventory MakeOffer(const std::vector<Verdict>& verdicts, const OfferOptions& op
   std::vector<std::string> addresses;
   for (const Verdict& verdict : verdicts) {
     if (IsExcluded(verdict.gpu, options)) continue;
-    inventory.push_back(Offer(verdict, options));
+    inventory.push_back(Offer(verdict, inventory, options));
     addresses.push_back(verdict.gpu.address);
   }
   for (Device& device : inventory) {
@@ -133,9 +137,8 @@ const Device* FindById(const Inventory& inventory, const std::string& id) {
 }
 
 const Device* FindBySlot(const Inventory& inventory, const std::string& slot_id) {
-  const std::string stem = slot_id.substr(0, slot_id.find('#'));
   for (const Device& device : inventory) {
-    if (SlotStem(device.gpu) == stem) return &device;
+    if (StemOf(device.slot_ids.front()) == StemOf(slot_id)) return &device;
   }
   return nullptr;
 }

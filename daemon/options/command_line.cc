@@ -2,7 +2,6 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
-#include <map>
 #include <set>
 
 #include "base/text.h"
@@ -178,21 +177,25 @@ std::string RespellFlag(const std::string& argument, const CLI::App& app) {
   return argument;
 }
 
-}  // namespace
+// CLI11 reads from the back, and after "--name=" it would take the next word as the value.
+std::vector<std::string> PrepareWords(const std::vector<std::string>& arguments,
+                                      const CLI::App& app) {
+  std::vector<std::string> words;
+  for (auto word = arguments.rbegin(); word != arguments.rend(); ++word) {
+    const std::string flag = RespellFlag(*word, app);
+    const bool is_emptied = flag.starts_with("--") && flag.find('=') == flag.size() - 1;
+    if (is_emptied) words.emplace_back();
+    words.push_back(is_emptied ? flag.substr(0, flag.size() - 1) : flag);
+  }
+  return words;
+}
 
-StatusOr<Command> ParseCommandLine(const std::vector<std::string>& arguments) {
-  using log::Level;
-  Command command;
-  std::string config_file;
-  std::string output = "table";
-  CLI::App app("Shares AMD GPUs between Kubernetes pods.", "amvgpud");
-  app.set_version_flag("--version", AMVGPU_VERSION);
-  CLI::App* const plugin = app.add_subcommand("plugin", "Serve this node's GPUs to kubelet");
-  CLI::App* const inspect = app.add_subcommand("inspect", "Show what this node would register");
-  CLI::App* const coordinator = app.add_subcommand("coordinator", "Admit and place GPU pods");
-  app.require_subcommand(0, 1);
-  for (CLI::App* subcommand : {plugin, inspect, coordinator}) {
-    Flags flags(subcommand);
+// Each has values of its own, because CLI11 applies the environment to unused subcommands too.
+struct Subcommand {
+  Subcommand(CLI::App& parent, Command::Kind kind, const char* name, const char* help)
+      : app(parent.add_subcommand(name, help)), command{.kind = kind} {
+    using log::Level;
+    Flags flags(app);
     flags.Text("config", config_file, "A YAML file whose keys are these flags' names");
     flags.Choice<Level>("log-level", command.log_level,
                         {{"info", Level::kInfo},
@@ -201,24 +204,39 @@ StatusOr<Command> ParseCommandLine(const std::vector<std::string>& arguments) {
                          {"error", Level::kError}},
                         "The least that is logged");
   }
-  AddInventoryFlags(Flags(plugin), command.plugin);
-  AddPluginFlags(Flags(plugin), command.plugin);
-  AddInventoryFlags(Flags(inspect), command.plugin);
-  inspect->add_option("-o,--output", output, "json gives the value of hami.io/node-amd-register")
-      ->check(CLI::IsMember({"table", "json"}));
-  AddCoordinatorFlags(Flags(coordinator), command.coordinator);
 
-  std::vector<std::string> words;
-  for (auto word = arguments.rbegin(); word != arguments.rend();
-       ++word) {  // CLI11 reads from the back
-    const std::string flag = RespellFlag(*word, app);
-    // After "--name=", CLI11 would take the next word as the value.
-    const bool is_emptied = flag.starts_with("--") && flag.find('=') == flag.size() - 1;
-    if (is_emptied) words.emplace_back();
-    words.push_back(is_emptied ? flag.substr(0, flag.size() - 1) : flag);
-  }
+  CLI::App* app;
+  Command command;
+  std::string config_file;
+};
+
+}  // namespace
+
+StatusOr<Command> ParseCommandLine(const std::vector<std::string>& arguments) {
+  CLI::App app("Shares AMD GPUs between Kubernetes pods.", "amvgpud");
+  app.set_version_flag("--version", AMVGPU_VERSION);
+  app.require_subcommand(0, 1);
+
+  Subcommand plugin(app, Command::Kind::kPlugin, "plugin", "Serve this node's GPUs to kubelet");
+  AddInventoryFlags(Flags(plugin.app), plugin.command.plugin);
+  AddPluginFlags(Flags(plugin.app), plugin.command.plugin);
+
+  Subcommand inspect(app, Command::Kind::kInspect, "inspect", "Show what this node would register");
+  AddInventoryFlags(Flags(inspect.app), inspect.command.plugin);
+  const auto set_output = [&](const std::string& output) {
+    inspect.command.as_json = output == "json";
+  };
+  inspect.app
+      ->add_option_function<std::string>("-o,--output", set_output,
+                                         "json gives the value of hami.io/node-amd-register")
+      ->check(CLI::IsMember({"table", "json"}));
+
+  Subcommand coordinator(app, Command::Kind::kCoordinator, "coordinator",
+                         "Admit and place GPU pods");
+  AddCoordinatorFlags(Flags(coordinator.app), coordinator.command.coordinator);
+
   try {
-    app.parse(words);
+    app.parse(PrepareWords(arguments, app));
   } catch (const CLI::CallForVersion&) {
     return Command{.text = AMVGPU_VERSION "\n"};
   } catch (const CLI::CallForHelp&) {
@@ -226,16 +244,15 @@ StatusOr<Command> ParseCommandLine(const std::vector<std::string>& arguments) {
   } catch (const CLI::ParseError& error) {
     return Invalid("{}", error.what());
   }
-  if (app.get_subcommands().empty())
-    return Invalid("give a command: plugin, inspect or coordinator; --help explains them");
-  CLI::App* const chosen = app.get_subcommands().front();
-  if (!config_file.empty())
-    RETURN_IF_ERROR(ApplyConfigFile(config_file, *chosen, chosen == inspect ? *plugin : *chosen));
-  command.kind = chosen == plugin    ? Command::Kind::kPlugin
-                 : chosen == inspect ? Command::Kind::kInspect
-                                     : Command::Kind::kCoordinator;
-  command.as_json = output == "json";
-  return command;
+  for (Subcommand* chosen : {&plugin, &inspect, &coordinator}) {
+    if (!chosen->app->parsed()) continue;
+    if (!chosen->config_file.empty()) {
+      RETURN_IF_ERROR(ApplyConfigFile(chosen->config_file, *chosen->app,
+                                      *(chosen == &inspect ? plugin : *chosen).app));
+    }
+    return chosen->command;
+  }
+  return Invalid("give a command: plugin, inspect or coordinator; --help explains them");
 }
 
 }  // namespace amvgpu

@@ -31,8 +31,9 @@ data:
         nodeCacheCapable: true
         httpTimeout: 30s
         managedResources:
-          # Not ignored, so that a node whose plugin is down gets no pods.
-          - {name: amd.com/gpu}
+          # The extender checks the node's allocatable itself. A slice that kube-scheduler had
+          # rejected for it would not be tried again when it rises.
+          - {name: amd.com/gpu, ignoredByScheduler: true}
           - {name: amd.com/gpumem, ignoredByScheduler: true}
           - {name: amd.com/gpumem-percentage, ignoredByScheduler: true}
           - {name: amd.com/gpucores, ignoredByScheduler: true}

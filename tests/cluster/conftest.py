@@ -1,0 +1,47 @@
+"""These tests share one cluster: scripts/cluster --gpu mi300x:4 -- pytest-3 tests/cluster"""
+import os
+
+import pytest
+
+import cluster
+from observing import eventually
+
+
+def pytest_collection_modifyitems():
+    # They delete pods and kill services, so they must never meet anyone's real cluster.
+    if not os.environ.get("KUBECONFIG", "").startswith(os.environ.get("CLUSTER_DIR", "\0")):
+        pytest.exit(__doc__, returncode=2)
+
+
+@pytest.fixture(scope="session")
+def installed():
+    return {"settings": ()}
+
+
+@pytest.fixture(autouse=True)
+def node(request, installed):
+    """Installs the module's SETTINGS. Afterwards no grant, file or GPU memory may be left."""
+    settings = getattr(request.module, "SETTINGS", ())
+    if installed["settings"] != settings:
+        cluster.configure(*settings)
+        installed["settings"] = settings
+    cluster.await_plugin()
+    yield
+    cluster.remove_all_pods()
+    eventually(lambda: not list((cluster.STATE / "pods").iterdir()), "the grants to be collected")
+    eventually(lambda: not any(gpu["usedBytes"] for gpu in cluster.driver_status()["gpus"]),
+               "the cards to be empty")
+
+
+@pytest.fixture
+def fault():
+    """Breaks a simulated card until the end of the test."""
+    broken = set()
+
+    def inject(address, kind):
+        cluster.run("amvgpu-sim", "fault", address, kind)
+        broken.add(address)
+    yield inject
+    for address in broken:
+        cluster.run("amvgpu-sim", "fault", address, "clear")
+    eventually(lambda: all(card["health"] for card in cluster.cards()), "healthy cards")

@@ -1,0 +1,125 @@
+"""The plugin's life on the node: registration, late drivers, rivals and shutdown."""
+import os
+import re
+import signal
+import socket
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+import cluster
+from cluster import NODE, REGISTRATION, await_event, container, create, held, pod
+from observing import eventually
+from paths import BUILD
+
+PLUGIN_SOCKETS = Path("/var/lib/kubelet/device-plugins")
+
+
+def api_writes():
+    """Patches of nodes, pods and events. kubelet's own go to the status subresource."""
+    pattern = (r'^apiserver_request_total{.*resource="(?:nodes|pods|events)".*subresource="",'
+               r'verb="(?:PATCH|PUT|POST)".*} (\d+)$')
+    counts = re.findall(pattern, cluster.kubectl("get", "--raw", "/metrics"), re.MULTILINE)
+    assert counts
+    return sum(map(int, counts))
+
+
+def test_the_registration_is_what_inspect_shows_and_the_images_smi_runs():
+    assert cluster.annotations("node", NODE)[REGISTRATION] == cluster.run(
+        "amvgpud", "inspect", "-o", "json").strip()
+    assert cluster.allocatable() == 40
+    log = cluster.kubectl("logs", "-n", cluster.SYSTEM, "daemonset/amvgpu-plugin")
+    assert "ROCm SMI names 4 GPUs" in log
+
+
+def test_the_registration_is_restored_and_an_idle_plugin_writes_nothing():
+    before = cluster.cards()
+    for change in (f"{REGISTRATION}-", f"{REGISTRATION}=junk"):
+        cluster.kubectl("annotate", "--overwrite", "node", NODE, change)
+        eventually(lambda: cluster.annotations("node", NODE).get(REGISTRATION, "junk") != "junk",
+                   "the registration")
+        assert cluster.cards() == before
+    create(pod("idle", container(mib=1024, percent=10)))
+    held("idle")
+    eventually(lambda: cluster.annotations("pod", "idle")["hami.io/bind-phase"] == "success",
+               "the report")
+    await_event("Started", "idle")
+    writes = api_writes()
+    time.sleep(12)  # longer than any of the plugin's own periods that could write
+    assert api_writes() == writes
+
+
+@pytest.mark.parametrize("kind", ["lost", "reset"])
+def test_a_broken_card_turns_unhealthy_alone_and_comes_back(fault, kind):
+    fault("0000:02:00.0", kind)
+    eventually(lambda: [card["health"] for card in cluster.cards()] == [True, False, True, True],
+               "one unhealthy card")
+    eventually(lambda: cluster.allocatable() == 30, "its slots to go")
+
+
+def test_a_driver_that_arrives_late_is_picked_up(fault):
+    addresses = [card["custominfo"]["pciBDF"] for card in cluster.cards()]
+    for address in addresses:
+        fault(address, "lost")
+    cluster.replace_plugin()
+    eventually(lambda: cluster.plugin_readiness() == "the amdgpu driver lists no GPU", "the reason")
+    pid = cluster.plugin_pid()
+    for address in addresses:
+        fault(address, "clear")
+    cluster.await_plugin()
+    assert (cluster.allocatable(), cluster.plugin_pid()) == (40, pid)
+
+
+@pytest.mark.parametrize("path", [PLUGIN_SOCKETS / "amd.com_gpu",
+                                  Path("/var/lib/kubelet/plugins_registry/gpu.amd.com-reg.sock")],
+                         ids=["device-plugin", "dra-driver"])
+def test_while_a_rival_lives_nothing_is_offered_and_one_event_says_why(path):
+    with socket.socket(socket.AF_UNIX) as rival:
+        rival.bind(str(path))
+        rival.listen()
+        assert str(path) in await_event("RivalGPUPlugin", NODE)
+        eventually(lambda: not any(card["health"] for card in cluster.cards()), "withdrawal")
+        eventually(lambda: cluster.allocatable() == 0, "no slots")
+        create(pod("patient", container(mib=1024, percent=10)))
+        await_event("FailedScheduling", "patient")
+    assert held("patient") == ["1024", "ok"]  # though the dead rival's socket file is still there
+    assert len(cluster.events("RivalGPUPlugin", NODE)) == 1
+    path.unlink()
+
+
+def test_memory_held_outside_any_pod_is_reported():
+    with subprocess.Popen([BUILD / "tests/bin/probe", "malloc=10240", "hold"],
+                          stdout=subprocess.DEVNULL) as outsider:
+        try:
+            message = await_event("UnbookedGPUUse", NODE)
+        finally:
+            outsider.kill()
+    assert f'process {outsider.pid} ("probe") is in no pod and holds 10240 MiB' in message
+
+
+def test_a_pod_deleted_while_the_plugin_is_down_is_collected():
+    create(pod("ghost", container(mib=1024, percent=10)),
+           pod("kept", container(mib=2048, percent=10)))
+    held("ghost")
+    held("kept")
+    os.kill(cluster.plugin_pid(), signal.SIGSTOP)
+    cluster.kubectl("delete", "pod", "ghost")
+    cluster.kill_plugin()
+    eventually(lambda: [path.name for path in (cluster.STATE / "pods").iterdir()]
+               == [cluster.UIDS["kept"]], "only the live pod's grant")
+
+
+def test_on_sigterm_it_exits_cleanly_and_running_pods_go_on():
+    cluster.replace_plugin()
+    cluster.await_plugin()
+    create(pod("runner", container(mib=1024, percent=10)))
+    held("runner")
+    cluster.kill_plugin(signal.SIGTERM)
+    cluster.await_plugin()
+    ended = eventually(lambda: cluster.plugin_pods()[0]["status"]["containerStatuses"][0]
+                       ["lastState"].get("terminated"), "the exit status")
+    assert ended["exitCode"] == 0
+    assert len(list(PLUGIN_SOCKETS.glob("amvgpu-*"))) == 1
+    assert cluster.within("runner", "probe total") == "total: 1024\n"

@@ -1,0 +1,33 @@
+"""exclusive mode, under the default scheduler."""
+import cluster
+from cluster import await_event, container, create, held, pod
+
+SETTINGS = ("mode=exclusive",)
+
+
+def test_each_gpu_has_one_holder_and_no_hook():
+    assert cluster.allocatable() == 4
+    create(pod("three", container(gpu=3, steps="count total hold")), pod("one", container()))
+    assert held("three") == ["3", "196592"]
+    assert held("one") == ["196592", "ok"]
+    nodes = [cluster.within(name, "ls /dev/dri").split() for name in ("three", "one")]
+    assert sorted(sum(nodes, [])) == [f"card{i}" for i in range(4)] + [
+        f"renderD{128 + i}" for i in range(4)]
+    assert cluster.within("one", "echo $LD_PRELOAD") == "\n"
+    assert cluster.get("pod", "one")["spec"]["schedulerName"] == "default-scheduler"
+
+    create(pod("fifth", container()))
+    assert "Insufficient amd.com/gpu" in await_event("FailedScheduling", "fifth")
+    cluster.kubectl("delete", "pod", "one")
+    assert held("fifth") == ["196592", "ok"]
+
+
+def test_allocate_needs_no_api_server():
+    cluster.kubectl("delete", "clusterrolebinding", "amvgpu-plugin")
+    try:
+        cluster.replace_plugin()
+        cluster.await_plugin()
+        create(pod("p", container()))
+        assert held("p") == ["196592", "ok"]
+    finally:
+        cluster.configure(*SETTINGS)

@@ -1,0 +1,53 @@
+"""What the chart renders. The cluster tests install it."""
+import subprocess
+
+import pytest
+import yaml
+
+from paths import CHART, HELM
+
+
+def helm(*settings):
+    options = [word for setting in settings for word in ("--set", setting)]
+    return subprocess.run([HELM, "template", "amvgpu", CHART, "--kube-version", "v1.34.3-eks-1",
+                           *options], text=True, capture_output=True)
+
+
+def render(*settings):
+    done = helm(*settings)
+    assert done.returncode == 0, done.stderr
+    return {item["kind"]: item for item in yaml.safe_load_all(done.stdout) if item}
+
+
+def containers(workload):
+    return workload["spec"]["template"]["spec"]["containers"]
+
+
+@pytest.mark.parametrize("setting, named", [("dp.excludeGpus=card1", "excludeGpus"),
+                                            ("mode=shared", "mode"),
+                                            ("dp.reservedMemory=1Gi", "reservedMemory")])
+def test_a_misspelt_or_malformed_value_is_refused_by_name(setting, named):
+    done = helm(setting)
+    assert done.returncode != 0 and named in done.stderr
+
+
+@pytest.mark.parametrize("mode", ["hami", "exclusive"])
+def test_only_the_default_mode_has_a_coordinator(mode):
+    assert set(render(f"mode={mode}")) == {"DaemonSet", "ServiceAccount", "ClusterRole",
+                                           "ClusterRoleBinding"}
+
+
+@pytest.mark.parametrize("value", ["{card1,apu}", "card1\\,apu"])
+def test_exclusions_are_a_list_or_one_string(value):
+    plugin, = containers(render(f"dp.excludeGPUs={value}")["DaemonSet"])
+    assert "--exclude-gpus=card1,apu" in plugin["args"]
+
+
+def test_the_scheduler_has_the_clusters_version():
+    assert containers(render()["Deployment"])[1]["image"].endswith("/kube-scheduler:v1.34.3")
+
+
+def test_the_webhook_trusts_the_certificate_that_is_served():
+    objects = render()
+    webhook, = objects["MutatingWebhookConfiguration"]["webhooks"]
+    assert webhook["clientConfig"]["caBundle"] == objects["Secret"]["data"]["tls.crt"]

@@ -1,0 +1,206 @@
+"""Drives the cluster that scripts/cluster has started, as a user would: with kubectl and Helm."""
+import contextlib
+import json
+import os
+import signal
+import subprocess
+from pathlib import Path
+
+from observing import cu_set, eventually, results
+from paths import CHART
+
+NODE = "node1"
+SYSTEM = "amvgpu-system"
+STATE = Path("/var/lib/amvgpu")
+REGISTRATION = "hami.io/node-amd-register"
+ALLOCATED = "hami.io/amd-devices-allocated"
+UIDS = {}  # of this test's pods, by name
+
+
+def attempt(*command, text=None):
+    return subprocess.run(command, input=text, text=True, capture_output=True, timeout=300)
+
+
+def run(*command, text=None):
+    done = attempt(*command, text=text)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def kubectl(*arguments, text=None):
+    return run("kubectl", *arguments, text=text)
+
+
+def get(*what):
+    return json.loads(kubectl("get", *what, "-o", "json"))
+
+
+def within(name, script, container_name="main"):
+    return kubectl("exec", name, "-c", container_name, "--", "sh", "-c", script)
+
+
+def container(name="main", gpu=1, mib=None, percent=None, steps="total stream hold", **fields):
+    limits = {"amd.com/gpu": gpu, "amd.com/gpumem": mib, "amd.com/gpucores": percent}
+    return {"name": name, "image": "localhost/hip-probe:1", "command": ["probe", *steps.split()],
+            "resources": {"limits": {key: value for key, value in limits.items() if value}},
+            **fields}
+
+
+def pod(name, *containers, annotations=None, labels=None, **spec):
+    return {"apiVersion": "v1", "kind": "Pod",
+            "metadata": {"name": name, "annotations": annotations, "labels": labels},
+            "spec": {"containers": containers, "terminationGracePeriodSeconds": 1, **spec}}
+
+
+def try_to_create(*objects):
+    listing = {"apiVersion": "v1", "kind": "List", "items": objects}
+    return attempt("kubectl", "create", "-f", "-", text=json.dumps(listing))
+
+
+def create(*objects):
+    done = try_to_create(*objects)
+    assert done.returncode == 0, done.stderr
+
+
+def create_bound(name, *containers, booking, **spec):
+    """A pod that skips the webhook and every scheduler, with the booking that its author wrote."""
+    create(pod(name, *containers, annotations=booking and {ALLOCATED: booking},
+               labels={"hami.io/webhook": "ignore"}, nodeName=NODE, **spec))
+
+
+def log_file(name, container_name, restart=0):
+    """Straight from the node: forty calls of `kubectl logs` would take longer than the test."""
+    if name not in UIDS:
+        UIDS.update({item["metadata"]["name"]: item["metadata"]["uid"]
+                     for item in get("pods")["items"]})
+    path = Path(f"/var/log/pods/default_{name}_{UIDS[name]}/{container_name}/{restart}.log")
+    lines = path.read_text().splitlines() if path.exists() else []
+    return "\n".join(line.split(" ", 3)[-1] for line in lines)
+
+
+def held(name, container_name="main", restart=0):
+    """Waits until the container's probe holds, and returns its results."""
+    eventually(lambda: "hold: ok" in log_file(name, container_name, restart),
+               f"{name}/{container_name} to hold its slice")
+    return results(log_file(name, container_name, restart))
+
+
+def status_when(name, **wanted):
+    def check():
+        status = get("pod", name)["status"]
+        return wanted.items() <= status.items() and status
+    return eventually(check, f"{name} to have {wanted}")
+
+
+def annotations(*what):
+    return get(*what)["metadata"].get("annotations", {})
+
+
+def events(reason, name):
+    found = get("events", "--field-selector", f"reason={reason},involvedObject.name={name}")
+    return [event["message"] for event in found["items"]]
+
+
+def await_event(reason, name):
+    return eventually(lambda: events(reason, name), f"{reason} on {name}")[-1]
+
+
+def cards():
+    return json.loads(annotations("node", NODE).get(REGISTRATION, "[]"))
+
+
+def allocatable():
+    return int(get("node", NODE)["status"]["allocatable"].get("amd.com/gpu", 0))
+
+
+def driver_status():
+    return json.loads(run("amvgpu-sim", "status"))
+
+
+def masks_in_the_driver():
+    """For each GPU process, its compute queues' CUs by KFD's GPU id. All must have one mask."""
+    found = []
+    for process in driver_status()["processes"]:
+        masks = {}
+        for queue in process["computeQueues"]:
+            assert masks.setdefault(queue["gpu"], cu_set(queue["cus"])) == cu_set(queue["cus"])
+        found.append(masks)
+    return found
+
+
+def assert_disjoint(processes):
+    taken = set()
+    for masks in processes:
+        own = {(gpu, cu) for gpu, cus in masks.items() for cu in cus}
+        assert own and not own & taken
+        taken |= own
+
+
+def plugin_pods():
+    return get("pods", "-n", SYSTEM, "-l", "app.kubernetes.io/component=plugin")["items"]
+
+
+def plugin_readiness():
+    """What /readyz says, or None while nothing answers."""
+    address = plugin_pods()[0]["status"].get("podIP")
+    done = attempt("bash", "-c", f"exec 3<>/dev/tcp/{address}/9394; "
+                   r"printf 'GET /readyz HTTP/1.0\r\n\r\n' >&3; cat <&3") if address else None
+    return done.stdout.splitlines()[-1] if done and done.stdout else None
+
+
+def await_plugin():
+    eventually(lambda: plugin_readiness() == "ok", "the plugin to be ready")
+    eventually(lambda: allocatable() == sum(card["count"] for card in cards()) > 0, "every slot")
+
+
+def plugin_pid():
+    """The cluster has a pid namespace of its own, so this can only be its plugin."""
+    for path in Path("/proc").glob("[0-9]*/cmdline"):
+        try:
+            if path.read_bytes().startswith(b"amvgpud\0plugin\0"):
+                return int(path.parent.name)
+        except OSError:
+            continue
+    return None
+
+
+def kill_plugin(number=signal.SIGKILL):
+    """Kills it, and waits for kubelet to start it again."""
+    old = plugin_pid()
+    os.kill(old, number)
+    eventually(lambda: plugin_pid() not in (None, old), "a new plugin process")
+
+
+def replace_plugin():
+    """A new pod, which also resets kubelet's restart back-off."""
+    kubectl("delete", "pod", "-n", SYSTEM, plugin_pods()[0]["metadata"]["name"])
+    eventually(plugin_pid, "a new plugin")
+
+
+def configure(*settings):
+    """Upgrades the release to the chart's defaults with these settings."""
+    options = [word for setting in settings for word in ("--set", setting)]
+    run("helm", "upgrade", "amvgpu", CHART, "-n", SYSTEM, "--reset-values", *options)
+    kubectl("rollout", "status", "-n", SYSTEM, "daemonset/amvgpu-plugin")
+    eventually(lambda: len(plugin_pods()) == 1, "the old plugin to go")
+    await_plugin()
+    check = json.dumps(pod("webhook-check", container()))
+    eventually(lambda: not attempt("kubectl", "create", "--dry-run=server", "-f", "-",
+                                   text=check).returncode, "the webhook")
+
+
+def remove_all_pods():
+    kubectl("delete", "--raw", "/api/v1/namespaces/default/pods")
+    eventually(lambda: not get("pods")["items"], "the pods to go")
+    kubectl("delete", "--raw", "/api/v1/namespaces/default/events")
+    UIDS.clear()
+
+
+@contextlib.contextmanager
+def kubelet_down():
+    """Freezes kubelet, and at the end replaces it with a new one."""
+    os.kill(int(Path(os.environ["CLUSTER_DIR"], "kubelet.pid").read_text()), signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        run("cluster-restart", "kubelet")

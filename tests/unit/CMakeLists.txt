@@ -1,0 +1,14 @@
+find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
+add_executable(unit_tests ${sources})
+target_link_libraries(unit_tests PRIVATE amvgpu_daemon GTest::gmock_main rapidcheck)
+target_compile_options(unit_tests PRIVATE -O0)  # halves the time to compile them
+target_compile_definitions(unit_tests PRIVATE VECTORS_DIR="${PROJECT_SOURCE_DIR}/tests/vectors")
+set_target_properties(unit_tests PROPERTIES
+  RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+
+include(GoogleTest)
+gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST
+  PROPERTIES TIMEOUT 120 ENVIRONMENT "RC_PARAMS=seed=20261225 max_success=300")

@@ -1,0 +1,78 @@
+// The HTTP server and the API client, against each other on loopback.
+#include <future>
+
+#include "http/server.h"
+#include "kube/mirror.h"
+#include "tests/unit/support.h"
+
+namespace amvgpu {
+namespace {
+
+using Method = http::Route::Method;
+
+class Loopback : public testing::Test {
+ protected:
+  kube::Client& Serve(std::vector<http::Route> routes) {
+    server_ = http::Server::Start({"127.0.0.1:0"}, std::move(routes)).value();
+    return client_.emplace(
+        kube::Connection{.server = fmt::format("http://127.0.0.1:{}", server_->port())});
+  }
+
+ private:
+  std::unique_ptr<http::Server> server_;
+  std::optional<kube::Client> client_;
+};
+
+http::Response Empty(const std::string& /*body*/) { return {200, "{}"}; }
+
+TEST_F(Loopback, RefusalsKeepTheirKindAndMessage) {
+  kube::Client& client =
+      Serve({{Method::kGet, "/conflict",
+              [](const std::string&) { return http::Response{409, R"({"message": "too late"})"}; }},
+             {Method::kPost, "/post", Empty}});
+  EXPECT_EQ(client.Get("/conflict", kube::Soon()).status(),
+            Status(StatusCode::kAborted, "the API server answered 409: too late"));
+  EXPECT_EQ(client.Get("/other", kube::Soon()).status().code(), StatusCode::kNotFound);
+  EXPECT_THAT(Outcome(client.Get("/post", kube::Soon())), HasSubstr("405"));
+  EXPECT_THAT(Outcome(client.Create("/post", json::string(http::kLongestBody, 'x'), kube::Soon())),
+              HasSubstr("413"));
+}
+
+TEST_F(Loopback, ACallEndsAtItsDeadlineAndABlockedRouteHoldsUpNoOther) {
+  std::promise<void> release;
+  const auto hang = [released = release.get_future().share()](const std::string& body) {
+    released.wait();
+    return Empty(body);
+  };
+  kube::Client& client =
+      Serve({{Method::kGet, "/hang", hang, /*blocks=*/true}, {Method::kGet, "/quick", Empty}});
+  EXPECT_THAT(Outcome(client.Get("/hang", After(Duration(100)))),
+              HasSubstr("cannot reach the API server"));
+  EXPECT_EQ(Outcome(client.Get("/quick", kube::Soon())), "ok");
+  release.set_value();
+}
+
+TEST_F(Loopback, ADeletionThatTheWatchMissedIsHealedByTheNextList) {
+  const auto answer = [calls = std::make_shared<int>()](const std::string&) -> http::Response {
+    switch ((*calls)++) {
+      case 0:
+        return {
+            200,
+            R"({"metadata": {"resourceVersion": "1"}, "items": [{"metadata": {"uid": "ghost"}}, {"metadata": {"uid": "kept"}}]})"};
+      case 1:
+        return {200, "{\"type\": \"ERROR\", \"object\": {\"code\": 410}}\n"};
+      default:
+        return {
+            200,
+            R"({"metadata": {"resourceVersion": "9"}, "items": [{"metadata": {"uid": "kept"}}]})"};
+    }
+  };
+  std::promise<std::string> removed;
+  const kube::Mirror mirror(Serve({{Method::kGet, "/pods", answer}}), "/pods",
+                            {.update = [](const json::value&) {},
+                             .remove = [&](const std::string& uid) { removed.set_value(uid); }});
+  EXPECT_EQ(removed.get_future().get(), "ghost");
+}
+
+}  // namespace
+}  // namespace amvgpu

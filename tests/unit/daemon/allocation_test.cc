@@ -1,0 +1,243 @@
+#include <rapidcheck.h>
+
+#include "daemon/allocation/decide.h"
+#include "daemon/allocation/setup.h"
+#include "model/names.h"
+#include "tests/unit/support.h"
+
+namespace amvgpu {
+namespace {
+
+// The node's decisions, with no I/O around them.
+class NodeState {
+ public:
+  Holdings holdings() const { return CollectHoldings(grants, pods, checkpoint, inventory); }
+
+  StatusOr<Grant> Admit(const Pod& pod) {
+    pods.push_back(pod);
+    ASSIGN_OR_RETURN(const Booking booking, ReadBooking(pod));
+    ASSIGN_OR_RETURN(Grant grant, DecideGrant(pod, booking, inventory, holdings()));
+    grant.sequence = ++admitted_;
+    grant.hook = "hook.so";
+    return grants[pod.uid] = grant;
+  }
+
+  std::string Start(const std::string& name) {
+    Grant& grant = grants.at("uid-" + name);
+    const Status room = CheckRoom(grant, holdings(), inventory);
+    grant.started = room.ok();
+    return Outcome(room);
+  }
+
+  Inventory inventory = Offering({Mi300x(0), Mi300x(1)});
+  Grants grants;
+  std::vector<Pod> pods;
+  Checkpoint checkpoint;
+
+ private:
+  std::int64_t admitted_ = 0;
+};
+
+class Allocation : public testing::Test, public NodeState {
+ protected:
+  amvgpu::Setup SetupOf(const Pod& pod, bool use_cdi = false) {
+    const Grant grant = Admit(pod).value();
+    const ContainerGrant& container = grant.containers[0];
+    return SetupForGrant(grant, container, DevicesOf(container, inventory).value(), inventory,
+                         {.state = {"/state"}, .use_cdi = use_cdi});
+  }
+};
+
+Pod Slice(const std::string& name, int mib, int percent, int cus) {
+  return MakePod(name, {Asking("main", 1, mib, percent)},
+                 fmt::format("gpu0,AMD,{},{}:;", mib, cus));
+}
+
+std::string CusOf(const StatusOr<Grant>& grant, size_t container = 0) {
+  return FormatCuList(grant.value().containers.at(container).cards.at(0).cus);
+}
+
+TEST_F(Allocation, ABookingMayNotPassTheContainersOwnLimits) {
+  const std::map<std::string, std::string> refusals = {
+      {"gpu0,AMD,20000,30:;", "it books 20000 MiB, where the limits and the card allow 1024"},
+      {"gpu0,AMD,0,30:;", "it books 196592 MiB"},
+      {"gpu0,AMD,-1,30:;", "it books -1 MiB"},
+      {"gpu0,AMD,1024,304:;", "it books 304 CUs, where the limits allow 1 to 30"},
+      {"gpu0,AMD,1024,0:;", "it books 0 CUs"},
+      {"gpu0,AMD,1024,30:gpu1,AMD,1024,30:;", "it books 2 cards, and amd.com/gpu is 1"},
+      {"gpu9,AMD,1024,30:;", "this node offers no GPU \"gpu9\""},
+      {"gpu0,AMD,4Gi,30:;", "is not of the form id,type,MiB,CUs"},
+      {"junk", "it books cards for 0 containers"}};
+  for (const auto& [booking, refusal] : refusals) {
+    EXPECT_THAT(Outcome(Admit(MakePod("p", {Asking("main", 1, 1024, 10)}, booking))),
+                HasSubstr(refusal));
+  }
+  EXPECT_THAT(
+      Outcome(Admit(MakePod("p", {Asking("main", 2, 1, 10)}, "gpu0,AMD,1,8:gpu0,AMD,1,8:;"))),
+      HasSubstr("one card twice"));
+}
+
+TEST_F(Allocation, APrivilegedSliceIsRefusedWithTheTrueReason) {
+  Pod pod = Slice("p", 1024, 10, 30);
+  pod.containers[0].privileged = true;
+  EXPECT_THAT(Outcome(Admit(pod)), HasSubstr("container main is privileged"));
+}
+
+TEST_F(Allocation, InitContainersLendTheirCusAndSidecarsDoNot) {
+  const auto grant = Admit(MakePod("p",
+                                   {Asking("sidecar", 1, 1, 5, Role::kSidecar),
+                                    Asking("init", 1, 1, 20, Role::kInit), Asking("app", 1, 1, 10)},
+                                   "gpu0,AMD,1,15:;gpu0,AMD,1,60:;gpu0,AMD,1,30:;"));
+  EXPECT_EQ(CusOf(grant, 0), "0-7");
+  EXPECT_EQ(CusOf(grant, 1), "8-63");
+  EXPECT_EQ(CusOf(grant, 2), "8-31");
+  pods[0].init_done = true;
+  EXPECT_EQ(CusOf(Admit(Slice("next", 1, 10, 30))), "32-55");
+}
+
+TEST_F(Allocation, RoundingNeverFailsAValidlyPlacedPod) {
+  ASSERT_EQ(CusOf(Admit(Slice("large", 1, 98, 297))), "0-295");
+  ASSERT_EQ(CusOf(Admit(Slice("small", 1, 1, 3))), "296-303");
+  const auto last = Admit(Slice("last", 1, 1, 3));
+  EXPECT_EQ(CusOf(last), "0-7");
+  EXPECT_TRUE(last->shares_cus);
+  for (const char* name : {"last", "small", "large"}) EXPECT_EQ(Start(name), "ok");
+}
+
+TEST_F(Allocation, APodWithoutRoomIsGrantedAndWaitsForTheHolderToStop) {
+  ASSERT_EQ(Outcome(Admit(Slice("holder", 150000, 50, 152))), "ok");
+  pods.clear();  // force-deleted
+  ASSERT_EQ(CusOf(Admit(Slice("next", 100000, 50, 152))), "152-303");
+  EXPECT_EQ(Start("next"),
+            "no room on GPU 0000:01:00.0: 100000 MiB are granted and 46592 are free; it is held by "
+            "team/holder (stopping)");
+  grants.erase("uid-holder");
+  EXPECT_EQ(Start("next"), "ok");
+}
+
+TEST_F(Allocation, OfTwoPodsBookedOnTheSameRoomTheEarlierStarts) {
+  ASSERT_EQ(Outcome(Admit(Slice("first", 1, 60, 182))), "ok");
+  ASSERT_FALSE(Admit(Slice("second", 1, 60, 182)).value().shares_cus);
+  EXPECT_THAT(Start("second"), HasSubstr("182 CUs are granted and 122 are free"));
+  EXPECT_EQ(Start("first"), "ok");
+  pods[0].phase = "Succeeded";
+  EXPECT_EQ(Start("second"), "ok");
+}
+
+TEST_F(Allocation, CusThatAnotherPluginSoldAreNotSoldAgain) {
+  pods = {Slice("hami", 1024, 25, 76), Slice("junk", 1024, 1, 3),
+          MakePod("rocm", {Asking("main", 1)})};
+  pods[0].annotations[names::kAllocatedCus] = R"({"gpu0": "0-75"})";
+  pods[1].annotations[names::kAllocatedCus] = "not JSON";
+  checkpoint = {{"uid-hami", "main", {"0000:01:00.0#3"}},
+                {"uid-junk", "main", {"0000:01:00.0#4"}},
+                {"uid-rocm", "main", {"0000:02:00.0"}}};
+  EXPECT_EQ(CusOf(Admit(Slice("ours", 1024, 25, 76))), "80-151");
+  ASSERT_EQ(Outcome(Admit(MakePod("late", {Asking("main", 1, 1, 5)}, "gpu1,AMD,1,15:;"))), "ok");
+  EXPECT_THAT(Start("late"), HasSubstr("held by team/rocm"));
+}
+
+TEST_F(Allocation, APodThatBypassedHamiGoesWhereNothingIsBookedOrHeld) {
+  pods = {MakePod("bound-but-not-admitted", {Asking("main", 1)}, "gpu1,AMD,196592,304:;")};
+  const Pod stray = MakePod("stray", {Asking("main", 1, 1024, 10)});
+  EXPECT_EQ(EncodeBooking(PlaceHere(stray, inventory, holdings(), pods).value()),
+            "gpu0,AMD Instinct MI300X,1024,30:;");
+  EXPECT_THAT(
+      Outcome(PlaceHere(MakePod("many", {Asking("main", 16)}), inventory, holdings(), pods)),
+      HasSubstr("2/16 NodeInsufficientDevice"));
+}
+
+TEST_F(Allocation, ASliceIsDescribedInTheOrderThatRocmUses) {
+  const auto setup =
+      SetupOf(MakePod("p", {Asking("main", 2, 4096, 25)}, "gpu1,AMD,4096,76:gpu0,AMD,2048,30:;"));
+  EXPECT_EQ(setup.environment,
+            (Tags{{"ROCR_VISIBLE_DEVICES", "GPU-000000000000abc0,GPU-000000000000abc1"},
+                  {"HIP_VISIBLE_DEVICES", "0,1"},
+                  {"HIP_DEVICE_MEMORY_LIMIT_0", "2048m"},
+                  {"HIP_DEVICE_MEMORY_LIMIT_1", "4096m"},
+                  {"HSA_CU_MASK", "0:0-23;1:0-71"},
+                  {"LD_PRELOAD", "/usr/local/vgpu/libamvgpu.so"}}));
+  EXPECT_THAT(setup.device_nodes, ElementsAre("/dev/kfd", "/dev/dri/card0", "/dev/dri/renderD128",
+                                              "/dev/dri/card1", "/dev/dri/renderD129"));
+  const ContainerGrant& container = grants.at("uid-p").containers[0];
+  EXPECT_EQ(LimitsFile(container, DevicesOf(container, inventory).value()),
+            "amvgpu-limits 1\ngpu id=1000 render=128 memory=2147483648 cus=0-23\ngpu id=1001 "
+            "render=129 memory=4294967296 cus=0-71\n");
+}
+
+TEST_F(Allocation, AWholeGpuGetsNoHookAndNoMask) {
+  inventory[1].gpu.unique_id = 0;
+  const auto setup =
+      SetupOf(MakePod("p", {Asking("main", 1)}, "gpu1,AMD,196592,304:;"), /*use_cdi=*/true);
+  EXPECT_EQ(setup.environment, (Tags{{"ROCR_VISIBLE_DEVICES", "0"}, {"HIP_VISIBLE_DEVICES", "0"}}));
+  EXPECT_THAT(setup.mounts, IsEmpty());
+  EXPECT_THAT(setup.device_nodes, IsEmpty());
+  EXPECT_THAT(setup.cdi_names, ElementsAre("amd.com/gpu=card1"));
+}
+
+TEST_F(Allocation, AfterRenumberingAStoredAnswerIsRefused) {
+  const auto stored = SetupOf(Slice("p", 1024, 10, 30));
+  EXPECT_EQ(Outcome(CheckStoredSetup(stored, {inventory.data()})), "ok");
+  inventory[0].gpu.render_minor = 129;
+  EXPECT_THAT(Outcome(CheckStoredSetup(stored, {inventory.data()})), HasSubstr("renumbered"));
+}
+
+Pod RandomPod(const std::string& name) {
+  std::vector<Container> containers;
+  for (const Role role : {Role::kInit, Role::kSidecar, Role::kInit, Role::kApp, Role::kApp}) {
+    if (*rc::gen::inRange(0, 3) != 0 && containers.size() + (role == Role::kApp ? 0 : 1) > 0)
+      continue;
+    containers.push_back(Asking(fmt::format("c{}", containers.size()), *rc::gen::inRange(1, 3),
+                                *rc::gen::inRange(1, 40000), *rc::gen::inRange(1, 40), role));
+  }
+  return MakePod(name, containers);
+}
+
+// Counts, CU by CU, the containers that can run at the same time.
+void AssertMasksAreDisjoint(const NodeState& node) {
+  std::map<std::string, CuSet> others;
+  for (const Pod& pod : node.pods) {
+    std::map<std::string, CuSet> lasting;
+    std::map<std::string, CuSet> all;
+    for (const ContainerGrant& container : node.grants.at(pod.uid).containers) {
+      if (container.role == Role::kInit && pod.init_done) continue;
+      for (const CardGrant& card : container.cards) {
+        RC_ASSERT(card.cus.any() && card.cus.count() % 8 == 0);
+        RC_ASSERT((card.cus & (others[card.id] | lasting[card.id])).none());
+        all[card.id] |= card.cus;
+        if (container.role != Role::kInit) lasting[card.id] |= card.cus;
+      }
+    }
+    for (const auto& [id, cus] : all) others[id] |= cus;
+  }
+}
+
+TEST(AllocationProperty, WhateverOurPlacementBooksStartsAtOnceOnCusOfItsOwn) {
+  EXPECT_TRUE(rc::check([] {
+    NodeState node;
+    for (int step = 0; step < 30; ++step) {
+      if (const int action = *rc::gen::resize(100, rc::gen::inRange(0, 4));
+          action < 2 && !node.pods.empty()) {
+        const auto pod =
+            node.pods.begin() + *rc::gen::inRange<std::ptrdiff_t>(0, std::ssize(node.pods));
+        pod->init_done = true;
+        if (action == 0) continue;
+        node.grants.erase(pod->uid);
+        node.pods.erase(pod);
+        continue;
+      }
+      Pod pod = RandomPod(std::to_string(step));
+      NodeCards cards{.cards = CardsOf(node.inventory)};
+      for (const Pod& other : node.pods) AddLoads(cards.loads, LoadsOf(other));
+      const Placement placement = Place(ReadDemand(pod).value(), cards);
+      if (!placement.booking) continue;
+      pod.annotations[names::kAllocated] = EncodeBooking(*placement.booking);
+      RC_ASSERT(!node.Admit(pod).value().shares_cus);
+      RC_ASSERT(node.Start(pod.name.name) == "ok");
+      AssertMasksAreDisjoint(node);
+    }
+  }));
+}
+
+}  // namespace
+}  // namespace amvgpu

@@ -1,0 +1,132 @@
+#include "daemon/state/grant_store.h"
+
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <random>
+
+#include "tests/unit/support.h"
+
+namespace amvgpu {
+namespace {
+
+Deadline Patiently() { return After(std::chrono::seconds(30)); }
+
+Grant MakeGrant(const std::string& uid) {
+  return {.pod_uid = uid,
+          .pod = {"team", "p"},
+          .containers = {{.name = "main",
+                          .role = Role::kSidecar,
+                          .cards = {{"gpu0", MiB{1024}, Cus{30}, CuRange(8, Cus{24})}}}}};
+}
+
+class StateFolder : public testing::Test {
+ protected:
+  std::unique_ptr<GrantStore> Open(const std::string& hook = "hook one") const {
+    return GrantStore::Open(folder.path(), hook).value();
+  }
+
+  static Grant Add(GrantStore& store, const std::string& uid) {
+    GrantStore::Access access = store.Lock(Patiently()).value();
+    const Grant& grant = *access.Add(MakeGrant(uid)).value();
+    EXPECT_EQ(Outcome(access.PrepareFiles(grant, "main", "limits")), "ok");
+    return grant;
+  }
+
+  TemporaryFolder folder;
+};
+
+// What this release writes, every later one must read.
+TEST_F(StateFolder, OfFormatVersionOneOpens) {
+  folder.Write("version", "1\n");
+  folder.Write(
+      "pods/a/grant.json",
+      R"({"version":1,"uid":"a","namespace":"team","name":"p","sequence":7,"started":true,"sharesCUs":true,
+    "placedHere":"gpu0,AMD,1024,30:;","hook":"libamvgpu-1.so","containers":[{"name":"main","role":"sidecar","whole":false,
+    "cards":[{"id":"gpu0","memoryMiB":1024,"bookedCUs":30,"cus":"8-31"}]}]})");
+  Grant expected = MakeGrant("a");
+  expected.sequence = 7;
+  expected.started = expected.shares_cus = true;
+  expected.placed_here = "gpu0,AMD,1024,30:;";
+  expected.hook = "libamvgpu-1.so";
+  EXPECT_EQ(Open()->Snapshot(Patiently()).value(), (Grants{{"a", expected}}));
+  EXPECT_EQ(DecodeGrant(EncodeGrant(expected)).value(), expected);
+}
+
+TEST_F(StateFolder, OfAnUnknownVersionIsRefusedAndLeftAlone) {
+  const std::string version = folder.Write("version", "2\n");
+  EXPECT_THAT(Outcome(GrantStore::Open(folder.path(), "")), HasSubstr("has format version \"2\""));
+  EXPECT_EQ(ReadValue(version), "2");
+}
+
+TEST_F(StateFolder, ADamagedGrantCostsOnlyItself) {
+  const Grant good = Add(*Open(), "good");
+  const std::string text = EncodeGrant(good);
+  for (size_t length = 0; length + 1 < text.size(); ++length)
+    EXPECT_FALSE(DecodeGrant(text.substr(0, length)).ok());
+  folder.Write("pods/cut/grant.json", text.substr(0, 40));
+  EXPECT_EQ(Open()->Snapshot(Patiently()).value(), (Grants{{"good", good}}));
+}
+
+TEST_F(StateFolder, TwoInstancesSeeEachOthersChangesAndTakeTurns) {
+  const auto old_instance = Open();
+  const auto new_instance = Open();
+  EXPECT_EQ(Add(*old_instance, "a").sequence, 1);
+  EXPECT_EQ(Add(*new_instance, "b").sequence, 2);
+  EXPECT_EQ(Add(*old_instance, "c").sequence, 3);
+  const GrantStore::Access held = old_instance->Lock(Patiently()).value();
+  EXPECT_THAT(Outcome(new_instance->Lock(Clock::now())),
+              HasSubstr("another plugin instance holds"));
+}
+
+TEST_F(StateFolder, NamesNeverLeaveIt) {
+  EXPECT_THAT(Outcome(Open()->Lock(Patiently())->Add(MakeGrant("../../etc"))),
+              HasSubstr("cannot be a file name"));
+}
+
+TEST_F(StateFolder, AnOldHookStaysUntouchedUntilItsLastPodEnds) {
+  const Grant old_pod = Add(*Open("hook one"), "old");
+  const auto upgraded = Open("hook two");
+  const Grant new_pod = Add(*upgraded, "new");
+  GrantStore::Access access = upgraded->Lock(Patiently()).value();
+  ASSERT_EQ(Outcome(access.PrepareFiles(old_pod, "main", "limits")), "ok");
+  access.RemoveUnusedHooks();
+  EXPECT_EQ(ReadValue(upgraded->layout().Hook(old_pod.hook)), "hook one");
+  ASSERT_EQ(Outcome(access.Remove("old")), "ok");
+  access.RemoveUnusedHooks();
+  EXPECT_THAT(ListFolder(upgraded->layout().Hooks()), ElementsAre(new_pod.hook));
+}
+
+// The child adds grants and reports each one that Add returned for, until it is killed.
+TEST_F(StateFolder, EveryAcknowledgedGrantSurvivesAKillAtAnyPoint) {
+  std::mt19937 random(1);
+  std::vector<std::string> acknowledged;
+  for (int round = 0; round < 40; ++round) {
+    std::array<int, 2> ends{};
+    ASSERT_EQ(pipe(ends.data()), 0);
+    const Descriptor reports(ends[0]);
+    const pid_t child = fork();
+    if (child == 0) {
+      const auto store = Open();
+      for (int i = 0;; ++i) {
+        Add(*store, fmt::format("{}-{}", round, i));
+        if (write(ends[1], "+", 1) != 1) _exit(1);
+      }
+    }
+    close(ends[1]);
+    char first = 0;
+    ASSERT_EQ(read(reports.get(), &first, 1), 1);
+    usleep(static_cast<useconds_t>(random() % 3000));
+    kill(child, SIGKILL);
+    waitpid(child, nullptr, 0);
+    for (size_t i = ReadAll(reports, "reports", kDefaultFileLimit)->size() + 1; i-- > 0;)
+      acknowledged.push_back(fmt::format("{}-{}", round, i));
+  }
+  const Grants grants = Open()->Snapshot(Patiently()).value();
+  for (const std::string& uid : acknowledged)
+    EXPECT_EQ(grants.at(uid).containers, MakeGrant(uid).containers);
+}
+
+}  // namespace
+}  // namespace amvgpu

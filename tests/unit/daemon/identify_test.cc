@@ -1,0 +1,60 @@
+#include "daemon/allocation/identify.h"
+
+#include "tests/unit/support.h"
+
+namespace amvgpu {
+namespace {
+
+Pod Slice(const std::string& name) { return MakePod(name, {Asking("main", 1)}); }
+KubeletPod Listed(const std::string& name, std::vector<std::string> served = {}) {
+  return {{"team", name}, std::move(served)};
+}
+
+std::string Who(const std::vector<KubeletPod>& known, const Checkpoint& checkpoint,
+                const std::vector<Pod>& pods) {
+  const StatusOr<Identified> found = Identify(known, checkpoint, pods);
+  return found.ok() ? found->pod.name.name + "/" + found->pod.containers[found->container].name
+                    : Outcome(found);
+}
+
+TEST(Identify, InABurstItIsThePodThatKubeletKnowsAndHasNotServed) {
+  EXPECT_EQ(Who({Listed("served", {"main"}), Listed("now")}, {{"uid-served", "main"}},
+                {Slice("later"), Slice("served"), Slice("now")}),
+            "now/main");
+}
+
+TEST(Identify, ContainersComeInOrderWithInitContainersFirst) {
+  const Pod pod = MakePod("p", {Asking("init", 2, 0, 0, Role::kInit), Asking("cpu", 0),
+                                Asking("a", 1), Asking("b", 1)});
+  EXPECT_EQ(Who({Listed("p")}, {}, {pod}), "p/init");
+  EXPECT_EQ(Who({Listed("p")}, {{"uid-p", "init"}}, {pod}), "p/a");
+  EXPECT_EQ(Who({Listed("p", {"a"})}, {{"uid-p", "init"}, {"uid-p", "a"}}, {pod}), "p/b");
+}
+
+TEST(Identify, ARejectedPodThatKubeletStillListsIsSkipped) {
+  Pod rejected = Slice("rejected");
+  rejected.phase = "Failed";
+  EXPECT_EQ(Who({Listed("rejected"), Listed("now")}, {}, {rejected, Slice("now")}), "now/main");
+}
+
+TEST(Identify, ANewPodIsNotTakenForAnOlderOneOfItsName) {
+  EXPECT_EQ(Who({Listed("web-0", {"main"}), Listed("now")}, {{"uid-of-the-old-web-0", "main"}},
+                {Slice("web-0"), Slice("now")}),
+            "now/main");
+}
+
+TEST(Identify, APodThatRunsWithoutDevicesGivesWay) {
+  Pod running = Slice("running");
+  running.has_start_time = true;
+  EXPECT_EQ(Who({Listed("running"), Listed("now")}, {}, {running, Slice("now")}), "now/main");
+}
+
+TEST(Identify, NeverGuesses) {
+  EXPECT_EQ(Who({Listed("a"), Listed("b")}, {}, {Slice("a"), Slice("b")}),
+            "cannot tell which pod kubelet is admitting: team/a or team/b");
+  EXPECT_THAT(Who({Listed("force-deleted")}, {}, {Slice("not-yet-seen")}),
+              HasSubstr("no pod on this node is waiting"));
+}
+
+}  // namespace
+}  // namespace amvgpu

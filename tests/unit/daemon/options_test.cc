@@ -1,0 +1,80 @@
+#include <cstdlib>
+
+#include "daemon/options/command_line.h"
+#include "tests/unit/support.h"
+
+namespace amvgpu {
+namespace {
+
+class Options : public testing::Test {
+ protected:
+  void TearDown() override { unsetenv("AMVGPU_SPLIT_COUNT"); }
+
+  StatusOr<Command> WithFile(const std::string& text,
+                             std::vector<std::string> arguments = {"plugin"}) const {
+    arguments.push_back("--config=" + folder_.Write("config.yaml", text));
+    return ParseCommandLine(arguments);
+  }
+
+ private:
+  TemporaryFolder folder_;
+};
+
+TEST_F(Options, AFlagBeatsTheEnvironmentWhichBeatsTheFile) {
+  EXPECT_EQ(WithFile("split-count: 3")->plugin.offer.split_count, 3);
+  setenv("AMVGPU_SPLIT_COUNT", "4", 1);
+  EXPECT_EQ(WithFile("split-count: 3")->plugin.offer.split_count, 4);
+  EXPECT_EQ(WithFile("split-count: 3", {"plugin", "--split-count", "5"})->plugin.offer.split_count,
+            5);
+}
+
+TEST_F(Options, AnUnknownKeyIsNamed) {
+  EXPECT_THAT(Outcome(WithFile("mode: hami\nexclude-gpu: [card1]\n")),
+              HasSubstr("line 2: unknown key \"exclude-gpu\""));
+  EXPECT_THAT(Outcome(ParseCommandLine({"plugin", "--exclude-gpu=card1"})),
+              HasSubstr("--exclude-gpu=card1"));
+}
+
+TEST_F(Options, BadValuesAreNamed) {
+  EXPECT_THAT(Outcome(WithFile("reserved-memory: 1Gi")),
+              HasSubstr("line 1: reserved-memory: \"1Gi\" is not a whole number"));
+  EXPECT_THAT(Outcome(WithFile("mode: shared")),
+              HasSubstr("\"shared\" is not one of coordinator, hami, exclusive"));
+  EXPECT_THAT(Outcome(WithFile("pulse: 1\npulse: 2")), HasSubstr("line 2: \"pulse\" is set twice"));
+  EXPECT_THAT(Outcome(WithFile("mode: [")), HasSubstr("not valid YAML"));
+  EXPECT_THAT(Outcome(WithFile("mode: " + std::string(30000, '['))), HasSubstr("not valid YAML"));
+  EXPECT_THAT(Outcome(WithFile(std::string(70000, '#'))), HasSubstr("longer than 65536 bytes"));
+}
+
+TEST_F(Options, FilesReadTheSameHoweverTheyAreSaved) {
+  std::string utf16 = "\xff\xfe";
+  for (const char c : std::string("exclude-gpus: card1, card2\r\nreserved-memory: 450\r\n"))
+    utf16 += {c, '\0'};
+  for (const std::string& text :
+       {std::string("exclude-gpus: [card1, card2]\nreserved-memory: 450\n"),
+        std::string("\xef\xbb\xbf---\r\nexclude_gpus:\r\n  - card1\r\n  - "
+                    "card2\r\nreserved_memory: '0450'\r\n"),
+        std::string(R"({"exclude-gpus": "card1,card2", "reserved-memory": 450, "pulse": null})"),
+        utf16}) {
+    const StatusOr<Command> command = WithFile(text);
+    ASSERT_EQ(Outcome(command), "ok");
+    EXPECT_THAT(command->plugin.offer.excluded, ElementsAre("card1", "card2"));
+    EXPECT_EQ(command->plugin.offer.reserved_memory, MiB{450});
+  }
+}
+
+TEST_F(Options, TheOtherPluginsSpellingsWork) {
+  const StatusOr<Command> command = ParseCommandLine(
+      {"plugin", "--exclude-gpus=", "-split_count=4", "--allocator_policy", "spread"});
+  ASSERT_EQ(Outcome(command), "ok");
+  EXPECT_EQ(command->plugin.offer.split_count, 4);
+  EXPECT_TRUE(command->plugin.spread_whole_gpus);
+}
+
+TEST_F(Options, InspectReadsThePluginsFile) {
+  EXPECT_EQ(WithFile("pulse: 5\nreserved-memory: 7", {"inspect"})->plugin.offer.reserved_memory,
+            MiB{7});
+}
+
+}  // namespace
+}  // namespace amvgpu

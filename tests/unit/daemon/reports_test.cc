@@ -1,0 +1,71 @@
+#include "daemon/cluster/reports.h"
+
+#include "model/names.h"
+#include "tests/unit/support.h"
+
+namespace amvgpu {
+namespace {
+
+Pod BoundByHami(const std::string& phase = "Pending") {
+  Pod pod = MakePod("p", {Asking("main", 1, 1024, 10)});
+  pod.annotations = BookingAnnotations("gpu0,AMD,1024,30:;", "n1", 5);
+  pod.phase = phase;
+  return pod;
+}
+
+Grant GrantOfSlice() {
+  return {.containers = {{.name = "main", .cards = {{.id = "gpu0", .cus = CuRange(0, Cus{24})}}}}};
+}
+
+bool Releases(const std::string& lock, const Pod& pod) {
+  return ShouldReleaseLock({.annotations = {{names::kNodeLock, lock}}}, {pod});
+}
+
+TEST(Registration, IsWrittenOnlyWhenItDiffers) {
+  const Inventory inventory = Offering({Mi300x(0)});
+  const std::string current = RegistrationToWrite(inventory, nullptr).value();
+  EXPECT_EQ(DecodeCards(current).value(), CardsOf(inventory));
+  EXPECT_EQ(RegistrationToWrite(inventory, &current), std::nullopt);
+  EXPECT_EQ(RegistrationToWrite({}, nullptr), std::nullopt);
+}
+
+TEST(Registration, WithNoGpuLeftItsCardsTurnUnhealthy) {
+  const std::string before = EncodeCards(CardsOf(Offering({Mi300x(0)})));
+  const std::string after = RegistrationToWrite({}, &before).value();
+  EXPECT_THAT(DecodeCards(after).value(), ElementsAre(testing::Field(&Card::healthy, false)));
+  EXPECT_EQ(RegistrationToWrite({}, &after), std::nullopt);
+}
+
+TEST(PodReport, AGrantIsReportedOnce) {
+  Pod pod = BoundByHami();
+  const Grant grant = GrantOfSlice();
+  const PodReport report = ReportFor(pod, &grant, 9);
+  EXPECT_EQ(report.annotations, (Tags{{names::kBindPhase, "success"},
+                                      {names::kToAllocate, ";"},
+                                      {names::kAllocatedCus, R"({"gpu0":"0-23"})"}}));
+  for (const auto& [key, value] : report.annotations) pod.annotations[key] = value;
+  pod.labels = report.labels;
+  EXPECT_TRUE(ReportFor(pod, &grant, 10).empty());
+}
+
+TEST(PodReport, APodThatKubeletRejectedHasFailedEvenWithAGrant) {
+  Pod pod = BoundByHami("Failed");
+  EXPECT_EQ(ReportFor(pod, nullptr, 9).annotations, (Tags{{names::kBindPhase, "failed"}}));
+  const Grant grant = GrantOfSlice();
+  pod.reason = "OutOfcpu";
+  EXPECT_EQ(ReportFor(pod, &grant, 9).annotations, (Tags{{names::kBindPhase, "failed"}}));
+  EXPECT_TRUE(ReportFor(BoundByHami(), nullptr, 9).empty());
+}
+
+TEST(NodeLock, IsReleasedOnlyOnceItsOwnHoldersAdmissionIsOver) {
+  const std::string lock = "2026-12-25T08:15:38Z,team,p";
+  Pod served = BoundByHami();
+  served.annotations[names::kBindPhase] = names::kSuccess;
+  EXPECT_FALSE(Releases(lock, BoundByHami()));
+  EXPECT_TRUE(Releases(lock, served));
+  EXPECT_TRUE(Releases(lock, BoundByHami("Failed")));
+  EXPECT_FALSE(Releases("2026-12-25T08:15:38Z,team,another-vendors-pod", served));
+}
+
+}  // namespace
+}  // namespace amvgpu

@@ -1,0 +1,188 @@
+// tests/vectors/hami.json holds inputs with the answers that HAMi's own code gives.
+#include "base/files.h"
+#include "model/cu_mask.h"
+#include "model/json.h"
+#include "model/names.h"
+#include "model/node_lock.h"
+#include "model/placement.h"
+#include "tests/unit/support.h"
+
+namespace amvgpu {
+namespace {
+
+// Compares `answer(case)` with each case's expectation; newer HAMi's where it differs.
+void ExpectVectors(const char* group,
+                   const std::function<json::value(const json::value&)>& answer) {
+  const json::value vectors = ParseJson(ReadFile(VECTORS_DIR "/hami.json").value()).value();
+  ASSERT_THAT(AsArray(At(vectors, {group})), testing::Not(IsEmpty()));
+  for (const json::value& vector : AsArray(At(vectors, {group}))) {
+    if (!At(vector, {"quota"}).is_null()) continue;  // placement does not read ResourceQuotas
+    const json::value& expected =
+        At(vector, {At(vector, {"expectedNext"}).is_null() ? "expected" : "expectedNext"});
+    const json::value got = answer(vector);
+    EXPECT_TRUE(got == expected) << AsString(At(vector, {"name"})) << "\n got " << ToText(got)
+                                 << "\nwant " << ToText(expected);
+  }
+}
+
+json::value Refused() { return json::object{{"error", true}}; }
+std::string Text(const json::value& object, const char* key = "text") {
+  return AsString(At(object, {key}));
+}
+std::int64_t Number(const json::value& object, const char* key) {
+  return AsInteger(At(object, {key})).value();
+}
+
+TEST(HamiVectors, BookingsDecode) {
+  ExpectVectors("podDevicesDecode", [](const json::value& vector) -> json::value {
+    const StatusOr<Booking> booking = DecodeBooking(Text(vector));
+    if (!booking.ok()) return Refused();
+    json::array slots;
+    for (const std::vector<Share>& shares : *booking) {
+      json::array& slot = slots.emplace_back(json::array()).as_array();
+      for (const Share& share : shares)
+        slot.push_back({{"id", share.id},
+                        {"type", share.type},
+                        {"mem", share.memory.count},
+                        {"cus", share.cus.count}});
+    }
+    return json::object{{"slots", slots}};
+  });
+}
+
+TEST(HamiVectors, BookingsEncode) {
+  ExpectVectors("podDevicesEncode", [](const json::value& vector) -> json::value {
+    Booking booking;
+    for (const json::value& slot : AsArray(At(vector, {"slots"}))) {
+      std::vector<Share>& shares = booking.emplace_back();
+      for (const json::value& share : AsArray(slot)) {
+        shares.push_back({Text(share, "id"), Text(share, "type"), MiB{Number(share, "mem")},
+                          Cus{Number(share, "cus")}});
+      }
+    }
+    return json::object{{"text", EncodeBooking(booking)}};
+  });
+}
+
+// Card fills in what custominfo omits, so only the keys that the vector names are compared.
+json::value CustomInfo(const Card& card, const json::value& wanted) {
+  const json::value encoded = ParseJson(EncodeCards({card})).value();
+  json::object info;
+  for (const auto& entry : AsObject(wanted))
+    info[entry.key()] = At(encoded.at(0), {"custominfo", entry.key()});
+  return info.empty() ? json::value() : info;
+}
+
+TEST(HamiVectors, RegistrationsDecode) {
+  ExpectVectors("nodeRegisterDecode", [](const json::value& vector) -> json::value {
+    const StatusOr<std::vector<Card>> cards = DecodeCards(Text(vector));
+    if (!cards.ok()) return Refused();
+    json::array devices;
+    for (const Card& card : *cards) {
+      const json::value& wanted = At(vector, {"expected", "devices"}).at(devices.size());
+      devices.push_back({{"id", card.id},
+                         {"index", card.index},
+                         {"count", card.slots},
+                         {"devmem", card.memory.count},
+                         {"devcore", card.cus.count},
+                         {"type", card.type},
+                         {"numa", card.numa_node},
+                         {"mode", card.mode},
+                         {"health", card.healthy},
+                         {"custominfo", CustomInfo(card, At(wanted, {"custominfo"}))}});
+    }
+    return json::object{{"devices", devices}};
+  });
+}
+
+TEST(HamiVectors, NodeLocksParse) {
+  ExpectVectors("nodeLockParse", [](const json::value& vector) -> json::value {
+    const StatusOr<NodeLock> lock = ParseNodeLock(Text(vector));
+    if (!lock.ok()) return Refused();
+    return {{"namespace", lock->holder.ns}, {"pod", lock->holder.name}, {"unix", lock->unix_time}};
+  });
+}
+
+TEST(HamiVectors, CuListsParse) {
+  ExpectVectors("cuListParse", [](const json::value& vector) -> json::value {
+    const StatusOr<CuSet> cus = ParseCuList(Text(vector), Cus{Number(vector, "totalCus")});
+    if (!cus.ok()) return Refused();
+    json::object answer = {{"count", cus->count()}};
+    if (cus->any()) answer["canonical"] = FormatCuList(*cus);
+    return answer;
+  });
+}
+
+// Which CUs are picked is free. The contract is their number, and that they are nobody else's.
+TEST(HamiVectors, PickedCusAreAsManyAndDisjoint) {
+  ExpectVectors("cuPick", [](const json::value& vector) -> json::value {
+    const int pair = static_cast<int>(Number(vector, "cuPerWGP"));
+    const Gpu gpu{.gfx_version = pair == 2 ? 110000 : 90010,
+                  .cus = Cus{Number(vector, "totalCus")}};
+    const CuSet taken = ParseCuList(Text(vector, "taken")).value();
+    const Cus booked{(Number(vector, "want") + pair - 1) / pair * pair};
+    const CuSet picked = PickCus(gpu, booked, {.held = {taken}});
+    if ((picked & taken).any()) return Refused();
+    const std::string theirs = Text(At(vector, {"expected"}), "cus");
+    return json::object{
+        {"cus", picked.count() == ParseCuList(theirs)->count() ? theirs : FormatCuList(picked)}};
+  });
+}
+
+Pod PodOf(const json::value& spec) {
+  Pod pod;
+  for (const auto& [key, value] : AsObject(At(spec, {"annotations"})))
+    pod.annotations[key] = AsString(value);
+  for (const auto& [list, role] :
+       {std::pair{"initContainers", Role::kInit}, {"containers", Role::kApp}}) {
+    for (const json::value& limits : AsArray(At(spec, {list}))) {
+      Container& container = pod.containers.emplace_back(
+          Container{.role = IsTrue(At(limits, {"sidecar"})) ? Role::kSidecar : role});
+      for (const auto& [name, value] : AsObject(limits))
+        container.limits["amd.com/" + std::string(name)] = ToText(value);
+    }
+  }
+  return pod;
+}
+
+NodeCards NodeOf(const json::value& spec) {
+  Node node{.annotations = {{names::kRegistration, ToText(At(spec, {"devices"}))}}};
+  for (const auto& [key, value] : AsObject(At(spec, {"annotations"})))
+    node.annotations[key] = AsString(value);
+  NodeCards cards = ReadNodeCards(node).value();
+  for (const std::string& allocated : AsStrings(At(spec, {"running"})))
+    AddLoads(cards.loads, LoadsOf(MakePod("running", {Asking("main", 1)}, allocated)));
+  return cards;
+}
+
+// HAMi 2.10 leaves out the empty lists of containers that want no card.
+std::string InTheDialectOf(const json::value& vector, const Booking& booking) {
+  Booking trimmed = booking;
+  std::erase_if(trimmed, [](const std::vector<Share>& shares) { return shares.empty(); });
+  const bool is_old = At(vector, {"expectedNext"}).is_null() &&
+                      Text(At(vector, {"expected"}), "allocated") == EncodeBooking(trimmed);
+  return EncodeBooking(is_old ? trimmed : booking);
+}
+
+TEST(HamiVectors, PodsArePlacedAsHamiPlacesThem) {
+  ExpectVectors("fit", [](const json::value& vector) -> json::value {
+    const Demand demand = ReadDemand(PodOf(At(vector, {"pod"}))).value();
+    json::object reasons;
+    json::object best;
+    float best_score = 0;
+    for (const json::value& spec : AsArray(At(vector, {"nodes"}))) {
+      const NodeCards node = NodeOf(spec);
+      const Placement placement = Place(demand, node);
+      reasons[Text(spec, "name")] = placement.reason;
+      const float score = demand.preferences.spread_over_nodes ? -Fullness(node) : Fullness(node);
+      if (!placement.booking || (!best.empty() && score <= best_score)) continue;
+      best = {{"node", Text(spec, "name")},
+              {"allocated", InTheDialectOf(vector, *placement.booking)}};
+      best_score = score;
+    }
+    return best.empty() ? json::object{{"pending", reasons}} : best;
+  });
+}
+
+}  // namespace
+}  // namespace amvgpu

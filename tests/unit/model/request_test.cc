@@ -1,0 +1,99 @@
+#include "model/request.h"
+
+#include "model/booking.h"
+#include "model/json.h"
+#include "model/names.h"
+#include "model/quantity.h"
+#include "tests/unit/support.h"
+
+namespace amvgpu {
+namespace {
+
+StatusOr<Request> WithLimit(const char* name, const std::string& value) {
+  Container container = Asking("main", 1);
+  container.limits[name] = value;
+  return ReadRequest(container);
+}
+
+TEST(Quantity, ReadsEveryFormOfAWholeNumber) {
+  const std::map<std::string, std::int64_t> cases = {
+      {"0", 0},        {"16384", 16384},      {"16k", 16000},
+      {"16e3", 16000}, {"16E+3", 16000},      {"+2", 2},
+      {"2000m", 2},    {"1.5Gi", 1610612736}, {"1E", 1'000'000'000'000'000'000}};
+  for (const auto& [text, number] : cases)
+    EXPECT_EQ(ParseQuantity(text).value_or(-1), number) << text;
+}
+
+TEST(Quantity, RefusesFractionsOverflowAndJunk) {
+  for (const char* text : {"", "-1", "1.5", "500m", "1.2.3", "k", "16 Gi", "16GB", "8Ei", "1e99",
+                           "1e", "99999999999999999999"}) {
+    EXPECT_THAT(Outcome(ParseQuantity(text)), HasSubstr("not a whole number")) << text;
+  }
+}
+
+TEST(Request, MemoryWithAUnitIsRefusedWithTheNumberToWrite) {
+  EXPECT_EQ(Outcome(WithLimit(names::kGpuMemory, "16Gi")),
+            "container main: amd.com/gpumem counts MiB and takes no unit: write 16384, not 16Gi");
+  EXPECT_THAT(Outcome(WithLimit(names::kGpuMemory, "4096Mi")), HasSubstr("write 4096"));
+  EXPECT_THAT(Outcome(WithLimit(names::kGpuMemory, "16G")), HasSubstr("write 15258"));
+  EXPECT_EQ(WithLimit(names::kGpuMemory, "16k")->memory, MiB{16000});
+}
+
+TEST(Request, CoresAreAPercentage) {
+  for (const char* value : {"0", "101"}) {
+    EXPECT_THAT(Outcome(WithLimit(names::kGpuCores, value)),
+                HasSubstr("amd.com/gpucores must be a whole number from 1 to 100"));
+  }
+}
+
+TEST(Request, BooksAtLeastOneMaskUnitAndFitsFourQuarters) {
+  const Card card = Offering({Mi300x(0)})[0].card;
+  EXPECT_EQ(WithLimit(names::kGpuCores, "1")->CusOn(card), Cus{8});
+  EXPECT_EQ(WithLimit(names::kGpuCores, "25")->CusOn(card), Cus{76});
+}
+
+TEST(Booking, BothDialectsGiveEachContainerItsOwnShares) {
+  const Pod pod =
+      MakePod("p", {Asking("cpu", 0), Asking("a", 1), Asking("cpu2", 0), Asking("b", 1)});
+  const Booking expected = {{}, {{"x", "AMD", MiB{1}, Cus{2}}}, {}, {{"y", "AMD", MiB{3}, Cus{4}}}};
+  for (const char* text : {"x,AMD,1,2:;y,AMD,3,4:;", ";x,AMD,1,2:;;y,AMD,3,4:;"}) {
+    EXPECT_EQ(AlignBooking(DecodeBooking(text).value(), pod).value(), expected) << text;
+  }
+  EXPECT_THAT(Outcome(AlignBooking(DecodeBooking("x,AMD,1,2:;").value(), pod)),
+              HasSubstr("for 1 containers, but 2"));
+}
+
+TEST(Booking, AnInitContainerCountsBesideEarlierSidecarsAndOnlyUntilItIsDone) {
+  Pod pod = MakePod("p",
+                    {Asking("sidecar", 1, 0, 0, Role::kSidecar),
+                     Asking("init", 1, 0, 0, Role::kInit), Asking("app", 1)},
+                    "x,AMD,100,10:;x,AMD,900,5:;x,AMD,200,20:;");
+  EXPECT_EQ(LoadsOf(pod).at("x"), (Load{2, MiB{1000}, Cus{30}}));
+  pod.init_done = true;
+  EXPECT_EQ(LoadsOf(pod).at("x"), (Load{2, MiB{300}, Cus{30}}));
+}
+
+TEST(Booking, NegativeNumbersFreeNothing) {
+  EXPECT_EQ(LoadsOf(MakePod("p", {Asking("app", 1)}, "x,AMD,-5,-5:;")).at("x"),
+            (Load{1, MiB{0}, Cus{0}}));
+}
+
+TEST(Pod, InitIsDoneOnlyWhenEveryPlainInitContainerHasSucceeded) {
+  const auto with_exit_code = [](int code) {
+    return ReadPod(
+        ParseJson(
+            R"({"spec": {"initContainers": [{"name": "s", "restartPolicy": "Always"}, {"name": "i"}]},
+      "status": {"initContainerStatuses": [{"name": "i", "state": {"terminated": {"exitCode": )" +
+            std::to_string(code) + "}}}]}}")
+            .value());
+  };
+  EXPECT_TRUE(with_exit_code(0).init_done);
+  EXPECT_FALSE(with_exit_code(1).init_done);
+}
+
+TEST(Json, DeepNestingIsRefused) {
+  EXPECT_THAT(Outcome(ParseJson(std::string(100'000, '['))), HasSubstr("too deep"));
+}
+
+}  // namespace
+}  // namespace amvgpu
