@@ -23,7 +23,7 @@ Status ToStatus(const std::error_code& error, std::string_view action, std::stri
   return SystemError(action, path);
 }
 
-Status WriteAndSync(const std::string& path, std::string_view content, mode_t mode) {
+Status WriteFile(const std::string& path, std::string_view content, mode_t mode) {
   const Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, mode));
   if (!file || fchmod(file.get(), mode) != 0) return SystemError("create", path);
   while (!content.empty()) {
@@ -31,7 +31,7 @@ Status WriteAndSync(const std::string& path, std::string_view content, mode_t mo
     if (written < 0 && errno != EINTR) return SystemError("write", path);
     if (written > 0) content.remove_prefix(written);
   }
-  return fsync(file.get()) == 0 ? OkStatus() : SystemError("write", path);
+  return OkStatus();
 }
 
 }  // namespace
@@ -82,16 +82,20 @@ Status ReplaceFile(const std::string& path, std::string_view content, mode_t mod
   // Two plugin instances share folders, and each is process 1 of its container.
   std::string temporary = path + ".XXXXXX";
   if (!Descriptor(mkostemp(temporary.data(), O_CLOEXEC))) return SystemError("create", path);
-  Status status = WriteAndSync(temporary, content, mode);
+  Status status = WriteFile(temporary, content, mode);
   if (status.ok() && rename(temporary.c_str(), path.c_str()) != 0) {
     status = SystemError("replace", path);
   }
-  if (!status.ok()) {
-    unlink(temporary.c_str());
-    return status;
+  if (!status.ok()) unlink(temporary.c_str());
+  return status;
+}
+
+Status SyncToDisk(const std::string& path) {
+  for (const std::string& part : {path, FolderOf(path)}) {
+    const Descriptor file(open(part.c_str(), O_RDONLY | O_CLOEXEC));
+    if (!file || fsync(file.get()) != 0) return SystemError("save", part);
   }
-  const Descriptor folder(open(FolderOf(path).c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-  return folder && fsync(folder.get()) == 0 ? OkStatus() : SystemError("save", path);
+  return OkStatus();
 }
 
 std::vector<std::string> ListFolder(const std::string& path) {

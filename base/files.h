@@ -47,9 +47,12 @@ std::optional<std::string> ReadValue(const std::string& path);
 // The same for a decimal number, or a hexadecimal one after "0x".
 std::optional<std::int64_t> ReadNumber(const std::string& path);
 
-// Readers and a crash see the old file or the new one, never a mix. A process that has the old
-// file open keeps it. Does nothing if the file already has this content.
+// Readers see the old file or the new one, never a mix, even if this process is killed. One that
+// has the old file open keeps it. Does nothing if the file already has this content.
 Status ReplaceFile(const std::string& path, std::string_view content, mode_t mode = 0644);
+
+// Makes a file or folder, and its name, survive a power cut. This can take seconds on a busy disk.
+Status SyncToDisk(const std::string& path);
 
 // Sorted names; none if the folder cannot be read.
 std::vector<std::string> ListFolder(const std::string& path);

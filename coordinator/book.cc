@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/collections.h"
+#include "model/names.h"
 
 namespace amvgpu {
 
@@ -29,7 +30,13 @@ void Book::UpdatePod(const Pod& pod) {
   if (pod.finished()) return RemovePod(pod.uid);
   if (pod.node.empty() || !WantsCards(pod)) return;
   applicants_.erase(pod.uid);
-  Hold(pod.uid, {.name = pod.name, .node = pod.node, .loads = LoadsOf(pod), .slots = SlotsOf(pod)});
+  // The node has granted the first booking, whatever anyone writes into the annotation later.
+  const Holder* const known = Find(holders_, pod.uid);
+  const bool is_fixed = known != nullptr && !known->reserved_at && !known->allocated.empty();
+  std::string allocated =
+      is_fixed ? known->allocated : TagValue(pod.annotations, names::kAllocated);
+  Loads loads = LoadsOf(pod, allocated);
+  Hold(pod.uid, {pod.name, pod.node, std::move(loads), SlotsOf(pod), std::move(allocated)});
 }
 
 void Book::RemovePod(const std::string& uid) {

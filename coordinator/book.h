@@ -68,7 +68,7 @@ class Book {
     std::string node;
     Loads loads;
     std::int64_t slots;
-    std::string allocated;                // kept for reservations only
+    std::string allocated;
     std::optional<Deadline> reserved_at;  // absent once the pod is bound
   };
 

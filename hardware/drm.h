@@ -1,9 +1,12 @@
 // Asks a GPU's render node, through libdrm.
 #pragma once
 
+#include <future>
+#include <map>
 #include <string>
 #include <vector>
 
+#include "base/clock.h"
 #include "base/status.h"
 #include "model/gpu.h"
 
@@ -20,7 +23,22 @@ struct DrmFacts {
   std::string name;
 };
 
-// Fails unless the GPU is alive. Wakes a sleeping card, and leaves nothing open.
-StatusOr<DrmFacts> ProbeRenderNode(const std::string& dev_root, const Gpu& gpu);
+// Asks render nodes on threads of their own, because a hung GPU blocks its caller in the kernel.
+// Opening a node wakes a sleeping card; none stays open. Not thread-safe.
+class RenderNodeProber {
+ public:
+  RenderNodeProber(std::string dev_root, bool with_names)
+      : dev_root_(std::move(dev_root)), with_names_(with_names) {}
+
+  // One result for each GPU: an error unless it is alive and answers in time. A node that has
+  // not answered an earlier call yet is not opened again.
+  std::vector<StatusOr<DrmFacts>> Probe(const std::vector<Gpu>& gpus,
+                                        Duration patience = std::chrono::seconds(3));
+
+ private:
+  const std::string dev_root_;
+  const bool with_names_;
+  std::map<std::string, std::shared_future<StatusOr<DrmFacts>>> asked_;  // by path
+};
 
 }  // namespace amvgpu

@@ -30,8 +30,10 @@ StatusOr<Discovery> SurveyGpus(const HardwareSources& sources) {
   if (found.gpus.empty() || !IsSameFile(sources.sysfs_root + kfd, "/sys" + kfd)) return found;
 
   const std::map<int, std::string> smi_names = SmiNames(sources.smi_library);
-  for (Gpu& gpu : found.gpus) {
-    if (const StatusOr<DrmFacts> facts = ProbeRenderNode(sources.dev_root, gpu); facts.ok()) {
+  const auto answers = RenderNodeProber(sources.dev_root, /*with_names=*/true).Probe(found.gpus);
+  for (size_t i = 0; i < found.gpus.size(); ++i) {
+    Gpu& gpu = found.gpus[i];
+    if (const StatusOr<DrmFacts>& facts = answers[i]; facts.ok()) {
       gpu.is_apu = gpu.is_apu || facts->is_apu;
       gpu.is_virtual_function = gpu.is_virtual_function || facts->is_virtual_function;
       if (IsTellingName(facts->name)) gpu.name = ProductName(gpu, facts->name);

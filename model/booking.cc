@@ -111,8 +111,10 @@ Loads PeakLoad::Peak() const {
   return peak;
 }
 
-Loads LoadsOf(const Pod& pod) {
-  StatusOr<Booking> booking = DecodeBooking(TagValue(pod.annotations, names::kAllocated));
+Loads LoadsOf(const Pod& pod) { return LoadsOf(pod, TagValue(pod.annotations, names::kAllocated)); }
+
+Loads LoadsOf(const Pod& pod, std::string_view allocated) {
+  StatusOr<Booking> booking = DecodeBooking(allocated);
   if (booking.ok()) booking = AlignBooking(*booking, pod);
   if (!booking.ok()) return {};
   PeakLoad load(pod.init_done);

@@ -68,6 +68,7 @@ class PeakLoad {
 
 // What the pod's annotation books. A malformed one books nothing: no plugin will serve it.
 Loads LoadsOf(const Pod& pod);
+Loads LoadsOf(const Pod& pod, std::string_view allocated);
 
 void AddLoads(Loads& total, const Loads& more);
 

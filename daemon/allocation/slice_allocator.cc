@@ -17,7 +17,8 @@ using std::chrono::seconds;
 // kubelet sets no deadline on Allocate, and admits no pod of any kind meanwhile.
 constexpr auto kPreferWithin = seconds(1);
 constexpr auto kAllocateWithin = seconds(10);
-constexpr auto kIdentifyWithin = seconds(5);
+constexpr auto kIdentifyWithin = seconds(9);
+constexpr auto kEachAttemptWithin = seconds(3);  // a dead connection must not use up all the time
 // kubelet allows PreStartContainer 30 s.
 constexpr auto kWaitForRoom = seconds(15);
 constexpr Duration kRetryEvery{100};
@@ -63,11 +64,14 @@ SlotIds SliceAllocator::Prefer(const SlotIds& available, const SlotIds& required
 StatusOr<Setup> SliceAllocator::Allocate(const SlotIds& slots) {
   const Deadline deadline = After(kAllocateWithin);
   const Deadline last_try = After(kIdentifyWithin);
-  StatusOr<Admitting> admitting = FindAdmitting(Source::kApiServer, deadline);
+  const auto attempt = [&] {
+    return FindAdmitting(Source::kApiServer, std::min(After(kEachAttemptWithin), last_try));
+  };
+  StatusOr<Admitting> admitting = attempt();
   while (!admitting.ok() && admitting.status().code() != StatusCode::kNotFound &&
-         Clock::now() < last_try) {
+         After(2 * kRetryEvery) < last_try) {
     std::this_thread::sleep_for(kRetryEvery);
-    admitting = FindAdmitting(Source::kApiServer, deadline);
+    admitting = attempt();
   }
   if (!admitting.ok()) {
     log::Warning("refusing an Allocate: {}", Message(admitting.status()));
@@ -140,14 +144,16 @@ StatusOr<Setup> SliceAllocator::Serve(const Admitting& admitting, size_t slot_co
 Status SliceAllocator::PreStart(const SlotIds& slots) {
   const Deadline last_try = After(kWaitForRoom);
   const Deadline deadline = last_try + seconds(5);
-  Status status = TryToStart(slots, deadline);
-  while (status.code() == StatusCode::kResourceExhausted && Clock::now() < last_try) {
+  StatusOr<std::optional<Grant>> grant = TryToStart(slots, deadline);
+  while (grant.status().code() == StatusCode::kResourceExhausted && Clock::now() < last_try) {
     std::this_thread::sleep_for(2 * kRetryEvery);
-    status = TryToStart(slots, deadline);
+    grant = TryToStart(slots, deadline);
   }
-  if (!status.ok())
-    log::Warning("not starting the container in {}: {}", Join(slots, ", "), Message(status));
-  return status;
+  if (!grant.ok())
+    log::Warning("not starting the container in {}: {}", Join(slots, ", "),
+                 Message(grant.status()));
+  if (!grant.ok() || !grant->has_value()) return grant.status();
+  return store_.Sync(**grant);
 }
 
 // Another plugin's container restarts with that plugin's answer and files. One of ours would find
@@ -162,7 +168,7 @@ Status SliceAllocator::CheckUnrecorded(const CheckpointEntry& entry) const {
   return OkStatus();
 }
 
-Status SliceAllocator::TryToStart(const SlotIds& slots, Deadline deadline) {
+StatusOr<std::optional<Grant>> SliceAllocator::TryToStart(const SlotIds& slots, Deadline deadline) {
   ASSIGN_OR_RETURN(const Checkpoint checkpoint, ReadCheckpoint(options_.kubelet_dir));
   ASSIGN_OR_RETURN(const Checkpoint entries, EntriesOf(checkpoint, slots));
   const std::shared_ptr<const Inventory> inventory = inventory_.inventory();
@@ -191,7 +197,9 @@ Status SliceAllocator::TryToStart(const SlotIds& slots, Deadline deadline) {
       RETURN_IF_ERROR(
           access.PrepareFiles(*grant, container->name, LimitsFile(*container, devices)));
   }
-  return grant == nullptr ? OkStatus() : access.MarkStarted(grant->pod_uid);
+  if (grant == nullptr) return std::optional<Grant>();
+  RETURN_IF_ERROR(access.MarkStarted(grant->pod_uid));
+  return std::optional(*grant);
 }
 
 }  // namespace amvgpu

@@ -34,7 +34,8 @@ class SliceAllocator final : public Allocator {
   StatusOr<Setup> Serve(const Admitting& admitting, size_t slot_count, Deadline deadline);
   StatusOr<Grant> Decide(const Admitting& admitting, const Grants& grants,
                          const Inventory& inventory) const;
-  Status TryToStart(const SlotIds& slots, Deadline deadline);
+  // Gives no grant for a container that another plugin served.
+  StatusOr<std::optional<Grant>> TryToStart(const SlotIds& slots, Deadline deadline);
   Status CheckUnrecorded(const CheckpointEntry& entry) const;
 
   const PluginOptions& options_;

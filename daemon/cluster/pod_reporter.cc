@@ -23,43 +23,38 @@ PodReporter::PodReporter(kube::Client& client, const NodeView& view, GrantStore&
 }
 
 Status PodReporter::Report(const std::stop_token& stop) {
-  StatusOr<std::vector<Pod>> pods = view_.pods();
+  const StatusOr<std::vector<Pod>> pods = view_.pods();
   if (!pods.ok()) return OkStatus();  // the first list wakes us
   ASSIGN_OR_RETURN(const Grants grants, store_.Snapshot(kube::Soon()));
   std::erase_if(written_, [&](const auto& entry) {
     const Pod* const pod = FindBy(*pods, &Pod::uid, entry.first);
-    return pod == nullptr || pod->annotations != entry.second.first.annotations;
+    return pod == nullptr || pod->annotations != entry.second;
   });
   Status outcome;
-  for (Pod& pod : *pods) {
+  for (const Pod& pod : *pods) {
     if (stop.stop_requested()) break;
-    StatusOr<Pod> annotated = Annotate(pod, Find(grants, pod.uid));
-    if (annotated.ok())
-      pod = *std::move(annotated);
-    else if (annotated.status().code() != StatusCode::kNotFound)
-      outcome.Update(WithContext(annotated.status(), "cannot annotate pod " + pod.name.Text()));
+    const Status status = Annotate(pod, Find(grants, pod.uid));
+    if (status.code() != StatusCode::kNotFound)
+      outcome.Update(WithContext(status, "cannot annotate pod " + pod.name.Text()));
   }
-  outcome.Update(ReleaseLockIfDue(*pods));
+  // Even if its holder could not be annotated: the lock blocks every other pod.
+  outcome.Update(ReleaseLockIfDue(*pods, grants));
   return outcome;
 }
 
-StatusOr<Pod> PodReporter::Annotate(const Pod& pod, const Grant* grant) {
-  if (const auto* const write = Find(written_, pod.uid)) return write->second;
+Status PodReporter::Annotate(const Pod& pod, const Grant* grant) {
   const PodReport report = ReportFor(pod, grant, std::time(nullptr));
-  if (report.empty()) return pod;
-  ASSIGN_OR_RETURN(
-      const json::value patched,
-      client_.MergePatch(kube::PodPath(pod.name),
-                         kube::MetadataPatch(report.annotations, pod.uid, report.labels),
-                         kube::Soon()));
-  Pod after = ReadPod(patched);
-  if (after.annotations != pod.annotations) written_[pod.uid] = {pod, after};
-  return after;
+  if (report.empty() || written_.contains(pod.uid)) return OkStatus();
+  const json::value patch = kube::MetadataPatch(report.annotations, pod.uid, report.labels);
+  ASSIGN_OR_RETURN(const json::value after,
+                   client_.MergePatch(kube::PodPath(pod.name), patch, kube::Soon()));
+  if (ReadPod(after).annotations != pod.annotations) written_[pod.uid] = pod.annotations;
+  return OkStatus();
 }
 
-Status PodReporter::ReleaseLockIfDue(const std::vector<Pod>& pods) {
+Status PodReporter::ReleaseLockIfDue(const std::vector<Pod>& pods, const Grants& grants) {
   const std::optional<Node> node = view_.node();
-  if (!node || !ShouldReleaseLock(*node, pods)) return OkStatus();
+  if (!node || !ShouldReleaseLock(*node, pods, grants)) return OkStatus();
   // With the version, so that a lock that HAMi has taken anew is safe.
   const json::object metadata = {{"resourceVersion", node->version},
                                  {"annotations", json::object{{names::kNodeLock, nullptr}}}};

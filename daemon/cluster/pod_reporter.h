@@ -13,14 +13,14 @@ class PodReporter {
 
  private:
   Status Report(const std::stop_token& stop);
-  StatusOr<Pod> Annotate(const Pod& pod, const Grant* grant);
-  Status ReleaseLockIfDue(const std::vector<Pod>& pods);
+  Status Annotate(const Pod& pod, const Grant* grant);
+  Status ReleaseLockIfDue(const std::vector<Pod>& pods, const Grants& grants);
 
   kube::Client& client_;
   const NodeView& view_;
   GrantStore& store_;
-  // Our writes that the watch has not shown yet: the pod before and after, by UID.
-  std::map<std::string, std::pair<Pod, Pod>> written_;
+  // Pods whose watch has not shown our write yet: their annotations before it, by UID.
+  std::map<std::string, Tags> written_;
   log::Problem problem_;
   Worker worker_;
   std::vector<ChangeSignal::Subscription> subscriptions_;

@@ -68,13 +68,11 @@ PodReport ReportFor(const Pod& pod, const Grant* grant, std::int64_t unix_time) 
   return report;
 }
 
-bool ShouldReleaseLock(const Node& node, const std::vector<Pod>& pods) {
+bool ShouldReleaseLock(const Node& node, const std::vector<Pod>& pods, const Grants& grants) {
   const StatusOr<NodeLock> lock = ParseNodeLock(TagValue(node.annotations, names::kNodeLock));
   const Pod* const holder = lock.ok() ? FindBy(pods, &Pod::name, lock->holder) : nullptr;
   if (holder == nullptr) return false;
-  const std::string& phase = TagValue(holder->annotations, names::kBindPhase);
-  return phase == names::kSuccess || phase == names::kFailed || holder->finished() ||
-         holder->deleting;
+  return grants.contains(holder->uid) || holder->finished() || holder->deleting;
 }
 
 }  // namespace amvgpu

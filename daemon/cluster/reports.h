@@ -28,6 +28,6 @@ PodReport ReportFor(const Pod& pod, const Grant* grant, std::int64_t unix_time);
 
 // Whether HAMi's lock is held for a pod of ours whose admission is over. All vendors share the
 // lock, so one that names any other pod is left alone.
-bool ShouldReleaseLock(const Node& node, const std::vector<Pod>& pods);
+bool ShouldReleaseLock(const Node& node, const std::vector<Pod>& pods, const Grants& grants);
 
 }  // namespace amvgpu

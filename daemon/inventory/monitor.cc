@@ -1,10 +1,11 @@
 #include "daemon/inventory/monitor.h"
 
+#include <algorithm>
+
 #include "base/files.h"
 #include "base/text.h"
 #include "daemon/inventory/cdi.h"
 #include "daemon/kubelet/sockets.h"
-#include "hardware/drm.h"
 #include "hardware/kfd_topology.h"
 
 namespace amvgpu {
@@ -34,7 +35,7 @@ Status WriteCdiSpec(const std::string& folder, const Inventory& inventory) {
 }  // namespace
 
 InventoryMonitor::InventoryMonitor(const PluginOptions& options, kube::Events& events)
-    : options_(options), events_(events) {
+    : options_(options), events_(events), prober_(options.hardware.dev_root, /*with_names=*/false) {
   Refresh();
   worker_.Start([this](const std::stop_token&) {
     Refresh();
@@ -57,11 +58,16 @@ bool InventoryMonitor::ScanIfChanged() {
   if (generation == scanned_generation_ && Clock::now() < next_scan_) return false;
   const StatusOr<Discovery> found = SurveyGpus(options_.hardware);
   if (found.status().code() == StatusCode::kUnavailable) return false;  // it changed meanwhile
-  scanned_generation_ = generation;
+  const bool is_new = std::exchange(scanned_generation_, generation) != generation;
   scan_status_ = found.status();
   Discovery discovery = found.value_or(Discovery());
-  const bool complete = !discovery.gpus.empty() && discovery.problems.empty();
-  next_scan_ = complete ? Deadline::max() : After(seconds(discovery.gpus.empty() ? 1 : 60));
+  // A loading driver lists a GPU in KFD before it makes the GPU's DRM nodes.
+  const bool complete = !discovery.gpus.empty() && discovery.problems.empty() &&
+                        std::all_of(discovery.gpus.begin(), discovery.gpus.end(),
+                                    [](const Gpu& gpu) { return gpu.card_minor; });
+  scan_pause_ =
+      discovery.gpus.empty() || is_new ? seconds(1) : std::min(2 * scan_pause_, seconds(60));
+  next_scan_ = complete ? Deadline::max() : After(scan_pause_);
   if (!discovery.gpus.empty()) {
     for (std::string& warning : ExplainIdleExclusions(discovery.gpus, options_.offer))
       discovery.problems.push_back(std::move(warning));
@@ -72,12 +78,15 @@ bool InventoryMonitor::ScanIfChanged() {
 }
 
 void InventoryMonitor::Probe() {
-  bool all_well = true;
+  std::vector<Gpu> gpus;
   for (const Verdict& verdict : liveness_.Verdicts()) {
-    if (IsExcluded(verdict.gpu, options_.offer)) continue;
-    const Status result = ProbeRenderNode(options_.hardware.dev_root, verdict.gpu).status();
-    liveness_.RecordProbe(verdict.gpu.id, result);
-    all_well = all_well && result.ok();
+    if (!IsExcluded(verdict.gpu, options_.offer)) gpus.push_back(verdict.gpu);
+  }
+  const std::vector<StatusOr<DrmFacts>> answers = prober_.Probe(gpus);
+  bool all_well = true;
+  for (size_t i = 0; i < gpus.size(); ++i) {
+    liveness_.RecordProbe(gpus[i].id, answers[i].status());
+    all_well = all_well && answers[i].ok();
   }
   const Deadline routine =
       options_.pulse_seconds > 0 ? After(seconds(options_.pulse_seconds)) : Deadline::max();

@@ -9,6 +9,7 @@
 #include "base/log.h"
 #include "base/worker.h"
 #include "daemon/inventory/offer.h"
+#include "hardware/drm.h"
 #include "kube/events.h"
 
 namespace amvgpu {
@@ -39,10 +40,12 @@ class InventoryMonitor {
   ChangeSignal changed_;
 
   // Only Refresh uses these.
+  RenderNodeProber prober_;
   Liveness liveness_;
   std::optional<std::string> scanned_generation_;
   Status scan_status_;
   Deadline next_scan_;
+  std::chrono::seconds scan_pause_{1};
   Deadline next_probe_;
   log::Problem scan_problem_;
   log::Problem readiness_problem_;

@@ -6,7 +6,8 @@
 
 #include <algorithm>
 #include <atomic>
-#include <thread>
+#include <condition_variable>
+#include <mutex>
 
 #include "proto/device_plugin.grpc.pb.h"
 
@@ -66,7 +67,7 @@ class GrpcEndpoint final : public Endpoint, public v1beta1::DevicePlugin::Servic
       : inventory_(inventory), allocator_(allocator), on_change_(std::move(on_change)) {}
 
   ~GrpcEndpoint() override {
-    closing_ = true;
+    EndStreams();
     if (server_) server_->Shutdown(std::chrono::system_clock::now() + std::chrono::seconds(2));
   }
 
@@ -80,6 +81,13 @@ class GrpcEndpoint final : public Endpoint, public v1beta1::DevicePlugin::Servic
 
   bool IsWatched() const override { return streams_ > 0; }
 
+  void EndStreams() override {
+    std::unique_lock lock(mutex_);
+    closing_ = true;
+    changed_.notify_all();
+    changed_.wait_for(lock, kStreamCheck, [this] { return streams_ == 0; });
+  }
+
   grpc::Status GetDevicePluginOptions(ServerContext* /*context*/, const v1beta1::Empty* /*request*/,
                                       v1beta1::Options* options) override {
     options->set_pre_start_required(true);
@@ -91,12 +99,14 @@ class GrpcEndpoint final : public Endpoint, public v1beta1::DevicePlugin::Servic
                             grpc::ServerWriter<v1beta1::DeviceList>* stream) override {
     ++streams_;
     on_change_();
-    for (std::shared_ptr<const Inventory> sent; !closing_ && !context->IsCancelled();
-         std::this_thread::sleep_for(kStreamCheck)) {
+    std::shared_ptr<const Inventory> sent;
+    do {
       const std::shared_ptr<const Inventory> current = inventory_.inventory();
       if (std::exchange(sent, current) != current && !stream->Write(ToMessage(*current))) break;
-    }
+    } while (RestUnlessClosing() && !context->IsCancelled());
+    const std::lock_guard lock(mutex_);
     --streams_;
+    changed_.notify_all();
     on_change_();
     return grpc::Status::OK;
   }
@@ -129,11 +139,18 @@ class GrpcEndpoint final : public Endpoint, public v1beta1::DevicePlugin::Servic
   }
 
  private:
+  bool RestUnlessClosing() {
+    std::unique_lock lock(mutex_);
+    return !changed_.wait_for(lock, kStreamCheck, [this] { return closing_; });
+  }
+
   const InventoryMonitor& inventory_;
   Allocator& allocator_;
   const std::function<void()> on_change_;
   std::atomic<int> streams_ = 0;
-  std::atomic<bool> closing_ = false;
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  bool closing_ = false;  // guarded by mutex_
   std::unique_ptr<grpc::Server> server_;
 };
 

@@ -21,6 +21,9 @@ class Endpoint {
 
   // Whether kubelet has a ListAndWatch stream open.
   virtual bool IsWatched() const = 0;
+
+  // Ends those streams, for good.
+  virtual void EndStreams() = 0;
 };
 
 }  // namespace amvgpu

@@ -5,6 +5,7 @@
 #include <sys/inotify.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 
 #include "daemon/kubelet/client.h"
@@ -49,7 +50,6 @@ void Registrar::Run(const std::stop_token& stop) {
   std::array<pollfd, 2> sources = {{{wake_.get(), POLLIN, 0}, {folder_events.get(), POLLIN, 0}}};
   Deadline hurry_until = After(kRetryQuicklyFor);
   log::Problem problem;
-  RemoveDeadSockets(kubelet_dir_);
   while (!stop.stop_requested()) {
     // Each time, as the folder may be new. Repeating it is harmless.
     const bool is_told =
@@ -75,17 +75,33 @@ Status Registrar::ListenAgain() {
   std::erase_if(closing_, [](const std::future<void>& done) {
     return done.wait_for(seconds(0)) == std::future_status::ready;
   });
-  if (endpoint_)
+  if (endpoint_) {
+    endpoint_->EndStreams();
     closing_.push_back(
         std::async(std::launch::async, [old = std::move(endpoint_)]() mutable { old.reset(); }));
+  }
   const std::string folder = DevicePluginFolder(kubelet_dir_);
   if (access(folder.c_str(), W_OK) != 0)
     return WithContext(SystemError("write to", folder), "is --kubelet-dir right?");
   socket_name_ = NewSocketName();
+  own_sockets_.insert(socket_name_);
   watch_due_ = {};
   ASSIGN_OR_RETURN(endpoint_, Endpoint::Listen(folder + "/" + socket_name_, inventory_, allocator_,
                                                [this] { Wake(); }));
   return OkStatus();
+}
+
+// kubelet keeps one plugin for a resource, and drops it when any instance's stream ends. Our own
+// stream may stay open through that, if the other instance registered after us.
+bool Registrar::SiblingHasGone() {
+  std::erase_if(own_sockets_, [&](const std::string& name) {
+    return !Exists(DevicePluginFolder(kubelet_dir_) + "/" + name);
+  });
+  const std::vector<std::string> live = SweepOurSockets(kubelet_dir_);
+  const bool has_sibling = std::any_of(live.begin(), live.end(), [&](const std::string& name) {
+    return !own_sockets_.contains(name);
+  });
+  return std::exchange(had_sibling_, has_sibling) && !has_sibling;
 }
 
 Status Registrar::Attend() {
@@ -94,8 +110,11 @@ Status Registrar::Attend() {
     endpoint_.reset();
     return wanted;
   }
-  if (!endpoint_ || !Exists(DevicePluginFolder(kubelet_dir_) + "/" + socket_name_))
+  const bool lost_sibling = SiblingHasGone();
+  if (lost_sibling || !endpoint_ ||
+      !Exists(DevicePluginFolder(kubelet_dir_) + "/" + socket_name_)) {
     RETURN_IF_ERROR(ListenAgain());
+  }
   if (endpoint_->IsWatched()) {
     watch_due_ = {};
     return OkStatus();

@@ -3,6 +3,7 @@
 #include <future>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <string>
 #include <thread>
 #include <vector>
@@ -24,6 +25,7 @@ class Registrar {
  private:
   void Run(const std::stop_token& stop);
   Status Attend();
+  bool SiblingHasGone();
   Status ListenAgain();
   void Wake() const;
 
@@ -33,6 +35,8 @@ class Registrar {
   const Descriptor wake_;
 
   std::string socket_name_;
+  std::set<std::string> own_sockets_;  // with those that are closing
+  bool had_sibling_ = false;
   std::unique_ptr<Endpoint> endpoint_;
   std::vector<std::future<void>> closing_;
   Deadline watch_due_;  // kubelet opens its stream just after Register returns

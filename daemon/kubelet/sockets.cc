@@ -32,12 +32,19 @@ std::string NewSocketName() {
   return fmt::format("{}{:08x}.sock", kOurPrefix, std::random_device()());
 }
 
-void RemoveDeadSockets(const std::string& kubelet_dir) {
+std::vector<std::string> SweepOurSockets(const std::string& kubelet_dir) {
   const std::string folder = DevicePluginFolder(kubelet_dir);
+  std::vector<std::string> live;
   for (const std::string& name : ListFolder(folder)) {
+    if (!name.starts_with(kOurPrefix)) continue;
     const std::string path = fmt::format("{}/{}", folder, name);
-    if (name.starts_with(kOurPrefix) && !IsListening(path)) unlink(path.c_str());
+    if (IsListening(path)) {
+      live.push_back(name);
+    } else if (errno == ECONNREFUSED) {
+      unlink(path.c_str());  // if its owner was just about to listen, it makes another
+    }
   }
+  return live;
 }
 
 std::string FindRival(const std::string& kubelet_dir) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 namespace amvgpu {
 
@@ -10,8 +11,8 @@ std::string DevicePluginFolder(const std::string& kubelet_dir);
 // Unique, so that an old and a new instance can overlap in an upgrade.
 std::string NewSocketName();
 
-// Removes the sockets that killed instances left behind.
-void RemoveDeadSockets(const std::string& kubelet_dir);
+// The names of our instances' live sockets, sorted. Removes those that killed ones left behind.
+std::vector<std::string> SweepOurSockets(const std::string& kubelet_dir);
 
 // The live socket of another AMD device plugin or DRA driver, or "".
 std::string FindRival(const std::string& kubelet_dir);

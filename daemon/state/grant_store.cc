@@ -81,6 +81,15 @@ StatusOr<Grants> GrantStore::Snapshot(Deadline deadline) {
   return access.grants();
 }
 
+Status GrantStore::Sync(const Grant& grant) const {
+  // PreStartContainer writes the other files anew after a reboot.
+  for (const std::string& path :
+       {layout_.Grant(grant.pod_uid), layout_.Pod(grant.pod_uid), layout_.Hook(grant.hook)}) {
+    if (Exists(path)) RETURN_IF_ERROR(SyncToDisk(path));
+  }
+  return OkStatus();
+}
+
 void GrantStore::Load() {
   grants_.clear();
   for (const std::string& uid : ListFolder(layout_.Pods())) {

@@ -16,8 +16,8 @@ namespace amvgpu {
 
 using Grants = std::map<std::string, Grant>;  // by pod UID
 
-// The node's grants, on disk. Every change is atomic and durable before it returns. An old and a
-// new plugin share the folder during an upgrade, so all access is under a file lock. Thread-safe.
+// The node's grants, on disk. Every change is atomic. An old and a new plugin share the folder
+// during an upgrade, so all access is under a file lock. Thread-safe.
 class GrantStore {
  public:
   // Holds the lock while it lives.
@@ -54,6 +54,9 @@ class GrantStore {
 
   StatusOr<Access> Lock(Deadline deadline);
   StatusOr<Grants> Snapshot(Deadline deadline);
+
+  // Makes the grant survive a power cut. Slow, so it takes no lock and Allocate never calls it.
+  Status Sync(const Grant& grant) const;
 
   const StateLayout& layout() const { return layout_; }
   const ChangeSignal& added() const { return added_; }

@@ -111,6 +111,24 @@ def test_a_pod_deleted_while_the_plugin_is_down_is_collected():
                == [cluster.UIDS["kept"]], "only the live pod's grant")
 
 
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL], ids=["stopped", "killed"])
+def test_when_a_newer_instance_goes_the_older_one_serves_again(ending):
+    """As in an upgrade that is rolled back: kubelet then drops the resource altogether."""
+    command = ["amvgpud", "plugin", "--node-name", NODE, "--probe-address", "127.0.0.1:0"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as newer:
+        try:
+            assert any("registered with kubelet" in line for line in newer.stderr)
+            create(pod("during", container(mib=1024, percent=10)))
+            assert held("during") == ["1024", "ok"]
+            before = set(PLUGIN_SOCKETS.glob("amvgpu-*"))
+        finally:
+            newer.send_signal(ending)
+    eventually(lambda: set(PLUGIN_SOCKETS.glob("amvgpu-*")) - before, "a new socket")
+    cluster.await_plugin()
+    create(pod("after", container(mib=2048, percent=10)))
+    assert held("after") == ["2048", "ok"]
+
+
 def test_on_sigterm_it_exits_cleanly_and_running_pods_go_on():
     cluster.replace_plugin()
     cluster.await_plugin()

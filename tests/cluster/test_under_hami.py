@@ -52,6 +52,9 @@ def settled(name):
 
 def test_exclusions_and_the_reserve_show_in_the_registration():
     assert [card["devmem"] for card in cluster.cards()] == [196592 - 450] * 3
+    assert cluster.cards() == json.loads(cluster.kubectl(
+        "exec", "-n", cluster.SYSTEM, "daemonset/amvgpu-plugin", "--", "amvgpud", "inspect",
+        "-ojson"))
 
 
 @pytest.mark.parametrize("dialect", ["{0};{1};", ";{0};;{1};"], ids=["2.10", "newer"])

@@ -40,7 +40,7 @@ def test_only_the_default_mode_has_a_coordinator(mode):
 @pytest.mark.parametrize("value", ["{card1,apu}", "card1\\,apu"])
 def test_exclusions_are_a_list_or_one_string(value):
     plugin, = containers(render(f"dp.excludeGPUs={value}")["DaemonSet"])
-    assert "--exclude-gpus=card1,apu" in plugin["args"]
+    assert {"name": "AMVGPU_EXCLUDE_GPUS", "value": "card1,apu"} in plugin["env"]
 
 
 def test_the_scheduler_has_the_clusters_version():

@@ -87,6 +87,12 @@ TEST_F(Booked, ANodeWithoutFreeSlotsGetsNoPodUntilItHasSome) {
   EXPECT_THAT(book.TakePodsThatNowFit(), testing::SizeIs(1));
 }
 
+TEST_F(Booked, EditingARunningPodsAnnotationFreesNothing) {
+  book.UpdatePod(MakePod("holder", {Asking("main", 1)}, "gpu0,AMD,196592,304:;"));
+  book.UpdatePod(MakePod("holder", {Asking("main", 1)}, "junk"));
+  EXPECT_THAT(book.Filter(Waiting("p", 1), {"n1"}, kNow).fitting, IsEmpty());
+}
+
 TEST_F(Booked, TheNodePolicyPicksTheFavourite) {
   Reserve(Waiting("held", 1), "n2");
   Pod pod = Waiting("p", 1);

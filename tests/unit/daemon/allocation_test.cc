@@ -185,8 +185,8 @@ TEST_F(Allocation, AfterRenumberingAStoredAnswerIsRefused) {
 Pod RandomPod(const std::string& name) {
   std::vector<Container> containers;
   for (const Role role : {Role::kInit, Role::kSidecar, Role::kInit, Role::kApp, Role::kApp}) {
-    if (*rc::gen::inRange(0, 3) != 0 && containers.size() + (role == Role::kApp ? 0 : 1) > 0)
-      continue;
+    const bool is_optional = role != Role::kApp || !containers.empty();
+    if (is_optional && *rc::gen::resize(100, rc::gen::inRange(0, 3)) != 0) continue;
     containers.push_back(Asking(fmt::format("c{}", containers.size()), *rc::gen::inRange(1, 3),
                                 *rc::gen::inRange(1, 40000), *rc::gen::inRange(1, 40), role));
   }

@@ -17,8 +17,8 @@ Grant GrantOfSlice() {
   return {.containers = {{.name = "main", .cards = {{.id = "gpu0", .cus = CuRange(0, Cus{24})}}}}};
 }
 
-bool Releases(const std::string& lock, const Pod& pod) {
-  return ShouldReleaseLock({.annotations = {{names::kNodeLock, lock}}}, {pod});
+bool Releases(const std::string& lock, const Pod& pod, const Grants& grants = {}) {
+  return ShouldReleaseLock({.annotations = {{names::kNodeLock, lock}}}, {pod}, grants);
 }
 
 TEST(Registration, IsWrittenOnlyWhenItDiffers) {
@@ -59,12 +59,11 @@ TEST(PodReport, APodThatKubeletRejectedHasFailedEvenWithAGrant) {
 
 TEST(NodeLock, IsReleasedOnlyOnceItsOwnHoldersAdmissionIsOver) {
   const std::string lock = "2026-12-25T08:15:38Z,team,p";
-  Pod served = BoundByHami();
-  served.annotations[names::kBindPhase] = names::kSuccess;
+  const Grants granted = {{"uid-p", GrantOfSlice()}};
   EXPECT_FALSE(Releases(lock, BoundByHami()));
-  EXPECT_TRUE(Releases(lock, served));
+  EXPECT_TRUE(Releases(lock, BoundByHami(), granted));
   EXPECT_TRUE(Releases(lock, BoundByHami("Failed")));
-  EXPECT_FALSE(Releases("2026-12-25T08:15:38Z,team,another-vendors-pod", served));
+  EXPECT_FALSE(Releases("2026-12-25T08:15:38Z,team,another-vendors-pod", BoundByHami(), granted));
 }
 
 }  // namespace

@@ -1,5 +1,11 @@
 #include "hardware/discovery.h"
 
+#include <fcntl.h>
+
+#include <csignal>
+
+#include "base/files.h"
+#include "hardware/drm.h"
 #include "hardware/products.h"
 #include "tests/unit/support.h"
 
@@ -142,6 +148,18 @@ TEST_F(Sysfs, OneUnreadableGpuDoesNotHideTheOthers) {
   EXPECT_EQ(found.gpus.size(), 1);
   EXPECT_THAT(found.problems,
               ElementsAre(HasSubstr("node 2 is left out"), HasSubstr("node 3 is left out")));
+}
+
+// Opening a file that has a lease blocks, as opening a hung GPU does.
+TEST(RenderNodeProber, AHungGpuCostsOnlyItsOwnAnswer) {
+  const TemporaryFolder dev;
+  const Descriptor leased(open(dev.Write("dri/renderD128", "").c_str(), O_RDONLY));
+  std::signal(SIGIO, SIG_IGN);
+  ASSERT_EQ(fcntl(leased.get(), F_SETLEASE, F_RDLCK), 0);
+  const auto answers = RenderNodeProber(dev.path(), /*with_names=*/false)
+                           .Probe({Mi300x(0), Mi300x(1)}, std::chrono::seconds(2));
+  EXPECT_THAT(Outcome(answers[0]), HasSubstr("renderD128 hangs"));
+  EXPECT_THAT(Outcome(answers[1]), HasSubstr("renderD129: No such file"));
 }
 
 TEST(ProductName, AlwaysSaysAmdAndNeverBreaksABooking) {

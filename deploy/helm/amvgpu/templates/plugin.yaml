@@ -29,16 +29,11 @@ spec:
           {{- include "amvgpu.image" . | nindent 10 }}
           args:
             - plugin
-            - --mode={{ .Values.mode }}
             - --log-level={{ .Values.logLevel }}
-            - --split-count={{ $dp.splitCount }}
-            - {{ printf "--exclude-gpus=%s" (join "," $dp.excludeGPUs) | quote }}
-            - --reserved-memory={{ int $dp.reservedMemory }}
             - --allocator-policy={{ $dp.allocatorPolicy }}
             - --pulse={{ $dp.healthPulse }}
             - --hip-log-level={{ $dp.hipLogLevel }}
             - {{ printf "--state-dir=%s" $dp.stateDir | quote }}
-            - --dev-root=/host/dev
             - --cgroup-root=/host/cgroup
             {{- if $dp.cdi.enabled }}
             - --cdi-spec-dir=/host/cdi
@@ -46,6 +41,12 @@ spec:
           env:
             - name: NODE_NAME
               valueFrom: {fieldRef: {fieldPath: spec.nodeName}}
+            # Not flags, so that `kubectl exec ... amvgpud inspect` has them too.
+            - {name: AMVGPU_MODE, value: {{ quote .Values.mode }} }
+            - {name: AMVGPU_SPLIT_COUNT, value: {{ quote $dp.splitCount }} }
+            - {name: AMVGPU_EXCLUDE_GPUS, value: {{ join "," $dp.excludeGPUs | quote }} }
+            - {name: AMVGPU_RESERVED_MEMORY, value: {{ int $dp.reservedMemory | quote }} }
+            - {name: AMVGPU_DEV_ROOT, value: /host/dev}
           ports:
             - {name: probes, containerPort: 9394}
           {{- include "amvgpu.probes" . | nindent 10 }}
