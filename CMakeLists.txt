@@ -20,4 +20,5 @@ endforeach()
 
 if(BUILD_TESTING)
   add_subdirectory(tests)
+  add_subdirectory(bench)
 endif()

@@ -1,5 +1,5 @@
 # Each target installs what it needs first.
-.PHONY: build demo test lint format image clean
+.PHONY: build demo test bench lint format image clean
 
 build:
 	@scripts/setup build
@@ -11,6 +11,9 @@ demo:
 
 test:
 	@scripts/test
+
+bench:
+	@scripts/bench
 
 lint: build
 	@scripts/lint

@@ -24,11 +24,15 @@ struct Slicing {
   Slicing(const PluginOptions& options, const InventoryMonitor& inventory, kube::Client& client,
           NodeView& view, kube::Events& events, std::unique_ptr<GrantStore> grant_store)
       : store(std::move(grant_store)),
-        reporter(client, view, *store),
+        dmem(options, inventory, *store, events),
+        watch(options, view, *store, dmem, events),
+        reporter(client, view, *store, watch),
         collector(options, view, *store),
-        allocator(options, inventory, view, *store, events) {}
+        allocator(options, inventory, view, *store, dmem, events) {}
 
   std::unique_ptr<GrantStore> store;
+  DmemKeeper dmem;
+  SliceWatch watch;
   PodReporter reporter;
   Collector collector;
   SliceAllocator allocator;
@@ -64,7 +68,6 @@ Status RunPlugin(const PluginOptions& options, const std::function<void()>& wait
   ASSIGN_OR_RETURN(const std::unique_ptr<kube::Client> client, Connect(options));
   kube::Events events(client.get(), "amvgpu-plugin", options.node_name);
   InventoryMonitor inventory(options, events);
-  UsageWatch usage_watch(options, inventory, events);
 
   std::optional<NodeView> view;
   std::optional<Publisher> publisher;
@@ -80,6 +83,7 @@ Status RunPlugin(const PluginOptions& options, const std::function<void()>& wait
     slicing.emplace(options, inventory, *client, *view, events, std::move(store));
   }
 
+  const UsageWatch usage_watch(options, inventory, slicing ? &slicing->watch : nullptr, events);
   const Registrar registrar(options.kubelet_dir, inventory,
                             slicing ? static_cast<Allocator&>(slicing->allocator) : exclusive);
   const auto readiness = [&] {

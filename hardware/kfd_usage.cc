@@ -4,10 +4,19 @@
 #include "base/text.h"
 
 namespace amvgpu {
+namespace {
+
+std::string ProcessesFolder(const std::string& sysfs_root) {
+  return sysfs_root + "/class/kfd/kfd/proc";
+}
+
+}  // namespace
+
+bool HasKfdUsage(const std::string& sysfs_root) { return Exists(ProcessesFolder(sysfs_root)); }
 
 std::vector<ProcessUsage> ReadKfdUsage(const std::string& sysfs_root) {
   constexpr std::string_view kCounter = "vram_";
-  const std::string processes = sysfs_root + "/class/kfd/kfd/proc";
+  const std::string processes = ProcessesFolder(sysfs_root);
   std::vector<ProcessUsage> usage;
   for (const std::string& pid : ListFolder(processes)) {
     ProcessUsage process{.pid = ParseNumber<int>(pid).value_or(0)};

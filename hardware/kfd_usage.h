@@ -15,6 +15,9 @@ struct ProcessUsage {
   std::map<std::int64_t, Bytes> vram;  // by KFD's GPU id
 };
 
+// Whether the driver keeps these counters.
+bool HasKfdUsage(const std::string& sysfs_root);
+
 // Only processes that hold any.
 std::vector<ProcessUsage> ReadKfdUsage(const std::string& sysfs_root);
 

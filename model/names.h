@@ -21,6 +21,7 @@ inline constexpr const char* kAssignedNode = "hami.io/vgpu-node";
 inline constexpr const char* kAssignedTime = "hami.io/vgpu-time";
 inline constexpr const char* kBindPhase = "hami.io/bind-phase";
 inline constexpr const char* kBindTime = "hami.io/bind-time";
+inline constexpr const char* kEnforcedBy = "amvgpu.io/enforced-by";
 inline constexpr const char* kWokenAt = "amvgpu.io/woken-at";
 
 // Values of kBindPhase.

@@ -51,6 +51,18 @@ std::vector<Container> ReadContainers(const json::value& spec) {
   return containers;
 }
 
+// From such as "containerd://<id>".
+void AddRuntimeIds(const json::value& status, std::vector<Container>& containers) {
+  for (const char* list : {"initContainerStatuses", "containerStatuses"}) {
+    for (const json::value& entry : AsArray(At(status, {list}))) {
+      const std::string id = AsString(At(entry, {"containerID"}));
+      Container* const container =
+          FindBy(containers, &Container::name, AsString(At(entry, {"name"})));
+      if (container != nullptr) container->runtime_id = id.substr(id.rfind('/') + 1);
+    }
+  }
+}
+
 bool InitContainersSucceeded(const std::vector<Container>& containers, const json::value& status) {
   std::vector<std::string> succeeded;
   for (const json::value& entry : AsArray(At(status, {"initContainerStatuses"}))) {
@@ -87,6 +99,7 @@ Pod ReadPod(const json::value& object) {
           .reason = AsString(At(status, {"reason"})),
           .has_start_time = !At(status, {"startTime"}).is_null(),
           .deleting = !At(metadata, {"deletionTimestamp"}).is_null()};
+  AddRuntimeIds(status, pod.containers);
   pod.init_done = InitContainersSucceeded(pod.containers, status);
   return pod;
 }

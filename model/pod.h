@@ -29,6 +29,7 @@ struct Container {
   bool privileged = false;
   bool non_root = false;             // as far as the pod's spec says
   std::vector<std::int64_t> groups;  // the same
+  std::string runtime_id;            // once it has been created
 
   bool operator==(const Container&) const = default;
 };

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "sim/machine/dmem_mount.h"
 #include "sim/machine/machine.h"
 #include "sim/supervisor/control.h"
 #include "sim/supervisor/supervisor.h"
@@ -24,6 +25,10 @@ int main(int argc, char** argv) {
   run->add_option("--gpu", gpus, "Cards to add; may be repeated. Default: mi300x. Models:" + models)
       ->type_name("MODEL[:N[:MODE]]")
       ->allow_extra_args(false);
+  bool with_dmem = false;
+  run->add_flag(
+      "--dmem", with_dmem,
+      fmt::format("Show the cgroups, with a dmem controller, in {}", sim::kDmemMountPoint));
   run->add_option("command", command, "The command, after --")->required();
 
   std::string address;
@@ -39,7 +44,7 @@ int main(int argc, char** argv) {
     if (run->parsed()) {
       if (gpus.empty()) gpus = {"mi300x"};
       sim::Machine machine(gpus);
-      return sim::Supervise(machine, command);
+      return sim::Supervise(machine, with_dmem, command);
     }
     if (inject->parsed()) {
       sim::SendControl(address + " " + fault);

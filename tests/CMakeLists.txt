@@ -1,2 +1,3 @@
+add_subdirectory(clients)
 add_subdirectory(probe)
 add_subdirectory(unit)

@@ -153,6 +153,7 @@ Status SliceAllocator::PreStart(const SlotIds& slots) {
     log::Warning("not starting the container in {}: {}", Join(slots, ", "),
                  Message(grant.status()));
   if (!grant.ok() || !grant->has_value()) return grant.status();
+  dmem_.Cap(**grant);
   return store_.Sync(**grant);
 }
 
@@ -182,7 +183,7 @@ StatusOr<std::optional<Grant>> SliceAllocator::TryToStart(const SlotIds& slots, 
     RETURN_IF_ERROR(CheckRoom(
         *grant, CollectHoldings(access.grants(), *pods, checkpoint, *inventory), *inventory));
   }
-  // Containers that share slots cannot be told apart here, so all of them are prepared.
+  // Containers that share slots cannot be told apart here, but they never run together.
   for (const CheckpointEntry& entry : entries) {
     const ContainerGrant* const container =
         grant == nullptr ? nullptr

@@ -4,6 +4,7 @@
 #include "daemon/allocation/setup.h"
 #include "daemon/cluster/node_view.h"
 #include "daemon/inventory/monitor.h"
+#include "daemon/limits/dmem_keeper.h"
 #include "daemon/state/grant_store.h"
 
 namespace amvgpu {
@@ -13,8 +14,13 @@ namespace amvgpu {
 class SliceAllocator final : public Allocator {
  public:
   SliceAllocator(const PluginOptions& options, const InventoryMonitor& inventory, NodeView& view,
-                 GrantStore& store, kube::Events& events)
-      : options_(options), inventory_(inventory), view_(view), store_(store), events_(events) {}
+                 GrantStore& store, DmemKeeper& dmem, kube::Events& events)
+      : options_(options),
+        inventory_(inventory),
+        view_(view),
+        store_(store),
+        dmem_(dmem),
+        events_(events) {}
 
   SlotIds Prefer(const SlotIds& available, const SlotIds& required, size_t count) override;
   StatusOr<Setup> Allocate(const SlotIds& slots) override;
@@ -42,6 +48,7 @@ class SliceAllocator final : public Allocator {
   const InventoryMonitor& inventory_;
   NodeView& view_;
   GrantStore& store_;
+  DmemKeeper& dmem_;
   kube::Events& events_;
 };
 

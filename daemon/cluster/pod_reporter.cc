@@ -8,9 +8,11 @@
 
 namespace amvgpu {
 
-PodReporter::PodReporter(kube::Client& client, const NodeView& view, GrantStore& store)
-    : client_(client), view_(view), store_(store) {
-  for (const ChangeSignal* signal : {&view.node_changed(), &view.pods_changed(), &store.added()}) {
+PodReporter::PodReporter(kube::Client& client, const NodeView& view, GrantStore& store,
+                         const SliceWatch& slices)
+    : client_(client), view_(view), store_(store), slices_(slices) {
+  for (const ChangeSignal* signal :
+       {&view.node_changed(), &view.pods_changed(), &store.added(), &slices.changed()}) {
     subscriptions_.push_back(signal->Subscribe([this] { worker_.Wake(); }));
   }
   worker_.Start([this](const std::stop_token& stop) {
@@ -43,7 +45,8 @@ Status PodReporter::Report(const std::stop_token& stop) {
 }
 
 Status PodReporter::Annotate(const Pod& pod, const Grant* grant) {
-  const PodReport report = ReportFor(pod, grant, std::time(nullptr));
+  const PodReport report =
+      ReportFor(pod, grant, grant == nullptr ? "" : slices_.LayersOf(*grant), std::time(nullptr));
   if (report.empty() || written_.contains(pod.uid)) return OkStatus();
   const json::value patch = kube::MetadataPatch(report.annotations, pod.uid, report.labels);
   ASSIGN_OR_RETURN(const json::value after,

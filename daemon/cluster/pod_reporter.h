@@ -1,15 +1,17 @@
 #pragma once
 
 #include "daemon/cluster/node_view.h"
+#include "daemon/limits/slice_watch.h"
 #include "daemon/state/grant_store.h"
 
 namespace amvgpu {
 
-// Annotates pods with the outcome of their admission, and releases HAMi's lock. It works apart
-// from Allocate, which therefore writes nothing to the API server.
+// Annotates pods with the outcome of their admission and what holds their limits, and releases
+// HAMi's lock. It works apart from Allocate, which therefore writes nothing to the API server.
 class PodReporter {
  public:
-  PodReporter(kube::Client& client, const NodeView& view, GrantStore& store);
+  PodReporter(kube::Client& client, const NodeView& view, GrantStore& store,
+              const SliceWatch& slices);
 
  private:
   Status Report(const std::stop_token& stop);
@@ -19,6 +21,7 @@ class PodReporter {
   kube::Client& client_;
   const NodeView& view_;
   GrantStore& store_;
+  const SliceWatch& slices_;
   // Pods whose watch has not shown our write yet: their annotations before it, by UID.
   std::map<std::string, Tags> written_;
   log::Problem problem_;

@@ -46,7 +46,8 @@ std::optional<std::string> RegistrationToWrite(const Inventory& inventory,
   return current != nullptr && *current == wanted ? std::nullopt : std::optional(std::move(wanted));
 }
 
-PodReport ReportFor(const Pod& pod, const Grant* grant, std::int64_t unix_time) {
+PodReport ReportFor(const Pod& pod, const Grant* grant, const std::string& layers,
+                    std::int64_t unix_time) {
   const std::string& phase = TagValue(pod.annotations, names::kBindPhase);
   PodReport report;
   if (grant != nullptr && !WasNeverAdmitted(pod)) {
@@ -57,6 +58,7 @@ PodReport ReportFor(const Pod& pod, const Grant* grant, std::int64_t unix_time) 
     report.annotations[names::kBindPhase] = names::kSuccess;
     report.annotations[names::kToAllocate] = EncodeBooking(Booking(pod.containers.size()));
     report.annotations[names::kAllocatedCus] = ListCus(*grant);
+    report.annotations[names::kEnforcedBy] = layers;
     constexpr size_t kLongestLabel = 63;
     if (pod.node.size() <= kLongestLabel) report.labels[names::kAssignedNode] = pod.node;
   } else if (!phase.empty() &&

@@ -23,8 +23,9 @@ struct PodReport {
   bool empty() const { return annotations.empty() && labels.empty(); }
 };
 
-// What the pod lacks. `grant` is null if it has none.
-PodReport ReportFor(const Pod& pod, const Grant* grant, std::int64_t unix_time);
+// What the pod lacks. `grant` is null if it has none; `layers` say what holds its limits.
+PodReport ReportFor(const Pod& pod, const Grant* grant, const std::string& layers,
+                    std::int64_t unix_time);
 
 // Whether HAMi's lock is held for a pod of ours whose admission is over. All vendors share the
 // lock, so one that names any other pod is left alone.

@@ -4,19 +4,20 @@
 #include <utility>
 
 #include "daemon/inventory/monitor.h"
+#include "daemon/limits/slice_watch.h"
 
 namespace amvgpu {
 
-// Warns of GPU memory that a process outside any pod holds: schedulers count it as free.
+// Looks at the node's GPU processes every two seconds. It warns of memory that is held outside any
+// pod, which schedulers count as free, and passes each look on to `slices` unless that is null.
 class UsageWatch {
  public:
-  UsageWatch(const PluginOptions& options, const InventoryMonitor& inventory, kube::Events& events);
+  UsageWatch(const PluginOptions& options, const InventoryMonitor& inventory, SliceWatch* slices,
+             kube::Events& events);
 
  private:
-  void Look();
+  void ReportOutsiders(const std::vector<GpuProcess>& processes, const Inventory& inventory);
 
-  const PluginOptions& options_;
-  const InventoryMonitor& inventory_;
   kube::Events& events_;
   std::set<std::pair<int, std::string>> reported_;  // process and card id
   Worker worker_;

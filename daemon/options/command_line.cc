@@ -26,6 +26,11 @@ class Flags {
     return Named(name, app_->add_option("--" + name, target, help))->capture_default_str();
   }
 
+  // Alone it means true; --name=false turns it off.
+  void Switch(const std::string& name, bool& target, const std::string& help) {
+    Named(name, app_->add_flag("--" + name, target, fmt::format("{} (default: {})", help, target)));
+  }
+
   // Always decimal: CLI11 would read 010 as 8.
   template <typename Integer>
   void Number(const std::string& name, Integer& target, int most, const std::string& help) {
@@ -124,6 +129,12 @@ void AddPluginFlags(Flags flags, PluginOptions& options) {
                      "In exclusive mode: choose the closest GPUs or, with spread, the farthest");
   flags.Number("pulse", options.pulse_seconds, 86'400,
                "Seconds between probes of healthy GPUs; 0 probes only at discovery");
+  flags.Switch("dmem-backend", options.use_dmem,
+               "Cap pods' VRAM with the dmem cgroup, where the node has it");
+  flags.Number("dmem-headroom", options.dmem_headroom.count, 999'999,
+               "MiB that a dmem cap allows above the limit");
+  flags.Switch("musl-fail-closed", options.kill_over_limit,
+               "Kill a process whose container is over its limit and has no dmem cap");
   flags.Number("hip-log-level", options.hip_log_level, 4,
                "LIBHIP_LOG_LEVEL for sliced containers; 0 leaves it unset");
 }

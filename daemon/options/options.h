@@ -35,6 +35,9 @@ struct PluginOptions {
   bool spread_whole_gpus = false;
   int pulse_seconds = 10;
   int hip_log_level = 0;
+  bool use_dmem = true;
+  MiB dmem_headroom{256};
+  bool kill_over_limit = false;
 };
 
 }  // namespace amvgpu

@@ -24,9 +24,11 @@ std::string NewMark() {
   return fmt::format("{:08x}{:08x}", random(), random());
 }
 
-// Every user of the container writes to it. We never read it.
+// Every user of the container writes to it, and we never read it. A new file, so that whatever the
+// container's last run did to the old one ends with that run.
 Status CreateLedger(const std::string& path) {
-  const Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666));
+  unlink(path.c_str());
+  const Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
   if (!file || fchmod(file.get(), 0666) != 0 || ftruncate(file.get(), sizeof(hook::Ledger)) != 0)
     return SystemError("create", path);
   return OkStatus();

@@ -29,7 +29,7 @@ class GrantStore {
     StatusOr<const Grant*> Add(Grant grant);
     Status MarkStarted(const std::string& uid);
 
-    // Writes what a sliced container mounts. Leaves an existing ledger as it is.
+    // Writes what a sliced container mounts, with an empty ledger. It must not be running.
     Status PrepareFiles(const Grant& grant, const std::string& container,
                         const std::string& limits) const;
 

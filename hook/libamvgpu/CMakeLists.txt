@@ -1,14 +1,22 @@
 # The hook loads into every process of a container, whatever its libc. So it links no library,
 # and it is always optimised: dlopen must end in a tail call.
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
-add_library(amvgpu SHARED ${sources})
-target_link_libraries(amvgpu PRIVATE amvgpu_settings driver_abi)
-target_compile_options(amvgpu PRIVATE
-  -O2 -fno-builtin -fno-exceptions -fno-rtti -fno-threadsafe-statics -fno-stack-protector
-  -fno-sanitize=all -fvisibility=hidden -U_FORTIFY_SOURCE)
-if(CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64")
-  target_compile_options(amvgpu PRIVATE -mno-outline-atomics)
-endif()
+#
+# The core is all but what stands in for libc, so that unit tests can link it.
+set(libc_stand_ins exports.cc system/builtins.cc)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cc)
+list(REMOVE_ITEM sources ${libc_stand_ins})
+add_library(amvgpu_hook_core STATIC ${sources})
+add_library(amvgpu SHARED ${libc_stand_ins})
+target_link_libraries(amvgpu PRIVATE amvgpu_hook_core)
+
+foreach(target amvgpu amvgpu_hook_core)
+  target_link_libraries(${target} PRIVATE amvgpu_settings driver_abi)
+  target_compile_options(${target} PRIVATE
+    -O2 -fPIC -fno-builtin -fno-exceptions -fno-rtti -fno-threadsafe-statics -fno-stack-protector
+    -fno-sanitize=all -fvisibility=hidden -U_FORTIFY_SOURCE
+    $<$<STREQUAL:${CMAKE_SYSTEM_PROCESSOR},aarch64>:-mno-outline-atomics>)
+endforeach()
+
 target_link_options(amvgpu PRIVATE
   -nostdlib -fno-sanitize=all
   LINKER:--hash-style=both,-z,noexecstack,-z,noseparate-code,--gc-sections

@@ -28,21 +28,23 @@ std::string CountersFolder(pid_t pid) { return fmt::format("{}/proc/{}", kKfdFol
 
 }  // namespace
 
-std::shared_ptr<Process> Driver::ProcessOf(const Caller& caller) {
+std::shared_ptr<Process> Driver::ProcessOf(const Caller& caller, const std::string& cgroup) {
   FreeDeadClients();
   const pid_t pid = caller.process();
   if (const auto known = processes_.find(pid); known != processes_.end()) return known->second;
   Fd memory(open(fmt::format("/proc/{}/mem", pid).c_str(), O_RDONLY | O_CLOEXEC));
   if (!memory) return nullptr;
   std::filesystem::create_directories(CountersFolder(pid));
-  return processes_[pid] =
-             std::make_shared<Process>(Process{.pid = pid, .address_space = std::move(memory)});
+  return processes_[pid] = std::make_shared<Process>(
+             Process{.pid = pid, .address_space = std::move(memory), .cgroup = cgroup});
 }
 
 Fd Driver::Open(const Caller& caller, dev_t device) {
-  OpenFile file{.device = device, .backing = Fd(memfd_create("amdgpu", MFD_CLOEXEC))};
+  OpenFile file{.device = device,
+                .cgroup = CgroupOf(std::to_string(caller.thread()), "memory").path,
+                .backing = Fd(memfd_create("amdgpu", MFD_CLOEXEC))};
   if (major(device) == kKfdMajor) {
-    file.process = ProcessOf(caller);
+    file.process = ProcessOf(caller, file.cgroup);
     if (file.process.expired()) return Fd();
   } else if (file.gpu = machine_.FindByMinor(minor(device)); file.gpu == nullptr) {
     errno = ENODEV;

@@ -30,7 +30,7 @@ class Driver {
   std::string Status();
 
  private:
-  std::shared_ptr<Process> ProcessOf(const Caller& caller);
+  std::shared_ptr<Process> ProcessOf(const Caller& caller, const std::string& cgroup);
   void FreeDeadClients(const OpenFile* in_use = nullptr);
   void PublishUse();
 

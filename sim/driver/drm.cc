@@ -76,7 +76,7 @@ void AnswerQuery(const Gpu& gpu, const Request& request) {
 
 int CreateBuffer(OpenFile& file, drm_amdgpu_gem_create& arguments) {
   const bool vram = (arguments.in.domains & AMDGPU_GEM_DOMAIN_VRAM) != 0;
-  const auto buffer = Buffer::Allocate(*file.gpu, arguments.in.bo_size, 0, vram);
+  const auto buffer = Buffer::Allocate(*file.gpu, file.cgroup, arguments.in.bo_size, 0, vram);
   if (!buffer) return -ENOMEM;
   arguments = {};
   arguments.out.handle = file.gem.Add(buffer);

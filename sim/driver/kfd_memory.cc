@@ -35,23 +35,23 @@ struct IpcImportArguments {
 };
 
 // A handle is the GPU's id above the buffer's number.
-__u64 AddHandle(Process& process, const std::shared_ptr<Buffer>& buffer) {
-  if (buffer->vram) process.vram[buffer->gpu.id] += buffer->size;
-  return __u64{buffer->gpu.id} << 32 | process.buffers.Add(buffer);
+__u64 AddHandle(Process& process, const std::shared_ptr<Buffer>& buffer, bool imported) {
+  if (buffer->vram && !imported) process.vram[buffer->gpu.id] += buffer->size;
+  return __u64{buffer->gpu.id} << 32 | process.buffers.Add({buffer, imported});
 }
 
 std::shared_ptr<Buffer> FindHandle(Process& process, __u64 handle) {
-  const std::shared_ptr<Buffer>* found = process.buffers.Find(static_cast<__u32>(handle));
-  return found != nullptr && (*found)->gpu.id == handle >> 32 ? *found : nullptr;
+  const Process::Handle* found = process.buffers.Find(static_cast<__u32>(handle));
+  return found != nullptr && found->buffer->gpu.id == handle >> 32 ? found->buffer : nullptr;
 }
 
 int Allocate(Machine& machine, Process& process, kfd_ioctl_alloc_memory_of_gpu_args& arguments) {
   Gpu* const gpu = machine.FindById(arguments.gpu_id);
   if (gpu == nullptr || arguments.size == 0) return -EINVAL;
-  const auto buffer = Buffer::Allocate(*gpu, arguments.size, arguments.flags,
+  const auto buffer = Buffer::Allocate(*gpu, process.cgroup, arguments.size, arguments.flags,
                                        (arguments.flags & KFD_IOC_ALLOC_MEM_FLAGS_VRAM) != 0);
   if (!buffer) return -ENOMEM;
-  arguments.handle = AddHandle(process, buffer);
+  arguments.handle = AddHandle(process, buffer, /*imported=*/false);
   arguments.mmap_offset = buffer->map_offset;
   return 0;
 }
@@ -59,7 +59,8 @@ int Allocate(Machine& machine, Process& process, kfd_ioctl_alloc_memory_of_gpu_a
 int Free(Process& process, __u64 handle) {
   const auto buffer = FindHandle(process, handle);
   if (!buffer) return -EINVAL;
-  if (buffer->vram) process.vram[buffer->gpu.id] -= buffer->size;
+  const bool imported = process.buffers.Find(static_cast<__u32>(handle))->imported;
+  if (buffer->vram && !imported) process.vram[buffer->gpu.id] -= buffer->size;
   process.buffers.Remove(static_cast<__u32>(handle));
   return 0;
 }
@@ -106,7 +107,7 @@ int ServeSharing(Exports& exports, Process& process, const Request& request) {
       const auto buffer =
           exports.FromDescriptor(request.caller, static_cast<int>(arguments.dmabuf_fd));
       if (!buffer) return -EINVAL;
-      arguments.handle = AddHandle(process, buffer);
+      arguments.handle = AddHandle(process, buffer, /*imported=*/true);
       return 0;
     }
     case kIpcExport: {
@@ -122,7 +123,7 @@ int ServeSharing(Exports& exports, Process& process, const Request& request) {
       const size_t index = arguments.token[0] - size_t{1};
       const auto buffer = index < exports.ipc.size() ? exports.ipc[index].lock() : nullptr;
       if (!buffer) return -EINVAL;
-      arguments.handle = AddHandle(process, buffer);
+      arguments.handle = AddHandle(process, buffer, /*imported=*/true);
       arguments.map_offset = buffer->map_offset;
       arguments.flags = buffer->flags;
       return 0;

@@ -16,19 +16,29 @@ std::uint64_t NextMapOffset(std::uint64_t size) {
 
 }  // namespace
 
-std::shared_ptr<Buffer> Buffer::Allocate(Gpu& gpu, std::uint64_t size, std::uint32_t flags,
-                                         bool vram) {
+std::shared_ptr<Buffer> Buffer::Allocate(Gpu& gpu, const std::string& cgroup, std::uint64_t size,
+                                         std::uint32_t flags, bool vram) {
   if (vram && size > gpu.memory - gpu.used) return nullptr;
-  return std::make_shared<Buffer>(gpu, size, flags, vram);
+  if (vram && gpu.dmem != nullptr && !gpu.dmem->TryCharge(cgroup, gpu.card->address(), size))
+    return nullptr;
+  return std::make_shared<Buffer>(gpu, cgroup, size, flags, vram);
 }
 
-Buffer::Buffer(Gpu& on, std::uint64_t bytes, std::uint32_t kfd_flags, bool in_vram)
-    : gpu(on), size(bytes), map_offset(NextMapOffset(bytes)), flags(kfd_flags), vram(in_vram) {
+Buffer::Buffer(Gpu& on, std::string charged, std::uint64_t bytes, std::uint32_t kfd_flags,
+               bool in_vram)
+    : gpu(on),
+      cgroup(std::move(charged)),
+      size(bytes),
+      map_offset(NextMapOffset(bytes)),
+      flags(kfd_flags),
+      vram(in_vram) {
   if (vram) gpu.used += size;
 }
 
 Buffer::~Buffer() {
-  if (vram) gpu.used -= size;
+  if (!vram) return;
+  gpu.used -= size;
+  if (gpu.dmem != nullptr) gpu.dmem->Uncharge(cgroup, gpu.card->address(), size);
 }
 
 bool Process::IsAlive() const {

@@ -21,14 +21,15 @@ using Clock = std::chrono::steady_clock;
 // Occupies its GPU's memory while any handle refers to it.
 class Buffer {
  public:
-  // Null if `vram` is set and the GPU has too little left.
-  static std::shared_ptr<Buffer> Allocate(Gpu& gpu, std::uint64_t size, std::uint32_t flags,
-                                          bool vram);
-  Buffer(Gpu& on, std::uint64_t bytes, std::uint32_t kfd_flags, bool in_vram);
+  // Null if `vram` is set and the GPU or the cgroup's dmem cap has too little left.
+  static std::shared_ptr<Buffer> Allocate(Gpu& gpu, const std::string& cgroup, std::uint64_t size,
+                                          std::uint32_t flags, bool vram);
+  Buffer(Gpu& on, std::string charged, std::uint64_t bytes, std::uint32_t kfd_flags, bool in_vram);
   Buffer(const Buffer&) = delete;
   ~Buffer();
 
   Gpu& gpu;
+  const std::string cgroup;
   const std::uint64_t size;
   const std::uint64_t map_offset;
   const std::uint32_t flags;
@@ -102,13 +103,19 @@ struct Wait {
 
 // A KFD process. It begins with an open of /dev/kfd and ends with the address space.
 struct Process {
+  struct Handle {
+    std::shared_ptr<Buffer> buffer;
+    bool imported;
+  };
+
   pid_t pid;
   Fd address_space;  // /proc/PID/mem
-  HandleTable<std::shared_ptr<Buffer>> buffers{0};
+  std::string cgroup;
+  HandleTable<Handle> buffers{0};
   HandleTable<Queue> queues{0};
   HandleTable<Event> events{1};
   std::list<Wait> waits;
-  std::map<std::uint32_t, std::uint64_t> vram;  // bytes allocated, by GPU id
+  std::map<std::uint32_t, std::uint64_t> vram;  // bytes allocated, not imported, by GPU id
   std::map<std::uint32_t, std::uint64_t> published_vram;
   // Managed ranges that were prefetched to a GPU: their sizes, by address.
   std::map<std::uint64_t, std::uint64_t> prefetched;
@@ -121,6 +128,7 @@ struct Process {
 // One open of a device node, with all its duplicates and mappings.
 struct OpenFile {
   dev_t device;
+  std::string cgroup;
   Fd backing;                      // a sparse memory file, which serves mmap
   Gpu* gpu = nullptr;              // for a DRM node
   std::weak_ptr<Process> process;  // for /dev/kfd

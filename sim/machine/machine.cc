@@ -56,6 +56,7 @@ void AddCard(Machine& machine, const Model& model, const std::string& mode) {
            .unique_id = model.is_apu() ? 0 : 0x51a0c0ffee000001 + (std::uint64_t{1} << 56) * index,
            .partition_mode = mode.empty() && model.xccs > 1 ? "SPX" : mode,
            .partitions = partitions});
+  machine.dmem.AddRegion(card.address(), model.vram_bytes());
   for (int partition = 0; partition < partitions; ++partition) {
     const int number = static_cast<int>(machine.gpus.size());
     machine.gpus.push_back({.card = &card,
@@ -63,7 +64,8 @@ void AddCard(Machine& machine, const Model& model, const std::string& mode) {
                             .id = 1000U + number,
                             .card_minor = number,
                             .render_minor = kFirstRenderMinor + number,
-                            .memory = (model.memory_mib / partitions) << 20});
+                            .memory = (model.memory_mib / partitions) << 20,
+                            .dmem = model.is_apu() ? nullptr : &machine.dmem});
   }
 }
 

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "sim/machine/dmem.h"
 #include "sim/machine/models.h"
 
 namespace amvgpu::sim {
@@ -39,6 +40,7 @@ struct Gpu {
   int card_minor;
   int render_minor;
   std::uint64_t memory;
+  Dmem* dmem;  // null for an APU, whose memory is not in its region
   std::uint64_t used = 0;
 
   int cus() const { return card->model->cus / card->partitions; }
@@ -58,6 +60,7 @@ struct Machine {
 
   std::deque<Card> cards;
   std::deque<Gpu> gpus;
+  Dmem dmem;  // limits nothing until it is mounted and written to
 };
 
 }  // namespace amvgpu::sim

@@ -159,7 +159,6 @@ void WriteTopology(const Machine& machine) {
 void WritePciDevice(const Card& card) {
   const Model& model = *card.model;
   const std::string folder = PciFolder(card);
-  const std::uint64_t vram = (model.is_apu() ? model.carve_out_mib : model.memory_mib) << 20;
   WriteValue(folder + "/vendor", "0x1002");
   WriteValue(folder + "/device", fmt::format("{:#06x}", model.device_id));
   WriteValue(folder + "/subsystem_vendor", "0x1002");
@@ -167,7 +166,7 @@ void WritePciDevice(const Card& card) {
   WriteValue(folder + "/revision", fmt::format("{:#04x}", model.revision));
   WriteValue(folder + "/uevent", "DRIVER=amdgpu\nPCI_SLOT_NAME=" + card.address());
   WriteValue(folder + "/numa_node", model.is_apu() ? -1 : 0);
-  WriteValue(folder + "/mem_info_vram_total", vram);
+  WriteValue(folder + "/mem_info_vram_total", model.vram_bytes());
   WriteValue(folder + "/mem_info_gtt_total", (model.is_apu() ? model.memory_mib : 262144) << 20);
   if (card.unique_id != 0)
     WriteValue(folder + "/unique_id", fmt::format("{:016x}", card.unique_id));

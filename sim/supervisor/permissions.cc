@@ -12,27 +12,15 @@
 #include <string>
 #include <vector>
 
+#include "sim/machine/dmem.h"
+
 namespace amvgpu::sim {
 namespace {
 
-// The folder of the cgroup that decides on devices: v1's own hierarchy, or else v2's.
-std::string DeviceCgroup(const std::string& process) {
-  constexpr std::string_view kVersion1 = ":devices:";
-  std::string folder;
-  std::istringstream lines(ReadText(fmt::format("/proc/{}/cgroup", process)));
-  for (std::string line; std::getline(lines, line);) {
-    if (const size_t at = line.find(kVersion1); at != std::string::npos) {
-      return "/sys/fs/cgroup/devices" + line.substr(at + kVersion1.size());
-    }
-    if (line.starts_with("0::")) folder = "/sys/fs/cgroup" + line.substr(3);
-  }
-  return folder;
-}
-
 bool JoinDeviceCgroup(pid_t thread) {
-  const std::string theirs = DeviceCgroup(std::to_string(thread));
-  return theirs == DeviceCgroup("self") ||
-         (std::ofstream(theirs + "/cgroup.procs") << 0 << std::flush);
+  const Cgroup theirs = CgroupOf(std::to_string(thread), "devices");
+  return theirs.path == CgroupOf("self", "devices").path ||
+         (std::ofstream(theirs.hierarchy + theirs.path + "/cgroup.procs") << 0 << std::flush);
 }
 
 bool TakeIdentity(pid_t thread) {

@@ -16,6 +16,7 @@
 #include <cstring>
 
 #include "sim/driver/driver.h"
+#include "sim/machine/dmem_mount.h"
 #include "sim/machine/sandbox.h"
 #include "sim/supervisor/control.h"
 #include "sim/supervisor/device_nodes.h"
@@ -120,9 +121,11 @@ void ServeOneCall(Machine& machine, Driver& driver, const Fd& listener) {
 
 }  // namespace
 
-int Supervise(Machine& machine, const std::vector<std::string>& command) {
+int Supervise(Machine& machine, bool with_dmem, const std::vector<std::string>& command) {
   const mode_t callers_umask = umask(022);
   EnterSandbox(machine);
+  std::optional<DmemMount> dmem;
+  if (with_dmem) dmem.emplace(machine.dmem);
   umask(callers_umask);
   const Child child = Launch(command);
   umask(022);
@@ -130,13 +133,15 @@ int Supervise(Machine& machine, const std::vector<std::string>& command) {
   Tune(child.listener);
 
   Driver driver(machine);
-  std::array<pollfd, 3> ready = {{{child.ended.get(), POLLIN, 0},
+  std::array<pollfd, 4> ready = {{{child.ended.get(), POLLIN, 0},
                                   {child.listener.get(), POLLIN, 0},
-                                  {signals.get(), POLLIN, 0}}};
+                                  {signals.get(), POLLIN, 0},
+                                  {dmem ? dmem->fd() : -1, POLLIN, 0}}};
   while (ready[0].revents == 0) {
     if (poll(ready.data(), ready.size(), driver.Tick()) <= 0) continue;
     if ((ready[1].revents & POLLIN) != 0) ServeOneCall(machine, driver, child.listener);
     if (ready[2].revents != 0) PassSignalOn(signals, child.pid);
+    if ((ready[3].revents & POLLIN) != 0) dmem->ServeOneRequest();
   }
   int status = 0;
   Check(waitpid(child.pid, &status, 0), "wait for the command");

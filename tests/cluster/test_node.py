@@ -1,5 +1,4 @@
 """The plugin's life on the node: registration, late drivers, rivals and shutdown."""
-import os
 import re
 import signal
 import socket
@@ -104,7 +103,7 @@ def test_a_pod_deleted_while_the_plugin_is_down_is_collected():
            pod("kept", container(mib=2048, percent=10)))
     held("ghost")
     held("kept")
-    os.kill(cluster.plugin_pid(), signal.SIGSTOP)
+    cluster.freeze_plugin()
     cluster.kubectl("delete", "pod", "ghost")
     cluster.kill_plugin()
     eventually(lambda: [path.name for path in (cluster.STATE / "pods").iterdir()]

@@ -1,7 +1,5 @@
 """hami mode. The tests play HAMi's scheduler: the same writes, in the same order."""
 import json
-import os
-import signal
 import time
 
 import pytest
@@ -91,7 +89,7 @@ def test_a_unit_mistake_that_hami_lets_through_is_refused_with_the_hint():
 
 
 def test_a_lock_left_by_a_plugin_that_died_in_allocate_is_released():
-    os.kill(cluster.plugin_pid(), signal.SIGSTOP)
+    cluster.freeze_plugin()
     bind_as_hami("unlucky", [container(mib=1024, percent=10)], share(0, 1024, 30) + ";")
     cluster.kill_plugin()
     settled("unlucky")

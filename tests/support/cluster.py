@@ -46,6 +46,12 @@ def container(name="main", gpu=1, mib=None, percent=None, steps="total stream ho
             **fields}
 
 
+def client(program, *sizes):
+    """A slice of 1024 MiB that runs a build of tests/clients/kfd_client.c on the first card."""
+    return container(mib=1024, percent=10, command=[program, *map(str, sizes)],
+                     env=[{"name": "HOLD", "value": "1"}])
+
+
 def pod(name, *containers, annotations=None, labels=None, **spec):
     return {"apiVersion": "v1", "kind": "Pod",
             "metadata": {"name": name, "annotations": annotations, "labels": labels},
@@ -103,6 +109,11 @@ def events(reason, name):
 
 def await_event(reason, name):
     return eventually(lambda: events(reason, name), f"{reason} on {name}")[-1]
+
+
+def await_layers(name, layers):
+    eventually(lambda: annotations("pod", name).get("amvgpu.io/enforced-by") == layers,
+               f"{name} to be held by {layers}")
 
 
 def cards():
@@ -164,6 +175,14 @@ def plugin_pid():
     return None
 
 
+def freeze_plugin():
+    """Stops its process. A fresh pod comes first, to reset kubelet's back-off."""
+    if plugin_pods()[0]["status"]["containerStatuses"][0]["restartCount"]:
+        replace_plugin()
+        await_plugin()
+    os.kill(plugin_pid(), signal.SIGSTOP)
+
+
 def kill_plugin(number=signal.SIGKILL):
     """Kills it, and waits for kubelet to start it again."""
     old = plugin_pid()
@@ -178,7 +197,8 @@ def replace_plugin():
 
 
 def configure(*settings):
-    """Upgrades the release to the chart's defaults with these settings."""
+    """Upgrades the release to what scripts/cluster installs, with these settings."""
+    settings = ("dp.cgroupRoot=/sys/fs/dmem-cgroup", *settings)
     options = [word for setting in settings for word in ("--set", setting)]
     run("helm", "upgrade", "amvgpu", CHART, "-n", SYSTEM, "--reset-values", *options)
     kubectl("rollout", "status", "-n", SYSTEM, "daemonset/amvgpu-plugin")

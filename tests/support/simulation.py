@@ -25,9 +25,20 @@ def run(*command, **options):
                           **options)
 
 
-def simulate(script, gpus=("mi300x",)):
+def simulate(script, gpus=("mi300x",), dmem=False):
     """Returns the finished process, which must have succeeded."""
-    options = [word for gpu in gpus for word in ("--gpu", gpu)]
+    options = [word for gpu in gpus for word in ("--gpu", gpu)] + ["--dmem"] * dmem
     done = run("amvgpu-sim", "run", *options, "--", "bash", "-c", PRELUDE + script)
     assert done.returncode == 0, done.stdout + done.stderr
     return done
+
+
+def hooked(script, mib=1024, cus=None, gpus=("mi300x",)):
+    """Runs the script as in a container that has a slice of the first GPU."""
+    mask = f" cus={cus}" if cus else ""
+    return simulate(f"""
+        mkdir /run/amvgpu; : >/run/amvgpu/ledger
+        echo 'amvgpu-limits 1' >/run/amvgpu/limits
+        echo 'gpu id=1000 render=128 memory={mib << 20}{mask}' >>/run/amvgpu/limits
+        export LD_PRELOAD=$HOOK
+        {script}""", gpus)

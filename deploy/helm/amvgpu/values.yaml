@@ -23,6 +23,13 @@ dp:
   healthPulse: 10
   # LIBHIP_LOG_LEVEL for sliced containers, 1 to 4. 0 leaves it unset.
   hipLogLevel: 0
+  # Cap pods' VRAM with the dmem cgroup, where the node has it.
+  dmemBackend: true
+  # MiB that a dmem cap allows above the limit, for page tables and the kernel's other buffers.
+  dmemHeadroom: 256
+  # Kill a process whose container is over its limit and has no dmem cap.
+  muslFailClosed:
+    enabled: false
   # Give kubelet CDI names in place of device nodes. Needs containerd 1.7 with CDI on, or CRI-O.
   cdi:
     enabled: false

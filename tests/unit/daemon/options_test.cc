@@ -71,6 +71,15 @@ TEST_F(Options, TheOtherPluginsSpellingsWork) {
   EXPECT_TRUE(command->plugin.spread_whole_gpus);
 }
 
+TEST_F(Options, SwitchesTurnOnAndOffFromEverySource) {
+  EXPECT_TRUE(ParseCommandLine({"plugin"})->plugin.use_dmem);
+  EXPECT_FALSE(ParseCommandLine({"plugin", "-dmem_backend=false"})->plugin.use_dmem);
+  EXPECT_FALSE(WithFile("dmem-backend: no")->plugin.use_dmem);
+  EXPECT_TRUE(ParseCommandLine({"plugin", "--musl-fail-closed"})->plugin.kill_over_limit);
+  EXPECT_FALSE(ParseCommandLine({"plugin", "--musl-fail-closed=false"})->plugin.kill_over_limit);
+  EXPECT_THAT(Outcome(WithFile("dmem-backend: perhaps")), HasSubstr("perhaps"));
+}
+
 TEST_F(Options, InspectReadsThePluginsFile) {
   EXPECT_EQ(WithFile("pulse: 5\nreserved-memory: 7", {"inspect"})->plugin.offer.reserved_memory,
             MiB{7});

@@ -39,22 +39,23 @@ TEST(Registration, WithNoGpuLeftItsCardsTurnUnhealthy) {
 TEST(PodReport, AGrantIsReportedOnce) {
   Pod pod = BoundByHami();
   const Grant grant = GrantOfSlice();
-  const PodReport report = ReportFor(pod, &grant, 9);
+  const PodReport report = ReportFor(pod, &grant, "hook", 9);
   EXPECT_EQ(report.annotations, (Tags{{names::kBindPhase, "success"},
                                       {names::kToAllocate, ";"},
+                                      {names::kEnforcedBy, "hook"},
                                       {names::kAllocatedCus, R"({"gpu0":"0-23"})"}}));
   for (const auto& [key, value] : report.annotations) pod.annotations[key] = value;
   pod.labels = report.labels;
-  EXPECT_TRUE(ReportFor(pod, &grant, 10).empty());
+  EXPECT_TRUE(ReportFor(pod, &grant, "hook", 10).empty());
 }
 
 TEST(PodReport, APodThatKubeletRejectedHasFailedEvenWithAGrant) {
   Pod pod = BoundByHami("Failed");
-  EXPECT_EQ(ReportFor(pod, nullptr, 9).annotations, (Tags{{names::kBindPhase, "failed"}}));
+  EXPECT_EQ(ReportFor(pod, nullptr, "hook", 9).annotations, (Tags{{names::kBindPhase, "failed"}}));
   const Grant grant = GrantOfSlice();
   pod.reason = "OutOfcpu";
-  EXPECT_EQ(ReportFor(pod, &grant, 9).annotations, (Tags{{names::kBindPhase, "failed"}}));
-  EXPECT_TRUE(ReportFor(BoundByHami(), nullptr, 9).empty());
+  EXPECT_EQ(ReportFor(pod, &grant, "hook", 9).annotations, (Tags{{names::kBindPhase, "failed"}}));
+  EXPECT_TRUE(ReportFor(BoundByHami(), nullptr, "hook", 9).empty());
 }
 
 TEST(NodeLock, IsReleasedOnlyOnceItsOwnHoldersAdmissionIsOver) {

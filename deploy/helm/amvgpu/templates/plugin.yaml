@@ -32,6 +32,9 @@ spec:
             - --log-level={{ .Values.logLevel }}
             - --allocator-policy={{ $dp.allocatorPolicy }}
             - --pulse={{ $dp.healthPulse }}
+            - --dmem-backend={{ $dp.dmemBackend }}
+            - --dmem-headroom={{ int $dp.dmemHeadroom }}
+            - --musl-fail-closed={{ $dp.muslFailClosed.enabled }}
             - --hip-log-level={{ $dp.hipLogLevel }}
             - {{ printf "--state-dir=%s" $dp.stateDir | quote }}
             - --cgroup-root=/host/cgroup

@@ -1,0 +1,7 @@
+if(NOT TARGET hip_runtime)
+  return()
+endif()
+
+add_executable(hook_bench hook_bench.cc)
+target_link_libraries(hook_bench PRIVATE amvgpu_settings driver_abi hip_runtime)
+set_target_properties(hook_bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)

@@ -1,0 +1,161 @@
+// hook_bench HOOK: what the hook costs, against no hook in the same run. Fails if a bound is
+// missed.
+//
+// Two workers, one with the hook, share one CPU and take turns at short batches. Each figure is the
+// median over the pairs of batches, so that drift and interruptions hit both alike.
+#include <fcntl.h>
+#include <linux/kfd_ioctl.h>
+#include <spawn.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <cstdio>
+#include <cstdlib>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "tests/probe/hip.h"
+
+namespace {
+
+constexpr int kPairsOfBatches = 1001;
+constexpr int kLiveAllocations = 100'000;
+
+void Require(bool condition, const char* what) {
+  if (condition) return;
+  std::fprintf(stderr, "hook_bench: failed to %s\n", what);
+  std::exit(2);
+}
+
+void AllocateAndFree(size_t bytes) {
+  void* memory = nullptr;
+  Require(hipMalloc(&memory, bytes) == 0 && hipFree(memory) == 0, "allocate");
+}
+
+void AskUnrelatedIoctl() {
+  int waiting = 0;
+  ioctl(STDIN_FILENO, FIONREAD, &waiting);
+}
+
+void StartTrue() {
+  const std::array<const char*, 2> arguments = {"/bin/true", nullptr};
+  pid_t child = 0;
+  Require(posix_spawn(&child, arguments[0], nullptr, nullptr,
+                      const_cast<char* const*>(arguments.data()), environ) == 0,
+          "start /bin/true");
+  waitpid(child, nullptr, 0);
+}
+
+// HIP carves small allocations from blocks, so as many again go straight to KFD and fill the
+// hook's own table.
+void KeepManyAllocations() {
+  const int kfd = open("/dev/kfd", O_RDWR);
+  for (int i = 0; i < kLiveAllocations; ++i) {
+    void* memory = nullptr;
+    kfd_ioctl_alloc_memory_of_gpu_args page{
+        .size = 4096, .gpu_id = 1000, .flags = KFD_IOC_ALLOC_MEM_FLAGS_VRAM};
+    Require(hipMalloc(&memory, 4096) == 0 && ioctl(kfd, AMDKFD_IOC_ALLOC_MEMORY_OF_GPU, &page) == 0,
+            "fill");
+  }
+}
+
+struct Case {
+  const char* name;
+  void (*operation)();
+  int batch;
+  double most_ratio;  // 0: the bound is a difference
+  double most_extra_ns;
+  void (*prepare)() = [] {};
+};
+
+// Starting a program comes first: HIP makes the parent larger.
+constexpr std::array<Case, 6> kCases = {{
+    {"starting /bin/true", StartTrue, 2, 1.10, 0},
+    {"an unrelated ioctl", AskUnrelatedIoctl, 2000, 0, 20},
+    {"hipMalloc and hipFree, 4 KiB", [] { AllocateAndFree(4096); }, 500, 1.02, 0},
+    {"hipMalloc and hipFree, 4 MiB", [] { AllocateAndFree(4 << 20); }, 10, 1.02, 0},
+    {"  4 KiB, with 100,000 live", [] { AllocateAndFree(4096); }, 500, 1.02, 0,
+     KeepManyAllocations},
+    {"  4 MiB, with 100,000 live", [] { AllocateAndFree(4 << 20); }, 10, 1.02, 0},
+}};
+
+// Reads case numbers, and answers each with a batch's nanoseconds per operation.
+int Work() {
+  for (size_t number = 0, prepared = 0; read(STDIN_FILENO, &number, sizeof number) > 0;) {
+    const Case& which = kCases.at(number);
+    if (std::exchange(prepared, number) != number) which.prepare();
+    const auto start = std::chrono::steady_clock::now();
+    for (int i = 0; i < which.batch; ++i) which.operation();
+    const double each =
+        std::chrono::duration<double, std::nano>(std::chrono::steady_clock::now() - start).count() /
+        which.batch;
+    Require(write(STDIN_FILENO, &each, sizeof each) > 0, "answer");
+  }
+  return 0;
+}
+
+int StartWorker(const char* hook) {
+  std::array<int, 2> ends{};
+  Require(socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) == 0, "make a socket");
+  if (fork() == 0) {
+    dup2(ends[1], STDIN_FILENO);
+    if (hook != nullptr) setenv("LD_PRELOAD", hook, 1);
+    execl("/proc/self/exe", "hook_bench", "--worker", nullptr);
+    _exit(2);
+  }
+  close(ends[1]);
+  return ends[0];
+}
+
+double TimeBatch(int worker, size_t number) {
+  double each = 0;
+  Require(write(worker, &number, sizeof number) > 0 && read(worker, &each, sizeof each) > 0,
+          "hear from a worker");
+  return each;
+}
+
+double Median(std::vector<double> values) {
+  std::sort(values.begin(), values.end());
+  return values[values.size() / 2];
+}
+
+bool Compare(const std::array<int, 2>& workers, size_t number) {
+  std::vector<double> plain;
+  std::vector<double> ratios;
+  for (int pair = 0; pair < kPairsOfBatches; ++pair) {
+    std::array<double, 2> times{};
+    for (const int side : {pair % 2, 1 - pair % 2})
+      times.at(side) = TimeBatch(workers.at(side), number);
+    plain.push_back(times[0]);
+    ratios.push_back(times[1] / times[0]);
+  }
+  const Case& which = kCases.at(number);
+  const double ratio = Median(ratios);
+  const double extra = Median(plain) * (ratio - 1);
+  const bool is_ratio = which.most_ratio > 0;
+  const bool holds = is_ratio ? ratio <= which.most_ratio : extra <= which.most_extra_ns;
+  std::printf(is_ratio ? "%-30s %10.0f %+9.0f %7.3fx %7.2fx   %s\n"
+                       : "%-30s %10.0f %+9.0f %7.3fx %+5.0f ns   %s\n",
+              which.name, Median(plain), extra, ratio,
+              is_ratio ? which.most_ratio : which.most_extra_ns, holds ? "ok" : "MISSED");
+  return holds;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  Require(argc == 2, "get the hook's path");
+  if (std::string(argv[1]) == "--worker") return Work();
+  const std::array workers = {StartWorker(nullptr), StartWorker(argv[1])};
+  std::printf("%-30s %10s %9s %8s %8s\n", "", "no hook/ns", "extra/ns", "ratio", "bound");
+  bool all_hold = true;
+  for (size_t number = 0; number < kCases.size(); ++number)
+    all_hold = Compare(workers, number) && all_hold;
+  return all_hold ? 0 : 1;
+}

@@ -1,0 +1,31 @@
+// The processes that hold VRAM, and whose they are.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "daemon/inventory/offer.h"
+#include "daemon/limits/cgroups.h"
+
+namespace amvgpu {
+
+struct GpuProcess {
+  int pid = 0;
+  std::string command;  // chosen by the process: Quote it
+  CgroupOwner owner;
+  std::map<std::string, Bytes> vram;  // by card id
+
+  std::string Describe() const;
+};
+
+// By KFD's counters, which no container can alter. Only the offered cards count.
+std::vector<GpuProcess> ListGpuProcesses(const PluginOptions& options, const Inventory& inventory);
+
+// True also when it cannot be told, as for a process that has just ended.
+bool HasHookLoaded(const PluginOptions& options, int pid);
+
+// Fails if the id belongs to someone else by now.
+Status Kill(const PluginOptions& options, const GpuProcess& process);
+
+}  // namespace amvgpu

@@ -1,0 +1,149 @@
+#include "sim/machine/dmem_mount.h"
+
+#define FUSE_USE_VERSION 31
+#include <fmt/core.h>
+#include <fuse.h>
+#include <fuse_lowlevel.h>
+#include <sys/mount.h>
+
+#include <array>
+#include <cerrno>
+#include <cstdlib>
+#include <filesystem>
+#include <optional>
+
+#include "sim/system.h"
+
+namespace amvgpu::sim {
+
+struct DmemMount::State {
+  Dmem& dmem;
+  std::string hierarchy;  // the real one that is mirrored
+  fuse* file_system = nullptr;
+  fuse_buf request{};
+};
+
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::array kFiles = {"cgroup.procs",  "cgroup.controllers", "cgroup.subtree_control",
+                               "dmem.capacity", "dmem.max",           "dmem.current"};
+
+DmemMount::State& Mount() {
+  return *static_cast<DmemMount::State*>(fuse_get_context()->private_data);
+}
+
+bool IsCgroup(const std::string& path) {
+  std::error_code gone;
+  return fs::is_directory(Mount().hierarchy + path, gone);
+}
+
+struct File {
+  explicit File(const std::string& path)
+      : cgroup(path.substr(0, path.rfind('/'))), name(path.substr(cgroup.size() + 1)) {}
+
+  // Nothing if there is no such file.
+  std::optional<std::string> Read() const {
+    const Dmem& dmem = Mount().dmem;
+    if (!IsCgroup(cgroup)) return std::nullopt;
+    if (name == "cgroup.procs") return ReadText(Mount().hierarchy + cgroup + "/" + name);
+    if (name == "cgroup.controllers") return dmem.IsAvailableIn(cgroup) ? "dmem\n" : "";
+    if (name == "cgroup.subtree_control") return dmem.PassesOn(cgroup) ? "dmem\n" : "";
+    if (cgroup.empty())
+      return name == "dmem.capacity" ? std::optional(dmem.Capacity()) : std::nullopt;
+    if (!dmem.IsAvailableIn(cgroup)) return std::nullopt;
+    if (name == "dmem.max") return dmem.Max(cgroup);
+    return name == "dmem.current" ? std::optional(dmem.Current(cgroup)) : std::nullopt;
+  }
+
+  std::string cgroup;
+  std::string name;
+};
+
+int GetAttributes(const char* path, struct stat* status, fuse_file_info* /*file*/) {
+  *status = {};
+  status->st_nlink = 1;
+  status->st_size = 4096;  // at 0, some programs read nothing
+  status->st_mode = IsCgroup(path) ? S_IFDIR | 0755 : S_IFREG | 0644;
+  return S_ISDIR(status->st_mode) || File(path).Read() ? 0 : -ENOENT;
+}
+
+int List(const char* path, void* listing, fuse_fill_dir_t add, off_t /*offset*/,
+         fuse_file_info* /*file*/, fuse_readdir_flags /*flags*/) {
+  const std::string cgroup = path == std::string("/") ? "" : path;
+  std::error_code gone;
+  for (fs::directory_iterator entry(Mount().hierarchy + cgroup, gone), end; entry != end;
+       entry.increment(gone)) {
+    if (entry->is_directory(gone)) add(listing, entry->path().filename().c_str(), nullptr, 0, {});
+  }
+  for (const char* name : kFiles) {
+    if (File(cgroup + "/" + name).Read()) add(listing, name, nullptr, 0, {});
+  }
+  return 0;
+}
+
+int Read(const char* path, char* into, size_t size, off_t offset, fuse_file_info* /*file*/) {
+  const std::optional<std::string> text = File(path).Read();
+  if (!text) return -ENODEV;
+  return offset < std::ssize(*text) ? static_cast<int>(text->copy(into, size, offset)) : 0;
+}
+
+int Write(const char* path, const char* from, size_t size, off_t /*offset*/,
+          fuse_file_info* /*file*/) {
+  const File file(path);
+  int result = -EACCES;
+  if (file.name == "dmem.max") result = Mount().dmem.WriteMax(file.cgroup, {from, size});
+  if (file.name == "cgroup.subtree_control")
+    result = Mount().dmem.WriteSubtreeControl(file.cgroup, {from, size});
+  return result < 0 ? result : static_cast<int>(size);
+}
+
+void* TurnOffCaching(fuse_conn_info* /*connection*/, fuse_config* config) {
+  config->direct_io = 1;
+  config->entry_timeout = 0;
+  config->attr_timeout = 0;
+  return &Mount();
+}
+
+}  // namespace
+
+DmemMount::DmemMount(Dmem& dmem) : state_(new State{dmem, CgroupOf("self", "memory").hierarchy}) {
+  // Mounted here, since libfuse's own mounting may write to the machine's /etc/mtab.
+  const int device = Check(open("/dev/fuse", O_RDWR | O_NONBLOCK | O_CLOEXEC),
+                           "open /dev/fuse, which --dmem needs");
+  fs::create_directories(kDmemMountPoint);
+  const std::string options = fmt::format(
+      "fd={},rootmode=40000,user_id=0,group_id=0,allow_other,default_permissions", device);
+  Check(mount("amvgpu-sim", kDmemMountPoint, "fuse", MS_NOSUID | MS_NODEV, options.c_str()),
+        "mount the dmem cgroups");
+
+  const fuse_operations operations{.getattr = GetAttributes,
+                                   .read = Read,
+                                   .write = Write,
+                                   .readdir = List,
+                                   .init = TurnOffCaching};
+  fuse_args arguments = FUSE_ARGS_INIT(0, nullptr);
+  fuse_opt_add_arg(&arguments, "amvgpu-sim");
+  state_->file_system = fuse_new(&arguments, &operations, sizeof operations, state_.get());
+  fuse_opt_free_args(&arguments);
+  Check(state_->file_system == nullptr
+            ? -1
+            : fuse_mount(state_->file_system, fmt::format("/dev/fd/{}", device).c_str()),
+        "start FUSE");
+}
+
+DmemMount::~DmemMount() {
+  fuse_destroy(state_->file_system);
+  std::free(state_->request.mem);
+}
+
+int DmemMount::fd() const { return fuse_session_fd(fuse_get_session(state_->file_system)); }
+
+void DmemMount::ServeOneRequest() {
+  fuse_session* const session = fuse_get_session(state_->file_system);
+  if (fuse_session_receive_buf(session, &state_->request) > 0)
+    fuse_session_process_buf(session, &state_->request);
+}
+
+}  // namespace amvgpu::sim
