@@ -157,5 +157,7 @@ int main(int argc, char** argv) {
   bool all_hold = true;
   for (size_t number = 0; number < kCases.size(); ++number)
     all_hold = Compare(workers, number) && all_hold;
+  for (const int worker : workers) close(worker);
+  while (wait(nullptr) > 0) continue;  // they need the simulator, which ends with us
   return all_hold ? 0 : 1;
 }

@@ -61,7 +61,8 @@ void Book::Release(const std::string& uid) {
   NodeEntry& node = nodes_[holder.mapped().node];
   node.slots_taken -= holder.mapped().slots;
   for (const auto& [id, load] : holder.mapped().loads) {
-    if ((node.cards.loads[id] -= load) == Load()) node.cards.loads.erase(id);
+    node.cards.loads[id] -= load;
+    if (node.cards.loads[id] == Load()) node.cards.loads.erase(id);
   }
   has_new_room_ = true;
 }

@@ -39,7 +39,7 @@ StatusOr<pid_t> Spawn(const std::string& program, const std::string& library,
   errno = posix_spawn(&child, program.c_str(), &actions, nullptr,
                       const_cast<char* const*>(arguments.data()),
                       const_cast<char* const*>(environment.data()));
-  const Status status = errno == 0 ? OkStatus() : SystemError("run", program);
+  Status status = errno == 0 ? OkStatus() : SystemError("run", program);
   posix_spawn_file_actions_destroy(&actions);
   if (!status.ok()) return status;
   return child;

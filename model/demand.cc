@@ -11,7 +11,7 @@ namespace {
 
 StatusOr<Preferences::Weights> ParseWeights(const std::string& text) {
   if (Trim(text).empty()) return Preferences::Weights();
-  const Status malformed =
+  Status malformed =
       Invalid("{} must look like slot=1,core=1,memory=3, with a weight above 0, not {}",
               names::kScoringWeights, Quote(text));
   std::map<std::string, float> weights;

@@ -119,6 +119,7 @@ Choice Walk(const Candidates& order, const Request& request, const Preferences& 
 
 Candidates Closest(const Candidates& candidates, size_t count) {
   std::vector<const Card*> cards;
+  cards.reserve(candidates.size());
   for (const Candidate* candidate : candidates) cards.push_back(candidate->card);
   Candidates closest;
   for (const size_t position : ChooseByCloseness(cards, count))
@@ -176,6 +177,7 @@ Placement Place(const Demand& demand, const NodeCards& node) {
     candidates.push_back({&*card, Contains(node.cordoned, card->id), LoadOn(node, *card)});
   }
   Candidates order;
+  order.reserve(candidates.size());
   for (Candidate& candidate : candidates) order.push_back(&candidate);
 
   Booking booking;

@@ -8,7 +8,7 @@
 #include <vector>
 
 namespace boost::json {
-class value;
+class value;  // NOLINT(readability-identifier-naming)
 }  // namespace boost::json
 
 namespace amvgpu {

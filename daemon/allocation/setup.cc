@@ -102,7 +102,7 @@ std::string LimitsFile(const ContainerGrant& container, const Devices& devices) 
     const std::string mask = MaskOn(container, *device);
     text += fmt::format("gpu id={} render={} memory={}{}\n", device->gpu.kfd_id,
                         device->gpu.render_minor, ToBytes(GrantOn(container, *device).memory).count,
-                        mask.empty() ? "" : " cus=" + mask);
+                        mask.empty() ? "" : fmt::format(" cus={} xccs={}", mask, device->gpu.xccs));
   }
   return text;
 }

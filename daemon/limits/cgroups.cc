@@ -70,8 +70,10 @@ CgroupOwner ParseCgroupOwner(std::string_view text) {
     const std::vector<std::string_view> path = Split(line, '/');
     for (size_t i = 0; i < path.size(); ++i) {
       std::string uid = PodUidIn(path[i].substr(0, path[i].find(':')));
-      if (!uid.empty())
-        return {std::move(uid), i + 1 < path.size() ? ContainerIdIn(path[i + 1]) : ""};
+      if (uid.empty()) continue;
+      // "<pod's slice>:cri-containerd:<id>", where the runtime's cgroup driver is not kubelet's.
+      const size_t container = path[i].find(':') == std::string_view::npos ? i + 1 : i;
+      return {std::move(uid), container < path.size() ? ContainerIdIn(path[container]) : ""};
     }
   }
   return {};

@@ -22,17 +22,23 @@ std::string ProcessFolder(const PluginOptions& options, int pid) {
 }  // namespace
 
 std::string GpuProcess::Describe() const {
-  return fmt::format("process {} ({})", pid, Quote(command));
+  return fmt::format("{}process {} ({})", ended ? "ended " : "", pid, Quote(command));
 }
 
-std::vector<GpuProcess> ListGpuProcesses(const PluginOptions& options, const Inventory& inventory) {
+std::vector<GpuProcess> ListGpuProcesses(const PluginOptions& options, const Inventory& inventory,
+                                         const std::vector<GpuProcess>& before) {
   std::vector<GpuProcess> processes;
   for (const ProcessUsage& usage : ReadKfdUsage(options.hardware.sysfs_root)) {
     const std::string folder = ProcessFolder(options, usage.pid);
     const std::optional<std::string> cgroups = ReadValue(folder + "/cgroup");
-    if (!cgroups) continue;
-    GpuProcess process{usage.pid, ReadValue(folder + "/comm").value_or(""),
-                       ParseCgroupOwner(*cgroups)};
+    const GpuProcess* const known = FindBy(before, &GpuProcess::pid, usage.pid);
+    if (!cgroups && known == nullptr) continue;
+    GpuProcess process = cgroups ? GpuProcess{usage.pid, ReadValue(folder + "/comm").value_or(""),
+                                              ParseCgroupOwner(*cgroups)}
+                                 : GpuProcess{.pid = usage.pid,
+                                              .command = known->command,
+                                              .owner = known->owner,
+                                              .ended = true};
     for (const Device& device : inventory) {
       if (const Bytes* const bytes = Find(usage.vram, device.gpu.kfd_id))
         process.vram[device.card.id] = *bytes;

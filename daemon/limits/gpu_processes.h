@@ -16,11 +16,16 @@ struct GpuProcess {
   CgroupOwner owner;
   std::map<std::string, Bytes> vram;  // by card id
 
+  // It has ended, but the driver keeps its memory while a forked child has /dev/kfd open.
+  bool ended = false;
+
   std::string Describe() const;
 };
 
-// By KFD's counters, which no container can alter. Only the offered cards count.
-std::vector<GpuProcess> ListGpuProcesses(const PluginOptions& options, const Inventory& inventory);
+// By KFD's counters, which no container can alter. Only the offered cards count. `before`, the
+// last result, says whose the ended processes were.
+std::vector<GpuProcess> ListGpuProcesses(const PluginOptions& options, const Inventory& inventory,
+                                         const std::vector<GpuProcess>& before);
 
 // True also when it cannot be told, as for a process that has just ended.
 bool HasHookLoaded(const PluginOptions& options, int pid);

@@ -35,9 +35,8 @@ void SliceWatch::FindMissingHooks(const std::vector<SliceUsage>& slices) {
   for (const SliceUsage& slice : slices) {
     for (const GpuProcess* process : slice.processes) {
       const bool* const known = Find(has_hook_, process->pid);
-      if ((has_hook[process->pid] =
-               known != nullptr ? *known : HasHookLoaded(options_, process->pid)))
-        continue;
+      has_hook[process->pid] = known != nullptr ? *known : HasHookLoaded(options_, process->pid);
+      if (has_hook[process->pid]) continue;
       const Grant& grant = *slice.grant;
       if (!unhooked_pods.insert(grant.pod_uid).second || known != nullptr) continue;
       events_.WarnPod(grant.pod, grant.pod_uid, "GPUHookMissing",
@@ -63,7 +62,10 @@ void SliceWatch::FindOveruse(const std::vector<SliceUsage>& slices) {
     const Grant& grant = *slice.grant;
     const std::string key = Join({grant.pod_uid, slice.container->name, slice.card->id}, " ");
     const int looks = looks_over[key] = looks_over_[key] + 1;
-    const bool kills = options_.kill_over_limit && !dmem_.Holds(grant);
+    // The driver may only be slow to free an ended process's memory, which is nobody's fault.
+    const bool all_live = std::none_of(slice.processes.begin(), slice.processes.end(),
+                                       [](const GpuProcess* process) { return process->ended; });
+    const bool kills = options_.kill_over_limit && !dmem_.Holds(grant) && all_live;
     if (looks < kLooksToBeSure || (looks > kLooksToBeSure && !kills)) continue;
 
     const GpuProcess& largest = *slice.processes.front();

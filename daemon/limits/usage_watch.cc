@@ -7,9 +7,9 @@ UsageWatch::UsageWatch(const PluginOptions& options, const InventoryMonitor& inv
     : events_(events) {
   worker_.Start([this, &options, &inventory, slices](const std::stop_token&) {
     const std::shared_ptr<const Inventory> current = inventory.inventory();
-    const std::vector<GpuProcess> processes = ListGpuProcesses(options, *current);
-    ReportOutsiders(processes, *current);
-    if (slices != nullptr) slices->Judge(processes);
+    processes_ = ListGpuProcesses(options, *current, processes_);
+    ReportOutsiders(processes_, *current);
+    if (slices != nullptr) slices->Judge(processes_);
     return std::chrono::seconds(2);
   });
 }

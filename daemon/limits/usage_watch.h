@@ -19,6 +19,7 @@ class UsageWatch {
   void ReportOutsiders(const std::vector<GpuProcess>& processes, const Inventory& inventory);
 
   kube::Events& events_;
+  std::vector<GpuProcess> processes_;
   std::set<std::pair<int, std::string>> reported_;  // process and card id
   Worker worker_;
 };

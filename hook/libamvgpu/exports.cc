@@ -1,5 +1,7 @@
 // The libc functions that the hook stands in front of. In a process that uses no GPU, each goes
 // straight on to the next library. There is no constructor: this loads into every process.
+#include <linux/ioctl.h>
+
 #include <cerrno>
 
 #include "hook/libamvgpu/deep_bind.h"
@@ -18,6 +20,7 @@ int Munmap(void* address, size_t bytes) EXPORT_AS("munmap");
 void* Fopen(const char* path, const char* mode) EXPORT_AS("fopen");
 void* Fopen64(const char* path, const char* mode) EXPORT_AS("fopen64");
 void* Dlopen(const char* path, int flags) EXPORT_AS("dlopen");
+const char* AsanDefaultOptions() EXPORT_AS("__asan_default_options");
 
 namespace {
 
@@ -52,6 +55,10 @@ int NextIoctl(int fd, unsigned long request, void* argument) {
                          : WithErrno(Syscall(SYS_ioctl, fd, request, argument));
 }
 
+[[gnu::noinline]] int GpuIoctl(int fd, unsigned long request, void* argument) {
+  return WithErrno(Intercept({fd, request & 0xffffffff, argument}));  // musl passes it as an int
+}
+
 }  // namespace
 
 int Call::Forward() const {
@@ -59,9 +66,11 @@ int Call::Forward() const {
   return result < 0 ? -errno : result;
 }
 
+// Both ways out are tail calls: after a system call, each further return costs some 20 ns.
 int Ioctl(int fd, unsigned long request, void* argument) {
-  const Call call{fd, request & 0xffffffff, argument};  // musl passes the request as an int
-  return MayConcernGpu(call) ? WithErrno(Intercept(call)) : NextIoctl(fd, request, argument);
+  const bool may_concern_gpu =
+      (_IOC_TYPE(request) == 'K' || _IOC_TYPE(request) == 'd') && argument != nullptr;
+  return may_concern_gpu ? GpuIoctl(fd, request, argument) : NextIoctl(fd, request, argument);
 }
 
 int Close(int fd) {
@@ -93,5 +102,8 @@ void* Dlopen(const char* path, int flags) {
   auto* const next = next_dlopen.get();
   return next != nullptr ? next(path, flags) : nullptr;
 }
+
+// AddressSanitizer would stop any program in which another library comes before its own.
+const char* AsanDefaultOptions() { return "verify_asan_link_order=0"; }
 
 }  // namespace amvgpu::hook

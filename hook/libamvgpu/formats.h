@@ -3,10 +3,11 @@
 // The limits file is text: a version line, then one line for each GPU of the container.
 //
 //     amvgpu-limits 1
-//     gpu id=31412 render=129 memory=17179869184 cus=0-71
+//     gpu id=31412 render=129 memory=17179869184 cus=0-71 xccs=8
 //
 // `id` is KFD's gpu_id, `render` the render node's minor, `memory` the limit in bytes. `cus` is
-// the CU mask; without it the GPU is not masked. GPUs that are not listed cannot be used.
+// the CU mask, without which the GPU is not masked, and `xccs` the number of its compute dies.
+// GPUs that are not listed cannot be used.
 //
 // The ledger is shared by the container's processes. It starts as sizeof(Ledger) zero bytes.
 // The container can write anything there, so nothing outside it may believe the content.

@@ -51,6 +51,7 @@ struct Process {
 
   State state;
   long pid;
+  bool faults_migrate;  // XNACK is on
   Slices slices;
   GpuState gpus[kMostGpus];
   SharedLedger ledger;

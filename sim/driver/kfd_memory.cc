@@ -72,12 +72,14 @@ int SetRangeAttributes(Machine& machine, Process& process, const Request& reques
   for (__u32 i = 0; i < arguments.nattr; ++i) {
     const auto attribute = request.caller.memory().Get<kfd_ioctl_svm_attribute>(
         request.address + sizeof arguments + i * sizeof(kfd_ioctl_svm_attribute));
-    if (attribute.type != KFD_IOCTL_SVM_ATTR_PREFETCH_LOC) continue;
-    if (machine.FindById(attribute.value) != nullptr) {
-      process.prefetched[arguments.start_addr] = arguments.size;
-    } else {
-      process.prefetched.erase(arguments.start_addr);
-    }
+    const auto record = [&](std::map<std::uint64_t, std::uint64_t>& ranges, bool belongs) {
+      ranges.erase(arguments.start_addr);
+      if (belongs) ranges[arguments.start_addr] = arguments.size;
+    };
+    if (attribute.type == KFD_IOCTL_SVM_ATTR_PREFETCH_LOC)
+      record(process.prefetched, machine.FindById(attribute.value) != nullptr);
+    if (attribute.type == KFD_IOCTL_SVM_ATTR_PREFERRED_LOC)
+      record(process.pinned_to_host, attribute.value == KFD_IOCTL_SVM_LOCATION_SYSMEM);
   }
   return 0;
 }

@@ -119,6 +119,7 @@ struct Process {
   std::map<std::uint32_t, std::uint64_t> published_vram;
   // Managed ranges that were prefetched to a GPU: their sizes, by address.
   std::map<std::uint64_t, std::uint64_t> prefetched;
+  std::map<std::uint64_t, std::uint64_t> pinned_to_host;  // the same for those that prefer the host
   Clock::time_point last_active;
 
   // False after exit and after exec.

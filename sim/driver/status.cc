@@ -41,10 +41,13 @@ json::object Describe(Process& process) {
   for (const auto& [gpu_id, bytes] : process.vram) vram[std::to_string(gpu_id)] = bytes;
   std::uint64_t prefetched = 0;
   for (const auto& [address, bytes] : process.prefetched) prefetched += bytes;
+  json::array on_host;
+  for (const auto& [address, bytes] : process.pinned_to_host) on_host.push_back(bytes);
   return {{"pid", process.pid},
           {"cgroups", ReadText(fmt::format("/proc/{}/cgroup", process.pid))},
           {"vramBytes", vram},
           {"prefetchedBytes", prefetched},
+          {"hostRangeBytes", on_host},
           {"computeQueues", queues}};
 }
 

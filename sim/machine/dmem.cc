@@ -58,7 +58,8 @@ bool Dmem::TryCharge(const std::string& cgroup, const std::string& address, std:
 void Dmem::Uncharge(const std::string& cgroup, const std::string& address, std::uint64_t bytes) {
   for (const std::string& level : SelfAndAncestors(cgroup)) {
     const Sizes::key_type key(level, RegionOf(address));
-    if ((used_[key] -= bytes) == 0) used_.erase(key);
+    used_[key] -= bytes;
+    if (used_[key] == 0) used_.erase(key);
   }
 }
 

@@ -1,17 +1,11 @@
 // kfd_client MIB...: asks KFD for each size with no ROCm library, so it builds with any libc.
 // Prints each result and the total that sysfs shows. With HOLD set, it then keeps the memory.
-#include <errno.h>
 #include <fcntl.h>
-#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/ioctl.h>
 #include <unistd.h>
 
-struct Allocation {
-  uint64_t address, size, handle, map_offset;
-  uint32_t gpu_id, flags;
-};
+#include "tests/clients/kfd.h"
 
 static unsigned long long ReadNumber(const char* path, const char* format) {
   unsigned long long number = 0;
@@ -26,9 +20,8 @@ int main(int argc, char** argv) {
   const uint32_t gpu_id = chosen != NULL ? (uint32_t)strtoul(chosen, NULL, 10) : 1000;
   const int kfd = open("/dev/kfd", O_RDWR);
   for (int i = 1; i < argc; ++i) {
-    struct Allocation vram = {
-        .size = strtoull(argv[i], NULL, 10) << 20, .gpu_id = gpu_id, .flags = 1};
-    const int error = ioctl(kfd, (int)_IOWR('K', 0x16, struct Allocation), &vram) == 0 ? 0 : errno;
+    struct Allocation vram = Vram(gpu_id, strtoull(argv[i], NULL, 10));
+    const int error = Allocate(kfd, &vram);
     printf("%s: %s\n", argv[i],
            error == 0        ? "ok"
            : error == ENOMEM ? "ENOMEM"

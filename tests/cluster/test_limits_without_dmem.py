@@ -10,7 +10,7 @@ def test_a_process_over_the_limit_is_killed_and_nobody_else():
     create(pod("greedy", cluster.client("kfd_client_static", 5000), restartPolicy="Never",
                annotations=first),
            pod("modest", cluster.client("kfd_client_static", 1024), annotations=first),
-           pod("full", container(mib=1024, percent=10, steps="fill=1 stream scratch=1024 hold"),
+           pod("full", container(mib=1024, percent=10, steps="fill=1 stream scratch=128 hold"),
                annotations=first))
     assert held("full") == ["960", "ok", "ok"]
     message = await_event("GPUMemoryExceeded", "greedy")

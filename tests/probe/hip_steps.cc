@@ -1,5 +1,6 @@
 #include <array>
 #include <atomic>
+#include <cstdlib>
 #include <thread>
 
 #include "tests/probe/hip.h"
@@ -48,8 +49,11 @@ std::string Info(size_t /*unused*/) {
 std::string TakePercent(size_t percent) {
   size_t free = 0;
   size_t total = 0;
-  const HipError error = hipMemGetInfo(&free, &total);
-  return Result(error != 0 ? error : hipMalloc(&memory, total / 100 * percent));
+  HipError error = hipMemGetInfo(&free, &total);
+  // In halves: on a GPU under 1 GiB, HIP itself refuses one allocation of most of it.
+  for (int half = 0; half < 2 && error == 0; ++half)
+    error = hipMalloc(&memory, total / 200 * percent);
+  return Result(error);
 }
 
 std::string Fill(size_t mib) {
@@ -111,6 +115,11 @@ std::string Prefetch(size_t mib, int device) {
   return Result(error != 0 ? error : hipStreamSynchronize(stream));
 }
 
+std::string FreeHeap(size_t /*unused*/) {
+  std::free(memory);
+  return "ok";
+}
+
 // Bit n of `groups` stands for CUs 32n to 32n+31.
 std::string MaskedStream(size_t groups) {
   std::array<std::uint32_t, 10> mask{};
@@ -146,6 +155,9 @@ Steps HipSteps() {
       {"release", [](size_t) { return Result(hipMemRelease(physical)); }},
       {"managed", [](size_t mib) { return Result(hipMallocManaged(&memory, Bytes(mib), 1)); }},
       {"prefetch", [](size_t mib) { return Prefetch(mib, CurrentDevice()); }},
+      {"heap",
+       [](size_t mib) { return Result((memory = std::malloc(Bytes(mib))) == nullptr ? 2 : 0); }},
+      {"heap-free", FreeHeap},
       {"evict", [](size_t mib) { return Prefetch(mib, kHost); }},
       {"stream", [](size_t) { return Result(hipStreamCreate(&stream)); }},
       {"urgent", [](size_t) { return Result(hipStreamCreateWithPriority(&stream, 0, -1)); }},

@@ -19,16 +19,17 @@ mount -n --bind /run/etc /etc
 """
 
 
-def test_it_exports_six_functions_and_needs_no_library_or_symbol_version():
+def test_it_exports_only_its_list_and_needs_no_library_or_symbol_version():
     symbols = [line.split()[-2:] for line in run("nm", "-D", HOOK).stdout.splitlines()]
     assert {name for kind, name in symbols if kind == "T"} == {
-        "close", "dlopen", "fopen", "fopen64", "ioctl", "munmap"}
+        "close", "dlopen", "fopen", "fopen64", "ioctl", "munmap", "__asan_default_options"}
     assert {name for kind, name in symbols if kind != "T"} == {
         "__errno_location", "environ", "_r_debug", "_dl_debug_addr"}
     assert not re.search("NEEDED|VERNEED|INIT|TLS", run("readelf", "-dl", HOOK).stdout)
 
 
 @pytest.mark.parametrize("client, libc", [("kfd_client", "libc.so.6"),
+                                          ("kfd_client_asan", "libasan"),
                                           ("kfd_client_musl", "musl"),
                                           ("kfd_client_glibc_2_17", "libc-2.17.so")])
 def test_one_file_limits_every_libc(client, libc):
@@ -88,8 +89,7 @@ def test_damaged_files_are_refused_loudly_and_never_read_as_unlimited(damage, sa
 
 def under_docker(script, gpus=("mi300x:2",)):
     """With no limits file, as under plain Docker."""
-    return simulate("export LD_PRELOAD=$HOOK HIP_DEVICE_MEMORY_SHARED_CACHE=/run/cache\n" + script,
-                    gpus)
+    return simulate("export LD_PRELOAD=$HOOK\n" + script, gpus)
 
 
 @pytest.mark.parametrize("size", ["1024m", "1G", "1048576k", "1073741824"])
@@ -120,8 +120,19 @@ def test_a_malformed_variable_is_refused_by_name(setting):
 
 
 def test_with_no_limit_at_all_nothing_changes():
-    done = under_docker("probe total malloc=100000; ls /run")
+    done = under_docker("probe total malloc=100000; ls /dev/shm")
     assert done.stdout == "total: 196592\nmalloc=100000: ok\n"
+
+
+@needs_root
+def test_a_ledger_on_overlayfs_is_shared_too():
+    done = under_docker("""
+        cd /run; mkdir lower upper work merged
+        mount -n -t overlay overlay -o lowerdir=lower,upperdir=upper,workdir=work merged
+        export HIP_DEVICE_MEMORY_LIMIT=1g HIP_DEVICE_MEMORY_SHARED_CACHE=/run/merged/ledger
+        HOLD=1 kfd_client 600 >out & held out
+        kfd_client 600; kill -9 $!; wait; kfd_client 600; test -e upper/ledger""")
+    assert results(done.stdout)[::2] == ["ENOMEM", "ok"]
 
 
 @needs_root

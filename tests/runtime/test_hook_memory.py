@@ -49,8 +49,14 @@ def test_a_gpu_that_is_not_in_the_file_is_refused():
     assert results(done.stdout) == ["EPERM", "1024", "EPERM"]
 
 
-def test_a_framework_that_takes_ninety_percent_of_the_total_works():
-    assert probe("stream total percent=90", mib=16384) == ["ok", "16384", "ok"]
+@pytest.mark.parametrize("mib", [128, 512, 1024, 2176, 16384])
+def test_a_framework_that_takes_ninety_percent_of_the_total_works(mib):
+    assert probe("stream total percent=90", mib=mib) == ["ok", str(mib), "ok"]
+
+
+@pytest.mark.parametrize("mib", [64, 1536, 2048])
+def test_ninety_percent_taken_first_still_leaves_room_for_a_stream(mib):
+    assert probe("percent=90 stream", mib=mib) == ["ok", "ok"]
 
 
 def test_libdrm_and_rocm_smi_show_the_slice():
@@ -86,6 +92,10 @@ def test_kill_frees_the_charge_though_a_forked_child_lives_on():
         probe malloc=600
         kill -9 $(sed -n 's/^fork: //p' /run/out)""")
     assert results(done.stdout) == [OOM, "ok"]
+
+
+def test_children_forked_among_allocating_threads_are_limited_and_never_hang():
+    assert results(hooked("forker").stdout) == ["200"]
 
 
 def test_kills_at_random_points_of_start_up_block_nobody_and_leak_nothing():
@@ -169,6 +179,20 @@ def test_managed_memory_past_the_limit_stays_on_the_host():
 @pytest.mark.parametrize("leave", ["evict=600", "free"])
 def test_managed_memory_that_leaves_the_gpu_is_refunded(leave):
     assert probe(f"managed=600 prefetch=600 {leave} malloc=900") == ["ok"] * 4
+
+
+@pytest.mark.parametrize("steps, pinned", [("managed=600", 600), ("managed=600 prefetch=600", None),
+                                           ("managed=1500 prefetch=1500", 1500)])
+def test_with_xnack_what_is_not_charged_is_pinned_to_the_host(steps, pinned):
+    done = hooked(f"HSA_XNACK=1 probe {steps} hold >/run/out & held /run/out; amvgpu-sim status")
+    ranges = [size >> 20 for size in json.loads(done.stdout)["processes"][0]["hostRangeBytes"]]
+    assert [mib for mib in ranges if mib >= 600] == ([pinned] if pinned else [])
+
+
+def test_prefetched_heap_memory_is_refunded_after_libc_frees_it():
+    done = hooked("HSA_XNACK=1 probe heap=600 prefetch=600 info heap-free info")
+    before, after = (int(info.split("/")[0]) for info in results(done.stdout)[2::2])
+    assert after - before == 600
 
 
 def test_a_partition_is_limited_like_a_card():

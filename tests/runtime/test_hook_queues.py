@@ -29,6 +29,10 @@ def test_a_programs_own_mask_is_intersected_and_never_left_empty():
     assert masks("probe stream mask=12 mask=512 mask=1023")[-3:] == ["64-103", "32-103", "32-103"]
 
 
+def test_an_intersection_leaves_no_compute_die_empty():
+    assert masks("probe stream mask=1", cus="28-67 xccs=8")[-1] == "28-35"
+
+
 def test_rdna_pairs_are_kept():
     assert set(masks("probe stream", cus="2-25", gpus=["rx7900xtx"])) == {"2-25"}
 

@@ -7,6 +7,8 @@
 #include "hook/libamvgpu/books/ledger.h"
 
 #include <fcntl.h>
+#include <linux/magic.h>
+#include <sys/statfs.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -71,6 +73,25 @@ bool SetSlotLock(const File& file, int slot, short type) {
   return Syscall(SYS_fcntl, file.fd(), F_OFD_SETLK, &lock) == 0;
 }
 
+// On overlayfs a mapping holds the file below, not the one with the lock. There a descriptor must
+// hold it, which a program can close and a forked child inherits.
+bool HoldOpen(const File& file) {
+  struct statfs file_system{};
+  Syscall(SYS_fstatfs, file.fd(), &file_system);
+  if (file_system.f_type == OVERLAYFS_SUPER_MAGIC)
+    return Syscall(SYS_fcntl, file.fd(), F_DUPFD_CLOEXEC, STDERR_FILENO + 1) >= 0;
+  return MapFile(file, kPageBytes) != nullptr;
+}
+
+// Locks a slot for the life of the process, and returns it or -1.
+int LockFreeSlot(const char* path) {
+  const File file(path, O_RDWR);
+  for (int slot = 0; file && slot < kMostProcesses; ++slot) {
+    if (SetSlotLock(file, slot, F_WRLCK)) return HoldOpen(file) ? slot : -1;
+  }
+  return -1;
+}
+
 // Any user of the container may come next, whatever the first one's umask.
 void CreateIfMissing(const char* path) {
   const File file(path, O_RDWR | O_CREAT | O_EXCL, 0666);
@@ -114,22 +135,20 @@ int SharedLedger::AccountOf(std::uint64_t gpu_id) {
 bool SharedLedger::ClaimSlot() {
   const Locked locked(claim_mutex_);
   if (has_slot_) return true;
-  const File file(path_, O_RDWR);
-  for (int slot = 0; file && slot < kMostProcesses; ++slot) {
-    if (!SetSlotLock(file, slot, F_WRLCK)) continue;
-    if (MapFile(file, kPageBytes) == nullptr) break;
-    for (std::uint64_t count = 0;
-         (count = Load(ledger_->slots_ever_used)) <= static_cast<unsigned>(slot);) {
-      Replace(ledger_->slots_ever_used, count, slot + 1);
-    }
-    EmptySlot(slot);
-    slot_ = slot;
-    Store(has_slot_, true);
-    return true;
+  const int slot = LockFreeSlot(path_);
+  if (slot < 0) {
+    Log(Level::kError, Text("no place in the ledger ", path_, ": it cannot be opened, or ",
+                            kMostProcesses, " processes use GPU memory already"));
+    return false;
   }
-  Log(Level::kError, Text("no place in the ledger ", path_, ": it cannot be opened, or ",
-                          kMostProcesses, " processes use GPU memory already"));
-  return false;
+  for (std::uint64_t count = 0;
+       (count = Load(ledger_->slots_ever_used)) <= static_cast<unsigned>(slot);) {
+    Replace(ledger_->slots_ever_used, count, slot + 1);
+  }
+  EmptySlot(slot);
+  slot_ = slot;
+  Store(has_slot_, true);
+  return true;
 }
 
 // The caller holds the slot's lock.

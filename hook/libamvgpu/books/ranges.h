@@ -48,6 +48,15 @@ class RangeList {
 
   void Add(const Range& range);
 
+  // The first range that `matches`; an empty one if there is none.
+  template <typename Predicate>
+  Range Find(const Predicate& matches) const {
+    for (size_t i = 0; i < count_; ++i) {
+      if (matches(ranges_[i])) return ranges_[i];
+    }
+    return {};
+  }
+
  private:
   Range* ranges_;
   size_t capacity_;

@@ -44,7 +44,7 @@ bool ApplyMaskSet(std::string_view set, Slices& slices) {
   const bool is_hex = TakePrefix(set, "0x") || TakePrefix(set, "0X");
   if (!(is_hex ? AddHexMask(set, cus) : cus.AddList(set))) return false;
   for (int i = 0; i < slices.count; ++i) {
-    if ((gpus.words[i / 32] >> i % 32 & 1) != 0) slices.list[i].cus = cus;
+    if (gpus.Has(i)) slices.list[i].cus = cus;
   }
   return true;
 }
@@ -68,7 +68,10 @@ bool ReadEnvironment(Slices& slices) {
   for (; slices.count < gpus.count; ++slices.count) {
     const VisibleGpus::Gpu& gpu = gpus.list[slices.count];
     Slice& slice = slices.list[slices.count];
-    slice = {.gpu_id = gpu.id, .render_minor = gpu.render_minor, .memory = limit_for_all};
+    slice = {.gpu_id = gpu.id,
+             .render_minor = gpu.render_minor,
+             .memory = limit_for_all,
+             .xccs = gpu.xccs};
     if (!ReadMemoryLimit(Text("HIP_DEVICE_MEMORY_LIMIT_", slices.count), slice.memory))
       return false;
   }

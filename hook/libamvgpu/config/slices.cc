@@ -1,6 +1,7 @@
 #include "hook/libamvgpu/config/slices.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 
 #include <cerrno>
 
@@ -17,6 +18,8 @@ bool ParseField(std::string_view field, Slice& slice) {
   if (TakePrefix(field, "render=")) return ParseNumber(field, slice.render_minor);
   if (TakePrefix(field, "memory=")) return ParseNumber(field, slice.memory);
   if (TakePrefix(field, "cus=")) return slice.cus.AddList(field);
+  if (TakePrefix(field, "xccs="))
+    return ParseNumber(field, slice.xccs) && slice.xccs <= CuMask::kBits;
   return field.empty();
 }
 
@@ -27,6 +30,13 @@ bool ParseGpuLine(std::string_view line, Slice& slice) {
   }
   return slice.gpu_id != 0 && slice.render_minor != 0 && slice.memory != 0 &&
          slice.memory <= kLargestLimit;
+}
+
+// Named after the mount namespace, because containers can share /dev/shm.
+Text DefaultLedgerPath() {
+  struct stat mounts{};
+  Syscall(SYS_newfstatat, AT_FDCWD, "/proc/self/ns/mnt", &mounts, 0);
+  return Text("/dev/shm/amvgpu-", mounts.st_ino, ".ledger");
 }
 
 bool ReadLimitsFile(const File& file, Slices& slices) {
@@ -70,12 +80,13 @@ bool ParseLimitsFile(std::string_view text, Slices& slices) {
   while (!text.empty()) {
     const std::string_view line = Trim(TakeUntil(text, '\n'));
     if (line.empty()) continue;
-    if (slices.count == kMostGpus || !ParseGpuLine(line, slices.list[slices.count++])) {
+    if (slices.count == kMostGpus || !ParseGpuLine(line, slices.list[slices.count])) {
       Log(Level::kError,
           Text(kLimitsPath, " wants at most 64 lines like \"gpu id=N render=N memory=BYTES ",
-               "[cus=LIST]\", but has: ", line));
+               "[cus=LIST xccs=N]\", but has: ", line));
       return false;
     }
+    ++slices.count;
   }
   return true;
 }
@@ -83,10 +94,11 @@ bool ParseLimitsFile(std::string_view text, Slices& slices) {
 bool LoadSlices(Slices& slices) {
   const File file(kLimitsPath, O_RDONLY);
   const bool has_file = file.fd() != -ENOENT && file.fd() != -ENOTDIR;
-  const char* ledger =
+  const char* const named =
       has_file ? kLedgerPath : EnvironmentVariable("HIP_DEVICE_MEMORY_SHARED_CACHE");
-  if (ledger == nullptr || *ledger == '\0') ledger = "/tmp/amvgpu.ledger";
-  std::string_view(ledger).copy(slices.ledger_path, sizeof slices.ledger_path - 1);
+  const Text fallback = named == nullptr || *named == '\0' ? DefaultLedgerPath() : Text();
+  const std::string_view ledger = fallback.view().empty() ? named : fallback.view();
+  ledger.copy(slices.ledger_path, sizeof slices.ledger_path - 1);
   return has_file ? ReadLimitsFile(file, slices) : ReadEnvironment(slices);
 }
 

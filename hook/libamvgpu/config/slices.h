@@ -17,6 +17,7 @@ struct CuMask {
   std::uint32_t words[kBits / 32];
 
   void Add(std::uint64_t cu) { words[cu / 32] |= 1U << cu % 32; }
+  bool Has(std::uint64_t cu) const { return (words[cu / 32] >> cu % 32 & 1) != 0; }
   bool IsEmpty() const;
   // Adds a list such as "0-7,16". False if it is malformed or passes kBits.
   bool AddList(std::string_view list);
@@ -27,6 +28,7 @@ struct Slice {
   std::uint64_t render_minor;
   std::uint64_t memory;  // in bytes; 0 means no limit
   CuMask cus;            // empty means no mask
+  std::uint64_t xccs;    // CU n lies on XCC n mod this; 0 counts as 1
 };
 
 struct Slices {

@@ -19,6 +19,7 @@ bool ReadGpu(const Text& node, Gpu& gpu) {
   while (!properties.empty()) {
     std::string_view line = TakeUntil(properties, '\n');
     if (TakePrefix(line, "drm_render_minor ")) ParseNumber(line, gpu.render_minor);
+    if (TakePrefix(line, "num_xcc ")) ParseNumber(line, gpu.xccs);
     if (TakePrefix(line, "unique_id ")) ParseNumber(line, gpu.unique_id);
   }
   const Text render_node("/dev/dri/renderD", gpu.render_minor);

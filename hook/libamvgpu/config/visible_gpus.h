@@ -12,6 +12,7 @@ struct VisibleGpus {
     std::uint64_t id;
     std::uint64_t render_minor;
     std::uint64_t unique_id;
+    std::uint64_t xccs;
   };
   Gpu list[kMostGpus];
   int count = 0;

@@ -1,5 +1,6 @@
 #include "hook/libamvgpu/driver/charging.h"
 
+#include <algorithm>
 #include <cerrno>
 
 #include "hook/libamvgpu/system/log.h"
@@ -7,15 +8,21 @@
 namespace amvgpu::hook {
 namespace {
 
-// Enough for new streams and light scratch on a full slice.
+// Enough for new streams and light scratch on a full slice, yet small enough that a program can
+// take 90 % of a small one.
 std::uint64_t ReserveOf(const Slice& slice) {
-  constexpr std::uint64_t kReserve = 64 * kMiB;
-  return slice.memory / 4 < kReserve ? slice.memory / 4 : kReserve;
+  const std::uint64_t for_one_stream = std::min(4 * kMiB, slice.memory / 2);
+  return std::clamp(slice.memory / 16, for_one_stream, 64 * kMiB);
 }
 
 std::uint64_t MiBRoundedUp(std::uint64_t pages) {
   constexpr std::uint64_t kPagesPerMiB = kMiB / kPageBytes;
   return (pages + kPagesPerMiB - 1) / kPagesPerMiB;
+}
+
+void RefundWhatIsGone(Process& process) {
+  ForgetClosedDescriptors(process);
+  ForgetUnmappedRanges(process);
 }
 
 void LogRefusal(Process& process, int gpu, std::uint64_t pages, Purpose purpose) {
@@ -41,7 +48,7 @@ bool Charge(Process& process, int gpu, std::uint64_t pages, Purpose purpose) {
   const std::uint64_t limit =
       (slice.memory - (purpose == Purpose::kRuntime ? 0 : ReserveOf(slice))) / kPageBytes;
   if (!process.ledger.TryCharge(state.account, pages, limit)) {
-    ForgetClosedDescriptors(process);
+    RefundWhatIsGone(process);
     if (!process.ledger.TryCharge(state.account, pages, limit)) {
       LogRefusal(process, gpu, pages, purpose);
       return false;
@@ -78,7 +85,7 @@ int Free(Process& process, const Call& call, std::uint64_t handle) {
 }
 
 std::uint64_t UsedBytes(Process& process, int gpu) {
-  ForgetClosedDescriptors(process);
+  RefundWhatIsGone(process);
   return process.ledger.Used(process.gpus[gpu].account) * kPageBytes;
 }
 

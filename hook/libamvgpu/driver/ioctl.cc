@@ -30,6 +30,8 @@ Handler HandlerFor(unsigned long request) {
       return if_at_least(sizeof(kfd_ioctl_set_scratch_backing_va_args), NoteScratchAddress);
     case Code(AMDKFD_IOC_AVAILABLE_MEMORY):
       return if_at_least(sizeof(kfd_ioctl_get_available_memory_args), ReportAvailableMemory);
+    case Code(AMDKFD_IOC_SET_XNACK_MODE):
+      return if_at_least(sizeof(kfd_ioctl_set_xnack_mode_args), NoteXnackMode);
     case Code(AMDKFD_IOC_SVM):
       return if_at_least(sizeof(kfd_ioctl_svm_args), PlaceManagedMemory);
     case Code(AMDKFD_IOC_CREATE_QUEUE):
@@ -52,11 +54,6 @@ Handler HandlerFor(unsigned long request) {
 }
 
 }  // namespace
-
-bool MayConcernGpu(const Call& call) {
-  const unsigned long type = _IOC_TYPE(call.request);
-  return (type == AMDKFD_IOCTL_BASE || type == DRM_IOCTL_BASE) && call.argument != nullptr;
-}
 
 int Intercept(const Call& call) {
   const Handler handler = HandlerFor(call.request);

@@ -20,9 +20,6 @@ struct Call {
   int Forward() const;
 };
 
-// Decides from the request's number alone, without touching any state.
-bool MayConcernGpu(const Call& call);
-
 int Intercept(const Call& call);
 
 // driver/memory.cc
@@ -38,6 +35,7 @@ int CloseGemBuffer(Process& process, const Call& call);
 int ReportDrmMemory(Process& process, const Call& call);
 
 // driver/managed.cc
+int NoteXnackMode(Process& process, const Call& call);
 int PlaceManagedMemory(Process& process, const Call& call);
 
 // driver/queues.cc
@@ -49,6 +47,7 @@ int SetCuMask(Process& process, const Call& call);
 // Memory also goes back with no ioctl: when a DRM descriptor closes, or a range is unmapped.
 void ForgetDescriptor(Process& process, int fd);
 void ForgetClosedDescriptors(Process& process);
+void ForgetUnmappedRanges(Process& process);
 void ForgetRange(Process& process, std::uint64_t address, std::uint64_t bytes);
 
 }  // namespace amvgpu::hook

@@ -52,6 +52,19 @@ int SendMask(int fd, std::uint32_t queue, const CuMask& mask) {
   return SendUntilDone({fd, AMDKFD_IOC_SET_CU_MASK, &request});
 }
 
+// A queue with no CU on some XCC hangs, or runs there unconfined. Each such XCC gets one.
+void LeaveNoXccEmpty(CuMask& mask, const Slice& slice) {
+  for (std::uint64_t xcc = 0; slice.xccs > 1 && xcc < slice.xccs && xcc < CuMask::kBits; ++xcc) {
+    std::uint64_t first_in_slice = CuMask::kBits;
+    bool has_one = false;
+    for (std::uint64_t cu = xcc; cu < CuMask::kBits; cu += slice.xccs) {
+      has_one = has_one || mask.Has(cu);
+      if (slice.cus.Has(cu) && cu < first_in_slice) first_in_slice = cu;
+    }
+    if (!has_one && first_in_slice < CuMask::kBits) mask.Add(first_in_slice);
+  }
+}
+
 // AMD_TASK_PRIORITY is 0 for high and anything above for low. KFD's scale is 0 to 15.
 void ApplyPriority(__u32& priority) {
   constexpr __u32 kHigh = 11;
@@ -118,7 +131,9 @@ int SetCuMask(Process& process, const Call& call) {
   for (unsigned word = 0; word < CuMask::kBits / 32 && word < request.num_cu_mask / 32; ++word) {
     both.words[word] = slice.words[word] & wanted[word];
   }
-  return SendMask(call.fd, request.queue_id, both.IsEmpty() ? slice : both);  // no CU would hang it
+  if (both.IsEmpty()) both = slice;
+  LeaveNoXccEmpty(both, process.slices.list[gpu]);
+  return SendMask(call.fd, request.queue_id, both);
 }
 
 }  // namespace amvgpu::hook

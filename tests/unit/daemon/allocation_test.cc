@@ -160,9 +160,10 @@ TEST_F(Allocation, ASliceIsDescribedInTheOrderThatRocmUses) {
   EXPECT_THAT(setup.device_nodes, ElementsAre("/dev/kfd", "/dev/dri/card0", "/dev/dri/renderD128",
                                               "/dev/dri/card1", "/dev/dri/renderD129"));
   const ContainerGrant& container = grants.at("uid-p").containers[0];
-  EXPECT_EQ(LimitsFile(container, DevicesOf(container, inventory).value()),
-            "amvgpu-limits 1\ngpu id=1000 render=128 memory=2147483648 cus=0-23\ngpu id=1001 "
-            "render=129 memory=4294967296 cus=0-71\n");
+  EXPECT_EQ(
+      LimitsFile(container, DevicesOf(container, inventory).value()),
+      "amvgpu-limits 1\ngpu id=1000 render=128 memory=2147483648 cus=0-23 xccs=8\ngpu id=1001 "
+      "render=129 memory=4294967296 cus=0-71 xccs=8\n");
 }
 
 TEST_F(Allocation, AWholeGpuGetsNoHookAndNoMask) {

@@ -39,6 +39,10 @@ TEST(Cgroups, AProcessIsTracedToItsPodAndContainer) {
               (CgroupOwner{kUid, "abc123"}))
         << pod;
   }
+  EXPECT_EQ(ParseCgroupOwner(
+                "0::/system.slice/"
+                "kubepods-pod0b5c2d1e_1111_4222_8333_444455556666.slice:cri-containerd:abc123\n"),
+            (CgroupOwner{kUid, "abc123"}));
   EXPECT_EQ(ParseCgroupOwner("0::/system.slice/podman.service\n"), CgroupOwner());
 }
 
