@@ -95,7 +95,7 @@ Inventory MakeOffer(const std::vector<Verdict>& verdicts, const OfferOptions& op
 }
 
 StatusOr<std::string> NormalizeExclusion(const std::string& entry) {
-  const std::string text = ToLower(entry);
+  std::string text = ToLower(entry);
   if (HasShape(text, "hh:hh.h")) return "0000:" + text;
   const bool is_card = text.starts_with("card") && ParseNumber<unsigned>(text.substr(4));
   const bool is_id = text.starts_with("gpu-") ||

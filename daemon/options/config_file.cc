@@ -13,8 +13,8 @@ constexpr size_t kMostValues = 256;
 
 StatusOr<Setting> ReadSetting(const YAML::Node& key, const YAML::Node& value) {
   Setting setting{.key = key.Scalar(), .line = key.Mark().line + 1};
-  const Status malformed = Invalid("line {}: {} must be a value or a list of at most {} values",
-                                   setting.line, Quote(setting.key), kMostValues);
+  Status malformed = Invalid("line {}: {} must be a value or a list of at most {} values",
+                             setting.line, Quote(setting.key), kMostValues);
   if (value.IsMap() || value.size() > kMostValues) return malformed;
   if (value.IsScalar() && !value.Scalar().empty()) setting.values.push_back(value.Scalar());
   for (const YAML::Node& item : value) {

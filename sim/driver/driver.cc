@@ -17,12 +17,10 @@
 namespace amvgpu::sim {
 namespace {
 
-using std::chrono_literals::operator""ms;
-
 // Doorbells are plain memory here, so queues are polled: often while a process is active.
-constexpr auto kActiveFor = 200ms;
-constexpr auto kActiveTick = 1ms;
-constexpr auto kIdleTick = 50ms;
+constexpr std::chrono::milliseconds kActiveFor{200};
+constexpr std::chrono::milliseconds kActiveTick{1};
+constexpr std::chrono::milliseconds kIdleTick{50};
 
 std::string CountersFolder(pid_t pid) { return fmt::format("{}/proc/{}", kKfdFolder, pid); }
 
@@ -119,6 +117,7 @@ void Driver::PublishUse() {
     process->published_vram = process->vram;
   }
   std::vector<std::uint64_t> used;
+  used.reserve(machine_.gpus.size());
   for (const Gpu& gpu : machine_.gpus) used.push_back(gpu.used);
   if (std::exchange(published_use_, used) != used) PublishMemoryUse(machine_);
 }
