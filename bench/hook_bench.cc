@@ -1,8 +1,9 @@
 // hook_bench HOOK: what the hook costs, against no hook in the same run. Fails if a bound is
 // missed.
 //
-// Two workers, one with the hook, share one CPU and take turns at short batches. Each figure is the
-// median over the pairs of batches, so that drift and interruptions hit both alike.
+// Two workers, one with the hook, share one CPU and take turns at short batches, so that drift and
+// interruptions hit both alike. Now and then one pair differs by 15 % for its whole life, so each
+// figure is the median over several such pairs of workers.
 #include <fcntl.h>
 #include <linux/kfd_ioctl.h>
 #include <spawn.h>
@@ -24,7 +25,8 @@
 
 namespace {
 
-constexpr int kPairsOfBatches = 1001;
+constexpr int kPairsOfWorkers = 7;
+constexpr int kPairsOfBatches = 301;
 constexpr int kLiveAllocations = 100'000;
 
 void Require(bool condition, const char* what) {
@@ -125,25 +127,35 @@ double Median(std::vector<double> values) {
   return values[values.size() / 2];
 }
 
-bool Compare(const std::array<int, 2>& workers, size_t number) {
-  std::vector<double> plain;
+// One median for each pair of workers.
+struct Samples {
+  std::vector<double> plain_ns;
   std::vector<double> ratios;
+};
+
+void Measure(const std::array<int, 2>& workers, size_t number, Samples& samples) {
+  Samples batches;
   for (int pair = 0; pair < kPairsOfBatches; ++pair) {
     std::array<double, 2> times{};
     for (const int side : {pair % 2, 1 - pair % 2})
       times.at(side) = TimeBatch(workers.at(side), number);
-    plain.push_back(times[0]);
-    ratios.push_back(times[1] / times[0]);
+    batches.plain_ns.push_back(times[0]);
+    batches.ratios.push_back(times[1] / times[0]);
   }
-  const Case& which = kCases.at(number);
-  const double ratio = Median(ratios);
-  const double extra = Median(plain) * (ratio - 1);
+  samples.plain_ns.push_back(Median(batches.plain_ns));
+  samples.ratios.push_back(Median(batches.ratios));
+}
+
+bool Report(const Case& which, const Samples& samples) {
+  const double plain = Median(samples.plain_ns);
+  const double ratio = Median(samples.ratios);
+  const double extra = plain * (ratio - 1);
   const bool is_ratio = which.most_ratio > 0;
   const bool holds = is_ratio ? ratio <= which.most_ratio : extra <= which.most_extra_ns;
   std::printf(is_ratio ? "%-30s %10.0f %+9.0f %7.3fx %7.2fx   %s\n"
                        : "%-30s %10.0f %+9.0f %7.3fx %+5.0f ns   %s\n",
-              which.name, Median(plain), extra, ratio,
-              is_ratio ? which.most_ratio : which.most_extra_ns, holds ? "ok" : "MISSED");
+              which.name, plain, extra, ratio, is_ratio ? which.most_ratio : which.most_extra_ns,
+              holds ? "ok" : "MISSED");
   return holds;
 }
 
@@ -152,12 +164,18 @@ bool Compare(const std::array<int, 2>& workers, size_t number) {
 int main(int argc, char** argv) {
   Require(argc == 2, "get the hook's path");
   if (std::string(argv[1]) == "--worker") return Work();
-  const std::array workers = {StartWorker(nullptr), StartWorker(argv[1])};
+  std::array<Samples, kCases.size()> samples;
+  for (int pair = 0; pair < kPairsOfWorkers; ++pair) {
+    const std::array workers = {StartWorker(nullptr), StartWorker(argv[1])};
+    for (size_t number = 0; number < kCases.size(); ++number)
+      Measure(workers, number, samples.at(number));
+    for (const int worker : workers) close(worker);
+    while (wait(nullptr) > 0) continue;
+    std::fputs(pair + 1 < kPairsOfWorkers ? "." : ".\n", stderr);
+  }
   std::printf("%-30s %10s %9s %8s %8s\n", "", "no hook/ns", "extra/ns", "ratio", "bound");
   bool all_hold = true;
   for (size_t number = 0; number < kCases.size(); ++number)
-    all_hold = Compare(workers, number) && all_hold;
-  for (const int worker : workers) close(worker);
-  while (wait(nullptr) > 0) continue;  // they need the simulator, which ends with us
+    all_hold = Report(kCases.at(number), samples.at(number)) && all_hold;
   return all_hold ? 0 : 1;
 }

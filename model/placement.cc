@@ -146,6 +146,7 @@ std::string Explain(Choice choice, size_t card_count) {
   if (!choice.taken.empty())
     choice.refusals["AllocatedCardsInsufficientRequest"] = choice.taken.size();
   std::vector<std::string> items;
+  items.reserve(choice.refusals.size());
   for (const auto& [reason, count] : choice.refusals)
     items.push_back(fmt::format("{}/{} {}", count, card_count, reason));
   std::sort(items.begin(), items.end());
