@@ -14,7 +14,7 @@ include(cmake/targets.cmake)
 
 # From the bottom row up; docs/architecture.md gives the rule.
 foreach(folder base model policy hardware kube http health coordinator
-               proto hook/libamvgpu daemon sim)
+               proto hook/libamvgpu daemon cli sim)
   add_subdirectory(${folder})
 endforeach()
 

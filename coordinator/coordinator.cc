@@ -1,56 +1,88 @@
 #include "coordinator/coordinator.h"
 
-#include "base/log.h"
+#include <malloc.h>
+#include <unistd.h>
+
+#include <array>
+
+#include "coordinator/certificate_keeper.h"
+#include "coordinator/decider.h"
 #include "coordinator/extender.h"
+#include "coordinator/json_route.h"
+#include "coordinator/metrics.h"
 #include "coordinator/webhook.h"
-#include "http/server.h"
+#include "coordinator/writer.h"
 
 namespace amvgpu {
 namespace {
 
-http::Route JsonRoute(std::string path, std::function<json::value(const json::value&)> handler,
-                      bool blocks = false) {
-  auto handle = [answer = std::move(handler)](const std::string& body) {
-    const StatusOr<json::value> request = ParseJson(body);
-    if (!request.ok()) return http::Response{400, Message(request.status()) + "\n"};
-    return http::Response{200, ToText(answer(*request)), "application/json"};
-  };
-  return {http::Route::Method::kPost, std::move(path), std::move(handle), blocks};
+Status CheckOptions(const CoordinatorOptions& options) {
+  if (options.certificate_file.empty() != options.key_file.empty() ||
+      (options.key_file.empty() && options.webhook_config.empty()))
+    return Invalid(
+        "the webhook needs a certificate: set --webhook-config, or --cert-file and --key-file");
+  // Whoever reaches the extender can bind pods.
+  if (!options.extender_address.starts_with("127.") &&
+      !options.extender_address.starts_with("[::1]:"))
+    return Invalid("--extender-address must be on loopback, such as 127.0.0.1:9396");
+  return OkStatus();
+}
+
+std::string HostName() {
+  std::array<char, 256> name{};
+  gethostname(name.data(), name.size() - 1);
+  return name.data();
+}
+
+std::vector<http::Route> MonitoringRoutes(SharedCluster& cluster, const Watches& watches,
+                                          const CertificateKeeper& certificate) {
+  std::vector<http::Route> routes = http::ProbeRoutes([&] {
+    if (!watches.synced()) return Unavailable("the coordinator is still reading the cluster");
+    return certificate.ready() ? OkStatus()
+                               : Unavailable("the webhook has no trusted certificate yet");
+  });
+  routes.push_back({http::Route::Method::kGet, "/metrics", [&](const std::string&) {
+                      http::Metrics metrics;
+                      WriteMetrics(*cluster.Lock(), metrics);
+                      return std::move(metrics).ToResponse();
+                    }});
+  return routes;
 }
 
 }  // namespace
 
-Status RunCoordinator(const CoordinatorOptions& options, const std::function<void()>& wait) {
-  if (options.certificate_file.empty() || options.key_file.empty()) {
-    return Invalid("the webhook needs a certificate: set --cert-file and --key-file");
-  }
-  // Whoever reaches the extender can bind pods.
-  if (!options.extender_address.starts_with("127.") &&
-      !options.extender_address.starts_with("[::1]:")) {
-    return Invalid("--extender-address must be on loopback, such as 127.0.0.1:9396");
-  }
+Status RunCoordinator(CoordinatorOptions options, const std::function<void()>& wait) {
+  RETURN_IF_ERROR(CheckOptions(options));
+  if (options.identity.empty()) options.identity = HostName();
+  // With an arena for each thread, and large blocks on the heap, freed memory would stay resident.
+  mallopt(M_ARENA_MAX, 2);
+  mallopt(M_MMAP_THRESHOLD, 1 << 20);
+  mallopt(M_TRIM_THRESHOLD, 2 << 20);
+
   ASSIGN_OR_RETURN(kube::Connection connection, kube::LoadConnection(options.kubeconfig));
   kube::Client client(std::move(connection));
-  Extender extender(client);
+  kube::Events events(&client, "amvgpu-coordinator", "");
+  SharedCluster cluster(options.settings);
+  Watches watches(client, cluster);
+  const Leadership leadership(client, options.settings.own_namespace, options.lease_name,
+                              options.identity, cluster, watches);
+  const Decider decider(cluster);
+  const Writer writer(client, events, cluster, leadership);
 
-  const auto review = [&](const json::value& request) {
-    return Review(request, options.scheduler_name);
-  };
+  std::optional<WebhookConfig> config;
+  if (!options.webhook_config.empty()) config.emplace(client, options.webhook_config);
   ASSIGN_OR_RETURN(
       const auto webhook_server,
-      http::Server::Start({options.webhook_address, options.certificate_file, options.key_file},
-                          {JsonRoute("/webhook", review)}));
+      http::Server::Start({options.webhook_address, /*tls=*/true},
+                          {JsonRoute("/webhook", std::bind_front(Review, std::ref(cluster)))}));
+  const CertificateKeeper certificate(options, config ? &*config : nullptr, *webhook_server);
   ASSIGN_OR_RETURN(
       const auto extender_server,
-      http::Server::Start(
-          {options.extender_address},
-          {JsonRoute("/filter", std::bind_front(&Extender::Filter, &extender)),
-           JsonRoute("/prioritize", std::bind_front(&Extender::Prioritize, &extender)),
-           JsonRoute("/bind", std::bind_front(&Extender::Bind, &extender), /*blocks=*/true)}));
-  ASSIGN_OR_RETURN(const auto probe_server,
+      http::Server::Start({options.extender_address}, ExtenderRoutes(client, cluster, leadership)));
+  ASSIGN_OR_RETURN(const auto monitoring_server,
                    http::Server::Start({options.probe_address},
-                                       http::ProbeRoutes([&] { return extender.Readiness(); })));
-  log::Info("coordinating for scheduler {}", options.scheduler_name);
+                                       MonitoringRoutes(cluster, watches, certificate)));
+  log::Info("coordinating for scheduler {}", options.settings.scheduler_name);
   wait();
   return OkStatus();
 }

@@ -2,146 +2,116 @@
 
 #include <ctime>
 
-#include "base/log.h"
-#include "model/names.h"
+#include "coordinator/json_route.h"
+#include "policy/verbs.h"
 
 namespace amvgpu {
 namespace {
 
-// The API server gives up on a request after a minute, so no older write can still land.
-constexpr auto kWriteMayLandFor = std::chrono::seconds(90);
-// kube-scheduler retries a waiting pod at least every five minutes.
-constexpr auto kRememberApplicantsFor = std::chrono::minutes(15);
-
-}  // namespace
-
-Extender::Extender(kube::Client& client)
-    : client_(client),
-      nodes_(client, "/api/v1/nodes",
-             {.update =
-                  [this](const json::value& object) {
-                    const Node node = ReadNode(object);
-                    Change([&](Book& book) {
-                      if (const Status status = book.UpdateNode(node); !status.ok()) {
-                        log::Warning("node {}: ignoring {}: {}", node.name, names::kRegistration,
-                                     Message(status));
-                      }
-                    });
-                  },
-              .remove =
-                  [this](const std::string& uid) {
-                    Change([&](Book& book) { book.RemoveNode(uid); });
-                  }}),
-      pods_(client, "/api/v1/pods",
-            {.update =
-                 [this](const json::value& object) {
-                   const Pod pod = ReadPod(object);
-                   Change([&](Book& book) { book.UpdatePod(pod); });
-                 },
-             .remove =
-                 [this](const std::string& uid) {
-                   Change([&](Book& book) { book.RemovePod(uid); });
-                 }}) {
-  keeper_.Start([this](const std::stop_token&) {
-    CancelFailedBinds();
-    WakeWaitingPods();
-    return std::chrono::seconds(15);
-  });
+std::vector<std::string_view> NodeNames(const json::value& arguments) {
+  const json::array& list = AsArray(At(arguments, {"NodeNames"}));
+  std::vector<std::string_view> names;
+  names.reserve(list.size());
+  for (const json::value& name : list) {
+    if (name.is_string()) names.emplace_back(name.get_string());
+  }
+  return names;
 }
 
-Extender::~Extender() { keeper_.Stop(); }
-
-Status Extender::Readiness() const {
-  return nodes_.synced() && pods_.synced()
-             ? OkStatus()
-             : Unavailable("the coordinator is still reading nodes and pods");
+json::value AnswerFilter(SharedCluster& shared, const json::value& arguments) {
+  // kube-scheduler starts as soon as it has the Lease. An error would put its pods in back-off.
+  constexpr auto kLongestWait = std::chrono::seconds(20);
+  const ClusterPod pod = ReadClusterPod(At(arguments, {"Pod"}));
+  const std::vector<std::string_view> nodes = NodeNames(arguments);
+  Filtered filtered;
+  {
+    auto cluster = shared.Lock();
+    cluster.AwaitLead(kLongestWait);
+    if (!cluster->leading)
+      return json::object{{"Error", "the coordinator is not leading yet; its log says why"}};
+    filtered = Filter(*cluster, pod, nodes);
+  }
+  json::value answer(json::object_kind, arguments.storage());
+  json::array passed(answer.storage());
+  json::object failed(answer.storage());
+  for (size_t i = 0; i < nodes.size(); ++i) {
+    if (const std::optional<size_t> refusal = filtered.refusals[i]) {
+      failed.emplace(nodes[i], filtered.reasons[*refusal]);
+    } else {
+      passed.emplace_back(nodes[i]);
+    }
+  }
+  answer.get_object().emplace("NodeNames", std::move(passed));
+  // "Unresolvable" keeps kube-scheduler from evicting pods where only cards are lacking.
+  answer.get_object().emplace("FailedAndUnresolvableNodes", std::move(failed));
+  return answer;
 }
 
-void Extender::Change(const std::function<void(Book&)>& change) {
-  const std::lock_guard lock(mutex_);
-  change(book_);
-  if (book_.has_new_room()) keeper_.Wake();
-}
-
-json::value Extender::Filter(const json::value& arguments) {
-  if (const Status ready = Readiness(); !ready.ok()) return json::object{{"Error", Message(ready)}};
-  const Pod pod = ReadPod(At(arguments, {"Pod"}));
-  const std::vector<std::string> nodes = AsStrings(At(arguments, {"NodeNames"}));
-  std::unique_lock lock(mutex_);
-  const Book::Filtered filtered = book_.Filter(pod, nodes, Clock::now());
-  lock.unlock();
-  // "Unresolvable" keeps kube-scheduler from evicting pods for CPU where no card would fit.
-  return {{"NodeNames", ToJsonArray(filtered.fitting)},
-          {"FailedAndUnresolvableNodes", kube::ToJsonObject(filtered.reasons)}};
-}
-
-json::value Extender::Prioritize(const json::value& arguments) {
+json::value AnswerPrioritize(SharedCluster& shared, const json::value& arguments) {
   constexpr int kHighestScore = 10;
-  const Pod pod = ReadPod(At(arguments, {"Pod"}));
-  const std::vector<std::string> nodes = AsStrings(At(arguments, {"NodeNames"}));
-  std::unique_lock lock(mutex_);
-  const std::optional<std::string> favourite = book_.Favourite(pod, nodes);
-  lock.unlock();
+  const std::string uid = AsString(At(arguments, {"Pod", "metadata", "uid"}));
+  const std::vector<std::string_view> nodes = NodeNames(arguments);
+  const auto cluster = shared.Lock();
+  const std::string favourite = cluster->leading ? Prioritize(*cluster, uid, nodes) : "";
   // Graded scores would drown in kube-scheduler's own, and undo binpack.
   json::array scores;
-  if (favourite) scores.push_back({{"Host", *favourite}, {"Score", kHighestScore}});
+  if (!favourite.empty()) scores.push_back({{"Host", favourite}, {"Score", kHighestScore}});
   return scores;
 }
 
-json::value Extender::Bind(const json::value& arguments) {
-  const auto field = [&](std::string_view key) { return AsString(At(arguments, {key})); };
-  const Status status =
-      BindPod({field("PodUID"), {field("PodNamespace"), field("PodName")}}, field("Node"));
-  return json::object{{"Error", Message(status)}};
+json::value AnswerPreempt(SharedCluster& shared, const json::value& arguments) {
+  constexpr const char* kProposals = "NodeNameToMetaVictims";
+  const ClusterPod pod = ReadClusterPod(At(arguments, {"Pod"}));
+  std::vector<Proposal> proposals;
+  for (const auto& [node, victims] : AsObject(At(arguments, {kProposals}))) {
+    proposals.push_back(
+        {std::string(node), {}, AsInteger(At(victims, {"NumPDBViolations"})).value_or(0)});
+    for (const json::value& victim : AsArray(At(victims, {"Pods"})))
+      proposals.back().victims.push_back(AsString(At(victim, {"UID"})));
+  }
+  const auto cluster = shared.Lock();
+  json::object kept;
+  if (const auto chosen =
+          cluster->leading ? Preempt(*cluster, pod, std::move(proposals)) : std::nullopt)
+    kept[chosen->node] = At(arguments, {kProposals, chosen->node});
+  return json::object{{kProposals, std::move(kept)}};
 }
 
-// The reservation stays whatever the answer: an earlier attempt's write may have landed.
-Status Extender::BindPod(const Book::PodId& pod, const std::string& node) {
-  std::unique_lock lock(mutex_);
-  ASSIGN_OR_RETURN(const std::string allocated, book_.Reserve(pod.uid, node, Clock::now()));
-  lock.unlock();
-  const json::value annotations =
-      kube::ToJsonObject(BookingAnnotations(allocated, node, std::time(nullptr)));
+Status Bind(kube::Client& client, SharedCluster& shared, const Leadership& leadership,
+            const json::value& arguments) {
+  const auto field = [&](std::string_view key) { return AsString(At(arguments, {key})); };
+  const PodName pod{field("PodNamespace"), field("PodName")};
+  const std::string node = field("Node");
+  std::string allocated;
+  {
+    const auto cluster = shared.Lock();
+    if (!cluster->leading || !leadership.MayWrite())
+      return Unavailable("the coordinator is not leading");
+    ASSIGN_OR_RETURN(allocated, Reserve(*cluster, field("PodUID"), node));
+  }
+  const json::value annotations = kube::ToJsonObject(
+      allocated.empty() ? Tags() : BookingAnnotations(allocated, node, std::time(nullptr)));
   const json::value binding = {
-      {"metadata", {{"name", pod.name.name}, {"uid", pod.uid}, {"annotations", annotations}}},
+      {"metadata", {{"name", pod.name}, {"uid", field("PodUID")}, {"annotations", annotations}}},
       {"target", {{"kind", "Node"}, {"name", node}}}};
-  RETURN_IF_ERROR(client_.Create(kube::PodPath(pod.name) + "/binding", binding, kube::Soon()));
-  log::Info("bound {} to {}: {}", pod.name.Text(), node, allocated);
+  RETURN_IF_ERROR(
+      client.Create(fmt::format("{}/binding?timeout={}ms", kube::PodPath(pod), kBindTimeout),
+                    binding, After(Duration(kBindTimeout))));
+  log::Info("bound {} to {}: {}", pod.Text(), node, allocated);
   return OkStatus();
 }
 
-// kube-scheduler may retry a pod before we have seen the room appear, and then sleep for five
-// minutes. Any change to the pod makes it try again.
-void Extender::WakeWaitingPods() {
-  std::unique_lock lock(mutex_);
-  book_.ForgetPodsFilteredBefore(Clock::now() - kRememberApplicantsFor);
-  const std::vector<Book::PodId> pods = book_.TakePodsThatNowFit();
-  lock.unlock();
-  for (const Book::PodId& pod : pods) {
-    const std::string now = std::to_string(
-        std::chrono::duration_cast<Duration>(std::chrono::system_clock::now().time_since_epoch())
-            .count());
-    const Status status =
-        client_
-            .MergePatch(kube::PodPath(pod.name),
-                        kube::MetadataPatch({{names::kWokenAt, now}}, pod.uid), kube::Soon())
-            .status();
-    if (!status.ok()) log::Info("cannot wake {}: {}", pod.name.Text(), Message(status));
-  }
-}
+}  // namespace
 
-void Extender::CancelFailedBinds() {
-  const Deadline cutoff = Clock::now() - kWriteMayLandFor;
-  std::unique_lock lock(mutex_);
-  const std::vector<Book::PodId> pods = book_.ReservationsBefore(cutoff);
-  lock.unlock();
-  for (const Book::PodId& pod : pods) {
-    const StatusOr<json::value> object = client_.Get(kube::PodPath(pod.name), kube::Soon());
-    if (!object.ok() && object.status().code() != StatusCode::kNotFound) continue;
-    const Pod current = object.ok() ? ReadPod(*object) : Pod();
-    if (current.uid == pod.uid && !current.node.empty()) continue;  // the watch will bring it
-    Change([&](Book& book) { book.CancelReservation(pod.uid, cutoff); });
-  }
+std::vector<http::Route> ExtenderRoutes(kube::Client& client, SharedCluster& cluster,
+                                        const Leadership& leadership) {
+  const auto bind = [&](const json::value& arguments) -> json::value {
+    return json::object{{"Error", Message(Bind(client, cluster, leadership, arguments))}};
+  };
+  return {JsonRoute("/filter", std::bind_front(AnswerFilter, std::ref(cluster))),
+          JsonRoute("/prioritize", std::bind_front(AnswerPrioritize, std::ref(cluster))),
+          JsonRoute("/preempt", std::bind_front(AnswerPreempt, std::ref(cluster))),
+          JsonRoute("/bind", bind, /*blocks=*/true)};
 }
 
 }  // namespace amvgpu

@@ -1,12 +1,11 @@
 // The mutating admission webhook: AdmissionReview in, AdmissionReview out.
 #pragma once
 
-#include <string>
-
+#include "coordinator/shared_cluster.h"
 #include "model/json.h"
 
 namespace amvgpu {
 
-json::value Review(const json::value& review, const std::string& scheduler);
+json::value Review(SharedCluster& cluster, const json::value& review);
 
 }  // namespace amvgpu

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "coordinator/coordinator.h"
 #include "daemon/inspect.h"
 #include "daemon/options/command_line.h"
 #include "daemon/plugin.h"

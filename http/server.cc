@@ -42,6 +42,25 @@ void Reply(evhttp_request* request, const Response& response) {
   evhttp_send_reply(request, response.status, nullptr, nullptr);
 }
 
+StatusOr<Owned<SSL_CTX>> MakeTlsContext(const std::string& chain_pem, const std::string& key_pem) {
+  const auto open = [](const std::string& pem) {
+    return Owned<BIO>(BIO_new_mem_buf(pem.data(), static_cast<int>(pem.size())), BIO_free_all);
+  };
+  const Owned<BIO> chain = open(chain_pem);
+  const auto next = [&] {
+    return Owned<X509>(PEM_read_bio_X509(chain.get(), nullptr, nullptr, nullptr), X509_free);
+  };
+  const Owned<EVP_PKEY> key(PEM_read_bio_PrivateKey(open(key_pem).get(), nullptr, nullptr, nullptr),
+                            EVP_PKEY_free);
+  const Owned<X509> leaf = next();
+  Owned<SSL_CTX> tls(SSL_CTX_new(TLS_server_method()), SSL_CTX_free);
+  SSL_CTX_set_min_proto_version(tls.get(), TLS1_2_VERSION);
+  if (!leaf || !key || SSL_CTX_use_cert_and_key(tls.get(), leaf.get(), key.get(), nullptr, 1) != 1)
+    return Invalid("not a PEM certificate with its key");
+  while (const Owned<X509> issuer = next()) SSL_CTX_add1_chain_cert(tls.get(), issuer.get());
+  return tls;
+}
+
 class EventServer final : public Server {
  public:
   explicit EventServer(std::vector<Route> routes) : routes_(std::move(routes)) {}
@@ -53,20 +72,22 @@ class EventServer final : public Server {
 
   int port() const override { return port_; }
 
-  Status UseTls(const ServerOptions& options) {
-    tls_.reset(SSL_CTX_new(TLS_server_method()));
-    SSL_CTX_set_min_proto_version(tls_.get(), TLS1_2_VERSION);
-    if (SSL_CTX_use_certificate_chain_file(tls_.get(), options.certificate_file.c_str()) != 1 ||
-        SSL_CTX_use_PrivateKey_file(tls_.get(), options.key_file.c_str(), SSL_FILETYPE_PEM) != 1) {
-      return Invalid("{} and {} are not a PEM certificate and its key", options.certificate_file,
-                     options.key_file);
-    }
-    const auto wrap = [](event_base* base, void* tls) {
-      return bufferevent_openssl_socket_new(base, -1, SSL_new(static_cast<SSL_CTX*>(tls)),
+  Status UseCertificate(const std::string& chain_pem, const std::string& key_pem) override {
+    ASSIGN_OR_RETURN(Owned<SSL_CTX> tls, MakeTlsContext(chain_pem, key_pem));
+    const std::lock_guard lock(mutex_);
+    tls_ = std::move(tls);
+    return OkStatus();
+  }
+
+  void UseTls() {
+    const auto wrap = [](event_base* base, void* self) {
+      auto& server = *static_cast<EventServer*>(self);
+      const std::lock_guard lock(server.mutex_);
+      return bufferevent_openssl_socket_new(base, -1, SSL_new(server.tls_.get()),
                                             BUFFEREVENT_SSL_ACCEPTING, BEV_OPT_CLOSE_ON_FREE);
     };
-    evhttp_set_bevcb(http_.get(), wrap, tls_.get());
-    return OkStatus();
+    tls_.reset(SSL_CTX_new(TLS_server_method()));
+    evhttp_set_bevcb(http_.get(), wrap, this);
   }
 
   Status Listen(const std::string& address) {
@@ -160,7 +181,7 @@ class EventServer final : public Server {
 
   const std::vector<Route> routes_;
   int port_ = 0;
-  Owned<SSL_CTX> tls_{nullptr, SSL_CTX_free};
+  Owned<SSL_CTX> tls_{nullptr, SSL_CTX_free};  // guarded by mutex_
   Owned<event_base> base_{event_base_new(), event_base_free};
   Owned<evhttp> http_{evhttp_new(base_.get()), evhttp_free};
   Owned<event> job_finished_{event_new(base_.get(), -1, 0, SendFinished, this), event_free};
@@ -183,7 +204,7 @@ StatusOr<std::unique_ptr<Server>> Server::Start(const ServerOptions& options,
     event_set_log_callback([](int, const char*) {});  // its failures reach us as results
   });
   auto server = std::make_unique<EventServer>(std::move(routes));
-  if (!options.certificate_file.empty()) RETURN_IF_ERROR(server->UseTls(options));
+  if (options.tls) server->UseTls();
   RETURN_IF_ERROR(server->Listen(options.address));
   server->Run();
   return std::unique_ptr<Server>(std::move(server));

@@ -28,9 +28,8 @@ struct Route {
 };
 
 struct ServerOptions {
-  std::string address;           // "host:port"; with no host, all addresses
-  std::string certificate_file;  // with these two, HTTPS
-  std::string key_file;
+  std::string address;  // "host:port"; with no host, all addresses
+  bool tls = false;     // no client can connect before UseCertificate
 };
 
 // Serves from Start until it is destroyed.
@@ -41,6 +40,9 @@ class Server {
   virtual ~Server() = default;
 
   virtual int port() const = 0;
+
+  // For connections from now on. Thread-safe.
+  virtual Status UseCertificate(const std::string& chain_pem, const std::string& key_pem) = 0;
 };
 
 // /healthz, which always passes, and /readyz, which fails with `readiness`'s message.

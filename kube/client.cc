@@ -56,6 +56,10 @@ std::string PodsOfNodePath(const std::string& node) {
   return "/api/v1/pods?fieldSelector=" + Escape("spec.nodeName=" + node);
 }
 
+std::string OneOf(const std::string& collection, const std::string& name) {
+  return collection + "?fieldSelector=" + Escape("metadata.name=" + name);
+}
+
 json::object ToJsonObject(const Tags& tags) {
   json::object object;
   for (const auto& [key, value] : tags) object[key] = value;
@@ -94,12 +98,21 @@ StatusOr<json::value> Client::MergePatch(const std::string& path, const json::va
   return Call({"PATCH", path, deadline, ToText(patch), "application/merge-patch+json"});
 }
 
+StatusOr<json::value> Client::StrategicPatch(const std::string& path, const json::value& patch,
+                                             Deadline deadline) {
+  return Call({"PATCH", path, deadline, ToText(patch), "application/strategic-merge-patch+json"});
+}
+
+Status Client::Delete(const std::string& path, const json::value& options, Deadline deadline) {
+  return Call({"DELETE", path, deadline, ToText(options)}).status();
+}
+
 StatusOr<std::string> Client::List(const std::string& path, const Visitor& item, Deadline deadline,
                                    const std::stop_token& stop) {
   for (std::string next;;) {
     ASSIGN_OR_RETURN(const json::value page,
                      Call({.method = "GET",
-                           .path = WithQuery(path, "limit=500&continue=" + Escape(next)),
+                           .path = WithQuery(path, "limit=250&continue=" + Escape(next)),
                            .deadline = deadline,
                            .stop = stop}));
     for (const json::value& object : AsArray(At(page, {"items"}))) item(object);

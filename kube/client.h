@@ -16,6 +16,8 @@ inline Deadline Soon() { return After(std::chrono::seconds(10)); }
 std::string PodPath(const PodName& pod);
 std::string NodePath(const std::string& node);
 std::string PodsOfNodePath(const std::string& node);
+// Lists or watches one object, which RBAC can then name.
+std::string OneOf(const std::string& collection, const std::string& name);
 std::string Escape(std::string_view text);
 
 json::object ToJsonObject(const Tags& tags);
@@ -38,6 +40,11 @@ class Client {
   Status Create(const std::string& path, const json::value& object, Deadline deadline);
   StatusOr<json::value> MergePatch(const std::string& path, const json::value& patch,
                                    Deadline deadline);
+
+  // Merges lists by their items' keys. Only Kubernetes' own kinds take it.
+  StatusOr<json::value> StrategicPatch(const std::string& path, const json::value& patch,
+                                       Deadline deadline);
+  Status Delete(const std::string& path, const json::value& options, Deadline deadline);
 
   // Reads the collection afresh, page by page. Returns the version to watch from.
   StatusOr<std::string> List(const std::string& path, const Visitor& item, Deadline deadline,

@@ -29,7 +29,10 @@ void Events::WarnNode(const std::string& reason, const std::string& message) {
 
 void Events::Enqueue(Event event) {
   const std::lock_guard lock(mutex_);
-  std::erase_if(recent_, [now = Clock::now()](const auto& entry) { return entry.second < now; });
+  if (const Deadline now = Clock::now(); now > next_sweep_) {
+    std::erase_if(recent_, [now](const auto& entry) { return entry.second < now; });
+    next_sweep_ = After(std::chrono::seconds(10));
+  }
   if (!recent_.emplace(event, After(kRepeatAfter)).second) return;
   log::Warning("{} {}: {}: {}", event.kind,
                event.object.ns.empty() ? event.object.name : event.object.Text(), event.reason,

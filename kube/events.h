@@ -42,6 +42,7 @@ class Events {
   std::mutex mutex_;
   std::deque<Event> queue_;           // guarded by mutex_
   std::map<Event, Deadline> recent_;  // guarded by mutex_
+  Deadline next_sweep_;               // guarded by mutex_
   Worker worker_;
 };
 

@@ -17,6 +17,18 @@ Mirror::Mirror(Client& client, std::string path, Handlers handlers)
   worker_.Start([this](const std::stop_token& stop) { return Step(stop); });
 }
 
+void Mirror::Relist() {
+  const std::lock_guard lock(mutex_);
+  fresh_ = false;
+  interrupt_.request_stop();
+  worker_.Wake();
+}
+
+bool Mirror::fresh() const {
+  const std::lock_guard lock(mutex_);
+  return fresh_;
+}
+
 Status Mirror::List(const std::stop_token& stop) {
   std::set<std::string> present;
   const auto take = [&](const json::value& object) {
@@ -32,6 +44,8 @@ Status Mirror::List(const std::stop_token& stop) {
   next_list_ = After(minutes(10));
   synced_ = true;
   handlers_.listed();
+  const std::lock_guard lock(mutex_);
+  fresh_ = !stop.stop_requested();
   return OkStatus();
 }
 
@@ -48,7 +62,15 @@ void Mirror::Apply(const json::value& event) {
   }
 }
 
-Duration Mirror::Step(const std::stop_token& stop) {
+Duration Mirror::Step(const std::stop_token& shutdown) {
+  std::stop_source interrupt;
+  const std::stop_token stop = interrupt.get_token();
+  const std::stop_callback pass_on(shutdown, [&] { interrupt.request_stop(); });
+  std::unique_lock lock(mutex_);
+  interrupt_ = interrupt;
+  if (!fresh_) version_.clear();
+  lock.unlock();
+
   const Deadline started = Clock::now();
   Status status = version_.empty() || started > next_list_ ? List(stop) : OkStatus();
   if (status.ok()) {

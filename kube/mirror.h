@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <functional>
+#include <mutex>
 #include <set>
 #include <string>
 
@@ -27,8 +28,12 @@ class Mirror {
   // Whether the first list is complete.
   bool synced() const { return synced_; }
 
+  // Has it list again at once. It is fresh when a list that began after the call is complete.
+  void Relist();
+  bool fresh() const;
+
  private:
-  Duration Step(const std::stop_token& stop);
+  Duration Step(const std::stop_token& shutdown);
   Status List(const std::stop_token& stop);
   void Apply(const json::value& event);
 
@@ -36,6 +41,10 @@ class Mirror {
   const std::string path_;
   const Handlers handlers_;
   std::atomic<bool> synced_ = false;
+
+  mutable std::mutex mutex_;
+  std::stop_source interrupt_;  // guarded by mutex_; ends the current list or watch
+  bool fresh_ = false;          // guarded by mutex_
 
   std::set<std::string> uids_;
   std::string version_;  // empty when a list is due

@@ -9,7 +9,7 @@
 namespace amvgpu::kube {
 namespace {
 
-constexpr size_t kMostIdleSessions = 16;
+constexpr size_t kMostIdleSessions = 32;
 
 struct Receiver {
   CURL* easy;

@@ -21,16 +21,14 @@ StatusOr<Share> DecodeShare(std::string_view text) {
 }
 
 void AddShares(Loads& loads, const std::vector<Share>& shares) {
-  for (const Share& share : shares) {
-    loads[share.id] += {1, std::max(share.memory, MiB{}), std::max(share.cus, Cus{})};
-  }
+  for (const Share& share : shares) loads[share.id] += LoadOf(share);
 }
 
 void RaiseTo(Loads& loads, const Loads& floor) {
   for (const auto& [id, least] : floor) {
     Load& load = loads[id];
     load = {std::max(load.slots, least.slots), std::max(load.memory, least.memory),
-            std::max(load.cus, least.cus)};
+            std::max(load.cus, least.cus), std::max(load.unmasked, least.unmasked)};
   }
 }
 
@@ -61,17 +59,23 @@ StatusOr<Booking> DecodeBooking(std::string_view text) {
 }
 
 StatusOr<Booking> AlignBooking(const Booking& booking, const Pod& pod) {
-  Booking filled = booking;
-  std::erase_if(filled, [](const std::vector<Share>& shares) { return shares.empty(); });
-  Booking aligned(pod.containers.size());
+  std::vector<bool> wants_cards;
+  wants_cards.reserve(pod.containers.size());
+  for (const Container& container : pod.containers) wants_cards.push_back(WantsCards(container));
+  return AlignBooking(booking, wants_cards);
+}
+
+StatusOr<Booking> AlignBooking(Booking booking, const std::vector<bool>& wants_cards) {
+  std::erase_if(booking, [](const std::vector<Share>& shares) { return shares.empty(); });
+  Booking aligned(wants_cards.size());
   size_t wanted = 0;
   for (size_t i = 0; i < aligned.size(); ++i) {
-    if (!WantsCards(pod.containers[i])) continue;
-    if (wanted < filled.size()) aligned[i] = std::move(filled[wanted]);
+    if (!wants_cards[i]) continue;
+    if (wanted < booking.size()) aligned[i] = std::move(booking[wanted]);
     ++wanted;
   }
-  if (wanted != filled.size()) {
-    return Invalid("it books cards for {} containers, but {} ask for {}", filled.size(), wanted,
+  if (wanted != booking.size()) {
+    return Invalid("it books cards for {} containers, but {} ask for {}", booking.size(), wanted,
                    names::kGpu);
   }
   return aligned;
@@ -88,11 +92,17 @@ Tags BookingAnnotations(const std::string& allocated, const std::string& node,
 }
 
 Load& Load::operator+=(const Load& other) {
-  return *this = {slots + other.slots, memory + other.memory, cus + other.cus};
+  return *this = {slots + other.slots, memory + other.memory, cus + other.cus,
+                  unmasked + other.unmasked};
 }
 
 Load& Load::operator-=(const Load& other) {
-  return *this = {slots - other.slots, memory - other.memory, cus - other.cus};
+  return *this = {slots - other.slots, memory - other.memory, cus - other.cus,
+                  unmasked - other.unmasked};
+}
+
+Load LoadOf(const Share& share) {
+  return {1, std::max(share.memory, MiB{}), std::max(share.cus, Cus{}), share.cus == Cus{} ? 1 : 0};
 }
 
 void PeakLoad::Add(Role role, const std::vector<Share>& shares) {
@@ -111,10 +121,8 @@ Loads PeakLoad::Peak() const {
   return peak;
 }
 
-Loads LoadsOf(const Pod& pod) { return LoadsOf(pod, TagValue(pod.annotations, names::kAllocated)); }
-
-Loads LoadsOf(const Pod& pod, std::string_view allocated) {
-  StatusOr<Booking> booking = DecodeBooking(allocated);
+Loads LoadsOf(const Pod& pod) {
+  StatusOr<Booking> booking = DecodeBooking(TagValue(pod.annotations, names::kAllocated));
   if (booking.ok()) booking = AlignBooking(*booking, pod);
   if (!booking.ok()) return {};
   PeakLoad load(pod.init_done);

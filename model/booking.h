@@ -33,6 +33,7 @@ StatusOr<Booking> DecodeBooking(std::string_view text);
 // One list for each of the pod's containers. HAMi 2.10 writes no empty lists and later versions
 // do, so the k-th list that has shares goes to the k-th container that wants cards.
 StatusOr<Booking> AlignBooking(const Booking& booking, const Pod& pod);
+StatusOr<Booking> AlignBooking(Booking booking, const std::vector<bool>& wants_cards);
 
 // The annotations with which HAMi's scheduler, and ours, count a pod on a node.
 Tags BookingAnnotations(const std::string& allocated, const std::string& node,
@@ -43,11 +44,14 @@ struct Load {
   int slots = 0;
   MiB memory;
   Cus cus;
+  int unmasked = 0;  // the slots with no CUs of their own
 
   bool operator==(const Load&) const = default;
   Load& operator+=(const Load& other);
   Load& operator-=(const Load& other);
 };
+
+Load LoadOf(const Share& share);
 
 // By card id.
 using Loads = std::map<std::string, Load>;
@@ -68,7 +72,6 @@ class PeakLoad {
 
 // What the pod's annotation books. A malformed one books nothing: no plugin will serve it.
 Loads LoadsOf(const Pod& pod);
-Loads LoadsOf(const Pod& pod, std::string_view allocated);
 
 void AddLoads(Loads& total, const Loads& more);
 

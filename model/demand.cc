@@ -42,7 +42,9 @@ void ReadCardPolicy(const std::string& text, Preferences& preferences) {
   preferences.topology_aware = Contains(words, "topology-aware");
 }
 
-StatusOr<Preferences> ReadPreferences(const Tags& annotations) {
+StatusOr<Preferences> ReadPreferences(Tags annotations, const PlacementDefaults& defaults) {
+  annotations.emplace(names::kNodePolicy, defaults.node_policy);
+  annotations.emplace(names::kCardPolicy, defaults.card_policy);
   const auto value = [&](const char* key) -> const std::string& {
     return TagValue(annotations, key);
   };
@@ -50,6 +52,7 @@ StatusOr<Preferences> ReadPreferences(const Tags& annotations) {
   Preferences preferences{.spread_over_nodes = word(names::kNodePolicy) == "spread",
                           .numa_bind = word(names::kNumaBind) == "true",
                           .link_bind = word(names::kLinkBind) == "true",
+                          .compute_sharing = defaults.compute_sharing,
                           .use_types = SplitList(word(names::kUseType)),
                           .avoid_types = SplitList(word(names::kAvoidType)),
                           .use_ids = SplitList(value(names::kUseId)),
@@ -61,13 +64,14 @@ StatusOr<Preferences> ReadPreferences(const Tags& annotations) {
 
 }  // namespace
 
-StatusOr<Demand> ReadDemand(const Pod& pod) {
+StatusOr<Demand> ReadDemand(const Pod& pod, const PlacementDefaults& defaults) {
   Demand demand;
   for (const Container& container : pod.containers) {
-    ASSIGN_OR_RETURN(const Request request, ReadRequest(container));
+    ASSIGN_OR_RETURN(Request request, ReadRequest(container));
+    request.shares_compute = defaults.compute_sharing && request.has_size() && !request.cores;
     demand.containers.push_back({container.role, request});
   }
-  ASSIGN_OR_RETURN(demand.preferences, ReadPreferences(pod.annotations));
+  ASSIGN_OR_RETURN(demand.preferences, ReadPreferences(pod.annotations, defaults));
   return demand;
 }
 

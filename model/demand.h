@@ -16,6 +16,8 @@ struct Preferences {
     float slots = 1;
     float cores = 1;
     float memory = 1;
+
+    bool operator==(const Weights&) const = default;
   };
 
   bool spread_over_nodes = false;
@@ -25,23 +27,37 @@ struct Preferences {
   bool topology_aware = false;
   bool numa_bind = false;
   bool link_bind = false;
+  bool compute_sharing = false;
   Weights weights;
 
   std::vector<std::string> use_types;  // in lower case
   std::vector<std::string> avoid_types;
   std::vector<std::string> use_ids;
   std::vector<std::string> avoid_ids;
+
+  bool operator==(const Preferences&) const = default;
 };
 
 struct Demand {
   struct Part {
     Role role;
     Request request;
+
+    bool operator==(const Part&) const = default;
   };
   std::vector<Part> containers;  // all of the pod's
   Preferences preferences;
+
+  bool operator==(const Demand&) const = default;
 };
 
-StatusOr<Demand> ReadDemand(const Pod& pod);
+// The cluster's choices for what pods leave open.
+struct PlacementDefaults {
+  std::string node_policy = "binpack";
+  std::string card_policy = "spread";
+  bool compute_sharing = false;  // a slice that gives only memory shares compute
+};
+
+StatusOr<Demand> ReadDemand(const Pod& pod, const PlacementDefaults& defaults = {});
 
 }  // namespace amvgpu

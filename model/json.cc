@@ -4,10 +4,18 @@
 #include <boost/json/serialize.hpp>
 
 namespace amvgpu {
+namespace {
 
-StatusOr<json::value> ParseJson(std::string_view text) {
+const json::value& Nothing() {
+  static const json::value nothing;
+  return nothing;
+}
+
+}  // namespace
+
+StatusOr<json::value> ParseJson(std::string_view text, json::storage_ptr storage) {
   json::error_code error;
-  json::value value = json::parse(text, error, {}, {.max_depth = kDeepestJson});
+  json::value value = json::parse(text, error, std::move(storage), {.max_depth = kDeepestJson});
   if (error) return Invalid("bad JSON: {}", error.message());
   return value;
 }
@@ -15,17 +23,20 @@ StatusOr<json::value> ParseJson(std::string_view text) {
 std::string ToText(const json::value& value) { return json::serialize(value); }
 
 const json::value& At(const json::value& root, std::initializer_list<std::string_view> path) {
-  static const json::value nothing;
   const json::value* value = &root;
   for (const std::string_view key : path) {
     value = AsObject(*value).if_contains(key);
-    if (value == nullptr) return nothing;
+    if (value == nullptr) return Nothing();
   }
   return *value;
 }
 
 std::string AsString(const json::value& value) {
   return value.is_string() ? std::string(value.get_string()) : "";
+}
+
+std::string AsText(const json::value& value) {
+  return value.is_number() || value.is_bool() ? ToText(value) : AsString(value);
 }
 
 bool IsTrue(const json::value& value) { return value.is_bool() && value.get_bool(); }
@@ -54,6 +65,21 @@ json::array ToJsonArray(const std::vector<std::string>& strings) {
   json::array array;
   for (const std::string& text : strings) array.emplace_back(text);
   return array;
+}
+
+const json::value& FindCondition(const json::value& object, std::string_view type) {
+  for (const json::value& condition : AsArray(At(object, {"status", "conditions"}))) {
+    const json::string* const name = At(condition, {"type"}).if_string();
+    if (name != nullptr && *name == type) return condition;
+  }
+  return Nothing();
+}
+
+const json::value& ControllerOf(const json::value& object) {
+  for (const json::value& owner : AsArray(At(object, {"metadata", "ownerReferences"}))) {
+    if (IsTrue(At(owner, {"controller"}))) return owner;
+  }
+  return Nothing();
 }
 
 }  // namespace amvgpu

@@ -17,13 +17,15 @@ namespace json = boost::json;
 
 inline constexpr size_t kDeepestJson = 128;
 
-StatusOr<json::value> ParseJson(std::string_view text);
+StatusOr<json::value> ParseJson(std::string_view text, json::storage_ptr storage = {});
 std::string ToText(const json::value& value);
 
 // At(pod, {"metadata", "name"}); null if the path leads nowhere.
 const json::value& At(const json::value& root, std::initializer_list<std::string_view> path);
 
 std::string AsString(const json::value& value);
+// Also a number or a boolean, as it would be written.
+std::string AsText(const json::value& value);
 bool IsTrue(const json::value& value);
 std::optional<std::int64_t> AsInteger(const json::value& value);
 const json::array& AsArray(const json::value& value);
@@ -31,5 +33,9 @@ const json::object& AsObject(const json::value& value);
 std::vector<std::string> AsStrings(const json::value& value);
 
 json::array ToJsonArray(const std::vector<std::string>& strings);
+
+// Of a Kubernetes object: its status condition of this type, and its controller's owner reference.
+const json::value& FindCondition(const json::value& object, std::string_view type);
+const json::value& ControllerOf(const json::value& object);
 
 }  // namespace amvgpu

@@ -8,6 +8,10 @@ inline constexpr const char* kGpuMemory = "amd.com/gpumem";
 inline constexpr const char* kGpuMemoryPercent = "amd.com/gpumem-percentage";
 inline constexpr const char* kGpuCores = "amd.com/gpucores";
 
+// In a ResourceQuota.
+inline constexpr const char* kMemoryQuota = "limits.amd.com/gpumem";
+inline constexpr const char* kCoresQuota = "limits.amd.com/gpucores";
+
 // On nodes.
 inline constexpr const char* kRegistration = "hami.io/node-amd-register";
 inline constexpr const char* kNodeLock = "hami.io/mutex.lock";
@@ -23,6 +27,9 @@ inline constexpr const char* kBindPhase = "hami.io/bind-phase";
 inline constexpr const char* kBindTime = "hami.io/bind-time";
 inline constexpr const char* kEnforcedBy = "amvgpu.io/enforced-by";
 inline constexpr const char* kWokenAt = "amvgpu.io/woken-at";
+inline constexpr const char* kHold = "amvgpu.io/hold";
+inline constexpr const char* kGate = "amvgpu.io/gate";          // a scheduling gate
+inline constexpr const char* kAdmitted = "amvgpu.io/Admitted";  // a condition
 
 // Values of kBindPhase.
 inline constexpr const char* kAllocating = "allocating";
@@ -40,5 +47,6 @@ inline constexpr const char* kAvoidId = "amd.com/nouse-gpu-uuid";
 inline constexpr const char* kNumaBind = "amd.com/numa-bind";
 inline constexpr const char* kLinkBind = "amd.com/link-bind";
 inline constexpr const char* kPreloadFile = "amvgpu.io/ld-so-preload";
+inline constexpr const char* kWebhookLabel = "hami.io/webhook";
 
 }  // namespace amvgpu::names

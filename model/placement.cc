@@ -1,7 +1,6 @@
 #include "model/placement.h"
 
 #include <algorithm>
-#include <map>
 
 #include "base/collections.h"
 #include "base/text.h"
@@ -11,18 +10,41 @@
 namespace amvgpu {
 namespace {
 
+// In the order of Refusal.
+constexpr std::array kRefusalNames = {"",
+                                      "CardNotHealth",
+                                      "CardCordoned",
+                                      "CardTypeMismatch",
+                                      "NumaNotFit",
+                                      "CardUuidMismatch",
+                                      "CardTimeSlicingExhausted",
+                                      "ExclusiveDeviceAllocateConflict",
+                                      "ResourceQuotaNotFit",
+                                      "CardInsufficientMemory",
+                                      "CardInsufficientCore",
+                                      "GPULinkNotFit",
+                                      "AllocatedCardsInsufficientRequest"};
+static_assert(kRefusalNames.size() == Misfit().counts.size());
+
 struct Candidate {
   const Card* card;
-  bool cordoned;
   Load load;
   float score = 0;
 };
 
 using Candidates = std::vector<Candidate*>;
 
+// One container's question to one node.
+struct Question {
+  const Request& request;
+  const Preferences& preferences;
+  const NodeCards& node;
+  const Budget& budget;
+};
+
 struct Choice {
   Candidates taken;
-  std::map<std::string, size_t> refusals;  // how many cards, by reason
+  Misfit misfit;
 };
 
 // In float, as HAMi's, so that the same cards tie.
@@ -36,11 +58,6 @@ float Score(const Load& load, const Load& capacity, const Preferences::Weights& 
 }
 
 Load CapacityOf(const Card& card) { return {card.slots, card.memory, card.cus}; }
-
-Load LoadOn(const NodeCards& node, const Card& card) {
-  const Load* const load = Find(node.loads, card.id);
-  return load == nullptr ? Load() : *load;
-}
 
 bool TriedBefore(const Candidate& a, const Candidate& b, const Preferences& preferences) {
   using Order = Preferences::Order;
@@ -67,53 +84,63 @@ bool TypeIsWanted(const Card& card, const Preferences& preferences) {
          !matches(preferences.avoid_types);
 }
 
-// Both return null if the card passes.
-const char* WhyUnusable(const Candidate& candidate, const Preferences& preferences) {
-  if (!candidate.card->healthy) return "CardNotHealth";
-  if (candidate.cordoned) return "CardCordoned";
-  return TypeIsWanted(*candidate.card, preferences) ? nullptr : "CardTypeMismatch";
+bool IdIsWanted(const Card& card, const Preferences& preferences) {
+  return (preferences.use_ids.empty() || Contains(preferences.use_ids, card.id)) &&
+         !Contains(preferences.avoid_ids, card.id);
 }
 
-const char* WhyNoFit(const Candidate& candidate, const Request& request,
-                     const Preferences& preferences) {
-  const Card& card = *candidate.card;
-  const Load& load = candidate.load;
-  if ((!preferences.use_ids.empty() && !Contains(preferences.use_ids, card.id)) ||
-      Contains(preferences.avoid_ids, card.id)) {
-    return "CardUuidMismatch";
+Refusal WhyUnusable(const Card& card, const NodeCards& node, const Preferences& preferences) {
+  if (!card.healthy) return Refusal::kUnhealthy;
+  if (Contains(node.cordoned, card.id)) return Refusal::kCordoned;
+  return TypeIsWanted(card, preferences) ? Refusal::kNone : Refusal::kType;
+}
+
+Refusal WhyNoFit(const Card& card, const Load& load, const Question& question) {
+  const auto& [request, preferences, node, budget] = question;
+  if (!IdIsWanted(card, preferences)) return Refusal::kId;
+  if (load.slots >= card.slots) return Refusal::kSlots;
+  if (preferences.idle_cards_only && load.slots > 0) return Refusal::kInUse;
+  // A slice with no mask would run on the CUs that its neighbours were promised.
+  if (preferences.compute_sharing &&
+      (request.shares_compute ? load.cus > Cus{} : load.unmasked > 0))
+    return Refusal::kInUse;
+  const MiB memory = request.MemoryOn(card);
+  if ((budget.memory && memory.count * request.cards > budget.memory->count) ||
+      (budget.cores && request.CoreShare().count * request.cards > budget.cores->count)) {
+    return Refusal::kQuota;
   }
-  if (load.slots >= card.slots) return "CardTimeSlicingExhausted";
-  if (preferences.idle_cards_only && load.slots > 0) return "ExclusiveDeviceAllocateConflict";
-  if (load.memory + request.MemoryOn(card) > card.memory) return "CardInsufficientMemory";
-  return load.cus + request.CusOn(card) > card.cus ? "CardInsufficientCore" : nullptr;
+  if (load.memory + memory > card.memory) return Refusal::kMemory;
+  return load.cus + request.CusOn(card) > card.cus ? Refusal::kCores : Refusal::kNone;
 }
 
 // Takes the first `enough` cards that pass.
-Choice Walk(const Candidates& order, const Request& request, const Preferences& preferences,
-            size_t enough) {
+Choice Walk(const Candidates& order, const Question& question, size_t enough) {
+  const Preferences& preferences = question.preferences;
   Choice choice;
   for (Candidate* const candidate : order) {
-    const char* refusal = WhyUnusable(*candidate, preferences);
-    if (refusal == nullptr && preferences.numa_bind && !choice.taken.empty() &&
-        choice.taken.back()->card->numa_node != candidate->card->numa_node) {
-      if (std::ssize(choice.taken) >= request.cards) break;
-      choice.refusals["NumaNotFit"] += std::exchange(choice.taken, {}).size();
+    const Card& card = *candidate->card;
+    Refusal refusal = WhyUnusable(card, question.node, preferences);
+    if (refusal == Refusal::kNone && preferences.numa_bind && !choice.taken.empty() &&
+        choice.taken.back()->card->numa_node != card.numa_node) {
+      if (std::ssize(choice.taken) >= question.request.cards) break;
+      choice.misfit[Refusal::kNuma] +=
+          static_cast<std::uint16_t>(std::exchange(choice.taken, {}).size());
     }
-    if (refusal == nullptr) refusal = WhyNoFit(*candidate, request, preferences);
-    const auto is_linked = [&](const Candidate* taken) {
-      return AreLinked(*taken->card, *candidate->card);
-    };
-    if (refusal == nullptr && preferences.link_bind &&
+    if (refusal == Refusal::kNone) refusal = WhyNoFit(card, candidate->load, question);
+    const auto is_linked = [&](const Candidate* taken) { return AreLinked(*taken->card, card); };
+    if (refusal == Refusal::kNone && preferences.link_bind &&
         !std::all_of(choice.taken.begin(), choice.taken.end(), is_linked)) {
-      refusal = "GPULinkNotFit";
+      refusal = Refusal::kLink;
     }
-    if (refusal != nullptr) {
-      ++choice.refusals[refusal];
+    if (refusal != Refusal::kNone) {
+      ++choice.misfit[refusal];
       continue;
     }
     choice.taken.push_back(candidate);
     if (choice.taken.size() == enough) break;
   }
+  choice.misfit.cards = static_cast<std::uint16_t>(order.size());
+  choice.misfit[Refusal::kTooFew] = static_cast<std::uint16_t>(choice.taken.size());
   return choice;
 }
 
@@ -127,90 +154,146 @@ Candidates Closest(const Candidates& candidates, size_t count) {
   return closest;
 }
 
-Choice Choose(Candidates order, const Request& request, const Preferences& preferences) {
-  const size_t wanted = request.cards;
-  const size_t enough = preferences.topology_aware ? order.size() : wanted;
-  Choice choice = Walk(order, request, preferences, enough);
+Choice Choose(Candidates order, const Question& question) {
+  const size_t wanted = question.request.cards;
+  const size_t enough = question.preferences.topology_aware ? order.size() : wanted;
+  Choice choice = Walk(order, question, enough);
   // The first card decides which others are linked, so each gets its turn.
   for (size_t turn = 1;
-       preferences.link_bind && choice.taken.size() < wanted && turn < order.size(); ++turn) {
+       question.preferences.link_bind && choice.taken.size() < wanted && turn < order.size();
+       ++turn) {
     std::rotate(order.begin(), order.end() - 1, order.end());
-    if (Choice other = Walk(order, request, preferences, enough); other.taken.size() >= wanted)
+    if (Choice other = Walk(order, question, enough); other.taken.size() >= wanted)
       choice = std::move(other);
   }
   if (choice.taken.size() > wanted) choice.taken = Closest(choice.taken, wanted);
   return choice;
 }
 
-std::string Explain(Choice choice, size_t card_count) {
-  if (!choice.taken.empty())
-    choice.refusals["AllocatedCardsInsufficientRequest"] = choice.taken.size();
-  std::vector<std::string> items;
-  items.reserve(choice.refusals.size());
-  for (const auto& [reason, count] : choice.refusals)
-    items.push_back(fmt::format("{}/{} {}", count, card_count, reason));
-  std::sort(items.begin(), items.end());
-  return Join(items, ", ");
+std::optional<Misfit> CheckCardCount(const Request& request, const NodeCards& node) {
+  if (node.cards.empty() && !node.has_foreign_cards) return Misfit{.of_node = "node unregistered"};
+  if (std::ssize(node.cards) >= request.cards) return std::nullopt;
+  return Misfit{.cards = static_cast<std::uint16_t>(node.cards.size()),
+                .wanted = static_cast<std::uint16_t>(request.cards)};
+}
+
+// The pod's one request, if the order of the cards cannot change whether it fits.
+const Request* SimpleRequest(const Demand& demand) {
+  if (demand.preferences.numa_bind || demand.preferences.link_bind) return nullptr;
+  const Request* only = nullptr;
+  for (const Demand::Part& part : demand.containers) {
+    if (part.request.cards > 0 && std::exchange(only, &part.request) != nullptr) return nullptr;
+  }
+  return only;
 }
 
 }  // namespace
 
+std::string Misfit::Text() const {
+  if (of_node != nullptr) return of_node;
+  if (wanted > 0) return fmt::format("{}/{} NodeInsufficientDevice", cards, wanted);
+  std::vector<std::string> items;
+  for (size_t i = 0; i < counts.size(); ++i) {
+    if (counts[i] > 0) items.push_back(fmt::format("{}/{} {}", counts[i], cards, kRefusalNames[i]));
+  }
+  std::sort(items.begin(), items.end());
+  return Join(items, ", ");
+}
+
 StatusOr<NodeCards> ReadNodeCards(const Node& node) {
   NodeCards result{.cordoned = SplitList(TagValue(node.annotations, names::kCordonedCards))};
-  if (const std::string* const registration = Find(node.annotations, names::kRegistration)) {
-    ASSIGN_OR_RETURN(result.cards, DecodeCards(*registration));
-  }
-  for (Card& card : result.cards) {
+  const std::string* const registration = Find(node.annotations, names::kRegistration);
+  if (registration == nullptr) return result;
+  ASSIGN_OR_RETURN(std::vector<Card> cards, DecodeCards(*registration));
+  result.cards.reserve(cards.size());
+  for (Card& card : cards) {
     if (card.type.empty()) card.type = "AMD";
-    if ((card.id + card.type).find_first_of(",:;") != std::string::npos) {
-      card.healthy = false;  // a booking could not name it
+    if (ToLower(card.type).find("amd") == std::string::npos) {
+      result.has_foreign_cards = true;
+      continue;
     }
+    // A booking could not name it.
+    if ((card.id + card.type).find_first_of(",:;") != std::string::npos ||
+        FindBy(result.cards, &Card::id, card.id) != nullptr)
+      card.healthy = false;
+    result.cards.push_back(std::move(card));
   }
   return result;
 }
 
-Placement Place(const Demand& demand, const NodeCards& node) {
-  if (node.cards.empty()) return {.reason = "node unregistered"};
+CardLoads InCardOrder(const NodeCards& node, const Loads& loads) {
+  CardLoads ordered(node.cards.size());
+  for (size_t i = 0; i < ordered.size(); ++i) {
+    if (const Load* const load = Find(loads, node.cards[i].id)) ordered[i] = *load;
+  }
+  return ordered;
+}
+
+Placement Place(const Demand& demand, const NodeCards& node, const CardLoads& loads,
+                const Budget& budget) {
   const Preferences& preferences = demand.preferences;
   std::vector<Candidate> candidates;
-  for (auto card = node.cards.rbegin(); card != node.cards.rend(); ++card) {
-    if (ToLower(card->type).find("amd") == std::string::npos) continue;
-    candidates.push_back({&*card, Contains(node.cordoned, card->id), LoadOn(node, *card)});
-  }
+  candidates.reserve(loads.size());
+  for (size_t i = loads.size(); i-- > 0;) candidates.push_back({&node.cards[i], loads[i]});
   Candidates order;
   order.reserve(candidates.size());
   for (Candidate& candidate : candidates) order.push_back(&candidate);
 
   Booking booking;
+  Budget left = budget;
   for (const auto& [role, request] : demand.containers) {
     std::vector<Share>& shares = booking.emplace_back();
     if (request.cards == 0) continue;
-    if (std::ssize(order) < request.cards) {
-      return {.reason = fmt::format("{}/{} NodeInsufficientDevice", order.size(), request.cards)};
-    }
+    if (const auto misfit = CheckCardCount(request, node)) return {.misfit = *misfit};
     for (Candidate* const candidate : order) {
       candidate->score = Score(candidate->load, CapacityOf(*candidate->card), preferences.weights);
     }
     std::stable_sort(order.begin(), order.end(), [&](const Candidate* a, const Candidate* b) {
       return TriedBefore(*a, *b, preferences);
     });
-    const Choice choice = Choose(order, request, preferences);
-    if (std::ssize(choice.taken) < request.cards) return {.reason = Explain(choice, order.size())};
+    const Choice choice = Choose(order, {request, preferences, node, left});
+    if (std::ssize(choice.taken) < request.cards) return {.misfit = choice.misfit};
     for (Candidate* const candidate : choice.taken) {
       const Card& card = *candidate->card;
       shares.push_back({card.id, card.type, request.MemoryOn(card), request.CusOn(card)});
-      if (role != Role::kInit) candidate->load += {1, shares.back().memory, shares.back().cus};
+      if (role == Role::kInit) continue;
+      candidate->load += LoadOf(shares.back());
+      if (left.memory) left.memory = *left.memory - shares.back().memory;
+      if (left.cores) left.cores = *left.cores - request.CoreShare();
     }
   }
   return {.booking = std::move(booking)};
 }
 
-float Fullness(const NodeCards& node) {
+std::optional<Misfit> CheckFit(const Demand& demand, const NodeCards& node, const CardLoads& loads,
+                               const Budget& budget) {
+  const Request* const request = SimpleRequest(demand);
+  if (request == nullptr) {
+    const Placement placement = Place(demand, node, loads, budget);
+    return placement.booking ? std::nullopt : std::optional(placement.misfit);
+  }
+  if (const auto misfit = CheckCardCount(*request, node)) return misfit;
+  Misfit misfit{.cards = static_cast<std::uint16_t>(loads.size())};
+  for (size_t i = 0; i < loads.size(); ++i) {
+    Refusal refusal = WhyUnusable(node.cards[i], node, demand.preferences);
+    if (refusal == Refusal::kNone)
+      refusal = WhyNoFit(node.cards[i], loads[i], {*request, demand.preferences, node, budget});
+    ++misfit[refusal == Refusal::kNone ? Refusal::kTooFew : refusal];
+    if (misfit[Refusal::kTooFew] == request->cards) return std::nullopt;
+  }
+  return misfit;
+}
+
+bool MayUse(const Preferences& preferences, const NodeCards& node, const Card& card) {
+  return WhyUnusable(card, node, preferences) == Refusal::kNone && IdIsWanted(card, preferences);
+}
+
+float Fullness(const NodeCards& node, const CardLoads& loads) {
   Load load;
   Load capacity;
-  for (const Card& card : node.cards) {
-    load += LoadOn(node, card);
-    capacity += CapacityOf(card);
+  for (size_t i = 0; i < loads.size(); ++i) {
+    load += loads[i];
+    capacity += CapacityOf(node.cards[i]);
   }
   return Score(load, capacity, {});
 }

@@ -1,6 +1,8 @@
 // Which cards of a node a pod gets. The rules and the reasons are HAMi's.
 #pragma once
 
+#include <array>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
@@ -11,24 +13,76 @@
 
 namespace amvgpu {
 
-// A node's cards and what is booked on them.
 struct NodeCards {
   std::vector<Card> cards;
   std::vector<std::string> cordoned;
-  Loads loads;
+  bool has_foreign_cards = false;  // registered, but not of an AMD type
+
+  bool operator==(const NodeCards&) const = default;
 };
 
-// The cards that the node's annotations offer, with nothing booked.
+// The cards that the node's annotations offer.
 StatusOr<NodeCards> ReadNodeCards(const Node& node);
+
+// What is taken of each of a node's cards, in their order.
+using CardLoads = std::vector<Load>;
+
+CardLoads InCardOrder(const NodeCards& node, const Loads& loads);
+
+// What a ResourceQuota allows, summed over cards. Absent means no limit.
+struct Budget {
+  std::optional<MiB> memory;
+  std::optional<Percent> cores;
+
+  bool operator==(const Budget&) const = default;
+};
+
+enum class Refusal : std::uint8_t {
+  kNone,
+  kUnhealthy,
+  kCordoned,
+  kType,
+  kNuma,
+  kId,
+  kSlots,
+  kInUse,
+  kQuota,
+  kMemory,
+  kCores,
+  kLink,
+  kTooFew,
+};
+
+// Why a node cannot take a pod. It is cheap to make and compare; only Text() allocates.
+struct Misfit {
+  const char* of_node = nullptr;  // a reason that concerns no card
+  std::uint16_t cards = 0;
+  std::uint16_t wanted = 0;  // set if the node has fewer cards than this
+  std::array<std::uint16_t, static_cast<size_t>(Refusal::kTooFew) + 1> counts{};
+
+  auto operator<=>(const Misfit&) const = default;
+  std::uint16_t& operator[](Refusal refusal) { return counts[static_cast<size_t>(refusal)]; }
+
+  // Such as "1/2 CardInsufficientMemory".
+  std::string Text() const;
+};
 
 struct Placement {
   std::optional<Booking> booking;  // one list for each container
-  std::string reason;              // without a booking: such as "1/2 CardInsufficientMemory"
+  Misfit misfit;                   // without a booking
 };
 
-Placement Place(const Demand& demand, const NodeCards& node);
+Placement Place(const Demand& demand, const NodeCards& node, const CardLoads& loads,
+                const Budget& budget = {});
+
+// Place's verdict without its choice of cards, and for most pods many times faster.
+std::optional<Misfit> CheckFit(const Demand& demand, const NodeCards& node, const CardLoads& loads,
+                               const Budget& budget = {});
+
+// Whether the pod could use the card if it were idle and large enough.
+bool MayUse(const Preferences& preferences, const NodeCards& node, const Card& card);
 
 // How full the node is, from 0 to 30.
-float Fullness(const NodeCards& node);
+float Fullness(const NodeCards& node, const CardLoads& loads);
 
 }  // namespace amvgpu

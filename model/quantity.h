@@ -11,4 +11,7 @@ namespace amvgpu {
 // rewrites 16000 as "16k", so even plain numbers need this.
 StatusOr<std::int64_t> ParseQuantity(std::string_view text);
 
+// The quantity times 10^`tens`, rounded up as Kubernetes does: with 3, "0.25" gives 250.
+StatusOr<std::int64_t> ParseScaledQuantity(std::string_view text, int tens);
+
 }  // namespace amvgpu

@@ -65,8 +65,8 @@ MiB Request::MemoryOn(const Card& card) const {
 }
 
 Cus Request::CusOn(const Card& card) const {
-  const std::int64_t share =
-      std::max<std::int64_t>(1, card.cus.count * cores.value_or(Percent{100}).count / 100);
+  if (shares_compute) return {};
+  const std::int64_t share = std::max<std::int64_t>(1, card.cus.count * CoreShare().count / 100);
   const std::int64_t in_wgps = (share + card.cus_per_wgp - 1) / card.cus_per_wgp * card.cus_per_wgp;
   return std::min(Cus{std::max<std::int64_t>(in_wgps, card.cu_unit)}, std::max(card.cus, Cus{1}));
 }

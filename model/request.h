@@ -17,9 +17,13 @@ struct Request {
   std::optional<MiB> memory;
   std::optional<Percent> memory_share;  // `memory` wins
   std::optional<Percent> cores;
+  bool shares_compute = false;  // it books no CUs, and runs on all of them
+
+  bool operator==(const Request&) const = default;
 
   bool has_size() const { return memory || memory_share || cores; }
 
+  Percent CoreShare() const { return shares_compute ? Percent{} : cores.value_or(Percent{100}); }
   MiB MemoryOn(const Card& card) const;
 
   // HAMi's arithmetic, so that four 25 % slices fit a card; but never less than one mask unit,

@@ -1,5 +1,7 @@
 #include "policy/admission.h"
 
+#include "base/collections.h"
+#include "base/text.h"
 #include "model/demand.h"
 #include "model/names.h"
 
@@ -26,9 +28,30 @@ Status CheckRoute(const Pod& pod, const std::string& scheduler) {
   return OkStatus();
 }
 
+void AddDefaults(Container& container, size_t position, const Request& request,
+                 const Settings& settings, Admission& admission) {
+  const auto add = [&](const char* name, std::int64_t value) {
+    if (value > 0 && container.limits.emplace(name, std::to_string(value)).second)
+      admission.add_limits.push_back({position, name, std::to_string(value)});
+  };
+  add(names::kGpu, settings.default_cards);
+  if (!request.memory_share) add(names::kGpuMemory, settings.default_memory.count);
+  if (!request.shares_compute) add(names::kGpuCores, settings.default_cores.count);
+}
+
+void WarnOfUnknownLimits(const Container& container, Admission& admission) {
+  const std::vector<std::string> known = {names::kGpu, names::kGpuMemory, names::kGpuMemoryPercent,
+                                          names::kGpuCores};
+  for (const auto& [name, value] : container.limits) {
+    if (!name.starts_with(names::kGpu) || Contains(known, name)) continue;
+    admission.warnings.push_back(fmt::format("container {}: no node has {}; the limits are {}",
+                                             container.name, name, Join(known, ", ")));
+  }
+}
+
 void WarnOfOmittedSize(const Container& container, const Request& request, Admission& admission) {
   const bool has_memory = request.memory || request.memory_share;
-  if (has_memory == request.cores.has_value()) return;
+  if (has_memory == request.cores.has_value() || request.shares_compute) return;
   admission.warnings.push_back(fmt::format(
       "container {} sets no {}, so it books all of the card's {}", container.name,
       has_memory ? names::kGpuCores : names::kGpuMemory, has_memory ? "CUs" : "memory"));
@@ -36,32 +59,36 @@ void WarnOfOmittedSize(const Container& container, const Request& request, Admis
 
 }  // namespace
 
-StatusOr<Admission> Admit(const Pod& pod, const std::string& scheduler) {
-  ASSIGN_OR_RETURN(const Demand demand, ReadDemand(pod));
+StatusOr<Admission> Admit(Pod& pod, const Settings& settings) {
+  ASSIGN_OR_RETURN(Demand demand, ReadDemand(pod, settings.placement));
   Admission admission;
   for (size_t i = 0; i < pod.containers.size(); ++i) {
-    const Container& container = pod.containers[i];
+    Container& container = pod.containers[i];
     const Request& request = demand.containers[i].request;
-    if (request.cards == 0 && request.has_size()) {
-      if (container.limits.contains(names::kGpu)) {
-        return Invalid(
-            "container {} gives a slice's size but {} is 0; raise it, or remove the size",
-            container.name, names::kGpu);
-      }
-      admission.give_one_card.push_back(i);
+    WarnOfUnknownLimits(container, admission);
+    if (request.cards == 0 && !request.has_size()) continue;
+    if (request.cards == 0 && container.limits.contains(names::kGpu)) {
+      return Invalid("container {} gives a slice's size but {} is 0; raise it, or remove the size",
+                     container.name, names::kGpu);
     }
-    WarnOfOmittedSize(container, request, admission);
+    AddDefaults(container, i, request, settings, admission);
   }
-  if (!WantsCards(pod) && admission.give_one_card.empty()) return admission;
-
-  RETURN_IF_ERROR(CheckRoute(pod, scheduler));
-  admission.set_scheduler = pod.scheduler != scheduler;
   // A pod copied from a running one carries that one's booking.
   for (const char* key :
        {names::kAllocated, names::kToAllocate, names::kAllocatedCus, names::kAssignedNode,
-        names::kAssignedTime, names::kBindPhase, names::kBindTime}) {
-    if (pod.annotations.contains(key)) admission.drop_annotations.emplace_back(key);
+        names::kAssignedTime, names::kBindPhase, names::kBindTime, names::kHold}) {
+    if ((WantsCards(pod) || std::string_view(key) == names::kHold) &&
+        pod.annotations.erase(key) > 0)
+      admission.drop_annotations.emplace_back(key);
   }
+  if (!WantsCards(pod)) return admission;
+
+  RETURN_IF_ERROR(CheckRoute(pod, settings.scheduler_name));
+  admission.set_scheduler =
+      std::exchange(pod.scheduler, settings.scheduler_name) != settings.scheduler_name;
+  ASSIGN_OR_RETURN(demand, ReadDemand(pod, settings.placement));
+  for (size_t i = 0; i < pod.containers.size(); ++i)
+    WarnOfOmittedSize(pod.containers[i], demand.containers[i].request, admission);
   return admission;
 }
 

@@ -6,17 +6,25 @@
 
 #include "base/status.h"
 #include "model/pod.h"
+#include "policy/settings.h"
 
 namespace amvgpu {
 
 struct Admission {
+  struct Limit {
+    size_t container;  // a position in Pod::containers
+    std::string name;
+    std::string value;
+  };
+
   bool set_scheduler = false;
-  std::vector<size_t> give_one_card;  // positions in Pod::containers
+  bool add_gate = false;  // see Receive in gate.h
+  std::vector<Limit> add_limits;
   std::vector<std::string> drop_annotations;
   std::vector<std::string> warnings;
 };
 
-// An error refuses the pod, and says how to mend it.
-StatusOr<Admission> Admit(const Pod& pod, const std::string& scheduler);
+// Makes the changes to `pod`, and lists them. An error refuses the pod, and says how to mend it.
+StatusOr<Admission> Admit(Pod& pod, const Settings& settings);
 
 }  // namespace amvgpu

@@ -127,17 +127,18 @@ StatusOr<Booking> ReadBooking(const Pod& pod) {
 StatusOr<Booking> PlaceHere(const Pod& pod, const Inventory& inventory, const Holdings& holdings,
                             const std::vector<Pod>& pods) {
   ASSIGN_OR_RETURN(const Demand demand, ReadDemand(pod));
-  NodeCards node{.cards = CardsOf(inventory)};
-  for (const Holding& holding : holdings) AddLoads(node.loads, holding.loads);
+  const NodeCards node{.cards = CardsOf(inventory)};
+  Loads loads;
+  for (const Holding& holding : holdings) AddLoads(loads, holding.loads);
   for (const Pod& other : pods) {
     if (!other.finished() && FindBy(holdings, &Holding::pod_uid, other.uid) == nullptr)
-      AddLoads(node.loads, LoadsOf(other));
+      AddLoads(loads, LoadsOf(other));
   }
-  Placement placement = Place(demand, node);
-  if (!placement.booking) placement = Place(demand, {.cards = node.cards});
+  Placement placement = Place(demand, node, InCardOrder(node, loads));
+  if (!placement.booking) placement = Place(demand, node, InCardOrder(node, {}));
   if (!placement.booking)
     return Invalid("the pod does not fit this node's GPUs even when they are idle: {}",
-                   placement.reason);
+                   placement.misfit.Text());
   return *std::move(placement.booking);
 }
 

@@ -33,17 +33,18 @@ class Flags {
 
   // Always decimal: CLI11 would read 010 as 8.
   template <typename Integer>
-  void Number(const std::string& name, Integer& target, int most, const std::string& help) {
-    const auto parse = [&target, name, most](const std::string& text) {
+  void Number(const std::string& name, Integer& target, int most, const std::string& help,
+              int least = 0) {
+    const auto parse = [&target, name, least, most](const std::string& text) {
       const std::optional<int> number = ParseNumber<int>(Trim(text));
-      if (!number || *number < 0 || *number > most) {
+      if (!number || *number < least || *number > most) {
         throw CLI::ValidationError(
-            name, fmt::format("{} is not a whole number from 0 to {}", Quote(text), most));
+            name, fmt::format("{} is not a whole number from {} to {}", Quote(text), least, most));
       }
       target = *number;
     };
     Function(name, parse, help)
-        ->type_name(fmt::format("0..{}", most))
+        ->type_name(fmt::format("{}..{}", least, most))
         ->default_str(std::to_string(target));
   }
 
@@ -139,17 +140,39 @@ void AddPluginFlags(Flags flags, PluginOptions& options) {
                "LIBHIP_LOG_LEVEL for sliced containers; 0 leaves it unset");
 }
 
+void AddPolicyFlags(Flags flags, Settings& settings) {
+  for (const SettingFlag& flag : FlagsOf(settings)) {
+    const auto set = [flag](const std::string& text) {
+      if (const Status status = flag.set(text); !status.ok())
+        throw CLI::ValidationError(flag.name, Message(status));
+    };
+    if (flag.on != nullptr) {
+      flags.Switch(flag.name, *flag.on, flag.help);
+    } else {
+      flags.Function(flag.name, set, flag.help)->type_name(flag.type)->default_str(flag.shown);
+    }
+  }
+  flags.Number("hold-seconds", settings.hold_seconds, 3600,
+               "How long room is kept for a pod that kube-scheduler does not take there", 1);
+}
+
 void AddCoordinatorFlags(Flags flags, CoordinatorOptions& options) {
+  AddPolicyFlags(flags, options.settings);
   flags.Text("kubeconfig", options.kubeconfig, "Default: the pod's service account")
       ->envname("KUBECONFIG");
-  flags.Text("scheduler-name", options.scheduler_name,
-             "The profile of the kube-scheduler beside us");
+  flags.Text("lease-name", options.lease_name,
+             "Lead while our kube-scheduler holds this Lease; empty for always");
+  flags.Text("identity", options.identity, "Our kube-scheduler's host name; default: ours");
   flags.Text("extender-address", options.extender_address,
              "Serves kube-scheduler; must be on loopback");
   flags.Text("webhook-address", options.webhook_address, "Serves the admission webhook");
-  flags.Text("probe-address", options.probe_address, "Serves /healthz and /readyz");
-  flags.Text("cert-file", options.certificate_file, "The webhook's certificate");
+  flags.Text("probe-address", options.probe_address, "Serves /healthz, /readyz and /metrics");
+  flags.Text("webhook-config", options.webhook_config, "Our MutatingWebhookConfiguration");
+  flags.Text("cert-file", options.certificate_file,
+             "The webhook's certificate; default: issue our own");
   flags.Text("key-file", options.key_file, "Its key");
+  flags.Number("cert-seconds", options.certificate_seconds, 365 * 86'400,
+               "The lifetime of our own certificates", 10);
 }
 
 // Keys that only `also_known` has are skipped, so that inspect can read the plugin's file.

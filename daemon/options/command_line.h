@@ -5,7 +5,7 @@
 
 #include "base/log.h"
 #include "base/status.h"
-#include "coordinator/coordinator.h"
+#include "coordinator/options.h"
 #include "daemon/options/options.h"
 
 namespace amvgpu {

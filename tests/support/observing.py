@@ -7,9 +7,10 @@ OOM = "hipErrorOutOfMemory"
 def eventually(check, what, seconds=120):
     """Returns check()'s first true result."""
     deadline = time.monotonic() + seconds
+    pause = 0.01
     while not (result := check()):
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
-        time.sleep(0.25)
+        time.sleep(pause := min(2 * pause, 0.25))
     return result
 
 

@@ -46,7 +46,25 @@ dp:
     rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
 
 coordinator:
+  # One decides. All serve the webhook.
+  replicas: 2
   schedulerName: amvgpu
+  # For pods that name no policy. Nodes: binpack or spread. Cards: spread, binpack, numa, mutex,
+  # topology-aware, or a comma list.
+  nodeSchedulerPolicy: binpack
+  gpuSchedulerPolicy: spread
+  # For omitted limits. A size of 0 is the whole card.
+  defaultGPUNum: 1
+  defaultMemory: 0
+  defaultCores: 0
+  # Slices that give only memory share a card's CUs, where they would otherwise book them all.
+  computeSharing: false
+  # How long room is kept for a pod that kube-scheduler does not take there.
+  holdSeconds: 30
+  # Take the webhook's certificate from cert-manager. By default the coordinator issues its own.
+  certManager:
+    enabled: false
+    issuerRef: {}  # default: a self-signed Issuer
   resources:
     requests: {cpu: 50m, memory: 64Mi}
   # A stock kube-scheduler runs beside the coordinator.

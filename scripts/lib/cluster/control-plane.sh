@@ -1,7 +1,8 @@
 # shellcheck shell=bash
 # etcd, the API server, the controller manager and the default scheduler.
 
-start_control_plane() {
+# start_api_server [OPTION...]
+start_api_server() {
   certificate ca /CN=local-ca
   openssl ecparam -name prime256v1 -genkey -noout -out pki/accounts.key
   identity admin /O=system:masters/CN=admin
@@ -18,9 +19,13 @@ start_control_plane() {
     --client-ca-file pki/ca.crt --tls-cert-file pki/apiserver.crt --tls-private-key-file pki/apiserver.key \
     --kubelet-client-certificate pki/apiserver.crt --kubelet-client-key pki/apiserver.key \
     --kubelet-preferred-address-types InternalIP --service-account-issuer https://kubernetes.default.svc \
-    --service-account-key-file pki/accounts.key --service-account-signing-key-file pki/accounts.key
+    --service-account-key-file pki/accounts.key --service-account-signing-key-file pki/accounts.key "$@"
   await "the API server" kubectl get --raw /readyz
+}
 
+# shellcheck disable=SC2119  # it needs no options
+start_control_plane() {
+  start_api_server
   start controller-manager kube-controller-manager --kubeconfig controller-manager.kubeconfig \
     --leader-elect=false --secure-port 0 --use-service-account-credentials \
     --service-account-private-key-file pki/accounts.key --root-ca-file pki/ca.crt \

@@ -4,6 +4,16 @@
 NODE=node1
 NODE_IP=10.96.0.1 # also the "kubernetes" Service's address, so pods need no kube-proxy
 
+enter_cluster_folder() {
+  mount -t tmpfs -o mode=700 tmpfs "$CLUSTER_DIR" # so that even kill -9 leaves no files
+  cd "$CLUSTER_DIR"
+  mkdir log pki bin
+  [[ -z ${CLUSTER_LOGS:-} ]] || mount --bind "$CLUSTER_LOGS" log
+  ln -s "$ROOT/scripts/lib/cluster/restart" bin/cluster-restart
+  export KUBECONFIG=$PWD/admin.kubeconfig KUBECACHEDIR=$PWD/cache PATH=$PWD/bin:$PATH
+  unset {http,https,all}_proxy {HTTP,HTTPS,ALL}_PROXY CONTAINERD_ADDRESS
+}
+
 # start NAME PROGRAM ARGUMENT...: runs a service, and again whenever it exits.
 start() {
   # shellcheck disable=SC2016  # for the inner shell

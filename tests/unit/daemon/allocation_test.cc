@@ -228,9 +228,10 @@ TEST(AllocationProperty, WhateverOurPlacementBooksStartsAtOnceOnCusOfItsOwn) {
         continue;
       }
       Pod pod = RandomPod(std::to_string(step));
-      NodeCards cards{.cards = CardsOf(node.inventory)};
-      for (const Pod& other : node.pods) AddLoads(cards.loads, LoadsOf(other));
-      const Placement placement = Place(ReadDemand(pod).value(), cards);
+      const NodeCards cards{.cards = CardsOf(node.inventory)};
+      Loads loads;
+      for (const Pod& other : node.pods) AddLoads(loads, LoadsOf(other));
+      const Placement placement = Place(ReadDemand(pod).value(), cards, InCardOrder(cards, loads));
       if (!placement.booking) continue;
       pod.annotations[names::kAllocated] = EncodeBooking(*placement.booking);
       RC_ASSERT(!node.Admit(pod).value().shares_cus);

@@ -1,11 +1,11 @@
-// tests/vectors/hami.json holds inputs with the answers that HAMi's own code gives.
-#include "base/files.h"
+
 #include "model/cu_mask.h"
 #include "model/json.h"
 #include "model/names.h"
 #include "model/node_lock.h"
-#include "model/placement.h"
-#include "tests/unit/support.h"
+#include "policy/fit.h"
+#include "policy/observe.h"
+#include "tests/unit/vectors.h"
 
 namespace amvgpu {
 namespace {
@@ -13,10 +13,7 @@ namespace {
 // Compares `answer(case)` with each case's expectation; newer HAMi's where it differs.
 void ExpectVectors(const char* group,
                    const std::function<json::value(const json::value&)>& answer) {
-  const json::value vectors = ParseJson(ReadFile(VECTORS_DIR "/hami.json").value()).value();
-  ASSERT_THAT(AsArray(At(vectors, {group})), testing::Not(IsEmpty()));
-  for (const json::value& vector : AsArray(At(vectors, {group}))) {
-    if (!At(vector, {"quota"}).is_null()) continue;  // placement does not read ResourceQuotas
+  for (const json::value& vector : HamiVectors(group)) {
     const json::value& expected =
         At(vector, {At(vector, {"expectedNext"}).is_null() ? "expected" : "expectedNext"});
     const json::value got = answer(vector);
@@ -129,30 +126,17 @@ TEST(HamiVectors, PickedCusAreAsManyAndDisjoint) {
   });
 }
 
-Pod PodOf(const json::value& spec) {
-  Pod pod;
-  for (const auto& [key, value] : AsObject(At(spec, {"annotations"})))
-    pod.annotations[key] = AsString(value);
-  for (const auto& [list, role] :
-       {std::pair{"initContainers", Role::kInit}, {"containers", Role::kApp}}) {
-    for (const json::value& limits : AsArray(At(spec, {list}))) {
-      Container& container = pod.containers.emplace_back(
-          Container{.role = IsTrue(At(limits, {"sidecar"})) ? Role::kSidecar : role});
-      for (const auto& [name, value] : AsObject(limits))
-        container.limits["amd.com/" + std::string(name)] = ToText(value);
-    }
+void AddNode(Cluster& cluster, const json::value& spec) {
+  ClusterNode node = NodeWith(Text(spec, "name"), {Mi300x(0), Mi300x(1)});
+  node.annotations = ReadLabels(At(spec, {"annotations"}));
+  node.annotations[names::kRegistration] = ToText(At(spec, {"devices"}));
+  node.allocatable[names::kGpu] = "1000";
+  ASSERT_EQ(Outcome(cluster.book.UpdateNode(node)), "ok");
+  for (const std::string& allocated : AsStrings(At(spec, {"running"}))) {
+    ClusterPod pod{MakePod(std::to_string(cluster.tenants.size()), {Asking("main", 1)}, allocated)};
+    pod.node = node.name;
+    ObservePod(cluster, pod);
   }
-  return pod;
-}
-
-NodeCards NodeOf(const json::value& spec) {
-  Node node{.annotations = {{names::kRegistration, ToText(At(spec, {"devices"}))}}};
-  for (const auto& [key, value] : AsObject(At(spec, {"annotations"})))
-    node.annotations[key] = AsString(value);
-  NodeCards cards = ReadNodeCards(node).value();
-  for (const std::string& allocated : AsStrings(At(spec, {"running"})))
-    AddLoads(cards.loads, LoadsOf(MakePod("running", {Asking("main", 1)}, allocated)));
-  return cards;
 }
 
 // HAMi 2.10 leaves out the empty lists of containers that want no card.
@@ -166,21 +150,24 @@ std::string InTheDialectOf(const json::value& vector, const Booking& booking) {
 
 TEST(HamiVectors, PodsArePlacedAsHamiPlacesThem) {
   ExpectVectors("fit", [](const json::value& vector) -> json::value {
-    const Demand demand = ReadDemand(PodOf(At(vector, {"pod"}))).value();
+    Cluster cluster;
+    cluster.book.UpdateQuota(QuotaOfVector(vector));
+    for (const json::value& spec : AsArray(At(vector, {"nodes"}))) AddNode(cluster, spec);
+    const Ask ask = ReadAsk({PodOfVector(At(vector, {"pod"}))}, {});
+    const Search search{ask, cluster.book.BudgetOf("team")};
     json::object reasons;
-    json::object best;
-    float best_score = 0;
-    for (const json::value& spec : AsArray(At(vector, {"nodes"}))) {
-      const NodeCards node = NodeOf(spec);
-      const Placement placement = Place(demand, node);
-      reasons[Text(spec, "name")] = placement.reason;
-      const float score = demand.preferences.spread_over_nodes ? -Fullness(node) : Fullness(node);
-      if (!placement.booking || (!best.empty() && score <= best_score)) continue;
-      best = {{"node", Text(spec, "name")},
-              {"allocated", InTheDialectOf(vector, *placement.booking)}};
-      best_score = score;
+    for (const auto& host : cluster.book.hosts()) {
+      const Placement placement =
+          Place(ask.demand, host->cards, host->claimed.cards, search.budget);
+      const std::optional<Misfit> quick = CheckAll(search, *host);
+      EXPECT_TRUE(placement.booking ? !quick : quick == placement.misfit) << Text(vector, "name");
+      reasons[host->name] = placement.misfit.Text();
     }
-    return best.empty() ? json::object{{"pending", reasons}} : best;
+    const Host* const best = BestHost(cluster.book, search);
+    if (best == nullptr) return json::object{{"pending", reasons}};
+    Booking booking = DecodeBooking(BookOn(search, *best)).value();
+    booking.pop_back();
+    return {{"node", best->name}, {"allocated", InTheDialectOf(vector, booking)}};
   });
 }
 

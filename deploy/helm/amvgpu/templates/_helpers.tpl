@@ -43,21 +43,3 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ last 
 subjects:
   - {kind: ServiceAccount, name: {{ $account }}, namespace: {{ (first .).Release.Namespace }} }
 {{- end -}}
-
-{{/*
-The webhook's self-signed certificate, as JSON with "cert" and "key" in base64. The installed one is
-kept. A new one is made once for a rendering, and remembered in its context.
-*/}}
-{{- define "amvgpu.certificate" -}}
-{{- if not (hasKey .Release "amvgpuCertificate") -}}
-  {{- $name := include "amvgpu.name" (list . "webhook") -}}
-  {{- $kept := (lookup "v1" "Secret" .Release.Namespace $name).data -}}
-  {{- if not $kept -}}
-    {{- $host := printf "%s.%s.svc" $name .Release.Namespace -}}
-    {{- $made := genSelfSignedCert $name nil (list $host) 3650 -}}
-    {{- $kept = dict "tls.crt" (b64enc $made.Cert) "tls.key" (b64enc $made.Key) -}}
-  {{- end -}}
-  {{- $_ := set .Release "amvgpuCertificate" (dict "cert" (get $kept "tls.crt") "key" (get $kept "tls.key")) -}}
-{{- end -}}
-{{- toJson .Release.amvgpuCertificate -}}
-{{- end -}}

@@ -1,5 +1,6 @@
 {{- if eq .Values.mode "coordinator" -}}
 {{- $coordinator := list . "coordinator" -}}
+{{- $name := include "amvgpu.name" $coordinator -}}
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -8,16 +9,43 @@ metadata:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
-  name: {{ include "amvgpu.name" $coordinator }}
+  name: {{ $name }}
 rules:
-  # Read cards and bookings.
-  - {apiGroups: [""], resources: [nodes, pods], verbs: [get, list, watch]}
+  # Read cards, bookings and quotas.
+  - {apiGroups: [""], resources: [nodes, resourcequotas], verbs: [list, watch]}
+  - {apiGroups: [""], resources: [pods], verbs: [get, list, watch]}
   # Bind a pod, with its booking.
   - {apiGroups: [""], resources: [pods/binding], verbs: [create]}
-  # Wake a waiting pod when room appears.
-  - {apiGroups: [""], resources: [pods], verbs: [patch]}
-{{- range list (include "amvgpu.name" $coordinator) "system:kube-scheduler" "system:volume-scheduler" }}
+  # Record a hold, lift the gate, and say why a pod waits.
+  - {apiGroups: [""], resources: [pods, pods/status], verbs: [patch]}
+  - {apiGroups: [""], resources: [events], verbs: [create]}
+  # Pre-empt: by eviction, or by deletion where a disruption budget refuses.
+  - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
+  - {apiGroups: [""], resources: [pods], verbs: [delete]}
+  # Publish the webhook's certificate.
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations]
+    resourceNames: [{{ include "amvgpu.name" (list . "webhook") }}]
+    verbs: [list, watch, patch]
+{{- /* The last two are for the kube-scheduler in the same pod. */}}
+{{- range list $name "system:kube-scheduler" "system:volume-scheduler" }}
 ---
 {{ include "amvgpu.binding" (append $coordinator .) }}
 {{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  {{- include "amvgpu.metadata" $coordinator | nindent 2 }}
+rules:
+  # kube-scheduler holds the Lease, and the coordinator follows it.
+  - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [{{ $name }}], verbs: [get, list, watch, update]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  {{- include "amvgpu.metadata" $coordinator | nindent 2 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ $name }} }
+subjects:
+  - {kind: ServiceAccount, name: {{ $name }}, namespace: {{ .Release.Namespace }} }
 {{- end }}

@@ -1,5 +1,7 @@
 {{- if eq .Values.mode "coordinator" -}}
 {{- $coordinator := list . "coordinator" -}}
+{{- $name := include "amvgpu.name" $coordinator -}}
+{{- $values := .Values.coordinator -}}
 {{- $scheduler := .Values.coordinator.kubeScheduler -}}
 {{- $clusterVersion := regexFind "^v[0-9]+\\.[0-9]+\\.[0-9]+" .Capabilities.KubeVersion.Version -}}
 {{- $confined := dict "allowPrivilegeEscalation" false "readOnlyRootFilesystem" true "capabilities" (dict "drop" (list "ALL")) -}}
@@ -7,10 +9,19 @@ apiVersion: apps/v1
 kind: Deployment
 metadata:
   {{- include "amvgpu.metadata" $coordinator | nindent 2 }}
+  annotations:
+    amvgpu.io/elects: "true"
 spec:
-  # Never two at once: each would book cards on its own.
-  replicas: 1
+  replicas: {{ $values.replicas }}
+  {{- $installed := (lookup "apps/v1" "Deployment" .Release.Namespace $name).metadata }}
+  {{- if and $installed (not (hasKey ($installed.annotations | default dict) "amvgpu.io/elects")) }}
+  # The installed pod ignores the Lease, and would book cards beside the new leader.
   strategy: {type: Recreate}
+  {{- else }}
+  strategy:
+    type: RollingUpdate
+    rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
+  {{- end }}
   selector:
     matchLabels:
       {{- include "amvgpu.labels" $coordinator | nindent 6 }}
@@ -20,9 +31,8 @@ spec:
         {{- include "amvgpu.labels" $coordinator | nindent 8 }}
       annotations:
         amvgpu.io/scheduler-config: {{ include (print .Template.BasePath "/scheduler-config.yaml") . | sha256sum | quote }}
-        amvgpu.io/webhook-certificate: {{ (include "amvgpu.certificate" . | fromJson).cert | sha256sum | quote }}
     spec:
-      serviceAccountName: {{ include "amvgpu.name" $coordinator }}
+      serviceAccountName: {{ $name }}
       priorityClassName: system-cluster-critical
       enableServiceLinks: false
       imagePullSecrets: {{ toJson .Values.imagePullSecrets }}
@@ -30,23 +40,49 @@ spec:
         runAsNonRoot: true
         runAsUser: 65532
         seccompProfile: {type: RuntimeDefault}
+      affinity:
+        podAntiAffinity:
+          preferredDuringSchedulingIgnoredDuringExecution:
+            - weight: 100
+              podAffinityTerm:
+                topologyKey: kubernetes.io/hostname
+                labelSelector:
+                  matchLabels:
+                    {{- include "amvgpu.labels" $coordinator | nindent 20 }}
       containers:
         - name: coordinator
           {{- include "amvgpu.image" . | nindent 10 }}
           args:
             - coordinator
             - --log-level={{ .Values.logLevel }}
-            - --scheduler-name={{ .Values.coordinator.schedulerName }}
+            - --scheduler-name={{ $values.schedulerName }}
+            - --own-namespace={{ .Release.Namespace }}
+            - --lease-name={{ $name }}
+            - --webhook-config={{ include "amvgpu.name" (list . "webhook") }}
+            - --node-scheduler-policy={{ $values.nodeSchedulerPolicy }}
+            - {{ printf "--gpu-scheduler-policy=%s" $values.gpuSchedulerPolicy | quote }}
+            - --compute-sharing={{ $values.computeSharing }}
+            - --default-gpu={{ $values.defaultGPUNum }}
+            - --default-mem={{ int $values.defaultMemory }}
+            - --default-cores={{ $values.defaultCores }}
+            - --hold-seconds={{ $values.holdSeconds }}
+            {{- if $values.certManager.enabled }}
             - --cert-file=/etc/amvgpu/tls.crt
             - --key-file=/etc/amvgpu/tls.key
+            {{- end }}
           ports:
             - {name: webhook, containerPort: 9443}
             - {name: probes, containerPort: 9395}
           {{- include "amvgpu.probes" . | nindent 10 }}
           resources: {{ toJson .Values.coordinator.resources }}
           securityContext: {{ toJson $confined }}
+          # The API server sends it pods until the Service's endpoints have caught up.
+          lifecycle:
+            preStop: {sleep: {seconds: 3}}
+          {{- if $values.certManager.enabled }}
           volumeMounts:
             - {name: certificate, mountPath: /etc/amvgpu, readOnly: true}
+          {{- end }}
         - name: kube-scheduler
           image: {{ printf "%s:%v" $scheduler.image.repository ($scheduler.image.tag | default $clusterVersion) | quote }}
           command: [kube-scheduler, --config=/etc/scheduler/config.yaml, --secure-port=0]
@@ -55,8 +91,20 @@ spec:
           volumeMounts:
             - {name: scheduler-config, mountPath: /etc/scheduler, readOnly: true}
       volumes:
+        {{- if $values.certManager.enabled }}
         - name: certificate
-          secret: {secretName: {{ include "amvgpu.name" (list . "webhook") }} }
+          secret: {secretName: {{ include "amvgpu.name" (list . "webhook") }}-tls}
+        {{- end }}
         - name: scheduler-config
           configMap: {name: {{ include "amvgpu.name" (list . "scheduler") }} }
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  {{- include "amvgpu.metadata" $coordinator | nindent 2 }}
+spec:
+  maxUnavailable: 1
+  selector:
+    matchLabels:
+      {{- include "amvgpu.labels" $coordinator | nindent 6 }}
 {{- end }}

@@ -7,7 +7,10 @@ data:
   config.yaml: |
     apiVersion: kubescheduler.config.k8s.io/v1
     kind: KubeSchedulerConfiguration
-    leaderElection: {leaderElect: false}
+    leaderElection:
+      leaderElect: true
+      resourceNamespace: {{ quote .Release.Namespace }}
+      resourceName: {{ include "amvgpu.name" (list . "coordinator") }}
     clientConnection: {qps: 500, burst: 1000}
     # A sample is drawn before the extender is asked, and may miss the only free card.
     percentageOfNodesToScore: 100
@@ -17,15 +20,13 @@ data:
           # These would spread pods over nodes against the node policy.
           score:
             disabled: [{name: NodeResourcesFit}, {name: NodeResourcesBalancedAllocation}]
-          # It knows nothing of cards, and would evict pods for one that still cannot start.
-          postFilter:
-            disabled: [{name: DefaultPreemption}]
         pluginConfig:
           - {name: PodTopologySpread, args: {defaultingType: List}}
     extenders:
       - urlPrefix: http://127.0.0.1:9396
         filterVerb: filter
         prioritizeVerb: prioritize
+        preemptVerb: preempt
         bindVerb: bind
         weight: 1  # low, so that a pod's preferred affinities win
         nodeCacheCapable: true

@@ -1,15 +1,5 @@
 {{- if eq .Values.mode "coordinator" -}}
 {{- $webhook := list . "webhook" -}}
-{{- $certificate := include "amvgpu.certificate" . | fromJson -}}
-apiVersion: v1
-kind: Secret
-metadata:
-  {{- include "amvgpu.metadata" $webhook | nindent 2 }}
-type: kubernetes.io/tls
-data:
-  tls.crt: {{ $certificate.cert }}
-  tls.key: {{ $certificate.key }}
----
 apiVersion: v1
 kind: Service
 metadata:
@@ -24,6 +14,10 @@ apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
 metadata:
   name: {{ include "amvgpu.name" $webhook }}
+  {{- if .Values.coordinator.certManager.enabled }}
+  annotations:
+    cert-manager.io/inject-ca-from: {{ .Release.Namespace }}/{{ include "amvgpu.name" $webhook }}
+  {{- end }}
 webhooks:
   - name: pods.amvgpu.io
     admissionReviewVersions: [v1]
@@ -31,7 +25,7 @@ webhooks:
     failurePolicy: Fail
     reinvocationPolicy: IfNeeded
     clientConfig:
-      caBundle: {{ $certificate.cert }}
+      # The coordinator, or cert-manager, adds the caBundle.
       service:
         name: {{ include "amvgpu.name" $webhook }}
         namespace: {{ .Release.Namespace }}

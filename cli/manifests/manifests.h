@@ -1,0 +1,26 @@
+// Kubernetes objects from files, as people and tools write them.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "model/json.h"
+
+namespace amvgpu::cli {
+
+struct Manifest {
+  std::string kind;
+  json::value object;
+  std::string place;  // for messages: the file, the line and the object
+};
+
+// Opens Lists, and leaves out the kinds that have no bearing on a plan.
+StatusOr<std::vector<Manifest>> ParseManifests(const std::string& file_name,
+                                               const std::string& text,
+                                               std::vector<std::string>& warnings);
+
+// "-" is standard input.
+StatusOr<std::vector<Manifest>> ReadManifests(const std::string& path,
+                                              std::vector<std::string>& warnings);
+
+}  // namespace amvgpu::cli

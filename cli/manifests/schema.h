@@ -1,0 +1,16 @@
+// The types of the fields that `plan` reads. In a cluster the API server sees to these.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "model/json.h"
+
+namespace amvgpu::cli {
+
+bool IsKnownKind(const json::value& object);
+
+// Gives each field its type, so that 3 and "3" are the same. An error names the field.
+Status Conform(json::value& object, std::vector<std::string>& warnings);
+
+}  // namespace amvgpu::cli

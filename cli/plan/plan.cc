@@ -1,0 +1,26 @@
+#include "cli/plan/plan.h"
+
+#include <cstdio>
+
+#include "cli/plan/report.h"
+#include "cli/plan/world.h"
+#include "cli/table.h"
+
+namespace amvgpu::cli {
+
+StatusOr<std::string> RunPlan(const PlanOptions& options) {
+  World world(options.settings);
+  for (const std::string& file : options.files) {
+    std::vector<std::string> warnings;
+    StatusOr<std::vector<Manifest>> manifests = ReadManifests(file, warnings);
+    const Status status =
+        manifests.ok() ? world.Step(*std::move(manifests), warnings) : manifests.status();
+    for (const std::string& warning : warnings)
+      fmt::print(stderr, "warning: {}\n", Printable(warning));
+    if (!status.ok()) return Status(status.code(), Printable(Message(status)));
+  }
+  return options.output == "json" ? ReportAsJson(world.rehearsal())
+                                  : ReportAsTables(world.rehearsal());
+}
+
+}  // namespace amvgpu::cli

@@ -1,0 +1,277 @@
+#include "cli/plan/world.h"
+
+#include <algorithm>
+
+#include "base/collections.h"
+#include "base/text.h"
+#include "model/names.h"
+
+namespace amvgpu::cli {
+namespace {
+
+using State = PlannedPod::State;
+
+constexpr size_t kMostPods = 100'000;
+
+std::string NameOf(const json::value& object) { return AsString(At(object, {"metadata", "name"})); }
+std::string NamespaceOf(const json::value& object) {
+  return AsString(At(object, {"metadata", "namespace"}));
+}
+
+bool MakesPods(const Manifest& manifest) {
+  return manifest.kind == "DaemonSet" || manifest.kind == "RayJob" ||
+         !PodSetsOf(manifest.kind, manifest.object, 0).empty();
+}
+
+json::value PodFrom(const json::value& pod_template, const PodName& name, const OwnerName& owner) {
+  json::object metadata = AsObject(At(pod_template, {"metadata"}));
+  metadata["name"] = name.name;
+  metadata["namespace"] = name.ns;
+  metadata["ownerReferences"] =
+      json::array{json::object{{"kind", owner.kind}, {"name", owner.name}, {"controller", true}}};
+  return {{"metadata", std::move(metadata)}, {"spec", At(pod_template, {"spec"})}};
+}
+
+// The API server's rule for extended resources.
+Status CheckRequestsEqualLimits(const json::value& spec) {
+  for (const char* list : {"initContainers", "containers"}) {
+    for (const json::value& container : AsArray(At(spec, {list}))) {
+      const Resources limits = ReadResources(At(container, {"resources", "limits"}));
+      for (const auto& [name, amount] : ReadResources(At(container, {"resources", "requests"}))) {
+        const std::int64_t* const limit = Find(limits, name);
+        if (name.starts_with("amd.com/") && (limit == nullptr || *limit != amount))
+          return Invalid(
+              "container {}: {} must be under resources.limits, and a request must equal it",
+              AsString(At(container, {"name"})), name);
+      }
+    }
+  }
+  return OkStatus();
+}
+
+}  // namespace
+
+Status World::Step(std::vector<Manifest> manifests, std::vector<std::string>& warnings) {
+  for (Manifest& manifest : manifests) {
+    json::object& metadata = manifest.object.at("metadata").as_object();
+    if (NameOf(manifest.object).empty())
+      metadata["name"] =
+          fmt::format("{}{}", AsString(metadata["generateName"]), ++generated_names_);
+    if (NamespaceOf(manifest.object).empty()) metadata["namespace"] = "default";
+    metadata["uid"] = fmt::format("{}/{}", NamespaceOf(manifest.object), NameOf(manifest.object));
+  }
+  // Pods meet the step's nodes and classes wherever those stand in the file, and owners its pods.
+  for (const Manifest& manifest : manifests) {
+    RETURN_IF_ERROR(WithContext(ApplySetting(manifest), manifest.place));
+    if (manifest.kind != "Pod" || ReadOwnerName(manifest.object).kind.empty()) continue;
+    RETURN_IF_ERROR(WithContext(ApplyPod(manifest), manifest.place));
+  }
+  for (const Manifest& manifest : manifests) {
+    const bool has_owner = !ReadOwnerName(manifest.object).kind.empty();
+    if (manifest.kind == "Pod" && !has_owner)
+      RETURN_IF_ERROR(WithContext(ApplyPod(manifest), manifest.place));
+    if (MakesPods(manifest)) RETURN_IF_ERROR(WithContext(ApplyOwner(manifest), manifest.place));
+  }
+  for (auto& [key, owner] : owners_)
+    RETURN_IF_ERROR(WithContext(MakePods(key, owner), owner.manifest.place));
+  warnings.insert(warnings.end(), warnings_.begin(), warnings_.end());
+  warnings_.clear();
+  return rehearsal_.Settle();
+}
+
+void World::Warn(const std::string& place, const std::string& warning) {
+  std::string text = fmt::format("{}: {}", place, warning);
+  if (warned_.insert(text).second) warnings_.push_back(std::move(text));
+}
+
+Status World::ApplySetting(const Manifest& manifest) {
+  const json::value& object = manifest.object;
+  if (manifest.kind == "Node") return ApplyNode(manifest);
+  if (manifest.kind == "Namespace")
+    namespaces_[NameOf(object)] = ReadLabels(At(object, {"metadata", "labels"}));
+  if (manifest.kind == "PriorityClass") priority_classes_[NameOf(object)] = object;
+  if (manifest.kind == "ResourceQuota")
+    rehearsal_.cluster().book.UpdateQuota(ReadResourceQuota(object));
+  return OkStatus();
+}
+
+Status World::ApplyNode(const Manifest& manifest) {
+  ClusterNode node = ReadClusterNode(manifest.object);
+  node.labels.emplace("kubernetes.io/hostname", node.name);
+  node.labels.emplace("kubernetes.io/os", "linux");
+  node.allocatable.emplace(names::kGpu, "1M");
+  // As in the cluster, it costs only this node's cards.
+  if (const Status status = rehearsal_.cluster().book.UpdateNode(node); !status.ok())
+    Warn(manifest.place, fmt::format("metadata.annotations.{}: {}; the node offers no card",
+                                     names::kRegistration, Message(status)));
+  return OkStatus();
+}
+
+Status World::ApplyPod(const Manifest& manifest) {
+  const json::value& object = manifest.object;
+  const json::array written = {At(object, {"spec"}), At(object, {"metadata", "annotations"}),
+                               At(object, {"metadata", "labels"})};
+  const Pod pod = ReadPod(object);
+  if (PodEntry* const known = Find(pods_, pod.name)) {
+    if (pod.finished()) {
+      known->planned->pod.phase = pod.phase;
+      rehearsal_.End(*known->planned, State::kFinished);
+      return OkStatus();
+    }
+    if (known->written == written && known->planned->is_live()) return OkStatus();
+  }
+  RETURN_IF_ERROR(CreatePod(manifest.object, manifest.place));
+  pods_[pod.name].written = written;
+  if (const OwnerName owner = ReadOwnerName(manifest.object); !owner.kind.empty()) {
+    std::vector<PodName>& given = owners_[{pod.name.ns, owner}].given;
+    if (!Contains(given, pod.name)) given.push_back(pod.name);
+  }
+  return OkStatus();
+}
+
+Status World::ResolvePriority(const json::value& spec, ClusterPod& pod) const {
+  const std::string name = AsString(At(spec, {"priorityClassName"}));
+  if (!At(spec, {"priority"}).is_null()) return OkStatus();
+  if (name == "system-cluster-critical" || name == "system-node-critical") {
+    pod.priority = name == "system-node-critical" ? 2'000'001'000 : 2'000'000'000;
+    return OkStatus();
+  }
+  for (const auto& [class_name, object] : priority_classes_) {
+    if (name.empty() ? !IsTrue(At(object, {"globalDefault"})) : name != class_name) continue;
+    pod.priority = AsInteger(At(object, {"value"})).value_or(0);
+    pod.may_preempt = pod.may_preempt && At(object, {"preemptionPolicy"}) != "Never";
+    return OkStatus();
+  }
+  return name.empty()
+             ? OkStatus()
+             : Invalid("spec.priorityClassName: the plan has no PriorityClass {}", Quote(name));
+}
+
+Status World::CreatePod(const json::value& object, const std::string& place) {
+  const json::value& spec = At(object, {"spec"});
+  ClusterPod pod = ReadClusterPod(object);
+  pod.rules = ReadNodeRules(spec);  // also of a running pod, which may have to wait again
+  if (AsArray(At(spec, {"containers"})).empty() && !pod.finished())
+    return Invalid("spec.containers must list at least one container");
+  if (rehearsal_.pods().size() >= kMostPods)
+    return Invalid("a plan may have at most {} pods; lower the replicas", kMostPods);
+  PodEntry& entry = pods_[pod.name];
+  if (entry.planned != nullptr) rehearsal_.End(*entry.planned, State::kRemoved);
+
+  Status stored = ResolvePriority(spec, pod);
+  stored.Update(CheckRequestsEqualLimits(spec));
+  if (!stored.ok() && pod.node.empty() && !pod.finished()) {
+    entry.planned = &rehearsal_.Refuse(std::move(pod), Message(stored));
+    return OkStatus();
+  }
+  const bool skips_webhook = rehearsal_.cluster().settings.Exempts(pod.name.ns) ||
+                             TagValue(pod.labels, names::kWebhookLabel) == "ignore" ||
+                             TagValue(namespaces_[pod.name.ns], names::kWebhookLabel) == "ignore";
+  std::vector<std::string> warnings;
+  if (!stored.ok()) warnings.push_back(Message(stored));
+  entry.planned = &rehearsal_.Create(std::move(pod), skips_webhook, warnings);
+  for (const std::string& warning : warnings) Warn(place, warning);
+  return OkStatus();
+}
+
+void World::EndPods(std::vector<PodName>& pods, State state) {
+  for (const PodName& name : pods) {
+    PlannedPod& planned = *pods_.at(name).planned;
+    if (state == State::kRemoved || planned.is_live()) rehearsal_.End(planned, state);
+  }
+  if (state == State::kRemoved) pods.clear();
+}
+
+Status World::ApplyOwner(const Manifest& manifest) {
+  const OwnerKey key = {NamespaceOf(manifest.object), {manifest.kind, NameOf(manifest.object)}};
+  OwnerEntry& owner = owners_[key];
+  // A new template replaces the pods, as a rollout does.
+  const std::vector<PodSet> wanted = PodSetsOf(manifest.kind, manifest.object, 0);
+  for (const PodSet& before : PodSetsOf(owner.manifest.kind, owner.manifest.object, 0)) {
+    const PodSet* const after = FindBy(wanted, &PodSet::name, before.name);
+    if (HasEnded(manifest.object) ||
+        (after != nullptr && *after->pod_template == *before.pod_template))
+      continue;
+    EndPods(owner.made[before.name], State::kRemoved);
+    EndPods(owner.given, State::kRemoved);
+  }
+  owner.manifest = manifest;
+  return MakePods(key, owner);
+}
+
+Status World::MakeDaemons(const OwnerKey& key, OwnerEntry& owner) {
+  const json::value& pod_template = At(owner.manifest.object, {"spec", "template"});
+  const NodeRules rules = ReadNodeRules(At(pod_template, {"spec"}));
+  for (const auto& host : rehearsal_.cluster().book.hosts()) {
+    const PodName name{key.first, fmt::format("{}-{}", key.second.name, host->name)};
+    const auto tolerated = [&](const Taint& taint) { return Tolerates(rules.tolerations, taint); };
+    if (host->uid.empty() || pods_.contains(name) || !rules.Selects(host->labels, host->name) ||
+        !std::all_of(host->taints.begin(), host->taints.end(), tolerated))
+      continue;
+    json::value pod = PodFrom(pod_template, name, key.second);
+    if (json::object* const spec = pod.at("spec").if_object())
+      (*spec)["nodeSelector"] =
+          json::object{{"kubernetes.io/hostname", host->labels.at("kubernetes.io/hostname")}};
+    RETURN_IF_ERROR(CreatePod(pod, owner.manifest.place));
+  }
+  return OkStatus();
+}
+
+Status World::MakePods(const OwnerKey& key, OwnerEntry& owner) {
+  const json::value& object = owner.manifest.object;
+  // In a dump of a cluster, a ReplicaSet stands beside its Deployment, and both beside their pods.
+  const std::string made_by = ReadOwnerName(object).kind;
+  if (object.is_null() || made_by == "Deployment" || made_by == "JobSet" || made_by == "RayJob")
+    return OkStatus();
+  if (key.second.kind == "DaemonSet")
+    return owner.given.empty() ? MakeDaemons(key, owner) : OkStatus();
+  if (HasEnded(object) || IsSuspended(object)) {
+    const State state = HasEnded(object) ? State::kFinished : State::kRemoved;
+    EndPods(owner.given, state);
+    for (auto& [set, made] : owner.made) EndPods(made, state);
+    return OkStatus();
+  }
+  const auto count = [&](const std::vector<PodName>& pods, bool succeeded) {
+    return std::count_if(pods.begin(), pods.end(), [&](const PodName& name) {
+      const PlannedPod& planned = *pods_.at(name).planned;
+      return succeeded ? planned.pod.phase == "Succeeded"
+                       : planned.state != State::kFinished && planned.state != State::kRemoved;
+    });
+  };
+  const bool is_job = key.second.kind == "Job";
+  const std::int64_t succeeded =
+      std::max(count(owner.given, true),
+               AsInteger(At(object, {"status", "succeeded"})).value_or(0)) +
+      count(owner.made[""], true);
+  for (const PodSet& set : PodSetsOf(key.second.kind, object, succeeded)) {
+    if (!set.name.empty() && (!owner.given.empty() || !At(object, {"status"}).is_null()))
+      continue;  // its pods are in the dump
+    std::vector<PodName>& made = owner.made[set.name];
+    std::int64_t lacking = set.count - count(owner.given, false) - count(made, false) -
+                           (set.name.empty() ? 0 : count(made, true));
+    for (; lacking > 0; --lacking) {
+      PodName name{key.first};
+      for (size_t i = made.size();
+           name.name.empty() ||
+           (pods_.contains(name) && pods_[name].planned->state != State::kRemoved);
+           ++i)
+        name.name =
+            fmt::format("{}-{}{}{}", key.second.name, set.name, set.name.empty() ? "" : "-", i);
+      RETURN_IF_ERROR(
+          WithContext(CreatePod(PodFrom(*set.pod_template, name, key.second), owner.manifest.place),
+                      "its pod template"));
+      made.push_back(name);
+    }
+    for (std::vector<PodName>* pods : {&made, &owner.given}) {
+      for (; lacking < 0 && !pods->empty() && !(is_job && succeeded > 0); pods->pop_back()) {
+        PlannedPod& planned = *pods_.at(pods->back()).planned;
+        if (planned.state == State::kFinished) continue;
+        rehearsal_.End(planned, State::kRemoved);
+        ++lacking;
+      }
+    }
+  }
+  return OkStatus();
+}
+
+}  // namespace amvgpu::cli

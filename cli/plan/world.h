@@ -1,0 +1,59 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "cli/manifests/manifests.h"
+#include "cli/plan/rehearsal.h"
+#include "model/owner.h"
+
+namespace amvgpu::cli {
+
+// The objects of a plan. It does for them what Kubernetes' admission and controllers would.
+class World {
+ public:
+  explicit World(Settings settings) : rehearsal_(std::move(settings)) {}
+
+  // Creates or replaces the objects, and lets decisions settle.
+  Status Step(std::vector<Manifest> manifests, std::vector<std::string>& warnings);
+
+  const Rehearsal& rehearsal() const { return rehearsal_; }
+
+ private:
+  using OwnerKey = std::pair<std::string, OwnerName>;  // with its namespace
+
+  struct PodEntry {
+    PlannedPod* planned = nullptr;
+    json::value written;  // what the file said; null for a pod that an owner made
+  };
+
+  struct OwnerEntry {
+    std::vector<PodName> given;                        // in the files, with an owner reference
+    std::map<std::string, std::vector<PodName>> made;  // by pod set
+    Manifest manifest;
+  };
+
+  Status ApplySetting(const Manifest& manifest);
+  Status ApplyNode(const Manifest& manifest);
+  Status ApplyPod(const Manifest& manifest);
+  Status ApplyOwner(const Manifest& manifest);
+  Status MakePods(const OwnerKey& key, OwnerEntry& owner);
+  Status MakeDaemons(const OwnerKey& key, OwnerEntry& owner);
+  Status CreatePod(const json::value& object, const std::string& place);
+  Status ResolvePriority(const json::value& spec, ClusterPod& pod) const;
+  void EndPods(std::vector<PodName>& pods, PlannedPod::State state);
+  void Warn(const std::string& place, const std::string& warning);
+
+  Rehearsal rehearsal_;
+  std::map<std::string, json::value> priority_classes_;
+  std::map<std::string, Labels> namespaces_;
+  std::map<PodName, PodEntry> pods_;
+  std::map<OwnerKey, OwnerEntry> owners_;
+  std::vector<std::string> warnings_;
+  std::set<std::string> warned_;
+  int generated_names_ = 0;
+};
+
+}  // namespace amvgpu::cli

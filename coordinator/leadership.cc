@@ -1,0 +1,83 @@
+#include "coordinator/leadership.h"
+
+#include <limits>
+
+#include "policy/observe.h"
+#include "policy/verbs.h"
+
+namespace amvgpu {
+namespace {
+
+constexpr Time kWritesLandWithin = kBindTimeout + 1000;
+
+// The Lease's times are from this machine's clock whenever it is ours.
+Time CalendarNow() {
+  return std::chrono::duration_cast<Duration>(std::chrono::system_clock::now().time_since_epoch())
+      .count();
+}
+
+}  // namespace
+
+Leadership::Leadership(kube::Client& client, const std::string& ns, const std::string& lease,
+                       std::string identity, SharedCluster& cluster, Watches& watches)
+    : identity_(std::move(identity)), cluster_(cluster), watches_(watches) {
+  if (lease.empty()) {
+    term_ = {.holder = "the only replica", .safe_until = std::numeric_limits<Time>::max()};
+  } else {
+    lease_.emplace(
+        client,
+        kube::OneOf(
+            fmt::format("/apis/coordination.k8s.io/v1/namespaces/{}/leases", kube::Escape(ns)),
+            lease),
+        kube::Mirror::Handlers{[this](const json::value& object) { ObserveLease(object); },
+                               [this](const std::string&) { ObserveLease({}); }});
+  }
+  worker_.Start([this](const std::stop_token&) { return Step(); });
+}
+
+Leadership::~Leadership() { worker_.Stop(); }
+
+void Leadership::ObserveLease(const json::value& lease) {
+  const auto field = [&](std::string_view key) -> const json::value& {
+    return At(lease, {"spec", key});
+  };
+  const std::string holder = AsString(field("holderIdentity"));
+  const Time duration = AsInteger(field("leaseDurationSeconds")).value_or(0) * 1000;
+  const bool has_predecessor = AsInteger(field("leaseTransitions")).value_or(0) > 0;
+  const std::lock_guard lock(mutex_);
+  term_ = {.holder = holder.starts_with(identity_ + "_") ? holder : "",
+           .safe_from = has_predecessor ? ReadTime(field("acquireTime")) + kWritesLandWithin : 0,
+           .safe_until = ReadTime(field("renewTime")) + duration * 2 / 3};
+  worker_.Wake();
+}
+
+Leadership::Term Leadership::Current() const {
+  const std::lock_guard lock(mutex_);
+  return CalendarNow() < term_.safe_until ? term_ : Term();
+}
+
+Duration Leadership::Step() {
+  const Term term = Current();
+  if (term.holder != holder_) {
+    if (phase_ == Phase::kLeading) {
+      log::Info("standing by: the Lease has lapsed or passed on");
+      cluster_.Reset();
+      watches_.Relist();
+      own_writes_end_ = CalendarNow() + kWritesLandWithin;
+    }
+    holder_ = term.holder;
+    phase_ = holder_.empty() ? Phase::kStandingBy : Phase::kWaiting;
+  }
+  if (phase_ == Phase::kWaiting && CalendarNow() >= std::max(term.safe_from, own_writes_end_)) {
+    if (lease_) watches_.Relist();
+    phase_ = Phase::kListing;
+  }
+  if (phase_ == Phase::kListing && watches_.fresh()) {
+    StartLeading(*cluster_.Lock());
+    log::Info("leading, as {}", holder_);
+    phase_ = Phase::kLeading;
+  }
+  return phase_ == Phase::kWaiting || phase_ == Phase::kListing ? Duration(20) : Duration(1000);
+}
+
+}  // namespace amvgpu

@@ -1,0 +1,26 @@
+// Read once at start-up. docs/reference.md explains each.
+#pragma once
+
+#include <string>
+
+#include "policy/settings.h"
+
+namespace amvgpu {
+
+struct CoordinatorOptions {
+  Settings settings;
+  std::string kubeconfig;
+  std::string extender_address = "127.0.0.1:9396";
+  std::string probe_address = ":9395";
+  std::string webhook_address = ":9443";
+
+  std::string lease_name;  // empty: the only replica
+  std::string identity;    // empty: the host name
+
+  std::string webhook_config;
+  std::string certificate_file;  // empty: it issues its own
+  std::string key_file;
+  int certificate_seconds = 30 * 24 * 3600;
+};
+
+}  // namespace amvgpu

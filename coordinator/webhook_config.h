@@ -1,0 +1,34 @@
+#pragma once
+
+#include <functional>
+#include <mutex>
+#include <string>
+
+#include "base/change_signal.h"
+#include "kube/mirror.h"
+
+namespace amvgpu {
+
+// Our MutatingWebhookConfiguration, which every replica edits. Thread-safe.
+class WebhookConfig {
+ public:
+  WebhookConfig(kube::Client& client, std::string name);
+
+  // Lets `edit` change the list of webhooks, which is not empty, and writes it if it did. Returns
+  // whether the API server had it that way already.
+  StatusOr<bool> Ensure(const std::function<Status(json::array& webhooks)>& edit);
+
+  const ChangeSignal& changes() const { return changes_; }
+
+ private:
+  void Remember(const json::value& object);
+
+  kube::Client& client_;
+  const std::string name_;
+  ChangeSignal changes_;
+  std::mutex mutex_;
+  json::value object_;  // guarded by mutex_
+  kube::Mirror mirror_;
+};
+
+}  // namespace amvgpu

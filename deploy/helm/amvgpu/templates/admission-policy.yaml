@@ -1,0 +1,50 @@
+{{- if eq .Values.mode "coordinator" -}}
+{{- $name := include "amvgpu.name" (list . "bookings") -}}
+{{- $coordinator := printf "system:serviceaccount:%s:%s" .Release.Namespace (include "amvgpu.name" (list . "coordinator")) -}}
+{{- $plugin := printf "system:serviceaccount:%s:%s" .Release.Namespace (include "amvgpu.name" (list . "plugin")) -}}
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: {{ $name }}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      # A status update can change annotations too, and a Binding's are copied to its pod.
+      - {operations: [CREATE, UPDATE], apiGroups: [""], apiVersions: [v1], resources: [pods, pods/status, pods/binding, bindings]}
+  matchConditions:
+    - name: not-the-coordinator
+      expression: request.userInfo.username != {{ quote $coordinator }}
+  variables:
+    - name: after
+      expression: object.metadata.?annotations.orValue({})
+    - name: before
+      expression: "oldObject == null ? {} : oldObject.metadata.?annotations.orValue({})"
+    # A pod that has opted out of the webhook may bring its own booking, which the node checks.
+    - name: protected
+      expression: >-
+        ["amvgpu.io/hold"] +
+        (oldObject == null && request.kind.kind == "Pod" ? [] : ["hami.io/amd-devices-allocated"] +
+         (request.userInfo.username == {{ quote $plugin }} ? [] : ["hami.io/amd-devices-to-allocate", "hami.io/amd-cu-allocated"]))
+    - name: changed
+      expression: variables.protected.filter(key, variables.after[?key] != variables.before[?key])
+  validations:
+    - expression: size(variables.changed) == 0
+      messageExpression: >-
+        "only amvgpu may write the annotation " + variables.changed[0] + "; leave it as it is"
+      reason: Forbidden
+    - expression: >-
+        oldObject == null ||
+        !oldObject.spec.?schedulingGates.orValue([]).exists(gate, gate.name == "amvgpu.io/gate") ||
+        object.spec.?schedulingGates.orValue([]).exists(gate, gate.name == "amvgpu.io/gate")
+      message: only amvgpu may lift the gate amvgpu.io/gate; the pod's conditions say what it waits for
+      reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: {{ $name }}
+spec:
+  policyName: {{ $name }}
+  validationActions: [Deny]
+{{- end }}

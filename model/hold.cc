@@ -1,0 +1,31 @@
+#include "model/hold.h"
+
+#include "model/json.h"
+
+namespace amvgpu {
+namespace {
+
+constexpr int kVersion = 1;
+
+}  // namespace
+
+std::string EncodeHold(const Hold& hold) {
+  json::object object = {{"version", kVersion}};
+  if (!hold.node.empty()) object["node"] = hold.node;
+  if (!hold.allocated.empty()) object["allocated"] = hold.allocated;
+  if (!hold.victims.empty()) object["victims"] = ToJsonArray(hold.victims);
+  if (!hold.spared.empty()) object["spared"] = ToJsonArray(hold.spared);
+  return object.size() == 1 ? "" : ToText(object);
+}
+
+StatusOr<Hold> DecodeHold(std::string_view text) {
+  if (text.empty()) return Hold();
+  ASSIGN_OR_RETURN(const json::value object, ParseJson(text));
+  if (At(object, {"version"}) != kVersion) return Invalid("its version is not {}", kVersion);
+  return Hold{.node = AsString(At(object, {"node"})),
+              .allocated = AsString(At(object, {"allocated"})),
+              .victims = AsStrings(At(object, {"victims"})),
+              .spared = AsStrings(At(object, {"spared"}))};
+}
+
+}  // namespace amvgpu

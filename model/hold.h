@@ -1,0 +1,23 @@
+// The value of amvgpu.io/hold: the room that the coordinator keeps for a pod until it is bound.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/status.h"
+
+namespace amvgpu {
+
+struct Hold {
+  std::string node;                  // empty if nothing is held
+  std::string allocated;             // a booking
+  std::vector<std::string> victims;  // UIDs of the pods that must stop first
+  std::vector<std::string> spared;   // nodes where a hold came to nothing; it evicts there no more
+};
+
+// An empty hold is "".
+std::string EncodeHold(const Hold& hold);
+StatusOr<Hold> DecodeHold(std::string_view text);
+
+}  // namespace amvgpu

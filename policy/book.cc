@@ -1,0 +1,196 @@
+#include "policy/book.h"
+
+#include <algorithm>
+
+#include "base/collections.h"
+
+namespace amvgpu {
+namespace {
+
+void Add(Usage& usage, const Tenant& tenant, int sign) {
+  for (const auto& [card, load] : tenant.loads)
+    sign > 0 ? usage.cards[card] += load : usage.cards[card] -= load;
+  usage.room.Add(tenant.ask->room, sign);
+  usage.slots += sign * tenant.ask->slots;
+}
+
+// Works out the tenant's loads and use from its booking.
+void Weigh(Tenant& tenant) {
+  const Booking booking = BookingOf(tenant);
+  PeakLoad peak(tenant.init_done);
+  QuotaUse lasting;
+  tenant.use = {};
+  for (size_t i = 0; i < booking.size(); ++i) {
+    const auto& [role, request] = tenant.ask->demand.containers[i];
+    peak.Add(role, booking[i]);
+    if (role == Role::kInit && tenant.init_done) continue;
+    QuotaUse running = lasting;
+    for (const Share& share : booking[i]) {
+      running.memory += LoadOf(share).memory;
+      if (share.cus > Cus{}) running.cores += request.cores.value_or(Percent{100});
+    }
+    tenant.use = {std::max(tenant.use.memory, running.memory),
+                  std::max(tenant.use.cores, running.cores)};
+    if (role != Role::kInit) lasting = running;
+  }
+  const std::vector<Card>& cards = tenant.host->cards.cards;
+  tenant.loads.clear();
+  for (const auto& [id, load] : peak.Peak()) {
+    if (const Card* const card = FindBy(cards, &Card::id, id))
+      tenant.loads.push_back({static_cast<size_t>(card - cards.data()), load});
+  }
+}
+
+template <typename Amount>
+void Tighten(std::optional<Amount>& limit, const std::optional<Amount>& other) {
+  if (other) limit = std::min(*other, limit.value_or(*other));
+}
+
+}  // namespace
+
+Booking BookingOf(const Tenant& tenant) {
+  if (tenant.allocated.empty()) return {};
+  std::vector<bool> wants_cards;
+  wants_cards.reserve(tenant.ask->demand.containers.size());
+  for (const Demand::Part& part : tenant.ask->demand.containers)
+    wants_cards.push_back(part.request.cards > 0);
+  return AlignBooking(DecodeBooking(tenant.allocated).value_or(Booking()), wants_cards)
+      .value_or(Booking());
+}
+
+Status Book::UpdateNode(const ClusterNode& node) {
+  const StatusOr<NodeCards> read = ReadNodeCards(node);
+  Host& host = HostNamed(node.name);
+  const auto set = [this](auto& field, const auto& value) {
+    if (field != value) NoteNewRoom();
+    field = value;
+  };
+  set(host.uid, node.uid);
+  set(host.labels, node.labels);
+  set(host.taints, node.taints);
+  set(host.state, node.state);
+  set(host.room, node.room);
+  set(host.slots, SlotsOf(node));
+  SetCards(host, read.value_or(NodeCards()));
+  return read.status();
+}
+
+void Book::SetCards(Host& host, NodeCards cards) {
+  if (cards == host.cards) return;
+  for (const Tenant* tenant : host.tenants) Count(*tenant, -1);
+  host.cards = std::move(cards);
+  host.claimed.cards = host.firm.cards = CardLoads(host.cards.cards.size());
+  host.fullness = 0;
+  for (Tenant* tenant : host.tenants) {
+    Weigh(*tenant);
+    Count(*tenant, +1);
+  }
+  NoteNewRoom();
+}
+
+void Book::RemoveNode(const std::string& uid) {
+  for (const auto& host : hosts_) {
+    if (host->uid != uid) continue;
+    host->uid.clear();
+    host->state = NodeState::kUnknown;
+    SetCards(*host, {});
+    NoteNewRoom();
+  }
+}
+
+void Book::UpdateQuota(const ResourceQuota& quota) {
+  if (std::exchange(namespaces_[quota.ns].quotas[quota.uid], quota.budget) != quota.budget)
+    NoteNewRoom();
+}
+
+void Book::RemoveQuota(const std::string& uid) {
+  for (auto& [name, ns] : namespaces_) ns.quotas.erase(uid);
+  NoteNewRoom();
+}
+
+Host* Book::FindHost(std::string_view name) const {
+  const auto found = hosts_by_name_.find(name);
+  return found == hosts_by_name_.end() ? nullptr : found->second;
+}
+
+Host& Book::HostNamed(const std::string& name) {
+  if (Host* const known = FindHost(name)) return *known;
+  if (unused_hosts_.empty()) {
+    unused_hosts_.push_back(hosts_.size());
+    hosts_.push_back(std::make_unique<Host>());
+  }
+  Host& host = *hosts_[unused_hosts_.back()];
+  host = {.name = name, .index = unused_hosts_.back()};
+  unused_hosts_.pop_back();
+  return *(hosts_by_name_[name] = &host);
+}
+
+Budget Book::LimitOf(const std::string& ns) const {
+  Budget limit;
+  if (const Namespace* const entry = Find(namespaces_, ns)) {
+    for (const auto& [uid, quota] : entry->quotas) {
+      Tighten(limit.memory, quota.memory);
+      Tighten(limit.cores, quota.cores);
+    }
+  }
+  return limit;
+}
+
+Budget Book::BudgetOf(const std::string& ns) const {
+  Budget left = LimitOf(ns);
+  if (left.memory) left.memory = std::max(MiB{}, *left.memory - namespaces_.at(ns).use.memory);
+  if (left.cores) left.cores = std::max(Percent{}, *left.cores - namespaces_.at(ns).use.cores);
+  return left;
+}
+
+void Book::Claim(Tenant& tenant, Host& host, std::string allocated, Stage stage) {
+  Release(tenant);
+  tenant.host = &host;
+  tenant.allocated = std::move(allocated);
+  tenant.stage = stage;
+  host.tenants.push_back(&tenant);
+  Weigh(tenant);
+  Count(tenant, +1);
+}
+
+void Book::SetStage(Tenant& tenant, Stage stage) {
+  Count(tenant, -1);
+  tenant.stage = stage;
+  Count(tenant, +1);
+}
+
+void Book::Release(Tenant& tenant) {
+  Count(tenant, -1);
+  if (tenant.host != nullptr) std::erase(tenant.host->tenants, &tenant);
+  tenant.host = nullptr;
+  tenant.allocated.clear();
+  tenant.loads.clear();
+  tenant.stage = Stage::kWaiting;
+}
+
+void Book::Count(const Tenant& tenant, int sign) {
+  if (tenant.host == nullptr) return;
+  Host& host = *tenant.host;
+  Add(host.claimed, tenant, sign);
+  if (tenant.stage >= Stage::kCleared) Add(host.firm, tenant, sign);
+  if (tenant.allocated.empty()) return;
+  host.fullness = Fullness(host.cards, host.claimed.cards);
+  QuotaUse& use = namespaces_[tenant.name.ns].use;
+  use.memory.count += sign * tenant.use.memory.count;
+  use.cores.count += sign * tenant.use.cores.count;
+}
+
+void Book::ForgetUnused() {
+  for (const auto& host : hosts_) {
+    if (host->name.empty() || !host->uid.empty() || !host->tenants.empty()) continue;
+    hosts_by_name_.erase(host->name);
+    unused_hosts_.push_back(host->index);
+    *host = {.index = host->index};
+  }
+  std::erase_if(namespaces_, [](const auto& entry) {
+    const Namespace& ns = entry.second;
+    return ns.quotas.empty() && ns.use.memory == MiB{} && ns.use.cores == Percent{};
+  });
+}
+
+}  // namespace amvgpu

@@ -1,0 +1,96 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "policy/tenant.h"
+
+namespace amvgpu {
+
+struct Usage {
+  CardLoads cards;
+  Room room;
+  std::int64_t slots = 0;
+};
+
+// A node. It outlives its Node object for as long as pods are bound to it.
+struct Host {
+  std::string name;
+  size_t index = 0;
+  std::string uid;  // empty without a Node object
+  Labels labels;
+  std::vector<Taint> taints;
+  NodeState state = NodeState::kUnknown;
+  Room room;
+  // kubelet fails a pod for good if it has too few. It has none while the plugin is down.
+  std::int64_t slots = 0;
+  NodeCards cards;
+
+  Usage claimed;  // by every tenant; more than there is while a hold waits for its victims
+  Usage firm;     // by those from kCleared on
+  float fullness = 0;
+  std::vector<Tenant*> tenants;
+};
+
+// One list of shares for each container; none if the booking is malformed.
+Booking BookingOf(const Tenant& tenant);
+
+// Who has what on every node.
+class Book {
+ public:
+  struct Namespace {
+    std::map<std::string, Budget> quotas;  // by UID
+    QuotaUse use;
+  };
+
+  // A node whose registration is malformed offers no card, and the error says why.
+  Status UpdateNode(const ClusterNode& node);
+  void RemoveNode(const std::string& uid);
+  void UpdateQuota(const ResourceQuota& quota);
+  void RemoveQuota(const std::string& uid);
+
+  Host* FindHost(std::string_view name) const;
+  Host& HostNamed(const std::string& name);
+  // An entry without a name is unused.
+  const std::vector<std::unique_ptr<Host>>& hosts() const { return hosts_; }
+  const std::map<std::string, Namespace>& namespaces() const { return namespaces_; }
+
+  // The tightest of the namespace's ResourceQuotas, and what is left of that.
+  Budget LimitOf(const std::string& ns) const;
+  Budget BudgetOf(const std::string& ns) const;
+
+  // Replaces the tenant's claim. None of these three counts as new room.
+  void Claim(Tenant& tenant, Host& host, std::string allocated, Stage stage);
+  void SetStage(Tenant& tenant, Stage stage);
+  void Release(Tenant& tenant);
+
+  // For trials: with -1 the claim no longer counts, and with +1 it counts again.
+  void Count(const Tenant& tenant, int sign);
+
+  // Whether something has happened that may let a waiting pod in.
+  void NoteNewRoom() { has_new_room_ = true; }
+  bool has_new_room() const { return has_new_room_; }
+  bool TakeNewRoom() { return std::exchange(has_new_room_, false); }
+
+  void ForgetUnused();
+
+ private:
+  struct TextHash : std::hash<std::string_view> {
+    using is_transparent = void;
+  };
+
+  void SetCards(Host& host, NodeCards cards);
+
+  std::vector<std::unique_ptr<Host>> hosts_;
+  std::vector<size_t> unused_hosts_;
+  std::unordered_map<std::string, Host*, TextHash, std::equal_to<>> hosts_by_name_;
+  std::map<std::string, Namespace> namespaces_;
+  bool has_new_room_ = false;
+};
+
+}  // namespace amvgpu

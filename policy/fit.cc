@@ -1,0 +1,118 @@
+#include "policy/fit.h"
+
+#include <algorithm>
+
+#include "base/collections.h"
+
+namespace amvgpu {
+namespace {
+
+// In the order of Room, and in kube-scheduler's words.
+constexpr std::array kShortages = {"Insufficient cpu", "Insufficient memory",
+                                   "Insufficient ephemeral-storage", "Too many pods"};
+
+std::optional<Misfit> CheckRoom(const Room& wanted, const Host& host, const Usage& usage) {
+  for (size_t i = 0; i < kShortages.size(); ++i) {
+    if (wanted.amounts[i] > 0 && usage.room.amounts[i] + wanted.amounts[i] > host.room.amounts[i])
+      return Misfit{kShortages[i]};
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+Search SearchFor(const Book& book, const Tenant& tenant) {
+  const Application& application = *tenant.application;
+  return {*tenant.ask, book.BudgetOf(tenant.name.ns),
+          application.gated ? nullptr : &application.offered};
+}
+
+std::optional<Misfit> CheckNode(const Search& search, const Host& host) {
+  if (search.offered != nullptr) {
+    if (host.index < search.offered->size() && (*search.offered)[host.index]) return std::nullopt;
+    return Misfit{"node(s) were ruled out by kube-scheduler"};
+  }
+  if (host.state == NodeState::kUnschedulable) return Misfit{"node(s) were unschedulable"};
+  if (host.state != NodeState::kReady) return Misfit{"node(s) were not ready"};
+  const NodeRules& rules = search.ask.rules;
+  for (const Taint& taint : host.taints) {
+    if (!Tolerates(rules.tolerations, taint)) return Misfit{"node(s) had untolerated taint(s)"};
+  }
+  if (!rules.Selects(host.labels, host.name))
+    return Misfit{"node(s) didn't match Pod's node affinity/selector"};
+  return std::nullopt;
+}
+
+std::optional<Misfit> CheckCards(const Search& search, const Host& host, const Usage& usage) {
+  if (!search.ask.wants_cards()) return std::nullopt;
+  if (const auto misfit = CheckFit(search.ask.demand, host.cards, usage.cards, search.budget))
+    return misfit;
+  if (usage.slots + search.ask.slots > host.slots) return Misfit{"Insufficient amd.com/gpu"};
+  return std::nullopt;
+}
+
+std::optional<Misfit> CheckRoomAndCards(const Search& search, const Host& host,
+                                        const Usage& usage) {
+  if (const auto misfit = CheckCards(search, host, usage)) return misfit;
+  return CheckRoom(search.ask.room, host, usage);
+}
+
+std::optional<Misfit> CheckAll(const Search& search, const Host& host) {
+  if (const auto misfit = CheckNode(search, host)) return misfit;
+  return CheckRoomAndCards(search, host, host.claimed);
+}
+
+// kube-scheduler shuffles the nodes, so ties go by name: a burst then fills one node.
+bool Prefers(const Ask& ask, const Host& a, const Host& b) {
+  if (!ask.wants_cards()) {
+    // As the default scheduler, which will place it.
+    const auto free_cpu = [](const Host& host) {
+      return host.room.amounts[0] - host.claimed.room.amounts[0];
+    };
+    if (free_cpu(a) != free_cpu(b)) return free_cpu(a) > free_cpu(b);
+  } else if (a.fullness != b.fullness) {
+    return (a.fullness < b.fullness) == ask.demand.preferences.spread_over_nodes;
+  }
+  return a.name < b.name;
+}
+
+Host* BestHost(const Book& book, const Search& search) {
+  Host* best = nullptr;
+  for (const auto& host : book.hosts()) {
+    if (host->claimed.slots + search.ask.slots > host->slots && search.ask.wants_cards()) continue;
+    if (host->uid.empty() || (best != nullptr && !Prefers(search.ask, *host, *best))) continue;
+    if (!CheckAll(search, *host)) best = host.get();
+  }
+  return best;
+}
+
+std::string BookOn(const Search& search, const Host& host) {
+  if (!search.ask.wants_cards()) return "";
+  return EncodeBooking(
+      Place(search.ask.demand, host.cards, host.claimed.cards, search.budget).booking.value());
+}
+
+bool ClaimIsSound(const Tenant& tenant) {
+  const Host& host = *tenant.host;
+  const bool counted = tenant.stage >= Stage::kCleared;
+  if (host.uid.empty()) return false;
+  if (!tenant.ask->wants_cards()) return true;
+  if (host.firm.slots + (counted ? 0 : tenant.ask->slots) > host.slots) return false;
+  const Booking booking = BookingOf(tenant);
+  for (const std::vector<Share>& shares : booking) {
+    for (const Share& share : shares) {
+      const Card* const card = FindBy(host.cards.cards, &Card::id, share.id);
+      if (card == nullptr || !MayUse(tenant.ask->demand.preferences, host.cards, *card))
+        return false;
+    }
+  }
+  return !booking.empty() &&
+         std::all_of(tenant.loads.begin(), tenant.loads.end(), [&](const Tenant::CardLoad& own) {
+           const Card& card = host.cards.cards[own.card];
+           Load load = host.firm.cards[own.card];
+           if (!counted) load += own.load;
+           return load.slots <= card.slots && load.memory <= card.memory && load.cus <= card.cus;
+         });
+}
+
+}  // namespace amvgpu

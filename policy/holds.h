@@ -1,0 +1,39 @@
+// The life of a hold: from the decision, through the victims' leaving, to its use or its end.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "policy/cluster.h"
+
+namespace amvgpu {
+
+// Whether it waits for us, and not for another gate or for kube-scheduler's first look.
+bool AwaitsDecision(const Tenant& tenant);
+
+// Puts the workload in line or takes it out, as its pods' states demand.
+void Requeue(Cluster& cluster, Workload& workload);
+
+// Changes an unbound tenant's stage.
+void Advance(Cluster& cluster, Tenant& tenant, Stage stage);
+
+void SetExplanation(Cluster& cluster, Tenant& tenant,
+                    std::shared_ptr<const Explanation> explanation);
+
+// Marks the victims, and returns the pods that must stop. One that only has a hold just loses it.
+std::vector<std::string> Displace(Cluster& cluster, const Workload& preemptor,
+                                  const std::vector<Workload*>& victims);
+
+// Makes a hold of the claim that the tenant has just been given.
+void StartHold(Cluster& cluster, Tenant& tenant, const std::vector<std::string>& victims);
+
+// The pod waits again.
+void DropHold(Cluster& cluster, Tenant& tenant);
+
+// Clears a hold whose victims are gone, and drops one that can no longer come true.
+void ReviewHold(Cluster& cluster, Tenant& tenant);
+
+// What the pod's annotation should say.
+Hold HoldOf(const Tenant& tenant);
+
+}  // namespace amvgpu

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <set>
+
+#include "policy/tenant.h"
+
+namespace amvgpu {
+
+// Higher priority first, then older.
+inline bool GoesBefore(const Workload& a, const Workload& b) {
+  return a.priority != b.priority ? a.priority > b.priority : a.created < b.created;
+}
+
+// Waiting workloads in order. One that was tried in vain is set aside until there is new room.
+// A workload's priority and age must not change while it is in a line.
+class Line {
+ public:
+  void Add(Workload& workload) {
+    aside_.erase(&workload);
+    due_.insert(&workload);
+  }
+
+  void Remove(Workload& workload) {
+    due_.erase(&workload);
+    aside_.erase(&workload);
+  }
+
+  void SetAside(Workload& workload) { aside_.insert(due_.extract(&workload)); }
+  void RetryAll() { due_.merge(aside_); }
+
+  Workload* head() const { return due_.empty() ? nullptr : *due_.begin(); }
+  size_t size() const { return due_.size() + aside_.size(); }
+
+ private:
+  struct Order {
+    bool operator()(const Workload* a, const Workload* b) const { return GoesBefore(*a, *b); }
+  };
+
+  std::set<Workload*, Order> due_;
+  std::set<Workload*, Order> aside_;
+};
+
+}  // namespace amvgpu

@@ -1,0 +1,42 @@
+// What an operator chooses. docs/reference.md explains each.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "model/demand.h"
+#include "model/units.h"
+
+namespace amvgpu {
+
+struct Settings {
+  std::string scheduler_name = "amvgpu";
+  std::string own_namespace = "amvgpu-system";
+  PlacementDefaults placement;
+
+  // For omitted limits. A size of 0 means the whole card.
+  int default_cards = 1;
+  MiB default_memory;
+  Percent default_cores;
+
+  int hold_seconds = 30;
+
+  // The webhook does not see these namespaces.
+  bool Exempts(const std::string& ns) const { return ns == "kube-system" || ns == own_namespace; }
+};
+
+// A setting as the coordinator and `plan` both take it on the command line.
+struct SettingFlag {
+  std::string name;
+  std::string type;
+  std::string shown;  // the default
+  std::string help;
+  std::function<Status(const std::string&)> set;
+  bool* on = nullptr;  // in place of `set`, for a switch
+};
+
+// They write into `settings`.
+std::vector<SettingFlag> FlagsOf(Settings& settings);
+
+}  // namespace amvgpu

@@ -1,0 +1,228 @@
+#include "policy/victims.h"
+
+#include <algorithm>
+#include <limits>
+#include <tuple>
+
+#include "base/collections.h"
+
+namespace amvgpu {
+namespace {
+
+// Bounds the time of one search on a large cluster. The most promising nodes go first.
+constexpr size_t kMostNodesCompared = 64;
+constexpr std::int64_t kNoPriority = std::numeric_limits<std::int64_t>::min();
+
+struct Candidate {
+  Workload* workload;
+  bool leaving;
+  std::vector<size_t> cards;  // on this node
+  double size = 0;            // in cards
+
+  std::int64_t priority() const { return leaving ? kNoPriority : workload->priority; }
+};
+
+using Candidates = std::vector<Candidate>;
+
+struct Cost {
+  std::int64_t top_priority = kNoPriority;
+  size_t pods = 0;
+  Moment oldest{std::numeric_limits<Time>::max()};
+
+  void Add(const Workload& workload, Time now) {
+    if (IsLeaving(workload, now)) return;
+    top_priority = std::max(top_priority, workload.priority);
+    pods += workload.pods.size();
+    oldest = std::min(oldest, workload.admitted);
+  }
+
+  bool operator<(const Cost& other) const {
+    return std::tie(top_priority, pods, other.oldest) <
+           std::tie(other.top_priority, other.pods, oldest);
+  }
+};
+
+// Waiting a moment for a pod that goes anyway beats evicting another.
+bool MayGo(const Workload& workload, const VictimRules& rules) {
+  bool gone_soon = true;
+  for (const Tenant* tenant : workload.pods) {
+    if (tenant->belongs_to_node || (tenant->deleting && !IsLeaving(*tenant, rules.now)))
+      return false;
+    gone_soon = gone_soon && tenant->deleting && tenant->leaves_by < rules.now + kPatience;
+  }
+  return gone_soon || rules.allows(workload);
+}
+
+Candidates CandidatesOn(const Host& host, const VictimRules& rules) {
+  Candidates candidates;
+  for (const Tenant* tenant : host.tenants) {
+    Workload* const workload = tenant->workload;
+    Candidate* candidate =
+        workload->pods.size() > 1 ? FindBy(candidates, &Candidate::workload, workload) : nullptr;
+    if (candidate == nullptr) {
+      if (workload->lifted || !MayGo(*workload, rules)) continue;
+      candidate = &candidates.emplace_back(Candidate{workload, IsLeaving(*workload, rules.now)});
+    }
+    for (const auto& [position, load] : tenant->loads) {
+      const Card& card = host.cards.cards[position];
+      candidate->cards.push_back(position);
+      candidate->size += std::max(static_cast<double>(load.memory.count) /
+                                      static_cast<double>(std::max(card.memory, MiB{1}).count),
+                                  static_cast<double>(load.cus.count) /
+                                      static_cast<double>(std::max(card.cus, Cus{1}).count));
+    }
+  }
+  return candidates;
+}
+
+// Searches one node.
+class NodeSearch {
+ public:
+  NodeSearch(Book& book, const Search& search, const VictimRules& rules, Host& host)
+      : book_(book), search_(search), rules_(rules), host_(host) {}
+
+  // Taking the newest first loses the least work, and taking the largest first evicts the fewest.
+  template <typename Offer>
+  bool Run(Candidates candidates, const Offer& offer) {
+    if (!FitsWithoutAny(candidates)) return false;
+    for (const bool largest_first : {false, true}) {
+      std::sort(candidates.begin(), candidates.end(), [&](const Candidate& a, const Candidate& b) {
+        if (a.priority() != b.priority()) return a.priority() < b.priority();
+        if (largest_first && a.size != b.size) return a.size > b.size;
+        return a.workload->admitted > b.workload->admitted;
+      });
+      std::vector<size_t> cards = CardsByCost(candidates);
+      // Each card gets its turn at the front, followed by the cheapest others.
+      for (size_t turn = 0; turn < cards.size(); ++turn) {
+        std::swap(cards[0], cards[turn]);
+        Try(candidates, cards, offer);
+      }
+      Try(candidates, {}, offer);
+    }
+    return true;
+  }
+
+ private:
+  bool Fits() const { return !CheckRoomAndCards(search_, host_, host_.claimed); }
+
+  bool FitsWithoutAny(const Candidates& candidates) {
+    Trial trial(book_);
+    for (const Candidate& candidate : candidates) trial.Lift(*candidate.workload);
+    return Fits();
+  }
+
+  std::vector<size_t> CardsByCost(const Candidates& candidates) const {
+    std::map<size_t, Cost> costs;
+    for (const Candidate& candidate : candidates) {
+      for (const size_t card : candidate.cards) costs[card].Add(*candidate.workload, rules_.now);
+    }
+    std::vector<size_t> cards;
+    cards.reserve(costs.size());
+    for (const auto& [card, cost] : costs) cards.push_back(card);
+    std::stable_sort(cards.begin(), cards.end(),
+                     [&](size_t a, size_t b) { return costs[a] < costs[b]; });
+    return cards;
+  }
+
+  // Lifts those on `cards`, card by card, and then all others, until the pod fits.
+  template <typename Offer>
+  void Try(const Candidates& candidates, const std::vector<size_t>& cards, const Offer& offer) {
+    Trial trial(book_);
+    for (size_t turn = 0; turn <= cards.size(); ++turn) {
+      // Once the cards fit, CPU or memory is lacking, and any pod on the node can give that.
+      if (!CheckCards(search_, host_, host_.claimed)) turn = cards.size();
+      for (const Candidate& candidate : candidates) {
+        if (turn < cards.size() && !Contains(candidate.cards, cards[turn])) continue;
+        if (candidate.workload->lifted || !MayGo(*candidate.workload, rules_)) continue;
+        trial.Lift(*candidate.workload);
+        if (!Fits()) continue;
+        trial.Minimise([this] { return Fits(); });
+        return offer(trial.lifted());
+      }
+    }
+  }
+
+  Book& book_;
+  const Search& search_;
+  const VictimRules& rules_;
+  Host& host_;
+};
+
+}  // namespace
+
+bool IsLeaving(const Tenant& tenant, Time now) {
+  return tenant.leaves_by != 0 && now < tenant.leaves_by + kPatience;
+}
+
+bool IsLeaving(const Workload& workload, Time now) {
+  return std::all_of(workload.pods.begin(), workload.pods.end(), [now](const Tenant* tenant) {
+    return tenant->stage == Stage::kWaiting || IsLeaving(*tenant, now);
+  });
+}
+
+void Trial::Count(Workload& workload, int sign) {
+  workload.lifted = sign < 0;
+  for (const Tenant* tenant : workload.pods) book_.Count(*tenant, sign);
+}
+
+void Trial::Lift(Workload& workload) {
+  Count(workload, -1);
+  lifted_.push_back(&workload);
+}
+
+void Trial::Undo() {
+  for (Workload* workload : std::exchange(lifted_, {})) Count(*workload, +1);
+}
+
+void Trial::Minimise(const std::function<bool()>& fits) {
+  for (size_t i = lifted_.size(); i-- > 0;) {
+    Count(*lifted_[i], +1);
+    if (fits()) {
+      lifted_.erase(lifted_.begin() + static_cast<std::ptrdiff_t>(i));
+    } else {
+      Count(*lifted_[i], -1);
+    }
+  }
+}
+
+std::optional<Victims> FindVictims(Book& book, const Search& search, const VictimRules& rules) {
+  struct Prospect {
+    Cost least;
+    Host* host;
+    Candidates candidates;
+  };
+  std::vector<Prospect> prospects;
+  for (const auto& host : book.hosts()) {
+    if (host->uid.empty() || CheckNode(search, *host) || Contains(rules.spared_nodes, host->name))
+      continue;
+    Prospect prospect{
+        {std::numeric_limits<std::int64_t>::max()}, host.get(), CandidatesOn(*host, rules)};
+    for (const Candidate& candidate : prospect.candidates) {
+      Cost alone;
+      alone.Add(*candidate.workload, rules.now);
+      prospect.least = std::min(prospect.least, alone);
+    }
+    if (!prospect.candidates.empty()) prospects.push_back(std::move(prospect));
+  }
+  std::stable_sort(prospects.begin(), prospects.end(),
+                   [](const Prospect& a, const Prospect& b) { return a.least < b.least; });
+
+  std::optional<Victims> best;
+  Cost best_cost;
+  size_t compared = 0;
+  for (Prospect& prospect : prospects) {
+    if (best && (compared >= kMostNodesCompared || !(prospect.least < best_cost))) break;
+    const auto offer = [&](const std::vector<Workload*>& workloads) {
+      Cost cost;
+      for (const Workload* workload : workloads) cost.Add(*workload, rules.now);
+      if (best && !(cost < best_cost)) return;
+      best = {prospect.host, workloads};
+      best_cost = cost;
+    };
+    if (NodeSearch(book, search, rules, *prospect.host).Run(std::move(prospect.candidates), offer))
+      ++compared;
+  }
+  return best;
+}
+
+}  // namespace amvgpu

@@ -1,0 +1,57 @@
+// Whom to evict so that a pod fits a node.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "policy/fit.h"
+
+namespace amvgpu {
+
+// How long after it should have gone we stop counting on a pod's leaving.
+inline constexpr Time kPatience = 60'000;
+
+bool IsLeaving(const Tenant& tenant, Time now);
+bool IsLeaving(const Workload& workload, Time now);
+
+// Takes workloads out of the book for a trial, and puts them back when it ends.
+class Trial {
+ public:
+  explicit Trial(Book& book) : book_(book) {}
+  Trial(const Trial&) = delete;
+  ~Trial() { Undo(); }
+
+  void Lift(Workload& workload);
+  void Undo();
+
+  // Puts back, last lifted first, each workload that `fits` can do without.
+  void Minimise(const std::function<bool()>& fits);
+
+  const std::vector<Workload*>& lifted() const { return lifted_; }
+
+ private:
+  void Count(Workload& workload, int sign);
+
+  Book& book_;
+  std::vector<Workload*> lifted_;
+};
+
+struct VictimRules {
+  Time now;
+  // Asked again before each removal, as earlier ones can change the answer.
+  std::function<bool(const Workload&)> allows;
+  const std::vector<std::string>& spared_nodes;
+};
+
+struct Victims {
+  Host* host;
+  std::vector<Workload*> workloads;
+};
+
+// The cheapest set after whose leaving the pod fits, with none that could stay: the lowest top
+// priority, then the fewest, then the most recently admitted. Pods that are leaving cost nothing.
+// The book is as before when it returns.
+std::optional<Victims> FindVictims(Book& book, const Search& search, const VictimRules& rules);
+
+}  // namespace amvgpu

@@ -1,0 +1,102 @@
+"""These need a real API server and no node: scripts/control-plane -- pytest-3 tests/coordinator"""
+import os
+
+import pytest
+
+import api
+import replicas
+import scene
+from objects import pod, priority_class
+from observing import eventually
+from proxy import Proxy
+
+SETTINGS = ("coordinator.holdSeconds=2",)
+
+
+def pytest_collection_modifyitems():
+    if not os.environ.get("KUBECONFIG", "").startswith(os.environ.get("CLUSTER_DIR", "\0")):
+        pytest.exit(__doc__, returncode=2)
+
+
+def webhook_answers():
+    try:
+        return api.post("/api/v1/namespaces/default/pods?dryRun=All", pod("check"))[
+            "spec"]["schedulerName"] == "amvgpu"
+    except api.Refused:
+        return False
+
+
+class Deployment:
+    """Keeps one leading replica between tests, and renews it when a test has disturbed it."""
+
+    def __init__(self):
+        self.proxy = Proxy()
+        self.replicas = []
+        self.plain = False
+
+    @property
+    def leader(self):
+        return self.replicas[0]
+
+    def add(self, settings=(), **options):
+        self.plain = False
+        replica = replicas.Replica(len(self.replicas), SETTINGS + settings, **options)
+        self.replicas.append(replica)
+        if replica is self.leader:
+            replica.take_webhook()
+        replica.start_scheduler()
+        replica.start_coordinator()
+        return replica
+
+    def serve_webhook_from(self, replica):
+        replica.take_webhook()
+        eventually(webhook_answers, "the webhook")
+
+    def restart(self, **options):
+        self.stop()
+        self.add(via=self.proxy.url, **options).await_lead()
+        self.serve_webhook_from(self.leader)
+        self.plain = not options
+
+    def stop(self):
+        while self.replicas:
+            self.replicas.pop().stop()
+        replicas.forget_lease()
+
+
+@pytest.fixture(scope="session")
+def installed():
+    replicas.install()
+    replicas.apply(priority_class("low", -100), priority_class("high", 100),
+                   priority_class("top", 200),
+                   priority_class("polite", 100, preemptionPolicy="Never"))
+    deployment = Deployment()
+    yield deployment
+    deployment.stop()
+
+
+@pytest.fixture(autouse=True)
+def amvgpu(installed):
+    if not installed.plain:
+        installed.restart()
+    yield installed
+    installed.proxy.heal()
+    scene.assert_no_card_is_overbooked()
+    scene.clear()
+    if installed.plain:
+        eventually(lambda: "device_uuid" not in installed.leader.fetch("/metrics"), "an empty book")
+
+
+@pytest.fixture
+def proxy(amvgpu):
+    return amvgpu.proxy
+
+
+@pytest.fixture
+def add_nodes(amvgpu):
+    """Returns once the coordinator knows them, so that the webhook's choice is certain."""
+    def add(*nodes):
+        scene.create(*nodes)
+        last = f'node="{nodes[-1]["metadata"]["name"]}"'
+        eventually(lambda: last in amvgpu.leader.fetch("/metrics"), "the nodes to be seen")
+    return add

@@ -1,0 +1,109 @@
+"""The webhook, its certificate, the admission policy and the coordinator's rights."""
+import base64
+import ssl
+import subprocess
+
+import pytest
+
+import api
+import replicas
+import scene
+from objects import ALLOCATED, HOLD, node, pod
+from observing import eventually
+from scene import create, run, waits
+
+
+def served(replica):
+    return ssl.get_server_certificate(("127.0.0.1", replica.webhook))
+
+
+def test_only_the_coordinator_changes_bookings_and_lifts_the_gate(add_nodes):
+    add_nodes(node("n1"))
+    run(pod("holder"))
+    create(pod("waiter"))
+    waits("waiter", "WaitingForCard")
+    for target, change, message in [
+            ("holder", {"metadata": {"annotations": {ALLOCATED: "x"}}}, ALLOCATED),
+            ("holder", {"metadata": {"annotations": None}}, ALLOCATED),
+            ("holder/status", {"metadata": {"annotations": {ALLOCATED: None}}}, ALLOCATED),
+            ("waiter", {"metadata": {"annotations": {HOLD: "{}"}}}, HOLD),
+            ("waiter", {"spec": {"schedulingGates": None}}, "only amvgpu may lift the gate")]:
+        with pytest.raises(api.Refused, match=message):
+            api.patch(f"/api/v1/namespaces/default/pods/{target}", change)
+    with pytest.raises(api.Refused, match=HOLD):
+        create(scene.past_the_gate(pod("forger", annotations={HOLD: "{}"})))
+
+    create(pod("plain", gpu=0))
+    binding = {"metadata": {"name": "plain"}, "target": {"name": "n1"}}
+    with pytest.raises(api.Refused, match=ALLOCATED):
+        api.post(scene.path("plain") + "/binding",
+                 {**binding, "metadata": {"name": "plain", "annotations": {ALLOCATED: "x"}}})
+    api.post(scene.path("plain") + "/binding", binding)
+    for name in ("holder", "waiter", "plain"):
+        api.patch(scene.path(name), {"metadata": {"annotations": {"note": "fine"}}})
+
+
+def test_a_copied_pod_loses_its_hold_and_keeps_other_gates(add_nodes):
+    add_nodes(node("n1"))
+    run(pod("holder"))
+    create(pod("copy", annotations={HOLD: "{}"}, schedulingGates=[{"name": "example.com/mine"}]))
+    assert scene.gated("copy") and scene.hold("copy") == {}
+    scene.stop("holder")
+    run(pod("overtakes", 1024, 10))
+    scene.stop("overtakes")
+    api.patch(scene.path("copy"), {"spec": {"schedulingGates": [{"name": "amvgpu.io/gate"}]}})
+    scene.bound("copy")
+
+
+def test_without_the_coordinator_only_gpu_pods_are_refused(amvgpu):
+    amvgpu.plain = False
+    amvgpu.stop()
+    create(pod("cpu", gpu=0), pod("system", namespace="kube-system"))
+    with pytest.raises(api.Refused, match="failed calling webhook"):
+        create(pod("gpu"))
+
+
+def test_the_certificate_rotates_with_no_refused_pod(amvgpu):
+    amvgpu.restart(flags=("--cert-seconds=10",))
+    seen = set()
+
+    def rotated_twice():
+        assert scene.would_be_gated(pod("p"))
+        seen.add(served(amvgpu.leader))
+        return len(seen) == 3
+    eventually(rotated_twice, "two rotations")
+
+
+def test_a_wiped_bundle_is_restored(amvgpu):
+    api.patch(replicas.WEBHOOK, {"webhooks": [
+        {"name": "pods.amvgpu.io", "clientConfig": {"caBundle": None}}]}, "strategic")
+    bundle = eventually(
+        lambda: api.get(replicas.WEBHOOK)["webhooks"][0]["clientConfig"].get("caBundle"), "it")
+    assert base64.b64decode(bundle).decode() == served(amvgpu.leader)
+
+
+def test_a_certificate_from_files_is_reloaded(amvgpu, tmp_path):
+    certificate, key = tmp_path / "tls.crt", tmp_path / "tls.key"
+
+    def issue():
+        replicas.run("openssl", "req", "-x509", "-newkey", "rsa:2048", "-noenc", "-subj", "/CN=x",
+                     "-addext", "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", certificate)
+        bundle = base64.b64encode(certificate.read_bytes()).decode()
+        api.patch(replicas.WEBHOOK, {"webhooks": [
+            {"name": "pods.amvgpu.io", "clientConfig": {"caBundle": bundle}}]}, "strategic")
+    amvgpu.stop()
+    issue()
+    amvgpu.restart(flags=(f"--cert-file={certificate}", f"--key-file={key}"))
+    issue()
+    eventually(lambda: served(amvgpu.leader) == certificate.read_text(), "the new certificate")
+    amvgpu.serve_webhook_from(amvgpu.leader)
+
+
+@pytest.mark.parametrize("account, deed", [
+    ("coordinator", "get secrets -A"), ("coordinator", "patch nodes"),
+    ("coordinator", "create pods"), ("coordinator", "patch mutatingwebhookconfigurations/other"),
+    ("plugin", "delete pods"), ("plugin", "create pods --subresource=binding")])
+def test_rights_that_are_not_needed_are_not_given(account, deed):
+    user = f"--as=system:serviceaccount:{replicas.SYSTEM}:amvgpu-{account}"
+    done = subprocess.run(["kubectl", "auth", "can-i", *deed.split(), user], capture_output=True)
+    assert done.stdout == b"no\n"

@@ -1,0 +1,139 @@
+"""Runs the chart's coordinator pods as plain processes, with the chart's rights and settings."""
+import json
+import subprocess
+import urllib.request
+
+import yaml
+
+import api
+from observing import eventually
+from paths import CHART
+
+SYSTEM = "amvgpu-system"
+WEBHOOK = "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations/amvgpu-webhook"
+LEASE = f"/apis/coordination.k8s.io/v1/namespaces/{SYSTEM}/leases/amvgpu-coordinator"
+
+
+def run(*command, text=None):
+    done = subprocess.run(command, input=text, text=True, capture_output=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def apply(*objects):
+    listing = {"apiVersion": "v1", "kind": "List", "items": objects}
+    run("kubectl", "apply", "-f", "-", text=json.dumps(listing))
+
+
+def render(*settings):
+    options = [word for setting in settings for word in ("--set", setting)]
+    text = run("helm", "template", "amvgpu", CHART, "-n", SYSTEM, "--include-crds",
+               "--kube-version", "1.34.3", *options)
+    return [item for item in yaml.safe_load_all(text) if item]
+
+
+def install(*settings):
+    """Everything but the workloads. Replica.take_webhook() adds the webhook."""
+    apply({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": SYSTEM}},
+          *(item for item in render(*settings)
+            if item["kind"] not in ("Deployment", "DaemonSet", "MutatingWebhookConfiguration")))
+    token = run("kubectl", "create", "token", "amvgpu-coordinator", "-n", SYSTEM, "--duration=24h")
+    (api.folder() / "token").write_text(token)
+
+
+def write_kubeconfig(path, server):
+    authority = str(api.folder() / "pki/ca.crt")
+    path.write_text(json.dumps({
+        "apiVersion": "v1", "kind": "Config", "current-context": "it",
+        "contexts": [{"name": "it", "context": {"cluster": "it", "user": "it"}}],
+        "clusters": [{"name": "it", "cluster": {"server": server,
+                                                "certificate-authority": authority}}],
+        "users": [{"name": "it", "user": {"tokenFile": str(api.folder() / "token")}}]}))
+    return str(path)
+
+
+def start(name, *command):
+    with open(api.folder() / f"log/{name}.log", "a") as log:
+        return subprocess.Popen(command, stdout=log, stderr=log)
+
+
+def stop(process):
+    if process:
+        process.kill()
+        process.wait()
+
+
+class Replica:
+    """One pod of the Deployment. Its number gives it a host name and ports of its own."""
+
+    def __init__(self, number=0, settings=(), flags=(), via=None, edit_config=None):
+        self.name = f"replica-{number}"
+        self.extender, self.webhook, self.probes = (9000 + 10 * number + i for i in range(3))
+        self.coordinator = self.scheduler = None
+        self.objects = {item["kind"]: item for item in render(*settings)}
+        direct = write_kubeconfig(api.folder() / "direct.kubeconfig", f"https://{api.ADDRESS}")
+        own = write_kubeconfig(api.folder() / f"{self.name}.kubeconfig", via) if via else direct
+
+        self.arguments = self.objects["Deployment"]["spec"]["template"]["spec"]["containers"][0][
+            "args"] + [f"--kubeconfig={own}", f"--identity={self.name}",
+                       f"--extender-address=127.0.0.1:{self.extender}",
+                       f"--webhook-address=127.0.0.1:{self.webhook}",
+                       f"--probe-address=127.0.0.1:{self.probes}", *flags]
+        config = yaml.safe_load(self.objects["ConfigMap"]["data"]["config.yaml"])
+        config["clientConnection"]["kubeconfig"] = direct
+        config["extenders"][0]["urlPrefix"] = f"http://127.0.0.1:{self.extender}"
+        if edit_config:
+            edit_config(config)
+        self.config = api.folder() / f"{self.name}.yaml"
+        self.config.write_text(json.dumps(config))
+
+    def take_webhook(self):
+        """Stands in for the Service."""
+        url = f"https://127.0.0.1:{self.webhook}/webhook"
+        try:
+            webhooks = api.get(WEBHOOK)["webhooks"]
+        except api.Refused:
+            config = self.objects["MutatingWebhookConfiguration"]
+            config["webhooks"][0]["clientConfig"] = {"url": url}
+            api.post(WEBHOOK.rpartition("/")[0], config)
+            return
+        changes = [{"name": item["name"], "clientConfig": {"url": url}} for item in webhooks]
+        api.patch(WEBHOOK, {"webhooks": changes}, "strategic")
+
+    def start_coordinator(self):
+        self.coordinator = start(self.name, "amvgpud", *self.arguments)
+        eventually(lambda: self.fetch("/readyz"), f"{self.name} to be ready")
+
+    def start_scheduler(self):
+        self.scheduler = start(f"{self.name}-scheduler", "unshare", "--uts", "sh", "-c",
+                               'hostname "$0" && exec "$@"', self.name,
+                               "kube-scheduler", f"--config={self.config}", "--secure-port=0")
+
+    def fetch(self, path):
+        try:
+            return urllib.request.urlopen(f"http://127.0.0.1:{self.probes}{path}").read().decode()
+        except OSError:
+            return ""
+
+    def leads(self):
+        return "amvgpu_coordinator_leader 1" in self.fetch("/metrics").splitlines()
+
+    def await_lead(self):
+        eventually(self.leads, f"{self.name} to lead")
+
+    def ask(self, verb, arguments):
+        request = urllib.request.Request(f"http://127.0.0.1:{self.extender}/{verb}",
+                                         json.dumps(arguments).encode())
+        return json.load(urllib.request.urlopen(request))
+
+    def stop(self):
+        stop(self.scheduler)
+        stop(self.coordinator)
+
+
+def forget_lease():
+    """Spares the next replica the wait for a predecessor that is known to be dead."""
+    try:
+        api.delete(LEASE)
+    except api.Refused:
+        pass
