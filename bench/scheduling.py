@@ -23,8 +23,11 @@ from observing import eventually
 
 Object = dict[str, Any]
 PODS = "/api/v1/namespaces/default/pods"
+EVENTS = "/api/v1/namespaces/default/events"
 NODES = "/api/v1/nodes"
 ROUNDS = 3
+# With a soft rule, filter must name every node that fits.
+SOFT_SPREAD = {"maxSkew": 1, "topologyKey": "zone", "whenUnsatisfiable": "ScheduleAnyway"}
 MISSES: list[str] = []
 
 
@@ -69,8 +72,8 @@ def slice_pod(number: int, gpu: bool = True, **spec: Any) -> Object:
 
 
 def count_writes() -> int:
-    """To pods, nodes and events, less the making of pods."""
-    total = 0
+    """To pods, nodes and events, less the making of pods and the election's events."""
+    total = -len(api.get(f"/api/v1/namespaces/{replicas.SYSTEM}/events")["items"])
     for labels, count in re.findall(r"^apiserver_request_total{(.*)} (\S+)$",
                                     api.send("GET", "/metrics"), re.MULTILINE):
         label = dict(re.findall(r'(\w+)="([^"]*)"', labels))
@@ -129,7 +132,7 @@ def time_binds(events: Iterator[tuple[str, Object]], count: int) -> list[float]:
 
 def clear_pods() -> None:
     api.delete(PODS)
-    api.delete("/api/v1/namespaces/default/events")
+    api.delete(EVENTS)
 
 
 def bind_existing(count: int, ours: bool) -> tuple[float, float]:
@@ -139,7 +142,7 @@ def bind_existing(count: int, ours: bool) -> tuple[float, float]:
     before = count_writes()
     with our_scheduler() if ours else stock_scheduler():
         times = time_binds(events, count)
-        eventually(lambda: len(api.get("/api/v1/events")["items"]) >= count, "the events")
+        eventually(lambda: len(api.get(EVENTS)["items"]) >= count, "the events")
         writes = count_writes() - before
     clear_pods()
     return times[-1] - times[0], writes / count
@@ -186,7 +189,8 @@ def scale() -> None:
         create(PODS, (running(number, items[number // 20]) for number in range(20000)))
         names = [node["metadata"]["name"] for node in items]
         # Gated for good, so that kube-scheduler leaves them to us.
-        held_back = {"schedulerName": "amvgpu", "schedulingGates": [{"name": "example.com/bench"}]}
+        held_back = {"schedulerName": "amvgpu", "schedulingGates": [{"name": "example.com/bench"}],
+                     "topologySpreadConstraints": [SOFT_SPREAD]}
         with our_scheduler() as replica:
             replica.await_lead()
             time.sleep(2)  # for kube-scheduler to finish its own listing

@@ -34,13 +34,10 @@ json::value AnswerFilter(SharedCluster& shared, const json::value& arguments) {
   json::value answer(json::object_kind, arguments.storage());
   json::array passed(answer.storage());
   json::object failed(answer.storage());
-  for (size_t i = 0; i < nodes.size(); ++i) {
-    if (const std::optional<size_t> refusal = filtered.refusals[i]) {
-      failed.emplace(nodes[i], filtered.reasons[*refusal]);
-    } else {
-      passed.emplace_back(nodes[i]);
-    }
-  }
+  for (const std::string_view node : filtered.passed) passed.emplace_back(node);
+  failed.reserve(filtered.refusals.size());
+  for (size_t i = 0; i < filtered.refusals.size(); ++i)
+    failed.emplace(nodes[i], filtered.reasons[filtered.refusals[i]]);
   answer.get_object().emplace("NodeNames", std::move(passed));
   // "Unresolvable" keeps kube-scheduler from evicting pods where only cards are lacking.
   answer.get_object().emplace("FailedAndUnresolvableNodes", std::move(failed));
@@ -50,9 +47,7 @@ json::value AnswerFilter(SharedCluster& shared, const json::value& arguments) {
 json::value AnswerPrioritize(SharedCluster& shared, const json::value& arguments) {
   constexpr int kHighestScore = 10;
   const std::string uid = AsString(At(arguments, {"Pod", "metadata", "uid"}));
-  const std::vector<std::string_view> nodes = NodeNames(arguments);
-  const auto cluster = shared.Lock();
-  const std::string favourite = cluster->leading ? Prioritize(*cluster, uid, nodes) : "";
+  const std::string favourite = Prioritize(*shared.Lock(), uid);
   // Graded scores would drown in kube-scheduler's own, and undo binpack.
   json::array scores;
   if (!favourite.empty()) scores.push_back({{"Host", favourite}, {"Score", kHighestScore}});

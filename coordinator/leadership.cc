@@ -20,7 +20,10 @@ Time CalendarNow() {
 
 Leadership::Leadership(kube::Client& client, const std::string& ns, const std::string& lease,
                        std::string identity, SharedCluster& cluster, Watches& watches)
-    : identity_(std::move(identity)), cluster_(cluster), watches_(watches) {
+    : identity_(std::move(identity)),
+      started_(CalendarNow()),
+      cluster_(cluster),
+      watches_(watches) {
   if (lease.empty()) {
     term_ = {.holder = "the only replica", .safe_until = std::numeric_limits<Time>::max()};
   } else {
@@ -43,10 +46,13 @@ void Leadership::ObserveLease(const json::value& lease) {
   };
   const std::string holder = AsString(field("holderIdentity"));
   const Time duration = AsInteger(field("leaseDurationSeconds")).value_or(0) * 1000;
-  const bool has_predecessor = AsInteger(field("leaseTransitions")).value_or(0) > 0;
+  // The predecessor is another pod, or the process that we have replaced in this one.
+  const Time acquired = ReadTime(field("acquireTime"));
+  const bool has_predecessor =
+      AsInteger(field("leaseTransitions")).value_or(0) > 0 || acquired < started_;
   const std::lock_guard lock(mutex_);
   term_ = {.holder = holder.starts_with(identity_ + "_") ? holder : "",
-           .safe_from = has_predecessor ? ReadTime(field("acquireTime")) + kWritesLandWithin : 0,
+           .safe_from = has_predecessor ? std::max(acquired, started_) + kWritesLandWithin : 0,
            .safe_until = ReadTime(field("renewTime")) + duration * 2 / 3};
   worker_.Wake();
 }

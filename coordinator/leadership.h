@@ -33,6 +33,7 @@ class Leadership {
   Duration Step();
 
   const std::string identity_;
+  const Time started_;
   SharedCluster& cluster_;
   Watches& watches_;
 

@@ -1,5 +1,6 @@
 #include "kube/client.h"
 
+#include <boost/json/monotonic_resource.hpp>
 #include <cctype>
 
 namespace amvgpu::kube {
@@ -26,7 +27,8 @@ std::string WithQuery(const std::string& path, const std::string& query) {
 }
 
 Status DeliverEvent(std::string_view line, const Client::Visitor& visit) {
-  ASSIGN_OR_RETURN(const json::value event, ParseJson(line));
+  json::monotonic_resource memory(2 * line.size());
+  ASSIGN_OR_RETURN(const json::value event, ParseJson(line, &memory));
   if (At(event, {"type"}) == "ERROR") {
     return ToStatus(AsInteger(At(event, {"object", "code"})).value_or(500), At(event, {"object"}));
   }

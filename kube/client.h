@@ -32,6 +32,7 @@ json::value MetadataPatch(const Tags& annotations, const std::string& uid = "",
 // refusals kInvalidArgument. After kUnavailable, a write may or may not have landed.
 class Client {
  public:
+  // Copy what it must keep into a value of its own: the argument's storage ends with the call.
   using Visitor = std::function<void(const json::value&)>;
 
   explicit Client(Connection connection) : transport_(std::move(connection)) {}

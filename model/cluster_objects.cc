@@ -44,6 +44,7 @@ ClusterPod ReadClusterPod(const json::value& object) {
   pod.belongs_to_node = pod.is_mirror || At(ControllerOf(object), {"kind"}) == "DaemonSet";
   for (const json::value& gate : AsArray(At(spec, {"schedulingGates"})))
     (At(gate, {"name"}) == names::kGate ? pod.gated : pod.gated_by_others) = true;
+  pod.leanings = ReadLeanings(spec);
   pod.requests = ReadPodRequests(spec);
   if (pod.node.empty()) pod.rules = ReadNodeRules(spec);
   const json::value& condition = FindCondition(object, names::kAdmitted);
@@ -52,9 +53,12 @@ ClusterPod ReadClusterPod(const json::value& object) {
 }
 
 ClusterNode ReadClusterNode(const json::value& object) {
-  return {ReadNode(object), ReadLabels(At(object, {"metadata", "labels"})),
-          ReadTaints(At(object, {"spec", "taints"})), ReadState(object),
-          RoomOfNode(ReadResources(At(object, {"status", "allocatable"})))};
+  const json::value& taints = At(object, {"spec", "taints"});
+  ClusterNode node{ReadNode(object), ReadLabels(At(object, {"metadata", "labels"})),
+                   ReadTaints(taints), ReadState(object),
+                   RoomOfNode(ReadResources(At(object, {"status", "allocatable"})))};
+  node.has_soft_taint = node.taints.size() != AsArray(taints).size();
+  return node;
 }
 
 ResourceQuota ReadResourceQuota(const json::value& object) {

@@ -40,6 +40,7 @@ struct ClusterPod : Pod {
   bool unschedulable = false;  // kube-scheduler has tried it in vain
   Resources requests;
   NodeRules rules;
+  Leanings leanings;
   Condition condition;
 };
 
@@ -50,6 +51,7 @@ struct ClusterNode : Node {
   std::vector<Taint> taints;
   NodeState state = NodeState::kReady;  // also if it states no condition
   Room room;
+  bool has_soft_taint = false;
 };
 
 struct ResourceQuota {

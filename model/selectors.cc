@@ -99,4 +99,25 @@ NodeRules ReadNodeRules(const json::value& pod_spec) {
   return rules;
 }
 
+Leanings ReadLeanings(const json::value& pod_spec) {
+  constexpr const char* kPreferred = "preferredDuringSchedulingIgnoredDuringExecution";
+  const json::value& affinity = At(pod_spec, {"affinity"});
+  Leanings leanings{.own = !AsArray(At(affinity, {"nodeAffinity", kPreferred})).empty()};
+  for (const json::value& constraint : AsArray(At(pod_spec, {"topologySpreadConstraints"})))
+    leanings.own |= At(constraint, {"whenUnsatisfiable"}) == "ScheduleAnyway";
+  const auto add = [&](const json::value& term) {
+    leanings.own = leanings.in_namespace = true;
+    leanings.everywhere |=
+        !At(term, {"namespaces"}).is_null() || !At(term, {"namespaceSelector"}).is_null();
+  };
+  for (const char* kind : {"podAffinity", "podAntiAffinity"}) {
+    for (const json::value& weighted : AsArray(At(affinity, {kind, kPreferred})))
+      add(At(weighted, {"podAffinityTerm"}));
+  }
+  for (const json::value& term :
+       AsArray(At(affinity, {"podAffinity", "requiredDuringSchedulingIgnoredDuringExecution"})))
+    add(term);
+  return leanings;
+}
+
 }  // namespace amvgpu

@@ -39,7 +39,8 @@ Ask ReadAsk(const ClusterPod& pod, const PlacementDefaults& defaults) {
   Ask ask{.slots = SlotsOf(pod),
           .requests = pod.requests,
           .room = RoomOfPod(pod.requests),
-          .rules = pod.rules};
+          .rules = pod.rules,
+          .leanings = pod.leanings};
   if (!ask.wants_cards()) return ask;
   StatusOr<Demand> demand = ReadDemand(pod, defaults);
   ask.flaw = Message(demand.status());

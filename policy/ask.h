@@ -16,6 +16,7 @@ struct Ask {
   Resources requests;
   Room room;
   NodeRules rules;
+  Leanings leanings;
 
   bool operator==(const Ask&) const = default;
   bool wants_cards() const { return slots > 0; }

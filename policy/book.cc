@@ -68,6 +68,7 @@ Status Book::UpdateNode(const ClusterNode& node) {
   set(host.uid, node.uid);
   set(host.labels, node.labels);
   set(host.taints, node.taints);
+  host.has_soft_taint = node.has_soft_taint;
   set(host.state, node.state);
   set(host.room, node.room);
   set(host.slots, SlotsOf(node));
@@ -143,6 +144,11 @@ Budget Book::BudgetOf(const std::string& ns) const {
   return left;
 }
 
+bool Book::OthersLeanOn(const std::string& ns) const {
+  const Namespace* const entry = Find(namespaces_, ns);
+  return far_leaning_pods_ > 0 || (entry != nullptr && entry->leaning_pods > 0);
+}
+
 void Book::Claim(Tenant& tenant, Host& host, std::string allocated, Stage stage) {
   Release(tenant);
   tenant.host = &host;
@@ -173,6 +179,8 @@ void Book::Count(const Tenant& tenant, int sign) {
   Host& host = *tenant.host;
   Add(host.claimed, tenant, sign);
   if (tenant.stage >= Stage::kCleared) Add(host.firm, tenant, sign);
+  if (tenant.ask->leanings.in_namespace) namespaces_[tenant.name.ns].leaning_pods += sign;
+  if (tenant.ask->leanings.everywhere) far_leaning_pods_ += sign;
   if (tenant.allocated.empty()) return;
   host.fullness = Fullness(host.cards, host.claimed.cards);
   QuotaUse& use = namespaces_[tenant.name.ns].use;
@@ -189,7 +197,8 @@ void Book::ForgetUnused() {
   }
   std::erase_if(namespaces_, [](const auto& entry) {
     const Namespace& ns = entry.second;
-    return ns.quotas.empty() && ns.use.memory == MiB{} && ns.use.cores == Percent{};
+    return ns.quotas.empty() && ns.leaning_pods == 0 && ns.use.memory == MiB{} &&
+           ns.use.cores == Percent{};
   });
 }
 

@@ -25,6 +25,7 @@ struct Host {
   std::string uid;  // empty without a Node object
   Labels labels;
   std::vector<Taint> taints;
+  bool has_soft_taint = false;
   NodeState state = NodeState::kUnknown;
   Room room;
   // kubelet fails a pod for good if it has too few. It has none while the plugin is down.
@@ -37,6 +38,8 @@ struct Host {
   std::vector<Tenant*> tenants;
 };
 
+inline bool IsUp(const Host& host) { return host.state <= NodeState::kUnschedulable; }
+
 // One list of shares for each container; none if the booking is malformed.
 Booking BookingOf(const Tenant& tenant);
 
@@ -46,6 +49,7 @@ class Book {
   struct Namespace {
     std::map<std::string, Budget> quotas;  // by UID
     QuotaUse use;
+    int leaning_pods = 0;
   };
 
   // A node whose registration is malformed offers no card, and the error says why.
@@ -63,6 +67,9 @@ class Book {
   // The tightest of the namespace's ResourceQuotas, and what is left of that.
   Budget LimitOf(const std::string& ns) const;
   Budget BudgetOf(const std::string& ns) const;
+
+  // Whether placed pods have affinities that may draw or repel a pod of this namespace.
+  bool OthersLeanOn(const std::string& ns) const;
 
   // Replaces the tenant's claim. None of these three counts as new room.
   void Claim(Tenant& tenant, Host& host, std::string allocated, Stage stage);
@@ -90,6 +97,7 @@ class Book {
   std::vector<size_t> unused_hosts_;
   std::unordered_map<std::string, Host*, TextHash, std::equal_to<>> hosts_by_name_;
   std::map<std::string, Namespace> namespaces_;
+  int far_leaning_pods_ = 0;
   bool has_new_room_ = false;
 };
 

@@ -28,18 +28,19 @@ Search SearchFor(const Book& book, const Tenant& tenant) {
 }
 
 std::optional<Misfit> CheckNode(const Search& search, const Host& host) {
-  if (search.offered != nullptr) {
-    if (host.index < search.offered->size() && (*search.offered)[host.index]) return std::nullopt;
-    return Misfit{"node(s) were ruled out by kube-scheduler"};
-  }
-  if (host.state == NodeState::kUnschedulable) return Misfit{"node(s) were unschedulable"};
-  if (host.state != NodeState::kReady) return Misfit{"node(s) were not ready"};
   const NodeRules& rules = search.ask.rules;
+  static const Taint cordon{"node.kubernetes.io/unschedulable", "", "NoSchedule"};
+  if (host.state == NodeState::kUnschedulable && !Tolerates(rules.tolerations, cordon))
+    return Misfit{"node(s) were unschedulable"};
+  if (!IsUp(host)) return Misfit{"node(s) were not ready"};
   for (const Taint& taint : host.taints) {
     if (!Tolerates(rules.tolerations, taint)) return Misfit{"node(s) had untolerated taint(s)"};
   }
   if (!rules.Selects(host.labels, host.name))
     return Misfit{"node(s) didn't match Pod's node affinity/selector"};
+  if (search.offered != nullptr &&
+      (host.index >= search.offered->size() || !(*search.offered)[host.index]))
+    return Misfit{"node(s) were ruled out by kube-scheduler"};
   return std::nullopt;
 }
 

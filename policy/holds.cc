@@ -119,8 +119,7 @@ void ReviewHold(Cluster& cluster, Tenant& tenant) {
     if (!IsLeaving(*victim, cluster.now)) return DropHold(cluster, tenant);
     all_gone = false;
   }
-  if (tenant.host->state != NodeState::kReady && tenant.application->gated)
-    return DropHold(cluster, tenant);
+  if (CheckNode({*tenant.ask}, *tenant.host)) return DropHold(cluster, tenant);
   if (!all_gone) return;
   if (!ClaimIsSound(tenant)) return DropHold(cluster, tenant);
   Advance(cluster, tenant, Stage::kCleared);

@@ -93,6 +93,8 @@ void ExpireHold(Cluster& cluster, Tenant& tenant) {
   if (!application.passed_filter && !Contains(application.spared, tenant.host->name))
     application.spared.push_back(tenant.host->name);
   application.offered.clear();
+  application.needs_waking = tenant.ask->wants_cards();
+  cluster.urgent.emplace(cluster.now, tenant.uid);
   DropHold(cluster, tenant);
 }
 

@@ -69,6 +69,23 @@ Tenant* Meet(Cluster& cluster, const ClusterPod& pod) {
   return tenant;
 }
 
+// Where its room is held, and else by the pod's node policy.
+bool Outranks(const Tenant& tenant, const Host& host, const Host* other) {
+  const Host* const held = tenant.stage >= Stage::kCleared ? tenant.host : nullptr;
+  return other == nullptr || &host == held || (other != held && Prefers(*tenant.ask, host, *other));
+}
+
+// kube-scheduler evicts these itself.
+void AwaitVictims(Cluster& cluster, Tenant& tenant, const Proposal& proposal) {
+  for (const std::string& uid : proposal.victims) {
+    Tenant* const victim = cluster.FindTenant(uid);
+    if (victim != nullptr && victim->leaves_by == 0) victim->leaves_by = cluster.now;
+  }
+  tenant.workload->admitted = cluster.Now();
+  StartHold(cluster, tenant, proposal.victims);
+  Requeue(cluster, *tenant.workload);
+}
+
 void Offer(std::vector<bool>& offered, const Cluster& cluster, const Host* host) {
   offered.resize(cluster.book.hosts().size());
   if (host != nullptr) offered[host->index] = true;
@@ -80,37 +97,39 @@ Filtered Filter(Cluster& cluster, const ClusterPod& pod,
                 const std::vector<std::string_view>& nodes) {
   Tenant* const tenant = Meet(cluster, pod);
   if (tenant == nullptr || !tenant->ask->flaw.empty()) {
-    return {std::vector<std::optional<size_t>>(nodes.size(), 0),
-            {tenant == nullptr ? "the pod is bound or deleted already, or names another scheduler"
-                               : tenant->ask->flaw}};
+    return {.refusals = std::vector<size_t>(nodes.size(), 0),
+            .reasons = {tenant == nullptr
+                            ? "the pod is bound or deleted already, or names another scheduler"
+                            : tenant->ask->flaw}};
   }
   Filtered filtered;
-  filtered.refusals.reserve(nodes.size());
   std::map<Misfit, size_t> positions;
   std::vector<bool> offered;
-  size_t passed = 0;
-  Host* last_passed = nullptr;
+  Host* favourite = nullptr;
+  bool needs_scores = tenant->ask->leanings.own || cluster.book.OthersLeanOn(pod.name.ns);
   {
     const Judge judge(cluster, *tenant);
     for (const std::string_view node : nodes) {
       // A node that our watch has not brought yet must count as offered when it comes.
       Host* host = cluster.book.FindHost(node);
       if (host == nullptr) host = &cluster.book.HostNamed(std::string(node));
-      Offer(offered, cluster, host);
-      std::optional<size_t>& refusal = filtered.refusals.emplace_back();
-      if (const std::optional<Misfit> misfit = judge.Check(host)) {
-        const auto [position, is_new] = positions.emplace(*misfit, positions.size());
+      const std::optional<Misfit> misfit = judge.Check(host);
+      if (!misfit) {
+        filtered.passed.push_back(node);
+        needs_scores |= host->has_soft_taint;
+        if (Outranks(*tenant, *host, favourite)) favourite = host;
+      } else if (favourite == nullptr) {
+        Offer(offered, cluster, host);
+        const auto [position, is_new] = positions.try_emplace(*misfit, positions.size());
         if (is_new) filtered.reasons.push_back(misfit->Text());
-        refusal = position->second;
-      } else {
-        ++passed;
-        last_passed = host;
+        filtered.refusals.push_back(position->second);
       }
     }
   }
   Application& application = *tenant->application;
-  application.passed_filter = passed > 0;
-  if (passed > 0) {
+  application.passed_filter = favourite != nullptr;
+  if (favourite != nullptr) {
+    filtered.refusals.clear();
     offered.clear();
     application.needs_waking = false;
   }
@@ -118,29 +137,30 @@ Filtered Filter(Cluster& cluster, const ClusterPod& pod,
     application.offered = std::move(offered);
     Requeue(cluster, *tenant->workload);
   }
-  if (passed == 1) MoveTo(cluster, *tenant, last_passed);  // prioritize is not called then
+  if (favourite == nullptr) return filtered;
+  MoveTo(cluster, *tenant, favourite);
+  if (!needs_scores) filtered.passed = {*std::find(nodes.begin(), nodes.end(), favourite->name)};
   return filtered;
 }
 
-std::string Prioritize(Cluster& cluster, std::string_view uid,
-                       const std::vector<std::string_view>& nodes) {
-  Tenant* const tenant = cluster.FindTenant(uid);
-  if (tenant == nullptr || tenant->stage >= Stage::kBinding) return "";
-  Host* best = nullptr;
-  for (const std::string_view node : nodes) {
-    Host* const host = cluster.book.FindHost(node);
-    if (host == nullptr) continue;
-    if (host == tenant->host && tenant->stage == Stage::kCleared) return host->name;
-    if (best == nullptr || Prefers(*tenant->ask, *host, *best)) best = host;
-  }
-  return best == nullptr || MoveTo(cluster, *tenant, best) ? "" : best->name;
+std::string Prioritize(const Cluster& cluster, std::string_view uid) {
+  const Tenant* const tenant = cluster.FindTenant(uid);
+  return tenant == nullptr || tenant->host == nullptr ? "" : tenant->host->name;
 }
 
 std::optional<Proposal> Preempt(Cluster& cluster, const ClusterPod& pod,
                                 std::vector<Proposal> proposals) {
   Tenant* const tenant = Meet(cluster, pod);
-  if (tenant == nullptr || !tenant->ask->flaw.empty() || tenant->stage != Stage::kWaiting)
+  if (tenant == nullptr || !tenant->ask->flaw.empty() || tenant->stage == Stage::kHeld ||
+      tenant->stage == Stage::kBinding)
     return std::nullopt;
+  if (tenant->stage == Stage::kCleared) {
+    // Its cards are free, but CPU has been taken since, or a port or a neighbour is in the way.
+    const Proposal* const there = FindBy(proposals, &Proposal::node, tenant->host->name);
+    if (there == nullptr) return std::nullopt;
+    AwaitVictims(cluster, *tenant, *there);
+    return *there;
+  }
   const auto cost = [&](const Proposal& proposal) {
     std::optional<std::int64_t> top_priority;
     for (const std::string& uid : proposal.victims) {
@@ -164,13 +184,7 @@ std::optional<Proposal> Preempt(Cluster& cluster, const ClusterPod& pod,
     }
     if (CheckCards(search, *host, host->claimed)) continue;
     cluster.book.Claim(*tenant, *host, BookOn(search, *host), Stage::kHeld);
-    for (const std::string& uid : proposal.victims) {
-      Tenant* const victim = cluster.FindTenant(uid);
-      if (victim != nullptr && victim->leaves_by == 0) victim->leaves_by = cluster.now;
-    }
-    tenant->workload->admitted = cluster.Now();
-    StartHold(cluster, *tenant, proposal.victims);
-    Requeue(cluster, *tenant->workload);
+    AwaitVictims(cluster, *tenant, proposal);
     return proposal;
   }
   // It lacks cards as well there. The gate can evict for both at once.

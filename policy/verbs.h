@@ -14,19 +14,21 @@ namespace amvgpu {
 inline constexpr Time kBindTimeout = 5000;
 
 struct Filtered {
-  // For each node asked about: nothing if it passes, or else a position in `reasons`.
-  std::vector<std::optional<size_t>> refusals;
+  std::vector<std::string_view> passed;
+  // Only if none passed: for each node asked about, a position in `reasons`.
+  std::vector<size_t> refusals;
   std::vector<std::string> reasons;
 };
 
+// Passes every node that fits, or just the favourite if no soft rule could outweigh it, which saves
+// kube-scheduler a third of its work.
 // If no node passes, the pod joins the line, and is woken by a write once room is held for it.
 Filtered Filter(Cluster& cluster, const ClusterPod& pod,
                 const std::vector<std::string_view>& nodes);
 
-// The one of `nodes` that the pod's node policy likes best, or "". Room is kept there until the
-// bind, so that the pods of a burst do not all aim at the last free piece.
-std::string Prioritize(Cluster& cluster, std::string_view uid,
-                       const std::vector<std::string_view>& nodes);
+// The favourite of the last Filter, or "". Room is kept there until the bind, so that the pods of a
+// burst do not all aim at the last free piece.
+std::string Prioritize(const Cluster& cluster, std::string_view uid);
 
 // kube-scheduler's proposal to evict pods for CPU or memory.
 struct Proposal {

@@ -95,7 +95,10 @@ std::optional<Write> TakeWrite(Cluster& cluster) {
       }
       std::optional<What> what = UrgentWrite(*tenant);
       if (!what && agenda == &cluster.routine) what = RoutineWrite(*tenant, cluster.now);
-      if (!what) continue;
+      if (!what) {
+        OrderEvictions(cluster, *tenant);  // a predecessor may have written the same hold
+        continue;
+      }
       if (std::holds_alternative<WriteHold>(*what)) tenant->application->needs_waking = false;
       tenant->being_written = true;
       tenant->needs_another_look = agenda == &cluster.routine;

@@ -71,6 +71,10 @@ Status Rehearsal::BookRunningPod(ClusterPod& pod) {
                : OkStatus();
   }
   ASSIGN_OR_RETURN(const Demand demand, ReadDemand(pod, cluster_.settings.placement));
+  for (const auto& [role, request] : demand.containers) {
+    if (request.cards == 0 && request.has_size())
+      return Invalid("it gives a slice's size but no {}, so it holds no card", names::kGpu);
+  }
   if (!WantsCards(pod)) return OkStatus();
   const Placement on_free_room = Place(demand, host->cards, host->claimed.cards);
   const Placement placement = on_free_room.booking

@@ -23,6 +23,33 @@ bool MakesPods(const Manifest& manifest) {
          !PodSetsOf(manifest.kind, manifest.object, 0).empty();
 }
 
+// Wherever they stand in the file, pods meet its nodes and classes, new pods meet those that run
+// already, and owners meet their pods.
+int TurnOf(const Manifest& manifest) {
+  const json::value& object = manifest.object;
+  if (manifest.kind != "Pod") return MakesPods(manifest) ? 3 : 0;
+  const json::value& phase = At(object, {"status", "phase"});
+  const bool has_node = !At(object, {"spec", "nodeName"}).is_null();
+  if (phase == "Succeeded" || phase == "Failed") return At(object, {"spec"}).is_null() ? 4 : 2;
+  if (has_node && !At(object, {"metadata", "annotations", names::kAllocated}).is_null()) return 1;
+  return has_node || !ReadOwnerName(object).kind.empty() ? 2 : 3;
+}
+
+// What only kube-scheduler judges.
+std::vector<std::string> UnjudgedRules(const json::value& spec, const ClusterPod& pod) {
+  std::vector<std::string> rules;
+  for (const char* kind : {"podAffinity", "podAntiAffinity"}) {
+    if (!At(spec, {"affinity", kind, "requiredDuringSchedulingIgnoredDuringExecution"}).is_null())
+      rules.emplace_back(kind);
+  }
+  if (!AsArray(At(spec, {"topologySpreadConstraints"})).empty())
+    rules.emplace_back("topologySpreadConstraints");
+  for (const auto& [name, amount] : pod.requests) {
+    if (!Contains(Room::kNames, name)) rules.push_back(name);
+  }
+  return rules;
+}
+
 json::value PodFrom(const json::value& pod_template, const PodName& name, const OwnerName& owner) {
   json::object metadata = AsObject(At(pod_template, {"metadata"}));
   metadata["name"] = name.name;
@@ -60,17 +87,13 @@ Status World::Step(std::vector<Manifest> manifests, std::vector<std::string>& wa
     if (NamespaceOf(manifest.object).empty()) metadata["namespace"] = "default";
     metadata["uid"] = fmt::format("{}/{}", NamespaceOf(manifest.object), NameOf(manifest.object));
   }
-  // Pods meet the step's nodes and classes wherever those stand in the file, and owners its pods.
+  std::stable_sort(manifests.begin(), manifests.end(),
+                   [](const Manifest& a, const Manifest& b) { return TurnOf(a) < TurnOf(b); });
   for (const Manifest& manifest : manifests) {
-    RETURN_IF_ERROR(WithContext(ApplySetting(manifest), manifest.place));
-    if (manifest.kind != "Pod" || ReadOwnerName(manifest.object).kind.empty()) continue;
-    RETURN_IF_ERROR(WithContext(ApplyPod(manifest), manifest.place));
-  }
-  for (const Manifest& manifest : manifests) {
-    const bool has_owner = !ReadOwnerName(manifest.object).kind.empty();
-    if (manifest.kind == "Pod" && !has_owner)
-      RETURN_IF_ERROR(WithContext(ApplyPod(manifest), manifest.place));
-    if (MakesPods(manifest)) RETURN_IF_ERROR(WithContext(ApplyOwner(manifest), manifest.place));
+    const Status status = manifest.kind == "Pod" ? ApplyPod(manifest)
+                          : MakesPods(manifest)  ? ApplyOwner(manifest)
+                                                 : ApplySetting(manifest);
+    RETURN_IF_ERROR(WithContext(status, manifest.place));
   }
   for (auto& [key, owner] : owners_)
     RETURN_IF_ERROR(WithContext(MakePods(key, owner), owner.manifest.place));
@@ -90,8 +113,14 @@ Status World::ApplySetting(const Manifest& manifest) {
   if (manifest.kind == "Namespace")
     namespaces_[NameOf(object)] = ReadLabels(At(object, {"metadata", "labels"}));
   if (manifest.kind == "PriorityClass") priority_classes_[NameOf(object)] = object;
-  if (manifest.kind == "ResourceQuota")
-    rehearsal_.cluster().book.UpdateQuota(ReadResourceQuota(object));
+  if (manifest.kind != "ResourceQuota") return OkStatus();
+  rehearsal_.cluster().book.UpdateQuota(ReadResourceQuota(object));
+  for (const auto& [key, value] : AsObject(At(object, {"spec", "hard"}))) {
+    if (key != names::kMemoryQuota && key != names::kCoresQuota)
+      Warn(manifest.place, "plan does not judge " + std::string(key));
+  }
+  if (!At(object, {"spec", "scopes"}).is_null() || !At(object, {"spec", "scopeSelector"}).is_null())
+    Warn(manifest.place, "its GPU limits apply to the whole namespace, whatever its scopes");
   return OkStatus();
 }
 
@@ -169,6 +198,8 @@ Status World::CreatePod(const json::value& object, const std::string& place) {
                              TagValue(namespaces_[pod.name.ns], names::kWebhookLabel) == "ignore";
   std::vector<std::string> warnings;
   if (!stored.ok()) warnings.push_back(Message(stored));
+  if (const auto rules = UnjudgedRules(spec, pod); !rules.empty() && pod.node.empty())
+    warnings.push_back("plan does not judge " + Join(rules, ", "));
   entry.planned = &rehearsal_.Create(std::move(pod), skips_webhook, warnings);
   for (const std::string& warning : warnings) Warn(place, warning);
   return OkStatus();
@@ -195,24 +226,32 @@ Status World::ApplyOwner(const Manifest& manifest) {
     EndPods(owner.made[before.name], State::kRemoved);
     EndPods(owner.given, State::kRemoved);
   }
+  if (manifest.kind == "DaemonSet" &&
+      At(manifest.object, {"spec"}) != At(owner.manifest.object, {"spec"}))
+    EndPods(owner.made[""], State::kRemoved);
   owner.manifest = manifest;
   return MakePods(key, owner);
 }
 
 Status World::MakeDaemons(const OwnerKey& key, OwnerEntry& owner) {
-  const json::value& pod_template = At(owner.manifest.object, {"spec", "template"});
-  const NodeRules rules = ReadNodeRules(At(pod_template, {"spec"}));
+  json::object spec = AsObject(At(owner.manifest.object, {"spec", "template", "spec"}));
+  json::array tolerations = AsArray(spec["tolerations"]);
+  tolerations.push_back({{"key", "node.kubernetes.io/unschedulable"}, {"operator", "Exists"}});
+  spec["tolerations"] = std::move(tolerations);
+  const NodeRules rules = ReadNodeRules(spec);
+  const auto tolerated = [&](const Taint& taint) { return Tolerates(rules.tolerations, taint); };
   for (const auto& host : rehearsal_.cluster().book.hosts()) {
     const PodName name{key.first, fmt::format("{}-{}", key.second.name, host->name)};
-    const auto tolerated = [&](const Taint& taint) { return Tolerates(rules.tolerations, taint); };
-    if (host->uid.empty() || pods_.contains(name) || !rules.Selects(host->labels, host->name) ||
+    if (host->uid.empty() || Contains(owner.made[""], name) ||
+        !rules.Selects(host->labels, host->name) ||
         !std::all_of(host->taints.begin(), host->taints.end(), tolerated))
       continue;
-    json::value pod = PodFrom(pod_template, name, key.second);
-    if (json::object* const spec = pod.at("spec").if_object())
-      (*spec)["nodeSelector"] =
-          json::object{{"kubernetes.io/hostname", host->labels.at("kubernetes.io/hostname")}};
+    spec["nodeSelector"] =
+        json::object{{"kubernetes.io/hostname", host->labels.at("kubernetes.io/hostname")}};
+    json::value pod = PodFrom(At(owner.manifest.object, {"spec", "template"}), name, key.second);
+    pod.at("spec") = spec;
     RETURN_IF_ERROR(CreatePod(pod, owner.manifest.place));
+    owner.made[""].push_back(name);
   }
   return OkStatus();
 }

@@ -56,9 +56,10 @@ def test_nodes_are_judged_as_by_kubernetes():
 
 
 def test_pods_with_a_node_are_running_with_or_without_a_booking():
-    booked = pod("booked", nodeName="n1", annotations={ALLOCATED: f"n1-0,{MI300X},{CARD_MIB},304:;"})
-    pods = plan([node("n1", 2), pod("late", 1, 1), booked, pod("unbooked", nodeName="n1")])
-    assert having(pods, "Waiting") == {"late"} and pods["unbooked"]["allocated"].startswith("n1-1")
+    booked = pod("booked", nodeName="n1",
+                 annotations={ALLOCATED: f"n1-1,{MI300X},{CARD_MIB},304:;"})
+    pods = plan([node("n1", 2), pod("late", 1, 1), pod("unbooked", nodeName="n1"), booked])
+    assert having(pods, "Waiting") == {"late"} and pods["unbooked"]["allocated"].startswith("n1-0")
 
 
 def test_a_resource_quota_makes_pods_wait_until_others_end():
@@ -83,7 +84,8 @@ def test_a_resource_quota_makes_pods_wait_until_others_end():
 def test_victims_are_just_enough(running, wanted, victims):
     before = [pod(name, quarters * QUARTER, 1, priority=priority, annotations=on(f"n1-{index}"))
               for name, quarters, priority, index in running]
-    pods = plan([*CLASSES, node("n1", 2), *before], [pod("p", wanted * QUARTER, 1, priority="high")])
+    pods = plan([*CLASSES, node("n1", 2), *before],
+                [pod("p", wanted * QUARTER, 1, priority="high")])
     assert preempted(pods) == victims
     assert (pods["p"]["state"] == "Running") == bool(victims)
 
@@ -113,6 +115,14 @@ def test_owners_make_their_pods():
                                 "train-worker-0", "train-worker-1"}
     pods = plan(start, [deployment(pod("web", 1, 1), 1), ended("batch-0"), ended("batch-1")])
     assert {name for name in having(pods, "Running") if "train" not in name} == {"web-0", "batch-2"}
+
+
+def test_a_daemon_set_runs_on_cordoned_nodes_and_follows_its_template():
+    def daemons(mib):
+        return {**deployment(pod("agent", mib, 10), 1), "kind": "DaemonSet"}
+    pods = plan([node("n1"), node("n2", unschedulable=True), daemons(1000)], [daemons(5000)])
+    assert {name: item["allocated"] for name, item in pods.items()} == {
+        f"agent-{name}": f"{name}-0,{MI300X},5000,30:;" for name in ("n1", "n2")}
 
 
 def test_a_dump_of_a_cluster_counts_each_pod_once():

@@ -60,7 +60,8 @@ BOMB = "a0: &a0 [x, x, x, x, x, x, x, x]\n" + "".join(
      'must be a quantity such as 2, 500m or 16Gi, not "16 GB"'),
     (CLEAN.replace("- name", "  name"), 'Pod "p": spec.containers must be a list, not a map'),
     (CLEAN + "  priority: high\n", 'spec.priority must be a whole number, not "high"'),
-    ("kind: Deployment\nmetadata: {name: d}\nspec: {replicas: -1}", 'line 1: Deployment "d": spec.r'),
+    ("kind: Deployment\nmetadata: {name: d}\nspec: {replicas: -1}",
+     'line 1: Deployment "d": spec.replicas must be a whole number from 0 up'),
     ("kind: Deployment\nmetadata: {name: d}\nspec: {}", "spec.containers must list at least one"),
     ("kind: Pod\nspec: {}", "metadata.name must have"),
     ("metadata: {name: p}", "the object has no kind"),
@@ -80,6 +81,7 @@ def test_an_error_names_the_file_the_object_and_the_field(text, message):
     ("limits:", "limit:", 'resources has an unknown field "limit"'),
     ("gpumem", "gpumemory", "no node has amd.com/gpumemory"),
     (", amd.com/gpucores: 25", "", "books all of the card's CUs"),
+    ("amd.com/gpu: 1", "rdma/hca: 1", "plan does not judge rdma/hca"),
     ("kind: Pod", "kind: CronJob", "plan does not know this kind")])
 def test_a_likely_mistake_draws_a_warning(old, new, warning):
     done = attempt(CLEAN.replace(old, new))
@@ -87,7 +89,8 @@ def test_a_likely_mistake_draws_a_warning(old, new, warning):
 
 
 def test_what_the_api_server_would_refuse_is_refused():
-    assert "must be under resources.limits" in plan(CLEAN.replace("limits", "requests"))["p"]["reason"]
+    only_requests = CLEAN.replace("limits", "requests")
+    assert "must be under resources.limits" in plan(only_requests)["p"]["reason"]
     assert 'no PriorityClass "gold"' in plan([pod("p", priority="gold")])["p"]["reason"]
 
 

@@ -44,8 +44,7 @@ class Deployment:
         self.replicas.append(replica)
         if replica is self.leader:
             replica.take_webhook()
-        replica.start_scheduler()
-        replica.start_coordinator()
+        replica.start_coordinator(beside_new_scheduler=True)
         return replica
 
     def serve_webhook_from(self, replica):

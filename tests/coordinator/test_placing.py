@@ -37,6 +37,19 @@ def test_affinities_and_spread_constraints_keep_working(add_nodes):
     assert {bound(f"web{i}") for i in range(3)} == {"n0", "n1", "n2"}
 
 
+def test_soft_taints_and_other_pods_affinities_count(add_nodes):
+    add_nodes(node("n0", taints=[{"key": "old", "effect": "PreferNoSchedule"}]), node("n1"))
+    run(pod("avoids", 1024, 10))
+    assert bound("avoids") == "n1"
+    add_nodes(node("n2"))
+    api.delete("/api/v1/nodes/n0")
+    run(pod("loner", 1024, 10, nodeSelector={HOSTNAME: "n1"}, affinity={"podAntiAffinity": {
+        "preferredDuringSchedulingIgnoredDuringExecution": [{"weight": 100, "podAffinityTerm": {
+            "topologyKey": HOSTNAME, "labelSelector": {"matchLabels": {"noisy": "yes"}}}}]}}),
+        pod("noisy", 1024, 10, labels={"noisy": "yes"}))
+    assert bound("noisy") == "n2"
+
+
 def test_a_soft_affinity_moves_a_hold(add_nodes):
     add_nodes(node("n0"), node("n1"))
     create(resource_quota(gpumem=10000))

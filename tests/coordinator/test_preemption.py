@@ -89,7 +89,8 @@ def test_a_disruption_budget_does_not_keep_the_card(add_nodes):
 def test_a_node_that_the_gate_misjudged_suffers_only_once(add_nodes):
     add_nodes(node("n1"))
     shuns = {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [
-        {"topologyKey": "kubernetes.io/hostname", "labelSelector": {"matchLabels": {"app": "db"}}}]}}
+        {"topologyKey": "kubernetes.io/hostname",
+         "labelSelector": {"matchLabels": {"app": "db"}}}]}}
     create(pod("db", gpu=0, priority="top", labels={"app": "db"}, nodeName="n1"))
     run(pod("victim", priority="low"))
     create(pod("urgent", priority="high", affinity=shuns))
@@ -114,12 +115,37 @@ def test_a_pod_that_cannot_be_written_to_evicts_nobody_and_keeps_no_room(add_nod
     assert stopping() == set()
 
 
+def test_cpu_that_is_taken_meanwhile_is_reclaimed_too(add_nodes):
+    add_nodes(node("n1", cpu=4))
+    run(pod("victim", cpu=4, priority="low"))
+    create(pod("urgent", cpu=4, priority="high"))
+    await_stopping("victim")
+    create(pod("intruder", gpu=0, cpu=4, nodeName="n1"))
+    stop("victim")
+    await_stopping("intruder")
+    stop("intruder")
+    bound("urgent")
+
+
+def test_nobody_is_evicted_from_a_node_that_was_cordoned_since(add_nodes):
+    add_nodes(node("n1"))
+    run(pod("low", HALF, 10, priority="low"), pod("top", HALF, 10, priority="top"))
+    create(scene.past_the_gate(pod("urgent", priority="high")))
+    waits("urgent", "WaitingForCard")
+    api.patch("/api/v1/nodes/n1", {"spec": {"unschedulable": True}})
+    waits("urgent", "NoCardFits")
+    stop("top")
+    run(pod("daemon", 1024, 10,
+            tolerations=[{"key": "node.kubernetes.io/unschedulable", "operator": "Exists"}]))
+    assert stopping() == set()
+
+
 def test_a_preemption_survives_the_coordinator(amvgpu, add_nodes, proxy):
     add_nodes(node("n1"))
     run(pod("a", HALF, 10, priority="low"), pod("b", HALF, 10, priority="low"))
-    proxy.inject(r"\w+ .*/pods/b\b", answer(503))
+    proxy.inject(r"\w+ .*/pods/[ab]\b", answer(503))
     create(pod("urgent", priority="high"))
-    await_stopping("a")
+    waits("urgent", WAITING_FOR_VICTIMS)
     amvgpu.leader.coordinator.kill()
     proxy.heal()
     amvgpu.leader.start_coordinator()

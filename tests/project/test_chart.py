@@ -47,7 +47,20 @@ def test_the_scheduler_has_the_clusters_version():
     assert containers(render()["Deployment"])[1]["image"].endswith("/kube-scheduler:v1.34.3")
 
 
-def test_the_webhook_trusts_the_certificate_that_is_served():
-    objects = render()
-    webhook, = objects["MutatingWebhookConfiguration"]["webhooks"]
-    assert webhook["clientConfig"]["caBundle"] == objects["Secret"]["data"]["tls.crt"]
+def test_cert_managers_certificate_is_the_one_served_and_trusted():
+    objects = render("coordinator.certManager.enabled=true")
+    certificate = objects["Certificate"]
+    service = objects["MutatingWebhookConfiguration"]["webhooks"][0]["clientConfig"]["service"]
+    assert certificate["spec"]["dnsNames"] == ["{name}.{namespace}.svc".format(**service)]
+    assert objects["MutatingWebhookConfiguration"]["metadata"]["annotations"] == {
+        "cert-manager.io/inject-ca-from": "{namespace}/{name}".format(**certificate["metadata"])}
+    assert {"name": "certificate", "secret": {"secretName": certificate["spec"]["secretName"]}} in (
+        objects["Deployment"]["spec"]["template"]["spec"]["volumes"])
+
+
+def test_the_values_of_an_older_release_still_render():
+    newer = set(yaml.safe_load((CHART / "values.yaml").read_text())["coordinator"]) - {
+        "schedulerName", "resources", "kubeScheduler"}
+    objects = render(*(f"coordinator.{key}=null" for key in newer))
+    assert objects["Deployment"]["spec"]["replicas"] == 2
+    assert not [word for word in containers(objects["Deployment"])[0]["args"] if word.endswith("=")]

@@ -22,6 +22,11 @@ def test_every_flag_is_in_the_reference(command):
     assert missing_from("reference.md", flags) == []
 
 
+def test_every_metric_is_in_the_reference():
+    source = (ROOT / "coordinator/metrics.cc").read_text()
+    assert missing_from("reference.md", re.findall(r'"((?:hami|amvgpu)_\w+)"', source)) == []
+
+
 def test_every_helm_value_is_in_the_reference():
     values = yaml.safe_load((CHART / "values.yaml").read_text())
     nested = ["dp", "coordinator"]
@@ -32,8 +37,10 @@ def test_every_helm_value_is_in_the_reference():
 def test_every_annotation_and_event_is_documented():
     names = re.findall(r'"([a-z.]+/[^"]+)";', (ROOT / "model/names.h").read_text())
     assert missing_from("reference.md", names) == []
-    sources = "".join(path.read_text() for path in (ROOT / "daemon").rglob("*.cc"))
+    sources = "".join(path.read_text() for folder in ("daemon", "coordinator")
+                      for path in (ROOT / folder).rglob("*.cc"))
     reasons = re.findall(r'Warn(?:Pod|Node)\([^"]*"(\w+)"', sources)
+    reasons += re.findall(r'= "(\w+)";', (ROOT / "policy/explain.h").read_text())
     assert missing_from("troubleshooting.md", reasons) == []
 
 

@@ -100,8 +100,10 @@ class Replica:
         changes = [{"name": item["name"], "clientConfig": {"url": url}} for item in webhooks]
         api.patch(WEBHOOK, {"webhooks": changes}, "strategic")
 
-    def start_coordinator(self):
+    def start_coordinator(self, beside_new_scheduler=False):
         self.coordinator = start(self.name, "amvgpud", *self.arguments)
+        if beside_new_scheduler:
+            self.start_scheduler()
         eventually(lambda: self.fetch("/readyz"), f"{self.name} to be ready")
 
     def start_scheduler(self):

@@ -15,10 +15,10 @@ CREATED = []  # paths, for the clean-up
 
 def collection(item):
     kind, version = item["kind"], item["apiVersion"]
-    plural = kind.lower() + ("es" if kind.endswith("s") else "s")
+    plural = (kind.lower() + ("es" if kind.endswith("s") else "s")).replace("cys", "cies")
     namespace = item["metadata"].get("namespace", "default")
     scope = "" if kind in CLUSTER_WIDE else f"/namespaces/{namespace}"
-    return f"/{'apis' if '/' in version else 'api'}/{version}{scope}/{plural.replace('cys', 'cies')}"
+    return f"/{'apis' if '/' in version else 'api'}/{version}{scope}/{plural}"
 
 
 def create(*objects):
@@ -90,7 +90,8 @@ def waits(name, reason):
 
 def events(name, reason):
     selector = f"reason={reason},involvedObject.name={name.rpartition('/')[2]}"
-    return [item["message"] for item in api.get(f"/api/v1/events?fieldSelector={selector}")["items"]]
+    found = api.get(f"/api/v1/events?fieldSelector={selector}")["items"]
+    return [item["message"] for item in found]
 
 
 def await_event(name, reason):

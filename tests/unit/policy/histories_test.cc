@@ -123,6 +123,7 @@ class History {
       pod.containers.insert(pod.containers.begin(), slice(static_cast<Role>(Below(3))));
     pod.node.clear();
     pod.priority = Below(3);
+    pod.leanings.own = Below(2) == 0;
     pod.annotations[names::kCardPolicy] =
         std::array{"spread", "binpack", "topology-aware"}[Below(3)];
     ASSERT_EQ(Outcome(Receive(cluster_, pod)), "ok");
@@ -136,11 +137,7 @@ class History {
 
   void Schedule(const ClusterPod& pod) {
     const std::vector<std::string_view> nodes = {"n1", "n2"};
-    const Filtered filtered = Filter(cluster_, pod, nodes);
-    std::vector<std::string_view> passed;
-    for (size_t i = 0; i < nodes.size(); ++i) {
-      if (!filtered.refusals[i]) passed.push_back(nodes[i]);
-    }
+    const std::vector<std::string_view> passed = Filter(cluster_, pod, nodes).passed;
     if (passed.empty()) {
       asleep_.insert(pod.uid);
       ClusterPod& stored = stored_.at(pod.uid);
@@ -148,7 +145,7 @@ class History {
       return;
     }
     asleep_.erase(pod.uid);
-    if (passed.size() > 1) Prioritize(cluster_, pod.uid, passed);
+
     const std::string node(passed[Below(static_cast<int>(passed.size()))]);
     if (const auto allocated = Reserve(cluster_, pod.uid, node); allocated.ok() && Below(8) != 0)
       in_flight_.push_back({pod.uid, node, *allocated, cluster_.now});

@@ -15,6 +15,12 @@ spec:
   matchConditions:
     - name: not-the-coordinator
       expression: request.userInfo.username != {{ quote $coordinator }}
+    # Each later step converts the pod again, so nearly all writes to pods should end here.
+    - name: touches-a-booking-or-a-gate
+      expression: >-
+        ["amvgpu.io/hold", "hami.io/amd-devices-allocated", "hami.io/amd-devices-to-allocate", "hami.io/amd-cu-allocated"]
+        .exists(key, object.metadata.?annotations[?key] != (oldObject == null ? optional.none() : oldObject.metadata.?annotations[?key])) ||
+        (oldObject != null && has(oldObject.spec.schedulingGates))
   variables:
     - name: after
       expression: object.metadata.?annotations.orValue({})

@@ -1,4 +1,4 @@
-{{- $certManager := .Values.coordinator.certManager -}}
+{{- $certManager := .Values.coordinator.certManager | default dict -}}
 {{- if and (eq .Values.mode "coordinator") $certManager.enabled -}}
 {{- $webhook := list . "webhook" -}}
 {{- $name := include "amvgpu.name" $webhook -}}

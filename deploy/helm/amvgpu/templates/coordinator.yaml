@@ -12,7 +12,7 @@ metadata:
   annotations:
     amvgpu.io/elects: "true"
 spec:
-  replicas: {{ $values.replicas }}
+  replicas: {{ dig "replicas" 2 $values }}
   {{- $installed := (lookup "apps/v1" "Deployment" .Release.Namespace $name).metadata }}
   {{- if and $installed (not (hasKey ($installed.annotations | default dict) "amvgpu.io/elects")) }}
   # The installed pod ignores the Lease, and would book cards beside the new leader.
@@ -59,14 +59,13 @@ spec:
             - --own-namespace={{ .Release.Namespace }}
             - --lease-name={{ $name }}
             - --webhook-config={{ include "amvgpu.name" (list . "webhook") }}
-            - --node-scheduler-policy={{ $values.nodeSchedulerPolicy }}
-            - {{ printf "--gpu-scheduler-policy=%s" $values.gpuSchedulerPolicy | quote }}
-            - --compute-sharing={{ $values.computeSharing }}
-            - --default-gpu={{ $values.defaultGPUNum }}
-            - --default-mem={{ int $values.defaultMemory }}
-            - --default-cores={{ $values.defaultCores }}
-            - --hold-seconds={{ $values.holdSeconds }}
-            {{- if $values.certManager.enabled }}
+            {{- /* `helm upgrade --reuse-values` leaves out the values that are newer than the release. */}}
+            {{- range $key, $flag := dict "nodeSchedulerPolicy" "node-scheduler-policy" "gpuSchedulerPolicy" "gpu-scheduler-policy" "computeSharing" "compute-sharing" "defaultGPUNum" "default-gpu" "defaultMemory" "default-mem" "defaultCores" "default-cores" "holdSeconds" "hold-seconds" }}
+            {{- if hasKey $values $key }}
+            - {{ printf "--%s=%v" $flag (get $values $key) | quote }}
+            {{- end }}
+            {{- end }}
+            {{- if ($values.certManager).enabled }}
             - --cert-file=/etc/amvgpu/tls.crt
             - --key-file=/etc/amvgpu/tls.key
             {{- end }}
@@ -79,19 +78,25 @@ spec:
           # The API server sends it pods until the Service's endpoints have caught up.
           lifecycle:
             preStop: {sleep: {seconds: 3}}
-          {{- if $values.certManager.enabled }}
+          {{- if ($values.certManager).enabled }}
           volumeMounts:
             - {name: certificate, mountPath: /etc/amvgpu, readOnly: true}
           {{- end }}
         - name: kube-scheduler
           image: {{ printf "%s:%v" $scheduler.image.repository ($scheduler.image.tag | default $clusterVersion) | quote }}
           command: [kube-scheduler, --config=/etc/scheduler/config.yaml, --secure-port=0]
+          # Beside a failed coordinator it must give up the Lease, so that the other replica can lead.
+          livenessProbe:
+            httpGet: {path: /readyz, port: 9395}
+            initialDelaySeconds: 30
+            periodSeconds: 5
+            timeoutSeconds: 5
           resources: {{ toJson $scheduler.resources }}
           securityContext: {{ toJson $confined }}
           volumeMounts:
             - {name: scheduler-config, mountPath: /etc/scheduler, readOnly: true}
       volumes:
-        {{- if $values.certManager.enabled }}
+        {{- if ($values.certManager).enabled }}
         - name: certificate
           secret: {secretName: {{ include "amvgpu.name" (list . "webhook") }}-tls}
         {{- end }}

@@ -14,7 +14,7 @@ apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
 metadata:
   name: {{ include "amvgpu.name" $webhook }}
-  {{- if .Values.coordinator.certManager.enabled }}
+  {{- if (.Values.coordinator.certManager).enabled }}
   annotations:
     cert-manager.io/inject-ca-from: {{ .Release.Namespace }}/{{ include "amvgpu.name" $webhook }}
   {{- end }}
