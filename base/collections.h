@@ -20,6 +20,15 @@ auto FindBy(Items& items, Member member, const Value& value) -> decltype(&*items
   return nullptr;
 }
 
+// The first item that passes `test`, or null.
+template <typename Items, typename Test>
+auto FindIf(Items&& items, const Test& test) -> decltype(&*items.begin()) {
+  for (auto& item : items) {
+    if (test(item)) return &item;
+  }
+  return nullptr;
+}
+
 // A map's value for `key`, or null.
 template <typename Map, typename Key>
 auto Find(Map& map, const Key& key) -> decltype(&map.begin()->second) {

@@ -1,3 +1,7 @@
+add_executable(policy_bench policy_bench.cc)
+target_link_libraries(policy_bench PRIVATE amvgpu_policy)
+set_target_properties(policy_bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)
+
 if(NOT TARGET hip_runtime)
   return()
 endif()

@@ -113,14 +113,14 @@ def our_scheduler() -> Iterator[Any]:
         api.delete(replicas.WEBHOOK)
 
 
-def time_binds(events: Iterator[tuple[str, Object]], count: int) -> list[float]:
+def time_binds(events: Iterator[tuple[str, Object]], count: int, ignored: str = "") -> list[float]:
     """Plays the node's plugin, which patches each GPU pod once."""
     seen: dict[str, float] = {}
     success = {"metadata": {"annotations": {"hami.io/bind-phase": "success"}}}
     with ThreadPoolExecutor(2) as plugin:
         for _, pod in events:
             name = pod["metadata"]["name"]
-            if name in seen or "nodeName" not in pod["spec"]:
+            if name in seen or name == ignored or "nodeName" not in pod["spec"]:
                 continue
             seen[name] = time.monotonic()
             if objects.ALLOCATED in pod["metadata"].get("annotations", {}):
@@ -156,6 +156,36 @@ def rate() -> None:
            statistics.median(stock[0] / ours[0] for stock, ours in runs), least=0.4,
            note=f"pods/s: {rates}")
     report("Writes for each of those pods", max(ours[1] for _, ours in runs), most=3)
+
+
+def bind_new(count: int, ours: bool) -> float:
+    """Seconds from the first pod's creation to the last bind."""
+    with our_scheduler() if ours else stock_scheduler() as replica:
+        if replica:
+            replica.await_lead()
+            replicas.apply(objects.project("default", 100))
+            eventually(lambda: "schedulingGates" in api.post(
+                f"{PODS}?dryRun=All", slice_pod(0, gpu=False))["spec"], "the gate")
+        events = api.watch(PODS)
+        create(PODS, [slice_pod(count, gpu=ours)])  # its bind shows that the scheduler is up
+        time_binds(events, 1)
+        events = api.watch(PODS)
+        started = time.monotonic()
+        with ThreadPoolExecutor(1) as user:
+            user.submit(create, PODS, (slice_pod(number, gpu=ours) for number in range(count)))
+            ended = time_binds(events, count, ignored=f"pod-{count}")[-1]
+    clear_pods()
+    api.delete("/apis/amvgpu.io/v1alpha1/projects")
+    return ended - started
+
+
+def gated() -> None:
+    with nodes(200):
+        runs = [(bind_new(1000, False), bind_new(1000, True)) for _ in range(ROUNDS)]
+    rates = ", ".join(f"{1000 / ours:.0f} against {1000 / stock:.0f}" for stock, ours in runs)
+    report("1,000 gated slices from creation, times stock",
+           statistics.median(stock / ours for stock, ours in runs), least=0.25,
+           note=f"pods/s: {rates}")
 
 
 def burst() -> None:
@@ -204,7 +234,8 @@ def scale() -> None:
                    note=f"peak {sizes['VmHWM']:.0f}")
 
 
-BENCHMARKS: dict[str, Callable[[], None]] = {"rate": rate, "burst": burst, "scale": scale}
+BENCHMARKS: dict[str, Callable[[], None]] = {
+    "rate": rate, "gated": gated, "burst": burst, "scale": scale}
 
 if __name__ == "__main__":
     replicas.install()

@@ -10,6 +10,7 @@
 #include "coordinator/extender.h"
 #include "coordinator/json_route.h"
 #include "coordinator/metrics.h"
+#include "coordinator/steward.h"
 #include "coordinator/webhook.h"
 #include "coordinator/writer.h"
 
@@ -73,8 +74,12 @@ Status RunCoordinator(CoordinatorOptions options, const std::function<void()>& w
   if (!options.webhook_config.empty()) config.emplace(client, options.webhook_config);
   ASSIGN_OR_RETURN(
       const auto webhook_server,
-      http::Server::Start({options.webhook_address, /*tls=*/true},
-                          {JsonRoute("/webhook", std::bind_front(Review, std::ref(cluster)))}));
+      http::Server::Start(
+          {options.webhook_address, /*tls=*/true},
+          {JsonRoute("/webhook", std::bind_front(Review, std::ref(cluster))),
+           JsonRoute("/quotas", std::bind_front(ReviewQuota, std::ref(client), std::ref(cluster)),
+                     /*blocks=*/true)}));
+  const Steward steward(client, cluster, watches, leadership, config ? &*config : nullptr);
   const CertificateKeeper certificate(options, config ? &*config : nullptr, *webhook_server);
   ASSIGN_OR_RETURN(
       const auto extender_server,

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/collections.h"
+#include "coordinator/quota_metrics.h"
 #include "model/names.h"
 
 namespace amvgpu {
@@ -67,7 +68,7 @@ void WriteCards(const Book& book, const CardGauge& gauge, http::Metrics& metrics
 void WriteShares(const Cluster& cluster, double (*value)(const Share&, const Card&),
                  http::Metrics& metrics) {
   for (const auto& [uid, tenant] : cluster.tenants) {
-    if (tenant->stage != Stage::kBound) continue;
+    if (tenant->stage != Stage::kBound || tenant->vacant_until != 0) continue;
     const Booking booking = BookingOf(*tenant);
     for (size_t i = 0; i < booking.size(); ++i) {
       for (const Share& share : booking[i]) {
@@ -114,6 +115,7 @@ void WriteMetrics(const Cluster& cluster, http::Metrics& metrics) {
                entry.second->application->explanation != nullptr;
       })));
 
+  WriteQuotaMetrics(cluster, metrics);
   for (const CardGauge& gauge : kCardGauges) WriteCards(cluster.book, gauge, metrics);
   metrics.Gauge("hami_vgpu_memory_allocated_bytes",
                 "Memory that a container has booked on a card.");

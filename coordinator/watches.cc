@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "coordinator/paths.h"
 #include "model/names.h"
 #include "policy/observe.h"
 
@@ -47,6 +48,29 @@ Watches::Watches(kube::Client& client, SharedCluster& cluster) {
   mirrors_.emplace_back(client, "/api/v1/nodes", ForNodes(cluster));
   mirrors_.emplace_back(client, "/api/v1/pods", ForPods(cluster));
   mirrors_.emplace_back(client, "/api/v1/resourcequotas", ForResourceQuotas(cluster));
+  for (const char* kind : {"Namespace", "Project", "LocalQueue"}) WatchKind(client, cluster, kind);
+  const bool serves_kueue = cluster.Lock()->settings.serves_kueue;
+  for (const OwnerKind& owner : kOwnerKinds) {
+    if (owner.can_be_suspended() || serves_kueue) WatchKind(client, cluster, owner.kind);
+  }
+  if (serves_kueue) {
+    for (const char* kind : {"ResourceFlavor", "Cohort", "ClusterQueue", "WorkloadPriorityClass"})
+      WatchKind(client, cluster, kind);
+  } else {
+    WatchKind(client, cluster, "LocalQueue", "v1beta1");  // of a Kueue before 0.15
+  }
+}
+
+void Watches::WatchKind(kube::Client& client, SharedCluster& cluster, const std::string& kind,
+                        const char* kueue_version) {
+  const auto update = [this, &cluster, kind](const json::value& object) {
+    cluster.Lock()->catalog.Update(kind, object);
+    if (kind == "Project" || kind == "LocalQueue") quota_changes_.Notify();
+  };
+  mirrors_.emplace_back(client, CollectionPath(kind, "", kueue_version),
+                        kube::Mirror::Handlers{update, [&cluster](const std::string& uid) {
+                                                 cluster.Lock()->catalog.Remove(uid);
+                                               }});
 }
 
 bool Watches::synced() const {

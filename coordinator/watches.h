@@ -2,6 +2,7 @@
 
 #include <list>
 
+#include "base/change_signal.h"
 #include "coordinator/shared_cluster.h"
 #include "kube/mirror.h"
 
@@ -17,7 +18,14 @@ class Watches {
   bool fresh() const;
   void Relist();
 
+  // Of Projects and LocalQueues.
+  const ChangeSignal& quota_changes() const { return quota_changes_; }
+
  private:
+  void WatchKind(kube::Client& client, SharedCluster& cluster, const std::string& kind,
+                 const char* kueue_version = "v1beta2");
+
+  ChangeSignal quota_changes_;
   std::list<kube::Mirror> mirrors_;
 };
 

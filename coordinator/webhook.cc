@@ -3,6 +3,7 @@
 #include <absl/strings/escaping.h>
 #include <absl/strings/str_replace.h>
 
+#include "coordinator/paths.h"
 #include "model/names.h"
 #include "policy/gate.h"
 
@@ -38,6 +39,29 @@ json::array ToJsonPatch(const Admission& admission, const json::value& object,
   return patch;
 }
 
+json::value Answer(const json::value& review, const Status& status, json::object response = {}) {
+  response["uid"] = AsString(At(review, {"request", "uid"}));
+  response["allowed"] = status.ok();
+  if (!status.ok()) response["status"] = {{"code", 403}, {"message", Message(status)}};
+  return {{"apiVersion", "admission.k8s.io/v1"},
+          {"kind", "AdmissionReview"},
+          {"response", std::move(response)}};
+}
+
+// Projects are read afresh: of two in one file, the watch may not have brought the first.
+Status ReviewProject(kube::Client& client, SharedCluster& shared, const Project& project) {
+  Projects projects;
+  const auto keep = [&](const json::value& object) {
+    projects[AsString(At(object, {"metadata", "name"}))] = ReadProject(object);
+  };
+  RETURN_IF_ERROR(
+      client.List(CollectionPath("Project"), keep, After(std::chrono::seconds(8))).status());
+  const auto cluster = shared.Lock();
+  if (cluster->settings.Exempts(project.name))
+    return Invalid("no quota can govern the namespace {}; choose another name", project.name);
+  return CheckProject(project, std::move(projects), SurveyCapacity(cluster->book));
+}
+
 }  // namespace
 
 json::value Review(SharedCluster& cluster, const json::value& review) {
@@ -45,19 +69,21 @@ json::value Review(SharedCluster& cluster, const json::value& review) {
   ClusterPod pod = ReadClusterPod(object);
   pod.name.ns = AsString(At(review, {"request", "namespace"}));
   const StatusOr<Admission> admission = Receive(*cluster.Lock(), pod);
-  json::object response = {{"uid", AsString(At(review, {"request", "uid"}))},
-                           {"allowed", admission.ok()}};
-  if (admission.ok()) {
-    response["warnings"] = ToJsonArray(admission->warnings);
-    if (const json::array patch = ToJsonPatch(*admission, object, pod); !patch.empty()) {
-      response["patchType"] = "JSONPatch";
-      response["patch"] = absl::Base64Escape(ToText(patch));
-    }
-  } else {
-    response["status"] = {{"code", 403}, {"message", Message(admission.status())}};
+  if (!admission.ok()) return Answer(review, admission.status());
+  json::object response = {{"warnings", ToJsonArray(admission->warnings)}};
+  if (const json::array patch = ToJsonPatch(*admission, object, pod); !patch.empty()) {
+    response["patchType"] = "JSONPatch";
+    response["patch"] = absl::Base64Escape(ToText(patch));
   }
-  return {
-      {"apiVersion", "admission.k8s.io/v1"}, {"kind", "AdmissionReview"}, {"response", response}};
+  return Answer(review, OkStatus(), std::move(response));
+}
+
+json::value ReviewQuota(kube::Client& client, SharedCluster& cluster, const json::value& review) {
+  const json::value& object = At(review, {"request", "object"});
+  if (At(object, {"kind"}) == "Project")
+    return Answer(review, ReviewProject(client, cluster, ReadProject(object)));
+  const std::string flaw = ReadClusterQueue(object).flaw;
+  return Answer(review, flaw.empty() ? OkStatus() : Invalid("{}", flaw));
 }
 
 }  // namespace amvgpu

@@ -9,6 +9,8 @@
 
 namespace amvgpu {
 
+inline constexpr const char* kPodWebhook = "pods.amvgpu.io";
+
 // Our MutatingWebhookConfiguration, which every replica edits. Thread-safe.
 class WebhookConfig {
  public:

@@ -1,5 +1,7 @@
 #include "coordinator/writer.h"
 
+#include "base/collections.h"
+#include "coordinator/suspension.h"
 #include "model/names.h"
 #include "policy/explain.h"
 
@@ -19,6 +21,31 @@ json::object ConditionJson(const char* type, bool status, const Condition& condi
 // With the UID, a patch fails on a newer pod of the same name.
 json::value StatusPatch(const Write& write, json::object status) {
   return {{"metadata", json::object{{"uid", write.uid}}}, {"status", std::move(status)}};
+}
+
+// A patch replaces the list of tolerations, so it must repeat the pod's own.
+Status AddFlavors(kube::Client& client, const PodName& pod, const std::vector<Flavor>& flavors,
+                  json::object& spec) {
+  Labels selector;
+  std::vector<Toleration> wanted;
+  for (const Flavor& flavor : flavors) {
+    selector.insert(flavor.node_labels.begin(), flavor.node_labels.end());
+    wanted.insert(wanted.end(), flavor.tolerations.begin(), flavor.tolerations.end());
+  }
+  if (!selector.empty()) spec["nodeSelector"] = kube::ToJsonObject(selector);
+  if (wanted.empty()) return OkStatus();
+  ASSIGN_OR_RETURN(const json::value object, client.Get(kube::PodPath(pod), kube::Soon()));
+  json::array tolerations = AsArray(At(object, {"spec", "tolerations"}));
+  for (const Toleration& toleration : wanted) {
+    if (Contains(ReadTolerations(tolerations), toleration)) continue;
+    const auto& [key, value, effect] = toleration.taint;
+    tolerations.push_back({{"key", key},
+                           {"value", value},
+                           {"effect", effect},
+                           {"operator", toleration.any_value ? "Exists" : "Equal"}});
+  }
+  spec["tolerations"] = std::move(tolerations);
+  return OkStatus();
 }
 
 }  // namespace
@@ -64,9 +91,10 @@ Writer::Answer Writer::Perform(const Write& write, const WriteHold& hold) {
   json::object patch = {
       {"metadata", {{"uid", write.uid}, {"annotations", std::move(annotations)}}}};
   if (hold.lift_gate) {
-    patch["spec"] =
-        json::object{{"schedulingGates",
-                      json::array{json::object{{"$patch", "delete"}, {"name", names::kGate}}}}};
+    json::object& spec = patch["spec"].emplace_object();
+    spec["schedulingGates"].emplace_array().push_back(
+        {{"$patch", "delete"}, {"name", names::kGate}});
+    RETURN_IF_ERROR(AddFlavors(client_, write.pod, hold.flavors, spec));
   }
   log::Debug("{}: hold {}", write.pod.Text(), hold.hold);
   return client_.StrategicPatch(kube::PodPath(write.pod), patch, kube::Soon());
@@ -94,6 +122,14 @@ Writer::Answer Writer::Perform(const Write& write, const WriteCondition& conditi
 }
 
 Writer::Answer Writer::Perform(const Write& write, const Evict& evict) {
+  const Status suspended = evict.owner ? Suspend(client_, events_, *evict.owner, evict.message)
+                                       : Error(StatusCode::kNotFound, "no owner");
+  RETURN_IF_ERROR(suspended.code() == StatusCode::kNotFound ? EvictPod(write, evict) : suspended);
+  events_.WarnPod(write.pod, write.uid, "Preempted", evict.message);
+  return json::value();
+}
+
+Status Writer::EvictPod(const Write& write, const Evict& evict) {
   const std::string path = kube::PodPath(write.pod);
   const json::object only_this_pod = {{"preconditions", json::object{{"uid", write.uid}}}};
   Status status = client_.Create(path + "/eviction",
@@ -115,9 +151,7 @@ Writer::Answer Writer::Perform(const Write& write, const Evict& evict) {
                  .status();
     if (status.ok()) status = client_.Delete(path, only_this_pod, kube::Soon());
   }
-  RETURN_IF_ERROR(status);
-  events_.WarnPod(write.pod, write.uid, "Preempted", evict.message);
-  return json::value();
+  return status;
 }
 
 Writer::Answer Writer::Perform(const Write& write, const ReadBack& /*read_back*/) {

@@ -24,6 +24,7 @@ class Writer {
   Answer Perform(const Write& write, const WriteCondition& condition);
   Answer Perform(const Write& write, const Evict& evict);
   Answer Perform(const Write& write, const ReadBack& read_back);
+  Status EvictPod(const Write& write, const Evict& evict);
 
   kube::Client& client_;
   kube::Events& events_;

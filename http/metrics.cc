@@ -9,8 +9,8 @@ void Metrics::Start(std::string_view name, std::string_view help, std::string_vi
   text_ += fmt::format("# HELP {0} {1}\n# TYPE {0} {2}\n", name, help, type);
 }
 
-void Metrics::Add(double value, Labels labels, Labels more_labels) {
-  text_ += name_;
+void Metrics::Add(double value, Labels labels, Labels more_labels, std::string_view suffix) {
+  text_.append(name_).append(suffix);
   char separator = '{';
   for (const Labels& list : {labels, more_labels}) {
     for (const auto& [key, text] : list) {

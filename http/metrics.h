@@ -18,7 +18,8 @@ class Metrics {
   // Starts a family. Its series follow.
   void Gauge(std::string_view name, std::string_view help) { Start(name, help, "gauge"); }
   void Counter(std::string_view name, std::string_view help) { Start(name, help, "counter"); }
-  void Add(double value, Labels labels = {}, Labels more_labels = {});
+  void Histogram(std::string_view name, std::string_view help) { Start(name, help, "histogram"); }
+  void Add(double value, Labels labels = {}, Labels more_labels = {}, std::string_view suffix = "");
 
   Response ToResponse() &&;
 

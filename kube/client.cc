@@ -105,6 +105,10 @@ StatusOr<json::value> Client::StrategicPatch(const std::string& path, const json
   return Call({"PATCH", path, deadline, ToText(patch), "application/strategic-merge-patch+json"});
 }
 
+Status Client::JsonPatch(const std::string& path, const json::value& patch, Deadline deadline) {
+  return Call({"PATCH", path, deadline, ToText(patch), "application/json-patch+json"}).status();
+}
+
 Status Client::Delete(const std::string& path, const json::value& options, Deadline deadline) {
   return Call({"DELETE", path, deadline, ToText(options)}).status();
 }

@@ -45,6 +45,7 @@ class Client {
   // Merges lists by their items' keys. Only Kubernetes' own kinds take it.
   StatusOr<json::value> StrategicPatch(const std::string& path, const json::value& patch,
                                        Deadline deadline);
+  Status JsonPatch(const std::string& path, const json::value& patch, Deadline deadline);
   Status Delete(const std::string& path, const json::value& options, Deadline deadline);
 
   // Reads the collection afresh, page by page. Returns the version to watch from.

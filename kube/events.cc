@@ -19,24 +19,25 @@ Events::Events(Client* client, std::string component, std::string node)
 
 void Events::WarnPod(const PodName& pod, const std::string& uid, const std::string& reason,
                      const std::string& message) {
-  Enqueue({"Pod", pod, uid, reason, message});
+  Warn({"v1", "Pod", pod, uid}, reason, message);
 }
 
 void Events::WarnNode(const std::string& reason, const std::string& message) {
   // `kubectl describe node` finds events by the node's name in place of its UID, as kubelet's have.
-  Enqueue({"Node", {"", node_}, node_, reason, message});
+  Warn({"v1", "Node", {"", node_}, node_}, reason, message);
 }
 
-void Events::Enqueue(Event event) {
+void Events::Warn(Subject subject, const std::string& reason, const std::string& message) {
+  Event event{std::move(subject), reason, message};
   const std::lock_guard lock(mutex_);
   if (const Deadline now = Clock::now(); now > next_sweep_) {
     std::erase_if(recent_, [now](const auto& entry) { return entry.second < now; });
     next_sweep_ = After(std::chrono::seconds(10));
   }
   if (!recent_.emplace(event, After(kRepeatAfter)).second) return;
-  log::Warning("{} {}: {}: {}", event.kind,
-               event.object.ns.empty() ? event.object.name : event.object.Text(), event.reason,
-               event.message);
+  log::Warning("{} {}: {}: {}", event.subject.kind,
+               event.subject.name.ns.empty() ? event.subject.name.name : event.subject.name.Text(),
+               event.reason, event.message);
   if (queue_.size() == kMostWaiting) queue_.pop_front();
   queue_.push_back(std::move(event));
   worker_.Wake();
@@ -45,16 +46,17 @@ void Events::Enqueue(Event event) {
 Status Events::Send(const Event& event) {
   constexpr size_t kLongestPrefix = 200;
   const std::string now = absl::FormatTime("%Y-%m-%dT%H:%M:%SZ", absl::Now(), absl::UTCTimeZone());
-  const std::string ns = event.object.ns.empty() ? "default" : event.object.ns;
+  const std::string ns = event.subject.name.ns.empty() ? "default" : event.subject.name.ns;
   const json::object body = {
       {"metadata",
-       {{"generateName", event.object.name.substr(0, kLongestPrefix) + "-"}, {"namespace", ns}}},
+       {{"generateName", event.subject.name.name.substr(0, kLongestPrefix) + "-"},
+        {"namespace", ns}}},
       {"involvedObject",
-       {{"apiVersion", "v1"},
-        {"kind", event.kind},
-        {"namespace", event.object.ns},
-        {"name", event.object.name},
-        {"uid", event.uid}}},
+       {{"apiVersion", event.subject.api_version},
+        {"kind", event.subject.kind},
+        {"namespace", event.subject.name.ns},
+        {"name", event.subject.name.name},
+        {"uid", event.subject.uid}}},
       {"type", "Warning"},
       {"reason", event.reason},
       {"message", event.message},

@@ -14,25 +14,32 @@ namespace amvgpu::kube {
 // within ten minutes is dropped, and so is the oldest when 1,000 wait. Thread-safe.
 class Events {
  public:
+  struct Subject {
+    std::string api_version;
+    std::string kind;
+    PodName name;
+    std::string uid;
+
+    auto operator<=>(const Subject&) const = default;
+  };
+
   // With no client, it only logs.
   Events(Client* client, std::string component, std::string node);
 
+  void Warn(Subject subject, const std::string& reason, const std::string& message);
   void WarnPod(const PodName& pod, const std::string& uid, const std::string& reason,
                const std::string& message);
   void WarnNode(const std::string& reason, const std::string& message);
 
  private:
   struct Event {
-    std::string kind;
-    PodName object;
-    std::string uid;
+    Subject subject;
     std::string reason;
     std::string message;
 
     auto operator<=>(const Event&) const = default;
   };
 
-  void Enqueue(Event event);
   Status Send(const Event& event);
   Duration SendNext();
 

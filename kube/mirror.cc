@@ -36,7 +36,10 @@ Status Mirror::List(const std::stop_token& stop) {
     uids_.insert(UidOf(object));
     handlers_.update(object);
   };
-  ASSIGN_OR_RETURN(version_, client_.List(path_, take, After(minutes(2)), stop));
+  const StatusOr<std::string> version = client_.List(path_, take, After(minutes(2)), stop);
+  // A kind that is not installed has no objects.
+  if (version.status().code() != StatusCode::kNotFound) RETURN_IF_ERROR(version.status());
+  version_ = version.value_or("");
   for (const std::string& uid : uids_) {
     if (!present.contains(uid)) handlers_.remove(uid);
   }
@@ -73,6 +76,7 @@ Duration Mirror::Step(const std::stop_token& shutdown) {
 
   const Deadline started = Clock::now();
   Status status = version_.empty() || started > next_list_ ? List(stop) : OkStatus();
+  if (status.ok() && version_.empty()) return seconds(10);
   if (status.ok()) {
     status = client_.Watch(
         path_, version_, minutes(5), [this](const json::value& event) { Apply(event); }, stop);

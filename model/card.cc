@@ -110,4 +110,11 @@ bool AreLinked(const Card& a, const Card& b) {
   return Contains(a.xgmi_peers, b.address) && Contains(b.xgmi_peers, a.address);
 }
 
+bool AreAlike(const Card& a, const Card& b) {
+  const auto key = [](const Card& card) {
+    return std::tie(card.memory, card.cus, card.cus_per_wgp, card.cu_unit, card.parts, card.type);
+  };
+  return key(a) == key(b);
+}
+
 }  // namespace amvgpu

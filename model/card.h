@@ -31,6 +31,8 @@ struct Card {
   bool is_apu = false;
   bool is_virtual_function = false;
 
+  int parts = 1;  // that its physical card is divided into; ReadNodeCards works it out
+
   bool operator==(const Card&) const = default;
 };
 
@@ -40,5 +42,8 @@ std::string EncodeCards(const std::vector<Card>& cards);
 StatusOr<std::vector<Card>> DecodeCards(std::string_view text);
 
 bool AreLinked(const Card& a, const Card& b);
+
+// Whether any request takes the same of both.
+bool AreAlike(const Card& a, const Card& b);
 
 }  // namespace amvgpu

@@ -41,9 +41,11 @@ ClusterPod ReadClusterPod(const json::value& object) {
   pod.unschedulable = At(FindCondition(object, "PodScheduled"), {"reason"}) == "Unschedulable";
   pod.priority = AsInteger(At(spec, {"priority"})).value_or(0);
   pod.may_preempt = At(spec, {"preemptionPolicy"}) != "Never";
-  pod.belongs_to_node = pod.is_mirror || At(ControllerOf(object), {"kind"}) == "DaemonSet";
+  pod.belongs_to_node =
+      pod.is_mirror || (At(ControllerOf(object), {"kind"}) == "DaemonSet" && !WantsCards(pod));
   for (const json::value& gate : AsArray(At(spec, {"schedulingGates"})))
     (At(gate, {"name"}) == names::kGate ? pod.gated : pod.gated_by_others) = true;
+  pod.origin = ReadOrigin(object);
   pod.leanings = ReadLeanings(spec);
   pod.requests = ReadPodRequests(spec);
   if (pod.node.empty()) pod.rules = ReadNodeRules(spec);

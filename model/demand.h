@@ -34,6 +34,7 @@ struct Preferences {
   std::vector<std::string> avoid_types;
   std::vector<std::string> use_ids;
   std::vector<std::string> avoid_ids;
+  std::vector<Card> only_kinds;  // if any: a quota has priced the pod for cards like these
 
   bool operator==(const Preferences&) const = default;
 };

@@ -14,6 +14,8 @@ std::string EncodeHold(const Hold& hold) {
   if (!hold.node.empty()) object["node"] = hold.node;
   if (!hold.allocated.empty()) object["allocated"] = hold.allocated;
   if (!hold.victims.empty()) object["victims"] = ToJsonArray(hold.victims);
+  if (!hold.queue.empty()) object["queue"] = hold.queue;
+  if (!hold.flavors.empty()) object["flavors"] = ToJsonArray(hold.flavors);
   if (!hold.spared.empty()) object["spared"] = ToJsonArray(hold.spared);
   return object.size() == 1 ? "" : ToText(object);
 }
@@ -25,6 +27,8 @@ StatusOr<Hold> DecodeHold(std::string_view text) {
   return Hold{.node = AsString(At(object, {"node"})),
               .allocated = AsString(At(object, {"allocated"})),
               .victims = AsStrings(At(object, {"victims"})),
+              .queue = AsString(At(object, {"queue"})),
+              .flavors = AsStrings(At(object, {"flavors"})),
               .spared = AsStrings(At(object, {"spared"}))};
 }
 

@@ -13,7 +13,9 @@ struct Hold {
   std::string node;                  // empty if nothing is held
   std::string allocated;             // a booking
   std::vector<std::string> victims;  // UIDs of the pods that must stop first
-  std::vector<std::string> spared;   // nodes where a hold came to nothing; it evicts there no more
+  std::string queue;                 // the ClusterQueue that admitted it
+  std::vector<std::string> flavors;
+  std::vector<std::string> spared;  // nodes where a hold came to nothing; it evicts there no more
 };
 
 // An empty hold is "".

@@ -12,6 +12,20 @@ inline constexpr const char* kGpuCores = "amd.com/gpucores";
 inline constexpr const char* kMemoryQuota = "limits.amd.com/gpumem";
 inline constexpr const char* kCoresQuota = "limits.amd.com/gpucores";
 
+// In a ClusterQueue, beside the three resources' own names.
+inline constexpr const char* kSlotsQuota = "amd.com/gpualloc";
+inline constexpr const char* kTotalCores = "amd.com/total-gpucores";
+inline constexpr const char* kTotalMemory = "amd.com/total-gpumem";
+
+// On pods or their owners, with Kueue's meaning.
+inline constexpr const char* kQueueName = "kueue.x-k8s.io/queue-name";
+inline constexpr const char* kWorkloadPriority = "kueue.x-k8s.io/priority-class";
+inline constexpr const char* kGroupName = "kueue.x-k8s.io/pod-group-name";
+inline constexpr const char* kGroupSize = "kueue.x-k8s.io/pod-group-total-count";
+
+// On owners.
+inline constexpr const char* kSuspendedFor = "amvgpu.io/suspended-for";
+
 // On nodes.
 inline constexpr const char* kRegistration = "hami.io/node-amd-register";
 inline constexpr const char* kNodeLock = "hami.io/mutex.lock";

@@ -2,7 +2,10 @@
 
 #include <algorithm>
 
+#include "base/collections.h"
 #include "base/text.h"
+#include "model/cluster_objects.h"
+#include "model/names.h"
 
 namespace amvgpu {
 namespace {
@@ -34,11 +37,66 @@ std::vector<PodSet> RaySets(const json::value& spec) {
   return sets;
 }
 
+QueueLabels ReadQueueLabels(const json::value& object) {
+  const json::value& labels = At(object, {"metadata", "labels"});
+  return {AsString(At(labels, {names::kQueueName})),
+          AsString(At(labels, {names::kWorkloadPriority}))};
+}
+
+bool AsksForGpus(const json::value& pod_template) {
+  return FindIf(ReadPod(pod_template).containers, [](const Container& container) {
+           const StatusOr<Request> request = ReadRequest(container);
+           return request.ok() && (request->cards > 0 || request->has_size());
+         }) != nullptr;
+}
+
+bool HasLaterJobs(std::string_view kind, const json::value& spec) {
+  const auto depends = [](const json::value& job) {
+    return !AsArray(At(job, {"dependsOn"})).empty();
+  };
+  return kind == "RayJob" || At(spec, {"launcherCreationPolicy"}) == "WaitForWorkersReady" ||
+         At(spec, {"startupPolicy", "startupPolicyOrder"}) == "InOrder" ||
+         FindIf(AsArray(At(spec, {"replicatedJobs"})), depends) != nullptr;
+}
+
 }  // namespace
+
+const OwnerKind* FindOwnerKind(std::string_view kind) {
+  return FindBy(kOwnerKinds, &OwnerKind::kind, kind);
+}
+
+Origin ReadOrigin(const json::value& pod) {
+  return {ReadOwnerName(pod), ReadQueueLabels(pod),
+          AsString(At(pod, {"metadata", "labels", names::kGroupName})),
+          ParseNumber<std::int32_t>(
+              Trim(AsString(At(pod, {"metadata", "annotations", names::kGroupSize}))))
+              .value_or(0)};
+}
+
+Owner ReadOwner(std::string_view kind, const json::value& object) {
+  Owner owner{.parent = ReadOwnerName(object), .labels = ReadQueueLabels(object)};
+  if (!FindOwnerKind(kind)->can_be_suspended()) return owner;
+  owner.created = ReadTime(At(object, {"metadata", "creationTimestamp"}));
+  owner.has_later_jobs = HasLaterJobs(kind, At(object, {"spec"}));
+  owner.suspended = IsSuspended(object);
+  owner.suspended_by_us = !At(object, {"metadata", "annotations", names::kSuspendedFor}).is_null();
+  for (const PodSet& set :
+       PodSetsOf(kind, object, AsInteger(At(object, {"status", "succeeded"})).value_or(0))) {
+    if (owner.has_later_jobs && set.name == "launcher") continue;
+    owner.pods += set.count;
+    if (AsksForGpus(*set.pod_template)) owner.gpu_pods += set.count;
+  }
+  return owner;
+}
 
 OwnerName ReadOwnerName(const json::value& object) {
   const json::value& controller = ControllerOf(object);
   OwnerName owner{AsString(At(controller, {"kind"})), AsString(At(controller, {"name"}))};
+  // Other projects have kinds of the same names, such as Volcano's Job.
+  const std::string version = AsString(At(controller, {"apiVersion"}));
+  if (const OwnerKind* const known = FindOwnerKind(owner.kind);
+      known != nullptr && !version.empty() && version != known->api_version)
+    owner.kind += " of " + version;
   const std::string suffix =
       "-" + AsString(At(object, {"metadata", "labels", "pod-template-hash"}));
   if (owner.kind != "ReplicaSet" || !owner.name.ends_with(suffix)) return owner;

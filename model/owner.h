@@ -20,6 +20,73 @@ struct OwnerName {
   auto operator<=>(const OwnerName&) const = default;
 };
 
+struct ObjectKey {
+  std::string kind;
+  std::string ns;
+  std::string name;
+
+  auto operator<=>(const ObjectKey&) const = default;
+};
+
+// The owners that the coordinator reads.
+struct OwnerKind {
+  enum class Suspend { kNever, kInSpec, kInRunPolicy };
+
+  const char* kind;
+  const char* api_version;
+  Suspend suspend;
+
+  // Under a queue, the pods of such an owner start together.
+  bool can_be_suspended() const { return suspend != Suspend::kNever; }
+};
+
+inline constexpr std::array kOwnerKinds = {
+    OwnerKind{"Job", "batch/v1", OwnerKind::Suspend::kInSpec},
+    OwnerKind{"JobSet", "jobset.x-k8s.io/v1alpha2", OwnerKind::Suspend::kInSpec},
+    OwnerKind{"TrainJob", "trainer.kubeflow.org/v1alpha1", OwnerKind::Suspend::kInSpec},
+    OwnerKind{"PyTorchJob", "kubeflow.org/v1", OwnerKind::Suspend::kInRunPolicy},
+    OwnerKind{"TFJob", "kubeflow.org/v1", OwnerKind::Suspend::kInRunPolicy},
+    OwnerKind{"MPIJob", "kubeflow.org/v2beta1", OwnerKind::Suspend::kInRunPolicy},
+    OwnerKind{"RayJob", "ray.io/v1", OwnerKind::Suspend::kInSpec},
+    OwnerKind{"RayCluster", "ray.io/v1", OwnerKind::Suspend::kInSpec},
+    OwnerKind{"Deployment", "apps/v1", OwnerKind::Suspend::kNever},
+    OwnerKind{"StatefulSet", "apps/v1", OwnerKind::Suspend::kNever}};
+
+const OwnerKind* FindOwnerKind(std::string_view kind);
+
+struct QueueLabels {
+  std::string queue;
+  std::string priority_class;
+
+  auto operator<=>(const QueueLabels&) const = default;
+};
+
+// What ties a pod to a workload.
+struct Origin {
+  OwnerName owner;
+  QueueLabels labels;
+  std::string group;
+  std::int64_t group_size = 0;
+
+  auto operator<=>(const Origin&) const = default;
+};
+
+struct Owner {
+  OwnerName parent;
+  QueueLabels labels;
+  std::int64_t created = 0;  // as a Time
+  std::int64_t pods = 0;     // that start together
+  std::int64_t gpu_pods = 0;
+  bool has_later_jobs = false;  // it makes some Jobs only once its other pods run
+  bool suspended = false;
+  bool suspended_by_us = false;
+
+  bool operator==(const Owner&) const = default;
+};
+
+Origin ReadOrigin(const json::value& pod);
+Owner ReadOwner(std::string_view kind, const json::value& object);
+
 // The object's controller. For a Deployment's pod it is the Deployment, not the ReplicaSet between.
 OwnerName ReadOwnerName(const json::value& object);
 

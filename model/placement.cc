@@ -72,18 +72,6 @@ bool TriedBefore(const Candidate& a, const Candidate& b, const Preferences& pref
   return preferences.ties_by_index ? a.card->index > b.card->index : higher_numa;
 }
 
-bool TypeIsWanted(const Card& card, const Preferences& preferences) {
-  if (preferences.use_types.empty() && preferences.avoid_types.empty()) return true;
-  const std::string type = ToLower(card.type);
-  const auto matches = [&](const std::vector<std::string>& parts) {
-    return std::any_of(parts.begin(), parts.end(), [&](const std::string& part) {
-      return type.find(part) != std::string::npos;
-    });
-  };
-  return (preferences.use_types.empty() || matches(preferences.use_types)) &&
-         !matches(preferences.avoid_types);
-}
-
 bool IdIsWanted(const Card& card, const Preferences& preferences) {
   return (preferences.use_ids.empty() || Contains(preferences.use_ids, card.id)) &&
          !Contains(preferences.avoid_ids, card.id);
@@ -177,6 +165,17 @@ std::optional<Misfit> CheckCardCount(const Request& request, const NodeCards& no
                 .wanted = static_cast<std::uint16_t>(request.cards)};
 }
 
+int PartsOf(const Card& card, const std::vector<Card>& cards) {
+  constexpr int kUsualDies = 8;
+  if (card.mode != "cpx")
+    return card.mode == "dpx" ? 2 : card.mode == "tpx" ? 3 : card.mode == "qpx" ? 4 : 1;
+  // One for each compute die: 8, or on an MI300A 6. Some may not be listed.
+  const auto listed = std::count_if(cards.begin(), cards.end(),
+                                    [&](const Card& it) { return it.address == card.address; });
+  return card.address.empty() || listed >= kUsualDies - 1 || listed == 1 ? kUsualDies
+                                                                         : static_cast<int>(listed);
+}
+
 // The pod's one request, if the order of the cards cannot change whether it fits.
 const Request* SimpleRequest(const Demand& demand) {
   if (demand.preferences.numa_bind || demand.preferences.link_bind) return nullptr;
@@ -218,6 +217,7 @@ StatusOr<NodeCards> ReadNodeCards(const Node& node) {
       card.healthy = false;
     result.cards.push_back(std::move(card));
   }
+  for (Card& card : result.cards) card.parts = PartsOf(card, result.cards);
   return result;
 }
 
@@ -296,6 +296,21 @@ float Fullness(const NodeCards& node, const CardLoads& loads) {
     capacity += CapacityOf(node.cards[i]);
   }
   return Score(load, capacity, {});
+}
+
+bool TypeIsWanted(const Card& card, const Preferences& preferences) {
+  const auto is_alike = [&](const Card& kind) { return AreAlike(kind, card); };
+  if (!preferences.only_kinds.empty() && FindIf(preferences.only_kinds, is_alike) == nullptr)
+    return false;
+  if (preferences.use_types.empty() && preferences.avoid_types.empty()) return true;
+  const std::string type = ToLower(card.type);
+  const auto matches = [&](const std::vector<std::string>& parts) {
+    return std::any_of(parts.begin(), parts.end(), [&](const std::string& part) {
+      return type.find(part) != std::string::npos;
+    });
+  };
+  return (preferences.use_types.empty() || matches(preferences.use_types)) &&
+         !matches(preferences.avoid_types);
 }
 
 }  // namespace amvgpu

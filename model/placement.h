@@ -79,6 +79,8 @@ Placement Place(const Demand& demand, const NodeCards& node, const CardLoads& lo
 std::optional<Misfit> CheckFit(const Demand& demand, const NodeCards& node, const CardLoads& loads,
                                const Budget& budget = {});
 
+bool TypeIsWanted(const Card& card, const Preferences& preferences);
+
 // Whether the pod could use the card if it were idle and large enough.
 bool MayUse(const Preferences& preferences, const NodeCards& node, const Card& card);
 

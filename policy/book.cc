@@ -14,6 +14,11 @@ void Add(Usage& usage, const Tenant& tenant, int sign) {
   usage.slots += sign * tenant.ask->slots;
 }
 
+void CountCharges(const Tenant& tenant, int sign) {
+  for (const auto& [account, amount] : tenant.charges)
+    account->Add(sign * amount, tenant.leaves_by == 0);
+}
+
 // Works out the tenant's loads and use from its booking.
 void Weigh(Tenant& tenant) {
   const Booking booking = BookingOf(tenant);
@@ -61,9 +66,10 @@ Booking BookingOf(const Tenant& tenant) {
 Status Book::UpdateNode(const ClusterNode& node) {
   const StatusOr<NodeCards> read = ReadNodeCards(node);
   Host& host = HostNamed(node.name);
-  const auto set = [this](auto& field, const auto& value) {
-    if (field != value) NoteNewRoom();
+  const auto set = [&](auto& field, const auto& value) {
+    if (field == value) return;
     field = value;
+    NoteChange(host);
   };
   set(host.uid, node.uid);
   set(host.labels, node.labels);
@@ -86,6 +92,11 @@ void Book::SetCards(Host& host, NodeCards cards) {
     Weigh(*tenant);
     Count(*tenant, +1);
   }
+  NoteChange(host);
+}
+
+void Book::NoteChange(Host& host) {
+  changed_hosts_.insert(&host);
   NoteNewRoom();
 }
 
@@ -95,7 +106,7 @@ void Book::RemoveNode(const std::string& uid) {
     host->uid.clear();
     host->state = NodeState::kUnknown;
     SetCards(*host, {});
-    NoteNewRoom();
+    NoteChange(*host);
   }
 }
 
@@ -171,12 +182,26 @@ void Book::Release(Tenant& tenant) {
   tenant.host = nullptr;
   tenant.allocated.clear();
   tenant.loads.clear();
+  tenant.charges.clear();
   tenant.stage = Stage::kWaiting;
+}
+
+void Book::SetCharges(Tenant& tenant, std::vector<Charge> charges) {
+  CountCharges(tenant, -1);
+  tenant.charges = std::move(charges);
+  CountCharges(tenant, +1);
+}
+
+void Book::SetLeaving(Tenant& tenant, Time leaves_by) {
+  CountCharges(tenant, -1);
+  tenant.leaves_by = leaves_by;
+  CountCharges(tenant, +1);
 }
 
 void Book::Count(const Tenant& tenant, int sign) {
   if (tenant.host == nullptr) return;
   Host& host = *tenant.host;
+  CountCharges(tenant, sign);
   Add(host.claimed, tenant, sign);
   if (tenant.stage >= Stage::kCleared) Add(host.firm, tenant, sign);
   if (tenant.ask->leanings.in_namespace) namespaces_[tenant.name.ns].leaning_pods += sign;

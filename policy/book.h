@@ -3,6 +3,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -31,6 +32,7 @@ struct Host {
   // kubelet fails a pod for good if it has too few. It has none while the plugin is down.
   std::int64_t slots = 0;
   NodeCards cards;
+  std::string project;  // if its GPUs serve only that
 
   Usage claimed;  // by every tenant; more than there is while a hold waits for its victims
   Usage firm;     // by those from kCleared on
@@ -60,6 +62,9 @@ class Book {
 
   Host* FindHost(std::string_view name) const;
   Host& HostNamed(const std::string& name);
+  // For the claims of pods without GPUs that count against a quota, and have no node yet.
+  Host& nowhere() const { return *nowhere_; }
+  std::set<Host*> TakeChangedHosts() { return std::exchange(changed_hosts_, {}); }
   // An entry without a name is unused.
   const std::vector<std::unique_ptr<Host>>& hosts() const { return hosts_; }
   const std::map<std::string, Namespace>& namespaces() const { return namespaces_; }
@@ -75,6 +80,10 @@ class Book {
   void Claim(Tenant& tenant, Host& host, std::string allocated, Stage stage);
   void SetStage(Tenant& tenant, Stage stage);
   void Release(Tenant& tenant);
+
+  // A new claim has no charges.
+  void SetCharges(Tenant& tenant, std::vector<Charge> charges);
+  void SetLeaving(Tenant& tenant, Time leaves_by);
 
   // For trials: with -1 the claim no longer counts, and with +1 it counts again.
   void Count(const Tenant& tenant, int sign);
@@ -92,8 +101,11 @@ class Book {
   };
 
   void SetCards(Host& host, NodeCards cards);
+  void NoteChange(Host& host);
 
   std::vector<std::unique_ptr<Host>> hosts_;
+  std::unique_ptr<Host> nowhere_ = std::make_unique<Host>();
+  std::set<Host*> changed_hosts_;
   std::vector<size_t> unused_hosts_;
   std::unordered_map<std::string, Host*, TextHash, std::equal_to<>> hosts_by_name_;
   std::map<std::string, Namespace> namespaces_;

@@ -11,7 +11,9 @@
 #include <unordered_map>
 
 #include "policy/book.h"
+#include "policy/history.h"
 #include "policy/line.h"
+#include "policy/quota/queues.h"
 #include "policy/settings.h"
 
 namespace amvgpu {
@@ -20,29 +22,50 @@ struct Cluster {
   // Pod UIDs by the time when a write may be due.
   using Agenda = std::set<std::pair<Time, std::string>>;
 
+  // Whether the head of a queue would borrow, its negated priority, its age, and the queue.
+  using Turn = std::tuple<bool, std::int64_t, Moment, Queue*>;
+  // Pods that are equal in ask, namespace, queue, priority and right to pre-empt get one answer.
+  using Likeness =
+      std::tuple<std::shared_ptr<const Ask>, std::string, const Queue*, std::int64_t, bool>;
+
   Settings settings;
   Time now = 0;
   // Until it leads, holds follow the pods' annotations. From then on, the annotations follow it.
   bool leading = false;
+  bool places_every_pod = false;  // in a plan, there is no default scheduler
 
   Book book;
+  Catalog catalog;
+  Capacity capacity;
+  Queues queues;
+  std::map<std::string, std::string> shortfalls;  // by Project
+
   AskPool asks;
+  std::set<Origin> origins;  // shared by the pods that have the same
   std::unordered_map<std::string_view, std::unique_ptr<Tenant>> tenants;  // by UID
   std::unordered_map<const Workload*, std::unique_ptr<Workload>> workloads;
-  std::map<std::int64_t, int> priorities;  // how many workloads have each
+  std::map<ObjectKey, Workload*> gangs;
+  std::map<ObjectKey, std::set<std::string>> succeeded;  // the UIDs of each gang's pods that have
+  std::map<std::string, ObjectKey, std::less<>> gang_of_succeeded;
+  std::map<std::int64_t, int> priorities;    // how many pods have each
+  std::map<std::string_view, Tenant*> held;  // those in Stage::kHeld, by UID
   std::uint64_t sequence = 0;
 
-  Line line;
-  Time pass_started = 0;
+  // The state of the gate. A pass ends when every line has been tried to its end.
+  Line line;  // of the pods that no queue governs
+  std::set<Turn> round;
+  bool stirred = false;  // some line may have a head
+  bool is_in_pass = false;
   bool retry_owed = false;
-  std::map<std::string_view, Tenant*> held;  // those in Stage::kHeld, by UID
-  // Within one pass over the line, twins get the same answer.
-  std::map<std::tuple<std::shared_ptr<const Ask>, std::string, std::int64_t, bool>,
-           std::shared_ptr<const Explanation>>
-      refusals;
+  Time pass_started = 0;
+  Time retried_at = 0;
+  std::map<Likeness, std::shared_ptr<const Explanation>> refusals;  // of this pass
 
   Agenda urgent;   // holds, gates and evictions
   Agenda routine;  // conditions and read-backs
+
+  std::map<ObjectKey, Setback> setbacks;
+  std::map<std::string, Tally> tallies;  // by the queue's title
   std::uint64_t preemptions = 0;
 
   Moment Now() { return {now, ++sequence}; }

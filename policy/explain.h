@@ -15,6 +15,11 @@ inline constexpr const char* kWaitingForCard = "WaitingForCard";
 inline constexpr const char* kNoCardFits = "NoCardFits";
 inline constexpr const char* kWaitingForQuota = "WaitingForQuota";
 inline constexpr const char* kWaitingForVictims = "WaitingForPreemptedWorkloads";
+inline constexpr const char* kExceedsMaxQuota = "ExceedsMaxQuota";
+inline constexpr const char* kNoMatchingFlavor = "NoMatchingFlavor";
+inline constexpr const char* kWaitingForGroup = "WaitingForGroup";
+inline constexpr const char* kBackingOff = "BackingOff";
+inline constexpr const char* kSuspended = "Suspended";
 inline constexpr const char* kMisconfigured = "Misconfigured";
 }  // namespace reasons
 

@@ -11,10 +11,14 @@ namespace {
 constexpr std::array kShortages = {"Insufficient cpu", "Insufficient memory",
                                    "Insufficient ephemeral-storage", "Too many pods"};
 
+bool IsShort(size_t resource, const Room& wanted, const Host& host, const Usage& usage) {
+  return wanted.amounts[resource] > 0 &&
+         usage.room.amounts[resource] + wanted.amounts[resource] > host.room.amounts[resource];
+}
+
 std::optional<Misfit> CheckRoom(const Room& wanted, const Host& host, const Usage& usage) {
   for (size_t i = 0; i < kShortages.size(); ++i) {
-    if (wanted.amounts[i] > 0 && usage.room.amounts[i] + wanted.amounts[i] > host.room.amounts[i])
-      return Misfit{kShortages[i]};
+    if (IsShort(i, wanted, host, usage)) return Misfit{kShortages[i]};
   }
   return std::nullopt;
 }
@@ -24,7 +28,7 @@ std::optional<Misfit> CheckRoom(const Room& wanted, const Host& host, const Usag
 Search SearchFor(const Book& book, const Tenant& tenant) {
   const Application& application = *tenant.application;
   return {*tenant.ask, book.BudgetOf(tenant.name.ns),
-          application.gated ? nullptr : &application.offered};
+          application.gated ? nullptr : &application.offered, &tenant.name.ns};
 }
 
 std::optional<Misfit> CheckNode(const Search& search, const Host& host) {
@@ -38,6 +42,9 @@ std::optional<Misfit> CheckNode(const Search& search, const Host& host) {
   }
   if (!rules.Selects(host.labels, host.name))
     return Misfit{"node(s) didn't match Pod's node affinity/selector"};
+  if (!host.project.empty() && search.ns != nullptr && host.project != *search.ns &&
+      search.ask.wants_cards())
+    return Misfit{"node(s) were assigned to another project"};
   if (search.offered != nullptr &&
       (host.index >= search.offered->size() || !(*search.offered)[host.index]))
     return Misfit{"node(s) were ruled out by kube-scheduler"};
@@ -61,6 +68,14 @@ std::optional<Misfit> CheckRoomAndCards(const Search& search, const Host& host,
 std::optional<Misfit> CheckAll(const Search& search, const Host& host) {
   if (const auto misfit = CheckNode(search, host)) return misfit;
   return CheckRoomAndCards(search, host, host.claimed);
+}
+
+std::vector<const char*> ShortagesOn(const Host& host, const Room& wanted) {
+  std::vector<const char*> names;
+  for (size_t i = 0; i < Room::kNames.size(); ++i) {
+    if (IsShort(i, wanted, host, host.claimed)) names.push_back(Room::kNames[i]);
+  }
+  return names;
 }
 
 // kube-scheduler shuffles the nodes, so ties go by name: a burst then fills one node.
@@ -96,7 +111,6 @@ std::string BookOn(const Search& search, const Host& host) {
 bool ClaimIsSound(const Tenant& tenant) {
   const Host& host = *tenant.host;
   const bool counted = tenant.stage >= Stage::kCleared;
-  if (host.uid.empty()) return false;
   if (!tenant.ask->wants_cards()) return true;
   if (host.firm.slots + (counted ? 0 : tenant.ask->slots) > host.slots) return false;
   const Booking booking = BookingOf(tenant);

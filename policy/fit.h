@@ -14,6 +14,7 @@ struct Search {
   Budget budget;
   // If set, kube-scheduler has found these nodes fit apart from GPUs, and no others.
   const std::vector<bool>* offered = nullptr;
+  const std::string* ns = nullptr;  // if set, other projects' nodes are ruled out
 };
 
 Search SearchFor(const Book& book, const Tenant& tenant);
@@ -23,6 +24,9 @@ std::optional<Misfit> CheckNode(const Search& search, const Host& host);
 std::optional<Misfit> CheckCards(const Search& search, const Host& host, const Usage& usage);
 std::optional<Misfit> CheckRoomAndCards(const Search& search, const Host& host, const Usage& usage);
 std::optional<Misfit> CheckAll(const Search& search, const Host& host);
+
+// The names of what the node lacks for this, apart from cards.
+std::vector<const char*> ShortagesOn(const Host& host, const Room& wanted);
 
 // Whether the pod's node policy likes `a` better.
 bool Prefers(const Ask& ask, const Host& a, const Host& b);

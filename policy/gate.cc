@@ -1,120 +1,165 @@
 #include "policy/gate.h"
 
+#include "base/collections.h"
+#include "policy/evictions.h"
 #include "policy/explain.h"
 #include "policy/holds.h"
-#include "policy/victims.h"
+#include "policy/observe.h"
+#include "policy/priorities.h"
+#include "policy/quota/admit.h"
+#include "policy/quota/gangs.h"
+#include "policy/quota/membership.h"
 
 namespace amvgpu {
 namespace {
 
-std::optional<Victims> FindLowerPriorityVictims(Cluster& cluster, const Tenant& tenant,
-                                                const Search& search) {
+using SharedExplanation = std::shared_ptr<const Explanation>;
+
+// Nothing if the answer for these pods may differ from that for their twins.
+std::optional<Cluster::Likeness> LikenessOf(const std::vector<Tenant*>& pods) {
+  const Tenant& tenant = *pods.front();
   const Workload& workload = *tenant.workload;
-  if (!workload.may_preempt || cluster.priorities.begin()->first >= workload.priority)
+  if (workload.pods.size() > 1 || !tenant.application->gated || !tenant.application->spared.empty())
     return std::nullopt;
-  const auto allows = [&](const Workload& other) { return other.priority < workload.priority; };
-  return FindVictims(cluster.book, search, {cluster.now, allows, tenant.application->spared});
+  return Cluster::Likeness{tenant.ask, tenant.name.ns, workload.queue, workload.priority,
+                           workload.may_preempt};
 }
 
-bool Seat(Cluster& cluster, Tenant& tenant, const Search& search) {
-  std::optional<Victims> found;
-  if (Host* const host = BestHost(cluster.book, search)) {
-    found = {host, {}};
-  } else {
-    found = FindLowerPriorityVictims(cluster, tenant, search);
+SharedExplanation KnownRefusal(const Cluster& cluster, const std::vector<Tenant*>& pods) {
+  const auto likeness = cluster.refusals.empty() ? std::nullopt : LikenessOf(pods);
+  const SharedExplanation* const known = likeness ? Find(cluster.refusals, *likeness) : nullptr;
+  return known == nullptr ? nullptr : *known;
+}
+
+std::optional<Condition> WhyNoTurn(Cluster& cluster, Workload& workload,
+                                   const std::vector<Tenant*>& pods) {
+  for (const Tenant* tenant : pods) {
+    if (!tenant->ask->flaw.empty()) return Condition{reasons::kMisconfigured, tenant->ask->flaw};
   }
-  if (!found) return false;
-  Trial trial(cluster.book);
-  for (Workload* victim : found->workloads) trial.Lift(*victim);
-  cluster.book.Claim(tenant, *found->host, BookOn(search, *found->host), Stage::kHeld);
-  trial.Undo();
-  tenant.workload->admitted = cluster.Now();
-  StartHold(cluster, tenant, Displace(cluster, *tenant.workload, found->workloads));
-  return true;
+  if (std::optional<Condition> why = WhyNotYet(cluster, workload)) return why;
+  const Workload* const blocker = workload.queue == nullptr ? nullptr : workload.queue->blocker;
+  if (blocker == nullptr || !GoesBefore(*blocker, workload)) return std::nullopt;
+  return Condition{
+      reasons::kWaitingForQuota,
+      fmt::format("{} is StrictFIFO, and {} is ahead.", workload.queue->Title(), NameOf(*blocker))};
 }
 
-// Returns null if it was admitted.
-std::shared_ptr<const Explanation> Judge(Cluster& cluster, Tenant& tenant) {
-  if (!tenant.ask->flaw.empty())
-    return std::make_shared<Explanation>(Condition{reasons::kMisconfigured, tenant.ask->flaw});
-  const Workload& workload = *tenant.workload;
-  const auto key = std::tuple(tenant.ask, tenant.name.ns, workload.priority, workload.may_preempt);
-  const bool has_twins = tenant.application->gated;
-  if (const auto known = cluster.refusals.find(key); has_twins && known != cluster.refusals.end())
-    return known->second;
-  const Search search = SearchFor(cluster.book, tenant);
-  if (Seat(cluster, tenant, search)) return nullptr;
-  auto explanation = std::make_shared<Explanation>(ExplainNoRoom(cluster.book, search));
-  if (has_twins && tenant.application->spared.empty()) cluster.refusals[key] = explanation;
-  return explanation;
+// Returns null if the pods were admitted.
+SharedExplanation Judge(Cluster& cluster, Workload& workload, const std::vector<Tenant*>& pods) {
+  if (std::optional<Condition> why = WhyNoTurn(cluster, workload, pods))
+    return std::make_shared<Explanation>(*std::move(why));
+  SharedExplanation refusal = KnownRefusal(cluster, pods);
+  if (refusal == nullptr) {
+    if (const Tenant* const vacancy = VacancyFor(*pods.front()))
+      ForgetPod(cluster, std::string(vacancy->uid));
+    std::optional<Explanation> why = workload.queue == nullptr
+                                         ? AdmitByPriority(cluster, *pods.front())
+                                         : AdmitUnderQuota(cluster, pods);
+    if (!why) return nullptr;
+    refusal = std::make_shared<Explanation>(*std::move(why));
+    if (const auto likeness = LikenessOf(pods)) cluster.refusals[*likeness] = refusal;
+  }
+  if (workload.queue != nullptr && workload.queue->spec.strict_fifo)
+    workload.queue->blocker = &workload;
+  return refusal;
 }
 
-// A pre-emptor need not wait for slow victims when room has appeared elsewhere.
-void MoveToFreeRoom(Cluster& cluster, Tenant& tenant) {
-  cluster.book.Count(tenant, -1);
-  const Search search = SearchFor(cluster.book, tenant);
-  Host* const host = BestHost(cluster.book, search);
-  std::string allocated = host == nullptr ? "" : BookOn(search, *host);
-  cluster.book.Count(tenant, +1);
-  if (host == nullptr) return;
-  DropHold(cluster, tenant);
-  cluster.book.Claim(tenant, *host, std::move(allocated), Stage::kHeld);
-  StartHold(cluster, tenant, {});
-  Requeue(cluster, *tenant.workload);
+// A null queue stands for the pods that none governs.
+void GiveTurn(Cluster& cluster, Queue* queue, bool even_to_borrow) {
+  const Workload* const head = (queue == nullptr ? cluster.line : queue->line).head();
+  if (head == nullptr) return;
+  bool borrows = false;
+  if (queue != nullptr && queue->cohort->queues.size() > 1 && queue->is_active()) {
+    const std::vector<Tenant*> pods = NextToAdmit(*head);
+    borrows = KnownRefusal(cluster, pods) == nullptr && WouldBorrow(cluster, pods);
+  }
+  if (even_to_borrow || !borrows)
+    cluster.round.emplace(borrows, -head->priority, head->created, queue);
+}
+
+// As in Kueue, each queue's head gets one turn in a round. But a queue within its quota goes on at
+// once, so that no borrower starts on room that would be taken back a moment later.
+void ServeNextTurn(Cluster& cluster) {
+  Queue* const queue = std::get<Queue*>(cluster.round.extract(cluster.round.begin()).value());
+  Line& line = queue == nullptr ? cluster.line : queue->line;
+  Workload* const workload = line.head();
+  if (workload == nullptr) return;
+  if (const SharedExplanation refusal = Judge(cluster, *workload, NextToAdmit(*workload))) {
+    for (Tenant* tenant : workload->pods) {
+      if (AwaitsDecision(*tenant)) SetExplanation(cluster, *tenant, refusal);
+    }
+    line.SetAside(*workload);
+  } else {
+    Requeue(cluster, *workload);
+  }
+  GiveTurn(cluster, queue, /*even_to_borrow=*/false);
+}
+
+void StartRound(Cluster& cluster) {
+  GiveTurn(cluster, nullptr, /*even_to_borrow=*/true);
+  for (Queue& queue : cluster.queues.all) GiveTurn(cluster, &queue, /*even_to_borrow=*/true);
+  cluster.stirred = !cluster.round.empty();
+  if (!cluster.stirred) cluster.refusals.clear();
+}
+
+void RetryAll(Cluster& cluster) {
+  cluster.line.RetryAll();
+  for (Queue& queue : cluster.queues.all) {
+    queue.line.RetryAll();
+    queue.blocker = nullptr;
+    for (const Account& account : queue.accounts) account.pool->withheld = 0;
+  }
+  cluster.refusals.clear();
+  cluster.round.clear();
+  cluster.retried_at = cluster.now;
 }
 
 void ReviewHolds(Cluster& cluster) {
   for (const auto& [uid, tenant] : std::map(cluster.held)) {
-    ReviewHold(cluster, *tenant);
-    if (tenant->stage == Stage::kHeld) MoveToFreeRoom(cluster, *tenant);
+    if (tenant->stage == Stage::kHeld) ReviewHold(cluster, *tenant);
+    if (tenant->stage == Stage::kHeld && !tenant->workload->needs_admission())
+      MoveToFreeRoom(cluster, *tenant);
   }
 }
 
-bool NeedsGate(const Cluster& cluster, const ClusterPod& pod) {
-  if (cluster.book.LimitOf(pod.name.ns) != Budget()) return true;
+bool HasNoRoom(const Cluster& cluster, const ClusterPod& pod) {
   const Ask ask = ReadAsk(pod, cluster.settings.placement);
   const Search search{ask};
-  for (const auto& host : cluster.book.hosts()) {
-    if (!CheckCards(search, *host, host->claimed) && !CheckNode(search, *host)) return false;
-  }
-  return true;
+  return FindIf(cluster.book.hosts(), [&](const auto& host) {
+           return !CheckCards(search, *host, host->claimed) && !CheckNode(search, *host);
+         }) == nullptr;
 }
 
 }  // namespace
 
 bool HasDecisionsToMake(const Cluster& cluster) {
-  return cluster.book.has_new_room() || cluster.retry_owed || cluster.line.head() != nullptr;
+  return cluster.book.has_new_room() || cluster.retry_owed || cluster.stirred ||
+         cluster.catalog.queues_changed || !cluster.catalog.changed_namespaces.empty();
 }
 
 void Decide(Cluster& cluster) {
-  // New room sends us back to the front of the line, but not so often that its end is never
-  // reached.
+  // New room sends us back to the front of the lines, but not so often that their ends starve.
   constexpr Time kLongestPass = 1000;
+  Refresh(cluster);
   while (cluster.book.TakeNewRoom()) {
     ReviewHolds(cluster);
     cluster.retry_owed = true;
   }
-  if (cluster.line.head() == nullptr) cluster.pass_started = cluster.now;
-  if (cluster.now < cluster.pass_started + kLongestPass &&
-      std::exchange(cluster.retry_owed, false)) {
-    cluster.line.RetryAll();
-    cluster.refusals.clear();
-  }
-  if (Workload* const workload = cluster.line.head()) {
-    Tenant& tenant = *workload->pods.front();
-    if (auto explanation = Judge(cluster, tenant)) {
-      SetExplanation(cluster, tenant, std::move(explanation));
-      cluster.line.SetAside(*workload);
-    } else {
-      cluster.line.Remove(*workload);
-    }
-  }
-  if (cluster.line.head() == nullptr) cluster.refusals.clear();
+  if (!cluster.is_in_pass) cluster.pass_started = cluster.now;
+  if (cluster.now < cluster.pass_started + kLongestPass && std::exchange(cluster.retry_owed, false))
+    RetryAll(cluster);
+  if (cluster.round.empty()) StartRound(cluster);
+  cluster.is_in_pass = !cluster.round.empty();
+  if (cluster.is_in_pass) ServeNextTurn(cluster);
 }
 
 StatusOr<Admission> Receive(const Cluster& cluster, ClusterPod& pod) {
   ASSIGN_OR_RETURN(Admission admission, Admit(pod, cluster.settings));
-  admission.add_gate = !pod.gated && WantsCards(pod) && NeedsGate(cluster, pod);
+  ASSIGN_OR_RETURN(const bool governed, MayBeGoverned(cluster, pod));
+  admission.add_gate =
+      !pod.gated &&
+      (governed || (WantsCards(pod) &&
+                    (cluster.book.LimitOf(pod.name.ns) != Budget() || HasNoRoom(cluster, pod))));
   pod.gated = pod.gated || admission.add_gate;
   return admission;
 }

@@ -2,15 +2,36 @@
 
 #include <algorithm>
 
+#include "base/collections.h"
 #include "policy/explain.h"
+#include "policy/quota/flavors.h"
 #include "policy/victims.h"
 
 namespace amvgpu {
 namespace {
 
-// Neither the gate nor the extender can stop it any more.
-bool HasEscaped(const Tenant& tenant) {
-  return tenant.stage >= (tenant.ask->wants_cards() ? Stage::kBinding : Stage::kCleared);
+Line& LineOf(Cluster& cluster, const Workload& workload) {
+  return workload.queue == nullptr ? cluster.line : workload.queue->line;
+}
+
+void Drop(Cluster& cluster, Tenant& tenant) {
+  for (const std::string& uid : tenant.application->victims) {
+    Tenant* const victim = cluster.FindTenant(uid);
+    if (victim == nullptr || victim->eviction == nullptr || victim->eviction->ordered) continue;
+    victim->eviction.reset();
+    if (!victim->deleting) cluster.book.SetLeaving(*victim, 0);
+    Requeue(cluster, *victim->workload);
+  }
+  Advance(cluster, tenant, Stage::kWaiting);
+  tenant.seat.reset();
+  tenant.application->explanation.reset();
+}
+
+bool NodeStillSuits(const Cluster& cluster, const Tenant& tenant) {
+  const std::optional<Ask> confined =
+      tenant.workload->queue == nullptr ? std::nullopt : std::optional(Confine(cluster, tenant));
+  return !CheckNode({.ask = confined ? *confined : *tenant.ask, .ns = &tenant.name.ns},
+                    *tenant.host);
 }
 
 }  // namespace
@@ -21,14 +42,26 @@ bool AwaitsDecision(const Tenant& tenant) {
   return !application.gated_by_others && (application.gated || !application.offered.empty());
 }
 
+void LeaveLine(Cluster& cluster, Workload& workload) {
+  LineOf(cluster, workload).Remove(workload);
+  if (workload.queue == nullptr || workload.queue->blocker != &workload) return;
+  workload.queue->blocker = nullptr;
+  cluster.book.NoteNewRoom();
+}
+
 void Requeue(Cluster& cluster, Workload& workload) {
-  const bool waits = std::any_of(workload.pods.begin(), workload.pods.end(),
-                                 [](const Tenant* tenant) { return AwaitsDecision(*tenant); });
-  if (waits && workload.rests_until == 0) {
-    cluster.line.Add(workload);
-  } else {
-    cluster.line.Remove(workload);
+  LeaveLine(cluster, workload);
+  const bool started =
+      FindIf(workload.pods, [](const Tenant* it) { return IsActive(*it); }) != nullptr;
+  if (std::exchange(workload.started, started) && !started) {
+    workload.waits_since = cluster.now;
+    workload.pods_started = 0;
   }
+  if (workload.rests_until != 0 ||
+      FindIf(workload.pods, [](const Tenant* it) { return AwaitsDecision(*it); }) == nullptr)
+    return;
+  LineOf(cluster, workload).Add(workload);
+  cluster.stirred = true;
 }
 
 void Advance(Cluster& cluster, Tenant& tenant, Stage stage) {
@@ -58,28 +91,10 @@ void SetExplanation(Cluster& cluster, Tenant& tenant,
   const Condition& wanted = application.explanation->condition;
   if (wanted == application.written_condition) return;
   const bool is_news = wanted.reason != application.written_condition.reason;
-  cluster.routine.emplace(application.reported_at + (is_news ? 0 : kBetweenReports), tenant.uid);
-}
-
-std::vector<std::string> Displace(Cluster& cluster, const Workload& preemptor,
-                                  const std::vector<Workload*>& victims) {
-  std::vector<std::string> stopping;
-  for (const Workload* victim : victims) {
-    for (Tenant* tenant : victim->pods) {
-      if (tenant->stage == Stage::kWaiting) continue;
-      if (!HasEscaped(*tenant)) {
-        DropHold(cluster, *tenant);
-        continue;
-      }
-      stopping.push_back(tenant->uid);
-      if (tenant->leaves_by != 0) continue;
-      tenant->leaves_by = cluster.now;
-      tenant->eviction = std::make_unique<Eviction>(
-          fmt::format("Pre-empted by {}, whose priority {} is above this pod's {}",
-                      preemptor.pods.front()->name.Text(), preemptor.priority, victim->priority));
-    }
-  }
-  return stopping;
+  // A gang's other pods are usually a moment away.
+  const Time earliest = wanted.reason == reasons::kWaitingForGroup ? application.since + 2000 : 0;
+  cluster.routine.emplace(
+      std::max(earliest, application.reported_at + (is_news ? 0 : kBetweenReports)), tenant.uid);
 }
 
 void StartHold(Cluster& cluster, Tenant& tenant, const std::vector<std::string>& victims) {
@@ -99,14 +114,11 @@ void StartHold(Cluster& cluster, Tenant& tenant, const std::vector<std::string>&
 }
 
 void DropHold(Cluster& cluster, Tenant& tenant) {
-  for (const std::string& uid : tenant.application->victims) {
-    Tenant* const victim = cluster.FindTenant(uid);
-    if (victim == nullptr || victim->eviction == nullptr || victim->eviction->ordered) continue;
-    victim->eviction.reset();
-    if (!victim->deleting) victim->leaves_by = 0;
+  const bool takes_others = tenant.stage == Stage::kHeld;
+  for (Tenant* member : tenant.workload->pods) {
+    if (member == &tenant || (takes_others && member->stage == Stage::kHeld))
+      Drop(cluster, *member);
   }
-  Advance(cluster, tenant, Stage::kWaiting);
-  tenant.application->explanation.reset();
   cluster.book.NoteNewRoom();
   Requeue(cluster, *tenant.workload);
 }
@@ -119,7 +131,7 @@ void ReviewHold(Cluster& cluster, Tenant& tenant) {
     if (!IsLeaving(*victim, cluster.now)) return DropHold(cluster, tenant);
     all_gone = false;
   }
-  if (CheckNode({*tenant.ask}, *tenant.host)) return DropHold(cluster, tenant);
+  if (!NodeStillSuits(cluster, tenant)) return DropHold(cluster, tenant);
   if (!all_gone) return;
   if (!ClaimIsSound(tenant)) return DropHold(cluster, tenant);
   Advance(cluster, tenant, Stage::kCleared);
@@ -132,6 +144,10 @@ Hold HoldOf(const Tenant& tenant) {
   hold.node = tenant.host->name;
   hold.allocated = tenant.allocated;
   hold.victims = application.victims;
+  if (tenant.seat != nullptr) {
+    hold.queue = tenant.seat->queue;
+    hold.flavors = tenant.seat->flavors;
+  }
   return hold;
 }
 

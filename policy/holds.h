@@ -11,6 +11,7 @@ namespace amvgpu {
 // Whether it waits for us, and not for another gate or for kube-scheduler's first look.
 bool AwaitsDecision(const Tenant& tenant);
 
+void LeaveLine(Cluster& cluster, Workload& workload);
 // Puts the workload in line or takes it out, as its pods' states demand.
 void Requeue(Cluster& cluster, Workload& workload);
 
@@ -20,14 +21,10 @@ void Advance(Cluster& cluster, Tenant& tenant, Stage stage);
 void SetExplanation(Cluster& cluster, Tenant& tenant,
                     std::shared_ptr<const Explanation> explanation);
 
-// Marks the victims, and returns the pods that must stop. One that only has a hold just loses it.
-std::vector<std::string> Displace(Cluster& cluster, const Workload& preemptor,
-                                  const std::vector<Workload*>& victims);
-
 // Makes a hold of the claim that the tenant has just been given.
 void StartHold(Cluster& cluster, Tenant& tenant, const std::vector<std::string>& victims);
 
-// The pod waits again.
+// The pod waits again, with those of its gang that have not been cleared.
 void DropHold(Cluster& cluster, Tenant& tenant);
 
 // Clears a hold whose victims are gone, and drops one that can no longer come true.

@@ -6,19 +6,17 @@
 
 namespace amvgpu {
 
-// Higher priority first, then older.
+// The rest of a gang that has started goes first, then the higher priority, then the older.
 inline bool GoesBefore(const Workload& a, const Workload& b) {
+  if (a.started != b.started) return a.started;
   return a.priority != b.priority ? a.priority > b.priority : a.created < b.created;
 }
 
 // Waiting workloads in order. One that was tried in vain is set aside until there is new room.
-// A workload's priority and age must not change while it is in a line.
+// What GoesBefore reads must not change while it is in a line.
 class Line {
  public:
-  void Add(Workload& workload) {
-    aside_.erase(&workload);
-    due_.insert(&workload);
-  }
+  void Add(Workload& workload) { due_.insert(&workload); }
 
   void Remove(Workload& workload) {
     due_.erase(&workload);
@@ -29,11 +27,12 @@ class Line {
   void RetryAll() { due_.merge(aside_); }
 
   Workload* head() const { return due_.empty() ? nullptr : *due_.begin(); }
-  size_t size() const { return due_.size() + aside_.size(); }
 
  private:
   struct Order {
-    bool operator()(const Workload* a, const Workload* b) const { return GoesBefore(*a, *b); }
+    bool operator()(const Workload* a, const Workload* b) const {
+      return GoesBefore(*a, *b) || (!GoesBefore(*b, *a) && std::less()(a, b));
+    }
   };
 
   std::set<Workload*, Order> due_;

@@ -2,30 +2,36 @@
 
 #include "base/collections.h"
 #include "model/names.h"
+#include "policy/evictions.h"
 #include "policy/explain.h"
 #include "policy/holds.h"
+#include "policy/quota/gangs.h"
+#include "policy/quota/membership.h"
 #include "policy/victims.h"
 
 namespace amvgpu {
 namespace {
 
 Tenant& AddTenant(Cluster& cluster, const ClusterPod& pod) {
-  auto tenant = std::make_unique<Tenant>(Tenant{.uid = pod.uid, .name = pod.name});
-  auto workload = std::make_unique<Workload>(Workload{.pods = {tenant.get()},
-                                                      .priority = pod.priority,
-                                                      .created = {pod.created, ++cluster.sequence},
-                                                      .admitted = {pod.started, cluster.sequence},
-                                                      .may_preempt = pod.may_preempt});
-  tenant->workload = workload.get();
-  ++cluster.priorities[pod.priority];
-  cluster.workloads[tenant->workload] = std::move(workload);
+  auto tenant = std::make_unique<Tenant>(Tenant{.uid = pod.uid,
+                                                .name = pod.name,
+                                                .created = {pod.created, ++cluster.sequence},
+                                                .started = pod.started,
+                                                .priority = static_cast<std::int32_t>(pod.priority),
+                                                .may_preempt = pod.may_preempt});
+  ++cluster.priorities[tenant->priority];
   const std::string_view uid = tenant->uid;
   return *(cluster.tenants[uid] = std::move(tenant));
+}
+
+void TakeSeat(Tenant& tenant, const Hold& hold) {
+  tenant.seat = hold.queue.empty() ? nullptr : std::make_unique<Seat>(hold.queue, hold.flavors);
 }
 
 void ObserveBound(Cluster& cluster, Tenant& tenant, const ClusterPod& pod,
                   std::shared_ptr<const Ask> ask) {
   const bool was_bound = tenant.stage == Stage::kBound;
+  if (tenant.origin == nullptr) tenant.origin = &*cluster.origins.insert(pod.origin).first;
   if (was_bound && tenant.ask == ask && tenant.init_done == pod.init_done &&
       (!tenant.allocated.empty() || !ask->wants_cards()))
     return;
@@ -43,6 +49,9 @@ void ObserveBound(Cluster& cluster, Tenant& tenant, const ClusterPod& pod,
   cluster.book.Claim(tenant, cluster.book.HostNamed(pod.node), std::move(allocated), Stage::kBound);
   cluster.held.erase(tenant.uid);
   tenant.application.reset();
+  if (tenant.seat == nullptr && cluster.settings.serves_kueue)
+    TakeSeat(tenant, DecodeHold(TagValue(pod.annotations, names::kHold)).value_or(Hold()));
+  Enrol(cluster, tenant);
   Requeue(cluster, *tenant.workload);
 }
 
@@ -51,19 +60,28 @@ void AdoptHold(Cluster& cluster, Tenant& tenant) {
   const Hold hold = DecodeHold(application.written_hold).value_or(Hold());
   application.spared = hold.spared;
   application.record_hold = false;  // so that nothing is scheduled for writing
-  if (!hold.node.empty())
+  TakeSeat(tenant, hold);
+  if (!tenant.ask->wants_cards() && !application.gated && !application.written_hold.empty()) {
+    cluster.book.Claim(tenant, cluster.book.nowhere(), "", Stage::kCleared);
+  } else if (!hold.node.empty()) {
     cluster.book.Claim(tenant, cluster.book.HostNamed(hold.node), hold.allocated, Stage::kHeld);
-  Advance(cluster, tenant, hold.node.empty() ? Stage::kWaiting : Stage::kHeld);
+  } else {
+    cluster.book.Release(tenant);
+  }
+  Advance(cluster, tenant, tenant.stage);
   application.victims = hold.victims;
   application.record_hold = true;
 }
 
 void ObserveUnbound(Cluster& cluster, Tenant& tenant, const ClusterPod& pod,
                     std::shared_ptr<const Ask> ask) {
-  const bool is_new = tenant.application == nullptr;
-  if (is_new) tenant.application = std::make_unique<Application>(Application{.since = cluster.now});
+  if (tenant.application == nullptr)
+    tenant.application = std::make_unique<Application>(Application{.since = cluster.now});
   Application& application = *tenant.application;
-  bool changed = is_new || application.gated != pod.gated ||
+  // Its labels cannot move a pod that has been admitted.
+  const Origin* const origin =
+      tenant.host == nullptr ? &*cluster.origins.insert(pod.origin).first : tenant.origin;
+  bool changed = std::exchange(tenant.origin, origin) != origin || application.gated != pod.gated ||
                  application.gated_by_others != pod.gated_by_others;
   if (application.gated && !pod.gated) application.since = cluster.now;
   application.gated = pod.gated;
@@ -80,7 +98,9 @@ void ObserveUnbound(Cluster& cluster, Tenant& tenant, const ClusterPod& pod,
     changed = true;
   }
   if (!cluster.leading) AdoptHold(cluster, tenant);
-  if (changed || !cluster.leading) Requeue(cluster, *tenant.workload);
+  if (!changed && cluster.leading) return;
+  Enrol(cluster, tenant);
+  if (tenant.host == nullptr || !cluster.leading) Requeue(cluster, *tenant.workload);
 }
 
 void ExpireHold(Cluster& cluster, Tenant& tenant) {
@@ -89,13 +109,53 @@ void ExpireHold(Cluster& cluster, Tenant& tenant) {
   Application& application = *tenant.application;
   const Time lasts =
       application.passed_filter ? kTimeToBind : Time{cluster.settings.hold_seconds} * 1000;
-  if (application.gated || cluster.now < application.since + lasts) return;
+  if (application.gated || cluster.now < application.since + lasts ||
+      tenant.host == &cluster.book.nowhere())
+    return;
+  if (!tenant.ask->wants_cards()) {
+    // It is the default scheduler's now, and may be bound at any time, so it keeps its quota.
+    cluster.book.Claim(tenant, cluster.book.nowhere(), "", Stage::kCleared);
+    cluster.book.NoteNewRoom();
+    return Enrol(cluster, tenant);
+  }
   if (!application.passed_filter && !Contains(application.spared, tenant.host->name))
     application.spared.push_back(tenant.host->name);
   application.offered.clear();
-  application.needs_waking = tenant.ask->wants_cards();
+  application.needs_waking = true;
   cluster.urgent.emplace(cluster.now, tenant.uid);
   DropHold(cluster, tenant);
+}
+
+void NoteSuccess(Cluster& cluster, const ClusterPod& pod, const Tenant* tenant) {
+  const Origin& origin = pod.origin;
+  ObjectKey gang = tenant != nullptr ? tenant->workload->stands().gang
+                   : origin.group.empty()
+                       ? ObjectKey{origin.owner.kind, pod.name.ns, origin.owner.name}
+                       : ObjectKey{kPodGroup, pod.name.ns, origin.group};
+  if (gang.kind == "Job" || (gang.kind != kPodGroup && FindOwnerKind(gang.kind) == nullptr)) return;
+  if (cluster.gang_of_succeeded.emplace(pod.uid, gang).second)
+    cluster.succeeded[gang].insert(pod.uid);
+}
+
+// Nobody waits for it under its new name.
+void MakeVacancy(Cluster& cluster, Tenant& tenant) {
+  auto entry = cluster.tenants.extract(tenant.uid);
+  entry.key() = tenant.uid.insert(0, "vacancy of ");
+  cluster.tenants.insert(std::move(entry));
+  tenant.vacant_until = cluster.now + Time{cluster.settings.vacancy_seconds} * 1000;
+  tenant.deleting = tenant.shows_waiting = false;
+  cluster.book.SetLeaving(tenant, 0);
+}
+
+void RemoveTenant(Cluster& cluster, Tenant* tenant) {
+  if (tenant == nullptr) return;
+  if (LeavesVacancy(cluster, *tenant)) return MakeVacancy(cluster, *tenant);
+  if (tenant->stage == Stage::kHeld) DropHold(cluster, *tenant);
+  if (tenant->host != nullptr) cluster.book.NoteNewRoom();
+  cluster.book.Release(*tenant);
+  Withdraw(cluster, *tenant);
+  if (--cluster.priorities[tenant->priority] == 0) cluster.priorities.erase(tenant->priority);
+  cluster.tenants.erase(cluster.tenants.find(tenant->uid));
 }
 
 }  // namespace
@@ -105,17 +165,21 @@ Tenant* ObservePod(Cluster& cluster, const ClusterPod& pod) {
   if (tenant != nullptr && pod.version < tenant->version) return tenant;
   const bool is_bound = !pod.node.empty();
   if (tenant != nullptr && !is_bound && tenant->stage == Stage::kBound) return tenant;
-  const bool is_ours =
-      pod.gated || pod.scheduler == cluster.settings.scheduler_name || tenant != nullptr;
+  const bool is_ours = pod.gated || pod.scheduler == cluster.settings.scheduler_name ||
+                       tenant != nullptr || pod.annotations.contains(names::kHold);
+  if (pod.phase == "Succeeded") NoteSuccess(cluster, pod, tenant);
   if (pod.finished() || (!is_bound && (pod.deleting || !is_ours))) {
-    ForgetPod(cluster, pod.uid);
+    RemoveTenant(cluster, tenant);
     return nullptr;
   }
   if (tenant == nullptr) tenant = &AddTenant(cluster, pod);
   tenant->version = pod.version;
   tenant->belongs_to_node = pod.belongs_to_node;
-  tenant->deleting = pod.deleting;
-  if (pod.deleting) tenant->leaves_by = pod.gone_by;
+  const bool starts_to_leave = !std::exchange(tenant->deleting, pod.deleting) && pod.deleting;
+  if (pod.deleting) cluster.book.SetLeaving(*tenant, pod.gone_by);
+  if (pod.phase == "Running" && !std::exchange(tenant->running, true) &&
+      tenant->workload != nullptr)
+    ++tenant->workload->pods_started;
   tenant->shows_waiting =
       !pod.condition.reason.empty() && pod.condition.reason != reasons::kAdmitted;
   std::shared_ptr<const Ask> ask = cluster.asks.Share(ReadAsk(pod, cluster.settings.placement));
@@ -125,43 +189,44 @@ Tenant* ObservePod(Cluster& cluster, const ClusterPod& pod) {
   } else {
     ObserveUnbound(cluster, *tenant, pod, std::move(ask));
   }
+  if (starts_to_leave) Requeue(cluster, *tenant->workload);
   return tenant;
 }
 
 void ForgetPod(Cluster& cluster, std::string_view uid) {
-  Tenant* const tenant = cluster.FindTenant(uid);
-  if (tenant == nullptr) return;
-  if (tenant->stage == Stage::kHeld) DropHold(cluster, *tenant);
-  if (tenant->host != nullptr) cluster.book.NoteNewRoom();
-  cluster.book.Release(*tenant);
-  Workload& workload = *tenant->workload;
-  cluster.line.Remove(workload);
-  if (--cluster.priorities[workload.priority] == 0) cluster.priorities.erase(workload.priority);
-  cluster.workloads.erase(&workload);
-  cluster.tenants.erase(cluster.tenants.find(uid));
+  if (const auto done = cluster.gang_of_succeeded.find(uid);
+      done != cluster.gang_of_succeeded.end()) {
+    std::set<std::string>& uids = cluster.succeeded[done->second];
+    uids.erase(done->first);
+    if (uids.empty()) cluster.succeeded.erase(done->second);
+    cluster.gang_of_succeeded.erase(done);
+  }
+  RemoveTenant(cluster, cluster.FindTenant(uid));
 }
 
 void StartLeading(Cluster& cluster) {
   cluster.leading = true;
+  Refresh(cluster);
   cluster.book.NoteNewRoom();
   for (const auto& [uid, tenant] : cluster.tenants) {
     // Only kube-scheduler can say where a pod that has passed the gate may go.
     Application* const application = tenant->application.get();
-    if (application != nullptr && !application->gated)
+    if (application != nullptr && !application->gated && tenant->ask->wants_cards())
       application->needs_waking = application->rejected;
     if (tenant->shows_waiting || application != nullptr) cluster.routine.emplace(0, uid);
   }
 }
 
 void Tick(Cluster& cluster) {
+  Refresh(cluster);
   for (const auto& [uid, tenant] : cluster.tenants) {
     if (tenant->stage == Stage::kHeld) ReviewHold(cluster, *tenant);
     if (tenant->stage == Stage::kCleared) ExpireHold(cluster, *tenant);
-    if (tenant->leaves_by != 0 && !tenant->deleting && !IsLeaving(*tenant, cluster.now)) {
-      tenant->leaves_by = 0;
-      tenant->eviction.reset();
-    }
+    ReviewEviction(cluster, *tenant);
   }
+  TendWorkloads(cluster);
+  // An admission can turn a queue into a borrower, and so give a waiting workload its victims.
+  if (cluster.now >= cluster.retried_at + 30'000) cluster.retry_owed = true;
   for (const auto& [key, workload] : cluster.workloads) {
     if (workload->rests_until == 0 || cluster.now < workload->rests_until) continue;
     workload->rests_until = 0;
@@ -172,6 +237,9 @@ void Tick(Cluster& cluster) {
 void Sweep(Cluster& cluster) {
   cluster.asks.ForgetUnused();
   cluster.book.ForgetUnused();
+  std::set<const Origin*> used;
+  for (const auto& [uid, tenant] : cluster.tenants) used.insert(tenant->origin);
+  std::erase_if(cluster.origins, [&](const Origin& origin) { return !used.contains(&origin); });
 }
 
 }  // namespace amvgpu

@@ -42,20 +42,22 @@ SettingFlag Policy(const char* name, std::string& target, const std::vector<std:
 }  // namespace
 
 std::vector<SettingFlag> FlagsOf(Settings& settings) {
-  return {Name("scheduler-name", settings.scheduler_name, "The profile of our kube-scheduler"),
-          Name("own-namespace", settings.own_namespace, "Where amvgpu is installed"),
-          Policy("node-scheduler-policy", settings.placement.node_policy, {"binpack", "spread"}, 1),
-          Policy("gpu-scheduler-policy", settings.placement.card_policy,
-                 {"spread", "binpack", "numa", "mutex", "topology-aware"}, 5),
-          {.name = "compute-sharing",
-           .help = "Slices that give only memory share a card's CUs",
-           .on = &settings.placement.compute_sharing},
-          Number("default-gpu", settings.default_cards, 1, kMostCardsPerContainer,
-                 "amd.com/gpu for a container that gives only a size"),
-          Number("default-mem", settings.default_memory.count, 0, 999'999,
-                 "amd.com/gpumem if omitted; 0 is the whole card"),
-          Number("default-cores", settings.default_cores.count, 0, 100,
-                 "amd.com/gpucores if omitted; 0 is the whole card")};
+  return {
+      Name("scheduler-name", settings.scheduler_name, "The profile of our kube-scheduler"),
+      Name("own-namespace", settings.own_namespace, "Where amvgpu is installed"),
+      Name("zone-label", settings.zone_label, "The node label whose values are Projects' zones"),
+      Policy("node-scheduler-policy", settings.placement.node_policy, {"binpack", "spread"}, 1),
+      Policy("gpu-scheduler-policy", settings.placement.card_policy,
+             {"spread", "binpack", "numa", "mutex", "topology-aware"}, 5),
+      {.name = "compute-sharing",
+       .help = "Slices that give only memory share a card's CUs",
+       .on = &settings.placement.compute_sharing},
+      Number("default-gpu", settings.default_cards, 1, kMostCardsPerContainer,
+             "amd.com/gpu for a container that gives only a size"),
+      Number("default-mem", settings.default_memory.count, 0, 999'999,
+             "amd.com/gpumem if omitted; 0 is the whole card"),
+      Number("default-cores", settings.default_cores.count, 0, 100,
+             "amd.com/gpucores if omitted; 0 is the whole card")};
 }
 
 }  // namespace amvgpu

@@ -22,6 +22,11 @@ struct Settings {
 
   int hold_seconds = 30;
 
+  bool serves_kueue = false;  // we keep the quotas of Kueue's objects, because no Kueue runs
+  std::string zone_label = "amvgpu.io/zone";
+  int group_timeout_seconds = 1800;
+  int vacancy_seconds = 120;
+
   // The webhook does not see these namespaces.
   bool Exempts(const std::string& ns) const { return ns == "kube-system" || ns == own_namespace; }
 };

@@ -1,4 +1,4 @@
-// Pods and workloads as the coordinator remembers them. There may be many, so they are small.
+// Pods as the coordinator remembers them. There may be many, so they are small.
 #pragma once
 
 #include <cstdint>
@@ -9,11 +9,12 @@
 
 #include "model/hold.h"
 #include "policy/ask.h"
+#include "policy/quota/account.h"
+#include "policy/workload.h"
 
 namespace amvgpu {
 
 struct Host;
-struct Workload;
 
 enum class Stage : std::uint8_t {
   kWaiting,
@@ -53,7 +54,8 @@ struct Application {
 
 struct Eviction {
   std::string message;
-  bool ordered = false;  // only once the pre-emptor's hold is written
+  bool through_owner = false;  // by suspending that
+  bool ordered = false;        // only once the pre-emptor's hold is written
   bool done = false;
 };
 
@@ -61,6 +63,12 @@ struct Eviction {
 struct QuotaUse {
   MiB memory;
   Percent cores;
+};
+
+// Under which of Kueue's objects a pod was admitted.
+struct Seat {
+  std::string queue;
+  std::vector<std::string> flavors;
 };
 
 struct Tenant {
@@ -73,13 +81,20 @@ struct Tenant {
   PodName name;
   std::shared_ptr<const Ask> ask;
   Workload* workload = nullptr;
+  const Origin* origin = nullptr;
   std::uint64_t version = 0;
+  Moment created;
+  Time started = 0;
+  std::int32_t priority = 0;
+  bool may_preempt = true;
 
   // Its claim. Only Book changes these.
   Host* host = nullptr;
   std::string allocated;
   std::vector<CardLoad> loads;
   QuotaUse use;
+  std::vector<Charge> charges;
+  Time leaves_by = 0;  // if it is deleted, or chosen as a victim
   Stage stage = Stage::kWaiting;
 
   bool init_done = false;
@@ -88,30 +103,23 @@ struct Tenant {
   bool shows_waiting = false;  // its condition says so
   bool being_written = false;
   bool needs_another_look = false;  // when that write has ended
+  bool running = false;
   bool deleting = false;
-  Time leaves_by = 0;  // if it is deleted, or chosen as a victim
+  Time vacant_until = 0;  // if set, the pod has ended and its claim is kept for its replacement
 
   std::unique_ptr<Application> application;
   std::unique_ptr<Eviction> eviction;
+  std::unique_ptr<Seat> seat;
 };
 
-// Breaks ties between equal times by the order of events.
-struct Moment {
-  Time time = 0;
-  std::uint64_t sequence = 0;
+// It has room, and counts on keeping it.
+inline bool IsActive(const Tenant& tenant) {
+  return tenant.host != nullptr && tenant.leaves_by == 0 && tenant.vacant_until == 0;
+}
 
-  auto operator<=>(const Moment&) const = default;
-};
-
-// What is admitted and pre-empted as one.
-struct Workload {
-  std::vector<Tenant*> pods;
-  std::int64_t priority = 0;
-  Moment created;
-  Moment admitted;
-  bool may_preempt = true;
-  bool lifted = false;  // see Trial
-  Time rests_until = 0;
-};
+// Whether one could stand in for the other.
+inline bool AreTwins(const Tenant& a, const Tenant& b) {
+  return a.ask->requests == b.ask->requests && a.ask->demand.containers == b.ask->demand.containers;
+}
 
 }  // namespace amvgpu

@@ -6,6 +6,9 @@
 #include "policy/fit.h"
 #include "policy/holds.h"
 #include "policy/observe.h"
+#include "policy/quota/cost.h"
+#include "policy/quota/flavors.h"
+#include "policy/quota/membership.h"
 #include "policy/victims.h"
 
 namespace amvgpu {
@@ -14,12 +17,13 @@ namespace {
 // Judges nodes for a pod as if its own hold were not there.
 class Judge {
  public:
-  Judge(Cluster& cluster, Tenant& tenant)
-      : book_(cluster.book), tenant_(tenant), search_{*tenant.ask} {
+  Judge(Cluster& cluster, Tenant& tenant) : book_(cluster.book), tenant_(tenant) {
     if (tenant.stage == Stage::kHeld) ReviewHold(cluster, tenant);
     if (tenant.stage == Stage::kCleared && !ClaimIsSound(tenant)) DropHold(cluster, tenant);
+    if (tenant.workload->queue != nullptr && tenant.stage == Stage::kCleared)
+      confined_ = Confine(cluster, tenant);
     book_.Count(tenant_, -1);
-    search_.budget = book_.BudgetOf(tenant.name.ns);
+    budget_ = book_.BudgetOf(tenant.name.ns);
   }
   Judge(const Judge&) = delete;
   ~Judge() { book_.Count(tenant_, +1); }
@@ -28,18 +32,29 @@ class Judge {
     if (host == nullptr) return Misfit{"node unregistered"};
     if (host == tenant_.host && tenant_.stage >= Stage::kCleared) return std::nullopt;
     if (tenant_.stage >= Stage::kBinding) return Misfit{"the pod is being bound to another node"};
-    const std::optional<Misfit> misfit = CheckCards(search_, *host, host->claimed);
+    if (tenant_.workload->needs_admission() && !confined_)
+      return Misfit{"node(s) must wait for the pod's quota"};
+    if (const auto misfit =
+            confined_ || !host->project.empty() ? CheckNode(search(), *host) : std::nullopt)
+      return misfit;
+    const std::optional<Misfit> misfit = CheckCards(search(), *host, host->claimed);
     return misfit && host == tenant_.host
                ? Misfit{"node(s) have pre-empted pods that are still stopping"}
                : misfit;
   }
 
-  std::string BookOn(const Host& host) const { return amvgpu::BookOn(search_, host); }
+  std::string BookOn(const Host& host) const { return amvgpu::BookOn(search(), host); }
 
  private:
+  Search search() const {
+    return {
+        .ask = confined_ ? *confined_ : *tenant_.ask, .budget = budget_, .ns = &tenant_.name.ns};
+  }
+
   Book& book_;
   Tenant& tenant_;
-  Search search_;
+  std::optional<Ask> confined_;  // once a queue has admitted it
+  Budget budget_;
 };
 
 // Gives the pod a firm claim on the node, unless it does not fit there.
@@ -51,10 +66,13 @@ std::optional<Misfit> MoveTo(Cluster& cluster, Tenant& tenant, Host* host) {
     if (host == tenant.host && tenant.stage >= Stage::kCleared) return std::nullopt;
     allocated = judge.BookOn(*host);
   }
-  if (tenant.host != nullptr) DropHold(cluster, tenant);
+  const bool keeps_quota = tenant.workload->queue != nullptr;
+  if (tenant.stage == Stage::kHeld) DropHold(cluster, tenant);
+  if (tenant.host != nullptr) cluster.book.NoteNewRoom();
   cluster.book.Claim(tenant, *host, std::move(allocated), Stage::kCleared);
-  tenant.application->record_hold = false;
-  tenant.workload->admitted = cluster.Now();
+  Recharge(cluster.book, cluster.queues, tenant);
+  tenant.application->record_hold = keeps_quota;
+  if (!keeps_quota) tenant.workload->admitted = cluster.Now();
   Advance(cluster, tenant, Stage::kCleared);
   Requeue(cluster, *tenant.workload);
   return std::nullopt;
@@ -62,6 +80,7 @@ std::optional<Misfit> MoveTo(Cluster& cluster, Tenant& tenant, Host* host) {
 
 // kube-scheduler's copy of a pod can be ahead of our watch, or behind its deletion.
 Tenant* Meet(Cluster& cluster, const ClusterPod& pod) {
+  Refresh(cluster);
   const bool is_new = cluster.FindTenant(pod.uid) == nullptr;
   Tenant* const tenant = ObservePod(cluster, pod);
   if (tenant == nullptr || tenant->stage == Stage::kBound) return nullptr;
@@ -79,7 +98,7 @@ bool Outranks(const Tenant& tenant, const Host& host, const Host* other) {
 void AwaitVictims(Cluster& cluster, Tenant& tenant, const Proposal& proposal) {
   for (const std::string& uid : proposal.victims) {
     Tenant* const victim = cluster.FindTenant(uid);
-    if (victim != nullptr && victim->leaves_by == 0) victim->leaves_by = cluster.now;
+    if (victim != nullptr && victim->leaves_by == 0) cluster.book.SetLeaving(*victim, cluster.now);
   }
   tenant.workload->admitted = cluster.Now();
   StartHold(cluster, tenant, proposal.victims);
@@ -154,6 +173,19 @@ std::optional<Proposal> Preempt(Cluster& cluster, const ClusterPod& pod,
   if (tenant == nullptr || !tenant->ask->flaw.empty() || tenant->stage == Stage::kHeld ||
       tenant->stage == Stage::kBinding)
     return std::nullopt;
+  // kube-scheduler knows nothing of quotas.
+  const auto is_governed = [&](const std::string& uid) {
+    return cluster.FindTenant(uid) != nullptr && cluster.FindTenant(uid)->workload->is_governed();
+  };
+  std::vector<bool> offered = tenant->application->offered;
+  for (const Proposal& proposal : proposals)
+    Offer(offered, cluster, cluster.book.FindHost(proposal.node));
+  const bool awaits_quota =
+      tenant->workload->is_governed() &&
+      (tenant->stage == Stage::kWaiting || !tenant->workload->needs_admission());
+  std::erase_if(proposals, [&](const Proposal& it) {
+    return awaits_quota || FindIf(it.victims, is_governed) != nullptr;
+  });
   if (tenant->stage == Stage::kCleared) {
     // Its cards are free, but CPU has been taken since, or a port or a neighbour is in the way.
     const Proposal* const there = FindBy(proposals, &Proposal::node, tenant->host->name);
@@ -188,15 +220,13 @@ std::optional<Proposal> Preempt(Cluster& cluster, const ClusterPod& pod,
     return proposal;
   }
   // It lacks cards as well there. The gate can evict for both at once.
-  std::vector<bool> offered = tenant->application->offered;
-  for (const Proposal& proposal : proposals)
-    Offer(offered, cluster, cluster.book.FindHost(proposal.node));
   if (std::exchange(tenant->application->offered, offered) != offered)
     Requeue(cluster, *tenant->workload);
   return std::nullopt;
 }
 
 StatusOr<std::string> Reserve(Cluster& cluster, std::string_view uid, std::string_view node) {
+  Refresh(cluster);
   Tenant* const tenant = cluster.FindTenant(uid);
   if (tenant == nullptr || !tenant->ask->flaw.empty())
     return Unavailable("the pod has not passed the filter");

@@ -16,41 +16,49 @@ constexpr std::int64_t kNoPriority = std::numeric_limits<std::int64_t>::min();
 struct Candidate {
   Workload* workload;
   bool leaving;
+  bool is_own;
   std::vector<size_t> cards;  // on this node
   double size = 0;            // in cards
 
-  std::int64_t priority() const { return leaving ? kNoPriority : workload->priority; }
+  std::tuple<bool, bool, std::int64_t> rank() const {
+    return {!leaving, is_own, workload->priority};
+  }
 };
 
 using Candidates = std::vector<Candidate>;
 
-struct Cost {
+bool SharesQueue(const Workload& workload, const VictimRules& rules) {
+  return workload.queue != nullptr && workload.queue == rules.preemptor->queue;
+}
+
+struct Harm {
+  bool hits_own = false;
   std::int64_t top_priority = kNoPriority;
   size_t pods = 0;
   Moment oldest{std::numeric_limits<Time>::max()};
 
-  void Add(const Workload& workload, Time now) {
-    if (IsLeaving(workload, now)) return;
+  void Add(const Workload& workload, const VictimRules& rules) {
+    if (IsLeaving(workload, rules.now)) return;
+    hits_own |= SharesQueue(workload, rules);
     top_priority = std::max(top_priority, workload.priority);
     pods += workload.pods.size();
     oldest = std::min(oldest, workload.admitted);
   }
 
-  bool operator<(const Cost& other) const {
-    return std::tie(top_priority, pods, other.oldest) <
-           std::tie(other.top_priority, other.pods, oldest);
+  bool operator<(const Harm& other) const {
+    return std::tie(hits_own, top_priority, pods, other.oldest) <
+           std::tie(other.hits_own, other.top_priority, other.pods, oldest);
   }
 };
 
 // Waiting a moment for a pod that goes anyway beats evicting another.
-bool MayGo(const Workload& workload, const VictimRules& rules) {
-  bool gone_soon = true;
-  for (const Tenant* tenant : workload.pods) {
-    if (tenant->belongs_to_node || (tenant->deleting && !IsLeaving(*tenant, rules.now)))
-      return false;
-    gone_soon = gone_soon && tenant->deleting && tenant->leaves_by < rules.now + kPatience;
-  }
-  return gone_soon || rules.allows(workload);
+bool MayGo(const Workload& workload, const Host& host, const VictimRules& rules) {
+  const auto is_gone_soon = [&](const Tenant* tenant) {
+    return tenant->deleting && tenant->leaves_by < rules.now + kPatience;
+  };
+  return &workload != rules.preemptor && CanLeave(workload, rules.now) &&
+         (std::all_of(workload.pods.begin(), workload.pods.end(), is_gone_soon) ||
+          rules.allows(workload, host));
 }
 
 Candidates CandidatesOn(const Host& host, const VictimRules& rules) {
@@ -60,8 +68,9 @@ Candidates CandidatesOn(const Host& host, const VictimRules& rules) {
     Candidate* candidate =
         workload->pods.size() > 1 ? FindBy(candidates, &Candidate::workload, workload) : nullptr;
     if (candidate == nullptr) {
-      if (workload->lifted || !MayGo(*workload, rules)) continue;
-      candidate = &candidates.emplace_back(Candidate{workload, IsLeaving(*workload, rules.now)});
+      if (workload->lifted || !MayGo(*workload, host, rules)) continue;
+      candidate = &candidates.emplace_back(
+          Candidate{workload, IsLeaving(*workload, rules.now), SharesQueue(*workload, rules)});
     }
     for (const auto& [position, load] : tenant->loads) {
       const Card& card = host.cards.cards[position];
@@ -87,11 +96,11 @@ class NodeSearch {
     if (!FitsWithoutAny(candidates)) return false;
     for (const bool largest_first : {false, true}) {
       std::sort(candidates.begin(), candidates.end(), [&](const Candidate& a, const Candidate& b) {
-        if (a.priority() != b.priority()) return a.priority() < b.priority();
+        if (a.rank() != b.rank()) return a.rank() < b.rank();
         if (largest_first && a.size != b.size) return a.size > b.size;
         return a.workload->admitted > b.workload->admitted;
       });
-      std::vector<size_t> cards = CardsByCost(candidates);
+      std::vector<size_t> cards = CardsByHarm(candidates);
       // Each card gets its turn at the front, followed by the cheapest others.
       for (size_t turn = 0; turn < cards.size(); ++turn) {
         std::swap(cards[0], cards[turn]);
@@ -111,16 +120,16 @@ class NodeSearch {
     return Fits();
   }
 
-  std::vector<size_t> CardsByCost(const Candidates& candidates) const {
-    std::map<size_t, Cost> costs;
+  std::vector<size_t> CardsByHarm(const Candidates& candidates) const {
+    std::map<size_t, Harm> harms;
     for (const Candidate& candidate : candidates) {
-      for (const size_t card : candidate.cards) costs[card].Add(*candidate.workload, rules_.now);
+      for (const size_t card : candidate.cards) harms[card].Add(*candidate.workload, rules_);
     }
     std::vector<size_t> cards;
-    cards.reserve(costs.size());
-    for (const auto& [card, cost] : costs) cards.push_back(card);
+    cards.reserve(harms.size());
+    for (const auto& [card, harm] : harms) cards.push_back(card);
     std::stable_sort(cards.begin(), cards.end(),
-                     [&](size_t a, size_t b) { return costs[a] < costs[b]; });
+                     [&](size_t a, size_t b) { return harms[a] < harms[b]; });
     return cards;
   }
 
@@ -133,7 +142,7 @@ class NodeSearch {
       if (!CheckCards(search_, host_, host_.claimed)) turn = cards.size();
       for (const Candidate& candidate : candidates) {
         if (turn < cards.size() && !Contains(candidate.cards, cards[turn])) continue;
-        if (candidate.workload->lifted || !MayGo(*candidate.workload, rules_)) continue;
+        if (candidate.workload->lifted || !MayGo(*candidate.workload, host_, rules_)) continue;
         trial.Lift(*candidate.workload);
         if (!Fits()) continue;
         trial.Minimise([this] { return Fits(); });
@@ -158,6 +167,12 @@ bool IsLeaving(const Workload& workload, Time now) {
   return std::all_of(workload.pods.begin(), workload.pods.end(), [now](const Tenant* tenant) {
     return tenant->stage == Stage::kWaiting || IsLeaving(*tenant, now);
   });
+}
+
+bool CanLeave(const Workload& workload, Time now) {
+  return FindIf(workload.pods, [now](const Tenant* it) {
+           return it->belongs_to_node || (it->deleting && !IsLeaving(*it, now));
+         }) == nullptr;
 }
 
 void Trial::Count(Workload& workload, int sign) {
@@ -187,7 +202,7 @@ void Trial::Minimise(const std::function<bool()>& fits) {
 
 std::optional<Victims> FindVictims(Book& book, const Search& search, const VictimRules& rules) {
   struct Prospect {
-    Cost least;
+    Harm least;
     Host* host;
     Candidates candidates;
   };
@@ -196,10 +211,10 @@ std::optional<Victims> FindVictims(Book& book, const Search& search, const Victi
     if (host->uid.empty() || CheckNode(search, *host) || Contains(rules.spared_nodes, host->name))
       continue;
     Prospect prospect{
-        {std::numeric_limits<std::int64_t>::max()}, host.get(), CandidatesOn(*host, rules)};
+        {true, std::numeric_limits<std::int64_t>::max()}, host.get(), CandidatesOn(*host, rules)};
     for (const Candidate& candidate : prospect.candidates) {
-      Cost alone;
-      alone.Add(*candidate.workload, rules.now);
+      Harm alone;
+      alone.Add(*candidate.workload, rules);
       prospect.least = std::min(prospect.least, alone);
     }
     if (!prospect.candidates.empty()) prospects.push_back(std::move(prospect));
@@ -208,16 +223,16 @@ std::optional<Victims> FindVictims(Book& book, const Search& search, const Victi
                    [](const Prospect& a, const Prospect& b) { return a.least < b.least; });
 
   std::optional<Victims> best;
-  Cost best_cost;
+  Harm least_harm;
   size_t compared = 0;
   for (Prospect& prospect : prospects) {
-    if (best && (compared >= kMostNodesCompared || !(prospect.least < best_cost))) break;
+    if (best && (compared >= kMostNodesCompared || !(prospect.least < least_harm))) break;
     const auto offer = [&](const std::vector<Workload*>& workloads) {
-      Cost cost;
-      for (const Workload* workload : workloads) cost.Add(*workload, rules.now);
-      if (best && !(cost < best_cost)) return;
+      Harm harm;
+      for (const Workload* workload : workloads) harm.Add(*workload, rules);
+      if (best && !(harm < least_harm)) return;
       best = {prospect.host, workloads};
-      best_cost = cost;
+      least_harm = harm;
     };
     if (NodeSearch(book, search, rules, *prospect.host).Run(std::move(prospect.candidates), offer))
       ++compared;

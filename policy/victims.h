@@ -15,6 +15,9 @@ inline constexpr Time kPatience = 60'000;
 bool IsLeaving(const Tenant& tenant, Time now);
 bool IsLeaving(const Workload& workload, Time now);
 
+// False if one of its pods must stay, or is stuck.
+bool CanLeave(const Workload& workload, Time now);
+
 // Takes workloads out of the book for a trial, and puts them back when it ends.
 class Trial {
  public:
@@ -40,8 +43,9 @@ class Trial {
 struct VictimRules {
   Time now;
   // Asked again before each removal, as earlier ones can change the answer.
-  std::function<bool(const Workload&)> allows;
+  std::function<bool(const Workload&, const Host&)> allows;
   const std::vector<std::string>& spared_nodes;
+  const Workload* preemptor;
 };
 
 struct Victims {
@@ -49,9 +53,9 @@ struct Victims {
   std::vector<Workload*> workloads;
 };
 
-// The cheapest set after whose leaving the pod fits, with none that could stay: the lowest top
-// priority, then the fewest, then the most recently admitted. Pods that are leaving cost nothing.
-// The book is as before when it returns.
+// The cheapest set after whose leaving the pod fits, with none that could stay: none from its own
+// queue, then the lowest top priority, then the fewest, then the most recently admitted. Pods that
+// are leaving cost nothing. The book is as before when it returns.
 std::optional<Victims> FindVictims(Book& book, const Search& search, const VictimRules& rules);
 
 }  // namespace amvgpu

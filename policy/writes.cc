@@ -2,9 +2,11 @@
 
 #include <algorithm>
 
+#include "policy/evictions.h"
 #include "policy/explain.h"
 #include "policy/holds.h"
 #include "policy/observe.h"
+#include "policy/quota/flavors.h"
 #include "policy/verbs.h"
 
 namespace amvgpu {
@@ -18,15 +20,22 @@ using What = decltype(Write::what);
 std::optional<What> UrgentWrite(const Tenant& tenant) {
   const Eviction* const eviction = tenant.eviction.get();
   if (eviction != nullptr && eviction->ordered && !eviction->done && !tenant.deleting)
-    return Evict{eviction->message};
+    return Evict{eviction->message, eviction->through_owner
+                                        ? std::optional(tenant.workload->stands().gang)
+                                        : std::nullopt};
   if (tenant.stage >= Stage::kBinding || tenant.workload->rests_until != 0) return std::nullopt;
   const Application& application = *tenant.application;
   std::string hold = EncodeHold(HoldOf(tenant));
   const bool cleared = tenant.stage == Stage::kCleared;
   const bool wake = application.needs_waking;
+  if (!application.gated && !tenant.ask->wants_cards()) return std::nullopt;
   if (hold == application.written_hold && !(cleared && application.gated) && !wake)
     return std::nullopt;
-  return WriteHold{std::move(hold), cleared && application.gated, wake};
+  WriteHold write{std::move(hold), cleared && application.gated, wake};
+  for (const Queue::Option* option : OptionsOf(tenant)) {
+    if (write.lift_gate) write.flavors.push_back(option->flavor);
+  }
+  return write;
 }
 
 std::optional<What> RoutineWrite(const Tenant& tenant, Time now) {
@@ -51,12 +60,7 @@ void OrderEvictions(Cluster& cluster, const Tenant& preemptor) {
       preemptor.application->written_hold != EncodeHold(HoldOf(preemptor)))
     return;
   for (const std::string& uid : preemptor.application->victims) {
-    const Tenant* const victim = cluster.FindTenant(uid);
-    if (victim == nullptr || victim->eviction == nullptr ||
-        std::exchange(victim->eviction->ordered, true))
-      continue;
-    ++cluster.preemptions;
-    cluster.urgent.emplace(cluster.now, uid);
+    if (Tenant* const victim = cluster.FindTenant(uid)) OrderEviction(cluster, *victim);
   }
 }
 

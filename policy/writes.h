@@ -13,7 +13,8 @@ namespace amvgpu {
 struct WriteHold {
   std::string hold;  // empty to remove it
   bool lift_gate;
-  bool wake;  // kube-scheduler has the pod, and must try it again
+  bool wake;                    // kube-scheduler has the pod, and must try it again
+  std::vector<Flavor> flavors;  // whose node labels and tolerations it gets with the gate's lifting
 };
 
 struct WriteCondition {
@@ -24,6 +25,7 @@ struct WriteCondition {
 
 struct Evict {
   std::string message;
+  std::optional<ObjectKey> owner;  // to suspend, in place of evicting the pod
 };
 
 struct ReadBack {};

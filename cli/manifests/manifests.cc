@@ -39,6 +39,7 @@ struct Collector {
       return AddAll(items->get_array(), place,
                     kind.substr(0, kind.size() - std::string_view("List").size()));
     }
+    RETURN_IF_ERROR(WithContext(CheckSpelling(kind), place));
     std::string name = AsText(At(object, {"metadata", "name"}));
     if (name.empty()) name = AsText(At(object, {"metadata", "generateName"}));
     const std::string named =
@@ -76,6 +77,7 @@ StatusOr<std::vector<Manifest>> ParseManifests(const std::string& file_name,
                                                std::vector<std::string>& warnings) {
   StatusOr<std::vector<Document>> documents = ParseDocuments(text);
   if (!documents.ok()) return WithContext(documents.status(), file_name);
+  if (documents->empty()) warnings.push_back(file_name + " holds no objects");
   Collector collector{warnings};
   for (Document& document : *documents)
     RETURN_IF_ERROR(collector.Add(std::move(document.value),

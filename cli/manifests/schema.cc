@@ -93,6 +93,34 @@ const Schema kRaySpec = {{"suspend", Type::kBoolean},
                          {"workerGroupSpecs.[].minReplicas", Type::kCount},
                          {"workerGroupSpecs.[].numOfHosts", Type::kCount}};
 
+const Schema kProject = {
+    {"quota.*", Type::kQuantity}, {"models.*", Type::kQuantity}, {"zones.[]"}, {"nodes.[]"}};
+const Schema kQuota = {{"name"},
+                       {"nominalQuota", Type::kQuantity},
+                       {"borrowingLimit", Type::kQuantity},
+                       {"lendingLimit", Type::kQuantity}};
+const Schema kGroup = {
+    {"coveredResources.[]"},
+    {"flavors.[].name"},
+    Map("flavors.[].resources.[]", kQuota, "name nominalQuota borrowingLimit lendingLimit")};
+const Schema kPreemption = {
+    Word("withinClusterQueue", "Never LowerPriority LowerOrNewerEqualPriority"),
+    Word("reclaimWithinCohort", "Never LowerPriority Any"),
+    Word("borrowWithinCohort.policy", "Never LowerPriority"),
+    {"borrowWithinCohort.maxPriorityThreshold", Type::kInteger}};
+const Schema kClusterQueue = {
+    {"cohort"},
+    {"cohortName"},
+    Map("resourceGroups.[]", kGroup),
+    Word("queueingStrategy", "StrictFIFO BestEffortFIFO"),
+    Word("stopPolicy", "None Hold HoldAndDrain"),
+    {"namespaceSelector.matchLabels.*"},
+    Map("namespaceSelector.matchExpressions.[]", kRequirement),
+    Map("preemption", kPreemption, "withinClusterQueue reclaimWithinCohort borrowWithinCohort"),
+    Word("flavorFungibility.whenCanBorrow", "MayStopSearch Borrow TryNextFlavor"),
+    Word("flavorFungibility.whenCanPreempt", "MayStopSearch Preempt TryNextFlavor"),
+    Word("flavorFungibility.preference", "BorrowingOverPreemption PreemptionOverBorrowing")};
+
 Schema TrainingJob(std::string_view roles) {
   return {Map(roles, kReplicas), {"spec.runPolicy.suspend", Type::kBoolean}};
 }
@@ -107,6 +135,19 @@ const std::map<std::string, Schema> kKinds = {
       Map("spec.taints.[]", kTaint),
       {"status.allocatable.*", Type::kQuantity}}},
     {"Namespace", {}},
+    {"Project", {Map("spec", kProject, "description quota models zones nodes")}},
+    {"ResourceFlavor",
+     {{"spec.nodeLabels.*"},
+      Map("spec.nodeTaints.[]", kTaint),
+      Map("spec.tolerations.[]", kTaint)}},
+    {"Cohort", {Map("spec.resourceGroups.[]", kGroup)}},
+    {"ClusterQueue",
+     {Map("spec", kClusterQueue,
+          "cohort cohortName resourceGroups queueingStrategy stopPolicy namespaceSelector "
+          "preemption flavorFungibility admissionChecks admissionChecksStrategy admissionScope "
+          "fairSharing")}},
+    {"LocalQueue", {{"spec.clusterQueue"}, Word("spec.stopPolicy", "None Hold HoldAndDrain")}},
+    {"WorkloadPriorityClass", {{"value", Type::kInteger}}},
     {"ResourceQuota", {{"spec.hard.*", Type::kQuantity}}},
     {"PriorityClass",
      {{"value", Type::kInteger},
@@ -232,6 +273,17 @@ bool IsKnownKind(const json::value& object) {
   const bool ours = group.find('.') == std::string::npos || group.ends_with("k8s.io") ||
                     group == "kubeflow.org" || group == "ray.io" || group == "amvgpu.io";
   return ours && kKinds.contains(AsString(At(object, {"kind"})));
+}
+
+Status CheckSpelling(const std::string& kind) {
+  for (const auto& [known, schema] : kKinds) {
+    if (known != kind && ToLower(known) == ToLower(kind))
+      return Invalid("kind must be {}, not {}", known, kind);
+  }
+  const auto is_odd = [](unsigned char c) { return std::isalnum(c) == 0 && c != '-'; };
+  return FindIf(kind, is_odd) == nullptr
+             ? OkStatus()
+             : Invalid("kind must be a name such as Pod, not {}", Quote(kind));
 }
 
 Status Conform(json::value& object, std::vector<std::string>& warnings) {

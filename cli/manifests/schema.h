@@ -9,6 +9,8 @@
 namespace amvgpu::cli {
 
 bool IsKnownKind(const json::value& object);
+// A misspelt kind must not be skipped as an unknown one.
+Status CheckSpelling(const std::string& kind);
 
 // Gives each field its type, so that 3 and "3" are the same. An error names the field.
 Status Conform(json::value& object, std::vector<std::string>& warnings);

@@ -3,6 +3,7 @@
 #include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/yaml.h>
 
+#include <algorithm>
 #include <map>
 #include <sstream>
 
@@ -120,6 +121,12 @@ class Builder final : public YAML::EventHandler {
   size_t copied_ = 0;
 };
 
+const char* HintFor(const std::string& text) {
+  if (text.find("\xc2\xa0") != std::string::npos)
+    return "; the file has no-break spaces, which YAML does not take for spaces";
+  return text.find("\n\t") != std::string::npos ? "; indent with spaces, not tabs" : "";
+}
+
 }  // namespace
 
 StatusOr<std::vector<Document>> ParseDocuments(const std::string& text) try {
@@ -128,15 +135,18 @@ StatusOr<std::vector<Document>> ParseDocuments(const std::string& text) try {
     documents.push_back({*std::move(value), 1});
     return documents;
   }
-  std::istringstream stream(text);
+  std::string lines = text;
+  if (text.find('\n') == std::string::npos)
+    std::replace(lines.begin(), lines.end(), '\r', '\n');  // yaml-cpp knows no bare CR
+  std::istringstream stream(std::move(lines));
   YAML::Parser parser(stream);
   Builder builder;
   while (parser.HandleNextDocument(builder)) {
   }
   return builder.TakeDocuments();
 } catch (const YAML::Exception& error) {
-  return Invalid("line {}, column {}: not valid YAML: {}", error.mark.line + 1,
-                 error.mark.column + 1, error.msg);
+  return Invalid("line {}, column {}: not valid YAML: {}{}", error.mark.line + 1,
+                 error.mark.column + 1, error.msg, HintFor(text));
 }
 
 }  // namespace amvgpu::cli

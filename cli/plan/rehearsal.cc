@@ -11,13 +11,17 @@ namespace {
 
 using State = PlannedPod::State;
 
-// Later than any time in a file. The clock stands still, so nothing times out.
+// Later than any time in a file. Within a step, the clock stands still.
 constexpr Time kNow = 8'000'000'000'000;
 
 }  // namespace
 
 Rehearsal::Rehearsal(Settings settings)
-    : cluster_{.settings = std::move(settings), .now = kNow, .leading = true} {}
+    : cluster_{
+          .settings = std::move(settings), .now = kNow, .leading = true, .places_every_pod = true} {
+  cluster_.settings.serves_kueue = true;
+  cluster_.settings.vacancy_seconds = 0;
+}
 
 PlannedPod& Rehearsal::Refuse(ClusterPod pod, std::string reason) {
   return pods_.emplace_back(PlannedPod{std::move(pod), State::kRefused, std::move(reason)});
@@ -26,11 +30,14 @@ PlannedPod& Rehearsal::Refuse(ClusterPod pod, std::string reason) {
 PlannedPod& Rehearsal::Create(ClusterPod pod, bool skips_webhook,
                               std::vector<std::string>& warnings) {
   if (pod.created == 0) pod.created = kNow / 2 + std::ssize(pods_);
-  if (pod.started == 0) pod.started = kNow;
+  if (pod.started == 0) pod.started = cluster_.now;
   pod.version = 0;
   pod.condition = {};
-  if (pod.finished() || pod.deleting)
+  if (pod.finished() || pod.deleting) {
+    pod.uid = std::to_string(++uids_);
+    if (pod.finished()) ObservePod(cluster_, pod);
     return pods_.emplace_back(PlannedPod{std::move(pod), State::kFinished});
+  }
   if (!pod.node.empty()) {
     if (const Status booked = BookRunningPod(pod); !booked.ok())
       warnings.push_back(Message(booked));
@@ -48,7 +55,8 @@ void Rehearsal::Enter(PlannedPod& planned) {
   ClusterPod& pod = planned.pod;
   pod.uid = std::to_string(++uids_);
   pod.gated = pod.node.empty();
-  pod.annotations.erase(names::kHold);
+  if (pod.gated) pod.annotations.erase(names::kHold);
+  pod.phase = pod.gated ? "Pending" : "Running";
   planned.state = pod.gated ? State::kWaiting : State::kRunning;
   if (pod.gated_by_others) planned.reason = "it has a scheduling gate of its own";
   if (pod.gated && WantsCards(pod) && pod.scheduler != cluster_.settings.scheduler_name) {
@@ -87,7 +95,11 @@ Status Rehearsal::BookRunningPod(ClusterPod& pod) {
 }
 
 void Rehearsal::End(PlannedPod& planned, State state) {
-  if (planned.is_live()) ForgetPod(cluster_, planned.pod.uid);
+  if (planned.is_live() && planned.pod.finished()) {
+    ObservePod(cluster_, planned.pod);
+  } else if (planned.is_live() || state == State::kRemoved) {
+    ForgetPod(cluster_, planned.pod.uid);
+  }
   planned.state = state;
 }
 
@@ -96,6 +108,7 @@ void Rehearsal::Bind(PlannedPod& planned) {
   planned.pod.gated = false;
   planned.pod.node = tenant.host->name;
   planned.pod.annotations[names::kAllocated] = tenant.allocated;
+  planned.pod.phase = "Running";
   planned.state = State::kRunning;
 }
 
@@ -126,6 +139,8 @@ void Rehearsal::CarryOutWrites() {
 }
 
 Status Rehearsal::Settle() {
+  constexpr Time kBetweenSteps = 3'600'000;  // longer than any back-off
+  Tick(cluster_);
   // The second pass brings the reasons up to date with the first one's admissions.
   for (int pass = 0; pass < 2; ++pass) {
     cluster_.book.NoteNewRoom();
@@ -138,6 +153,7 @@ Status Rehearsal::Settle() {
                      "pods pre-empt each other without end; please report this with your files");
     }
   }
+  cluster_.now += kBetweenSteps;
   return OkStatus();
 }
 

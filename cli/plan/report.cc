@@ -5,6 +5,8 @@
 #include "cli/table.h"
 #include "model/names.h"
 #include "policy/explain.h"
+#include "policy/quota/flavors.h"
+#include "policy/quota/status.h"
 
 namespace amvgpu::cli {
 namespace {
@@ -69,6 +71,19 @@ std::string CardTable(const Book& book) {
   return rows.size() == 1 ? "" : "\n" + FormatTable(rows);
 }
 
+std::string QuotaTable(const Cluster& cluster) {
+  Rows rows = {{"QUOTA OF", "RESOURCE", "ENSURED", "USED", "BORROWED"}};
+  for (const Queue& queue : cluster.queues.all) {
+    for (const auto& [resource, balance] : BalancesOf(queue)) {
+      if (queue.source == Queue::Source::kOtherNamespaces && balance.used == 0) continue;
+      rows.push_back({queue.Title(), resource, FormatBalance(resource, balance.ensured),
+                      FormatBalance(resource, balance.used),
+                      FormatBalance(resource, balance.borrowed)});
+    }
+  }
+  return rows.size() == 1 ? "" : "\n" + FormatTable(rows);
+}
+
 // Pods with the same story are told of once.
 std::string Stories(const Rehearsal& rehearsal) {
   constexpr size_t kMostNamed = 3;
@@ -109,25 +124,32 @@ std::string ReportAsJson(const Rehearsal& rehearsal) {
     if (planned.state == State::kRunning) {
       entry["node"] = planned.pod.node;
       entry["allocated"] = TagValue(planned.pod.annotations, names::kAllocated);
+      if (const Seat* const seat = cluster.FindTenant(planned.pod.uid)->seat.get())
+        entry["flavors"] = ToJsonArray(seat->flavors);
     } else if (planned.state != State::kFinished) {
       entry["reason"] = ReasonOf(planned, cluster);
     }
     if (planned.state == State::kWaiting) {
       json::object& nodes = entry["nodes"].emplace_object();
       if (const Tenant* const tenant = cluster.FindTenant(planned.pod.uid)) {
-        for (const auto& [node, reason] :
-             ReasonsByNode(cluster.book, SearchFor(cluster.book, *tenant)))
+        const Ask ask =
+            tenant->workload->queue == nullptr ? *tenant->ask : Confine(cluster, *tenant, {}, {});
+        for (const auto& [node, reason] : ReasonsByNode(
+                 cluster.book,
+                 {ask, cluster.book.BudgetOf(tenant->name.ns), nullptr, &tenant->name.ns}))
           nodes[node] = reason;
       }
     }
     entry["preemptions"] = planned.preemptions;
+    if (planned.preemptions > 0) entry["preemptedBecause"] = planned.preempted_because;
     lines.push_back("\n  " + ToText(entry));
   }
   return fmt::format("{{\"pods\": [{}\n]}}\n", Join(lines, ","));
 }
 
 std::string ReportAsTables(const Rehearsal& rehearsal) {
-  return PodTable(rehearsal) + CardTable(rehearsal.cluster().book) + Stories(rehearsal);
+  return PodTable(rehearsal) + CardTable(rehearsal.cluster().book) +
+         QuotaTable(rehearsal.cluster()) + Stories(rehearsal);
 }
 
 }  // namespace amvgpu::cli

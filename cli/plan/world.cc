@@ -27,7 +27,7 @@ bool MakesPods(const Manifest& manifest) {
 // already, and owners meet their pods.
 int TurnOf(const Manifest& manifest) {
   const json::value& object = manifest.object;
-  if (manifest.kind != "Pod") return MakesPods(manifest) ? 3 : 0;
+  if (manifest.kind != "Pod") return MakesPods(manifest) ? 3 : manifest.kind == "Node" ? -1 : 0;
   const json::value& phase = At(object, {"status", "phase"});
   const bool has_node = !At(object, {"spec", "nodeName"}).is_null();
   if (phase == "Succeeded" || phase == "Failed") return At(object, {"spec"}).is_null() ? 4 : 2;
@@ -59,6 +59,22 @@ json::value PodFrom(const json::value& pod_template, const PodName& name, const 
   return {{"metadata", std::move(metadata)}, {"spec", At(pod_template, {"spec"})}};
 }
 
+// As the coordinator's webhook would.
+Status CheckQuota(const Cluster& cluster, const Manifest& manifest) {
+  if (manifest.kind == "ClusterQueue") {
+    const std::string flaw = ReadClusterQueue(manifest.object).flaw;
+    return flaw.empty() ? OkStatus() : Invalid("{}", flaw);
+  }
+  if (manifest.kind != "Project") return OkStatus();
+  const Project project = ReadProject(manifest.object);
+  if (cluster.book.hosts().empty())
+    return project.flaw.empty() ? OkStatus() : Invalid("{}", project.flaw);  // nodes may follow
+  // One that has a status is from a cluster, which has taken it.
+  return At(manifest.object, {"status"}).is_null()
+             ? CheckProject(project, cluster.catalog.projects, SurveyCapacity(cluster.book))
+             : OkStatus();
+}
+
 // The API server's rule for extended resources.
 Status CheckRequestsEqualLimits(const json::value& spec) {
   for (const char* list : {"initContainers", "containers"}) {
@@ -85,7 +101,8 @@ Status World::Step(std::vector<Manifest> manifests, std::vector<std::string>& wa
       metadata["name"] =
           fmt::format("{}{}", AsString(metadata["generateName"]), ++generated_names_);
     if (NamespaceOf(manifest.object).empty()) metadata["namespace"] = "default";
-    metadata["uid"] = fmt::format("{}/{}", NamespaceOf(manifest.object), NameOf(manifest.object));
+    metadata["uid"] = fmt::format("{}/{}/{}", manifest.kind, NamespaceOf(manifest.object),
+                                  NameOf(manifest.object));
   }
   std::stable_sort(manifests.begin(), manifests.end(),
                    [](const Manifest& a, const Manifest& b) { return TurnOf(a) < TurnOf(b); });
@@ -95,6 +112,7 @@ Status World::Step(std::vector<Manifest> manifests, std::vector<std::string>& wa
                                                  : ApplySetting(manifest);
     RETURN_IF_ERROR(WithContext(status, manifest.place));
   }
+  rehearsal_.cluster().catalog.queues_changed = true;  // pods may have come before their owners
   for (auto& [key, owner] : owners_)
     RETURN_IF_ERROR(WithContext(MakePods(key, owner), owner.manifest.place));
   warnings.insert(warnings.end(), warnings_.begin(), warnings_.end());
@@ -110,8 +128,8 @@ void World::Warn(const std::string& place, const std::string& warning) {
 Status World::ApplySetting(const Manifest& manifest) {
   const json::value& object = manifest.object;
   if (manifest.kind == "Node") return ApplyNode(manifest);
-  if (manifest.kind == "Namespace")
-    namespaces_[NameOf(object)] = ReadLabels(At(object, {"metadata", "labels"}));
+  RETURN_IF_ERROR(CheckQuota(rehearsal_.cluster(), manifest));
+  rehearsal_.cluster().catalog.Update(manifest.kind, object);
   if (manifest.kind == "PriorityClass") priority_classes_[NameOf(object)] = object;
   if (manifest.kind != "ResourceQuota") return OkStatus();
   rehearsal_.cluster().book.UpdateQuota(ReadResourceQuota(object));
@@ -193,14 +211,18 @@ Status World::CreatePod(const json::value& object, const std::string& place) {
     entry.planned = &rehearsal_.Refuse(std::move(pod), Message(stored));
     return OkStatus();
   }
-  const bool skips_webhook = rehearsal_.cluster().settings.Exempts(pod.name.ns) ||
-                             TagValue(pod.labels, names::kWebhookLabel) == "ignore" ||
-                             TagValue(namespaces_[pod.name.ns], names::kWebhookLabel) == "ignore";
+  const bool opts_out = rehearsal_.cluster().settings.Exempts(pod.name.ns) ||
+                        TagValue(pod.labels, names::kWebhookLabel) == "ignore" ||
+                        TagValue(rehearsal_.cluster().catalog.namespaces[pod.name.ns],
+                                 names::kWebhookLabel) == "ignore";
+  const Catalog& catalog = rehearsal_.cluster().catalog;
+  const bool is_governed =
+      catalog.projects.contains(pod.name.ns) || catalog.HasLocalQueues(pod.name.ns);
   std::vector<std::string> warnings;
   if (!stored.ok()) warnings.push_back(Message(stored));
   if (const auto rules = UnjudgedRules(spec, pod); !rules.empty() && pod.node.empty())
     warnings.push_back("plan does not judge " + Join(rules, ", "));
-  entry.planned = &rehearsal_.Create(std::move(pod), skips_webhook, warnings);
+  entry.planned = &rehearsal_.Create(std::move(pod), opts_out && !is_governed, warnings);
   for (const std::string& warning : warnings) Warn(place, warning);
   return OkStatus();
 }
@@ -256,8 +278,32 @@ Status World::MakeDaemons(const OwnerKey& key, OwnerEntry& owner) {
   return OkStatus();
 }
 
+std::int64_t World::CountPods(const std::vector<PodName>& pods, bool succeeded) const {
+  return std::count_if(pods.begin(), pods.end(), [&](const PodName& name) {
+    const PlannedPod& planned = *pods_.at(name).planned;
+    return succeeded ? planned.pod.phase == "Succeeded"
+                     : planned.state != State::kFinished && planned.state != State::kRemoved;
+  });
+}
+
+std::int64_t World::CountSucceeded(OwnerEntry& owner) const {
+  const std::int64_t stated =
+      AsInteger(At(owner.manifest.object, {"status", "succeeded"})).value_or(0);
+  return std::max(CountPods(owner.given, true), stated) + CountPods(owner.made[""], true);
+}
+
 Status World::MakePods(const OwnerKey& key, OwnerEntry& owner) {
   const json::value& object = owner.manifest.object;
+  // Pods whose owner is not in the files start one by one.
+  if (object.is_null() && FindOwnerKind(key.second.kind) != nullptr)
+    rehearsal_.cluster().catalog.owners.try_emplace({key.second.kind, key.first, key.second.name});
+  const std::int64_t succeeded = CountSucceeded(owner);
+  if (!object.is_null() && FindOwnerKind(key.second.kind) != nullptr) {
+    json::value current = object;
+    if (key.second.kind == "Job")
+      current.as_object()["status"] = json::object{{"succeeded", succeeded}};
+    rehearsal_.cluster().catalog.Update(key.second.kind, current);
+  }
   // In a dump of a cluster, a ReplicaSet stands beside its Deployment, and both beside their pods.
   const std::string made_by = ReadOwnerName(object).kind;
   if (object.is_null() || made_by == "Deployment" || made_by == "JobSet" || made_by == "RayJob")
@@ -270,24 +316,13 @@ Status World::MakePods(const OwnerKey& key, OwnerEntry& owner) {
     for (auto& [set, made] : owner.made) EndPods(made, state);
     return OkStatus();
   }
-  const auto count = [&](const std::vector<PodName>& pods, bool succeeded) {
-    return std::count_if(pods.begin(), pods.end(), [&](const PodName& name) {
-      const PlannedPod& planned = *pods_.at(name).planned;
-      return succeeded ? planned.pod.phase == "Succeeded"
-                       : planned.state != State::kFinished && planned.state != State::kRemoved;
-    });
-  };
   const bool is_job = key.second.kind == "Job";
-  const std::int64_t succeeded =
-      std::max(count(owner.given, true),
-               AsInteger(At(object, {"status", "succeeded"})).value_or(0)) +
-      count(owner.made[""], true);
   for (const PodSet& set : PodSetsOf(key.second.kind, object, succeeded)) {
     if (!set.name.empty() && (!owner.given.empty() || !At(object, {"status"}).is_null()))
       continue;  // its pods are in the dump
     std::vector<PodName>& made = owner.made[set.name];
-    std::int64_t lacking = set.count - count(owner.given, false) - count(made, false) -
-                           (set.name.empty() ? 0 : count(made, true));
+    std::int64_t lacking = set.count - CountPods(owner.given, false) - CountPods(made, false) -
+                           (set.name.empty() ? 0 : CountPods(made, true));
     for (; lacking > 0; --lacking) {
       PodName name{key.first};
       for (size_t i = made.size();

@@ -43,12 +43,15 @@ class World {
   Status MakeDaemons(const OwnerKey& key, OwnerEntry& owner);
   Status CreatePod(const json::value& object, const std::string& place);
   Status ResolvePriority(const json::value& spec, ClusterPod& pod) const;
+  // Those that have succeeded, or else those that have not ended.
+  std::int64_t CountPods(const std::vector<PodName>& pods, bool succeeded) const;
+  std::int64_t CountSucceeded(OwnerEntry& owner) const;
   void EndPods(std::vector<PodName>& pods, PlannedPod::State state);
   void Warn(const std::string& place, const std::string& warning);
 
   Rehearsal rehearsal_;
   std::map<std::string, json::value> priority_classes_;
-  std::map<std::string, Labels> namespaces_;
+
   std::map<PodName, PodEntry> pods_;
   std::map<OwnerKey, OwnerEntry> owners_;
   std::vector<std::string> warnings_;

@@ -152,6 +152,12 @@ void AddPolicyFlags(Flags flags, Settings& settings) {
       flags.Function(flag.name, set, flag.help)->type_name(flag.type)->default_str(flag.shown);
     }
   }
+  flags.Switch("kueue", settings.serves_kueue,
+               "Keep the quotas of Kueue's objects; leave it off if Kueue itself runs");
+  flags.Number("group-timeout", settings.group_timeout_seconds, 7 * 86'400,
+               "Seconds for all pods of an admitted job or pod group to start; 0 is no limit");
+  flags.Number("vacancy-seconds", settings.vacancy_seconds, 3600,
+               "How long the room of such a group's failed pod is kept for its replacement");
   flags.Number("hold-seconds", settings.hold_seconds, 3600,
                "How long room is kept for a pod that kube-scheduler does not take there", 1);
 }

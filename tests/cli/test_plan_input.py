@@ -32,6 +32,7 @@ spec:
 """
 FORMS = {
     "crlf": CLEAN.replace("\n", "\r\n"),
+    "cr": CLEAN.replace("\n", "\r"),
     "bom": "\ufeff" + CLEAN,
     "utf-16": CLEAN.replace("\n", "\r\n").encode("utf-16"),
     "utf-16-be": ("\ufeff" + CLEAN).encode("utf-16-be"),
@@ -65,6 +66,8 @@ BOMB = "a0: &a0 [x, x, x, x, x, x, x, x]\n" + "".join(
     ("kind: Deployment\nmetadata: {name: d}\nspec: {}", "spec.containers must list at least one"),
     ("kind: Pod\nspec: {}", "metadata.name must have"),
     ("metadata: {name: p}", "the object has no kind"),
+    ("kind: NODE", "kind must be Node, not NODE"),
+    ("kind: Pod\nspec:\n\ta: b", "indent with spaces"),
     ("hello", "expected a Kubernetes object"),
     ("kind: Pod\n  metadata: [", "line 2, column"),
     ("kind: Pod\nmetadata:\n  name: {{ .Release.Name }}", "render it first"),

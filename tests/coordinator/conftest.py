@@ -1,5 +1,6 @@
 """These need a real API server and no node: scripts/control-plane -- pytest-3 tests/coordinator"""
 import os
+import re
 
 import pytest
 
@@ -68,7 +69,9 @@ def installed():
     replicas.install()
     replicas.apply(priority_class("low", -100), priority_class("high", 100),
                    priority_class("top", 200),
-                   priority_class("polite", 100, preemptionPolicy="Never"))
+                   priority_class("polite", 100, preemptionPolicy="Never"),
+                   *({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}
+                     for name in "ab"))
     deployment = Deployment()
     yield deployment
     deployment.stop()
@@ -83,7 +86,8 @@ def amvgpu(installed):
     scene.assert_no_card_is_overbooked()
     scene.clear()
     if installed.plain:
-        eventually(lambda: "device_uuid" not in installed.leader.fetch("/metrics"), "an empty book")
+        eventually(lambda: not re.search("device_uuid|project=", installed.leader.fetch("/metrics"))
+                   and len(api.get(replicas.WEBHOOK)["webhooks"]) == 2, "an empty book")
 
 
 @pytest.fixture

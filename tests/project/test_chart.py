@@ -33,8 +33,8 @@ def test_a_misspelt_or_malformed_value_is_refused_by_name(setting, named):
 
 @pytest.mark.parametrize("mode", ["hami", "exclusive"])
 def test_only_the_default_mode_has_a_coordinator(mode):
-    assert set(render(f"mode={mode}")) == {"DaemonSet", "ServiceAccount", "ClusterRole",
-                                           "ClusterRoleBinding"}
+    assert set(render(f"mode={mode}", "coordinator.kueue.enabled=true")) == {
+        "DaemonSet", "ServiceAccount", "ClusterRole", "ClusterRoleBinding"}
 
 
 @pytest.mark.parametrize("value", ["{card1,apu}", "card1\\,apu"])

@@ -24,7 +24,10 @@ def test_every_flag_is_in_the_reference(command):
 
 def test_every_metric_is_in_the_reference():
     source = (ROOT / "coordinator/metrics.cc").read_text()
-    assert missing_from("reference.md", re.findall(r'"((?:hami|amvgpu)_\w+)"', source)) == []
+    names = re.findall(r'"((?:hami|amvgpu)_\w+)"', source)
+    source = (ROOT / "coordinator/quota_metrics.cc").read_text()
+    names += [f"amvgpu_project_{it}" for it in re.findall(r'(?:Name|Balances)\("(\w+)"', source)]
+    assert missing_from("reference.md", names) == []
 
 
 def test_every_helm_value_is_in_the_reference():

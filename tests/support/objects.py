@@ -68,3 +68,24 @@ def job(of_pod, parallelism, **spec):
     of_pod["spec"]["restartPolicy"] = "Never"
     return owner("batch/v1", "Job", of_pod, {"parallelism": parallelism, "completions": parallelism,
                                              "template": template(of_pod), **spec})
+
+
+def project(name, gpus=None, models=None, zones=None, nodes=None, **quota):
+    spec = {"quota": {**quota, **({"gpus": gpus} if gpus else {})}, "models": models,
+            "zones": zones, "nodes": nodes}
+    return {"apiVersion": "amvgpu.io/v1alpha1", "kind": "Project", "metadata": {"name": name},
+            "spec": {key: value for key, value in spec.items() if value}}
+
+
+def kueue(kind, name, spec, namespace=None, version="v1beta2"):
+    return {"apiVersion": f"kueue.x-k8s.io/{version}", "kind": kind, "spec": spec,
+            "metadata": {"name": name, **({"namespace": namespace} if namespace else {})}}
+
+
+def cluster_queue(name, quotas, flavors=("default",), version="v1beta2", **spec):
+    limits = {key: spec.pop(key) for key in ("borrowingLimit", "lendingLimit") if key in spec}
+    resources = [{"name": key, "nominalQuota": value, **limits} for key, value in quotas.items()]
+    return kueue("ClusterQueue", name, {**spec, "namespaceSelector": {}, "resourceGroups": [{
+        "coveredResources": list(quotas),
+        "flavors": [{"name": flavor, "resources": resources} for flavor in flavors]}]},
+        version=version)

@@ -89,15 +89,18 @@ class Replica:
 
     def take_webhook(self):
         """Stands in for the Service."""
-        url = f"https://127.0.0.1:{self.webhook}/webhook"
+        def url(webhook):
+            path = "quotas" if webhook["name"] == "projects.amvgpu.io" else "webhook"
+            return {"url": f"https://127.0.0.1:{self.webhook}/{path}"}
         try:
             webhooks = api.get(WEBHOOK)["webhooks"]
         except api.Refused:
             config = self.objects["MutatingWebhookConfiguration"]
-            config["webhooks"][0]["clientConfig"] = {"url": url}
+            for webhook in config["webhooks"]:
+                webhook["clientConfig"] = url(webhook)
             api.post(WEBHOOK.rpartition("/")[0], config)
             return
-        changes = [{"name": item["name"], "clientConfig": {"url": url}} for item in webhooks]
+        changes = [{"name": item["name"], "clientConfig": url(item)} for item in webhooks]
         api.patch(WEBHOOK, {"webhooks": changes}, "strategic")
 
     def start_coordinator(self, beside_new_scheduler=False):

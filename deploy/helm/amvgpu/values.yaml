@@ -61,6 +61,13 @@ coordinator:
   computeSharing: false
   # How long room is kept for a pod that kube-scheduler does not take there.
   holdSeconds: 30
+  # The node label whose values are Projects' zones.
+  zoneLabel: amvgpu.io/zone
+  # A job or pod group whose pods have not all started by then is evicted. 0 is no limit.
+  groupTimeoutSeconds: 1800
+  # Install Kueue's kinds and keep their quotas. Leave it off if Kueue itself runs, or ever will.
+  kueue:
+    enabled: false
   # Take the webhook's certificate from cert-manager. By default the coordinator issues its own.
   certManager:
     enabled: false

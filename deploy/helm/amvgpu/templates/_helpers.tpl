@@ -43,3 +43,15 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ last 
 subjects:
   - {kind: ServiceAccount, name: {{ $account }}, namespace: {{ (first .).Release.Namespace }} }
 {{- end -}}
+
+{{/* The schema of a quantity that is not negative, with this description. */}}
+{{- define "amvgpu.quantity" -}}
+{{- $pattern := "^\\+?([0-9]+(\\.[0-9]*)?|\\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$" -}}
+{{- dict "description" . "x-kubernetes-int-or-string" true "pattern" $pattern "minimum" 0 | toJson -}}
+{{- end -}}
+
+{{- define "amvgpu.conditions" -}}
+{{- $text := dict "type" "string" -}}
+{{- $fields := dict "type" $text "status" $text "reason" $text "message" $text "lastTransitionTime" $text "observedGeneration" (dict "type" "integer") -}}
+{{- dict "type" "array" "items" (dict "type" "object" "properties" $fields) | toJson -}}
+{{- end -}}

@@ -20,7 +20,7 @@ spec:
       expression: >-
         ["amvgpu.io/hold", "hami.io/amd-devices-allocated", "hami.io/amd-devices-to-allocate", "hami.io/amd-cu-allocated"]
         .exists(key, object.metadata.?annotations[?key] != (oldObject == null ? optional.none() : oldObject.metadata.?annotations[?key])) ||
-        (oldObject != null && has(oldObject.spec.schedulingGates))
+        (oldObject != null && has(dyn(oldObject).spec.schedulingGates))
   variables:
     - name: after
       expression: object.metadata.?annotations.orValue({})
@@ -41,8 +41,8 @@ spec:
       reason: Forbidden
     - expression: >-
         oldObject == null ||
-        !oldObject.spec.?schedulingGates.orValue([]).exists(gate, gate.name == "amvgpu.io/gate") ||
-        object.spec.?schedulingGates.orValue([]).exists(gate, gate.name == "amvgpu.io/gate")
+        !dyn(oldObject).spec.?schedulingGates.orValue([]).exists(gate, gate.name == "amvgpu.io/gate") ||
+        dyn(object).spec.?schedulingGates.orValue([]).exists(gate, gate.name == "amvgpu.io/gate")
       message: only amvgpu may lift the gate amvgpu.io/gate; the pod's conditions say what it waits for
       reason: Forbidden
 ---

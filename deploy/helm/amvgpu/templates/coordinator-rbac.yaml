@@ -22,7 +22,23 @@ rules:
   # Pre-empt: by eviction, or by deletion where a disruption budget refuses.
   - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
   - {apiGroups: [""], resources: [pods], verbs: [delete]}
-  # Publish the webhook's certificate.
+  # Read quotas, and show their use. A LocalQueue also tells where a real Kueue keeps the quota.
+  - {apiGroups: [""], resources: [namespaces], verbs: [list, watch]}
+  - {apiGroups: [amvgpu.io], resources: [projects], verbs: [list, watch]}
+  - {apiGroups: [amvgpu.io], resources: [projects/status], verbs: [patch]}
+  - {apiGroups: [kueue.x-k8s.io], resources: [localqueues], verbs: [list, watch]}
+  {{- if (.Values.coordinator.kueue).enabled }}
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [clusterqueues, cohorts, resourceflavors, workloadpriorityclasses]
+    verbs: [list, watch]
+  - {apiGroups: [kueue.x-k8s.io], resources: [clusterqueues/status, localqueues/status], verbs: [patch]}
+  - {apiGroups: [apps], resources: [deployments, statefulsets], verbs: [list, watch]}
+  {{- end }}
+  # Read jobs' sizes, and pre-empt them by suspending them.
+  {{- range $group, $resources := dict "batch" "jobs" "jobset.x-k8s.io" "jobsets" "kubeflow.org" "pytorchjobs, tfjobs, mpijobs" "trainer.kubeflow.org" "trainjobs" "ray.io" "rayjobs, rayclusters" }}
+  - {apiGroups: [{{ $group }}], resources: [{{ $resources }}], verbs: [get, list, watch, patch]}
+  {{- end }}
+  # Publish the webhook's certificate, and the namespaces that a quota governs.
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations]
     resourceNames: [{{ include "amvgpu.name" (list . "webhook") }}]

@@ -1,5 +1,6 @@
 {{- if eq .Values.mode "coordinator" -}}
 {{- $webhook := list . "webhook" -}}
+{{- $kueue := (.Values.coordinator.kueue).enabled -}}
 apiVersion: v1
 kind: Service
 metadata:
@@ -46,4 +47,20 @@ webhooks:
           (object.spec.containers + (has(object.spec.initContainers) ? object.spec.initContainers : []))
           .exists(c, has(c.resources) && has(c.resources.limits) &&
           c.resources.limits.exists(name, name.startsWith("amd.com/gpu") && string(c.resources.limits[name]) != "0"))
+          {{- if $kueue }} || object.metadata.?labels[?"kueue.x-k8s.io/queue-name"].hasValue(){{ end }}
+  # The coordinator adds a twin of the webhook above for the namespaces that a quota governs.
+  - name: projects.amvgpu.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    clientConfig:
+      service:
+        name: {{ include "amvgpu.name" $webhook }}
+        namespace: {{ .Release.Namespace }}
+        path: /quotas
+    rules:
+      - {operations: [CREATE, UPDATE], apiGroups: [amvgpu.io], apiVersions: ["*"], resources: [projects]}
+      {{- if $kueue }}
+      - {operations: [CREATE, UPDATE], apiGroups: [kueue.x-k8s.io], apiVersions: ["*"], resources: [clusterqueues]}
+      {{- end }}
 {{- end }}

@@ -1,0 +1,18 @@
+// Pre-empts a job by suspending it, which counts as no failure.
+#pragma once
+
+#include <string>
+
+#include "kube/events.h"
+#include "model/owner.h"
+
+namespace amvgpu {
+
+// Suspends the owner and marks it as ours to resume. One that is suspended already stays unmarked.
+Status Suspend(kube::Client& client, kube::Events& events, const ObjectKey& owner,
+               const std::string& why);
+
+// Undoes that, if it still has the mark.
+Status Resume(kube::Client& client, const ObjectKey& owner);
+
+}  // namespace amvgpu

@@ -1,0 +1,48 @@
+// What the cluster has, and whether Projects ask for more.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "model/project.h"
+#include "policy/book.h"
+
+namespace amvgpu {
+
+using Projects = std::map<std::string, Project>;
+
+struct Capacity {
+  struct Kind {
+    Card card;                // stands for all that are alike
+    std::int64_t share = 0;   // of them all
+    std::int64_t usable = 0;  // of the healthy ones on Ready nodes
+
+    bool operator==(const Kind&) const = default;
+  };
+
+  std::vector<Kind> kinds;  // the largest first
+  Resources resources;      // of Ready nodes
+
+  bool operator==(const Capacity&) const = default;
+};
+
+Capacity SurveyCapacity(const Book& book);
+
+// The flavor of cards whose model no Project names.
+inline constexpr const char* kOtherModels = "other";
+
+std::vector<std::string> NamedModels(const Projects& projects);
+
+// The longest of `models` that the card's type contains, or kOtherModels.
+std::string ModelOf(const std::string& type, const std::vector<std::string>& models);
+
+// A sentence for each thing of `project`'s that all Projects together are ensured too much of. With
+// `before`, only for what it has raised, so that a cluster that has shrunk blocks no other edit.
+std::vector<std::string> Shortfalls(const Project& project, const Projects& projects,
+                                    const Capacity& capacity, const Project* before = nullptr);
+
+// Whether `project` may be created or updated beside `others`, which may hold its old self.
+Status CheckProject(const Project& project, Projects others, const Capacity& capacity);
+
+}  // namespace amvgpu

@@ -1,0 +1,141 @@
+#include "policy/quota/gangs.h"
+
+#include <algorithm>
+
+#include "base/collections.h"
+#include "policy/evictions.h"
+#include "policy/explain.h"
+#include "policy/holds.h"
+#include "policy/observe.h"
+
+namespace amvgpu {
+namespace {
+
+template <typename Test>
+std::int64_t CountPods(const Workload& workload, const Test& test) {
+  return std::count_if(workload.pods.begin(), workload.pods.end(),
+                       [&](const Tenant* tenant) { return test(*tenant); });
+}
+
+bool IsVacancy(const Tenant& tenant) { return tenant.vacant_until != 0; }
+
+// A Job's size follows its status. For other gangs, we count the pods that have succeeded.
+std::int64_t PodsNeeded(const Cluster& cluster, const Workload& workload) {
+  const Standing& standing = workload.stands();
+  const auto* const done =
+      standing.gang.kind == "Job" ? nullptr : Find(cluster.succeeded, standing.gang);
+  return standing.size - (done == nullptr ? 0 : std::ssize(*done));
+}
+
+void EndSurplusVacancies(Cluster& cluster, const Workload& workload,
+                         std::vector<std::string>& ended) {
+  const std::int64_t active = CountPods(workload, IsActive);
+  std::int64_t wanted = active == 0 ? 0 : PodsNeeded(cluster, workload) - active;
+  for (const Tenant* tenant : workload.pods) {
+    if (IsVacancy(*tenant) && (cluster.now >= tenant->vacant_until || wanted-- <= 0))
+      ended.push_back(tenant->uid);
+  }
+}
+
+void EvictIfItNeverStarts(Cluster& cluster, Workload& workload) {
+  if (!workload.started || workload.stands().size < 2 ||
+      workload.pods_started >= PodsNeeded(cluster, workload) ||
+      CountPods(workload, [](const Tenant& it) { return it.stage == Stage::kHeld; }) > 0) {
+    workload.starting_since = 0;
+    return;
+  }
+  if (workload.starting_since == 0) workload.starting_since = cluster.now;
+  const int seconds = cluster.settings.group_timeout_seconds;
+  if (seconds == 0 || cluster.now < workload.starting_since + Time{seconds} * 1000) return;
+  EvictNow(cluster, workload,
+           {kStartTimeout, fmt::format("Only {} of the {} pods of {} had started after {} seconds, "
+                                       "so all make room and wait again",
+                                       workload.pods_started, PodsNeeded(cluster, workload),
+                                       NameOf(workload), seconds)});
+}
+
+}  // namespace
+
+std::vector<Tenant*> NextToAdmit(const Workload& workload) {
+  std::vector<Tenant*> pods;
+  for (Tenant* tenant : workload.pods) {
+    if (AwaitsDecision(*tenant) &&
+        (pods.empty() || (!workload.started && std::ssize(pods) < workload.stands().size)))
+      pods.push_back(tenant);
+  }
+  return pods;
+}
+
+std::optional<Condition> WhyNotYet(Cluster& cluster, Workload& workload) {
+  const Standing& standing = workload.stands();
+  if (!standing.obstacle.reason.empty()) return standing.obstacle;
+  if (workload.queue == nullptr) return std::nullopt;
+  const Owner* const owner = Find(cluster.catalog.owners, standing.gang);
+  if (CountPods(workload, [](const Tenant& it) { return it.eviction != nullptr; }) > 0 ||
+      (owner != nullptr && owner->suspended))
+    return Condition{reasons::kSuspended,
+                     fmt::format("The other pods of {} are being stopped.", NameOf(workload))};
+  if (workload.started) return std::nullopt;
+  const std::int64_t waiting = CountPods(workload, AwaitsDecision);
+  if (const std::int64_t needed = PodsNeeded(cluster, workload); waiting < needed)
+    return Condition{reasons::kWaitingForGroup,
+                     fmt::format("The {} pods of {} start together, and only {} are waiting.",
+                                 needed, NameOf(workload), waiting)};
+  const Setback* const setback = Find(cluster.setbacks, IdentityOf(workload));
+  if (setback == nullptr || cluster.now >= setback->rests_until) return std::nullopt;
+  workload.rests_until = setback->rests_until;
+  return Condition{
+      reasons::kBackingOff,
+      fmt::format("It was evicted {} in a row, so it is next tried at {}.",
+                  setback->count == 1 ? "once" : fmt::format("{} times", setback->count),
+                  FormatTime(setback->rests_until))};
+}
+
+bool LeavesVacancy(const Cluster& cluster, const Tenant& tenant) {
+  if (tenant.stage != Stage::kBound || tenant.eviction != nullptr || IsVacancy(tenant) ||
+      cluster.settings.vacancy_seconds == 0 || tenant.workload->pods.size() < 2)
+    return false;
+  const auto others = [&](const auto& test) {
+    return CountPods(*tenant.workload,
+                     [&](const Tenant& it) { return &it != &tenant && test(it); });
+  };
+  const std::int64_t active = others(IsActive);
+  return active > 0 && active + others(IsVacancy) < PodsNeeded(cluster, *tenant.workload);
+}
+
+Tenant* VacancyFor(const Tenant& tenant) {
+  const std::vector<Tenant*>& pods = tenant.workload->pods;
+  Tenant* const* found =
+      FindIf(pods, [&](const Tenant* it) { return IsVacancy(*it) && AreTwins(*it, tenant); });
+  if (found == nullptr) found = FindIf(pods, [](const Tenant* it) { return IsVacancy(*it); });
+  return found == nullptr ? nullptr : *found;
+}
+
+void TendWorkloads(Cluster& cluster) {
+  std::vector<std::string> ended;
+  for (const auto& [key, workload] : cluster.gangs) {
+    EndSurplusVacancies(cluster, *workload, ended);
+    EvictIfItNeverStarts(cluster, *workload);
+  }
+  for (const std::string& uid : ended) ForgetPod(cluster, uid);
+  for (const Queue& queue : cluster.queues.all) {
+    if (queue.source != Queue::Source::kKueue) continue;
+    for (Workload* workload : std::set(queue.admitted)) {
+      if (workload->stands().drained && workload->started)
+        EvictNow(cluster, *workload, {"Stopped", "Its queue has stopPolicy: HoldAndDrain"});
+    }
+  }
+  std::erase_if(cluster.setbacks,
+                [&](const auto& entry) { return cluster.now > entry.second.forgotten_at; });
+}
+
+std::vector<ObjectKey> OwnersToResume(const Cluster& cluster) {
+  std::vector<ObjectKey> keys;
+  for (const auto& [key, owner] : cluster.catalog.owners) {
+    if (owner.suspended_by_us && (!owner.suspended || !cluster.gangs.contains(key)))
+      keys.push_back(key);
+  }
+  return keys;
+}
+
+}  // namespace amvgpu

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "policy/quota/capacity.h"
+#include "policy/quota/catalog.h"
+#include "policy/quota/queue.h"
+#include "policy/settings.h"
+
+namespace amvgpu {
+
+// The names under which Projects count fractions of physical cards.
+inline constexpr const char* kMemoryShare = "GPU memory";
+inline constexpr const char* kCuShare = "GPU compute";
+
+// Why a Project has no effect; empty if it has.
+Condition WhyInactive(const Project& project, const Catalog& catalog, const Settings& settings);
+
+// A queue for each active Project, and last one for all other namespaces; none without a Project.
+std::vector<QueueSpec> CompileProjects(const Catalog& catalog, const Capacity& capacity,
+                                       const Settings& settings);
+
+// All queues, with nothing charged.
+struct Queues {
+  Queues() = default;
+  Queues(const Catalog& catalog, std::vector<QueueSpec> compiled_projects,
+         const Settings& settings);
+  Queues(Queues&&) = default;
+  Queues& operator=(Queues&&) = default;
+
+  std::vector<QueueSpec> project_specs;
+  std::vector<std::string> models;
+  std::deque<Queue> all;
+  std::deque<Cohort> cohorts;
+  std::map<std::string, Queue*> projects;
+  std::map<std::string, Queue*> cluster_queues;
+  Queue* other_namespaces = nullptr;
+};
+
+// With its unit.
+std::string FormatQuota(const Account& account, std::int64_t amount);
+
+}  // namespace amvgpu

@@ -1,0 +1,337 @@
+"""Projects under the real API server, kube-scheduler and Job controller."""
+import pytest
+
+import api
+import replicas
+import scene
+from objects import CARD_MIB, cluster_queue, job, kueue, node, owner, pod, project, template
+from observing import eventually
+from proxy import answer
+from scene import await_event, await_stopping, bound, create, run, stop, stopping, waits
+
+HOSTNAME = "kubernetes.io/hostname"
+JOB = "/apis/batch/v1/namespaces/b/jobs/train"
+
+
+def status(name):
+    return api.get(f"/apis/amvgpu.io/v1alpha1/projects/{name}").get("status", {})
+
+
+def await_state(name, reason):
+    def check():
+        return status(name).get("conditions", [{}])[0].get("reason") == reason
+    eventually(check, f"project {name} to be {reason}", 40)
+
+
+def add_projects(*projects):
+    create(*projects)
+    for item in projects:
+        await_state(item["metadata"]["name"], "Ready")
+        check = pod("check", gpu=0, namespace=item["metadata"]["name"])
+        eventually(lambda: scene.would_be_gated(check), "the API server to follow")
+
+
+def group(namespace, name, size, members=None):
+    return [pod(f"{name}{i}", namespace=namespace, labels={"kueue.x-k8s.io/pod-group-name": name},
+                annotations={"kueue.x-k8s.io/pod-group-total-count": str(size)})
+            for i in members or range(size)]
+
+
+def placed(namespace):
+    return {item["metadata"]["name"] for item in scene.pods(namespace)
+            if "nodeName" in item["spec"] and "deletionTimestamp" not in item["metadata"]}
+
+
+def test_status_columns_and_metrics(amvgpu, add_nodes):
+    add_nodes(node("n1", 2))
+    add_projects(project("a", "0.5", cpu=4, memory="1Gi"))
+    run(pod("p", namespace="a", cpu=1), pod("cpu", gpu=0, cpu=4, namespace="a",
+                                            schedulerName="amvgpu"))
+    create(pod("q", gpu=2, namespace="a"), pod("pinned", gpu=0, cpu=1, namespace="a", nodeName="n1"))
+    assert "project a is ensured 0.5 and uses 1" in waits("a/q", "WaitingForQuota")
+    wanted = {"ensured": {"gpus": "0.5", "cpu": "4", "memory": "1Gi"},
+              "used": {"gpus": "1", "cpu": "6", "memory": "0"},
+              "borrowed": {"gpus": "0.5", "cpu": "2", "memory": "0"}, "running": 3, "waiting": 1}
+    eventually(lambda: wanted.items() <= status("a").items(), "the status", 10)
+    assert [line.split()[:7] for line in replicas.run("kubectl", "get", "projects").splitlines()] == [
+        ["NAME", "GPUS", "USED", "BORROWED", "RUNNING", "WAITING", "STATUS"],
+        ["a", "0.5", "1", "0.5", "3", "1", "Ready"]]
+    assert {'amvgpu_project_quota{project="a",resource="gpus"} 0.5',
+            'amvgpu_project_used{project="a",resource="cpu"} 6',
+            'amvgpu_project_borrowed{project="a",resource="gpus"} 0.5',
+            'amvgpu_project_workloads{project="a",state="waiting"} 1',
+            'amvgpu_project_wait_seconds_count{project="a"} 2'} <= set(
+        amvgpu.leader.fetch("/metrics").splitlines())
+
+
+def test_too_much_is_refused_and_a_shrunken_cluster_is_reported(add_nodes):
+    add_nodes(node("n1", 2), node("n2", 2))
+    create(project("a", 3))
+    for bad, message in [(project("b", 2), "other projects are ensured 3, so 2 is too much"),
+                         (project("b", "-1"), "spec.quota.gpus"), (project("kube-system"), "no quota")]:
+        with pytest.raises(api.Refused, match=message):
+            create(bad)
+    api.patch("/api/v1/nodes/n2", {"spec": {"unschedulable": True}})
+    await_state("a", "ClusterTooSmall")
+    api.patch("/apis/amvgpu.io/v1alpha1/projects/a", {"spec": {"description": "still editable"}})
+    api.patch("/apis/amvgpu.io/v1alpha1/projects/a", {"spec": {"quota": {"gpus": 2}}})
+    await_state("a", "Ready")
+
+
+def test_no_way_of_submitting_escapes(add_nodes):
+    add_nodes(node("n1"))
+    add_projects(project("a", 1), project("b"))
+    run(pod("owner", namespace="a"))
+    create(scene.past_the_gate(pod("opts-out", namespace="b", priority="top")),
+           scene.past_the_gate(pod("outsider", priority="top")))
+    assert scene.gated("b/opts-out") and not scene.gated("outsider")
+    waits("b/opts-out", "WaitingForQuota")
+    waits("outsider", "WaitingForQuota")
+    with pytest.raises(api.Refused, match="spec.nodeName skips"):
+        create(scene.past_the_gate(pod("pinned", namespace="b", nodeName="n1")))
+    assert stopping() == set()
+    stop("a/owner", "b/opts-out")
+    bound("outsider")
+
+
+def test_kube_scheduler_evicts_no_pod_that_is_within_its_quota(add_nodes):
+    add_nodes(node("n1", 2, cpu=4))
+    add_projects(project("a", 1, cpu=4))
+    run(pod("owner", cpu=4, namespace="a", priority="low"))
+    create(scene.past_the_gate(pod("system", cpu=4, namespace="kube-system", priority="top")))
+    waits("kube-system/system", "WaitingForCard")
+    assert stopping() == set()
+
+
+def test_zones_hold_when_a_soft_affinity_pulls_elsewhere(add_nodes):
+    add_nodes(*(node(name, labels={"amvgpu.io/zone": name}) for name in ("east", "west")))
+    add_projects(project("a", 1, zones=["west"]))
+    likes_east = {"nodeAffinity": {"preferredDuringSchedulingIgnoredDuringExecution": [
+        {"weight": 100, "preference": {"matchExpressions": [
+            {"key": HOSTNAME, "operator": "In", "values": ["east"]}]}}]}}
+    run(pod("p", namespace="a", affinity=likes_east))
+    assert bound("a/p") == "west"
+    with pytest.raises(api.Refused, match="project a may not use zone east"):
+        create(pod("q", namespace="a", nodeSelector={"amvgpu.io/zone": "east"}))
+
+
+def test_a_volume_that_rules_out_the_held_node_causes_no_repeated_evictions(add_nodes):
+    add_nodes(node("n1"), node("n2"))
+    add_projects(project("a", 1))
+    storage = {"accessModes": ["ReadWriteOnce"], "storageClassName": ""}
+    create({"apiVersion": "v1", "kind": "PersistentVolume", "metadata": {"name": "disk"}, "spec": {
+        **storage, "capacity": {"storage": "1Gi"}, "local": {"path": "/disk"},
+        "nodeAffinity": {"required": {"nodeSelectorTerms": [{"matchExpressions": [
+            {"key": HOSTNAME, "operator": "In", "values": ["n1"]}]}]}}}},
+        {"apiVersion": "v1", "kind": "PersistentVolumeClaim",
+         "metadata": {"name": "disk", "namespace": "a",
+                      "annotations": {"pv.kubernetes.io/bind-completed": "yes"}},
+         "spec": {**storage, "volumeName": "disk", "resources": {"requests": {"storage": "1Gi"}}}})
+    run(pod("on-n1"), pod("on-n2"))
+    create(pod("p", namespace="a",
+               volumes=[{"name": "disk", "persistentVolumeClaim": {"claimName": "disk"}}]))
+    await_stopping("on-n2")
+    stop("on-n2")
+    run(pod("replacement"))
+    await_stopping("on-n1")
+    stop("on-n1")
+    assert bound("a/p") == "n1" and stopping() == set()
+
+
+def test_a_group_waits_for_its_members_and_keeps_a_failed_ones_room(add_nodes):
+    add_nodes(node("n1", 3))
+    add_projects(project("b"))
+    create(*group("b", "g", 3, [0, 1]))
+    assert "only 2 are waiting" in waits("b/g0", "WaitingForGroup")
+    create(*group("b", "g", 3, [2]))
+    eventually(lambda: len(placed("b")) == 3, "the group")
+    create(pod("other"))
+    waits("other", "WaitingForQuota")
+    api.patch(scene.path("b/g1") + "/status", {"status": {"phase": "Failed"}})
+    run(*group("b", "g", 3, [3]))
+    api.patch(scene.path("b/g0") + "/status", {"status": {"phase": "Succeeded"}})
+    bound("other")
+
+
+def test_a_group_that_never_starts_makes_room(amvgpu, add_nodes):
+    amvgpu.restart(settings=("coordinator.groupTimeoutSeconds=2",))
+    add_nodes(node("n1", 4))
+    add_projects(project("b"))
+    create(*group("b", "fine", 2))
+    for name in ("b/fine0", "b/fine1"):
+        bound(name)
+        api.patch(scene.path(name) + "/status", {"status": {"phase": "Running"}})
+    create(*group("b", "stuck", 2))
+    await_stopping("stuck0", "stuck1")
+    assert "Only 0 of the 2 pods" in await_event("stuck0", "Preempted")
+    stop("b/stuck0", "b/stuck1")
+    create(*group("b", "stuck", 2))
+    waits("b/stuck0", "BackingOff")
+
+
+def test_a_groups_release_survives_the_coordinator(amvgpu, add_nodes, proxy):
+    add_nodes(node("n1", 3))
+    add_projects(project("b"))
+    proxy.inject(r"PATCH .*/pods/g[12]$", answer(503))
+    create(*group("b", "g", 3))
+    bound("b/g0")
+    create(pod("rival", priority="top"))
+    amvgpu.leader.coordinator.kill()
+    proxy.heal()
+    amvgpu.leader.start_coordinator()
+    eventually(lambda: len(placed("b")) == 3, "the whole group")
+    waits("rival", "WaitingForQuota")
+
+
+@pytest.fixture
+def job_controller():
+    process = replicas.start("controllers", "kube-controller-manager", "--controllers=job",
+                             "--leader-elect=false", "--secure-port=0",
+                             f"--kubeconfig={api.folder()}/admin.kubeconfig")
+    yield
+    api.delete(JOB + "?propagationPolicy=Background")
+    eventually(lambda: not any(item["metadata"].get("finalizers") for item in scene.pods()), "it")
+    replicas.stop(process)
+
+
+def test_a_job_is_suspended_and_resumed_through_a_crash(amvgpu, add_nodes, job_controller):
+    add_nodes(node("n1", 2))
+    add_projects(project("a", 1), project("b"))
+    create(job(pod("train", namespace="b"), 2, backoffLimit=0))
+    first = eventually(lambda: len(placed("b")) == 2 and placed("b"), "the job")
+    create(pod("owner", CARD_MIB // 2, 50, namespace="a"))
+    await_stopping(*first)
+    assert "Pre-empted by a/owner" in await_event("train", "Preempted")
+    assert api.get(JOB)["spec"]["suspend"]
+
+    amvgpu.leader.coordinator.kill()
+    stop(*(f"b/{name}" for name in first))
+    amvgpu.leader.start_coordinator()
+    bound("a/owner")
+    eventually(lambda: len(scene.pods("b")) == 2, "the job's new pods")
+    assert "Its 2 pods start together" in waits("b/" + scene.pods("b")[0]["metadata"]["name"],
+                                                "WaitingForQuota")
+    stop("a/owner")
+    eventually(lambda: len(placed("b")) == 2, "the job to run again")
+    stored = api.get(JOB)
+    assert "failed" not in stored["status"]
+    assert "amvgpu.io/suspended-for" not in stored["metadata"].get("annotations", {})
+
+
+def test_a_users_own_suspend_is_never_cleared(add_nodes, proxy):
+    add_nodes(node("n1"))
+    add_projects(project("a", 1))
+    create(job(pod("train", namespace="b"), 1, suspend=False))
+    run(owned_by(api.get(JOB), pod("worker", namespace="b")))
+    api.patch(JOB, {"spec": {"suspend": True}})
+    create(pod("owner", namespace="a"))
+    await_event("worker", "Preempted")
+    stop("b/worker")
+    bound("a/owner")
+    assert proxy.saw("PATCH .*/jobs/") == []
+
+
+def owned_by(parent, item):
+    item["metadata"]["ownerReferences"] = [{
+        "apiVersion": parent["apiVersion"], "kind": parent["kind"], "controller": True,
+        "name": parent["metadata"]["name"], "uid": parent["metadata"]["uid"]}]
+    return item
+
+
+def install_kinds(*kinds):
+    """Only the kinds: the test plays their operators."""
+    for api_version, kind in kinds:
+        api_group, version = api_version.split("/")
+        create({"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
+                "metadata": {"name": f"{kind.lower()}s.{api_group}"},
+                "spec": {"group": api_group, "scope": "Namespaced",
+                         "names": {"kind": kind, "plural": f"{kind.lower()}s"},
+                         "versions": [{"name": version, "served": True, "storage": True, "schema": {
+                             "openAPIV3Schema": {"type": "object",
+                                                 "x-kubernetes-preserve-unknown-fields": True}}}]}})
+    replicas.run("kubectl", "wait", "crd", "--all", "--for", "condition=Established")
+
+
+def test_training_ray_and_job_set_owners_are_suspended_and_resumed(amvgpu, add_nodes):
+    def make(api_version, kind, spec, parent=None):
+        item = owner(api_version, kind, pod(kind.lower(), namespace="b"), spec)
+        create(owned_by(parent, item) if parent else item)
+        return api.get(scene.CREATED[-1])
+    install_kinds(("kubeflow.org/v1", "PyTorchJob"), ("ray.io/v1", "RayJob"),
+                  ("ray.io/v1", "RayCluster"), ("jobset.x-k8s.io/v1alpha2", "JobSet"))
+    amvgpu.restart()
+    add_nodes(node("n1", 3))
+    add_projects(project("a", 3))
+    one = {"template": template(pod("x"))}
+    torch = make("kubeflow.org/v1", "PyTorchJob", {"pytorchReplicaSpecs": {"Master": one}})
+    ray = make("ray.io/v1", "RayJob", {"rayClusterSpec": {"headGroupSpec": one}})
+    jobs = make("jobset.x-k8s.io/v1alpha2", "JobSet", {"replicatedJobs": [{"template": {"spec": one}}]})
+    parents = [torch, make("ray.io/v1", "RayCluster", {"headGroupSpec": one}, ray),
+               make("batch/v1", "Job", job(pod("x"), 1)["spec"], jobs)]
+    run(*(owned_by(parent, pod(f"w{i}", namespace="b")) for i, parent in enumerate(parents)))
+
+    def suspended():
+        specs = [api.get(f"{scene.collection(it)}/{it['metadata']['name']}")["spec"]
+                 for it in (torch, ray, jobs)]
+        return [spec.get("runPolicy", spec).get("suspend") for spec in specs]
+    create(pod("owner", gpu=3, namespace="a"))
+    eventually(lambda: suspended() == [True] * 3, "the top owners to be suspended")
+    assert stopping() == set()
+    stop("b/w0", "b/w1", "b/w2")
+    bound("a/owner")
+    eventually(lambda: suspended() == [False] * 3, "them to be resumed")
+
+
+def test_beside_a_real_kueue_it_only_places(amvgpu, add_nodes):
+    install_kinds(("kueue.x-k8s.io/v1beta1", "LocalQueue"))
+    create(kueue("LocalQueue", "main", {"clusterQueue": "q"}, "b", "v1beta1"))
+    amvgpu.restart()
+    amvgpu.plain = False
+    add_nodes(node("n1"))
+    add_projects(project("a", 1))
+    create(project("b"))
+    await_state("b", "GovernedByKueue")
+    create(pod("theirs", namespace="b", schedulingGates=[{"name": "kueue.x-k8s.io/admission"}]))
+    api.patch(scene.path("b/theirs"), {"spec": {"schedulingGates": None}})
+    bound("b/theirs")
+    create(pod("owner", namespace="a"), pod("higher", namespace="b", priority="top"))
+    waits("a/owner", "WaitingForCard")
+    waits("b/higher", "WaitingForCard")
+    assert stopping() == set()
+
+
+def test_kueues_objects(amvgpu, add_nodes):
+    settings = ("coordinator.kueue.enabled=true",)
+    eventually(lambda: "kueue" not in replicas.run("kubectl", "get", "crd"), "the stand-in to go")
+    replicas.install(*settings)
+    amvgpu.stop()
+    api.delete(replicas.WEBHOOK)
+    amvgpu.restart(settings=settings)
+    taint = {"key": "gpu", "value": "amd", "effect": "NoSchedule"}
+    add_nodes(node("n1", 2, labels={"model": "big"}, taints=[taint]), node("n2", 2))
+    queue = cluster_queue("q", {"amd.com/total-gpucores": 50, "cpu": 2}, flavors=("big",),
+                          cohort="all", version="v1beta1")
+    create(queue, kueue("LocalQueue", "default", {"clusterQueue": "q"}, "a"))
+
+    def shows(what, column):
+        return replicas.run("kubectl", "get", *what.split(), "-o", f"jsonpath={{.status.{column}}}")
+    eventually(lambda: shows("cq q", "conditions[0].reason") == "FlavorNotFound", "the condition")
+    eventually(lambda: shows("lq default -n a", "conditions[0].reason") == "ClusterQueueIsInactive",
+               "the LocalQueue's")
+    create(kueue("ResourceFlavor", "big", {"nodeLabels": {"model": "big"}, "tolerations": [taint]}))
+    run(pod("p", 1024, 25, gpu=2, namespace="a"))
+    assert bound("a/p") == "n1" and scene.get("a/p")["spec"]["nodeSelector"] == {"model": "big"}
+    create(pod("q", 1024, 1, namespace="a"), pod("cpu", gpu=0, cpu=3, namespace="a"),
+           pod("lost", gpu=0, labels={"kueue.x-k8s.io/queue-name": "other"}))
+    assert "It needs 1 of amd.com/total-gpucores in flavor big" in waits("a/q", "WaitingForQuota")
+    waits("a/cpu", "ExceedsMaxQuota")
+    assert "LocalQueue other does not exist" in waits("lost", "Misconfigured")
+
+    amvgpu.restart(settings=settings)
+    eventually(lambda: replicas.run("kubectl", "get", "lq", "-n", "a").split()[-4:] == [
+        "default", "q", "2", "1"], "the columns")
+    assert shows("cq q", "flavorsUsage[0].resources[0].total") == "50" and scene.gated("a/q")
+    with pytest.raises(api.Refused, match="lendingLimit must not pass nominalQuota"):
+        create(cluster_queue("bad", {"cpu": 1}, cohortName="all", lendingLimit=2))
+    api.patch("/apis/kueue.x-k8s.io/v1beta2/clusterqueues/q", {"spec": {"stopPolicy": "HoldAndDrain"}})
+    await_stopping("p")
