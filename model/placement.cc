@@ -288,6 +288,18 @@ bool MayUse(const Preferences& preferences, const NodeCards& node, const Card& c
   return WhyUnusable(card, node, preferences) == Refusal::kNone && IdIsWanted(card, preferences);
 }
 
+Headroom HeadroomOf(const NodeCards& node, const CardLoads& loads) {
+  Headroom most{MiB{-1}};
+  for (size_t i = 0; i < loads.size(); ++i) {
+    const Card& card = node.cards[i];
+    if (loads[i].slots >= card.slots || card.cus < Cus{1}) continue;
+    // A percentage books its share of the CUs rounded down, or more.
+    const Percent cores{((card.cus - loads[i].cus).count * 100 + 99) / card.cus.count};
+    most = {std::max(most.memory, card.memory - loads[i].memory), std::max(most.cores, cores)};
+  }
+  return most;
+}
+
 float Fullness(const NodeCards& node, const CardLoads& loads) {
   Load load;
   Load capacity;

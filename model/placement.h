@@ -84,6 +84,18 @@ bool TypeIsWanted(const Card& card, const Preferences& preferences);
 // Whether the pod could use the card if it were idle and large enough.
 bool MayUse(const Preferences& preferences, const NodeCards& node, const Card& card);
 
+// The most that any one card could give. It rules out a full node in a few instructions.
+struct Headroom {
+  MiB memory;
+  Percent cores;
+
+  bool MightTake(const Request& request) const {
+    return request.memory.value_or(MiB{}) <= memory && request.CoreShare() <= cores;
+  }
+};
+
+Headroom HeadroomOf(const NodeCards& node, const CardLoads& loads);
+
 // How full the node is, from 0 to 30.
 float Fullness(const NodeCards& node, const CardLoads& loads);
 

@@ -14,6 +14,11 @@ void Add(Usage& usage, const Tenant& tenant, int sign) {
   usage.slots += sign * tenant.ask->slots;
 }
 
+void Summarise(Host& host) {
+  host.fullness = Fullness(host.cards, host.claimed.cards);
+  host.headroom = HeadroomOf(host.cards, host.claimed.cards);
+}
+
 void CountCharges(const Tenant& tenant, int sign) {
   for (const auto& [account, amount] : tenant.charges)
     account->Add(sign * amount, tenant.leaves_by == 0);
@@ -87,7 +92,7 @@ void Book::SetCards(Host& host, NodeCards cards) {
   for (const Tenant* tenant : host.tenants) Count(*tenant, -1);
   host.cards = std::move(cards);
   host.claimed.cards = host.firm.cards = CardLoads(host.cards.cards.size());
-  host.fullness = 0;
+  Summarise(host);
   for (Tenant* tenant : host.tenants) {
     Weigh(*tenant);
     Count(*tenant, +1);
@@ -207,7 +212,7 @@ void Book::Count(const Tenant& tenant, int sign) {
   if (tenant.ask->leanings.in_namespace) namespaces_[tenant.name.ns].leaning_pods += sign;
   if (tenant.ask->leanings.everywhere) far_leaning_pods_ += sign;
   if (tenant.allocated.empty()) return;
-  host.fullness = Fullness(host.cards, host.claimed.cards);
+  Summarise(host);
   QuotaUse& use = namespaces_[tenant.name.ns].use;
   use.memory.count += sign * tenant.use.memory.count;
   use.cores.count += sign * tenant.use.cores.count;

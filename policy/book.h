@@ -34,9 +34,10 @@ struct Host {
   NodeCards cards;
   std::string project;  // if its GPUs serve only that
 
-  Usage claimed;  // by every tenant; more than there is while a hold waits for its victims
-  Usage firm;     // by those from kCleared on
-  float fullness = 0;
+  Usage claimed;       // by every tenant; more than there is while a hold waits for its victims
+  Usage firm;          // by those from kCleared on
+  float fullness = 0;  // this and the next follow `claimed`
+  Headroom headroom;
   std::vector<Tenant*> tenants;
 };
 

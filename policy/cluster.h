@@ -22,8 +22,8 @@ struct Cluster {
   // Pod UIDs by the time when a write may be due.
   using Agenda = std::set<std::pair<Time, std::string>>;
 
-  // Whether the head of a queue would borrow, its negated priority, its age, and the queue.
-  using Turn = std::tuple<bool, std::int64_t, Moment, Queue*>;
+  // Sorts the heads of queues: not started yet, would borrow, negated priority, age; and the queue.
+  using Turn = std::tuple<bool, bool, std::int64_t, Moment, Queue*>;
   // Pods that are equal in ask, namespace, queue, priority and right to pre-empt get one answer.
   using Likeness =
       std::tuple<std::shared_ptr<const Ask>, std::string, const Queue*, std::int64_t, bool>;

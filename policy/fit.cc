@@ -93,9 +93,11 @@ bool Prefers(const Ask& ask, const Host& a, const Host& b) {
 }
 
 Host* BestHost(const Book& book, const Search& search) {
+  const Demand::Part* const first = FindIf(
+      search.ask.demand.containers, [](const Demand::Part& it) { return it.request.cards > 0; });
   Host* best = nullptr;
   for (const auto& host : book.hosts()) {
-    if (host->claimed.slots + search.ask.slots > host->slots && search.ask.wants_cards()) continue;
+    if (first != nullptr && !host->headroom.MightTake(first->request)) continue;
     if (host->uid.empty() || (best != nullptr && !Prefers(search.ask, *host, *best))) continue;
     if (!CheckAll(search, *host)) best = host.get();
   }

@@ -69,12 +69,13 @@ void GiveTurn(Cluster& cluster, Queue* queue, bool even_to_borrow) {
   const Workload* const head = (queue == nullptr ? cluster.line : queue->line).head();
   if (head == nullptr) return;
   bool borrows = false;
-  if (queue != nullptr && queue->cohort->queues.size() > 1 && queue->is_active()) {
+  if (queue != nullptr && queue->cohort->queues.size() > 1 && queue->is_active() &&
+      !head->started) {
     const std::vector<Tenant*> pods = NextToAdmit(*head);
     borrows = KnownRefusal(cluster, pods) == nullptr && WouldBorrow(cluster, pods);
   }
   if (even_to_borrow || !borrows)
-    cluster.round.emplace(borrows, -head->priority, head->created, queue);
+    cluster.round.emplace(!head->started, borrows, -head->priority, head->created, queue);
 }
 
 // As in Kueue, each queue's head gets one turn in a round. But a queue within its quota goes on at

@@ -22,9 +22,10 @@ def test_the_owner_takes_back_only_what_is_borrowed_and_the_borrower_resumes():
     steps = [[node("n1", 3), project("a", 1), project("b", 2), *pods_in("a", 3)], pods_in("b", 3)]
     pods = plan(*steps)
     assert (having(pods, "Running"), preempted(pods)) == ({"a0", "b0", "b1"}, {"a1", "a2"})
-    assert "project b takes back quota that project a had borrowed" in pods["a2"]["preemptedBecause"]
-    assert "it needs 1 of GPU compute, and project b is ensured 2 and uses 2" in pods["b2"]["reason"]
-    assert having(plan(*steps, [ended("b0", "b"), ended("b1", "b")]), "Running") == {"a0", "a1", "b2"}
+    assert "project b takes back quota that project a had" in pods["a2"]["preemptedBecause"]
+    assert "needs 1 of GPU compute, and project b is ensured 2 and uses 2" in pods["b2"]["reason"]
+    pods = plan(*steps, [ended("b0", "b"), ended("b1", "b")])
+    assert having(pods, "Running") == {"a0", "a1", "b2"}
 
 
 def test_a_slice_is_charged_the_larger_of_its_two_fractions():
@@ -140,7 +141,8 @@ def job_set(workers):
 
 
 @pytest.mark.parametrize("make", [lambda workers: job(pod("train", namespace="x"), workers),
-                                  training, ray, job_set], ids=["Job", "PyTorchJob", "RayJob", "JobSet"])
+                                  training, ray, job_set],
+                         ids=["Job", "PyTorchJob", "RayJob", "JobSet"])
 def test_a_job_starts_and_is_preempted_whole(make):
     def with_cards(pods):
         return {name for name, item in pods.items() if item.get("allocated")}
@@ -166,7 +168,8 @@ def test_kueues_v1beta1_labels_on_owners_and_priority_classes():
              {**kueue("WorkloadPriorityClass", "gold", {}), "value": 5},
              deployment(pod("web", labels=queued), 2), pod("free")]
     assert having(plan(start), "Running") == {"web-0", "free"}
-    pods = plan(start, [job(pod("vip", labels={**queued, "kueue.x-k8s.io/priority-class": "gold"}), 1)])
+    gold = {**queued, "kueue.x-k8s.io/priority-class": "gold"}
+    pods = plan(start, [job(pod("vip", labels=gold), 1)])
     assert having(pods, "Running") == {"vip-0", "free"}
     drained = {**old, "spec": {**old["spec"], "stopPolicy": "HoldAndDrain"}}
     assert having(plan(start, [drained]), "Running") == {"free"}

@@ -48,7 +48,8 @@ def set_up(scenario):
 def pods_of(workload, generation=0):
     pod_sets = [pod_set for pod_set in workload["podSets"] for _ in range(pod_set["count"])]
     for number, pod_set in enumerate(pod_sets):
-        spec = pod_set.get("spec") or {"containers": [{"resources": {"limits": pod_set["requests"]}}]}
+        spec = pod_set.get("spec") or {
+            "containers": [{"resources": {"limits": pod_set["requests"]}}]}
         rules = {key: pod_set[key] for key in ("nodeSelector", "tolerations") if key in pod_set}
         yield {"kind": "Pod", "spec": {**spec, **rules, "priority": workload["priority"]},
                "metadata": {
@@ -79,7 +80,8 @@ def outcome(pods, before):
     for name, item in pods.items():
         workload = name.rpartition(".")[0]
         if item["state"] == "Running":
-            running[workload] = sorted({*running.get(workload, []), *item.get("flavors", ["default"])})
+            flavors = item.get("flavors", ["default"])  # a Project names none
+            running[workload] = sorted({*running.get(workload, []), *flavors})
         elif item["state"] != "Finished":
             waiting.add(workload)
         if item["preemptions"] > before.get(name, {}).get("preemptions", 0):

@@ -58,7 +58,7 @@ def patch(path, body, kind="merge"):
 
 
 def delete(path):
-    send("DELETE", path, {"gracePeriodSeconds": 0})
+    send("DELETE", path, {"gracePeriodSeconds": 0, "propagationPolicy": "Background"})
 
 
 def watch(path):

@@ -129,8 +129,7 @@ def assert_no_card_is_overbooked():
 def clear():
     for item in reversed(CREATED):
         try:
-            if "/pods/" not in item and not item.startswith("/api/v1/namespaces/"):
-                api.delete(item + "?propagationPolicy=Background")
+            api.delete(item)
         except api.Refused:
             pass
     for namespace in api.get("/api/v1/namespaces")["items"]:

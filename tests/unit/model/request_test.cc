@@ -3,6 +3,7 @@
 #include "model/booking.h"
 #include "model/json.h"
 #include "model/names.h"
+#include "model/placement.h"
 #include "model/quantity.h"
 #include "tests/unit/support.h"
 
@@ -50,6 +51,21 @@ TEST(Request, BooksAtLeastOneMaskUnitAndFitsFourQuarters) {
   const Card card = Offering({Mi300x(0)})[0].card;
   EXPECT_EQ(WithLimit(names::kGpuCores, "1")->CusOn(card), Cus{8});
   EXPECT_EQ(WithLimit(names::kGpuCores, "25")->CusOn(card), Cus{76});
+}
+
+TEST(Headroom, NeverRulesOutWhatFits) {
+  for (const int cus : {1, 38, 84, 304}) {
+    const NodeCards node{{{.slots = 10, .memory = MiB{100}, .cus = Cus{cus}, .healthy = true}}};
+    for (int taken = 0; taken <= cus; ++taken) {
+      const CardLoads loads = {{1, MiB{40}, Cus{taken}}};
+      for (int percent = 1; percent <= 100; ++percent) {
+        const Request request{.cards = 1, .memory = MiB{60}, .cores = Percent{percent}};
+        ASSERT_TRUE(HeadroomOf(node, loads).MightTake(request) ||
+                    CheckFit({{{Role::kApp, request}}}, node, loads))
+            << taken << " of " << cus << ", " << percent;
+      }
+    }
+  }
 }
 
 TEST(Booking, BothDialectsGiveEachContainerItsOwnShares) {

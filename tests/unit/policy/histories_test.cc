@@ -365,11 +365,13 @@ TEST_P(Histories, NoLimitIsExceededNoOwnerIsEvictedAndNoPodIsForgotten) {
   EXPECT_EQ(reclaims > 50, GetParam() != Quotas::kNone);
 }
 
+std::string NameOfRun(const testing::TestParamInfo<Quotas>& run) {
+  return std::array{"Priorities", "Projects", "Kueue"}[run.index];
+}
+
 INSTANTIATE_TEST_SUITE_P(, Histories,
                          testing::Values(Quotas::kNone, Quotas::kProjects, Quotas::kKueue),
-                         [](const auto& run) {
-                           return std::array{"Priorities", "Projects", "Kueue"}[run.index];
-                         });
+                         NameOfRun);
 
 TEST(Hold, VersionOneOpens) {
   const std::string text =

@@ -47,13 +47,15 @@ def test_status_columns_and_metrics(amvgpu, add_nodes):
     add_projects(project("a", "0.5", cpu=4, memory="1Gi"))
     run(pod("p", namespace="a", cpu=1), pod("cpu", gpu=0, cpu=4, namespace="a",
                                             schedulerName="amvgpu"))
-    create(pod("q", gpu=2, namespace="a"), pod("pinned", gpu=0, cpu=1, namespace="a", nodeName="n1"))
+    create(pod("q", gpu=2, namespace="a"),
+           pod("pinned", gpu=0, cpu=1, namespace="a", nodeName="n1"))
     assert "project a is ensured 0.5 and uses 1" in waits("a/q", "WaitingForQuota")
     wanted = {"ensured": {"gpus": "0.5", "cpu": "4", "memory": "1Gi"},
               "used": {"gpus": "1", "cpu": "6", "memory": "0"},
               "borrowed": {"gpus": "0.5", "cpu": "2", "memory": "0"}, "running": 3, "waiting": 1}
     eventually(lambda: wanted.items() <= status("a").items(), "the status", 10)
-    assert [line.split()[:7] for line in replicas.run("kubectl", "get", "projects").splitlines()] == [
+    table = replicas.run("kubectl", "get", "projects")
+    assert [line.split()[:7] for line in table.splitlines()] == [
         ["NAME", "GPUS", "USED", "BORROWED", "RUNNING", "WAITING", "STATUS"],
         ["a", "0.5", "1", "0.5", "3", "1", "Ready"]]
     assert {'amvgpu_project_quota{project="a",resource="gpus"} 0.5',
@@ -68,7 +70,8 @@ def test_too_much_is_refused_and_a_shrunken_cluster_is_reported(add_nodes):
     add_nodes(node("n1", 2), node("n2", 2))
     create(project("a", 3))
     for bad, message in [(project("b", 2), "other projects are ensured 3, so 2 is too much"),
-                         (project("b", "-1"), "spec.quota.gpus"), (project("kube-system"), "no quota")]:
+                         (project("b", "-1"), "spec.quota.gpus"),
+                         (project("kube-system"), "no quota")]:
         with pytest.raises(api.Refused, match=message):
             create(bad)
     api.patch("/api/v1/nodes/n2", {"spec": {"unschedulable": True}})
@@ -122,11 +125,12 @@ def test_a_volume_that_rules_out_the_held_node_causes_no_repeated_evictions(add_
     create({"apiVersion": "v1", "kind": "PersistentVolume", "metadata": {"name": "disk"}, "spec": {
         **storage, "capacity": {"storage": "1Gi"}, "local": {"path": "/disk"},
         "nodeAffinity": {"required": {"nodeSelectorTerms": [{"matchExpressions": [
-            {"key": HOSTNAME, "operator": "In", "values": ["n1"]}]}]}}}},
-        {"apiVersion": "v1", "kind": "PersistentVolumeClaim",
-         "metadata": {"name": "disk", "namespace": "a",
-                      "annotations": {"pv.kubernetes.io/bind-completed": "yes"}},
-         "spec": {**storage, "volumeName": "disk", "resources": {"requests": {"storage": "1Gi"}}}})
+            {"key": HOSTNAME, "operator": "In", "values": ["n1"]}]}]}}}})
+    create({"apiVersion": "v1", "kind": "PersistentVolumeClaim",
+            "metadata": {"name": "disk", "namespace": "a",
+                         "annotations": {"pv.kubernetes.io/bind-completed": "yes"}},
+            "spec": {**storage, "volumeName": "disk",
+                     "resources": {"requests": {"storage": "1Gi"}}}})
     run(pod("on-n1"), pod("on-n2"))
     create(pod("p", namespace="a",
                volumes=[{"name": "disk", "persistentVolumeClaim": {"claimName": "disk"}}]))
@@ -189,7 +193,7 @@ def job_controller():
                              "--leader-elect=false", "--secure-port=0",
                              f"--kubeconfig={api.folder()}/admin.kubeconfig")
     yield
-    api.delete(JOB + "?propagationPolicy=Background")
+    api.delete(JOB)
     eventually(lambda: not any(item["metadata"].get("finalizers") for item in scene.pods()), "it")
     replicas.stop(process)
 
@@ -265,7 +269,8 @@ def test_training_ray_and_job_set_owners_are_suspended_and_resumed(amvgpu, add_n
     one = {"template": template(pod("x"))}
     torch = make("kubeflow.org/v1", "PyTorchJob", {"pytorchReplicaSpecs": {"Master": one}})
     ray = make("ray.io/v1", "RayJob", {"rayClusterSpec": {"headGroupSpec": one}})
-    jobs = make("jobset.x-k8s.io/v1alpha2", "JobSet", {"replicatedJobs": [{"template": {"spec": one}}]})
+    jobs = make("jobset.x-k8s.io/v1alpha2", "JobSet",
+                {"replicatedJobs": [{"template": {"spec": one}}]})
     parents = [torch, make("ray.io/v1", "RayCluster", {"headGroupSpec": one}, ray),
                make("batch/v1", "Job", job(pod("x"), 1)["spec"], jobs)]
     run(*(owned_by(parent, pod(f"w{i}", namespace="b")) for i, parent in enumerate(parents)))
@@ -333,5 +338,6 @@ def test_kueues_objects(amvgpu, add_nodes):
     assert shows("cq q", "flavorsUsage[0].resources[0].total") == "50" and scene.gated("a/q")
     with pytest.raises(api.Refused, match="lendingLimit must not pass nominalQuota"):
         create(cluster_queue("bad", {"cpu": 1}, cohortName="all", lendingLimit=2))
-    api.patch("/apis/kueue.x-k8s.io/v1beta2/clusterqueues/q", {"spec": {"stopPolicy": "HoldAndDrain"}})
+    api.patch("/apis/kueue.x-k8s.io/v1beta2/clusterqueues/q",
+              {"spec": {"stopPolicy": "HoldAndDrain"}})
     await_stopping("p")

@@ -107,10 +107,12 @@ FREEZE_ONE_MEMBER = [
     {"apiVersion": "admissionregistration.k8s.io/v1", "kind": "ValidatingAdmissionPolicy",
      "metadata": {"name": "freeze"},
      "spec": {"validations": [{"expression": "object.metadata.name != 'g2'"}],
-              "matchConstraints": {"resourceRules": [{"operations": ["UPDATE"], "apiGroups": [""],
-                                                      "apiVersions": ["v1"], "resources": ["pods"]}]}}},
+              "matchConstraints": {"resourceRules": [{
+                  "operations": ["UPDATE"], "apiGroups": [""], "apiVersions": ["v1"],
+                  "resources": ["pods"]}]}}},
     {"apiVersion": "admissionregistration.k8s.io/v1", "kind": "ValidatingAdmissionPolicyBinding",
-     "metadata": {"name": "freeze"}, "spec": {"policyName": "freeze", "validationActions": ["Deny"]}}]
+     "metadata": {"name": "freeze"},
+     "spec": {"policyName": "freeze", "validationActions": ["Deny"]}}]
 
 
 def test_a_preemption_and_a_groups_release_survive_a_killed_coordinator():
