@@ -94,7 +94,10 @@ StatusOr<bool> Steward::ScopeWebhook() {
 Status Steward::WriteStatuses() {
   constexpr size_t kMostAtOnce = 25;
   std::vector<StatusUpdate> updates;
-  if (const auto cluster = cluster_.Lock(); cluster->leading) updates = StatusUpdates(*cluster);
+  if (const auto cluster = cluster_.Lock(); cluster->leading) {
+    Refresh(*cluster);
+    updates = StatusUpdates(*cluster);
+  }
   Status status;
   for (size_t i = 0; i < std::min(updates.size(), kMostAtOnce); ++i) {
     const StatusUpdate& update = updates[next_status_++ % updates.size()];

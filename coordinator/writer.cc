@@ -154,6 +154,14 @@ Status Writer::EvictPod(const Write& write, const Evict& evict) {
   return status;
 }
 
+Writer::Answer Writer::Perform(const Write& write, const Hurry& hurry) {
+  RETURN_IF_ERROR(client_.Delete(
+      kube::PodPath(write.pod),
+      {{"gracePeriodSeconds", hurry.seconds}, {"preconditions", json::object{{"uid", write.uid}}}},
+      kube::Soon()));
+  return json::value();
+}
+
 Writer::Answer Writer::Perform(const Write& write, const ReadBack& /*read_back*/) {
   return client_.Get(kube::PodPath(write.pod), kube::Soon());
 }

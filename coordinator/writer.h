@@ -23,6 +23,7 @@ class Writer {
   Answer Perform(const Write& write, const WriteHold& hold);
   Answer Perform(const Write& write, const WriteCondition& condition);
   Answer Perform(const Write& write, const Evict& evict);
+  Answer Perform(const Write& write, const Hurry& hurry);
   Answer Perform(const Write& write, const ReadBack& read_back);
   Status EvictPod(const Write& write, const Evict& evict);
 

@@ -42,7 +42,7 @@ ClusterPod ReadClusterPod(const json::value& object) {
   pod.priority = AsInteger(At(spec, {"priority"})).value_or(0);
   pod.may_preempt = At(spec, {"preemptionPolicy"}) != "Never";
   pod.belongs_to_node =
-      pod.is_mirror || (At(ControllerOf(object), {"kind"}) == "DaemonSet" && !WantsCards(pod));
+      (pod.is_mirror || At(ControllerOf(object), {"kind"}) == "DaemonSet") && !WantsCards(pod);
   for (const json::value& gate : AsArray(At(spec, {"schedulingGates"})))
     (At(gate, {"name"}) == names::kGate ? pod.gated : pod.gated_by_others) = true;
   pod.origin = ReadOrigin(object);

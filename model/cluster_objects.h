@@ -35,9 +35,8 @@ struct ClusterPod : Pod {
   Time gone_by = 0;  // the end of its grace period, if it is being deleted
   std::int64_t priority = 0;
   bool may_preempt = true;
-  bool belongs_to_node =
-      false;           // static, or a DaemonSet's that no gate would stop: it is never evicted
-  bool gated = false;  // by us
+  bool belongs_to_node = false;  // static or a DaemonSet's, with no GPU: it is never evicted
+  bool gated = false;            // by us
   bool gated_by_others = false;
   bool unschedulable = false;  // kube-scheduler has tried it in vain
   Resources requests;

@@ -27,8 +27,11 @@ std::vector<PodSet> RaySets(const json::value& spec) {
   if (spec.is_null()) return {};
   std::vector<PodSet> sets = {{"head", 1, &At(spec, {"headGroupSpec", "template"})}};
   for (const json::value& group : AsArray(At(spec, {"workerGroupSpecs"}))) {
+    if (IsTrue(At(group, {"suspend"}))) continue;
+    const std::int64_t most = AsInteger(At(group, {"maxReplicas"})).value_or(kMostReplicas);
     const std::int64_t least = AsInteger(At(group, {"minReplicas"})).value_or(0);
-    const std::int64_t replicas = std::max(least, AsInteger(At(group, {"replicas"})).value_or(0));
+    const std::int64_t replicas =
+        std::min(std::max(least, AsInteger(At(group, {"replicas"})).value_or(0)), most);
     sets.push_back(
         {AsString(At(group, {"groupName"})),
          std::clamp<std::int64_t>(replicas, 0, kMostReplicas) * CountAt(group, "numOfHosts"),
@@ -86,6 +89,7 @@ Owner ReadOwner(std::string_view kind, const json::value& object) {
     owner.pods += set.count;
     if (AsksForGpus(*set.pod_template)) owner.gpu_pods += set.count;
   }
+  if (kind == "Job") owner.pods_done = JobWidth(At(object, {"spec"}), 0) - owner.pods;
   return owner;
 }
 

@@ -77,6 +77,7 @@ struct Owner {
   std::int64_t created = 0;  // as a Time
   std::int64_t pods = 0;     // that start together
   std::int64_t gpu_pods = 0;
+  std::int64_t pods_done = 0;   // how many fewer a Job needs than at its start
   bool has_later_jobs = false;  // it makes some Jobs only once its other pods run
   bool suspended = false;
   bool suspended_by_us = false;

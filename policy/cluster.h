@@ -38,7 +38,8 @@ struct Cluster {
   Catalog catalog;
   Capacity capacity;
   Queues queues;
-  std::map<std::string, std::string> shortfalls;  // by Project
+  std::map<std::string, std::string> shortfalls;  // this and the next by Project
+  std::map<std::string, std::string> out_of_reach;
 
   AskPool asks;
   std::set<Origin> origins;  // shared by the pods that have the same

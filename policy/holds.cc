@@ -39,7 +39,8 @@ bool NodeStillSuits(const Cluster& cluster, const Tenant& tenant) {
 bool AwaitsDecision(const Tenant& tenant) {
   if (tenant.stage != Stage::kWaiting) return false;
   const Application& application = *tenant.application;
-  return !application.gated_by_others && (application.gated || !application.offered.empty());
+  return !application.gated_by_others && application.rests_until == 0 &&
+         (application.gated || !application.offered.empty());
 }
 
 void LeaveLine(Cluster& cluster, Workload& workload) {
@@ -55,7 +56,7 @@ void Requeue(Cluster& cluster, Workload& workload) {
       FindIf(workload.pods, [](const Tenant* it) { return IsActive(*it); }) != nullptr;
   if (std::exchange(workload.started, started) && !started) {
     workload.waits_since = cluster.now;
-    workload.pods_started = 0;
+    workload.pods_admitted = workload.pods_started = 0;
   }
   if (workload.rests_until != 0 ||
       FindIf(workload.pods, [](const Tenant* it) { return AwaitsDecision(*it); }) == nullptr)
@@ -126,10 +127,16 @@ void DropHold(Cluster& cluster, Tenant& tenant) {
 void ReviewHold(Cluster& cluster, Tenant& tenant) {
   bool all_gone = true;
   for (const std::string& uid : tenant.application->victims) {
-    const Tenant* const victim = cluster.FindTenant(uid);
+    Tenant* const victim = cluster.FindTenant(uid);
     if (victim == nullptr) continue;
     if (!IsLeaving(*victim, cluster.now)) return DropHold(cluster, tenant);
     all_gone = false;
+    // A borrower could otherwise keep the card for as long as it cares to write into its spec.
+    const Time latest = cluster.now + Time{cluster.settings.longest_grace_seconds + 2} * 1000;
+    if (tenant.workload->queue != nullptr && victim->leaves_by > latest) {
+      victim->hurried = true;
+      cluster.urgent.emplace(cluster.now, uid);
+    }
   }
   if (!NodeStillSuits(cluster, tenant)) return DropHold(cluster, tenant);
   if (!all_gone) return;

@@ -126,13 +126,14 @@ void ExpireHold(Cluster& cluster, Tenant& tenant) {
   DropHold(cluster, tenant);
 }
 
-void NoteSuccess(Cluster& cluster, const ClusterPod& pod, const Tenant* tenant) {
+void NoteSuccess(Cluster& cluster, const ClusterPod& pod) {
   const Origin& origin = pod.origin;
-  ObjectKey gang = tenant != nullptr ? tenant->workload->stands().gang
-                   : origin.group.empty()
-                       ? ObjectKey{origin.owner.kind, pod.name.ns, origin.owner.name}
-                       : ObjectKey{kPodGroup, pod.name.ns, origin.group};
-  if (gang.kind == "Job" || (gang.kind != kPodGroup && FindOwnerKind(gang.kind) == nullptr)) return;
+  const OwnerKind* const kind = FindOwnerKind(origin.owner.kind);
+  const bool has_gang_owner = kind != nullptr && kind->can_be_suspended();
+  if (has_gang_owner ? origin.owner.kind == "Job" : origin.group.empty()) return;
+  const ObjectKey gang = has_gang_owner
+                             ? ObjectKey{origin.owner.kind, pod.name.ns, origin.owner.name}
+                             : ObjectKey{kPodGroup, pod.name.ns, origin.group};
   if (cluster.gang_of_succeeded.emplace(pod.uid, gang).second)
     cluster.succeeded[gang].insert(pod.uid);
 }
@@ -167,7 +168,7 @@ Tenant* ObservePod(Cluster& cluster, const ClusterPod& pod) {
   if (tenant != nullptr && !is_bound && tenant->stage == Stage::kBound) return tenant;
   const bool is_ours = pod.gated || pod.scheduler == cluster.settings.scheduler_name ||
                        tenant != nullptr || pod.annotations.contains(names::kHold);
-  if (pod.phase == "Succeeded") NoteSuccess(cluster, pod, tenant);
+  if (pod.phase == "Succeeded") NoteSuccess(cluster, pod);
   if (pod.finished() || (!is_bound && (pod.deleting || !is_ours))) {
     RemoveTenant(cluster, tenant);
     return nullptr;
@@ -223,6 +224,14 @@ void Tick(Cluster& cluster) {
     if (tenant->stage == Stage::kHeld) ReviewHold(cluster, *tenant);
     if (tenant->stage == Stage::kCleared) ExpireHold(cluster, *tenant);
     ReviewEviction(cluster, *tenant);
+    if (tenant->deleting && !IsLeaving(*tenant, cluster.now) && !std::exchange(tenant->stuck, true))
+      Enrol(cluster, *tenant);
+    Application* const application = tenant->application.get();
+    if (application != nullptr && application->rests_until != 0 &&
+        cluster.now >= application->rests_until) {
+      application->rests_until = 0;
+      Requeue(cluster, *tenant->workload);
+    }
   }
   TendWorkloads(cluster);
   // An admission can turn a queue into a borrower, and so give a waiting workload its victims.

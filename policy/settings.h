@@ -26,6 +26,7 @@ struct Settings {
   std::string zone_label = "amvgpu.io/zone";
   int group_timeout_seconds = 1800;
   int vacancy_seconds = 120;
+  int longest_grace_seconds = 600;
 
   // The webhook does not see these namespaces.
   bool Exempts(const std::string& ns) const { return ns == "kube-system" || ns == own_namespace; }

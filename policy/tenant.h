@@ -46,6 +46,7 @@ struct Application {
   bool record_hold = false;          // false for the moment between filter and bind
   bool passed_filter = false;
   Time since = 0;             // in its stage
+  Time rests_until = 0;       // after the API server has refused a write
   bool needs_waking = false;  // kube-scheduler may have put it to sleep
 
   std::shared_ptr<const Explanation> explanation;
@@ -105,6 +106,8 @@ struct Tenant {
   bool needs_another_look = false;  // when that write has ended
   bool running = false;
   bool deleting = false;
+  bool stuck = false;     // it should have been gone long ago, as on a lost node
+  bool hurried = false;   // its grace period is to be cut
   Time vacant_until = 0;  // if set, the pod has ended and its claim is kept for its replacement
 
   std::unique_ptr<Application> application;

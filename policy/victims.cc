@@ -11,7 +11,6 @@ namespace {
 
 // Bounds the time of one search on a large cluster. The most promising nodes go first.
 constexpr size_t kMostNodesCompared = 64;
-constexpr std::int64_t kNoPriority = std::numeric_limits<std::int64_t>::min();
 
 struct Candidate {
   Workload* workload;
@@ -27,29 +26,9 @@ struct Candidate {
 
 using Candidates = std::vector<Candidate>;
 
-bool SharesQueue(const Workload& workload, const VictimRules& rules) {
-  return workload.queue != nullptr && workload.queue == rules.preemptor->queue;
+bool ShareQueue(const Workload& a, const Workload& b) {
+  return a.queue != nullptr && a.queue == b.queue;
 }
-
-struct Harm {
-  bool hits_own = false;
-  std::int64_t top_priority = kNoPriority;
-  size_t pods = 0;
-  Moment oldest{std::numeric_limits<Time>::max()};
-
-  void Add(const Workload& workload, const VictimRules& rules) {
-    if (IsLeaving(workload, rules.now)) return;
-    hits_own |= SharesQueue(workload, rules);
-    top_priority = std::max(top_priority, workload.priority);
-    pods += workload.pods.size();
-    oldest = std::min(oldest, workload.admitted);
-  }
-
-  bool operator<(const Harm& other) const {
-    return std::tie(hits_own, top_priority, pods, other.oldest) <
-           std::tie(other.hits_own, other.top_priority, other.pods, oldest);
-  }
-};
 
 // Waiting a moment for a pod that goes anyway beats evicting another.
 bool MayGo(const Workload& workload, const Host& host, const VictimRules& rules) {
@@ -69,8 +48,8 @@ Candidates CandidatesOn(const Host& host, const VictimRules& rules) {
         workload->pods.size() > 1 ? FindBy(candidates, &Candidate::workload, workload) : nullptr;
     if (candidate == nullptr) {
       if (workload->lifted || !MayGo(*workload, host, rules)) continue;
-      candidate = &candidates.emplace_back(
-          Candidate{workload, IsLeaving(*workload, rules.now), SharesQueue(*workload, rules)});
+      candidate = &candidates.emplace_back(Candidate{workload, IsLeaving(*workload, rules.now),
+                                                     ShareQueue(*workload, *rules.preemptor)});
     }
     for (const auto& [position, load] : tenant->loads) {
       const Card& card = host.cards.cards[position];
@@ -123,7 +102,8 @@ class NodeSearch {
   std::vector<size_t> CardsByHarm(const Candidates& candidates) const {
     std::map<size_t, Harm> harms;
     for (const Candidate& candidate : candidates) {
-      for (const size_t card : candidate.cards) harms[card].Add(*candidate.workload, rules_);
+      for (const size_t card : candidate.cards)
+        harms[card].Add(*candidate.workload, *rules_.preemptor, rules_.now);
     }
     std::vector<size_t> cards;
     cards.reserve(harms.size());
@@ -175,6 +155,19 @@ bool CanLeave(const Workload& workload, Time now) {
          }) == nullptr;
 }
 
+void Harm::Add(const Workload& victim, const Workload& preemptor, Time now) {
+  if (IsLeaving(victim, now)) return;
+  hits_own |= ShareQueue(victim, preemptor);
+  top_priority = std::max(top_priority, victim.priority);
+  pods += victim.pods.size();
+  oldest = std::min(oldest, victim.admitted);
+}
+
+bool Harm::operator<(const Harm& other) const {
+  return std::tie(hits_own, top_priority, pods, other.oldest) <
+         std::tie(other.hits_own, other.top_priority, other.pods, oldest);
+}
+
 void Trial::Count(Workload& workload, int sign) {
   workload.lifted = sign < 0;
   for (const Tenant* tenant : workload.pods) book_.Count(*tenant, sign);
@@ -214,7 +207,7 @@ std::optional<Victims> FindVictims(Book& book, const Search& search, const Victi
         {true, std::numeric_limits<std::int64_t>::max()}, host.get(), CandidatesOn(*host, rules)};
     for (const Candidate& candidate : prospect.candidates) {
       Harm alone;
-      alone.Add(*candidate.workload, rules);
+      alone.Add(*candidate.workload, *rules.preemptor, rules.now);
       prospect.least = std::min(prospect.least, alone);
     }
     if (!prospect.candidates.empty()) prospects.push_back(std::move(prospect));
@@ -229,7 +222,7 @@ std::optional<Victims> FindVictims(Book& book, const Search& search, const Victi
     if (best && (compared >= kMostNodesCompared || !(prospect.least < least_harm))) break;
     const auto offer = [&](const std::vector<Workload*>& workloads) {
       Harm harm;
-      for (const Workload* workload : workloads) harm.Add(*workload, rules);
+      for (const Workload* workload : workloads) harm.Add(*workload, *rules.preemptor, rules.now);
       if (best && !(harm < least_harm)) return;
       best = {prospect.host, workloads};
       least_harm = harm;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <limits>
 #include <optional>
 #include <vector>
 
@@ -17,6 +18,18 @@ bool IsLeaving(const Workload& workload, Time now);
 
 // False if one of its pods must stay, or is stuck.
 bool CanLeave(const Workload& workload, Time now);
+
+// Of a set of victims. The least has none from the pre-emptor's own queue, then the lowest top
+// priority, the fewest pods, and the most recently admitted. Pods that are leaving add nothing.
+struct Harm {
+  bool hits_own = false;
+  std::int64_t top_priority = std::numeric_limits<std::int64_t>::min();
+  size_t pods = 0;
+  Moment oldest{std::numeric_limits<Time>::max()};
+
+  void Add(const Workload& victim, const Workload& preemptor, Time now);
+  bool operator<(const Harm& other) const;
+};
 
 // Takes workloads out of the book for a trial, and puts them back when it ends.
 class Trial {
@@ -53,9 +66,8 @@ struct Victims {
   std::vector<Workload*> workloads;
 };
 
-// The cheapest set after whose leaving the pod fits, with none that could stay: none from its own
-// queue, then the lowest top priority, then the fewest, then the most recently admitted. Pods that
-// are leaving cost nothing. The book is as before when it returns.
+// The least harmful set after whose leaving the pod fits, with none that could stay. The book is as
+// before when it returns.
 std::optional<Victims> FindVictims(Book& book, const Search& search, const VictimRules& rules);
 
 }  // namespace amvgpu

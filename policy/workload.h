@@ -51,9 +51,10 @@ struct Workload {
   Moment created;
   Moment admitted;
   bool may_preempt = true;
-  bool started = false;  // some of its pods have room, and are not leaving
-  bool lifted = false;   // see Trial
-  int pods_started = 0;  // that have reached the phase Running
+  bool started = false;   // some of its pods have room, and are not leaving
+  bool lifted = false;    // see Trial
+  int pods_admitted = 0;  // at its start; 0 if that was before we led
+  int pods_started = 0;   // that have reached the phase Running
   Time waits_since = 0;
   Time starting_since = 0;
   Time rests_until = 0;

@@ -17,13 +17,14 @@ constexpr Time kRestAfterRefusal = 60'000;
 
 using What = decltype(Write::what);
 
-std::optional<What> UrgentWrite(const Tenant& tenant) {
+std::optional<What> UrgentWrite(const Tenant& tenant, const Settings& settings) {
+  if (tenant.hurried) return Hurry{settings.longest_grace_seconds};
   const Eviction* const eviction = tenant.eviction.get();
   if (eviction != nullptr && eviction->ordered && !eviction->done && !tenant.deleting)
     return Evict{eviction->message, eviction->through_owner
                                         ? std::optional(tenant.workload->stands().gang)
                                         : std::nullopt};
-  if (tenant.stage >= Stage::kBinding || tenant.workload->rests_until != 0) return std::nullopt;
+  if (tenant.stage >= Stage::kBinding || tenant.application->rests_until != 0) return std::nullopt;
   const Application& application = *tenant.application;
   std::string hold = EncodeHold(HoldOf(tenant));
   const bool cleared = tenant.stage == Stage::kCleared;
@@ -66,7 +67,7 @@ void OrderEvictions(Cluster& cluster, const Tenant& preemptor) {
 
 // A pod that an admission policy will not let us change must not keep room from the others.
 void Rest(Cluster& cluster, Tenant& tenant, const Status& refusal) {
-  tenant.workload->rests_until = cluster.now + kRestAfterRefusal;
+  tenant.application->rests_until = cluster.now + kRestAfterRefusal;
   DropHold(cluster, tenant);
   SetExplanation(
       cluster, tenant,
@@ -97,13 +98,14 @@ std::optional<Write> TakeWrite(Cluster& cluster) {
         tenant->needs_another_look = true;
         continue;
       }
-      std::optional<What> what = UrgentWrite(*tenant);
+      std::optional<What> what = UrgentWrite(*tenant, cluster.settings);
       if (!what && agenda == &cluster.routine) what = RoutineWrite(*tenant, cluster.now);
       if (!what) {
         OrderEvictions(cluster, *tenant);  // a predecessor may have written the same hold
         continue;
       }
       if (std::holds_alternative<WriteHold>(*what)) tenant->application->needs_waking = false;
+      tenant->hurried = false;
       tenant->being_written = true;
       tenant->needs_another_look = agenda == &cluster.routine;
       return Write{tenant->uid, tenant->name, cluster.now, *std::move(what)};

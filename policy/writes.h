@@ -28,13 +28,18 @@ struct Evict {
   std::optional<ObjectKey> owner;  // to suspend, in place of evicting the pod
 };
 
+// Cuts the grace period of a pod that is being deleted.
+struct Hurry {
+  int seconds;
+};
+
 struct ReadBack {};
 
 struct Write {
   std::string uid;
   PodName pod;
   Time taken_at;
-  std::variant<WriteHold, WriteCondition, Evict, ReadBack> what;
+  std::variant<WriteHold, WriteCondition, Evict, Hurry, ReadBack> what;
 };
 
 // No pod has two writes under way. Each must be finished.

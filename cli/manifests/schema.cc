@@ -91,6 +91,8 @@ const Schema kRaySpec = {{"suspend", Type::kBoolean},
                          Map("headGroupSpec", kReplicas),
                          Map("workerGroupSpecs.[]", kReplicas),
                          {"workerGroupSpecs.[].minReplicas", Type::kCount},
+                         {"workerGroupSpecs.[].maxReplicas", Type::kCount},
+                         {"workerGroupSpecs.[].suspend", Type::kBoolean},
                          {"workerGroupSpecs.[].numOfHosts", Type::kCount}};
 
 const Schema kProject = {

@@ -156,6 +156,8 @@ void AddPolicyFlags(Flags flags, Settings& settings) {
                "Keep the quotas of Kueue's objects; leave it off if Kueue itself runs");
   flags.Number("group-timeout", settings.group_timeout_seconds, 7 * 86'400,
                "Seconds for all pods of an admitted job or pod group to start; 0 is no limit");
+  flags.Number("longest-grace", settings.longest_grace_seconds, 7 * 86'400,
+               "Seconds that a pod pre-empted for a quota may take to stop", 1);
   flags.Number("vacancy-seconds", settings.vacancy_seconds, 3600,
                "How long the room of such a group's failed pod is kept for its replacement");
   flags.Number("hold-seconds", settings.hold_seconds, 3600,

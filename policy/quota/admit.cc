@@ -17,18 +17,22 @@ namespace {
 constexpr size_t kMostAssignments = 32;
 
 // The largest pods first: they are the hardest to place.
-std::vector<PodSetToAdmit> IntoSets(const std::vector<Tenant*>& pods) {
+std::vector<PodSetToAdmit> IntoSets(const Cluster& cluster, const std::vector<Tenant*>& pods) {
   std::vector<PodSetToAdmit> sets;
   for (Tenant* const tenant : pods) {
     PodSetToAdmit* const set =
         FindIf(sets, [&](const PodSetToAdmit& it) { return it.front()->ask == tenant->ask; });
     (set == nullptr ? sets.emplace_back() : *set).push_back(tenant);
   }
-  const auto size = [](const PodSetToAdmit& set) {
-    std::int64_t cores = 0;
+  if (sets.size() == 1 || cluster.capacity.kinds.empty()) return sets;
+  const Card& largest = cluster.capacity.kinds.front().card;
+  const auto size = [&](const PodSetToAdmit& set) {
+    std::int64_t percent = 0;
     for (const auto& [role, request] : set.front()->ask->demand.containers)
-      cores += request.cards * request.CoreShare().count;
-    return cores;
+      percent += request.cards *
+                 std::max(request.CoreShare().count, 100 * request.MemoryOn(largest).count /
+                                                         std::max(largest.memory, MiB{1}).count);
+    return percent;
   };
   std::stable_sort(sets.begin(), sets.end(), [&](const PodSetToAdmit& a, const PodSetToAdmit& b) {
     return size(a) > size(b);
@@ -81,6 +85,12 @@ class Attempt {
     return false;
   }
 
+  Harm HarmDone() const {
+    Harm harm;
+    for (const Workload* victim : trial_.lifted()) harm.Add(*victim, workload_, cluster_.now);
+    return harm;
+  }
+
   // Call after a failed TryQuotaAlone.
   Explanation Explain() const {
     const Place* const stuck =
@@ -118,6 +128,7 @@ class Attempt {
     trial_.Undo();
     if (!workload_.started) {
       workload_.admitted = cluster_.Now();
+      workload_.pods_admitted = static_cast<int>(places_.size());
       cluster_.tallies[workload_.queue->Title()].AddWait(cluster_.now - workload_.waits_since);
     }
     const std::vector<std::string> stopping =
@@ -219,8 +230,10 @@ std::vector<Assignment> FirstAssignments(Cluster& cluster, const std::vector<Pod
   std::vector<Assignment> assignments;
   for (std::vector<Card>& kinds : KindsToTry(cluster, *sets.front().front()->workload->queue, sets))
     assignments.push_back(AssignFlavors(cluster, sets, std::move(kinds), {}));
-  const auto rank = [](const Assignment& it) {
-    return std::tuple(!it.refusal.reason.empty(), !it.fits(), it.borrows);
+  const auto rank = [&](const Assignment& it) {
+    return std::tuple(!it.refusal.reason.empty(),
+                      SpansModels(cluster, *sets.front().front()->workload->queue, it.kinds),
+                      !it.fits(), it.borrows);
   };
   if (assignments.size() > 1)
     std::stable_sort(assignments.begin(), assignments.end(),
@@ -248,6 +261,25 @@ void AddAlternatives(Cluster& cluster, const std::vector<PodSetToAdmit>& sets, s
   }
 }
 
+// Null if none has victims. A single one is not tried here.
+const Assignment* LeastHarmful(Cluster& cluster, const std::vector<PodSetToAdmit>& sets,
+                               const std::vector<Assignment>& assignments) {
+  if (assignments.size() == 1) return &assignments.front();
+  const Assignment* mildest = nullptr;
+  Harm least;
+  for (const Assignment& assignment : assignments) {
+    Attempt attempt(cluster, sets, assignment);
+    if (SpansModels(cluster, *sets.front().front()->workload->queue, assignment.kinds) ||
+        !attempt.TryCards())
+      continue;
+    if (const Harm harm = attempt.HarmDone(); mildest == nullptr || harm < least) {
+      mildest = &assignment;
+      least = harm;
+    }
+  }
+  return mildest;
+}
+
 // Borrowers must not take what the head of a StrictFIFO queue is waiting for.
 void Withhold(const Queue& queue, const Assignment& assignment) {
   if (!queue.spec.strict_fifo || queue.spec.reclaim == Preemption::kAny || assignment.fits() ||
@@ -259,12 +291,12 @@ void Withhold(const Queue& queue, const Assignment& assignment) {
 }  // namespace
 
 bool WouldBorrow(Cluster& cluster, const std::vector<Tenant*>& pods) {
-  const std::vector<Assignment> assignments = FirstAssignments(cluster, IntoSets(pods));
+  const std::vector<Assignment> assignments = FirstAssignments(cluster, IntoSets(cluster, pods));
   return assignments.front().borrows || !assignments.front().refusal.reason.empty();
 }
 
 std::optional<Explanation> AdmitUnderQuota(Cluster& cluster, const std::vector<Tenant*>& pods) {
-  const std::vector<PodSetToAdmit> sets = IntoSets(pods);
+  const std::vector<PodSetToAdmit> sets = IntoSets(cluster, pods);
   std::vector<Assignment> assignments = FirstAssignments(cluster, sets);
   if (const Condition& refusal = assignments.front().refusal; !refusal.reason.empty())
     return Explanation{refusal};
@@ -282,8 +314,8 @@ std::optional<Explanation> AdmitUnderQuota(Cluster& cluster, const std::vector<T
     }
     AddAlternatives(cluster, sets, i, assignments);
   }
-  for (const Assignment& assignment : assignments) {
-    if (Attempt attempt(cluster, sets, assignment); attempt.TryCards()) {
+  if (const Assignment* const mildest = LeastHarmful(cluster, sets, assignments)) {
+    if (Attempt attempt(cluster, sets, *mildest); attempt.TryCards()) {
       attempt.Commit();
       return std::nullopt;
     }

@@ -6,6 +6,15 @@
 #include "base/text.h"
 
 namespace amvgpu {
+namespace {
+
+std::int64_t UsableShare(const Host& host, const Card& card) {
+  return host.state == NodeState::kReady && card.healthy && !Contains(host.cards.cordoned, card.id)
+             ? kWholeCard / card.parts
+             : 0;
+}
+
+}  // namespace
 
 Capacity SurveyCapacity(const Book& book) {
   Capacity capacity;
@@ -20,8 +29,7 @@ Capacity SurveyCapacity(const Book& book) {
                        [&](const Capacity::Kind& known) { return AreAlike(known.card, card); });
       if (kind == capacity.kinds.end()) kind = capacity.kinds.insert(kind, {card});
       kind->share += kWholeCard / card.parts;
-      if (ready && card.healthy && !Contains(host->cards.cordoned, card.id))
-        kind->usable += kWholeCard / card.parts;
+      kind->usable += UsableShare(*host, card);
     }
   }
   std::stable_sort(capacity.kinds.begin(), capacity.kinds.end(),
@@ -91,6 +99,28 @@ std::vector<std::string> Shortfalls(const Project& project, const Projects& proj
         [&](std::int64_t amount) { return FormatAmount(entry.first, amount); });
   }
   return shortfalls;
+}
+
+std::map<std::string, std::string> OutOfReach(const Book& book, const Projects& projects,
+                                              const std::string& zone_label) {
+  std::map<std::pair<std::string, std::string>, std::int64_t> shares;  // by zone and project
+  for (const auto& host : book.hosts()) {
+    std::int64_t& share = shares[{TagValue(host->labels, zone_label), host->project}];
+    for (const Card& card : host->cards.cards) share += UsableShare(*host, card);
+  }
+  std::map<std::string, std::string> sentences;
+  for (const auto& [name, project] : projects) {
+    std::int64_t reach = 0;
+    for (const auto& [place, share] : shares) {
+      if ((project.zones.empty() || Contains(project.zones, place.first)) &&
+          (place.second.empty() || place.second == name))
+        reach += share;
+    }
+    if (reach < project.gpus)
+      sentences[name] = fmt::format("spec.quota.gpus: the Ready nodes that it may use have {}",
+                                    FormatCards(reach));
+  }
+  return sentences;
 }
 
 Status CheckProject(const Project& project, Projects others, const Capacity& capacity) {

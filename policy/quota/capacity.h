@@ -42,6 +42,10 @@ std::string ModelOf(const std::string& type, const std::vector<std::string>& mod
 std::vector<std::string> Shortfalls(const Project& project, const Projects& projects,
                                     const Capacity& capacity, const Project* before = nullptr);
 
+// By project, for those whose zones, and the nodes assigned to others, leave less than `gpus`.
+std::map<std::string, std::string> OutOfReach(const Book& book, const Projects& projects,
+                                              const std::string& zone_label);
+
 // Whether `project` may be created or updated beside `others`, which may hold its old self.
 Status CheckProject(const Project& project, Projects others, const Capacity& capacity);
 

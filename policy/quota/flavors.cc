@@ -193,7 +193,15 @@ std::vector<std::vector<Card>> KindsToTry(const Cluster& cluster, const Queue& q
   for (auto& [model, cards] : mixtures) {
     if (cards.size() > 1) choices.push_back(std::move(cards));
   }
+  if (mixtures.size() > 1) choices.push_back(usable);
   return choices;
+}
+
+bool SpansModels(const Cluster& cluster, const Queue& queue, const std::vector<Card>& kinds) {
+  const auto model = [&](const Card& card) { return ModelOf(card.type, cluster.queues.models); };
+  return queue.source != Queue::Source::kKueue && FindIf(kinds, [&](const Card& it) {
+                                                    return model(it) != model(kinds.front());
+                                                  }) != nullptr;
 }
 
 Assignment AssignFlavors(Cluster& cluster, const std::vector<PodSetToAdmit>& sets,

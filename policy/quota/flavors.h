@@ -30,6 +30,9 @@ struct Assignment {
 std::vector<std::vector<Card>> KindsToTry(const Cluster& cluster, const Queue& queue,
                                           const std::vector<PodSetToAdmit>& sets);
 
+// Such a choice has no true price in a Project's quota, so it may only take free room.
+bool SpansModels(const Cluster& cluster, const Queue& queue, const std::vector<Card>& kinds);
+
 Assignment AssignFlavors(Cluster& cluster, const std::vector<PodSetToAdmit>& sets,
                          std::vector<Card> kinds, const Exclusions& excluded);
 

@@ -19,16 +19,52 @@ std::int64_t CountPods(const Workload& workload, const Test& test) {
 
 bool IsVacancy(const Tenant& tenant) { return tenant.vacant_until != 0; }
 
-// A Job's size follows its status. For other gangs, we count the pods that have succeeded.
+// Of the Jobs that an owner has made, directly or through a JobSet.
+std::int64_t PodsDoneInJobs(const Catalog& catalog, const ObjectKey& gang) {
+  const OwnerName name{gang.kind, gang.name};
+  std::int64_t done = 0;
+  for (auto job = catalog.owners.lower_bound({"Job", gang.ns});
+       job != catalog.owners.end() && job->first.kind == "Job" && job->first.ns == gang.ns; ++job) {
+    const OwnerName& parent = job->second.parent;
+    const Owner* const between =
+        job->second.pods_done == 0
+            ? nullptr
+            : Find(catalog.owners, ObjectKey{parent.kind, gang.ns, parent.name});
+    if (between != nullptr && !between->has_later_jobs &&
+        (parent == name || between->parent == name))
+      done += job->second.pods_done;
+  }
+  return done;
+}
+
+// A Job's size follows its status. Other gangs need fewer pods as members succeed.
 std::int64_t PodsNeeded(const Cluster& cluster, const Workload& workload) {
   const Standing& standing = workload.stands();
-  const auto* const done =
-      standing.gang.kind == "Job" ? nullptr : Find(cluster.succeeded, standing.gang);
-  return standing.size - (done == nullptr ? 0 : std::ssize(*done));
+  if (standing.gang.kind.empty() || standing.gang.kind == "Job" || standing.size <= 0)
+    return standing.size;
+  const auto* const succeeded = Find(cluster.succeeded, standing.gang);
+  const std::int64_t done = succeeded == nullptr ? 0 : std::ssize(*succeeded);
+  // A group's name can be used again while the pods of its last run are still there.
+  return standing.size - (standing.gang.kind == kPodGroup
+                              ? done % standing.size
+                              : done + PodsDoneInJobs(cluster.catalog, standing.gang));
+}
+
+// A gang that has grown since its admission has started all the same.
+bool IsStarting(const Cluster& cluster, const Workload& workload) {
+  if (!workload.started || workload.stands().size < 2 ||
+      CountPods(workload, [](const Tenant& it) { return it.stage == Stage::kHeld; }) > 0)
+    return false;
+  if (workload.pods_admitted > 0 && workload.pods_started >= workload.pods_admitted) return false;
+  const bool one_is_late = workload.pods_admitted > 0 || CountPods(workload, [](const Tenant& it) {
+                                                           return IsActive(it) && !it.running;
+                                                         }) > 0;
+  return one_is_late && workload.pods_started < PodsNeeded(cluster, workload);
 }
 
 void EndSurplusVacancies(Cluster& cluster, const Workload& workload,
                          std::vector<std::string>& ended) {
+  if (CountPods(workload, IsVacancy) == 0) return;
   const std::int64_t active = CountPods(workload, IsActive);
   std::int64_t wanted = active == 0 ? 0 : PodsNeeded(cluster, workload) - active;
   for (const Tenant* tenant : workload.pods) {
@@ -38,9 +74,7 @@ void EndSurplusVacancies(Cluster& cluster, const Workload& workload,
 }
 
 void EvictIfItNeverStarts(Cluster& cluster, Workload& workload) {
-  if (!workload.started || workload.stands().size < 2 ||
-      workload.pods_started >= PodsNeeded(cluster, workload) ||
-      CountPods(workload, [](const Tenant& it) { return it.stage == Stage::kHeld; }) > 0) {
+  if (!IsStarting(cluster, workload)) {
     workload.starting_since = 0;
     return;
   }
@@ -132,8 +166,12 @@ void TendWorkloads(Cluster& cluster) {
 std::vector<ObjectKey> OwnersToResume(const Cluster& cluster) {
   std::vector<ObjectKey> keys;
   for (const auto& [key, owner] : cluster.catalog.owners) {
-    if (owner.suspended_by_us && (!owner.suspended || !cluster.gangs.contains(key)))
-      keys.push_back(key);
+    if (!owner.suspended_by_us) continue;
+    Workload* const* const gang = Find(cluster.gangs, key);
+    const bool has_room = gang != nullptr && CountPods(**gang, [](const Tenant& it) {
+                                               return it.host != nullptr;
+                                             }) > 0;
+    if (!owner.suspended || !has_room) keys.push_back(key);
   }
   return keys;
 }

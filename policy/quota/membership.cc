@@ -120,6 +120,7 @@ Standing StandingOf(const Cluster& cluster, const Tenant& tenant) {
           fmt::format("WorkloadPriorityClass {} does not exist.", lineage.labels.priority_class)};
     if (priority != nullptr) standing.priority = *priority;
   }
+  if (tenant.belongs_to_node || tenant.stuck) return standing;  // it would shield its gang
   if (lineage.sized_by != nullptr) {
     standing.gang = lineage.gang;
     standing.size = standing.queue == cluster.queues.other_namespaces ? lineage.sized_by->gpu_pods
@@ -280,6 +281,7 @@ void Refresh(Cluster& cluster) {
     std::vector<QueueSpec> specs = CompileProjects(catalog, cluster.capacity, cluster.settings);
     if (queues_changed || specs != cluster.queues.project_specs) Rebuild(cluster, std::move(specs));
     AssignNodes(cluster);
+    cluster.out_of_reach = OutOfReach(cluster.book, catalog.projects, cluster.settings.zone_label);
   }
   for (const Host* host : hosts) {
     for (Tenant* tenant : std::vector(host->tenants))

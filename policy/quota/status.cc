@@ -44,8 +44,10 @@ Condition TroubleOf(const Cluster& cluster, const Project& project) {
   if (!project.flaw.empty()) return {"Invalid", project.flaw};
   if (!cluster.catalog.namespaces.contains(project.name))
     return {"NamespaceMissing", fmt::format("Create the namespace {}", project.name)};
-  if (const auto* const shortfall = Find(cluster.shortfalls, project.name))
-    return {"ClusterTooSmall", *shortfall};
+  for (const auto* sentences : {&cluster.shortfalls, &cluster.out_of_reach}) {
+    if (const std::string* const sentence = Find(*sentences, project.name))
+      return {"ClusterTooSmall", *sentence};
+  }
   return {};
 }
 

@@ -36,7 +36,7 @@ struct StatusUpdate {
   json::value status;
 };
 
-// For the objects whose stored status differs.
+// For the objects whose stored status differs. Call right after Refresh.
 std::vector<StatusUpdate> StatusUpdates(const Cluster& cluster);
 
 }  // namespace amvgpu

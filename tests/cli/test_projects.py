@@ -159,6 +159,58 @@ def test_single_pods_go_before_a_job_of_the_same_priority():
     assert preempted(pods) == {"web-0"}
 
 
+def in_group(name, *members):
+    for member in members:
+        member["metadata"]["labels"]["kueue.x-k8s.io/pod-group-name"] = name
+        member["metadata"]["annotations"]["kueue.x-k8s.io/pod-group-total-count"] = len(members)
+    return members
+
+
+def owned(item, kind, name):
+    item["metadata"]["ownerReferences"] = [{"kind": kind, "name": name, "controller": True}]
+    return item
+
+
+def test_gangs_that_fit_start():
+    unequal = in_group("g", pod("a", 60000, 10), pod("b", 60000, 10), pod("c", 150000, 10))
+    assert having(plan([node("n1", 2), project("p"), *unequal]), "Waiting") == set()
+    assert having(plan([node("big", 2), mi210_node("small", 2), job(pod("j", namespace="a"), 4),
+                        project("a", 4, models={"MI300X": 2})]), "Waiting") == set()
+
+
+def test_a_job_set_does_not_wait_for_a_job_that_is_done():
+    jobs = {**job_set(3), "status": {}}
+    done = owned(job(pod("j0", namespace="x"), 1), "JobSet", "train") | {"status": {"succeeded": 1}}
+    rest = [item for name in ("j1", "j2")
+            for item in (owned(job(pod(name, namespace="x"), 1), "JobSet", "train"),
+                         owned(pod(f"{name}-x", namespace="x"), "Job", name))]
+    assert having(plan([node("n1", 2), project("a"), jobs, done, *rest]), "Running") == {
+        "j1-x", "j2-x"}
+
+
+def test_a_groups_name_can_be_used_again():
+    pods = plan([node("n1", 2), project("p"), *in_group("g", pod("a"), pod("b"))],
+                [ended("a"), ended("b")], [pod("other"), *in_group("g", pod("c"), pod("d"))])
+    assert having(pods, "Running") == {"other"}
+
+
+def test_a_daemon_sets_pod_shields_no_group():
+    members = in_group("g", pod("gpu", namespace="b"), pod("gpu2", namespace="b"))
+    shield = owned(pod("cpu", gpu=0, namespace="b"), "DaemonSet", "fake")
+    shield["metadata"]["labels"] = members[0]["metadata"]["labels"]
+    shield["metadata"]["annotations"] = members[0]["metadata"]["annotations"]
+    pods = plan([node("n1", 2), project("a", 1), project("b"), shield, *members], pods_in("a", 1))
+    assert preempted(pods) == {"gpu", "gpu2"}
+
+
+def test_the_kind_of_card_with_the_fewest_victims_is_chosen():
+    on_big = {"amd.com/use-gputype": "MI300X"}
+    pods = plan([node("big"), mi210_node("small", 1), project("a", 1),
+                 *pods_in("x", 4, QUARTER, 25, annotations=on_big), pod("one", namespace="y")],
+                pods_in("a", 1))
+    assert preempted(pods) == {"one"}
+
+
 def test_kueues_v1beta1_labels_on_owners_and_priority_classes():
     old = cluster_queue("q", {"amd.com/gpualloc": 1}, cohort="all",
                         preemption={"withinClusterQueue": "LowerPriority"})

@@ -79,6 +79,8 @@ def test_too_much_is_refused_and_a_shrunken_cluster_is_reported(add_nodes):
     api.patch("/apis/amvgpu.io/v1alpha1/projects/a", {"spec": {"description": "still editable"}})
     api.patch("/apis/amvgpu.io/v1alpha1/projects/a", {"spec": {"quota": {"gpus": 2}}})
     await_state("a", "Ready")
+    create(project("b", nodes=["n1"]))
+    await_state("a", "ClusterTooSmall")
 
 
 def test_no_way_of_submitting_escapes(add_nodes):
@@ -165,12 +167,23 @@ def test_a_group_that_never_starts_makes_room(amvgpu, add_nodes):
     for name in ("b/fine0", "b/fine1"):
         bound(name)
         api.patch(scene.path(name) + "/status", {"status": {"phase": "Running"}})
-    create(*group("b", "stuck", 2))
+    bigger = group("b", "fine", 3, [2])[0]
+    bigger["spec"]["nodeSelector"] = {"no": "where"}
+    create(bigger, *group("b", "stuck", 2))
     await_stopping("stuck0", "stuck1")
     assert "Only 0 of the 2 pods" in await_event("stuck0", "Preempted")
     stop("b/stuck0", "b/stuck1")
     create(*group("b", "stuck", 2))
     waits("b/stuck0", "BackingOff")
+
+
+def test_a_borrowers_endless_grace_period_is_cut(add_nodes):
+    add_nodes(node("n1"))
+    add_projects(project("a", 1))
+    run(pod("borrower", terminationGracePeriodSeconds=31536000))
+    create(pod("owner", namespace="a"))
+    eventually(lambda: scene.get("borrower")["metadata"].get("deletionGracePeriodSeconds") == 600,
+               "the cut", 20)
 
 
 def test_a_groups_release_survives_the_coordinator(amvgpu, add_nodes, proxy):

@@ -65,6 +65,8 @@ coordinator:
   zoneLabel: amvgpu.io/zone
   # A job or pod group whose pods have not all started by then is evicted. 0 is no limit.
   groupTimeoutSeconds: 1800
+  # A pod that is pre-empted for a quota has its own grace period, up to this.
+  longestGraceSeconds: 600
   # Install Kueue's kinds and keep their quotas. Leave it off if Kueue itself runs, or ever will.
   kueue:
     enabled: false

@@ -373,29 +373,5 @@ INSTANTIATE_TEST_SUITE_P(, Histories,
                          testing::Values(Quotas::kNone, Quotas::kProjects, Quotas::kKueue),
                          NameOfRun);
 
-TEST(Hold, VersionOneOpens) {
-  const std::string text =
-      R"({"version":1,"node":"n1","allocated":"a,AMD,1,8:;","victims":["u1"],"queue":"q","flavors":["f"],"spared":["n2"]})";
-  const Hold hold = DecodeHold(text).value();
-  EXPECT_EQ(hold.allocated, "a,AMD,1,8:;");
-  EXPECT_EQ(EncodeHold(hold), text);
-  EXPECT_THAT(Outcome(DecodeHold(R"({"version":2})")), HasSubstr("version"));
-}
-
-TEST(Book, NoEditOfARunningPodFreesItsCard) {
-  Cluster cluster;
-  ASSERT_EQ(Outcome(cluster.book.UpdateNode(NodeWith("n1", {Mi300x(0)}))), "ok");
-  ClusterPod pod{MakePod("holder", {Asking("main", 1)}, "gpu0,AMD,196592,304:;")};
-  ObservePod(cluster, pod);
-  pod.annotations = {{names::kAllocated, "junk"}, {names::kScoringWeights, "junk"}};
-  pod.requests = {{"cpu", 1}};
-  ObservePod(cluster, pod);
-  cluster.book.RemoveNode("n1");
-  Sweep(cluster);
-  ASSERT_EQ(Outcome(cluster.book.UpdateNode(NodeWith("n1", {Mi300x(1), Mi300x(0)}))), "ok");
-  const Host& host = *cluster.book.FindHost("n1");
-  EXPECT_EQ(host.claimed.cards, InCardOrder(host.cards, {{"gpu0", {1, MiB{kCardMiB}, Cus{304}}}}));
-}
-
 }  // namespace
 }  // namespace amvgpu

@@ -60,7 +60,7 @@ spec:
             - --lease-name={{ $name }}
             - --webhook-config={{ include "amvgpu.name" (list . "webhook") }}
             {{- /* `helm upgrade --reuse-values` leaves out the values that are newer than the release. */}}
-            {{- range $key, $flag := dict "nodeSchedulerPolicy" "node-scheduler-policy" "gpuSchedulerPolicy" "gpu-scheduler-policy" "computeSharing" "compute-sharing" "defaultGPUNum" "default-gpu" "defaultMemory" "default-mem" "defaultCores" "default-cores" "holdSeconds" "hold-seconds" "zoneLabel" "zone-label" "groupTimeoutSeconds" "group-timeout" }}
+            {{- range $key, $flag := dict "nodeSchedulerPolicy" "node-scheduler-policy" "gpuSchedulerPolicy" "gpu-scheduler-policy" "computeSharing" "compute-sharing" "defaultGPUNum" "default-gpu" "defaultMemory" "default-mem" "defaultCores" "default-cores" "holdSeconds" "hold-seconds" "zoneLabel" "zone-label" "groupTimeoutSeconds" "group-timeout" "longestGraceSeconds" "longest-grace" }}
             {{- if hasKey $values $key }}
             - {{ printf "--%s=%v" $flag (get $values $key) | quote }}
             {{- end }}

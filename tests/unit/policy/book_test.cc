@@ -1,0 +1,55 @@
+#include "model/names.h"
+#include "policy/observe.h"
+#include "policy/quota/gangs.h"
+#include "tests/unit/vectors.h"
+
+namespace amvgpu {
+namespace {
+
+TEST(Gangs, APodThatIsStuckOnALostNodeDoesNotKeepItsOwnerSuspended) {
+  Cluster cluster{.now = 1000};
+  cluster.catalog.Update("Project",
+                         ParseJson(R"({"metadata": {"name": "team", "uid": "p"}})").value());
+  cluster.catalog.Update("Job",
+                         ParseJson(R"({"metadata": {"name": "j", "namespace": "team", "uid": "j",
+      "annotations": {"amvgpu.io/suspended-for": "x"}}, "spec": {"suspend": true}})")
+                             .value());
+  ClusterPod pod{MakePod("member", {Asking("main", 1)}, "gpu0,AMD,1,8:;")};
+  pod.origin.owner = {"Job", "j"};
+  pod.deleting = true;
+  pod.gone_by = cluster.now;
+  ObservePod(cluster, pod);
+  StartLeading(cluster);
+  Tick(cluster);
+  EXPECT_THAT(OwnersToResume(cluster), IsEmpty());
+  cluster.now += 61'000;
+  Tick(cluster);
+  EXPECT_THAT(OwnersToResume(cluster), testing::SizeIs(1));
+}
+
+TEST(Hold, VersionOneOpens) {
+  const std::string text =
+      R"({"version":1,"node":"n1","allocated":"a,AMD,1,8:;","victims":["u1"],"queue":"q","flavors":["f"],"spared":["n2"]})";
+  const Hold hold = DecodeHold(text).value();
+  EXPECT_EQ(hold.allocated, "a,AMD,1,8:;");
+  EXPECT_EQ(EncodeHold(hold), text);
+  EXPECT_THAT(Outcome(DecodeHold(R"({"version":2})")), HasSubstr("version"));
+}
+
+TEST(Book, NoEditOfARunningPodFreesItsCard) {
+  Cluster cluster;
+  ASSERT_EQ(Outcome(cluster.book.UpdateNode(NodeWith("n1", {Mi300x(0)}))), "ok");
+  ClusterPod pod{MakePod("holder", {Asking("main", 1)}, "gpu0,AMD,196592,304:;")};
+  ObservePod(cluster, pod);
+  pod.annotations = {{names::kAllocated, "junk"}, {names::kScoringWeights, "junk"}};
+  pod.requests = {{"cpu", 1}};
+  ObservePod(cluster, pod);
+  cluster.book.RemoveNode("n1");
+  Sweep(cluster);
+  ASSERT_EQ(Outcome(cluster.book.UpdateNode(NodeWith("n1", {Mi300x(1), Mi300x(0)}))), "ok");
+  const Host& host = *cluster.book.FindHost("n1");
+  EXPECT_EQ(host.claimed.cards, InCardOrder(host.cards, {{"gpu0", {1, MiB{196592}, Cus{304}}}}));
+}
+
+}  // namespace
+}  // namespace amvgpu
