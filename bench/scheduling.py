@@ -4,6 +4,7 @@ Run it on an idle machine: scripts/control-plane -- python3 bench/scheduling.py 
 docs/performance.md gives the method.
 """
 import contextlib
+import functools
 import http.client
 import json
 import re
@@ -42,7 +43,7 @@ def report(what: str, value: float, least: float = 0, most: float | None = None,
 
 def create(path: str, items: Iterable[Object]) -> None:
     with ThreadPoolExecutor(8) as pool:
-        list(pool.map(lambda item: api.send("POST", path, item), items))
+        list(pool.map(functools.partial(api.send, "POST", path), items))
 
 
 def gpu_node(number: int) -> Object:

@@ -31,6 +31,7 @@ def teams():
     yield
     for name in ("owner", "borrower"):
         kubectl("delete", "deployments,jobs,pods", "--all", "-n", name)
+        kubectl("delete", "--raw", f"/api/v1/namespaces/{name}/events")
     kubectl("delete", "projects", "--all")
     cordon(0)
 
@@ -92,6 +93,27 @@ def test_a_workload_whose_cpu_is_over_its_quota_preempts_nobody():
     kubectl("wait", "pod/work", "-n", "owner", "--for",
             'jsonpath={.status.conditions[?(@.type=="amvgpu.io/Admitted")].reason}=WaitingForQuota')
     assert (states("owner"), states("borrower")) == (["Pending"], RUNNING)
+
+
+def test_a_pod_that_its_anti_affinity_rules_out_evicts_only_once():
+    add_projects(3)
+    create(cluster.pod("db", container(gpu=0, steps="hold"), labels={"app": "db"}),
+           objects.deployment(worker("borrower", WHOLE), 3))
+    await_states([], RUNNING)
+    create(worker("owner", WHOLE, affinity={"podAntiAffinity": {
+        "requiredDuringSchedulingIgnoredDuringExecution": [{
+            "topologyKey": "kubernetes.io/hostname", "namespaces": ["default"],
+            "labelSelector": {"matchLabels": {"app": "db"}}}]}}))
+
+    def hold():
+        return json.loads(cluster.annotations("pod", "work", "-n", "owner").get(objects.HOLD, "{}"))
+    eventually(lambda: hold().get("spared") == [NODE], "the hold to end")
+    await_states(["Pending"], RUNNING)
+    kubectl("delete", "pod", "db")
+    kubectl("wait", "pod/work", "-n", "owner", "--for",
+            'jsonpath={.status.conditions[?(@.type=="amvgpu.io/Admitted")].reason}=WaitingForCard')
+    assert states("borrower") == RUNNING
+    assert len(get("events", "-n", "borrower", "--field-selector=reason=Preempted")["items"]) == 1
 
 
 def kill_coordinators():

@@ -2,6 +2,7 @@
 # etcd, the API server, the controller manager and the default scheduler.
 
 # start_api_server [OPTION...]
+# shellcheck disable=SC2120  # scripts/control-plane gives options
 start_api_server() {
   certificate ca /CN=local-ca
   openssl ecparam -name prime256v1 -genkey -noout -out pki/accounts.key
@@ -23,7 +24,6 @@ start_api_server() {
   await "the API server" kubectl get --raw /readyz
 }
 
-# shellcheck disable=SC2119  # it needs no options
 start_control_plane() {
   start_api_server
   start controller-manager kube-controller-manager --kubeconfig controller-manager.kubeconfig \

@@ -6,7 +6,7 @@ NODE_IP=10.96.0.1 # also the "kubernetes" Service's address, so pods need no kub
 
 enter_cluster_folder() {
   mount -t tmpfs -o mode=700 tmpfs "$CLUSTER_DIR" # so that even kill -9 leaves no files
-  cd "$CLUSTER_DIR"
+  cd "$CLUSTER_DIR" || exit
   mkdir log pki bin
   [[ -z ${CLUSTER_LOGS:-} ]] || mount --bind "$CLUSTER_LOGS" log
   ln -s "$ROOT/scripts/lib/cluster/restart" bin/cluster-restart
