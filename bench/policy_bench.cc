@@ -5,6 +5,7 @@
 #include "model/names.h"
 #include "policy/gate.h"
 #include "policy/observe.h"
+#include "policy/upkeep.h"
 
 namespace amvgpu {
 namespace {

@@ -1,7 +1,7 @@
 #include "coordinator/decider.h"
 
 #include "policy/gate.h"
-#include "policy/observe.h"
+#include "policy/upkeep.h"
 
 namespace amvgpu {
 

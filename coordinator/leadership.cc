@@ -2,7 +2,7 @@
 
 #include <limits>
 
-#include "policy/observe.h"
+#include "policy/upkeep.h"
 #include "policy/verbs.h"
 
 namespace amvgpu {

@@ -7,6 +7,7 @@
 #include "model/names.h"
 #include "policy/quota/gangs.h"
 #include "policy/quota/membership.h"
+#include "policy/quota/standing.h"
 #include "policy/quota/status.h"
 
 namespace amvgpu {

@@ -1,6 +1,6 @@
 // The snapshot that all decisions are made on. The coordinator and `plan` each keep one:
-// observe.h brings it up to date, gate.h and verbs.h decide, and writes.h says what to tell the API
-// server. Nothing here does I/O, reads a clock or is thread-safe.
+// observe.h and upkeep.h bring it up to date, gate.h and verbs.h decide, and writes.h says what to
+// tell the API server. Nothing here does I/O, reads a clock or is thread-safe.
 #pragma once
 
 #include <map>

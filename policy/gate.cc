@@ -9,6 +9,7 @@
 #include "policy/quota/admit.h"
 #include "policy/quota/gangs.h"
 #include "policy/quota/membership.h"
+#include "policy/quota/standing.h"
 
 namespace amvgpu {
 namespace {

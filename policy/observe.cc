@@ -1,13 +1,10 @@
 #include "policy/observe.h"
 
-#include "base/collections.h"
 #include "model/names.h"
-#include "policy/evictions.h"
 #include "policy/explain.h"
 #include "policy/holds.h"
 #include "policy/quota/gangs.h"
 #include "policy/quota/membership.h"
-#include "policy/victims.h"
 
 namespace amvgpu {
 namespace {
@@ -103,29 +100,6 @@ void ObserveUnbound(Cluster& cluster, Tenant& tenant, const ClusterPod& pod,
   if (tenant.host == nullptr || !cluster.leading) Requeue(cluster, *tenant.workload);
 }
 
-void ExpireHold(Cluster& cluster, Tenant& tenant) {
-  // Between filter and bind, kube-scheduler may wait for a volume to be made.
-  constexpr Time kTimeToBind = 120'000;
-  Application& application = *tenant.application;
-  const Time lasts =
-      application.passed_filter ? kTimeToBind : Time{cluster.settings.hold_seconds} * 1000;
-  if (application.gated || cluster.now < application.since + lasts ||
-      tenant.host == &cluster.book.nowhere())
-    return;
-  if (!tenant.ask->wants_cards()) {
-    // It is the default scheduler's now, and may be bound at any time, so it keeps its quota.
-    cluster.book.Claim(tenant, cluster.book.nowhere(), "", Stage::kCleared);
-    cluster.book.NoteNewRoom();
-    return Enrol(cluster, tenant);
-  }
-  if (!application.passed_filter && !Contains(application.spared, tenant.host->name))
-    application.spared.push_back(tenant.host->name);
-  application.offered.clear();
-  application.needs_waking = true;
-  cluster.urgent.emplace(cluster.now, tenant.uid);
-  DropHold(cluster, tenant);
-}
-
 void NoteSuccess(Cluster& cluster, const ClusterPod& pod) {
   const Origin& origin = pod.origin;
   const OwnerKind* const kind = FindOwnerKind(origin.owner.kind);
@@ -203,52 +177,6 @@ void ForgetPod(Cluster& cluster, std::string_view uid) {
     cluster.gang_of_succeeded.erase(done);
   }
   RemoveTenant(cluster, cluster.FindTenant(uid));
-}
-
-void StartLeading(Cluster& cluster) {
-  cluster.leading = true;
-  Refresh(cluster);
-  cluster.book.NoteNewRoom();
-  for (const auto& [uid, tenant] : cluster.tenants) {
-    // Only kube-scheduler can say where a pod that has passed the gate may go.
-    Application* const application = tenant->application.get();
-    if (application != nullptr && !application->gated && tenant->ask->wants_cards())
-      application->needs_waking = application->rejected;
-    if (tenant->shows_waiting || application != nullptr) cluster.routine.emplace(0, uid);
-  }
-}
-
-void Tick(Cluster& cluster) {
-  Refresh(cluster);
-  for (const auto& [uid, tenant] : cluster.tenants) {
-    if (tenant->stage == Stage::kHeld) ReviewHold(cluster, *tenant);
-    if (tenant->stage == Stage::kCleared) ExpireHold(cluster, *tenant);
-    ReviewEviction(cluster, *tenant);
-    if (tenant->deleting && !IsLeaving(*tenant, cluster.now) && !std::exchange(tenant->stuck, true))
-      Enrol(cluster, *tenant);
-    Application* const application = tenant->application.get();
-    if (application != nullptr && application->rests_until != 0 &&
-        cluster.now >= application->rests_until) {
-      application->rests_until = 0;
-      Requeue(cluster, *tenant->workload);
-    }
-  }
-  TendWorkloads(cluster);
-  // An admission can turn a queue into a borrower, and so give a waiting workload its victims.
-  if (cluster.now >= cluster.retried_at + 30'000) cluster.retry_owed = true;
-  for (const auto& [key, workload] : cluster.workloads) {
-    if (workload->rests_until == 0 || cluster.now < workload->rests_until) continue;
-    workload->rests_until = 0;
-    Requeue(cluster, *workload);
-  }
-}
-
-void Sweep(Cluster& cluster) {
-  cluster.asks.ForgetUnused();
-  cluster.book.ForgetUnused();
-  std::set<const Origin*> used;
-  for (const auto& [uid, tenant] : cluster.tenants) used.insert(tenant->origin);
-  std::erase_if(cluster.origins, [&](const Origin& origin) { return !used.contains(&origin); });
 }
 
 }  // namespace amvgpu

@@ -1,4 +1,4 @@
-// Brings the snapshot up to date with pods and with the passing of time.
+// Brings the snapshot up to date with pods.
 #pragma once
 
 #include "policy/cluster.h"
@@ -9,14 +9,5 @@ namespace amvgpu {
 // business, or no longer.
 Tenant* ObservePod(Cluster& cluster, const ClusterPod& pod);
 void ForgetPod(Cluster& cluster, std::string_view uid);
-
-// Call when everything has been listed afresh.
-void StartLeading(Cluster& cluster);
-
-// Ends what has timed out. Call about once a second while leading.
-void Tick(Cluster& cluster);
-
-// Frees the memory of what nothing refers to. Call now and then.
-void Sweep(Cluster& cluster);
 
 }  // namespace amvgpu

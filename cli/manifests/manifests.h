@@ -14,6 +14,13 @@ struct Manifest {
   std::string place;  // for messages: the file, the line and the object
 };
 
+inline std::string NameOf(const json::value& object) {
+  return AsString(At(object, {"metadata", "name"}));
+}
+inline std::string NamespaceOf(const json::value& object) {
+  return AsString(At(object, {"metadata", "namespace"}));
+}
+
 // Opens Lists, and leaves out the kinds that have no bearing on a plan.
 StatusOr<std::vector<Manifest>> ParseManifests(const std::string& file_name,
                                                const std::string& text,

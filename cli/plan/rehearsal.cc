@@ -4,6 +4,7 @@
 #include "policy/explain.h"
 #include "policy/gate.h"
 #include "policy/observe.h"
+#include "policy/upkeep.h"
 #include "policy/writes.h"
 
 namespace amvgpu::cli {

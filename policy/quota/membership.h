@@ -1,8 +1,5 @@
-// Which workload and queue each pod belongs to.
+// Keeps each pod in the workload and the queue of its standing.
 #pragma once
-
-#include <set>
-#include <string>
 
 #include "policy/cluster.h"
 
@@ -14,11 +11,5 @@ void Withdraw(Cluster& cluster, Tenant& tenant);
 
 // Applies changes to the catalog and to nodes. Call before deciding anything.
 void Refresh(Cluster& cluster);
-
-// The namespaces in which the webhook must see every pod.
-std::set<std::string> GovernedNamespaces(const Cluster& cluster);
-
-// The webhook's part: whether a quota may govern a new pod. An error refuses it.
-StatusOr<bool> MayBeGoverned(const Cluster& cluster, const ClusterPod& pod);
 
 }  // namespace amvgpu

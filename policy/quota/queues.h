@@ -1,6 +1,6 @@
 #pragma once
 
-#include <deque>
+#include <list>
 #include <map>
 #include <string>
 #include <vector>
@@ -28,13 +28,13 @@ struct Queues {
   Queues() = default;
   Queues(const Catalog& catalog, std::vector<QueueSpec> compiled_projects,
          const Settings& settings);
-  Queues(Queues&&) = default;
-  Queues& operator=(Queues&&) = default;
+  Queues(Queues&&) noexcept = default;
+  Queues& operator=(Queues&&) noexcept = default;
 
   std::vector<QueueSpec> project_specs;
   std::vector<std::string> models;
-  std::deque<Queue> all;
-  std::deque<Cohort> cohorts;
+  std::list<Queue> all;
+  std::list<Cohort> cohorts;
   std::map<std::string, Queue*> projects;
   std::map<std::string, Queue*> cluster_queues;
   Queue* other_namespaces = nullptr;

@@ -1,6 +1,7 @@
 #include "model/names.h"
 #include "policy/observe.h"
 #include "policy/quota/gangs.h"
+#include "policy/upkeep.h"
 #include "tests/unit/vectors.h"
 
 namespace amvgpu {

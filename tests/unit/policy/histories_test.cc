@@ -7,6 +7,7 @@
 #include "model/names.h"
 #include "policy/gate.h"
 #include "policy/observe.h"
+#include "policy/upkeep.h"
 #include "policy/verbs.h"
 #include "policy/writes.h"
 #include "tests/unit/vectors.h"
