@@ -26,7 +26,7 @@ Object = dict[str, Any]
 PODS = "/api/v1/namespaces/default/pods"
 EVENTS = "/api/v1/namespaces/default/events"
 NODES = "/api/v1/nodes"
-ROUNDS = 3
+ROUNDS = 5
 # With a soft rule, filter must name every node that fits.
 SOFT_SPREAD = {"maxSkew": 1, "topologyKey": "zone", "whenUnsatisfiable": "ScheduleAnyway"}
 MISSES: list[str] = []

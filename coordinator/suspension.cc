@@ -42,7 +42,8 @@ Status Suspend(kube::Client& client, kube::Events& events, const ObjectKey& owne
 
 Status Resume(kube::Client& client, const ObjectKey& owner) {
   ASSIGN_OR_RETURN(const json::value object, client.Get(ObjectPath(owner), kube::Soon()));
-  return ReadOwner(owner.kind, object).suspended_by_us
+  const Owner current = ReadOwner(owner.kind, object);
+  return current.suspended_by_us || current.awaits_queue
              ? SetSuspended(client, owner, object, nullptr)
              : OkStatus();
 }

@@ -12,7 +12,7 @@ namespace amvgpu {
 Status Suspend(kube::Client& client, kube::Events& events, const ObjectKey& owner,
                const std::string& why);
 
-// Undoes that, if it still has the mark.
+// Does nothing if a user has taken it over since.
 Status Resume(kube::Client& client, const ObjectKey& owner);
 
 }  // namespace amvgpu

@@ -82,6 +82,9 @@ Owner ReadOwner(std::string_view kind, const json::value& object) {
   owner.created = ReadTime(At(object, {"metadata", "creationTimestamp"}));
   owner.has_later_jobs = HasLaterJobs(kind, At(object, {"spec"}));
   owner.suspended = IsSuspended(object);
+  owner.awaits_queue = owner.suspended && !owner.labels.queue.empty() &&
+                       owner.parent.kind.empty() &&
+                       AsInteger(At(object, {"metadata", "generation"})).value_or(1) == 1;
   owner.suspended_by_us = !At(object, {"metadata", "annotations", names::kSuspendedFor}).is_null();
   for (const PodSet& set :
        PodSetsOf(kind, object, AsInteger(At(object, {"status", "succeeded"})).value_or(0))) {

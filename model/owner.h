@@ -81,6 +81,7 @@ struct Owner {
   bool has_later_jobs = false;  // it makes some Jobs only once its other pods run
   bool suspended = false;
   bool suspended_by_us = false;
+  bool awaits_queue = false;  // created suspended and with a queue's name, as Kueue's users do
 
   bool operator==(const Owner&) const = default;
 };

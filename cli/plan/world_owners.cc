@@ -3,6 +3,7 @@
 
 #include "base/collections.h"
 #include "cli/plan/world.h"
+#include "policy/quota/gangs.h"
 
 namespace amvgpu::cli {
 namespace {
@@ -31,6 +32,7 @@ void World::EndPods(std::vector<PodName>& pods, State state) {
 Status World::ApplyOwner(const Manifest& manifest) {
   const OwnerKey key = {NamespaceOf(manifest.object), {manifest.kind, NameOf(manifest.object)}};
   OwnerEntry& owner = owners_[key];
+  const bool is_new = owner.manifest.object.is_null();
   // A new template replaces the pods, as a rollout does.
   const std::vector<PodSet> wanted = PodSetsOf(manifest.kind, manifest.object, 0);
   for (const PodSet& before : PodSetsOf(owner.manifest.kind, owner.manifest.object, 0)) {
@@ -45,6 +47,13 @@ Status World::ApplyOwner(const Manifest& manifest) {
       At(manifest.object, {"spec"}) != At(owner.manifest.object, {"spec"}))
     EndPods(owner.made[""], State::kRemoved);
   owner.manifest = manifest;
+  const OwnerKind* const kind = FindOwnerKind(manifest.kind);
+  if (is_new && kind != nullptr &&
+      IsOursToStart(rehearsal_.cluster(), {manifest.kind, key.first, key.second.name},
+                    ReadOwner(manifest.kind, manifest.object))) {
+    json::value& spec = owner.manifest.object.at("spec");
+    (IsTrue(At(spec, {"suspend"})) ? spec : spec.at("runPolicy")).at("suspend") = false;
+  }
   return MakePods(key, owner);
 }
 

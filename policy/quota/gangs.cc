@@ -163,9 +163,15 @@ void TendWorkloads(Cluster& cluster) {
                 [&](const auto& entry) { return cluster.now > entry.second.forgotten_at; });
 }
 
+bool IsOursToStart(const Cluster& cluster, const ObjectKey& key, const Owner& owner) {
+  return owner.awaits_queue && cluster.settings.serves_kueue &&
+         cluster.catalog.local_queues.contains({"LocalQueue", key.ns, owner.labels.queue});
+}
+
 std::vector<ObjectKey> OwnersToResume(const Cluster& cluster) {
   std::vector<ObjectKey> keys;
   for (const auto& [key, owner] : cluster.catalog.owners) {
+    if (IsOursToStart(cluster, key, owner)) keys.push_back(key);
     if (!owner.suspended_by_us) continue;
     Workload* const* const gang = Find(cluster.gangs, key);
     const bool has_room = gang != nullptr && CountPods(**gang, [](const Tenant& it) {

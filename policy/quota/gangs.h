@@ -23,7 +23,10 @@ Tenant* VacancyFor(const Tenant& tenant);
 // Evicts drained workloads and gangs that fail to start, and ends vacancies that are not needed.
 void TendWorkloads(Cluster& cluster);
 
-// An owner that we suspended is resumed as soon as its pods are gone. Its new pods wait at the
+// Whether it was created suspended only so that one of our LocalQueues would start it.
+bool IsOursToStart(const Cluster& cluster, const ObjectKey& key, const Owner& owner);
+
+// Those, and the owners that we suspended, as soon as their pods are gone. New pods wait at the
 // gate.
 std::vector<ObjectKey> OwnersToResume(const Cluster& cluster);
 

@@ -221,7 +221,7 @@ def test_kueues_v1beta1_labels_on_owners_and_priority_classes():
              deployment(pod("web", labels=queued), 2), pod("free")]
     assert having(plan(start), "Running") == {"web-0", "free"}
     gold = {**queued, "kueue.x-k8s.io/priority-class": "gold"}
-    pods = plan(start, [job(pod("vip", labels=gold), 1)])
+    pods = plan(start, [job(pod("vip", labels=gold), 1, suspend=True)])
     assert having(pods, "Running") == {"vip-0", "free"}
     drained = {**old, "spec": {**old["spec"], "stopPolicy": "HoldAndDrain"}}
     assert having(plan(start, [drained]), "Running") == {"free"}

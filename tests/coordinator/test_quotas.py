@@ -345,6 +345,12 @@ def test_kueues_objects(amvgpu, add_nodes):
     waits("a/cpu", "ExceedsMaxQuota")
     assert "LocalQueue other does not exist" in waits("lost", "Misconfigured")
 
+    queued = {"kueue.x-k8s.io/queue-name": "default"}
+    create(job(pod("paused", namespace="a"), 1, suspend=True),
+           job(pod("queued", namespace="a", labels=queued), 1, suspend=True))
+    eventually(lambda: [item["spec"]["suspend"] for item in api.get(
+        "/apis/batch/v1/namespaces/a/jobs")["items"]] == [True, False], "the queued Job's start")
+
     amvgpu.restart(settings=settings)
     eventually(lambda: replicas.run("kubectl", "get", "lq", "-n", "a").split()[-4:] == [
         "default", "q", "2", "1"], "the columns")
