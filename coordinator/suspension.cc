@@ -6,8 +6,7 @@
 namespace amvgpu {
 namespace {
 
-// It fails if the owner has changed since it was read, so that no user's own suspend is
-// overwritten.
+// It fails if the owner has changed since it was read, so no user's own suspend is overwritten.
 Status SetSuspended(kube::Client& client, const ObjectKey& key, const json::value& owner,
                     const json::value& mark) {
   json::object spec = {{"suspend", !mark.is_null()}};

@@ -24,8 +24,7 @@ struct Ask {
 
 Ask ReadAsk(const ClusterPod& pod, const PlacementDefaults& defaults);
 
-// Gives equal asks one address. That saves memory, and lets an explanation on one pod stand for its
-// twins.
+// Gives equal asks one address. That saves memory, and lets one pod's answer stand for its twins.
 class AskPool {
  public:
   std::shared_ptr<const Ask> Share(Ask ask);

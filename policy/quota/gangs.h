@@ -26,8 +26,7 @@ void TendWorkloads(Cluster& cluster);
 // Whether it was created suspended only so that one of our LocalQueues would start it.
 bool IsOursToStart(const Cluster& cluster, const ObjectKey& key, const Owner& owner);
 
-// Those, and the owners that we suspended, as soon as their pods are gone. New pods wait at the
-// gate.
+// Those, and the owners that we suspended once their pods are gone. New pods wait at the gate.
 std::vector<ObjectKey> OwnersToResume(const Cluster& cluster);
 
 }  // namespace amvgpu

@@ -19,8 +19,7 @@ struct Census {
 
 std::map<const Queue*, Census> TakeCensus(const Cluster& cluster);
 
-// Of one resource, over all flavors. A Project's GPU memory and compute make one, "gpus", in
-// shares.
+// Of one resource, over all flavors. A Project's GPU memory and compute are one: "gpus", in shares.
 struct Balance {
   std::int64_t ensured = 0;
   std::int64_t used = 0;
