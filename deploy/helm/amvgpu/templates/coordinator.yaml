@@ -87,10 +87,10 @@ spec:
           image: {{ printf "%s:%v" $scheduler.image.repository ($scheduler.image.tag | default $clusterVersion) | quote }}
           command: [kube-scheduler, --config=/etc/scheduler/config.yaml, --secure-port=0]
           # Beside a failed coordinator it must give up the Lease, so that the other replica can lead.
+          # It takes the Lease again until kubelet delays its restart, which needs quick failures.
           livenessProbe:
-            httpGet: {path: /readyz, port: 9395}
-            initialDelaySeconds: 30
-            periodSeconds: 5
+            httpGet: {path: /healthz, port: 9395}
+            periodSeconds: 2
             timeoutSeconds: 5
           resources: {{ toJson $scheduler.resources }}
           securityContext: {{ toJson $confined }}
