@@ -29,25 +29,38 @@ int main(int argc, char** argv) {
   run->add_flag(
       "--dmem", with_dmem,
       fmt::format("Show the cgroups, with a dmem controller, in {}", sim::kDmemMountPoint));
+  std::string release = "7.3";
+  run->add_option("--kernel", release, "Whose partitions to imitate")
+      ->check(CLI::IsMember({"6.12", "7.3"}))
+      ->capture_default_str();
+  int minors = sim::kMostGpus;
+  run->add_option("--drm-minors", minors, "A partition that gets none is left out")
+      ->check(CLI::Range(1, sim::kMostGpus))
+      ->capture_default_str();
   run->add_option("command", command, "The command, after --")->required();
 
   std::string address;
   std::string fault;
   CLI::App* const inject = app.add_subcommand("fault", "From inside: change what a card reports");
   inject->add_option("address", address, "The card's PCI address")->required();
-  inject->add_option("fault", fault, "lost, ecc, reset or clear")->required();
+  inject->add_option("fault", fault, sim::kFaultNames)->required();
 
+  bool renumber = false;
+  CLI::App* const reload = app.add_subcommand("reload", "From inside: unload and load the driver");
+  reload->add_flag("--renumber", renumber, "Probe the cards in reverse order, as a reboot may");
   app.add_subcommand("status", "From inside: print each process's memory and queues as JSON");
 
   try {
     app.parse(argc, argv);
     if (run->parsed()) {
       if (gpus.empty()) gpus = {"mi300x"};
-      sim::Machine machine(gpus);
+      sim::Machine machine(gpus, {release == "6.12", minors});
       return sim::Supervise(machine, with_dmem, command);
     }
     if (inject->parsed()) {
       sim::SendControl(address + " " + fault);
+    } else if (reload->parsed()) {
+      sim::SendControl(renumber ? "reload renumber" : "reload");
     } else {
       fmt::print("{}\n", sim::SendControl("status"));
     }

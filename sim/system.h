@@ -1,6 +1,7 @@
 // The simulator's own small layer over system calls: it shares no code with what it tests.
 #pragma once
 
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <string>
@@ -37,6 +38,11 @@ std::string ReadText(const std::string& path);
 
 // For files under /sys: a reader sees the old text or the new. Creates the folders above `path`.
 void WriteText(const std::string& path, std::string_view text);
+
+template <typename Value>
+void WriteValue(const std::string& path, const Value& value) {
+  WriteText(path, fmt::format("{}\n", value));
+}
 
 // Replaces a link that is there, and creates the folders above `path`.
 void MakeLink(const std::string& path, const std::string& target);

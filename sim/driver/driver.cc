@@ -6,12 +6,14 @@
 #include <sys/mman.h>
 #include <sys/sysmacros.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <filesystem>
 
 #include "sim/driver/drm.h"
 #include "sim/driver/kfd.h"
+#include "sim/machine/pci_device.h"
 #include "sim/machine/sysfs.h"
 
 namespace amvgpu::sim {
@@ -23,6 +25,22 @@ constexpr std::chrono::milliseconds kActiveTick{1};
 constexpr std::chrono::milliseconds kIdleTick{50};
 
 std::string CountersFolder(pid_t pid) { return fmt::format("{}/proc/{}", kKfdFolder, pid); }
+
+// No shader runs, so a CU counts as busy while a process has a queue on it.
+int BusyPercent(const Card& card, const std::map<pid_t, std::shared_ptr<Process>>& processes) {
+  std::ptrdiff_t cus = 0;
+  for (const auto& [pid, process] : processes) {
+    std::map<const Gpu*, std::ptrdiff_t> widest;
+    for (const auto& [id, queue] : process->queues.entries()) {
+      if (queue.gpu->card != &card || queue.type != KFD_IOC_QUEUE_TYPE_COMPUTE_AQL) continue;
+      widest[queue.gpu] = queue.cu_mask.empty()
+                              ? queue.gpu->cus()
+                              : std::count(queue.cu_mask.begin(), queue.cu_mask.end(), true);
+    }
+    for (const auto& [gpu, count] : widest) cus += count;
+  }
+  return static_cast<int>(std::min<std::ptrdiff_t>(100, 100 * cus / card.model->cus));
+}
 
 }  // namespace
 
@@ -45,7 +63,8 @@ Fd Driver::Open(const Caller& caller, dev_t device) {
     file.process = ProcessOf(caller, file.cgroup);
     if (file.process.expired()) return Fd();
   } else if (file.gpu = machine_.FindByMinor(minor(device)); file.gpu == nullptr) {
-    errno = ENODEV;
+    errno = ENOENT;  // as for a platform device that the mode does not use
+
     return Fd();
   }
   constexpr off_t kMappableBytes = off_t{1} << 62;
@@ -108,7 +127,7 @@ void Driver::FreeDeadClients(const OpenFile* in_use) {
   });
 }
 
-void Driver::PublishUse() {
+void Driver::UpdateCounters() {
   for (const auto& [pid, process] : processes_) {
     if (process->vram == process->published_vram) continue;
     for (const auto& [gpu_id, bytes] : process->vram) {
@@ -119,7 +138,23 @@ void Driver::PublishUse() {
   std::vector<std::uint64_t> used;
   used.reserve(machine_.gpus.size());
   for (const Gpu& gpu : machine_.gpus) used.push_back(gpu.used);
-  if (std::exchange(published_use_, used) != used) PublishMemoryUse(machine_);
+  for (Card& card : machine_.cards) {
+    card.busy_percent = BusyPercent(card, processes_);
+    used.push_back(card.busy_percent);
+  }
+  if (std::exchange(published_use_, used) != used) PublishUse(machine_);
+}
+
+std::vector<pid_t> Driver::Processes() {
+  FreeDeadClients();
+  std::vector<pid_t> pids;
+  pids.reserve(processes_.size());
+  for (const auto& [pid, process] : processes_) pids.push_back(pid);
+  return pids;
+}
+
+void Driver::Announce(const Card& card, int smi_event, const std::string& text) {
+  for (const auto& [pid, process] : processes_) SendSmiEvent(*process, card, smi_event, text);
 }
 
 int Driver::Tick() {
@@ -128,7 +163,7 @@ int Driver::Tick() {
   if (sweep) {
     next_sweep_ = now + kIdleTick;
     FreeDeadClients();
-    PublishUse();
+    UpdateCounters();
     if (files_.empty() && processes_.empty()) return -1;
   }
   if (sweep || now >= next_tick_) {

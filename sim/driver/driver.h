@@ -26,13 +26,17 @@ class Driver {
   // milliseconds until it should run again, or -1 if nothing happens until the next call.
   int Tick();
 
+  // Those that have opened /dev/kfd and still live.
+  std::vector<pid_t> Processes();
+  void Announce(const Card& card, int smi_event, const std::string& text);
+
   // Processes with their memory and queues, as JSON.
   std::string Status();
 
  private:
   std::shared_ptr<Process> ProcessOf(const Caller& caller, const std::string& cgroup);
   void FreeDeadClients(const OpenFile* in_use = nullptr);
-  void PublishUse();
+  void UpdateCounters();
 
   Machine& machine_;
   Exports exports_;

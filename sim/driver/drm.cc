@@ -29,6 +29,7 @@ drm_amdgpu_info_device DescribeDevice(const Model& model) {
   device.pci_rev = model.revision;
   device.family = model.drm_family;
   device.ids_flags = model.is_apu() ? AMDGPU_IDS_FLAGS_FUSION : 0;
+  if (model.is_virtual_function()) device.ids_flags |= 0x100;  // AMDGPU_IDS_FLAGS_MODE_VF
   device.cu_active_number = model.cus;
   device.num_shader_engines = model.engines_per_xcc;
   device.gpu_counter_freq = 100000;
@@ -47,12 +48,17 @@ void AnswerQuery(const Gpu& gpu, const Request& request) {
     __u32 word;
     __u64 quad;
     drm_amdgpu_info_device device;
+    drm_amdgpu_info_firmware firmware;
     drm_amdgpu_memory_info memory;
     drm_amdgpu_info_vram_gtt sizes;
   } answer{};
   switch (query.query) {
     case AMDGPU_INFO_ACCEL_WORKING:
-      answer.word = gpu.card->resetting ? 0 : 1;
+      answer.word = gpu.card->faults.resetting ? 0 : 1;
+      break;
+    case AMDGPU_INFO_FW_VERSION:
+      if (query.query_fw.fw_type == AMDGPU_INFO_FW_GFX_MEC)
+        answer.firmware = {.ver = 149, .feature = 47};
       break;
     case AMDGPU_INFO_VRAM_USAGE:
       answer.quad = gpu.used;
@@ -97,7 +103,7 @@ int ImportBuffer(Exports& exports, OpenFile& file, const Request& request) {
 }  // namespace
 
 int ServeDrm(Exports& exports, OpenFile& file, const Request& request) {
-  if (file.gpu->card->lost) return -ENODEV;
+  if (!file.gpu->present()) return -ENODEV;
   switch (request.number) {
     case _IOC_NR(DRM_IOCTL_VERSION):
       DescribeDriver(request);

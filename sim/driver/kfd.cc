@@ -13,7 +13,7 @@ void ListApertures(const Machine& machine, const Request& request) {
   auto& arguments = request.As<kfd_ioctl_get_process_apertures_new_args>();
   __u32 count = 0;
   for (const Gpu& gpu : machine.gpus) {
-    if (gpu.card->lost) continue;
+    if (!gpu.present()) continue;
     const kfd_process_device_apertures apertures{.lds_base = 1ULL << 48,
                                                  .lds_limit = (1ULL << 48) + 0xffffffff,
                                                  .scratch_base = 2ULL << 48,
@@ -57,6 +57,8 @@ std::optional<int> ServeKfd(Machine& machine, Exports& exports, Process& process
       if (enabled < 0) enabled = 0;  // a query
       return 0;
     }
+    case _IOC_NR(AMDKFD_IOC_SMI_EVENTS):
+      return SubscribeToSmiEvents(machine, process, request);
     case _IOC_NR(AMDKFD_IOC_ACQUIRE_VM):
     case _IOC_NR(AMDKFD_IOC_SET_MEMORY_POLICY):
     case _IOC_NR(AMDKFD_IOC_SET_SCRATCH_BACKING_VA):

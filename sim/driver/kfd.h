@@ -16,6 +16,9 @@ int ServeKfdMemory(Machine& machine, Exports& exports, Process& process, const R
 int ServeKfdQueues(Machine& machine, Process& process, const Request& request);
 std::optional<int> ServeKfdEvents(Process& process, const Request& request);
 
+int SubscribeToSmiEvents(Machine& machine, Process& process, const Request& request);
+void SendSmiEvent(Process& process, const Card& card, int event, const std::string& text);
+
 // Retires the packets in the process's queues, and returns whether there were any. No shader runs.
 bool RunQueues(Process& process);
 

@@ -101,6 +101,12 @@ struct Wait {
   bool for_all;
 };
 
+struct Subscription {
+  const Card* card;
+  Fd socket;
+  std::uint64_t mask = 0;
+};
+
 // A KFD process. It begins with an open of /dev/kfd and ends with the address space.
 struct Process {
   struct Handle {
@@ -115,6 +121,7 @@ struct Process {
   HandleTable<Queue> queues{0};
   HandleTable<Event> events{1};
   std::list<Wait> waits;
+  std::vector<Subscription> subscriptions;
   std::map<std::uint32_t, std::uint64_t> vram;  // bytes allocated, not imported, by GPU id
   std::map<std::uint32_t, std::uint64_t> published_vram;
   // Managed ranges that were prefetched to a GPU: their sizes, by address.

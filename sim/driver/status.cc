@@ -57,6 +57,7 @@ std::string Driver::Status() {
   FreeDeadClients();
   json::array gpus;
   for (const Gpu& gpu : machine_.gpus) {
+    if (gpu.retired) continue;
     gpus.push_back(json::object{{"id", gpu.id},
                                 {"address", gpu.card->address()},
                                 {"partition", gpu.partition},

@@ -3,8 +3,6 @@
 #define FUSE_USE_VERSION 31
 #include <fmt/core.h>
 #include <fuse.h>
-#include <fuse_lowlevel.h>
-#include <sys/mount.h>
 
 #include <array>
 #include <cerrno>
@@ -16,23 +14,19 @@
 
 namespace amvgpu::sim {
 
-struct DmemMount::State {
+namespace {
+
+struct Context {
   Dmem& dmem;
   std::string hierarchy;  // the real one that is mirrored
-  fuse* file_system = nullptr;
-  fuse_buf request{};
 };
-
-namespace {
 
 namespace fs = std::filesystem;
 
 constexpr std::array kFiles = {"cgroup.procs",  "cgroup.controllers", "cgroup.subtree_control",
                                "dmem.capacity", "dmem.max",           "dmem.current"};
 
-DmemMount::State& Mount() {
-  return *static_cast<DmemMount::State*>(fuse_get_context()->private_data);
-}
+Context& Mount() { return *static_cast<Context*>(FuseMount::Context()); }
 
 bool IsCgroup(const std::string& path) {
   std::error_code gone;
@@ -99,51 +93,13 @@ int Write(const char* path, const char* from, size_t size, off_t /*offset*/,
   return result < 0 ? result : static_cast<int>(size);
 }
 
-void* TurnOffCaching(fuse_conn_info* /*connection*/, fuse_config* config) {
-  config->direct_io = 1;
-  config->entry_timeout = 0;
-  config->attr_timeout = 0;
-  return &Mount();
-}
-
 }  // namespace
 
-DmemMount::DmemMount(Dmem& dmem) : state_(new State{dmem, CgroupOf("self", "memory").hierarchy}) {
-  // Mounted here, since libfuse's own mounting may write to the machine's /etc/mtab.
-  const int device = Check(open("/dev/fuse", O_RDWR | O_NONBLOCK | O_CLOEXEC),
-                           "open /dev/fuse, which --dmem needs");
-  fs::create_directories(kDmemMountPoint);
-  const std::string options = fmt::format(
-      "fd={},rootmode=40000,user_id=0,group_id=0,allow_other,default_permissions", device);
-  Check(mount("amvgpu-sim", kDmemMountPoint, "fuse", MS_NOSUID | MS_NODEV, options.c_str()),
-        "mount the dmem cgroups");
-
-  const fuse_operations operations{.getattr = GetAttributes,
-                                   .read = Read,
-                                   .write = Write,
-                                   .readdir = List,
-                                   .init = TurnOffCaching};
-  fuse_args arguments = FUSE_ARGS_INIT(0, nullptr);
-  fuse_opt_add_arg(&arguments, "amvgpu-sim");
-  state_->file_system = fuse_new(&arguments, &operations, sizeof operations, state_.get());
-  fuse_opt_free_args(&arguments);
-  Check(state_->file_system == nullptr
-            ? -1
-            : fuse_mount(state_->file_system, fmt::format("/dev/fd/{}", device).c_str()),
-        "start FUSE");
-}
-
-DmemMount::~DmemMount() {
-  fuse_destroy(state_->file_system);
-  std::free(state_->request.mem);
-}
-
-int DmemMount::fd() const { return fuse_session_fd(fuse_get_session(state_->file_system)); }
-
-void DmemMount::ServeOneRequest() {
-  fuse_session* const session = fuse_get_session(state_->file_system);
-  if (fuse_session_receive_buf(session, &state_->request) > 0)
-    fuse_session_process_buf(session, &state_->request);
+std::unique_ptr<FuseMount> MountDmem(Dmem& dmem) {
+  static Context context{dmem, CgroupOf("self", "memory").hierarchy};
+  const fuse_operations operations{
+      .getattr = GetAttributes, .read = Read, .write = Write, .readdir = List};
+  return std::make_unique<FuseMount>(kDmemMountPoint, operations, &context);
 }
 
 }  // namespace amvgpu::sim

@@ -6,6 +6,7 @@
 #include <charconv>
 #include <sstream>
 #include <stdexcept>
+#include <utility>
 
 namespace amvgpu::sim {
 namespace {
@@ -44,36 +45,38 @@ int CountPartitions(const Model& model, const std::string& mode) {
 
 void AddCard(Machine& machine, const Model& model, const std::string& mode) {
   const int index = static_cast<int>(machine.cards.size());
-  const int partitions = CountPartitions(model, mode);
-  if (index == kMostCards || static_cast<int>(machine.gpus.size()) + partitions > kMostGpus) {
+  int partitions = CountPartitions(model, mode);
+  for (const Card& card : machine.cards)
+    partitions += CountPartitions(*card.model, card.compute_mode);
+  if (index == kMostCards || partitions > kMostGpus) {
     throw std::invalid_argument(
         fmt::format("at most {} cards and {} partitions can be simulated", kMostCards, kMostGpus));
   }
-  Card& card = machine.cards.emplace_back(
+  const Card& card = machine.cards.emplace_back(
       Card{.model = &model,
            .index = index,
            .bus = index + 1,
            .unique_id = model.is_apu() ? 0 : 0x51a0c0ffee000001 + (std::uint64_t{1} << 56) * index,
-           .partition_mode = mode.empty() && model.xccs > 1 ? "SPX" : mode,
-           .partitions = partitions});
+           .compute_mode = mode.empty() && model.xccs > 1 ? "SPX" : mode});
   machine.dmem.AddRegion(card.address(), model.vram_bytes());
-  for (int partition = 0; partition < partitions; ++partition) {
-    const int number = static_cast<int>(machine.gpus.size());
-    machine.gpus.push_back({.card = &card,
-                            .partition = partition,
-                            .id = 1000U + number,
-                            .card_minor = number,
-                            .render_minor = kFirstRenderMinor + number,
-                            .memory = (model.memory_mib / partitions) << 20,
-                            .dmem = model.is_apu() ? nullptr : &machine.dmem});
+}
+
+// Each card gets a minor first. A card that can be divided has its platform devices in every mode.
+void Probe(Machine& machine, const std::vector<Card*>& order) {
+  int minor = 0;
+  for (Card* card : order) card->minors = {minor++};
+  for (Card* card : order) {
+    while (std::ssize(card->minors) < card->model->xccs && minor < machine.kernel.drm_minors)
+      card->minors.push_back(minor++);
   }
+  for (Card* card : order) machine.Divide(*card, card->compute_mode);
 }
 
 }  // namespace
 
 std::string Card::address() const { return fmt::format("0000:{:02x}:00.0", bus); }
 
-Machine::Machine(const std::vector<std::string>& specs) {
+Machine::Machine(const std::vector<std::string>& specs, Kernel settings) : kernel(settings) {
   for (const std::string& spec : specs) {
     std::istringstream fields(spec);
     std::string name;
@@ -87,11 +90,56 @@ Machine::Machine(const std::vector<std::string>& specs) {
     const Model& model = ParseModel(name);
     for (int left = ParseCount(count); left > 0; --left) AddCard(*this, model, mode);
   }
+  std::vector<Card*> order;
+  for (Card& card : cards) order.push_back(&card);
+  Probe(*this, order);
+}
+
+void Machine::Divide(Card& card, const std::string& mode) {
+  for (Gpu& gpu : gpus) gpu.retired = gpu.retired || gpu.card == &card;
+  card.compute_mode = mode;
+  const int partitions = CountPartitions(*card.model, mode);
+  const bool has_own_ids = partitions > 1 && !kernel.is_old;
+  for (int i = 0; i < partitions && i < std::ssize(card.minors); ++i) {
+    gpus.push_back({.card = &card,
+                    .partition = i,
+                    .partitions = partitions,
+                    .id = 1000 + static_cast<std::uint32_t>(gpus.size()),
+                    .unique_id = card.unique_id + (has_own_ids ? (i + 1) << 8 : 0),
+                    .card_minor = card.minors[i],
+                    .render_minor = kFirstRenderMinor + card.minors[i],
+                    .memory = (card.model->memory_mib / partitions) << 20,
+                    .dmem = card.model->is_apu() ? nullptr : &dmem});
+  }
+}
+
+void Machine::Reload(bool reversed) {
+  std::vector<Card*> order;
+  for (Card& card : cards) {
+    order.insert(reversed ? order.begin() : order.end(), &card);
+    card.faults = {.failed_pages = card.faults.failed_pages};  // the card itself stores those
+    if (!card.next_memory_mode.empty()) card.memory_mode = std::exchange(card.next_memory_mode, "");
+    if (card.compute_mode.empty()) continue;
+    card.compute_mode = card.memory_mode == "NPS4"   ? "CPX"
+                        : card.memory_mode == "NPS2" ? "DPX"
+                                                     : "SPX";
+  }
+  Probe(*this, order);
+}
+
+std::vector<std::string> ComputeModesOf(const Card& card) {
+  if (card.memory_mode == "NPS4") return {"QPX", "CPX"};
+  if (card.memory_mode == "NPS2") return {"DPX", "QPX", "CPX"};
+  return {"SPX", "DPX", "QPX", "CPX"};
+}
+
+std::vector<std::string> MemoryModesOf(const Card& card) {
+  return {"NPS1", card.model->gfx_version == 90500 ? "NPS2" : "NPS4"};
 }
 
 Gpu* Machine::FindById(std::uint32_t id) {
   for (Gpu& gpu : gpus) {
-    if (gpu.id == id && !gpu.card->lost) return &gpu;
+    if (gpu.id == id && gpu.present()) return &gpu;
   }
   return nullptr;
 }
@@ -99,7 +147,7 @@ Gpu* Machine::FindById(std::uint32_t id) {
 Gpu* Machine::FindByMinor(unsigned minor) {
   const int wanted = static_cast<int>(minor);
   for (Gpu& gpu : gpus) {
-    if ((gpu.render_minor == wanted || gpu.card_minor == wanted) && !gpu.card->lost) return &gpu;
+    if ((gpu.render_minor == wanted || gpu.card_minor == wanted) && gpu.present()) return &gpu;
   }
   return nullptr;
 }

@@ -17,17 +17,26 @@ inline constexpr unsigned kDrmMajor = 4001;
 inline constexpr int kFirstRenderMinor = 128;
 inline constexpr int kMostGpus = 64;
 
+struct Faults {
+  bool lost = false;
+  bool resetting = false;
+  bool hot = false;
+  int uncorrectable_errors = 0;
+  int corrected_errors = 0;
+  int failed_pages = 0;
+};
+
 struct Card {
   const Model* model;
   int index;
   int bus;
   std::uint64_t unique_id;
-  std::string partition_mode;  // "SPX", "CPX", ...; empty if the model has none
-  int partitions;
-
-  bool lost = false;
-  bool resetting = false;
-  int uncorrectable_errors = 0;
+  std::string compute_mode;  // "SPX", "CPX", ...; empty if the model has none
+  std::string memory_mode = "NPS1";
+  std::string next_memory_mode;  // what a reload of the driver brings
+  std::vector<int> minors;       // of the PCI device, then of the platform devices that got one
+  int busy_percent = 0;
+  Faults faults;
 
   std::string address() const;
 };
@@ -36,21 +45,32 @@ struct Card {
 struct Gpu {
   Card* card;
   int partition;
+  int partitions;  // of its card
   std::uint32_t id;
+  std::uint64_t unique_id;
   int card_minor;
   int render_minor;
   std::uint64_t memory;
   Dmem* dmem;  // null for an APU, whose memory is not in its region
   std::uint64_t used = 0;
+  bool retired = false;  // by a change of mode
 
-  int cus() const { return card->model->cus / card->partitions; }
-  int xccs() const { return card->model->xccs / card->partitions; }
+  bool present() const { return !retired && !card->faults.lost; }
+  int cus() const { return card->model->cus / partitions; }
+  int xccs() const { return card->model->xccs / partitions; }
+};
+
+struct Kernel {
+  // Linux 6.12: any KFD process blocks every switch, partitions share their card's unique id, and
+  // the memory mode cannot be written.
+  bool is_old = false;
+  int drm_minors = kMostGpus;  // a partition that gets none is left out of KFD
 };
 
 // Deques, because others keep pointers to the elements.
 struct Machine {
   // Each spec is MODEL[:COUNT[:PARTITION_MODE]]. Throws std::invalid_argument with the fix.
-  explicit Machine(const std::vector<std::string>& specs);
+  Machine(const std::vector<std::string>& specs, Kernel settings);
   Machine(const Machine&) = delete;
 
   // Null for an unknown or lost GPU.
@@ -58,9 +78,19 @@ struct Machine {
   Gpu* FindByMinor(unsigned minor);
   Card* FindCard(const std::string& address);
 
+  // Replaces the card's GPUs with those of `mode`, at the end of KFD's list.
+  void Divide(Card& card, const std::string& mode);
+  // As unloading and loading amdgpu does. With `reversed`, the cards are probed in reverse order.
+  void Reload(bool reversed);
+
+  const Kernel kernel;
   std::deque<Card> cards;
   std::deque<Gpu> gpus;
   Dmem dmem;  // limits nothing until it is mounted and written to
 };
+
+// Those that the card's memory mode allows.
+std::vector<std::string> ComputeModesOf(const Card& card);
+std::vector<std::string> MemoryModesOf(const Card& card);
 
 }  // namespace amvgpu::sim

@@ -24,6 +24,7 @@ struct Model {
   bool is_rdna() const { return gfx_version >= 100000; }
   bool is_apu() const { return carve_out_mib > 0; }
   std::uint64_t vram_bytes() const { return (is_apu() ? carve_out_mib : memory_mib) << 20; }
+  bool is_virtual_function() const { return name.ends_with("-vf"); }
   bool has_xgmi() const { return !is_rdna(); }
 };
 

@@ -84,11 +84,12 @@ void ReplaceDev(const Machine& machine) {
 
   fs::create_directory("/dev/dri");
   MakeDeviceNode("/dev/kfd", makedev(kKfdMajor, 0));
-  for (const Gpu& gpu : machine.gpus) {
-    MakeDeviceNode(fmt::format("/dev/dri/card{}", gpu.card_minor),
-                   makedev(kDrmMajor, gpu.card_minor));
-    MakeDeviceNode(fmt::format("/dev/dri/renderD{}", gpu.render_minor),
-                   makedev(kDrmMajor, gpu.render_minor));
+  for (const Card& card : machine.cards) {
+    for (const int minor : card.minors) {
+      MakeDeviceNode(fmt::format("/dev/dri/card{}", minor), makedev(kDrmMajor, minor));
+      const int render = kFirstRenderMinor + minor;
+      MakeDeviceNode(fmt::format("/dev/dri/renderD{}", render), makedev(kDrmMajor, render));
+    }
   }
 }
 

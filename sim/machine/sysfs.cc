@@ -6,6 +6,7 @@
 #include <initializer_list>
 #include <vector>
 
+#include "sim/machine/pci_device.h"
 #include "sim/system.h"
 
 namespace amvgpu::sim {
@@ -23,16 +24,9 @@ void WriteProperties(const std::string& path, std::initializer_list<Property> pr
   WriteText(path, text);
 }
 
-template <typename Value>
-void WriteValue(const std::string& path, const Value& value) {
-  WriteText(path, fmt::format("{}\n", value));
-}
-
 std::string NodeFolder(size_t node) {
   return fmt::format("{}/topology/nodes/{}", kKfdFolder, node);
 }
-
-std::string PciFolder(const Card& card) { return "/sys/devices/pci0000:00/" + card.address(); }
 
 struct Link {
   int type;
@@ -76,7 +70,7 @@ std::vector<Link> LinksOf(const Gpu& gpu, const std::vector<const Gpu*>& all) {
   for (size_t i = 0; i < all.size(); ++i) {
     const Card& other = *all[i]->card;
     if (all[i] == &gpu || other.model != gpu.card->model || !other.model->has_xgmi()) continue;
-    const bool partitioned = other.partitions > 1 || gpu.card->partitions > 1;
+    const bool partitioned = all[i]->partitions > 1 || gpu.partitions > 1;
     links.push_back({kXgmi, i + 1, &other == gpu.card ? 13 : partitioned ? 41 : 15});
   }
   return links;
@@ -121,7 +115,7 @@ void WriteGpuNode(size_t node, const Gpu& gpu, const std::vector<Link>& links) {
                                            {"fw_version", 149},
                                            {"capability", 746037888},
                                            {"sdma_fw_version", 19},
-                                           {"unique_id", gpu.card->unique_id},
+                                           {"unique_id", gpu.unique_id},
                                            {"num_xcc", gpu.xccs()}});
   WriteProperties(folder + "/mem_banks/0/properties", {{"heap_type", 1},
                                                        {"size_in_bytes", gpu.memory},
@@ -137,65 +131,16 @@ void WriteGpuNode(size_t node, const Gpu& gpu, const std::vector<Link>& links) {
   WriteValue(folder + "/name", "ip discovery");
 }
 
-void WriteTopology(const Machine& machine) {
-  static int generation = 0;
-  const std::string topology = std::string(kKfdFolder) + "/topology";
-  std::vector<const Gpu*> present;
-  for (const Gpu& gpu : machine.gpus) {
-    if (!gpu.card->lost) present.push_back(&gpu);
-  }
-  // Without an id while it changes, a reader can tell that its scan was torn.
-  std::filesystem::remove(topology + "/generation_id");
-  std::filesystem::remove_all(topology + "/nodes");
-  WriteCpuNode(present.size());
-  for (size_t i = 0; i < present.size(); ++i) {
-    WriteGpuNode(i + 1, *present[i], LinksOf(*present[i], present));
-  }
-  WriteProperties(topology + "/system_properties",
-                  {{"platform_oem", 0}, {"platform_id", 0}, {"platform_rev", 0}});
-  WriteValue(topology + "/generation_id", ++generation);
-}
-
-void WritePciDevice(const Card& card) {
-  const Model& model = *card.model;
-  const std::string folder = PciFolder(card);
-  WriteValue(folder + "/vendor", "0x1002");
-  WriteValue(folder + "/device", fmt::format("{:#06x}", model.device_id));
-  WriteValue(folder + "/subsystem_vendor", "0x1002");
-  WriteValue(folder + "/subsystem_device", fmt::format("{:#06x}", model.device_id));
-  WriteValue(folder + "/revision", fmt::format("{:#04x}", model.revision));
-  WriteValue(folder + "/uevent", "DRIVER=amdgpu\nPCI_SLOT_NAME=" + card.address());
-  WriteValue(folder + "/numa_node", model.is_apu() ? -1 : 0);
-  WriteValue(folder + "/mem_info_vram_total", model.vram_bytes());
-  WriteValue(folder + "/mem_info_gtt_total", (model.is_apu() ? model.memory_mib : 262144) << 20);
-  if (card.unique_id != 0)
-    WriteValue(folder + "/unique_id", fmt::format("{:016x}", card.unique_id));
-  if (!model.board_name.empty()) {
-    WriteValue(folder + "/product_name", model.board_name);
-    WriteValue(folder + "/ras/umc_err_count",
-               fmt::format("ue: {}\nce: 0\nde: 0", card.uncorrectable_errors));
-  }
-  if (!card.partition_mode.empty()) {
-    WriteValue(folder + "/current_compute_partition", card.partition_mode);
-    WriteValue(folder + "/available_compute_partition", "SPX, DPX, QPX, CPX");
-    WriteValue(folder + "/current_memory_partition", "NPS1");
-  }
-  MakeLink(folder + "/subsystem", "/sys/bus/pci");
-  MakeLink(folder + "/driver", "/sys/bus/pci/drivers/amdgpu");
-  MakeLink("/sys/bus/pci/devices/" + card.address(), folder);
-  MakeLink("/sys/bus/pci/drivers/amdgpu/" + card.address(), folder);
-}
-
 // Partition 0 has the PCI device's DRM nodes; the others have a platform device each.
-void WriteDrmNodes(const Gpu& gpu) {
-  constexpr int kPlatformDevicesPerCard = 7;
+void WriteDrmNodes(const Card& card, size_t partition) {
+  constexpr size_t kPlatformDevicesPerCard = 7;
   const std::string device =
-      gpu.partition == 0
-          ? PciFolder(*gpu.card)
-          : fmt::format("/sys/devices/platform/amdgpu_xcp_{}",
-                        gpu.card->index * kPlatformDevicesPerCard + gpu.partition - 1);
-  for (const auto& [kind, minor] :
-       {std::pair{"card", gpu.card_minor}, {"renderD", gpu.render_minor}}) {
+      partition == 0 ? PciFolder(card)
+                     : fmt::format("/sys/devices/platform/amdgpu_xcp_{}",
+                                   card.index * kPlatformDevicesPerCard + partition - 1);
+  std::filesystem::remove_all(device + "/drm");
+  for (const auto& [kind, first] : {std::pair{"card", 0}, {"renderD", kFirstRenderMinor}}) {
+    const int minor = first + card.minors[partition];
     const std::string name = fmt::format("{}{}", kind, minor);
     const std::string folder = fmt::format("{}/drm/{}", device, name);
     WriteValue(folder + "/dev", fmt::format("{}:{}", kDrmMajor, minor));
@@ -209,22 +154,36 @@ void WriteDrmNodes(const Gpu& gpu) {
 
 void PublishSysfs(const Machine& machine) {
   WriteValue("/sys/module/amdgpu/initstate", "live");
+  WriteValue("/sys/module/amdgpu/version", "6.14.14");
+  WriteValue("/sys/module/amdgpu/srcversion", "51A0C0FFEE00000000000001");
   std::filesystem::create_directories(std::string(kKfdFolder) + "/proc");
   MakeLink("/sys/class/kfd/kfd", kKfdFolder);
-  for (const Card& card : machine.cards) WritePciDevice(card);
-  for (const Gpu& gpu : machine.gpus) WriteDrmNodes(gpu);
-  PublishMemoryUse(machine);
-  WriteTopology(machine);
+  for (const Card& card : machine.cards) {
+    PublishPciDevice(card, machine.kernel);
+    for (size_t partition = 0; partition < card.minors.size(); ++partition)
+      WriteDrmNodes(card, partition);
+  }
+  PublishUse(machine);
+  PublishTopology(machine);
 }
 
-void PublishMemoryUse(const Machine& machine) {
-  for (const Card& card : machine.cards) {
-    std::uint64_t used = 0;
-    for (const Gpu& gpu : machine.gpus) {
-      if (gpu.card == &card && !card.model->is_apu()) used += gpu.used;
-    }
-    WriteValue(PciFolder(card) + "/mem_info_vram_used", used);
+void PublishTopology(const Machine& machine) {
+  static int generation = 0;
+  const std::string topology = std::string(kKfdFolder) + "/topology";
+  std::vector<const Gpu*> present;
+  for (const Gpu& gpu : machine.gpus) {
+    if (gpu.present()) present.push_back(&gpu);
   }
+  // Without an id while it changes, a reader can tell that its scan was torn.
+  std::filesystem::remove(topology + "/generation_id");
+  std::filesystem::remove_all(topology + "/nodes");
+  WriteCpuNode(present.size());
+  for (size_t i = 0; i < present.size(); ++i) {
+    WriteGpuNode(i + 1, *present[i], LinksOf(*present[i], present));
+  }
+  WriteProperties(topology + "/system_properties",
+                  {{"platform_oem", 0}, {"platform_id", 0}, {"platform_rev", 0}});
+  WriteValue(topology + "/generation_id", ++generation);
 }
 
 }  // namespace amvgpu::sim

@@ -9,10 +9,8 @@ namespace amvgpu::sim {
 
 inline constexpr const char* kKfdFolder = "/sys/devices/virtual/kfd/kfd";
 
-// Writes everything, and again after a fault. Lost cards leave the KFD topology.
 void PublishSysfs(const Machine& machine);
-
-// Writes only the cards' memory counters.
-void PublishMemoryUse(const Machine& machine);
+// Only KFD's topology, without the lost cards.
+void PublishTopology(const Machine& machine);
 
 }  // namespace amvgpu::sim

@@ -1,6 +1,7 @@
 #include "sim/supervisor/control.h"
 
 #include <fmt/core.h>
+#include <linux/kfd_ioctl.h>
 #include <sys/ioctl.h>
 
 #include <array>
@@ -8,6 +9,7 @@
 #include <sstream>
 #include <stdexcept>
 
+#include "sim/machine/pci_device.h"
 #include "sim/machine/sysfs.h"
 
 namespace amvgpu::sim {
@@ -17,28 +19,54 @@ namespace {
 constexpr size_t kBufferBytes = 4 << 20;
 constexpr long kRefused = 1;
 
-void ApplyFault(Machine& machine, const std::string& address, const std::string& fault) {
-  Card* const card = machine.FindCard(address);
-  if (card == nullptr) {
-    std::string known;
-    for (const Card& other : machine.cards) known += " " + other.address();
-    throw std::invalid_argument(fmt::format("no card is at '{}'; the cards are{}", address, known));
-  }
+Card& FindCard(Machine& machine, const std::string& address) {
+  if (Card* const card = machine.FindCard(address)) return *card;
+  std::string known;
+  for (const Card& other : machine.cards) known += " " + other.address();
+  throw std::invalid_argument(fmt::format("no card is at '{}'; the cards are{}", address, known));
+}
+
+Faults With(Faults faults, const std::string& fault, const Model& model) {
+  const auto count = [&](int& errors) {
+    if (model.is_rdna()) throw std::invalid_argument("this model reports no ECC errors");
+    ++errors;
+  };
   if (fault == "lost") {
-    card->lost = true;
-  } else if (fault == "ecc") {
-    if (card->model->is_rdna()) throw std::invalid_argument("this model reports no ECC errors");
-    ++card->uncorrectable_errors;
+    faults.lost = true;
   } else if (fault == "reset") {
-    card->resetting = true;
+    faults.resetting = true;
+  } else if (fault == "hot") {
+    faults.hot = true;
+  } else if (fault == "ecc") {
+    count(faults.uncorrectable_errors);
+  } else if (fault == "corrected") {
+    count(faults.corrected_errors);
+  } else if (fault == "bad-page") {
+    count(faults.failed_pages);
   } else if (fault == "clear") {
-    card->lost = false;
-    card->resetting = false;
-    card->uncorrectable_errors = 0;
+    faults = {};
   } else {
-    throw std::invalid_argument(
-        fmt::format("unknown fault '{}'; use lost, ecc, reset or clear", fault));
+    throw std::invalid_argument(fmt::format("unknown fault '{}'; use {}", fault, kFaultNames));
   }
+  return faults;
+}
+
+void ApplyFault(Machine& machine, Driver& driver, Card& card, const std::string& fault) {
+  const Faults before = std::exchange(card.faults, With(card.faults, fault, *card.model));
+  PublishPciDevice(card, machine.kernel);
+  if (card.faults.lost != before.lost) PublishTopology(machine);
+  if (card.faults.resetting != before.resetting)
+    driver.Announce(card,
+                    before.resetting ? KFD_SMI_EVENT_GPU_POST_RESET : KFD_SMI_EVENT_GPU_PRE_RESET,
+                    "1 simulated");
+  if (card.faults.hot && !before.hot) driver.Announce(card, KFD_SMI_EVENT_THERMAL_THROTTLE, "1:1");
+}
+
+void Reload(Machine& machine, Driver& driver, bool reversed) {
+  if (const std::vector<pid_t> users = driver.Processes(); !users.empty())
+    throw std::invalid_argument(
+        fmt::format("the driver is in use by process {}", fmt::join(users, ", ")));
+  machine.Reload(reversed);
   PublishSysfs(machine);
 }
 
@@ -68,8 +96,10 @@ void ServeControl(Machine& machine, Driver& driver, const Caller& caller, std::u
   try {
     if (subject == "status" && fault.empty()) {
       answer = driver.Status();
+    } else if (subject == "reload") {
+      Reload(machine, driver, fault == "renumber");
     } else {
-      ApplyFault(machine, subject, fault);
+      ApplyFault(machine, driver, FindCard(machine, subject), fault);
     }
   } catch (const std::invalid_argument& refusal) {
     answer = refusal.what();

@@ -21,6 +21,7 @@
 #include "sim/supervisor/control.h"
 #include "sim/supervisor/device_nodes.h"
 #include "sim/supervisor/filter.h"
+#include "sim/supervisor/mode_files.h"
 
 namespace amvgpu::sim {
 namespace {
@@ -124,24 +125,27 @@ void ServeOneCall(Machine& machine, Driver& driver, const Fd& listener) {
 int Supervise(Machine& machine, bool with_dmem, const std::vector<std::string>& command) {
   const mode_t callers_umask = umask(022);
   EnterSandbox(machine);
-  std::optional<DmemMount> dmem;
-  if (with_dmem) dmem.emplace(machine.dmem);
+  Driver driver(machine);
+  const std::array mounts = {MountModeFiles(machine, driver),
+                             with_dmem ? MountDmem(machine.dmem) : nullptr};
   umask(callers_umask);
   const Child child = Launch(command);
   umask(022);
   const Fd signals = CatchSignals();
   Tune(child.listener);
 
-  Driver driver(machine);
-  std::array<pollfd, 4> ready = {{{child.ended.get(), POLLIN, 0},
+  std::array<pollfd, 5> ready = {{{child.ended.get(), POLLIN, 0},
                                   {child.listener.get(), POLLIN, 0},
                                   {signals.get(), POLLIN, 0},
-                                  {dmem ? dmem->fd() : -1, POLLIN, 0}}};
+                                  {mounts[0] ? mounts[0]->fd() : -1, POLLIN, 0},
+                                  {mounts[1] ? mounts[1]->fd() : -1, POLLIN, 0}}};
   while (ready[0].revents == 0) {
     if (poll(ready.data(), ready.size(), driver.Tick()) <= 0) continue;
     if ((ready[1].revents & POLLIN) != 0) ServeOneCall(machine, driver, child.listener);
     if (ready[2].revents != 0) PassSignalOn(signals, child.pid);
-    if ((ready[3].revents & POLLIN) != 0) dmem->ServeOneRequest();
+    for (size_t i = 0; i < mounts.size(); ++i) {
+      if ((ready[3 + i].revents & POLLIN) != 0) mounts[i]->ServeOneRequest();
+    }
   }
   int status = 0;
   Check(waitpid(child.pid, &status, 0), "wait for the command");

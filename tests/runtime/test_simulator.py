@@ -1,6 +1,7 @@
 """amvgpu-sim, under the real HIP runtime."""
 import json
 import os
+import re
 
 import pytest
 
@@ -41,6 +42,23 @@ def test_faults_change_what_one_card_reports():
         amvgpu-sim fault 0000:01:00.0 ecc; grep -h ue /sys/bus/pci/devices/*/ras/umc_err_count
         amvgpu-sim fault 0000:01:00.0 reset; probe gem=1 2>/dev/null""", ["mi300x:2"])
     assert results(done.stdout) == ["1", "2", "1", "0", "EBADF"]
+
+
+@pytest.mark.skipif(not os.access("/dev/fuse", os.R_OK | os.W_OK), reason="needs FUSE")
+def test_a_mode_is_switched_as_the_kernel_does():
+    done = simulate("""
+        mode=/sys/bus/pci/devices/0000:01:00.0/current_compute_partition
+        ! echo TPX >$mode
+        probe count hold >/run/out & held /run/out
+        ! echo DPX >$mode
+        echo SPX >$mode
+        kill -9 $!; wait
+        echo DPX >$mode; cat $mode
+        awk '/drm_render_minor/ { print $2 }' /sys/class/kfd/kfd/topology/nodes/*/properties
+        probe count total""", ["mi300x:2"])
+    assert re.findall("write error: (.*)", done.stderr) == ["Invalid argument",
+                                                            "Device or resource busy"]
+    assert done.stdout.split() == ["DPX", "129", "128", "130", "count:", "3", "total:", "196592"]
 
 
 def test_the_commands_status_is_returned_and_the_machine_is_left_alone():
