@@ -13,8 +13,8 @@ include(cmake/dependencies.cmake)
 include(cmake/targets.cmake)
 
 # From the bottom row up; docs/architecture.md gives the rule.
-foreach(folder base model policy hardware kube http health coordinator
-               proto hook/libamvgpu daemon cli sim)
+foreach(folder base model policy hardware kube http proto partition health
+               coordinator hook/libamvgpu daemon cli sim)
   add_subdirectory(${folder})
 endforeach()
 

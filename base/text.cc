@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <cctype>
+
 namespace amvgpu {
 
 std::string_view Trim(std::string_view text) {
@@ -57,6 +60,13 @@ std::string Quote(std::string_view text) {
     }
   }
   return quoted + (text.size() > kLongest ? "...\"" : "\"");
+}
+
+bool HasShape(std::string_view text, std::string_view pattern) {
+  return std::equal(
+      text.begin(), text.end(), pattern.begin(), pattern.end(), [](char c, char shape) {
+        return shape == 'h' ? std::isxdigit(static_cast<unsigned char>(c)) != 0 : c == shape;
+      });
 }
 
 }  // namespace amvgpu

@@ -20,6 +20,9 @@ std::vector<std::string> SplitList(std::string_view text, char separator = ',');
 
 std::string Join(const std::vector<std::string>& pieces, std::string_view separator);
 
+// In `pattern`, "h" stands for a hexadecimal digit.
+bool HasShape(std::string_view text, std::string_view pattern);
+
 // Someone else's text, made safe and short enough to stand in a message.
 std::string Quote(std::string_view text);
 

@@ -21,15 +21,30 @@ json::array ToJsonPatch(const Admission& admission, const json::value& object,
     patch.push_back({{"op", "add"}, {"path", path}, {"value", std::move(value)}});
   };
   if (admission.set_scheduler) add("/spec/schedulerName", json::string(admitted.scheduler));
+  const auto remove = [&](const std::string& path) {
+    patch.push_back({{"op", "remove"}, {"path", path}});
+  };
   const size_t init_containers = AsArray(At(object, {"spec", "initContainers"})).size();
-  for (const auto& [i, name, value] : admission.add_limits) {
-    const bool is_init = i < init_containers;
-    add(fmt::format("/spec/{}/{}/resources/limits/{}", is_init ? "initContainers" : "containers",
-                    is_init ? i : i - init_containers, PointerStep(name)),
-        json::string(value));
+  const auto path_of = [&](const Admission::Limit& limit, const char* list) {
+    const bool is_init = limit.container < init_containers;
+    return fmt::format("/spec/{}/{}/resources/{}/{}", is_init ? "initContainers" : "containers",
+                       is_init ? limit.container : limit.container - init_containers, list,
+                       PointerStep(limit.name));
+  };
+  for (const Admission::Limit& limit : admission.add_limits)
+    add(path_of(limit, "limits"), json::string(limit.value));
+  for (const Admission::Limit& limit : admission.drop_limits) {
+    remove(path_of(limit, "limits"));
+    remove(path_of(limit, "requests"));  // the API server has copied it there
   }
-  for (const std::string& key : admission.drop_annotations) {
-    patch.push_back({{"op", "remove"}, {"path", "/metadata/annotations/" + PointerStep(key)}});
+  const auto annotation = [](const std::string& key) {
+    return "/metadata/annotations/" + PointerStep(key);
+  };
+  for (const std::string& key : admission.drop_annotations) remove(annotation(key));
+  if (!admission.add_profile.empty()) {
+    if (At(object, {"metadata", "annotations"}).is_null())
+      add("/metadata/annotations", json::object());
+    add(annotation(names::kUseProfile), json::string(admission.add_profile));
   }
   if (admission.add_gate) {
     json::array gates = AsArray(At(object, {"spec", "schedulingGates"}));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/collections.h"
 #include "base/log.h"
 #include "daemon/inventory/offer.h"
 
@@ -45,10 +46,15 @@ void PrintTable(const Inventory& inventory) {
 }  // namespace
 
 Status Inspect(const PluginOptions& options, bool as_json) {
-  ASSIGN_OR_RETURN(const Discovery found, SurveyGpus(options.hardware));
+  ASSIGN_OR_RETURN(const Discovery found, Surveyor(options.hardware).Survey());
   for (const std::string& problem : found.problems) log::Warning("{}", problem);
   for (const std::string& warning : ExplainIdleExclusions(found.gpus, options.offer))
     log::Warning("{}", warning);
+  for (const Gpu& gpu : found.gpus) {
+    if (gpu.missing_partitions > 0 && FindBy(found.gpus, &Gpu::address, gpu.address) == &gpu)
+      log::Warning("the driver does not list {} of the partitions of {}", gpu.missing_partitions,
+                   gpu.address);
+  }
   Liveness liveness;
   liveness.RecordScan(found.gpus);
   const Inventory inventory = MakeOffer(liveness.Verdicts(), options.offer);

@@ -9,7 +9,7 @@
 #include "daemon/inspect.h"
 #include "daemon/options/command_line.h"
 #include "daemon/plugin.h"
-#include "hardware/smi.h"
+#include "hardware/smi/helper.h"
 
 namespace amvgpu {
 namespace {
@@ -57,8 +57,8 @@ int Fail(const Status& status, int exit_status) {
 
 int main(int argc, char** argv) {
   const std::vector<std::string> arguments(argv + 1, argv + argc);
-  if (arguments.size() == 2 && arguments[0] == amvgpu::kSmiHelperCommand)
-    return amvgpu::ReportSmiNames(arguments[1]);
+  if (arguments.size() >= 2 && arguments[0] == amvgpu::kSmiHelperCommand)
+    return amvgpu::RunSmiHelper({arguments.begin() + 1, arguments.end()});
   const auto command = amvgpu::ParseCommandLine(arguments);
   if (!command.ok()) return amvgpu::Fail(command.status(), amvgpu::kBadUsage);
   const amvgpu::Status status = amvgpu::Run(*command);

@@ -9,11 +9,16 @@
 #include "daemon/allocation/exclusive_allocator.h"
 #include "daemon/allocation/slice_allocator.h"
 #include "daemon/cluster/collector.h"
+#include "daemon/cluster/fault_clearer.h"
+#include "daemon/cluster/health_reporter.h"
 #include "daemon/cluster/pod_reporter.h"
 #include "daemon/cluster/publisher.h"
 #include "daemon/inventory/monitor.h"
-#include "daemon/kubelet/registrar.h"
+#include "daemon/kubelet/registrars.h"
 #include "daemon/limits/usage_watch.h"
+#include "daemon/metrics/allocation_meter.h"
+#include "daemon/metrics/node_metrics.h"
+#include "hardware/kfd_usage.h"
 #include "http/server.h"
 
 namespace amvgpu {
@@ -69,31 +74,59 @@ Status RunPlugin(const PluginOptions& options, const std::function<void()>& wait
   kube::Events events(client.get(), "amvgpu-plugin", options.node_name);
   InventoryMonitor inventory(options, events);
 
-  std::optional<NodeView> view;
-  std::optional<Publisher> publisher;
-  if (client) {
-    view.emplace(*client, options.node_name);
-    publisher.emplace(*client, *view, inventory);
-  }
-
-  ExclusiveAllocator exclusive(options, inventory);
+  const auto view = client ? std::make_unique<NodeView>(*client, options.node_name) : nullptr;
   std::optional<Slicing> slicing;
   if (options.offer.mode != Mode::kExclusive) {
     ASSIGN_OR_RETURN(std::unique_ptr<GrantStore> store, OpenStore(options));
     slicing.emplace(options, inventory, *client, *view, events, std::move(store));
   }
-
+  const Census census(options, view.get(), slicing ? slicing->store.get() : nullptr);
+  const Partitioner partitioner({options, inventory, census, events, client.get(), view.get()});
+  const HealthReporter health_reporter(inventory, census, events);
   const UsageWatch usage_watch(options, inventory, slicing ? &slicing->watch : nullptr, events);
-  const Registrar registrar(options.kubelet_dir, inventory,
-                            slicing ? static_cast<Allocator&>(slicing->allocator) : exclusive);
+  std::optional<Publisher> publisher;
+  std::optional<FaultClearer> fault_clearer;
+  if (client) {
+    publisher.emplace(options, *client, *view, inventory, partitioner,
+                      slicing ? &slicing->dmem : nullptr);
+    fault_clearer.emplace(*client, *view, inventory, events);
+  }
+
+  ExclusiveAllocator exclusive(options, inventory);
+  AllocationMeter meter;
+  AllocationMeter::Metered for_gpus(
+      meter, slicing ? static_cast<Allocator&>(slicing->allocator) : exclusive);
+  AllocationMeter::Metered for_profiles(meter, exclusive);
+  const Registrars registrars(options.kubelet_dir, inventory, for_gpus, for_profiles);
+
   const auto readiness = [&] {
     RETURN_IF_ERROR(inventory.Readiness());
-    RETURN_IF_ERROR(registrar.Readiness());
+    RETURN_IF_ERROR(registrars.Readiness());
     return !slicing || view->synced() ? OkStatus()
                                       : Unavailable("the API server has not answered yet");
   };
-  ASSIGN_OR_RETURN(const auto probes,
-                   http::Server::Start({options.probe_address}, http::ProbeRoutes(readiness)));
+  const auto scrape = [&](const std::string& /*body*/) {
+    const std::shared_ptr<const Inventory> current = inventory.inventory();
+    const PartitionReport partitions = partitioner.report();
+    http::Metrics metrics;
+    WriteNodeMetrics({.node = options.node_name,
+                      .ready = readiness().ok(),
+                      .inventory = *current,
+                      .cards = DescribeCards(*current, inventory.checkup().cards, partitions.boards,
+                                             partitions.progress),
+                      .samples = inventory.samples(),
+                      .occupants = census.Take(*current),
+                      .processes = HasKfdUsage(options.hardware.sysfs_root)
+                                       ? std::optional(usage_watch.processes())
+                                       : std::nullopt},
+                     metrics);
+    meter.Write(options.node_name, metrics);
+    return std::move(metrics).ToResponse();
+  };
+  std::vector<http::Route> routes = http::ProbeRoutes(readiness);
+  routes.push_back({http::Route::Method::kGet, "/metrics", scrape});
+  ASSIGN_OR_RETURN(const auto server,
+                   http::Server::Start({options.probe_address}, std::move(routes)));
   wait();
   return OkStatus();
 }

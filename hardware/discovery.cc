@@ -17,6 +17,7 @@ namespace amvgpu {
 namespace {
 
 constexpr std::uint64_t kXgmiLink = 11;
+constexpr int kMostDies = 8;
 
 std::string FormatAddress(std::uint64_t domain, std::uint64_t location) {
   return fmt::format("{:04x}:{:02x}:{:02x}.{}", domain, location >> 8 & 0xff, location >> 3 & 31,
@@ -51,6 +52,7 @@ StatusOr<Gpu> FromKfd(const KfdNode& node, const KfdTopology& topology) {
           .memory = SumVram(node),
           // Not arrays times CUs per array, which counts fused-off CUs.
           .cus = Cus{small("simd_per_cu") > 0 ? small("simd_count") / small("simd_per_cu") : 0},
+          .simds = small("simd_count"),
           .xccs = std::max(1, small("num_xcc")),
           .compute_queues = small("num_cp_queues")};
   if (gpu.cus < Cus{1} || gpu.cus > Cus{kMostCus} || gpu.render_minor == 0) {
@@ -128,7 +130,29 @@ void AddPciFacts(const std::string& sysfs_root, int partitions, Gpu& gpu) {
   }
   if (const std::string nps = ToLower(text("current_memory_partition")); nps.starts_with("nps"))
     gpu.memory_mode = nps;
-  gpu.name = ProductName(gpu, text("product_name"));
+  gpu.serial = text("unique_id");
+  if (gpu.serial.find_first_not_of('0') == std::string::npos) gpu.serial.clear();
+  gpu.board_name = text("product_name");
+  gpu.name = ProductName(gpu, gpu.board_name);
+
+  // In CPX there is one for each compute die, and each has an equal share of the memory.
+  int expected = PartitionsIn(gpu.partition_mode);
+  if (expected == 0 && gpu.memory > Bytes{})
+    expected = static_cast<int>(
+        std::min<std::int64_t>((vram.count + gpu.memory.count / 2) / gpu.memory.count, kMostDies));
+  gpu.missing_partitions = std::max(0, expected - partitions);
+}
+
+// Where sysfs gives no size, the cards of one product still have as many partitions as each other.
+void CompareWithSiblings(const std::vector<Gpu>& gpus,
+                         std::map<std::string, std::set<int>>& partitions, Gpu& gpu) {
+  for (const Gpu& other : gpus) {
+    if (!gpu.is_partition() || other.device_id != gpu.device_id ||
+        other.partition_mode != gpu.partition_mode)
+      continue;
+    const auto more = std::ssize(partitions[other.address]) - std::ssize(partitions[gpu.address]);
+    gpu.missing_partitions = std::max(gpu.missing_partitions, static_cast<int>(more));
+  }
 }
 
 std::vector<std::string> XgmiPeers(const Gpu& gpu, const KfdTopology& topology,
@@ -163,6 +187,7 @@ StatusOr<Discovery> DiscoverGpus(const std::string& sysfs_root) {
     AddPciFacts(sysfs_root, static_cast<int>(partitions[gpu.address].size()), gpu);
     gpu.xgmi_peers = XgmiPeers(gpu, topology, found.gpus);
   }
+  for (Gpu& gpu : found.gpus) CompareWithSiblings(found.gpus, partitions, gpu);
   std::sort(found.gpus.begin(), found.gpus.end(), [](const Gpu& a, const Gpu& b) {
     return std::tie(a.address, a.partition, a.kfd_node) <
            std::tie(b.address, b.partition, b.kfd_node);

@@ -5,8 +5,6 @@
 #include <fcntl.h>
 #include <xf86drm.h>
 
-#include <thread>
-
 #include "base/files.h"
 
 namespace amvgpu {
@@ -14,10 +12,12 @@ namespace {
 
 // Not through an amdgpu_device: making one takes a global lock, so one hung GPU would stop all.
 template <typename Answer>
-bool Query(const Descriptor& node, std::uint32_t query, Answer& answer) {
+bool Query(const Descriptor& node, std::uint32_t query, Answer& answer,
+           std::uint32_t firmware_type = 0) {
   drm_amdgpu_info request{.return_pointer = reinterpret_cast<std::uintptr_t>(&answer),
                           .return_size = sizeof answer,
                           .query = query};
+  request.query_fw.fw_type = firmware_type;
   return drmCommandWrite(node.get(), DRM_AMDGPU_INFO, &request, sizeof request) == 0;
 }
 
@@ -31,7 +31,24 @@ std::string MarketingName(const Descriptor& node) {
   return name;
 }
 
-StatusOr<DrmFacts> Ask(const std::string& path, bool with_name) {
+std::map<std::string, std::uint32_t> Firmware(const Descriptor& node) {
+  const std::map<std::string, std::uint32_t> blocks = {
+      {"VCE", AMDGPU_INFO_FW_VCE},     {"UVD", AMDGPU_INFO_FW_UVD},
+      {"MC", AMDGPU_INFO_FW_GMC},      {"ME", AMDGPU_INFO_FW_GFX_ME},
+      {"PFP", AMDGPU_INFO_FW_GFX_PFP}, {"CE", AMDGPU_INFO_FW_GFX_CE},
+      {"RLC", AMDGPU_INFO_FW_GFX_RLC}, {"MEC", AMDGPU_INFO_FW_GFX_MEC},
+      {"SMC", AMDGPU_INFO_FW_SMC},     {"SDMA0", AMDGPU_INFO_FW_SDMA}};
+  std::map<std::string, std::uint32_t> versions;
+  for (const auto& [block, type] : blocks) {
+    drm_amdgpu_info_firmware firmware{};
+    if (!Query(node, AMDGPU_INFO_FW_VERSION, firmware, type)) continue;
+    versions[block + ".fw"] = firmware.ver;
+    versions[block + ".feat"] = firmware.feature;
+  }
+  return versions;
+}
+
+StatusOr<DrmFacts> Ask(const std::string& path, bool in_full) {
   const Descriptor node(open(path.c_str(), O_RDWR | O_CLOEXEC));
   if (!node) return SystemError("open", path);
   std::uint32_t working = 0;
@@ -45,7 +62,9 @@ StatusOr<DrmFacts> Ask(const std::string& path, bool with_name) {
   constexpr std::uint64_t kVirtualFunctionMode = 0x100;
   return DrmFacts{.is_apu = (device.ids_flags & AMDGPU_IDS_FLAGS_FUSION) != 0,
                   .is_virtual_function = (device.ids_flags & kModeMask) == kVirtualFunctionMode,
-                  .name = with_name ? MarketingName(node) : ""};
+                  .family = static_cast<int>(device.family),
+                  .name = in_full ? MarketingName(node) : "",
+                  .firmware = in_full ? Firmware(node) : std::map<std::string, std::uint32_t>()};
 }
 
 }  // namespace
@@ -59,22 +78,16 @@ std::vector<std::string> DrmNodes(const Gpu& gpu) {
 
 std::vector<StatusOr<DrmFacts>> RenderNodeProber::Probe(const std::vector<Gpu>& gpus,
                                                         Duration patience) {
-  const Deadline deadline = After(patience);
-  std::vector<std::string> paths;
+  std::vector<PatientCalls<StatusOr<DrmFacts>>::Call> calls;
   for (const Gpu& gpu : gpus) {
-    const std::string& path = paths.emplace_back(dev_root_ + "/" + RenderNode(gpu));
-    auto& answer = asked_[path];
-    if (answer.valid() && answer.wait_for(Duration(0)) != std::future_status::ready) continue;
-    std::packaged_task<StatusOr<DrmFacts>()> task(
-        [path, with_name = with_names_] { return Ask(path, with_name); });
-    answer = task.get_future();
-    std::thread(std::move(task)).detach();
+    const std::string path = dev_root_ + "/" + RenderNode(gpu);
+    calls.push_back({path, [path, in_full = in_full_] { return Ask(path, in_full); }});
   }
+  const auto answers = calls_.Run(calls, patience);
   std::vector<StatusOr<DrmFacts>> results;
-  for (const std::string& path : paths) {
-    const bool answered = asked_[path].wait_until(deadline) == std::future_status::ready;
-    results.push_back(answered ? asked_[path].get() : Unavailable("{} hangs", path));
-  }
+  results.reserve(calls.size());
+  for (size_t i = 0; i < calls.size(); ++i)
+    results.push_back(answers[i].value_or(Unavailable("{} hangs", calls[i].key)));
   return results;
 }
 

@@ -1,12 +1,12 @@
 // Asks a GPU's render node, through libdrm.
 #pragma once
 
-#include <future>
 #include <map>
 #include <string>
 #include <vector>
 
 #include "base/clock.h"
+#include "base/patient_calls.h"
 #include "base/status.h"
 #include "model/gpu.h"
 
@@ -20,15 +20,18 @@ inline constexpr const char* kKfdNode = "kfd";
 struct DrmFacts {
   bool is_apu = false;
   bool is_virtual_function = false;
+  int family = 0;
+  // Only if asked in full.
   std::string name;
+  std::map<std::string, std::uint32_t> firmware;
 };
 
 // Asks render nodes on threads of their own, because a hung GPU blocks its caller in the kernel.
 // Opening a node wakes a sleeping card; none stays open. Not thread-safe.
 class RenderNodeProber {
  public:
-  RenderNodeProber(std::string dev_root, bool with_names)
-      : dev_root_(std::move(dev_root)), with_names_(with_names) {}
+  RenderNodeProber(std::string dev_root, bool in_full)
+      : dev_root_(std::move(dev_root)), in_full_(in_full) {}
 
   // One result for each GPU: an error unless it is alive and answers in time. A node that has
   // not answered an earlier call yet is not opened again.
@@ -37,8 +40,8 @@ class RenderNodeProber {
 
  private:
   const std::string dev_root_;
-  const bool with_names_;
-  std::map<std::string, std::shared_future<StatusOr<DrmFacts>>> asked_;  // by path
+  const bool in_full_;
+  PatientCalls<StatusOr<DrmFacts>> calls_;
 };
 
 }  // namespace amvgpu

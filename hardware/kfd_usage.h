@@ -18,6 +18,9 @@ struct ProcessUsage {
 // Whether the driver keeps these counters.
 bool HasKfdUsage(const std::string& sysfs_root);
 
+// All that have opened /dev/kfd. They stay listed until they end.
+std::vector<int> ListKfdProcesses(const std::string& sysfs_root);
+
 // Only processes that hold any.
 std::vector<ProcessUsage> ReadKfdUsage(const std::string& sysfs_root);
 

@@ -1,9 +1,12 @@
 // Discovery from all sources: sysfs, and then what libdrm and ROCm SMI add to it.
 #pragma once
 
+#include <map>
+#include <optional>
 #include <string>
 
 #include "hardware/discovery.h"
+#include "hardware/drm.h"
 
 namespace amvgpu {
 
@@ -11,9 +14,28 @@ struct HardwareSources {
   std::string sysfs_root = "/sys";
   std::string dev_root = "/dev";
   std::string smi_library = "librocm_smi64.so.1";  // "" for none
+
+  // The libraries know only this machine, so they can say nothing of a tree copied from another.
+  bool AreThisMachines() const;
 };
 
-// A library that is missing or fails costs only its share: the names, and the APU and VF flags.
-StatusOr<Discovery> SurveyGpus(const HardwareSources& sources);
+// A library that is missing or fails costs only its share: the names, the firmware, and the APU and
+// VF flags. Each card is asked about once, so a later survey cannot hang. Not thread-safe.
+class Surveyor {
+ public:
+  explicit Surveyor(const HardwareSources& sources)
+      : sources_(sources), prober_(sources.dev_root, /*in_full=*/true) {}
+
+  StatusOr<Discovery> Survey();
+
+ private:
+  void AskLibraries(const std::vector<Gpu>& gpus);
+
+  const HardwareSources& sources_;
+  RenderNodeProber prober_;
+  // By PCI address.
+  std::map<std::string, std::string> smi_names_;
+  std::map<std::string, DrmFacts> drm_facts_;
+};
 
 }  // namespace amvgpu

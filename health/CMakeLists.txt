@@ -1,1 +1,1 @@
-amvgpu_library(health PUBLIC amvgpu_model)
+amvgpu_library(health PUBLIC amvgpu_hardware PRIVATE amvgpu_proto)

@@ -18,6 +18,8 @@ void Liveness::RecordScan(const std::vector<Gpu>& found) {
   std::stable_sort(gpus.begin(), gpus.end(),
                    [](const Gpu& a, const Gpu& b) { return a.address < b.address; });
   gpus_ = std::move(gpus);
+  std::erase_if(probes_,
+                [&](const auto& entry) { return FindBy(gpus_, &Gpu::id, entry.first) == nullptr; });
 }
 
 void Liveness::RecordProbe(const std::string& id, const Status& result) {
@@ -39,12 +41,18 @@ std::string Liveness::ProbeFault(const std::string& address) const {
   return "";
 }
 
+CardHealth Liveness::HealthOf(const std::string& address) const {
+  const Gpu* const first = FindBy(gpus_, &Gpu::address, address);
+  if (first != nullptr && missing_.contains(first->id))
+    return {.fault = "the driver no longer lists it", .missing = true};
+  return {ProbeFault(address)};
+}
+
 std::vector<Verdict> Liveness::Verdicts() const {
   std::vector<Verdict> verdicts;
   verdicts.reserve(gpus_.size());
   for (const Gpu& gpu : gpus_) {
-    std::string fault =
-        missing_.contains(gpu.id) ? "the driver no longer lists it" : ProbeFault(gpu.address);
+    std::string fault = HealthOf(gpu.address).fault;
     if (fault.empty() && gpu.memory == Bytes{}) fault = "the driver does not state its memory size";
     verdicts.push_back({gpu, fault});
   }

@@ -8,6 +8,7 @@
 
 #include "base/status.h"
 #include "model/gpu.h"
+#include "model/node_status.h"
 
 namespace amvgpu {
 
@@ -29,6 +30,7 @@ class Liveness {
 
   void RecordProbe(const std::string& id, const Status& result);
 
+  CardHealth HealthOf(const std::string& address) const;
   // A failing render node condemns all partitions of its card, and no other card.
   std::vector<Verdict> Verdicts() const;
 

@@ -75,6 +75,13 @@ json::value MetadataPatch(const Tags& annotations, const std::string& uid, const
   return json::object{{"metadata", metadata}};
 }
 
+json::value EvictionOf(const PodName& pod, const std::string& uid) {
+  return {{"apiVersion", "policy/v1"},
+          {"kind", "Eviction"},
+          {"metadata", json::object{{"name", pod.name}}},
+          {"deleteOptions", json::object{{"preconditions", json::object{{"uid", uid}}}}}};
+}
+
 StatusOr<json::value> Client::Call(const HttpRequest& request) {
   std::string body;
   const auto collect = [&](long, std::string_view piece) {

@@ -26,6 +26,9 @@ json::object ToJsonObject(const Tags& tags);
 json::value MetadataPatch(const Tags& annotations, const std::string& uid = "",
                           const Tags& labels = {});
 
+// The body for PodPath(pod) + "/eviction". It fails on a newer pod of the same name.
+json::value EvictionOf(const PodName& pod, const std::string& uid);
+
 // The Kubernetes API. Thread-safe.
 //
 // 404 gives kNotFound, 409 kAborted, 410 kOutOfRange, 401 and 403 kPermissionDenied, and other

@@ -22,24 +22,37 @@ void Events::WarnPod(const PodName& pod, const std::string& uid, const std::stri
   Warn({"v1", "Pod", pod, uid}, reason, message);
 }
 
+// `kubectl describe node` finds events by the node's name in place of its UID, as kubelet's have.
+Events::Subject Events::ThisNode() const { return {"v1", "Node", {"", node_}, node_}; }
+
 void Events::WarnNode(const std::string& reason, const std::string& message) {
-  // `kubectl describe node` finds events by the node's name in place of its UID, as kubelet's have.
-  Warn({"v1", "Node", {"", node_}, node_}, reason, message);
+  Warn(ThisNode(), reason, message);
+}
+
+void Events::TellNode(Tone tone, const std::string& reason, const std::string& message) {
+  Tell(ThisNode(), tone, reason, message);
 }
 
 void Events::Warn(Subject subject, const std::string& reason, const std::string& message) {
-  Event event{std::move(subject), reason, message};
-  const std::lock_guard lock(mutex_);
+  std::unique_lock lock(mutex_);
   if (const Deadline now = Clock::now(); now > next_sweep_) {
     std::erase_if(recent_, [now](const auto& entry) { return entry.second < now; });
     next_sweep_ = After(std::chrono::seconds(10));
   }
-  if (!recent_.emplace(event, After(kRepeatAfter)).second) return;
-  log::Warning("{} {}: {}: {}", event.subject.kind,
-               event.subject.name.ns.empty() ? event.subject.name.name : event.subject.name.Text(),
-               event.reason, event.message);
+  if (!recent_.emplace(Event{subject, reason, message}, After(kRepeatAfter)).second) return;
+  lock.unlock();
+  Tell(std::move(subject), Tone::kWarning, reason, message);
+}
+
+void Events::Tell(Subject subject, Tone tone, const std::string& reason,
+                  const std::string& message) {
+  log::Write(tone == Tone::kWarning ? log::Level::kWarning : log::Level::kInfo,
+             fmt::format("{} {}: {}: {}", subject.kind,
+                         subject.name.ns.empty() ? subject.name.name : subject.name.Text(), reason,
+                         message));
+  const std::lock_guard lock(mutex_);
   if (queue_.size() == kMostWaiting) queue_.pop_front();
-  queue_.push_back(std::move(event));
+  queue_.push_back({std::move(subject), reason, message, tone});
   worker_.Wake();
 }
 
@@ -57,7 +70,7 @@ Status Events::Send(const Event& event) {
         {"namespace", event.subject.name.ns},
         {"name", event.subject.name.name},
         {"uid", event.subject.uid}}},
-      {"type", "Warning"},
+      {"type", event.tone == Tone::kWarning ? "Warning" : "Normal"},
       {"reason", event.reason},
       {"message", event.message},
       {"source", {{"component", component_}, {"host", node_}}},

@@ -23,6 +23,8 @@ class Events {
     auto operator<=>(const Subject&) const = default;
   };
 
+  enum class Tone { kWarning, kNormal };
+
   // With no client, it only logs.
   Events(Client* client, std::string component, std::string node);
 
@@ -31,15 +33,20 @@ class Events {
                const std::string& message);
   void WarnNode(const std::string& reason, const std::string& message);
 
+  // For a change of state, which is news even if it has happened before.
+  void Tell(Subject subject, Tone tone, const std::string& reason, const std::string& message);
+  void TellNode(Tone tone, const std::string& reason, const std::string& message);
+
  private:
   struct Event {
     Subject subject;
     std::string reason;
     std::string message;
-
+    Tone tone = Tone::kWarning;
     auto operator<=>(const Event&) const = default;
   };
 
+  Subject ThisNode() const;
   Status Send(const Event& event);
   Duration SendNext();
 

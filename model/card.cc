@@ -20,6 +20,7 @@ json::object EncodeCustomInfo(const Card& card) {
   if (!card.partition_profile.empty()) info["partitionProfile"] = card.partition_profile;
   if (card.is_apu) info["apu"] = true;
   if (card.is_virtual_function) info["virtualFunction"] = true;
+  if (card.draining) info["draining"] = true;
   return info;
 }
 
@@ -82,7 +83,8 @@ Card Decode(const json::value& entry) {
           .xgmi_peers = AsStrings(At(custom, {"xgmiPeers"})),
           .partition_profile = AsString(At(custom, {"partitionProfile"})),
           .is_apu = IsTrue(At(custom, {"apu"})),
-          .is_virtual_function = IsTrue(At(custom, {"virtualFunction"}))};
+          .is_virtual_function = IsTrue(At(custom, {"virtualFunction"})),
+          .draining = IsTrue(At(custom, {"draining"}))};
 }
 
 }  // namespace
@@ -112,7 +114,8 @@ bool AreLinked(const Card& a, const Card& b) {
 
 bool AreAlike(const Card& a, const Card& b) {
   const auto key = [](const Card& card) {
-    return std::tie(card.memory, card.cus, card.cus_per_wgp, card.cu_unit, card.parts, card.type);
+    return std::tie(card.memory, card.cus, card.cus_per_wgp, card.cu_unit, card.parts, card.type,
+                    card.partition_profile);
   };
   return key(a) == key(b);
 }

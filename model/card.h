@@ -31,7 +31,8 @@ struct Card {
   bool is_apu = false;
   bool is_virtual_function = false;
 
-  int parts = 1;  // that its physical card is divided into; ReadNodeCards works it out
+  bool draining = false;  // unhealthy only because its card changes mode
+  int parts = 1;          // that its physical card is divided into; ReadNodeCards works it out
 
   bool operator==(const Card&) const = default;
 };

@@ -58,6 +58,12 @@ StatusOr<Preferences> ReadPreferences(Tags annotations, const PlacementDefaults&
                           .use_ids = SplitList(value(names::kUseId)),
                           .avoid_ids = SplitList(value(names::kAvoidId))};
   ReadCardPolicy(value(names::kCardPolicy), preferences);
+  if (defaults.mixed_naming) preferences.profile.compute = "spx";
+  if (!word(names::kUseProfile).empty()) {
+    const StatusOr<Profile> profile = ParseProfile(value(names::kUseProfile));
+    RETURN_IF_ERROR(WithContext(profile.status(), names::kUseProfile));
+    preferences.profile = *profile;
+  }
   ASSIGN_OR_RETURN(preferences.weights, ParseWeights(value(names::kScoringWeights)));
   return preferences;
 }

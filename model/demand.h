@@ -6,6 +6,7 @@
 
 #include "base/status.h"
 #include "model/pod.h"
+#include "model/profile.h"
 #include "model/request.h"
 
 namespace amvgpu {
@@ -34,6 +35,7 @@ struct Preferences {
   std::vector<std::string> avoid_types;
   std::vector<std::string> use_ids;
   std::vector<std::string> avoid_ids;
+  Profile profile;
   std::vector<Card> only_kinds;  // if any: a quota has priced the pod for cards like these
 
   bool operator==(const Preferences&) const = default;
@@ -57,6 +59,7 @@ struct PlacementDefaults {
   std::string node_policy = "binpack";
   std::string card_policy = "spread";
   bool compute_sharing = false;  // a slice that gives only memory shares compute
+  bool mixed_naming = false;     // partitions go only to pods that ask for their profile
 };
 
 StatusOr<Demand> ReadDemand(const Pod& pod, const PlacementDefaults& defaults = {});

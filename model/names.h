@@ -29,7 +29,15 @@ inline constexpr const char* kSuspendedFor = "amvgpu.io/suspended-for";
 // On nodes.
 inline constexpr const char* kRegistration = "hami.io/node-amd-register";
 inline constexpr const char* kNodeLock = "hami.io/mutex.lock";
+inline constexpr const char* kNodeStatus = "amvgpu.io/node-status";
+inline constexpr const char* kOwnLabels = "amvgpu.io/labels";
+
+// On nodes, by operators.
 inline constexpr const char* kCordonedCards = "hami.io/device-cordon";
+inline constexpr const char* kPartition = "amvgpu.io/partition";
+inline constexpr const char* kComputePartition = "hami.io/amd-compute-partition";
+inline constexpr const char* kOperatingMode = "hami.io/amd-operating-mode";
+inline constexpr const char* kClearFault = "amvgpu.io/clear-fault";
 
 // On pods, by the scheduler and the plugin.
 inline constexpr const char* kAllocated = "hami.io/amd-devices-allocated";
@@ -60,6 +68,7 @@ inline constexpr const char* kUseId = "amd.com/use-gpu-uuid";
 inline constexpr const char* kAvoidId = "amd.com/nouse-gpu-uuid";
 inline constexpr const char* kNumaBind = "amd.com/numa-bind";
 inline constexpr const char* kLinkBind = "amd.com/link-bind";
+inline constexpr const char* kUseProfile = "amvgpu.io/use-partition";
 inline constexpr const char* kPreloadFile = "amvgpu.io/ld-so-preload";
 inline constexpr const char* kWebhookLabel = "hami.io/webhook";
 

@@ -78,7 +78,7 @@ bool IdIsWanted(const Card& card, const Preferences& preferences) {
 }
 
 Refusal WhyUnusable(const Card& card, const NodeCards& node, const Preferences& preferences) {
-  if (!card.healthy) return Refusal::kUnhealthy;
+  if (!card.healthy) return card.draining ? Refusal::kCordoned : Refusal::kUnhealthy;
   if (Contains(node.cordoned, card.id)) return Refusal::kCordoned;
   return TypeIsWanted(card, preferences) ? Refusal::kNone : Refusal::kType;
 }
@@ -167,13 +167,19 @@ std::optional<Misfit> CheckCardCount(const Request& request, const NodeCards& no
 
 int PartsOf(const Card& card, const std::vector<Card>& cards) {
   constexpr int kUsualDies = 8;
-  if (card.mode != "cpx")
-    return card.mode == "dpx" ? 2 : card.mode == "tpx" ? 3 : card.mode == "qpx" ? 4 : 1;
+  if (const int fixed = PartitionsIn(card.mode); fixed > 0) return fixed;
   // One for each compute die: 8, or on an MI300A 6. Some may not be listed.
   const auto listed = std::count_if(cards.begin(), cards.end(),
                                     [&](const Card& it) { return it.address == card.address; });
   return card.address.empty() || listed >= kUsualDies - 1 || listed == 1 ? kUsualDies
                                                                          : static_cast<int>(listed);
+}
+
+// An undivided card does not state its memory mode.
+bool HasProfile(const Card& card, const Profile& profile) {
+  return (profile.compute.empty() || profile.compute == (card.mode.empty() ? "spx" : card.mode)) &&
+         (card.partition_profile.empty() ? profile.compute == "spx" || profile.memory.empty()
+                                         : card.partition_profile.ends_with(profile.memory));
 }
 
 // The pod's one request, if the order of the cards cannot change whether it fits.
@@ -311,6 +317,7 @@ float Fullness(const NodeCards& node, const CardLoads& loads) {
 }
 
 bool TypeIsWanted(const Card& card, const Preferences& preferences) {
+  if (!preferences.profile.empty() && !HasProfile(card, preferences.profile)) return false;
   const auto is_alike = [&](const Card& kind) { return AreAlike(kind, card); };
   if (!preferences.only_kinds.empty() && FindIf(preferences.only_kinds, is_alike) == nullptr)
     return false;

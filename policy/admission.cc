@@ -39,6 +39,30 @@ void AddDefaults(Container& container, size_t position, const Request& request,
   if (!request.shares_compute) add(names::kGpuCores, settings.default_cores.count);
 }
 
+// Turns amd.com/cpx_nps4 and its kin into amd.com/gpu and an annotation, so that slices, quotas and
+// pre-emption treat partitions as they treat any card.
+Status RenameProfiles(Pod& pod, Admission& admission) {
+  std::vector<std::string> resources;
+  for (size_t i = 0; i < pod.containers.size(); ++i) {
+    for (const auto& [name, value] : pod.containers[i].limits) {
+      if ((name != names::kGpu && !IsProfileResource(name)) || value == "0") continue;
+      if (!Contains(resources, name)) resources.push_back(name);
+      if (name != names::kGpu) admission.drop_limits.push_back({i, name, value});
+    }
+  }
+  if (admission.drop_limits.empty()) return OkStatus();
+  if (resources.size() > 1)
+    return Invalid("the pod asks for {}; a pod takes one kind", Join(resources, " and "));
+  for (const auto& [i, name, value] : admission.drop_limits) {
+    pod.containers[i].limits.erase(name);
+    pod.containers[i].limits[names::kGpu] = value;
+    admission.add_limits.push_back({i, names::kGpu, value});
+  }
+  pod.annotations[names::kUseProfile] = admission.add_profile =
+      resources.front().substr(resources.front().find('/') + 1);
+  return OkStatus();
+}
+
 void WarnOfUnknownLimits(const Container& container, Admission& admission) {
   const std::vector<std::string> known = {names::kGpu, names::kGpuMemory, names::kGpuMemoryPercent,
                                           names::kGpuCores};
@@ -60,8 +84,9 @@ void WarnOfOmittedSize(const Container& container, const Request& request, Admis
 }  // namespace
 
 StatusOr<Admission> Admit(Pod& pod, const Settings& settings) {
-  ASSIGN_OR_RETURN(Demand demand, ReadDemand(pod, settings.placement));
   Admission admission;
+  if (settings.placement.mixed_naming) RETURN_IF_ERROR(RenameProfiles(pod, admission));
+  ASSIGN_OR_RETURN(Demand demand, ReadDemand(pod, settings.placement));
   for (size_t i = 0; i < pod.containers.size(); ++i) {
     Container& container = pod.containers[i];
     const Request& request = demand.containers[i].request;

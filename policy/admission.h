@@ -20,6 +20,8 @@ struct Admission {
   bool set_scheduler = false;
   bool add_gate = false;  // see Receive in gate.h
   std::vector<Limit> add_limits;
+  std::vector<Limit> drop_limits;
+  std::string add_profile;  // for names::kUseProfile
   std::vector<std::string> drop_annotations;
   std::vector<std::string> warnings;
 };

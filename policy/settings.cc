@@ -52,6 +52,14 @@ std::vector<SettingFlag> FlagsOf(Settings& settings) {
       {.name = "compute-sharing",
        .help = "Slices that give only memory share a card's CUs",
        .on = &settings.placement.compute_sharing},
+      {"resource-naming-strategy", "single|mixed", "single",
+       "With mixed, partitions are asked for as amd.com/cpx_nps4 and so on",
+       [&settings](const std::string& text) {
+         settings.placement.mixed_naming = text == "mixed";
+         return text == "mixed" || text == "single"
+                    ? OkStatus()
+                    : Invalid("{} is not one of single, mixed", Quote(text));
+       }},
       Number("default-gpu", settings.default_cards, 1, kMostCardsPerContainer,
              "amd.com/gpu for a container that gives only a size"),
       Number("default-mem", settings.default_memory.count, 0, 999'999,

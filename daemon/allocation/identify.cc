@@ -15,7 +15,8 @@ std::optional<size_t> NextContainer(const Pod& pod, const KubeletPod& listed,
                                     const Checkpoint& checkpoint) {
   const auto is_done = [&](const std::string& container) {
     return std::any_of(checkpoint.begin(), checkpoint.end(), [&](const CheckpointEntry& entry) {
-      return entry.pod_uid == pod.uid && entry.container == container;
+      return entry.pod_uid == pod.uid && entry.container == container &&
+             entry.resource == names::kGpu;
     });
   };
   // kubelet lists names, not UIDs. Devices that are not this pod's mean an older pod of its name.

@@ -8,20 +8,26 @@
 
 namespace amvgpu {
 
-std::string AdviseOnGroups(const Container& container, const Devices& devices,
-                           const std::string& dev_root) {
-  if (!container.non_root) return "";
+std::vector<std::int64_t> GroupsThatMayOpen(const Devices& devices, const std::string& dev_root) {
   std::vector<std::string> nodes = {kKfdNode};
   for (const Device* device : devices) nodes.push_back(RenderNode(device->gpu));
-  std::vector<std::string> missing;
+  std::vector<std::int64_t> groups;
   for (const std::string& node : nodes) {
     struct stat file{};
     if (stat(fmt::format("{}/{}", dev_root, node).c_str(), &file) != 0 ||
         (file.st_mode & S_IRWXO) >= (S_IROTH | S_IWOTH))
       continue;
-    const std::string group = std::to_string(file.st_gid);
-    if (!Contains(container.groups, std::int64_t{file.st_gid}) && !Contains(missing, group))
-      missing.push_back(group);
+    if (!Contains(groups, std::int64_t{file.st_gid})) groups.push_back(file.st_gid);
+  }
+  return groups;
+}
+
+std::string AdviseOnGroups(const Container& container, const Devices& devices,
+                           const std::string& dev_root) {
+  if (!container.non_root) return "";
+  std::vector<std::string> missing;
+  for (const std::int64_t group : GroupsThatMayOpen(devices, dev_root)) {
+    if (!Contains(container.groups, group)) missing.push_back(std::to_string(group));
   }
   if (missing.empty()) return "";
   return fmt::format(

@@ -12,4 +12,7 @@ namespace amvgpu {
 std::string AdviseOnGroups(const Container& container, const Devices& devices,
                            const std::string& dev_root);
 
+// The groups of the nodes that not everyone may open.
+std::vector<std::int64_t> GroupsThatMayOpen(const Devices& devices, const std::string& dev_root);
+
 }  // namespace amvgpu

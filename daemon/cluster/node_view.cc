@@ -1,25 +1,39 @@
 #include "daemon/cluster/node_view.h"
 
+#include "base/collections.h"
+#include "model/profile.h"
 #include "model/request.h"
 
 namespace amvgpu {
 
+namespace {
+
+bool AsksForGpus(const Pod& pod) {
+  const auto names_profile = [](const Container& container) {
+    return FindIf(container.limits,
+                  [](const auto& limit) { return IsProfileResource(limit.first); }) != nullptr;
+  };
+  return WantsCards(pod) || FindIf(pod.containers, names_profile) != nullptr;
+}
+
+}  // namespace
+
 NodeView::NodeView(kube::Client& client, std::string node_name)
     : client_(client),
       node_name_(std::move(node_name)),
-      node_mirror_(client,
-                   "/api/v1/nodes?fieldSelector=" + kube::Escape("metadata.name=" + node_name_),
-                   {.update = [this](const json::value& object) { SetNode(ReadNode(object)); },
-                    .remove =
-                        [this](const std::string& uid) {
-                          if (node().value_or(Node()).uid == uid) SetNode(std::nullopt);
-                        }}),
+      node_mirror_(
+          client, "/api/v1/nodes?fieldSelector=" + kube::Escape("metadata.name=" + node_name_),
+          {.update = [this](const json::value& object) { SetNode(ReadClusterNode(object)); },
+           .remove =
+               [this](const std::string& uid) {
+                 if (node().value_or(ClusterNode()).uid == uid) SetNode(std::nullopt);
+               }}),
       pod_mirror_(client, kube::PodsOfNodePath(node_name_),
                   {.update = [this](const json::value& object) { UpdatePod(ReadPod(object)); },
                    .remove = [this](const std::string& uid) { RemovePod(uid); },
                    .listed = [this] { pods_changed_.Notify(); }}) {}
 
-std::optional<Node> NodeView::node() const {
+std::optional<ClusterNode> NodeView::node() const {
   const std::lock_guard lock(mutex_);
   return node_;
 }
@@ -37,23 +51,25 @@ StatusOr<std::vector<Pod>> NodeView::pods() const {
 StatusOr<std::vector<Pod>> NodeView::ReadPodsNow(Deadline deadline) const {
   std::vector<Pod> pods;
   const auto keep = [&](const json::value& object) {
-    if (Pod pod = ReadPod(object); WantsCards(pod)) pods.push_back(std::move(pod));
+    if (Pod pod = ReadPod(object); AsksForGpus(pod)) pods.push_back(std::move(pod));
   };
   RETURN_IF_ERROR(client_.List(kube::PodsOfNodePath(node_name_), keep, deadline).status());
   return pods;
 }
 
-void NodeView::SetNode(std::optional<Node> node) {
+void NodeView::SetNode(std::optional<ClusterNode> node) {
   std::unique_lock lock(mutex_);
-  const bool same = node && node_ && node->annotations == node_->annotations;
+  const bool same =
+      node && node_ && node->annotations == node_->annotations && node->labels == node_->labels;
   node_ = std::move(node);
   lock.unlock();
   if (!same) node_changed_.Notify();
 }
 
 void NodeView::UpdatePod(Pod pod) {
-  if (!WantsCards(pod)) return;
   std::unique_lock lock(mutex_);
+  names_[pod.uid] = pod.name;
+  if (!AsksForGpus(pod)) return;
   Pod& known = pods_[pod.uid];
   if (known == pod) return;
   known = std::move(pod);
@@ -63,9 +79,24 @@ void NodeView::UpdatePod(Pod pod) {
 
 void NodeView::RemovePod(const std::string& uid) {
   std::unique_lock lock(mutex_);
+  names_.erase(uid);
   const bool was_known = pods_.erase(uid) > 0;
   lock.unlock();
   if (was_known) pods_changed_.Notify();
+}
+
+std::optional<PodName> NodeView::NameOf(const std::string& uid) const {
+  const std::lock_guard lock(mutex_);
+  const PodName* const name = Find(names_, uid);
+  return name == nullptr ? std::nullopt : std::optional(*name);
+}
+
+Status RemoveAnnotation(kube::Client& client, const Node& node, const char* key) {
+  const json::object metadata = {{"resourceVersion", node.version},
+                                 {"annotations", json::object{{key, nullptr}}}};
+  return client
+      .MergePatch(kube::NodePath(node.name), json::object{{"metadata", metadata}}, kube::Soon())
+      .status();
 }
 
 }  // namespace amvgpu

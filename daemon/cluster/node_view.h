@@ -8,6 +8,7 @@
 
 #include "base/change_signal.h"
 #include "kube/mirror.h"
+#include "model/cluster_objects.h"
 
 namespace amvgpu {
 
@@ -19,17 +20,20 @@ class NodeView {
   bool synced() const { return node_mirror_.synced() && pod_mirror_.synced(); }
 
   // From the watches, which can be behind kubelet. pods() fails until the first list.
-  std::optional<Node> node() const;
+  std::optional<ClusterNode> node() const;
   StatusOr<std::vector<Pod>> pods() const;
 
   StatusOr<std::vector<Pod>> ReadPodsNow(Deadline deadline) const;
 
-  // Only for fields that Node and Pod keep.
+  // Of any pod on the node, with or without GPUs.
+  std::optional<PodName> NameOf(const std::string& uid) const;
+
+  // Only for the annotations and labels of the node, and for the fields that Pod keeps.
   const ChangeSignal& node_changed() const { return node_changed_; }
   const ChangeSignal& pods_changed() const { return pods_changed_; }
 
  private:
-  void SetNode(std::optional<Node> node);
+  void SetNode(std::optional<ClusterNode> node);
   void UpdatePod(Pod pod);
   void RemovePod(const std::string& uid);
 
@@ -39,10 +43,14 @@ class NodeView {
   ChangeSignal pods_changed_;
 
   mutable std::mutex mutex_;
-  std::optional<Node> node_;         // guarded by mutex_
-  std::map<std::string, Pod> pods_;  // guarded by mutex_
+  std::optional<ClusterNode> node_;       // guarded by mutex_
+  std::map<std::string, Pod> pods_;       // guarded by mutex_
+  std::map<std::string, PodName> names_;  // guarded by mutex_
   kube::Mirror node_mirror_;
   kube::Mirror pod_mirror_;
 };
+
+// Fails with kAborted if the node has changed, so that a newer value is safe.
+Status RemoveAnnotation(kube::Client& client, const Node& node, const char* key);
 
 }  // namespace amvgpu

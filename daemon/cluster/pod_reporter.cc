@@ -56,15 +56,9 @@ Status PodReporter::Annotate(const Pod& pod, const Grant* grant) {
 }
 
 Status PodReporter::ReleaseLockIfDue(const std::vector<Pod>& pods, const Grants& grants) {
-  const std::optional<Node> node = view_.node();
+  const std::optional<ClusterNode> node = view_.node();
   if (!node || !ShouldReleaseLock(*node, pods, grants)) return OkStatus();
-  // With the version, so that a lock that HAMi has taken anew is safe.
-  const json::object metadata = {{"resourceVersion", node->version},
-                                 {"annotations", json::object{{names::kNodeLock, nullptr}}}};
-  return WithContext(client_
-                         .MergePatch(kube::NodePath(node->name),
-                                     json::object{{"metadata", metadata}}, kube::Soon())
-                         .status(),
+  return WithContext(RemoveAnnotation(client_, *node, names::kNodeLock),
                      "cannot release HAMi's lock");
 }
 

@@ -1,26 +1,35 @@
 #pragma once
 
 #include "daemon/cluster/node_view.h"
+#include "daemon/cluster/reports.h"
 #include "daemon/inventory/monitor.h"
+#include "daemon/limits/dmem_keeper.h"
+#include "daemon/partitioning/partitioner.h"
 
 namespace amvgpu {
 
-// Keeps hami.io/node-amd-register right. It writes only when the annotation differs.
+// Keeps the Node's registration, status and labels right. It writes only when one differs.
 class Publisher {
  public:
-  Publisher(kube::Client& client, const NodeView& view, const InventoryMonitor& inventory);
+  // `dmem` is null in exclusive mode.
+  Publisher(const PluginOptions& options, kube::Client& client, const NodeView& view,
+            const InventoryMonitor& inventory, const Partitioner& partitioner,
+            const DmemKeeper* dmem);
 
  private:
+  NodeReport Describe() const;
   Duration Publish();
 
+  const PluginOptions& options_;
   kube::Client& client_;
   const NodeView& view_;
   const InventoryMonitor& inventory_;
+  const Partitioner& partitioner_;
+  const DmemKeeper* const dmem_;
   Deadline next_write_;
   log::Problem problem_;
   Worker worker_;
-  ChangeSignal::Subscription on_node_;
-  ChangeSignal::Subscription on_inventory_;
+  std::vector<ChangeSignal::Subscription> subscriptions_;
 };
 
 }  // namespace amvgpu

@@ -1,6 +1,7 @@
 #include "daemon/cluster/reports.h"
 
 #include "base/collections.h"
+#include "base/text.h"
 #include "model/json.h"
 #include "model/names.h"
 #include "model/node_lock.h"
@@ -27,6 +28,10 @@ bool WasNeverAdmitted(const Pod& pod) {
          (pod.reason == "UnexpectedAdmissionError" || pod.reason.starts_with("OutOf"));
 }
 
+bool IsGpuLabel(const std::string& key) {
+  return key.starts_with("amd.com/gpu.") || key.starts_with("beta.amd.com/gpu.");
+}
+
 void DropWhatIsThere(Tags& wanted, const Tags& present) {
   std::erase_if(wanted,
                 [&](const auto& entry) { return TagValue(present, entry.first) == entry.second; });
@@ -44,6 +49,52 @@ std::optional<std::string> RegistrationToWrite(const Inventory& inventory,
   }
   std::string wanted = EncodeCards(cards);
   return current != nullptr && *current == wanted ? std::nullopt : std::optional(std::move(wanted));
+}
+
+std::vector<CardStatus> DescribeCards(const Inventory& inventory,
+                                      const std::map<std::string, CardHealth>& health,
+                                      const std::vector<Board>& boards,
+                                      const std::map<std::string, Progress>& progress) {
+  std::map<std::string, CardStatus> by_address;
+  for (const Device& device : inventory)
+    by_address[device.gpu.address] = {.board = {device.gpu.address},
+                                      .missing_partitions = device.gpu.missing_partitions};
+  for (const Board& board : boards) by_address[board.address].board = board;
+  std::vector<CardStatus> cards;
+  for (auto& [address, card] : by_address) {
+    if (const CardHealth* const own = Find(health, address)) card.health = *own;
+    if (const Progress* const own = Find(progress, address)) card.progress = *own;
+    const Device* const device = FindByAddress(inventory, address);
+    if (device != nullptr && card.health.fault.empty()) card.health.fault = device->fault;
+    cards.push_back(std::move(card));
+  }
+  return cards;
+}
+
+std::optional<json::value> NodePatch(const ClusterNode& node, const NodeReport& report) {
+  json::object labels;
+  std::vector<std::string> keys;
+  for (const auto& [key, value] : report.labels) {
+    keys.push_back(key);
+    if (TagValue(node.labels, key) != value) labels[key] = value;
+  }
+  for (const std::string& key : SplitList(TagValue(node.annotations, names::kOwnLabels))) {
+    if (IsGpuLabel(key) && !report.labels.contains(key) && node.labels.contains(key))
+      labels[key] = nullptr;
+  }
+
+  json::object annotations;
+  const auto set = [&](const char* key, const std::string& value) {
+    if (TagValue(node.annotations, key) != value)
+      annotations[key] = value.empty() ? json::value() : json::value(value);
+  };
+  if (const auto cards =
+          RegistrationToWrite(report.inventory, Find(node.annotations, names::kRegistration)))
+    set(names::kRegistration, *cards);
+  set(names::kNodeStatus, EncodeNodeStatus(report.status));
+  set(names::kOwnLabels, Join(keys, ","));
+  if (annotations.empty() && labels.empty()) return std::nullopt;
+  return json::object{{"metadata", {{"annotations", annotations}, {"labels", labels}}}};
 }
 
 PodReport ReportFor(const Pod& pod, const Grant* grant, const std::string& layers,

@@ -8,6 +8,7 @@
 
 #include "daemon/inventory/offer.h"
 #include "daemon/state/grant_store.h"
+#include "model/cluster_objects.h"
 
 namespace amvgpu {
 
@@ -15,6 +16,21 @@ namespace amvgpu {
 // cards turn unhealthy: HAMi takes an empty list as no news.
 std::optional<std::string> RegistrationToWrite(const Inventory& inventory,
                                                const std::string* current);
+
+// One for each physical card that the driver lists or has lost.
+std::vector<CardStatus> DescribeCards(const Inventory& inventory,
+                                      const std::map<std::string, CardHealth>& health,
+                                      const std::vector<Board>& boards,
+                                      const std::map<std::string, Progress>& progress);
+
+struct NodeReport {
+  Inventory inventory;
+  NodeStatus status;
+  Tags labels;
+};
+
+// The merge patch that the node needs, if any. It removes only labels that we have set.
+std::optional<json::value> NodePatch(const ClusterNode& node, const NodeReport& report);
 
 struct PodReport {
   Tags annotations;

@@ -29,7 +29,7 @@ std::string CdiSpec(const Inventory& inventory) {
   json::array devices;
   for (const Device& device : inventory) {
     // A lost GPU's numbers may belong to another by now.
-    if (device.card.healthy)
+    if (device.fault.empty())
       devices.push_back(
           {{"name", ShortName(device)}, {"containerEdits", Edits(DrmNodes(device.gpu))}});
   }

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "daemon/inventory/cdi.h"
 #include "daemon/kubelet/sockets.h"
+#include "daemon/state/layout.h"
 #include "hardware/kfd_topology.h"
 
 namespace amvgpu {
@@ -13,16 +14,13 @@ namespace {
 
 using std::chrono::seconds;
 
-void LogChanges(const Inventory& before, const Inventory& after) {
+void LogNewGpus(const Inventory& before, const Inventory& after) {
   for (const Device& device : after) {
     const Card& card = device.card;
-    const Device* const old = FindById(before, card.id);
-    if (old == nullptr)
-      log::Info("found {} at {}: {}, {} MiB, {} CUs", card.id, card.address, card.type,
-                card.memory.count, card.cus.count);
-    if (device.fault == (old == nullptr ? "" : old->fault)) continue;
-    log::Warning("{} at {} is {}", card.id, card.address,
-                 device.fault.empty() ? "healthy again" : "unhealthy: " + device.fault);
+    if (FindById(before, card.id) != nullptr) continue;
+    log::Info("found {} at {}: {}, {} MiB, {} CUs{}", card.id, card.address, card.type,
+              card.memory.count, card.cus.count,
+              device.fault.empty() ? "" : "; unhealthy: " + device.fault);
   }
 }
 
@@ -35,9 +33,14 @@ Status WriteCdiSpec(const std::string& folder, const Inventory& inventory) {
 }  // namespace
 
 InventoryMonitor::InventoryMonitor(const PluginOptions& options, kube::Events& events)
-    : options_(options), events_(events), prober_(options.hardware.dev_root, /*with_names=*/false) {
+    : options_(options),
+      events_(events),
+      surveyor_(options.hardware),
+      examiner_(options.health, options.hardware, StateLayout{options.state_dir}.Health(),
+                [this] { worker_.Wake(); }) {
   Refresh();
   worker_.Start([this](const std::stop_token&) {
+    const std::lock_guard lock(refreshing_);
     Refresh();
     return seconds(1);
   });
@@ -53,11 +56,38 @@ Status InventoryMonitor::Readiness() const {
   return readiness_;
 }
 
-bool InventoryMonitor::ScanIfChanged() {
+std::vector<Gpu> InventoryMonitor::found() const {
+  const std::lock_guard lock(mutex_);
+  return found_;
+}
+
+Checkup InventoryMonitor::checkup() const {
+  const std::lock_guard lock(mutex_);
+  return checkup_;
+}
+
+Samples InventoryMonitor::samples() const {
+  const std::lock_guard lock(mutex_);
+  return samples_;
+}
+
+void InventoryMonitor::Direct(const Directions& directions) {
+  const std::lock_guard lock(refreshing_);
+  if (std::exchange(directions_, directions) != directions) Refresh();
+}
+
+bool InventoryMonitor::ClearFault(const std::string& address) {
+  const std::lock_guard lock(refreshing_);
+  if (!examiner_.Clear(address)) return false;
+  Refresh();
+  return true;
+}
+
+void InventoryMonitor::ScanIfChanged() {
   const std::string generation = ReadKfdGeneration(options_.hardware.sysfs_root);
-  if (generation == scanned_generation_ && Clock::now() < next_scan_) return false;
-  const StatusOr<Discovery> found = SurveyGpus(options_.hardware);
-  if (found.status().code() == StatusCode::kUnavailable) return false;  // it changed meanwhile
+  if (generation == scanned_generation_ && Clock::now() < next_scan_) return;
+  const StatusOr<Discovery> found = surveyor_.Survey();
+  if (found.status().code() == StatusCode::kUnavailable) return;  // it changed meanwhile
   const bool is_new = std::exchange(scanned_generation_, generation) != generation;
   scan_status_ = found.status();
   Discovery discovery = found.value_or(Discovery());
@@ -73,24 +103,9 @@ bool InventoryMonitor::ScanIfChanged() {
       discovery.problems.push_back(std::move(warning));
   }
   scan_problem_.Report(Join(discovery.problems, "; "));
-  liveness_.RecordScan(discovery.gpus);
-  return true;
-}
-
-void InventoryMonitor::Probe() {
-  std::vector<Gpu> gpus;
-  for (const Verdict& verdict : liveness_.Verdicts()) {
-    if (!IsExcluded(verdict.gpu, options_.offer)) gpus.push_back(verdict.gpu);
-  }
-  const std::vector<StatusOr<DrmFacts>> answers = prober_.Probe(gpus);
-  bool all_well = true;
-  for (size_t i = 0; i < gpus.size(); ++i) {
-    liveness_.RecordProbe(gpus[i].id, answers[i].status());
-    all_well = all_well && answers[i].ok();
-  }
-  const Deadline routine =
-      options_.pulse_seconds > 0 ? After(seconds(options_.pulse_seconds)) : Deadline::max();
-  next_probe_ = all_well ? routine : After(seconds(1));
+  scanned_ = discovery.gpus;
+  std::erase_if(discovery.gpus, [&](const Gpu& gpu) { return IsExcluded(gpu, options_.offer); });
+  examiner_.RecordScan(discovery.gpus);
 }
 
 Status InventoryMonitor::CheckForRival() {
@@ -106,26 +121,36 @@ Status InventoryMonitor::CheckForRival() {
 }
 
 void InventoryMonitor::Refresh() {
-  if (ScanIfChanged() || Clock::now() >= next_probe_) Probe();
-  Inventory inventory = MakeOffer(liveness_.Verdicts(), options_.offer);
+  if (directions_.switching.empty()) ScanIfChanged();  // in a switch, the card is gone for a moment
+  examiner_.Examine(directions_.switching, !directions_.free_driver);
+  OfferOptions offer = options_.offer;
+  if (directions_.sharing != Sharing::kDefault) offer.sharing = directions_.sharing;
+  Inventory inventory = MakeOffer(examiner_.Verdicts(), offer, directions_.awaited);
   const Status cdi = WriteCdiSpec(options_.cdi_spec_dir, inventory);
 
   Status readiness = inventory.empty() ? scan_status_ : CheckForRival();
   if (readiness.ok() && inventory.empty()) {
-    readiness = Unavailable("{}", liveness_.Verdicts().empty() ? "the amdgpu driver lists no GPU"
-                                                               : "every GPU is excluded");
+    readiness = Unavailable(
+        "{}", scanned_.empty() ? "the amdgpu driver lists no GPU" : "every GPU is excluded");
   }
   readiness.Update(cdi);
   readiness_problem_.Report(readiness.ok() ? "" : "not ready: " + Message(readiness));
-  for (Device& device : inventory) device.card.healthy = device.card.healthy && readiness.ok();
+  for (Device& device : inventory) {
+    if (!readiness.ok()) device.card.healthy = device.takes_pods = false;
+  }
   Publish(std::move(inventory), readiness);
 }
 
 void InventoryMonitor::Publish(Inventory inventory, const Status& readiness) {
   {
     const std::lock_guard lock(mutex_);
-    if (*inventory_ == inventory && readiness_ == readiness) return;
-    LogChanges(*inventory_, inventory);
+    samples_ = examiner_.samples();
+    if (*inventory_ == inventory && readiness_ == readiness && found_ == scanned_ &&
+        checkup_ == examiner_.checkup())
+      return;
+    LogNewGpus(*inventory_, inventory);
+    found_ = scanned_;
+    checkup_ = examiner_.checkup();
     inventory_ = std::make_shared<Inventory>(std::move(inventory));
     readiness_ = readiness;
   }

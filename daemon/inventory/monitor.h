@@ -3,58 +3,78 @@
 #include <memory>
 #include <mutex>
 #include <optional>
-#include <string>
 
 #include "base/change_signal.h"
 #include "base/log.h"
 #include "base/worker.h"
 #include "daemon/inventory/offer.h"
-#include "hardware/drm.h"
+#include "health/examiner.h"
 #include "kube/events.h"
 
 namespace amvgpu {
 
-// Keeps the inventory current: it looks for GPUs whenever KFD's topology changes, probes them,
-// and watches for a rival plugin. Thread-safe.
+// What partitioning needs of the inventory.
+struct Directions {
+  Sharing sharing = Sharing::kDefault;
+  AwaitedModes awaited;
+  std::string switching;     // the address of a card whose mode is being written
+  bool free_driver = false;  // keep no handle on it
+
+  bool operator==(const Directions&) const = default;
+};
+
+// Keeps the inventory current: it looks for GPUs whenever KFD's topology changes, has them
+// examined, and watches for a rival plugin. Thread-safe.
 class InventoryMonitor {
  public:
   // Returns after the first look.
   InventoryMonitor(const PluginOptions& options, kube::Events& events);
+  ~InventoryMonitor() { worker_.Stop(); }
 
   std::shared_ptr<const Inventory> inventory() const;
-
   // Why this node should not serve: it has no GPU, or another plugin hands them out.
   Status Readiness() const;
-
+  // All that the driver lists, excluded GPUs too.
+  std::vector<Gpu> found() const;
+  Checkup checkup() const;
+  // For all of the above.
   const ChangeSignal& changed() const { return changed_; }
+  Samples samples() const;
+
+  // Both return once the inventory shows the outcome. ClearFault fails if there is no such card.
+  void Direct(const Directions& directions);
+  bool ClearFault(const std::string& address);
 
  private:
   void Refresh();
-  bool ScanIfChanged();
-  void Probe();
+  void ScanIfChanged();
   Status CheckForRival();
   void Publish(Inventory inventory, const Status& readiness);
 
   const PluginOptions& options_;
   kube::Events& events_;
   ChangeSignal changed_;
+  Worker worker_;  // before examiner_, which wakes it
 
-  // Only Refresh uses these.
-  RenderNodeProber prober_;
-  Liveness liveness_;
+  std::mutex refreshing_;  // guards this group, and is taken before mutex_
+  Directions directions_;
+  Surveyor surveyor_;
+  Examiner examiner_;
+  std::vector<Gpu> scanned_;
   std::optional<std::string> scanned_generation_;
   Status scan_status_;
   Deadline next_scan_;
   std::chrono::seconds scan_pause_{1};
-  Deadline next_probe_;
   log::Problem scan_problem_;
   log::Problem readiness_problem_;
   std::string rival_;
 
-  mutable std::mutex mutex_;
-  std::shared_ptr<const Inventory> inventory_ = std::make_shared<Inventory>();  // guarded by mutex_
-  Status readiness_;                                                            // guarded by mutex_
-  Worker worker_;
+  mutable std::mutex mutex_;  // guards this group
+  std::shared_ptr<const Inventory> inventory_ = std::make_shared<Inventory>();
+  Status readiness_;
+  std::vector<Gpu> found_;
+  Checkup checkup_;
+  Samples samples_;
 };
 
 }  // namespace amvgpu

@@ -1,23 +1,16 @@
 #include "daemon/inventory/offer.h"
 
 #include <algorithm>
-#include <cctype>
 
 #include "base/collections.h"
 #include "base/text.h"
+#include "model/names.h"
+#include "model/pci_address.h"
 
 namespace amvgpu {
 namespace {
 
 constexpr int kFirstRenderMinor = 128;
-
-// In `pattern`, "h" stands for a hexadecimal digit.
-bool HasShape(std::string_view text, std::string_view pattern) {
-  return std::equal(
-      text.begin(), text.end(), pattern.begin(), pattern.end(), [](char c, char shape) {
-        return shape == 'h' ? std::isxdigit(static_cast<unsigned char>(c)) != 0 : c == shape;
-      });
-}
 
 bool Matches(const std::string& exclusion, const Gpu& gpu) {
   return exclusion == gpu.address || exclusion == ToLower(gpu.id) ||
@@ -25,11 +18,27 @@ bool Matches(const std::string& exclusion, const Gpu& gpu) {
          (gpu.card_minor && exclusion == fmt::format("card{}", *gpu.card_minor));
 }
 
-// KFD time-slices processes once their queues outnumber the hardware's, and gfx12 has only four.
+bool IsShared(const Gpu& gpu, Sharing sharing) {
+  if (sharing == Sharing::kAll) return true;
+  const bool can_be_divided = !gpu.profile().empty() && !gpu.is_virtual_function;
+  return !gpu.is_partition() && (sharing == Sharing::kDefault || !can_be_divided);
+}
+
+// KFD time-slices processes once they outnumber the hardware's queues, of which gfx12 has only
+// four, or its address spaces, of which a CPX partition has six.
 int CountSlots(const Gpu& gpu, const OfferOptions& options) {
-  if (options.mode == Mode::kExclusive || gpu.is_partition()) return 1;
+  if (!IsShared(gpu, options.sharing)) return 1;
   if (options.split_count > 0) return options.split_count;
-  return gpu.gfx_version >= 120000 ? 2 : 10;
+  return gpu.gfx_version >= 120000 ? 2 : gpu.partition_mode == "cpx" ? 6 : 10;
+}
+
+// Our coordinator's webhook turns the mixed names into amd.com/gpu. HAMi knows only that name, and
+// keeps the undivided cards.
+std::string ResourceFor(const Gpu& gpu, const OfferOptions& options) {
+  const bool has_own_name =
+      options.mixed_naming && !gpu.profile().empty() &&
+      (options.mode == Mode::kExclusive || (options.mode == Mode::kHami && gpu.is_partition()));
+  return has_own_name ? ResourceOf(gpu.profile()) : names::kGpu;
 }
 
 // `offered` are the GPUs before it: only the first at an address goes by the address alone.
@@ -41,50 +50,65 @@ std::string SlotStem(const Gpu& gpu, const Inventory& offered) {
 
 std::string_view StemOf(std::string_view slot_id) { return slot_id.substr(0, slot_id.find('#')); }
 
-std::vector<std::string> SlotIds(const Gpu& gpu, const std::string& stem, int slots, Mode mode) {
-  if (mode == Mode::kExclusive) return {stem};
-  if (gpu.is_partition()) return {stem + "#" + gpu.partition_mode};
+std::vector<std::string> SlotIds(const Gpu& gpu, const std::string& stem, int slots,
+                                 Sharing sharing) {
   std::vector<std::string> ids;
   ids.reserve(slots);
   for (int slot = 0; slot < slots; ++slot) ids.push_back(fmt::format("{}#{}", stem, slot));
+  if (gpu.is_partition() || !IsShared(gpu, sharing)) ids.front() = stem + "#" + gpu.compute_mode();
   return ids;
 }
 
-Device Offer(const Verdict& verdict, const Inventory& offered, const OfferOptions& options) {
+Device Offer(const Verdict& verdict, const Inventory& offered, const OfferOptions& options,
+             const AwaitedModes& awaited) {
   const Gpu& gpu = verdict.gpu;
   const MiB memory = std::max(ToWholeMiB(gpu.memory) - options.reserved_memory, MiB{});
   const std::string fault =
       verdict.fault.empty() && memory == MiB{} ? "all of its memory is reserved" : verdict.fault;
-  const bool has_profile = gpu.is_partition() && !gpu.memory_mode.empty();
+  const std::string resource = ResourceFor(gpu, options);
+  const bool kubelet_places = options.mode == Mode::kExclusive || resource != names::kGpu;
+  const std::string* const mode = Find(awaited, gpu.address);
+  const bool draining = fault.empty() && mode != nullptr && *mode != gpu.compute_mode();
   const Card card{
       .id = gpu.id,
       .index = gpu.card_minor.value_or(std::max(0, gpu.render_minor - kFirstRenderMinor)),
-      .slots = CountSlots(gpu, options),
+      .slots = kubelet_places ? 1 : CountSlots(gpu, options),
       .memory = memory,
       .cus = gpu.cus,
       .type = gpu.name,
       .numa_node = gpu.numa_node,
       .mode = gpu.partition_mode,
-      .healthy = fault.empty(),
+      .healthy = fault.empty() && !draining,
       .address = gpu.address,
       .cus_per_wgp = gpu.cus_per_wgp(),
       .cu_unit = gpu.cu_unit(),
       .compute_queues = gpu.compute_queues,
       .xgmi_peers = gpu.xgmi_peers,
-      .partition_profile = has_profile ? gpu.partition_mode + "_" + gpu.memory_mode : "",
+      .partition_profile = gpu.is_partition() ? gpu.profile().Text() : "",
       .is_apu = gpu.is_apu,
-      .is_virtual_function = gpu.is_virtual_function};
-  return {gpu, card, fault, SlotIds(gpu, SlotStem(gpu, offered), card.slots, options.mode)};
+      .is_virtual_function = gpu.is_virtual_function,
+      .draining = draining};
+  const std::string stem = SlotStem(gpu, offered);
+  return {.gpu = gpu,
+          .card = card,
+          .fault = fault,
+          .slot_ids =
+              kubelet_places ? std::vector{stem} : SlotIds(gpu, stem, card.slots, options.sharing),
+          .resource = resource,
+          // Slices' slots are mere counters. The draining pods still count against them.
+          .takes_pods = kubelet_places ? card.healthy : fault.empty(),
+          .registered = options.mode != Mode::kHami || !kubelet_places};
 }
 
 }  // namespace
 
-Inventory MakeOffer(const std::vector<Verdict>& verdicts, const OfferOptions& options) {
+Inventory MakeOffer(const std::vector<Verdict>& verdicts, const OfferOptions& options,
+                    const AwaitedModes& awaited) {
   Inventory inventory;
   std::vector<std::string> addresses;
   for (const Verdict& verdict : verdicts) {
     if (IsExcluded(verdict.gpu, options)) continue;
-    inventory.push_back(Offer(verdict, inventory, options));
+    inventory.push_back(Offer(verdict, inventory, options, awaited));
     addresses.push_back(verdict.gpu.address);
   }
   for (Device& device : inventory) {
@@ -94,13 +118,21 @@ Inventory MakeOffer(const std::vector<Verdict>& verdicts, const OfferOptions& op
   return inventory;
 }
 
+StatusOr<Sharing> ParseSharing(const std::string& operating_mode) {
+  const std::string word = ToLower(Trim(operating_mode));
+  if (word.empty()) return Sharing::kDefault;
+  if (word == "cu") return Sharing::kAll;
+  if (word == "partition") return Sharing::kOnlyUndividable;
+  return Invalid("{} is not one of cu, partition", Quote(operating_mode));
+}
+
 StatusOr<std::string> NormalizeExclusion(const std::string& entry) {
   std::string text = ToLower(entry);
-  if (HasShape(text, "hh:hh.h")) return "0000:" + text;
+  if (const std::optional<std::string> address = ParsePciAddress(text)) return *address;
   const bool is_card = text.starts_with("card") && ParseNumber<unsigned>(text.substr(4));
   const bool is_id = text.starts_with("gpu-") ||
                      HasShape(text.substr(0, 36), "hhhhhhhh-hhhh-hhhh-hhhh-hhhhhhhhhhhh");
-  if (HasShape(text, "hhhh:hh:hh.h") || is_card || is_id || text == "apu") return text;
+  if (is_card || is_id || text == "apu") return text;
   return Invalid(
       "{} is none of: a PCI address such as 0000:83:00.0, cardN, an id from `amvgpud inspect`, apu",
       Quote(entry));
@@ -125,7 +157,9 @@ std::vector<std::string> ExplainIdleExclusions(const std::vector<Gpu>& gpus,
 
 std::vector<Card> CardsOf(const Inventory& inventory) {
   std::vector<Card> cards;
-  for (const Device& device : inventory) cards.push_back(device.card);
+  for (const Device& device : inventory) {
+    if (device.registered) cards.push_back(device.card);
+  }
   return cards;
 }
 
@@ -134,6 +168,10 @@ const Device* FindById(const Inventory& inventory, const std::string& id) {
     if (device.card.id == id) return &device;
   }
   return nullptr;
+}
+
+const Device* FindByAddress(const Inventory& inventory, const std::string& address) {
+  return FindIf(inventory, [&](const Device& device) { return device.gpu.address == address; });
 }
 
 const Device* FindBySlot(const Inventory& inventory, const std::string& slot_id) {

@@ -15,16 +15,26 @@ struct Device {
   Gpu gpu;
   Card card;
   std::string fault;                  // empty if it is healthy
-  std::vector<std::string> slot_ids;  // what kubelet counts as amd.com/gpu
+  std::vector<std::string> slot_ids;  // what kubelet counts
+  std::string resource;
+  bool takes_pods = false;  // as kubelet sees it
+  bool registered = true;   // HAMi must not see a partition that the default scheduler hands out
 
   bool operator==(const Device&) const = default;
 };
 
 using Inventory = std::vector<Device>;
 
+// The compute mode that each card must have before it takes pods again, by PCI address.
+using AwaitedModes = std::map<std::string, std::string>;
+
 // The slot ids are those of the plugin that each mode replaces, so that kubelet's checkpoint
 // stays valid: "<address>#<n>" as HAMi's, and in exclusive mode the bare address, as ROCm's.
-Inventory MakeOffer(const std::vector<Verdict>& verdicts, const OfferOptions& options);
+Inventory MakeOffer(const std::vector<Verdict>& verdicts, const OfferOptions& options,
+                    const AwaitedModes& awaited = {});
+
+// From "cu", "partition" or "".
+StatusOr<Sharing> ParseSharing(const std::string& operating_mode);
 
 // Checks one entry of --exclude-gpus.
 StatusOr<std::string> NormalizeExclusion(const std::string& entry);
@@ -37,6 +47,7 @@ std::vector<Card> CardsOf(const Inventory& inventory);
 
 // Null if there is none. FindBySlot also knows the slot ids of other modes and plugins.
 const Device* FindById(const Inventory& inventory, const std::string& id);
+const Device* FindByAddress(const Inventory& inventory, const std::string& address);  // the first
 const Device* FindBySlot(const Inventory& inventory, const std::string& slot_id);
 
 }  // namespace amvgpu

@@ -8,6 +8,7 @@
 #include "daemon/kubelet/sockets.h"
 #include "model/json.h"
 #include "model/names.h"
+#include "model/profile.h"
 #include "proto/device_plugin.pb.h"
 
 namespace amvgpu {
@@ -32,7 +33,8 @@ Setup DecodeSetup(const std::string& base64) {
 CheckpointEntry ReadEntry(const json::value& object) {
   CheckpointEntry entry{.pod_uid = AsString(At(object, {"PodUID"})),
                         .container = AsString(At(object, {"ContainerName"})),
-                        .setup = DecodeSetup(AsString(At(object, {"AllocResp"})))};
+                        .setup = DecodeSetup(AsString(At(object, {"AllocResp"}))),
+                        .resource = AsString(At(object, {"ResourceName"}))};
   for (const auto& by_numa_node : AsObject(At(object, {"DeviceIDs"}))) {
     for (std::string& id : AsStrings(by_numa_node.value())) entry.slots.push_back(std::move(id));
   }
@@ -52,7 +54,9 @@ StatusOr<Checkpoint> ReadCheckpoint(const std::string& kubelet_dir) {
   }
   Checkpoint checkpoint;
   for (const json::value& entry : AsArray(At(*file, {"Data", "PodDeviceEntries"}))) {
-    if (At(entry, {"ResourceName"}) == names::kGpu) checkpoint.push_back(ReadEntry(entry));
+    const std::string resource = AsString(At(entry, {"ResourceName"}));
+    if (resource == names::kGpu || IsProfileResource(resource))
+      checkpoint.push_back(ReadEntry(entry));
   }
   return checkpoint;
 }

@@ -5,20 +5,12 @@
 #include "daemon/kubelet/records.h"
 #include "daemon/kubelet/sockets.h"
 #include "model/names.h"
+#include "proto/channel.h"
 #include "proto/device_plugin.grpc.pb.h"
 #include "proto/pod_resources.grpc.pb.h"
 
 namespace amvgpu {
 namespace {
-
-// A fresh channel for each call: a kept one would sit out its back-off after kubelet restarts.
-std::shared_ptr<grpc::Channel> Connect(const std::string& socket) {
-  grpc::ChannelArguments arguments;
-  arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
-  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
-  arguments.SetMaxReceiveMessageSize(16 << 20);
-  return grpc::CreateCustomChannel("unix:" + socket, grpc::InsecureChannelCredentials(), arguments);
-}
 
 void SetDeadline(grpc::ClientContext& context, Deadline deadline) {
   context.set_deadline(std::chrono::system_clock::now() + TimeLeft(deadline));
@@ -32,20 +24,20 @@ Status ToStatus(const grpc::Status& status, const std::string& socket) {
 
 }  // namespace
 
-Status RegisterWithKubelet(const std::string& kubelet_dir, const std::string& socket_name,
-                           Deadline deadline) {
+Status RegisterWithKubelet(const std::string& kubelet_dir, const std::string& resource,
+                           const std::string& socket_name, Deadline deadline) {
   const std::string socket = DevicePluginFolder(kubelet_dir) + "/kubelet.sock";
   v1beta1::RegisterRequest request;
   request.set_version("v1beta1");
   request.set_socket_name(socket_name);
-  request.set_resource_name(names::kGpu);
+  request.set_resource_name(resource);
   request.mutable_options()->set_pre_start_required(true);
   request.mutable_options()->set_preferred_allocation_available(true);
   grpc::ClientContext context;
   SetDeadline(context, deadline);
   v1beta1::Empty nothing;
   return ToStatus(
-      v1beta1::Registration::NewStub(Connect(socket))->Register(&context, request, &nothing),
+      v1beta1::Registration::NewStub(ConnectTo(socket))->Register(&context, request, &nothing),
       socket);
 }
 
@@ -56,7 +48,7 @@ StatusOr<std::vector<KubeletPod>> ListKubeletPods(const std::string& kubelet_dir
   SetDeadline(context, deadline);
   v1::PodList list;
   RETURN_IF_ERROR(ToStatus(
-      v1::PodResourcesLister::NewStub(Connect(socket))->List(&context, {}, &list), socket));
+      v1::PodResourcesLister::NewStub(ConnectTo(socket))->List(&context, {}, &list), socket));
   std::vector<KubeletPod> pods;
   for (const auto& listed : list.pods()) {
     KubeletPod& pod = pods.emplace_back(KubeletPod{{listed.pod_namespace(), listed.name()}});

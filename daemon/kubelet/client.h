@@ -9,7 +9,7 @@
 namespace amvgpu {
 
 // kubelet connects back to the socket before this returns.
-Status RegisterWithKubelet(const std::string& kubelet_dir, const std::string& socket_name,
-                           Deadline deadline);
+Status RegisterWithKubelet(const std::string& kubelet_dir, const std::string& resource,
+                           const std::string& socket_name, Deadline deadline);
 
 }  // namespace amvgpu

@@ -28,13 +28,14 @@ SlotIds ToSlots(const Strings& ids) {
   return {ids.begin(), ids.end()};
 }
 
-v1beta1::DeviceList ToMessage(const Inventory& inventory) {
+v1beta1::DeviceList ToMessage(const Inventory& inventory, const std::string& resource) {
   v1beta1::DeviceList list;
   for (const Device& device : inventory) {
+    if (device.resource != resource) continue;
     for (const std::string& id : device.slot_ids) {
       auto& entry = *list.add_devices();
       entry.set_id(id);
-      entry.set_health(device.card.healthy ? "Healthy" : "Unhealthy");
+      entry.set_health(device.takes_pods ? "Healthy" : "Unhealthy");
       entry.mutable_topology()->add_nodes()->set_id(device.card.numa_node);
     }
   }
@@ -62,9 +63,12 @@ v1beta1::ContainerSetup ToMessage(const Setup& setup) {
 
 class GrpcEndpoint final : public Endpoint, public v1beta1::DevicePlugin::Service {
  public:
-  GrpcEndpoint(const InventoryMonitor& inventory, Allocator& allocator,
+  GrpcEndpoint(std::string resource, const InventoryMonitor& inventory, Allocator& allocator,
                std::function<void()> on_change)
-      : inventory_(inventory), allocator_(allocator), on_change_(std::move(on_change)) {}
+      : resource_(std::move(resource)),
+        inventory_(inventory),
+        allocator_(allocator),
+        on_change_(std::move(on_change)) {}
 
   ~GrpcEndpoint() override {
     EndStreams();
@@ -102,7 +106,8 @@ class GrpcEndpoint final : public Endpoint, public v1beta1::DevicePlugin::Servic
     std::shared_ptr<const Inventory> sent;
     do {
       const std::shared_ptr<const Inventory> current = inventory_.inventory();
-      if (std::exchange(sent, current) != current && !stream->Write(ToMessage(*current))) break;
+      if (std::exchange(sent, current) != current && !stream->Write(ToMessage(*current, resource_)))
+        break;
     } while (RestUnlessClosing() && !context->IsCancelled());
     const std::lock_guard lock(mutex_);
     --streams_;
@@ -144,6 +149,7 @@ class GrpcEndpoint final : public Endpoint, public v1beta1::DevicePlugin::Servic
     return !changed_.wait_for(lock, kStreamCheck, [this] { return closing_; });
   }
 
+  const std::string resource_;
   const InventoryMonitor& inventory_;
   Allocator& allocator_;
   const std::function<void()> on_change_;
@@ -157,10 +163,12 @@ class GrpcEndpoint final : public Endpoint, public v1beta1::DevicePlugin::Servic
 }  // namespace
 
 StatusOr<std::unique_ptr<Endpoint>> Endpoint::Listen(const std::string& socket,
+                                                     const std::string& resource,
                                                      const InventoryMonitor& inventory,
                                                      Allocator& allocator,
                                                      std::function<void()> on_change) {
-  auto endpoint = std::make_unique<GrpcEndpoint>(inventory, allocator, std::move(on_change));
+  auto endpoint =
+      std::make_unique<GrpcEndpoint>(resource, inventory, allocator, std::move(on_change));
   if (!endpoint->Start(socket)) return Unavailable("cannot listen on {}", socket);
   return std::unique_ptr<Endpoint>(std::move(endpoint));
 }

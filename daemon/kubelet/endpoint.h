@@ -14,6 +14,7 @@ class Endpoint {
  public:
   // `on_change` is called when kubelet starts or stops watching.
   static StatusOr<std::unique_ptr<Endpoint>> Listen(const std::string& socket,
+                                                    const std::string& resource,
                                                     const InventoryMonitor& inventory,
                                                     Allocator& allocator,
                                                     std::function<void()> on_change);

@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/status.h"
 #include "daemon/kubelet/allocator.h"
+#include "model/names.h"
 #include "model/pod.h"
 
 namespace amvgpu {
@@ -23,6 +24,7 @@ struct CheckpointEntry {
   std::string container;
   SlotIds slots;
   Setup setup;  // the answer that kubelet reuses at each restart
+  std::string resource = names::kGpu;
 };
 
 using Checkpoint = std::vector<CheckpointEntry>;
@@ -31,7 +33,7 @@ using Checkpoint = std::vector<CheckpointEntry>;
 StatusOr<std::vector<KubeletPod>> ListKubeletPods(const std::string& kubelet_dir,
                                                   Deadline deadline);
 
-// Only the entries for amd.com/gpu. No file means no entries.
+// Only the entries for amd.com/gpu and its mixed names. No file means no entries.
 StatusOr<Checkpoint> ReadCheckpoint(const std::string& kubelet_dir);
 
 // The entries that hold exactly these slots. Only containers of one pod share slots: an init

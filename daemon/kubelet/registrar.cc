@@ -28,9 +28,10 @@ void Drain(const Descriptor& source) {
 
 }  // namespace
 
-Registrar::Registrar(std::string kubelet_dir, const InventoryMonitor& inventory,
-                     Allocator& allocator)
+Registrar::Registrar(std::string kubelet_dir, std::string resource,
+                     const InventoryMonitor& inventory, Allocator& allocator)
     : kubelet_dir_(std::move(kubelet_dir)),
+      resource_(std::move(resource)),
       inventory_(inventory),
       allocator_(allocator),
       wake_(eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC)),
@@ -83,11 +84,11 @@ Status Registrar::ListenAgain() {
   const std::string folder = DevicePluginFolder(kubelet_dir_);
   if (access(folder.c_str(), W_OK) != 0)
     return WithContext(SystemError("write to", folder), "is --kubelet-dir right?");
-  socket_name_ = NewSocketName();
+  socket_name_ = NewSocketName(resource_);
   own_sockets_.insert(socket_name_);
   watch_due_ = {};
-  ASSIGN_OR_RETURN(endpoint_, Endpoint::Listen(folder + "/" + socket_name_, inventory_, allocator_,
-                                               [this] { Wake(); }));
+  ASSIGN_OR_RETURN(endpoint_, Endpoint::Listen(folder + "/" + socket_name_, resource_, inventory_,
+                                               allocator_, [this] { Wake(); }));
   return OkStatus();
 }
 
@@ -97,10 +98,7 @@ bool Registrar::SiblingHasGone() {
   std::erase_if(own_sockets_, [&](const std::string& name) {
     return !Exists(DevicePluginFolder(kubelet_dir_) + "/" + name);
   });
-  const std::vector<std::string> live = SweepOurSockets(kubelet_dir_);
-  const bool has_sibling = std::any_of(live.begin(), live.end(), [&](const std::string& name) {
-    return !own_sockets_.contains(name);
-  });
+  const bool has_sibling = SweepSiblings(kubelet_dir_, resource_, own_sockets_);
   return std::exchange(had_sibling_, has_sibling) && !has_sibling;
 }
 
@@ -120,8 +118,8 @@ Status Registrar::Attend() {
     return OkStatus();
   }
   if (Clock::now() >= watch_due_) {
-    RETURN_IF_ERROR(RegisterWithKubelet(kubelet_dir_, socket_name_, After(seconds(2))));
-    log::Info("registered with kubelet as {}", socket_name_);
+    RETURN_IF_ERROR(RegisterWithKubelet(kubelet_dir_, resource_, socket_name_, After(seconds(2))));
+    log::Info("registered with kubelet as {}, for {}", socket_name_, resource_);
     watch_due_ = After(seconds(1));
   }
   return Unavailable("kubelet has not asked for our devices yet");

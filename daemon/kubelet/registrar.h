@@ -13,11 +13,12 @@
 
 namespace amvgpu {
 
-// Keeps the plugin listening and registered. A restarting kubelet deletes our socket, and about a
+// Keeps one resource listening and registered. A restarting kubelet deletes our socket, and about a
 // second later fails pods for good; so inotify, not a timer, drives this.
 class Registrar {
  public:
-  Registrar(std::string kubelet_dir, const InventoryMonitor& inventory, Allocator& allocator);
+  Registrar(std::string kubelet_dir, std::string resource, const InventoryMonitor& inventory,
+            Allocator& allocator);
 
   // Passes while kubelet watches our devices. Thread-safe.
   Status Readiness() const;
@@ -30,6 +31,7 @@ class Registrar {
   void Wake() const;
 
   const std::string kubelet_dir_;
+  const std::string resource_;
   const InventoryMonitor& inventory_;
   Allocator& allocator_;
   const Descriptor wake_;

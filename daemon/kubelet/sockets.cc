@@ -8,11 +8,14 @@
 #include <random>
 
 #include "base/files.h"
+#include "model/names.h"
 
 namespace amvgpu {
 namespace {
 
-constexpr std::string_view kOurPrefix = "amvgpu-";
+std::string PrefixFor(const std::string& resource) {
+  return resource == names::kGpu ? "amvgpu-" : fmt::format("amvgpu.{}-", BaseName(resource));
+}
 
 bool IsListening(const std::string& path) {
   sockaddr_un address{.sun_family = AF_UNIX};
@@ -28,23 +31,24 @@ std::string DevicePluginFolder(const std::string& kubelet_dir) {
   return kubelet_dir + "/device-plugins";
 }
 
-std::string NewSocketName() {
-  return fmt::format("{}{:08x}.sock", kOurPrefix, std::random_device()());
+std::string NewSocketName(const std::string& resource) {
+  return fmt::format("{}{:08x}.sock", PrefixFor(resource), std::random_device()());
 }
 
-std::vector<std::string> SweepOurSockets(const std::string& kubelet_dir) {
+bool SweepSiblings(const std::string& kubelet_dir, const std::string& resource,
+                   const std::set<std::string>& own_sockets) {
   const std::string folder = DevicePluginFolder(kubelet_dir);
-  std::vector<std::string> live;
+  bool has_sibling = false;
   for (const std::string& name : ListFolder(folder)) {
-    if (!name.starts_with(kOurPrefix)) continue;
+    if (!name.starts_with(PrefixFor(resource)) || own_sockets.contains(name)) continue;
     const std::string path = fmt::format("{}/{}", folder, name);
     if (IsListening(path)) {
-      live.push_back(name);
+      has_sibling = true;
     } else if (errno == ECONNREFUSED) {
       unlink(path.c_str());  // if its owner was just about to listen, it makes another
     }
   }
-  return live;
+  return has_sibling;
 }
 
 std::string FindRival(const std::string& kubelet_dir) {

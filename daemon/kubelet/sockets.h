@@ -1,18 +1,19 @@
 // The Unix sockets in kubelet's folder.
 #pragma once
 
+#include <set>
 #include <string>
-#include <vector>
 
 namespace amvgpu {
 
 std::string DevicePluginFolder(const std::string& kubelet_dir);
 
 // Unique, so that an old and a new instance can overlap in an upgrade.
-std::string NewSocketName();
+std::string NewSocketName(const std::string& resource);
 
-// The names of our instances' live sockets, sorted. Removes those that killed ones left behind.
-std::vector<std::string> SweepOurSockets(const std::string& kubelet_dir);
+// Whether another instance serves the resource. Removes the sockets that killed ones left behind.
+bool SweepSiblings(const std::string& kubelet_dir, const std::string& resource,
+                   const std::set<std::string>& own_sockets);
 
 // The live socket of another AMD device plugin or DRA driver, or "".
 std::string FindRival(const std::string& kubelet_dir);

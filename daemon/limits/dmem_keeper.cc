@@ -36,6 +36,11 @@ bool DmemKeeper::Holds(const Grant& grant) const {
   return covers_all && !failed_.contains(grant.pod_uid);
 }
 
+std::string DmemKeeper::WhyNone() const {
+  const std::lock_guard lock(mutex_);
+  return Message(capacity_->status());
+}
+
 void DmemKeeper::Cap(const Grant& grant) {
   ReadCapacity();
   if (!PlanFor(grant).caps.empty()) Cap(grant, FindPodCgroups(options_.cgroup_root));

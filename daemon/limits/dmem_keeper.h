@@ -25,7 +25,9 @@ class DmemKeeper {
   // Whether all of the pod's slices are capped, or will be before it starts.
   bool Holds(const Grant& grant) const;
 
-  // For Holds.
+  // Why the node has no caps, or "".
+  std::string WhyNone() const;
+  // For both.
   const ChangeSignal& changed() const { return changed_; }
 
  private:

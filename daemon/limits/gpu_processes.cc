@@ -25,20 +25,25 @@ std::string GpuProcess::Describe() const {
   return fmt::format("{}process {} ({})", ended ? "ended " : "", pid, Quote(command));
 }
 
+std::optional<GpuProcess> ReadGpuProcess(const PluginOptions& options, int pid) {
+  const std::string folder = ProcessFolder(options, pid);
+  const std::optional<std::string> cgroups = ReadValue(folder + "/cgroup");
+  if (!cgroups) return std::nullopt;
+  return GpuProcess{pid, ReadValue(folder + "/comm").value_or(""), ParseCgroupOwner(*cgroups)};
+}
+
 std::vector<GpuProcess> ListGpuProcesses(const PluginOptions& options, const Inventory& inventory,
                                          const std::vector<GpuProcess>& before) {
   std::vector<GpuProcess> processes;
   for (const ProcessUsage& usage : ReadKfdUsage(options.hardware.sysfs_root)) {
-    const std::string folder = ProcessFolder(options, usage.pid);
-    const std::optional<std::string> cgroups = ReadValue(folder + "/cgroup");
+    const std::optional<GpuProcess> live = ReadGpuProcess(options, usage.pid);
     const GpuProcess* const known = FindBy(before, &GpuProcess::pid, usage.pid);
-    if (!cgroups && known == nullptr) continue;
-    GpuProcess process = cgroups ? GpuProcess{usage.pid, ReadValue(folder + "/comm").value_or(""),
-                                              ParseCgroupOwner(*cgroups)}
-                                 : GpuProcess{.pid = usage.pid,
-                                              .command = known->command,
-                                              .owner = known->owner,
-                                              .ended = true};
+    if (!live && known == nullptr) continue;
+    GpuProcess process = live ? *live
+                              : GpuProcess{.pid = usage.pid,
+                                           .command = known->command,
+                                           .owner = known->owner,
+                                           .ended = true};
     for (const Device& device : inventory) {
       if (const Bytes* const bytes = Find(usage.vram, device.gpu.kfd_id))
         process.vram[device.card.id] = *bytes;

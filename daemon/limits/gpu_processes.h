@@ -22,6 +22,9 @@ struct GpuProcess {
   std::string Describe() const;
 };
 
+// Without its memory; nothing if it has ended.
+std::optional<GpuProcess> ReadGpuProcess(const PluginOptions& options, int pid);
+
 // By KFD's counters, which no container can alter. Only the offered cards count. `before`, the
 // last result, says whose the ended processes were.
 std::vector<GpuProcess> ListGpuProcesses(const PluginOptions& options, const Inventory& inventory,

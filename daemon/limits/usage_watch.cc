@@ -7,11 +7,18 @@ UsageWatch::UsageWatch(const PluginOptions& options, const InventoryMonitor& inv
     : events_(events) {
   worker_.Start([this, &options, &inventory, slices](const std::stop_token&) {
     const std::shared_ptr<const Inventory> current = inventory.inventory();
-    processes_ = ListGpuProcesses(options, *current, processes_);
-    ReportOutsiders(processes_, *current);
-    if (slices != nullptr) slices->Judge(processes_);
+    std::vector<GpuProcess> now = ListGpuProcesses(options, *current, processes());
+    ReportOutsiders(now, *current);
+    if (slices != nullptr) slices->Judge(now);
+    const std::lock_guard lock(mutex_);
+    processes_ = std::move(now);
     return std::chrono::seconds(2);
   });
+}
+
+std::vector<GpuProcess> UsageWatch::processes() const {
+  const std::lock_guard lock(mutex_);
+  return processes_;
 }
 
 void UsageWatch::ReportOutsiders(const std::vector<GpuProcess>& processes,

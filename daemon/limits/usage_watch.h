@@ -15,11 +15,15 @@ class UsageWatch {
   UsageWatch(const PluginOptions& options, const InventoryMonitor& inventory, SliceWatch* slices,
              kube::Events& events);
 
+  // From the last look. Thread-safe.
+  std::vector<GpuProcess> processes() const;
+
  private:
   void ReportOutsiders(const std::vector<GpuProcess>& processes, const Inventory& inventory);
 
   kube::Events& events_;
-  std::vector<GpuProcess> processes_;
+  mutable std::mutex mutex_;
+  std::vector<GpuProcess> processes_;               // guarded by mutex_
   std::set<std::pair<int, std::string>> reported_;  // process and card id
   Worker worker_;
 };

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/release.h"
 #include "base/text.h"
 #include "daemon/inventory/offer.h"
 #include "daemon/options/config_file.h"
@@ -67,6 +68,19 @@ class Flags {
     Function(name, parse, help)->type_name(Join(words, "|"))->default_str(words.front());
   }
 
+  template <typename Value, typename Parser>
+  CLI::Option* Parsed(const std::string& name, Value& target, const Parser& parser,
+                      const std::string& help) {
+    return Function(
+        name,
+        [&target, name, parser](const std::string& text) {
+          const StatusOr<Value> value = parser(text);
+          if (!value.ok()) throw CLI::ValidationError(name, Message(value.status()));
+          target = *value;
+        },
+        help);
+  }
+
   CLI::Option* Function(const std::string& name,
                         const std::function<void(const std::string&)>& parse,
                         const std::string& help) {
@@ -106,6 +120,14 @@ void AddInventoryFlags(Flags flags, PluginOptions& options) {
   AddExclusions(flags, options.offer.excluded);
   flags.Number("reserved-memory", options.offer.reserved_memory.count, 999'999,
                "MiB of each GPU that is not offered");
+  flags
+      .Parsed(
+          "operating-mode", options.offer.sharing, ParseSharing,
+          "cu: containers share partitions too; partition: they share no card that can be divided")
+      ->type_name("cu|partition");
+  flags.Choice<bool>("resource-naming-strategy", options.offer.mixed_naming,
+                     {{"single", false}, {"mixed", true}},
+                     "With mixed, partitions are asked for as amd.com/cpx_nps4 and so on");
   flags.Text("sysfs-root", options.hardware.sysfs_root, "Stands for /sys");
   flags.Text("dev-root", options.hardware.dev_root, "Stands for the node's /dev");
   flags.Text("smi-library", options.hardware.smi_library, "ROCm SMI, 6.4 or later; empty for none");
@@ -124,12 +146,31 @@ void AddPluginFlags(Flags flags, PluginOptions& options) {
              "Default: ../lib/libamvgpu.so, from this program");
   flags.Text("cdi-spec-dir", options.cdi_spec_dir,
              "Write a CDI spec here, and give kubelet CDI names");
-  flags.Text("probe-address", options.probe_address, "Serves /healthz and /readyz");
+  flags.Text("probe-address", options.probe_address, "Serves /healthz, /readyz and /metrics");
   flags.Choice<bool>("allocator-policy", options.spread_whole_gpus,
                      {{"besteffort", false}, {"binpack", false}, {"spread", true}},
                      "In exclusive mode: choose the closest GPUs or, with spread, the farthest");
-  flags.Number("pulse", options.pulse_seconds, 86'400,
+  flags.Number("pulse", options.health.pulse_seconds, 86'400,
                "Seconds between probes of healthy GPUs; 0 probes only at discovery");
+  flags.Number("ecc-threshold", options.health.ecc_threshold, 1'000'000,
+               "More uncorrectable errors than this in one block are a lasting fault");
+  flags.Switch("reset-events", options.health.reset_events,
+               "Listen for resets, with a helper process that keeps /dev/kfd open");
+  flags.Text("exporter-socket", options.health.exporter_socket,
+             "Of AMD's metrics exporter; empty for none");
+  flags
+      .Parsed("compute-partition", options.partitions.for_all_nodes, ParseDeclaration,
+              "Such as cpx, or spx,0000:83:00.0=cpx_nps4")
+      ->type_name("MODES")
+      ->join(',');
+  flags
+      .Parsed("node-partitions", options.partitions.by_node, ParseNodeDeclarations,
+              "The same for single nodes, such as gpu-7:cpx;gpu-8:dpx")
+      ->type_name("LIST")
+      ->join(';');
+  flags.Switch("partition-eviction", options.partitions.evict,
+               "Evict the pods of a card that must change its mode");
+  flags.Switch("node-labels", options.node_labels, "Keep the labels of ROCm's node labeller");
   flags.Switch("dmem-backend", options.use_dmem,
                "Cap pods' VRAM with the dmem cgroup, where the node has it");
   flags.Number("dmem-headroom", options.dmem_headroom.count, 999'999,
@@ -256,7 +297,7 @@ struct Subcommand {
 
 StatusOr<Command> ParseCommandLine(const std::vector<std::string>& arguments) {
   CLI::App app("Shares AMD GPUs between Kubernetes pods.", "amvgpud");
-  app.set_version_flag("--version", AMVGPU_VERSION);
+  app.set_version_flag("--version", Release());
   app.require_subcommand(0, 1);
 
   Subcommand plugin(app, Command::Kind::kPlugin, "plugin", "Serve this node's GPUs to kubelet");
@@ -280,7 +321,7 @@ StatusOr<Command> ParseCommandLine(const std::vector<std::string>& arguments) {
   try {
     app.parse(PrepareWords(arguments, app));
   } catch (const CLI::CallForVersion&) {
-    return Command{.text = AMVGPU_VERSION "\n"};
+    return Command{.text = std::string(Release()) + "\n"};
   } catch (const CLI::CallForHelp&) {
     return Command{.text = app.help()};
   } catch (const CLI::ParseError& error) {

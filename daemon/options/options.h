@@ -5,11 +5,21 @@
 #include <vector>
 
 #include "hardware/survey.h"
+#include "health/options.h"
 #include "model/units.h"
+#include "partition/wishes.h"
 
 namespace amvgpu {
 
 enum class Mode { kCoordinator, kHami, kExclusive };
+
+inline const char* NameOf(Mode mode) {
+  return mode == Mode::kCoordinator ? "coordinator" : mode == Mode::kHami ? "hami" : "exclusive";
+}
+
+// Which GPUs several containers may share. By default undivided ones; the others are the operating
+// modes of HAMi's plugin.
+enum class Sharing { kDefault, kAll, kOnlyUndividable };
 
 // What the node offers of its GPUs.
 struct OfferOptions {
@@ -17,11 +27,21 @@ struct OfferOptions {
   int split_count = 0;                // 0: by the GPU's generation
   std::vector<std::string> excluded;  // as NormalizeExclusion gives them
   MiB reserved_memory;
+  Sharing sharing = Sharing::kDefault;
+  bool mixed_naming = false;
+};
+
+struct PartitionOptions {
+  Declaration for_all_nodes;
+  std::map<std::string, Declaration> by_node;
+  bool evict = false;
 };
 
 struct PluginOptions {
   HardwareSources hardware;
   OfferOptions offer;
+  HealthOptions health;
+  PartitionOptions partitions;
 
   std::string node_name;
   std::string kubeconfig;
@@ -33,7 +53,7 @@ struct PluginOptions {
   std::string cdi_spec_dir;  // empty: no CDI
   std::string probe_address = ":9394";
   bool spread_whole_gpus = false;
-  int pulse_seconds = 10;
+  bool node_labels = true;
   int hip_log_level = 0;
   bool use_dmem = true;
   MiB dmem_headroom{256};

@@ -44,4 +44,18 @@ def fault():
     yield inject
     for address in broken:
         cluster.run("amvgpu-sim", "fault", address, "clear")
+    cluster.kubectl("annotate", "node", cluster.NODE, f"amvgpu.io/clear-fault={','.join(broken)}")
     eventually(lambda: all(card["health"] for card in cluster.cards()), "healthy cards")
+
+
+@pytest.fixture
+def partition():
+    """Declares modes until the end of the test."""
+    def declare(modes):
+        cluster.kubectl("annotate", "--overwrite", "node", cluster.NODE,
+                        f"amvgpu.io/partition={modes}")
+    yield declare
+    cluster.remove_all_pods()
+    declare("spx")
+    eventually(lambda: [card["health"] for card in cluster.cards()] == [True] * 4, "whole cards")
+    cluster.kubectl("annotate", "node", cluster.NODE, "amvgpu.io/partition-")

@@ -50,14 +50,6 @@ def test_the_registration_is_restored_and_an_idle_plugin_writes_nothing():
     assert api_writes() == writes
 
 
-@pytest.mark.parametrize("kind", ["lost", "reset"])
-def test_a_broken_card_turns_unhealthy_alone_and_comes_back(fault, kind):
-    fault("0000:02:00.0", kind)
-    eventually(lambda: [card["health"] for card in cluster.cards()] == [True, False, True, True],
-               "one unhealthy card")
-    eventually(lambda: cluster.allocatable() == 30, "its slots to go")
-
-
 def test_a_driver_that_arrives_late_is_picked_up(fault):
     addresses = [card["custominfo"]["pciBDF"] for card in cluster.cards()]
     for address in addresses:

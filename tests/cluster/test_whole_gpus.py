@@ -1,6 +1,7 @@
 """exclusive mode, under the default scheduler."""
 import cluster
 from cluster import await_event, container, create, held, pod
+from observing import eventually
 
 SETTINGS = ("mode=exclusive",)
 
@@ -29,5 +30,25 @@ def test_allocate_needs_no_api_server():
         cluster.await_plugin()
         create(pod("p", container()))
         assert held("p") == ["196592", "ok"]
+    finally:
+        cluster.configure(*SETTINGS)
+
+
+def test_under_mixed_naming_each_profile_is_a_resource(partition):
+    def asking(profile):
+        return container(gpu=None, more_limits={f"amd.com/{profile}": 1})
+    cluster.configure(*SETTINGS, "dp.resourceNamingStrategy=mixed")
+    try:
+        create(*(pod(f"whole{i}", asking("spx_nps1")) for i in range(4)))
+        assert [held(f"whole{i}")[0] for i in range(4)] == ["196592"] * 4
+        holder, = (f"whole{i}" for i in range(4)
+                   if "renderD129" in cluster.within(f"whole{i}", "ls /dev/dri"))
+        partition("0000:02:00.0=qpx")
+        await_event("GPUPartitionWaiting", holder)
+        eventually(lambda: cluster.allocatable("amd.com/spx_nps1") == 3, "the card to be withheld")
+        create(pod("quarter", asking("qpx_nps1")))
+        cluster.kubectl("delete", "pod", holder)
+        assert held("quarter") == ["49148", "ok"]
+        assert [cluster.allocatable(f"amd.com/{name}") for name in ("gpu", "qpx_nps1")] == [0, 4]
     finally:
         cluster.configure(*SETTINGS)

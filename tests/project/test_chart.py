@@ -64,3 +64,24 @@ def test_the_values_of_an_older_release_still_render():
     objects = render(*(f"coordinator.{key}=null" for key in newer))
     assert objects["Deployment"]["spec"]["replicas"] == 2
     assert not [word for word in containers(objects["Deployment"])[0]["args"] if word.endswith("=")]
+
+
+def test_partition_modes_are_checked_by_helm_and_reach_the_plugin():
+    assert "computePartition" in helm("dp.computePartition=cpx8").stderr
+    plugin, = containers(render("dp.computePartition=SPX\\,83:00.0=cpx_nps4",
+                                "dp.nodePartitions.gpu-7=dpx")["DaemonSet"])
+    assert {"--compute-partition=SPX,83:00.0=cpx_nps4", "--node-partitions=gpu-7:dpx"} <= set(
+        plugin["args"])
+
+
+def test_the_service_monitor_leads_to_the_plugins_port():
+    objects = render("mode=hami", "monitor.labels.release=kps", *(
+        f"monitor.{part}.enabled=true" for part in ("serviceMonitor", "alerts", "dashboard")))
+    service, monitor = objects["Service"], objects["ServiceMonitor"]
+    assert monitor["spec"]["selector"]["matchLabels"] == service["metadata"]["labels"]
+    assert service["spec"]["selector"] == objects["DaemonSet"]["spec"]["selector"]["matchLabels"]
+    assert service["spec"]["ports"][0]["targetPort"] == containers(objects["DaemonSet"])[0][
+        "ports"][0]["name"]
+    assert objects["PrometheusRule"]["spec"]["groups"][0]["rules"]
+    assert objects["PrometheusRule"]["metadata"]["labels"]["release"] == "kps"
+    assert yaml.safe_load(objects["ConfigMap"]["data"]["amvgpu.json"])["panels"]

@@ -22,17 +22,18 @@ def test_every_flag_is_in_the_reference(command):
     assert missing_from("reference.md", flags) == []
 
 
-def test_every_metric_is_in_the_reference():
-    source = (ROOT / "coordinator/metrics.cc").read_text()
+def test_every_metric_is_documented():
+    source = "".join(path.read_text() for path in [ROOT / "coordinator/metrics.cc",
+                                                   *(ROOT / "daemon/metrics").glob("*.cc")])
     names = re.findall(r'"((?:hami|amvgpu)_\w+)"', source)
     source = (ROOT / "coordinator/quota_metrics.cc").read_text()
     names += [f"amvgpu_project_{it}" for it in re.findall(r'(?:Name|Balances)\("(\w+)"', source)]
-    assert missing_from("reference.md", names) == []
+    assert missing_from("monitoring.md", names) == []
 
 
 def test_every_helm_value_is_in_the_reference():
     values = yaml.safe_load((CHART / "values.yaml").read_text())
-    nested = ["dp", "coordinator"]
+    nested = ["dp", "coordinator", "monitor"]
     names = [f"{group}.{key}" for group in nested for key in values[group]]
     assert missing_from("reference.md", names + [key for key in values if key not in nested]) == []
 
@@ -42,7 +43,7 @@ def test_every_annotation_and_event_is_documented():
     assert missing_from("reference.md", names) == []
     sources = "".join(path.read_text() for folder in ("daemon", "coordinator")
                       for path in (ROOT / folder).rglob("*.cc"))
-    reasons = re.findall(r'Warn(?:Pod|Node)\([^"]*"(\w+)"', sources)
+    reasons = re.findall(r'(?:Warn|Tell)(?:Pod|Node)\([^"]*"(\w+)"', sources)
     reasons += re.findall(r'= "(\w+)";', (ROOT / "policy/explain.h").read_text())
     assert missing_from("troubleshooting.md", reasons) == []
 

@@ -12,7 +12,7 @@ ROWS = [
     ["daemon", "cli"],
 ]
 APART = ["hook", "sim", "proto"]
-EXCEPTIONS = {"daemon": ("proto/", "hook/libamvgpu/formats.h")}
+EXCEPTIONS = {"daemon": ("proto/", "hook/libamvgpu/formats.h"), "health": ("proto/",)}
 
 # These folders decide, and do no I/O.
 PURE = ["model", "policy"]
@@ -37,7 +37,7 @@ def violations(path, text):
     for include in re.findall(r'^#include ([<"].*[>"])', text, re.MULTILINE):
         if (include.startswith('"') and not may_include(folder, include.strip('"'))
                 or folder in PURE and re.match(IO_HEADERS, include)
-                or path.endswith(".h") and re.match(LIBRARY_HEADERS, include)):
+                or path.endswith(".h") and folder != "proto" and re.match(LIBRARY_HEADERS, include)):
             yield f"{path} includes {include}"
 
 

@@ -1,5 +1,6 @@
 """Drives the cluster that scripts/cluster has started, as a user would: with kubectl and Helm."""
 import contextlib
+import http.client
 import json
 import os
 import signal
@@ -39,8 +40,10 @@ def within(name, script, container_name="main"):
     return kubectl("exec", name, "-c", container_name, "--", "sh", "-c", script)
 
 
-def container(name="main", gpu=1, mib=None, percent=None, steps="total stream hold", **fields):
-    limits = {"amd.com/gpu": gpu, "amd.com/gpumem": mib, "amd.com/gpucores": percent}
+def container(name="main", gpu=1, mib=None, percent=None, steps="total stream hold",
+              more_limits=(), **fields):
+    limits = {"amd.com/gpu": gpu, "amd.com/gpumem": mib, "amd.com/gpucores": percent,
+              **dict(more_limits)}
     return {"name": name, "image": "localhost/hip-probe:1", "command": ["probe", *steps.split()],
             "resources": {"limits": {key: value for key, value in limits.items() if value}},
             **fields}
@@ -120,8 +123,14 @@ def cards():
     return json.loads(annotations("node", NODE).get(REGISTRATION, "[]"))
 
 
-def allocatable():
-    return int(get("node", NODE)["status"]["allocatable"].get("amd.com/gpu", 0))
+def on_card(position):
+    return {"amd.com/use-gpu-uuid": cards()[position]["id"]}
+
+
+def allocatable(resource=None):
+    """Of amd.com/gpu and its mixed names together, or of one."""
+    return sum(int(count) for name, count in get("node", NODE)["status"]["allocatable"].items()
+               if name == resource or not resource and name.startswith("amd.com/"))
 
 
 def driver_status():
@@ -132,6 +141,8 @@ def masks_in_the_driver():
     """For each GPU process, its compute queues' CUs by KFD's GPU id. All must have one mask."""
     found = []
     for process in driver_status()["processes"]:
+        if b"smi-helper" in Path(f"/proc/{process['pid']}/cmdline").read_bytes():
+            continue
         masks = {}
         for queue in process["computeQueues"]:
             assert masks.setdefault(queue["gpu"], cu_set(queue["cus"])) == cu_set(queue["cus"])
@@ -151,12 +162,18 @@ def plugin_pods():
     return get("pods", "-n", SYSTEM, "-l", "app.kubernetes.io/component=plugin")["items"]
 
 
+def fetch_from_plugin(path):
+    """The body of the answer, or None while nothing answers."""
+    try:
+        connection = http.client.HTTPConnection(plugin_pods()[0]["status"]["podIP"], 9394, 10)
+        connection.request("GET", path)
+        return connection.getresponse().read().decode().strip()
+    except (OSError, KeyError):
+        return None
+
+
 def plugin_readiness():
-    """What /readyz says, or None while nothing answers."""
-    address = plugin_pods()[0]["status"].get("podIP")
-    done = attempt("bash", "-c", f"exec 3<>/dev/tcp/{address}/9394; "
-                   r"printf 'GET /readyz HTTP/1.0\r\n\r\n' >&3; cat <&3") if address else None
-    return done.stdout.splitlines()[-1] if done and done.stdout else None
+    return fetch_from_plugin("/readyz")
 
 
 def await_plugin():

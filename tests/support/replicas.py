@@ -41,14 +41,14 @@ def install(*settings):
     (api.folder() / "token").write_text(token)
 
 
-def write_kubeconfig(path, server):
+def write_kubeconfig(path, server, token="token"):
     authority = str(api.folder() / "pki/ca.crt")
     path.write_text(json.dumps({
         "apiVersion": "v1", "kind": "Config", "current-context": "it",
         "contexts": [{"name": "it", "context": {"cluster": "it", "user": "it"}}],
         "clusters": [{"name": "it", "cluster": {"server": server,
                                                 "certificate-authority": authority}}],
-        "users": [{"name": "it", "user": {"tokenFile": str(api.folder() / "token")}}]}))
+        "users": [{"name": "it", "user": {"tokenFile": str(api.folder() / token)}}]}))
     return str(path)
 
 

@@ -21,6 +21,22 @@ dp:
   allocatorPolicy: besteffort
   # Seconds between probes of healthy GPUs. 0 probes only at discovery.
   healthPulse: 10
+  # More uncorrectable errors than this, in one block of a card, are a lasting fault.
+  eccThreshold: 0
+  # Listen for resets. The listener keeps /dev/kfd open, which blocks other tools' partition switches.
+  resetEvents: true
+  # Where AMD's Device Metrics Exporter has its socket on the node. Empty for none.
+  exporterSocketDir: /var/lib/amd-metrics-exporter
+  # The cards' modes on every node, such as cpx, or "spx,0000:83:00.0=cpx_nps4". Empty leaves them alone.
+  computePartition: ""
+  # The same for single nodes, such as {gpu-7: cpx}. A node's annotations beat both.
+  nodePartitions: {}
+  # Evict the pods of a card that must change its mode. By default it waits for them to end.
+  partitionEviction: false
+  # cu: containers share partitions too. partition: they share no card that can be divided.
+  operatingMode: ""
+  # With mixed, pods ask for partitions as amd.com/cpx_nps4 and so on.
+  resourceNamingStrategy: single
   # LIBHIP_LOG_LEVEL for sliced containers, 1 to 4. 0 leaves it unset.
   hipLogLevel: 0
   # Cap pods' VRAM with the dmem cgroup, where the node has it.
@@ -83,6 +99,22 @@ coordinator:
       tag: ""  # default: the cluster's version
     resources:
       requests: {cpu: 100m, memory: 128Mi}
+
+# The labels of ROCm's node labeller.
+labeller:
+  enabled: true
+
+monitor:
+  # Both need the Prometheus operator.
+  serviceMonitor:
+    enabled: false
+  alerts:
+    enabled: false
+  # For both, such as {release: kube-prometheus-stack}.
+  labels: {}
+  # A ConfigMap for Grafana's sidecar.
+  dashboard:
+    enabled: false
 
 # debug, info, warning or error.
 logLevel: info

@@ -87,6 +87,9 @@ TEST(Captures, EveryRealTreeIsReadRight) {
       ExpectDevice(*gpu, device, expected);
       EXPECT_EQ(gpu->is_apu, archive.find("apu") != std::string::npos);
     }
+    const auto lacks_one = [](const Gpu& gpu) { return gpu.missing_partitions == 1; };
+    EXPECT_EQ(std::count_if(found.gpus.begin(), found.gpus.end(), lacks_one),
+              found.gpus.size() == 63 ? 7 : 0);
     std::set<std::string> slots;
     for (const Device& device : Offering(found.gpus, {.mode = Mode::kExclusive}))
       slots.insert(device.slot_ids.at(0));

@@ -65,6 +65,7 @@ spec:
             - {{ printf "--%s=%v" $flag (get $values $key) | quote }}
             {{- end }}
             {{- end }}
+            - --resource-naming-strategy={{ .Values.dp.resourceNamingStrategy | default "single" }}
             - --kueue={{ ($values.kueue).enabled | default false }}
             {{- if ($values.certManager).enabled }}
             - --cert-file=/etc/amvgpu/tls.crt

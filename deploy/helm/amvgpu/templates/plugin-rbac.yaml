@@ -17,6 +17,10 @@ rules:
   # Report what each pod got.
   - {apiGroups: [""], resources: [pods], verbs: [patch]}
   {{- end }}
+  {{- if .Values.dp.partitionEviction }}
+  # Empty a card that must change its mode.
+  - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
+  {{- end }}
   - {apiGroups: [""], resources: [events], verbs: [create]}
 ---
 {{ include "amvgpu.binding" (append $plugin (include "amvgpu.name" $plugin)) }}

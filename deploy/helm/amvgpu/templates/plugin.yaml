@@ -1,5 +1,6 @@
 {{- $plugin := list . "plugin" -}}
 {{- $dp := .Values.dp -}}
+{{- $exporter := dig "exporterSocketDir" "/var/lib/amd-metrics-exporter" $dp -}}
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:
@@ -38,6 +39,16 @@ spec:
             - --hip-log-level={{ $dp.hipLogLevel }}
             - {{ printf "--state-dir=%s" $dp.stateDir | quote }}
             - --cgroup-root=/host/cgroup
+            {{- /* `helm upgrade --reuse-values` leaves out the values that are newer than the release. */}}
+            - --ecc-threshold={{ int $dp.eccThreshold }}
+            - --reset-events={{ dig "resetEvents" true $dp }}
+            - --exporter-socket={{ if $exporter }}/host/exporter/amdgpu_device_metrics_exporter_grpc.socket{{ end }}
+            - {{ print "--compute-partition=" ($dp.computePartition | default "") | quote }}
+            {{- range $node, $modes := $dp.nodePartitions }}
+            - {{ printf "--node-partitions=%s:%s" $node $modes | quote }}
+            {{- end }}
+            - --partition-eviction={{ $dp.partitionEviction | default false }}
+            - --node-labels={{ dig "enabled" true (.Values.labeller | default dict) }}
             {{- if $dp.cdi.enabled }}
             - --cdi-spec-dir=/host/cdi
             {{- end }}
@@ -49,6 +60,8 @@ spec:
             - {name: AMVGPU_SPLIT_COUNT, value: {{ quote $dp.splitCount }} }
             - {name: AMVGPU_EXCLUDE_GPUS, value: {{ join "," $dp.excludeGPUs | quote }} }
             - {name: AMVGPU_RESERVED_MEMORY, value: {{ int $dp.reservedMemory | quote }} }
+            - {name: AMVGPU_OPERATING_MODE, value: {{ $dp.operatingMode | default "" | quote }} }
+            - {name: AMVGPU_RESOURCE_NAMING_STRATEGY, value: {{ $dp.resourceNamingStrategy | default "single" }} }
             - {name: AMVGPU_DEV_ROOT, value: /host/dev}
           ports:
             - {name: probes, containerPort: 9394}
@@ -65,6 +78,10 @@ spec:
             # A container's own /dev never shows a driver that loads later.
             - {name: dev, mountPath: /host/dev, readOnly: true}
             - {name: cgroup, mountPath: /host/cgroup}
+            - {name: sys, mountPath: /sys}  # writable, for partition switches
+            {{- if $exporter }}
+            - {name: exporter, mountPath: /host/exporter, readOnly: true}
+            {{- end }}
             {{- if $dp.cdi.enabled }}
             - {name: cdi, mountPath: /host/cdi}
             {{- end }}
@@ -77,6 +94,12 @@ spec:
           hostPath: {path: {{ quote $dp.stateDir }}, type: DirectoryOrCreate}
         - name: dev
           hostPath: {path: /dev}
+        - name: sys
+          hostPath: {path: /sys}
+        {{- if $exporter }}
+        - name: exporter
+          hostPath: {path: {{ quote $exporter }}, type: DirectoryOrCreate}
+        {{- end }}
         - name: cgroup
           hostPath: {path: {{ quote $dp.cgroupRoot }}, type: Directory}
         {{- if $dp.cdi.enabled }}

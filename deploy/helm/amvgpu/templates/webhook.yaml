@@ -1,6 +1,8 @@
 {{- if eq .Values.mode "coordinator" -}}
 {{- $webhook := list . "webhook" -}}
 {{- $kueue := (.Values.coordinator.kueue).enabled -}}
+{{- $isOurs := `name.startsWith("amd.com/gpu")` -}}
+{{- if eq (.Values.dp.resourceNamingStrategy | default "") "mixed" }}{{ $isOurs = `name.matches("^amd[.]com/(gpu|.px_nps)")` }}{{ end -}}
 apiVersion: v1
 kind: Service
 metadata:
@@ -46,7 +48,7 @@ webhooks:
         expression: >-
           (object.spec.containers + (has(object.spec.initContainers) ? object.spec.initContainers : []))
           .exists(c, has(c.resources) && has(c.resources.limits) &&
-          c.resources.limits.exists(name, name.startsWith("amd.com/gpu") && string(c.resources.limits[name]) != "0"))
+          c.resources.limits.exists(name, {{ $isOurs }} && string(c.resources.limits[name]) != "0"))
           {{- if $kueue }} || object.metadata.?labels[?"kueue.x-k8s.io/queue-name"].hasValue(){{ end }}
   # The coordinator adds a twin of the webhook above for the namespaces that a quota governs.
   - name: projects.amvgpu.io

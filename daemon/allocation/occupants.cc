@@ -1,0 +1,130 @@
+#include "daemon/allocation/occupants.h"
+
+#include <algorithm>
+
+#include "base/collections.h"
+#include "daemon/allocation/decide.h"
+#include "daemon/limits/cgroups.h"
+
+namespace amvgpu {
+namespace {
+
+// A size of 0 is all of the GPU.
+struct Portion {
+  const Device* device;
+  MiB memory;
+  Cus cus;
+};
+
+void Add(Occupant who, const Pod* pod, std::vector<Portion> portions, Occupants& occupants) {
+  who.leaving = pod == nullptr || pod->deleting;
+  if (const Container* const container =
+          pod == nullptr ? nullptr : FindBy(pod->containers, &Container::name, who.container)) {
+    if (pod->init_done && container->role == Role::kInit) return;
+    who.runtime_id = container->runtime_id;
+  }
+  std::erase_if(portions, [](const Portion& portion) { return portion.device == nullptr; });
+  std::sort(portions.begin(), portions.end(), [](const Portion& a, const Portion& b) {
+    return a.device->gpu.kfd_node < b.device->gpu.kfd_node;
+  });
+  for (const auto& [device, memory, cus] : portions) {
+    if (who.id == device->card.id) continue;  // a forged booking, or two slots of one GPU
+    who.id = device->card.id;
+    who.address = device->card.address;
+    who.memory = memory > MiB{} ? memory : device->card.memory;
+    who.cus = cus > Cus{} ? cus : device->card.cus;
+    occupants.push_back(who);
+    ++who.position;
+  }
+}
+
+void AddGranted(const Grant& grant, const Pod* pod, const Inventory& inventory,
+                Occupants& occupants) {
+  for (const ContainerGrant& container : grant.containers) {
+    std::vector<Portion> portions;
+    portions.reserve(container.cards.size());
+    for (const CardGrant& card : container.cards)
+      portions.push_back({FindById(inventory, card.id), card.memory,
+                          Cus{static_cast<std::int64_t>(card.cus.count())}});
+    Add({.pod_uid = grant.pod_uid, .pod = grant.pod, .container = container.name}, pod,
+        std::move(portions), occupants);
+  }
+}
+
+void AddBooked(const Pod& pod, const Booking& booking, const Inventory& inventory,
+               Occupants& occupants) {
+  for (size_t i = 0; i < booking.size(); ++i) {
+    std::vector<Portion> portions;
+    for (const Share& share : booking[i])
+      portions.push_back({FindById(inventory, share.id), share.memory, share.cus});
+    Add({.pod_uid = pod.uid, .pod = pod.name, .container = pod.containers[i].name}, &pod,
+        std::move(portions), occupants);
+  }
+}
+
+}  // namespace
+
+Occupants ListOccupants(const Grants& grants, const std::vector<Pod>& pods,
+                        const Checkpoint& checkpoint, const Inventory& inventory, Mode mode) {
+  Occupants occupants;
+  for (const auto& [uid, grant] : grants) {
+    const Pod* const pod = FindBy(pods, &Pod::uid, uid);
+    if (pod == nullptr || !pod->finished()) AddGranted(grant, pod, inventory, occupants);
+  }
+  std::vector<std::string> booked;
+  for (const Pod& pod : pods) {
+    if (mode == Mode::kExclusive || pod.finished() || grants.contains(pod.uid) ||
+        LoadsOf(pod).empty())
+      continue;
+    booked.push_back(pod.uid);
+    AddBooked(pod, ReadBooking(pod).value_or(Booking()), inventory, occupants);
+  }
+  for (const CheckpointEntry& entry : checkpoint) {
+    const Pod* const pod = FindBy(pods, &Pod::uid, entry.pod_uid);
+    const bool is_counted = entry.resource == names::kGpu &&
+                            (grants.contains(entry.pod_uid) || Contains(booked, entry.pod_uid));
+    if (is_counted || (pod != nullptr && pod->finished())) continue;
+    std::vector<Portion> portions;
+    portions.reserve(entry.slots.size());
+    for (const std::string& slot : entry.slots) portions.push_back({FindBySlot(inventory, slot)});
+    Add({.pod_uid = entry.pod_uid,
+         .pod = pod == nullptr ? PodName() : pod->name,
+         .container = entry.container},
+        pod, std::move(portions), occupants);
+  }
+  return occupants;
+}
+
+Occupants PodsOn(const std::string& address, const Occupants& occupants) {
+  Occupants pods;
+  for (const Occupant& occupant : occupants) {
+    if (occupant.address == address &&
+        FindBy(pods, &Occupant::pod_uid, occupant.pod_uid) == nullptr)
+      pods.push_back(occupant);
+  }
+  return pods;
+}
+
+StatusOr<Occupants> Census::Take(const Inventory& inventory, Source source) const {
+  std::vector<Pod> pods;
+  if (view_ != nullptr) {
+    ASSIGN_OR_RETURN(
+        pods, source == Source::kApiServer ? view_->ReadPodsNow(kube::Soon()) : view_->pods());
+  }
+  Grants grants;
+  if (store_ != nullptr) {
+    ASSIGN_OR_RETURN(grants, store_->Snapshot(After(std::chrono::seconds(1))));
+  }
+  // kubelet keeps an ended pod's entries until it admits the next.
+  ASSIGN_OR_RETURN(Checkpoint checkpoint, ReadCheckpoint(options_.kubelet_dir));
+  std::optional<PodCgroups> cgroups;
+  std::erase_if(checkpoint, [&](const CheckpointEntry& entry) {
+    if (FindBy(pods, &Pod::uid, entry.pod_uid) != nullptr) return false;
+    if (!cgroups) cgroups = FindPodCgroups(options_.cgroup_root);
+    const std::string* const cgroup = Find(*cgroups, entry.pod_uid);
+    return cgroup == nullptr || !HasProcesses(*cgroup);
+  });
+  return ListOccupants(grants, pods, checkpoint, inventory, options_.offer.mode);
+}
+
+}  // namespace amvgpu

@@ -1,0 +1,22 @@
+// The labels of ROCm's node labeller.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "model/gpu.h"
+#include "model/node_status.h"
+#include "model/pod.h"
+
+namespace amvgpu {
+
+struct DriverVersion {
+  std::string version;  // only AMD's packaged driver states one
+  std::string source;
+};
+
+// Each partition counts as a GPU. A label that Kubernetes would refuse is left out.
+Tags LabelsFor(const std::vector<Gpu>& gpus, const std::vector<Board>& boards,
+               const DriverVersion& driver);
+
+}  // namespace amvgpu

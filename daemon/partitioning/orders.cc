@@ -1,0 +1,40 @@
+#include "daemon/partitioning/orders.h"
+
+#include "base/collections.h"
+#include "base/files.h"
+#include "kube/client.h"
+#include "model/names.h"
+
+namespace amvgpu {
+namespace {
+
+constexpr int kVersion = 1;
+
+}  // namespace
+
+Tags PartitionOrders(const Tags& node_annotations) {
+  Tags orders;
+  for (const char* key : {names::kPartition, names::kComputePartition, names::kOperatingMode}) {
+    if (const std::string* const value = Find(node_annotations, key)) orders[key] = *value;
+  }
+  return orders;
+}
+
+Tags LoadOrders(const std::string& path) {
+  const json::value file = ParseJson(ReadValue(path).value_or("")).value_or(json::value());
+  Tags orders;
+  if (At(file, {"version"}) != kVersion) return orders;
+  for (const auto& [key, value] : AsObject(At(file, {"annotations"})))
+    orders[key] = AsString(value);
+  return orders;
+}
+
+Status SaveOrders(const std::string& path, const Tags& orders) {
+  if (orders.empty()) return RemoveTree(path);
+  RETURN_IF_ERROR(MakeFolders(FolderOf(path)));
+  RETURN_IF_ERROR(ReplaceFile(
+      path, ToText({{"version", kVersion}, {"annotations", kube::ToJsonObject(orders)}}) + "\n"));
+  return SyncToDisk(path);
+}
+
+}  // namespace amvgpu

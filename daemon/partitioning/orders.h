@@ -1,0 +1,18 @@
+// The node's annotations on partitions. A copy in the state folder applies them from the plugin's
+// first moment, so that after a crash or a reboot no pod lands on a card that must be switched.
+#pragma once
+
+#include <string>
+
+#include "base/status.h"
+#include "model/pod.h"
+
+namespace amvgpu {
+
+Tags PartitionOrders(const Tags& node_annotations);
+
+// None if the file is missing or damaged: the Node brings them again.
+Tags LoadOrders(const std::string& path);
+Status SaveOrders(const std::string& path, const Tags& orders);
+
+}  // namespace amvgpu

@@ -1,0 +1,191 @@
+#include "health/examiner.h"
+
+#include "base/collections.h"
+#include "base/files.h"
+#include "base/text.h"
+
+namespace amvgpu {
+namespace {
+
+using std::chrono::seconds;
+
+const std::string& KeyOf(const Gpu& gpu) { return gpu.serial.empty() ? gpu.address : gpu.serial; }
+
+// The exporter may name a partition by its platform device, or by its index as the PCI function.
+bool Names(const std::string& device, const Gpu& gpu) {
+  if (device == gpu.address) return true;
+  return gpu.partition > 0 && !device.empty() &&
+         (device == gpu.platform_device ||
+          device == gpu.address.substr(0, gpu.address.size() - 1) + std::to_string(gpu.partition));
+}
+
+}  // namespace
+
+Examiner::Examiner(const HealthOptions& options, const HardwareSources& hardware,
+                   std::string fault_file, std::function<void()> on_news)
+    : options_(options),
+      hardware_(hardware),
+      fault_file_(std::move(fault_file)),
+      boot_id_(ReadValue("/proc/sys/kernel/random/boot_id").value_or("")),
+      on_news_(std::move(on_news)),
+      records_(LoadFaults(fault_file_, boot_id_)),
+      prober_(hardware.dev_root, /*in_full=*/false) {
+  if (!options.exporter_socket.empty())
+    exporter_.emplace(options.exporter_socket, options.between_readings());
+}
+
+void Examiner::RecordScan(const std::vector<Gpu>& offered) {
+  liveness_.RecordScan(offered);
+  for (Gpu gpu : offered) {
+    if (FindBy(offered, &Gpu::address, gpu.address)->id != gpu.id) continue;
+    Patient* const known = Find(patients_, gpu.address);
+    if (known != nullptr && gpu.serial.empty())
+      gpu.serial = known->first.serial;  // unreadable in a reset
+    if (known != nullptr && KeyOf(known->first) == KeyOf(gpu)) {
+      known->first = gpu;
+    } else {
+      patients_.insert_or_assign(gpu.address,
+                                 Patient{gpu, Judge(records_[KeyOf(gpu)], options_.ecc_threshold)});
+    }
+  }
+  next_probe_ = next_read_ = {};
+}
+
+void Examiner::Examine(const std::string& set_aside, bool use_smi) {
+  FollowWithSmi(use_smi);
+  SmiWatch::News news = smi_ ? smi_->Take() : SmiWatch::News();
+  samples_.smi_is_up = news.is_up;
+  Hear(news.events);
+  if (Clock::now() >= next_probe_) Probe(set_aside);
+  if (news.round || Clock::now() >= next_read_)
+    Read(set_aside, std::move(news.round).value_or(std::map<int, Readings>()));
+  if (const auto answer = exporter_ ? exporter_->Take() : std::nullopt) HearExporter(*answer);
+  Conclude();
+}
+
+bool Examiner::Clear(const std::string& address) {
+  Patient* const patient = Find(patients_, address);
+  if (patient == nullptr) return false;
+  patient->judge.Clear();
+  next_probe_ = {};
+  return true;
+}
+
+// The library lists the devices only as it starts.
+void Examiner::FollowWithSmi(bool use_smi) {
+  std::vector<std::int64_t> ids;
+  std::vector<int> minors;
+  for (const auto& [address, patient] : patients_) {
+    if (!use_smi || hardware_.smi_library.empty() || liveness_.HealthOf(address).missing) continue;
+    ids.push_back(patient.first.kfd_id);
+    minors.push_back(patient.first.render_minor);
+  }
+  if (std::exchange(followed_, ids) == ids) return;
+  smi_.reset();
+  if (!minors.empty() && hardware_.AreThisMachines())
+    smi_.emplace(SmiWatch::Options{hardware_.smi_library, options_.between_readings(),
+                                   options_.reset_events, minors},
+                 on_news_);
+}
+
+void Examiner::Hear(const std::vector<std::pair<int, SmiEvent>>& events) {
+  for (const auto& [minor, event] : events) {
+    for (auto& [address, patient] : patients_) {
+      if (patient.first.render_minor != minor || liveness_.HealthOf(address).missing) continue;
+      patient.judge.Hear(event, Clock::now());
+      if (event == SmiEvent::kThermalThrottle) ++samples_.cards[address].throttles;
+      if (event == SmiEvent::kBeforeReset) ++samples_.cards[address].resets;
+      if (event == SmiEvent::kAfterReset) next_probe_ = next_read_ = {};
+    }
+  }
+}
+
+void Examiner::Probe(const std::string& set_aside) {
+  std::vector<Gpu> gpus;
+  for (const Verdict& verdict : liveness_.Verdicts()) {
+    const std::string& address = verdict.gpu.address;
+    if (address != set_aside && !liveness_.HealthOf(address).missing) gpus.push_back(verdict.gpu);
+  }
+  const std::vector<StatusOr<DrmFacts>> answers = prober_.Probe(gpus);
+  bool all_well = true;
+  for (size_t i = 0; i < gpus.size(); ++i) {
+    liveness_.RecordProbe(gpus[i].id, answers[i].status());
+    all_well = all_well && answers[i].ok();
+  }
+  const Deadline routine =
+      options_.pulse_seconds > 0 ? After(seconds(options_.pulse_seconds)) : Deadline::max();
+  next_probe_ = all_well ? routine : After(seconds(1));
+}
+
+void Examiner::Read(const std::string& set_aside, std::map<int, Readings> from_smi) {
+  std::vector<std::string> addresses;
+  std::vector<PatientCalls<Readings>::Call> calls;
+  for (const auto& [address, patient] : patients_) {
+    samples_.cards[address].readings = {};
+    if (address == set_aside || liveness_.HealthOf(address).missing) continue;
+    addresses.push_back(address);
+    calls.push_back({address, [known = from_smi[patient.first.render_minor],
+                               folder = hardware_.sysfs_root + "/bus/pci/devices/" + address] {
+                       return CompleteFromSysfs(known, folder);
+                     }});
+  }
+  std::vector<std::optional<Readings>> answers = readers_.Run(std::move(calls), seconds(2));
+  for (size_t i = 0; i < addresses.size(); ++i) {
+    Readings& readings = samples_.cards[addresses[i]].readings =
+        std::move(answers[i]).value_or(Readings());
+    patients_.at(addresses[i]).judge.Read(readings);
+  }
+  // While the library works, its rounds set the pace.
+  next_read_ = After(options_.between_readings() + seconds(samples_.smi_is_up ? 1 : 0));
+}
+
+void Examiner::HearExporter(const ExporterWatch::Answer& answer) {
+  if (!answer.ok()) {
+    const bool is_expected = has_heard_exporter_ || answer.status().code() != StatusCode::kNotFound;
+    if (is_expected && checkup_.exporter_silence.empty())
+      checkup_.exporter_silence = Message(answer.status());
+    return;
+  }
+  has_heard_exporter_ = true;
+  std::map<std::string, bool> healthy;
+  for (const Verdict& verdict : liveness_.Verdicts()) {
+    for (const auto& [device, is_healthy] : *answer) {
+      if (Names(device, verdict.gpu))
+        healthy.emplace(verdict.gpu.address, true).first->second &= is_healthy;
+    }
+  }
+  std::vector<std::string> omitted;
+  for (auto& [address, patient] : patients_) {
+    if (healthy.contains(address)) {
+      patient.judge.HearExporter(healthy[address]);
+    } else {
+      omitted.push_back(address);
+    }
+  }
+  checkup_.exporter_silence = omitted.empty() ? "" : "it says nothing of " + Join(omitted, ", ");
+}
+
+void Examiner::Conclude() {
+  for (auto& [address, patient] : patients_) {
+    checkup_.cards[address] = patient.judge.Decide(liveness_.HealthOf(address), Clock::now());
+    FaultRecord& record = records_[KeyOf(patient.first)];
+    if (record == patient.judge.record()) continue;
+    record = patient.judge.record();
+    is_saved_ = false;
+  }
+  if (is_saved_) return;
+  const Status saved = SaveFaults(fault_file_, boot_id_, records_);
+  is_saved_ = saved.ok();
+  save_problem_.Report(Message(WithContext(saved, "a fault may not survive a restart")));
+}
+
+std::vector<Verdict> Examiner::Verdicts() const {
+  std::vector<Verdict> verdicts = liveness_.Verdicts();
+  for (Verdict& verdict : verdicts) {
+    const CardHealth* const health = Find(checkup_.cards, verdict.gpu.address);
+    if (health != nullptr && !health->fault.empty()) verdict.fault = health->fault;
+  }
+  return verdicts;
+}
+
+}  // namespace amvgpu

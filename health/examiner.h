@@ -1,0 +1,94 @@
+// Gathers every signal of the offered cards, and has each card judged.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+
+#include "base/log.h"
+#include "base/patient_calls.h"
+#include "hardware/smi/watch.h"
+#include "hardware/survey.h"
+#include "health/exporter.h"
+#include "health/fault_file.h"
+#include "health/liveness.h"
+#include "health/options.h"
+
+namespace amvgpu {
+
+// What changes seldom.
+struct Checkup {
+  std::map<std::string, CardHealth> cards;  // by PCI address
+  std::string exporter_silence;             // what it no longer tells us
+
+  bool operator==(const Checkup&) const = default;
+};
+
+// What changes all the time.
+struct Samples {
+  struct OfCard {
+    Readings readings;
+    std::int64_t resets = 0;
+    std::int64_t throttles = 0;
+  };
+  std::map<std::string, OfCard> cards;  // by PCI address
+  bool smi_is_up = false;
+};
+
+// Not thread-safe.
+class Examiner {
+ public:
+  // `on_news` is called from another thread when Examine should run at once.
+  Examiner(const HealthOptions& options, const HardwareSources& hardware, std::string fault_file,
+           std::function<void()> on_news);
+
+  void RecordScan(const std::vector<Gpu>& offered);
+  // Leaves `set_aside`, a PCI address, alone. Without `use_smi`, nothing of ours has the driver
+  // open when it returns.
+  void Examine(const std::string& set_aside, bool use_smi);
+  // Returns whether there is such a card.
+  bool Clear(const std::string& address);
+
+  // A card's fault covers all its partitions.
+  std::vector<Verdict> Verdicts() const;
+  const Checkup& checkup() const { return checkup_; }
+  const Samples& samples() const { return samples_; }
+
+ private:
+  struct Patient {
+    Gpu first;  // partition
+    Judge judge;
+  };
+
+  void FollowWithSmi(bool use_smi);
+  void Hear(const std::vector<std::pair<int, SmiEvent>>& events);
+  void Probe(const std::string& set_aside);
+  void Read(const std::string& set_aside, std::map<int, Readings> from_smi);
+  void HearExporter(const ExporterWatch::Answer& answer);
+  void Conclude();
+
+  const HealthOptions& options_;
+  const HardwareSources& hardware_;
+  const std::string fault_file_;
+  const std::string boot_id_;
+  const std::function<void()> on_news_;
+
+  Liveness liveness_;
+  std::map<std::string, Patient> patients_;  // by PCI address
+  FaultRecords records_;
+  bool is_saved_ = true;
+  log::Problem save_problem_;
+  Checkup checkup_;
+  Samples samples_;
+
+  RenderNodeProber prober_;
+  Deadline next_probe_;
+  PatientCalls<Readings> readers_;
+  Deadline next_read_;
+  std::vector<std::int64_t> followed_;  // the KFD ids that smi_ was started for
+  std::optional<SmiWatch> smi_;
+  std::optional<ExporterWatch> exporter_;
+  bool has_heard_exporter_ = false;
+};
+
+}  // namespace amvgpu

@@ -1,0 +1,56 @@
+#include "health/fault_file.h"
+
+#include <cstdio>
+
+#include "base/files.h"
+#include "base/log.h"
+#include "model/json.h"
+
+namespace amvgpu {
+namespace {
+
+constexpr int kVersion = 1;
+
+StatusOr<FaultRecords> Read(const std::string& path, const std::string& boot_id) {
+  ASSIGN_OR_RETURN(const std::string text, ReadFile(path));
+  ASSIGN_OR_RETURN(const json::value file, ParseJson(text));
+  if (At(file, {"version"}) != kVersion) return Invalid("its format version is not {}", kVersion);
+  FaultRecords records;
+  for (const auto& [card, object] : AsObject(At(file, {"cards"}))) {
+    FaultRecord& record = records[card];
+    record.fault = AsString(At(object, {"fault"}));
+    for (const auto& [counter, value] : AsObject(At(object, {"accepted"})))
+      record.accepted[counter] = AsInteger(value).value_or(0);
+    if (AsString(At(file, {"bootId"})) != boot_id) record.ForgetCounters();
+  }
+  return records;
+}
+
+}  // namespace
+
+FaultRecords LoadFaults(const std::string& path, const std::string& boot_id) {
+  StatusOr<FaultRecords> records = Read(path, boot_id);
+  if (!records.ok() && records.status().code() != StatusCode::kNotFound) {
+    const std::string aside = path + ".unread";
+    log::Warning("moving {} to {}: {}", path, aside, Message(records.status()));
+    std::rename(path.c_str(), aside.c_str());
+  }
+  return std::move(records).value_or(FaultRecords());
+}
+
+Status SaveFaults(const std::string& path, const std::string& boot_id,
+                  const FaultRecords& records) {
+  json::object cards;
+  for (const auto& [card, record] : records) {
+    json::object accepted;
+    for (const auto& [counter, value] : record.accepted) accepted[counter] = value;
+    if (record != FaultRecord()) cards[card] = {{"fault", record.fault}, {"accepted", accepted}};
+  }
+  if (cards.empty() && !Exists(path)) return OkStatus();
+  RETURN_IF_ERROR(MakeFolders(FolderOf(path)));
+  RETURN_IF_ERROR(ReplaceFile(
+      path, ToText({{"version", kVersion}, {"bootId", boot_id}, {"cards", cards}}) + "\n"));
+  return SyncToDisk(path);
+}
+
+}  // namespace amvgpu

@@ -1,0 +1,80 @@
+// The value of amvgpu.io/node-status: what the plugin knows beyond HAMi's registration.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "base/status.h"
+#include "model/profile.h"
+
+namespace amvgpu {
+
+// A physical card, as partitioning sees it.
+struct Board {
+  std::string address;
+  PartitionModes modes;
+  bool is_virtual_function = false;
+  bool excluded = false;
+
+  bool operator==(const Board&) const = default;
+};
+
+// How far a card is from the profile that is declared for it.
+struct Progress {
+  enum class Phase {
+    kNone,
+    kApplied,
+    kDraining,
+    kSwitching,
+    kBusy,
+    kNeedsReload,
+    kRefused,
+    kFailed
+  };
+
+  Profile wanted;
+  Phase phase = Phase::kNone;
+  std::string message;
+
+  bool operator==(const Progress&) const = default;
+};
+
+// "Applied" and so on; "" for kNone.
+std::string_view NameOf(Progress::Phase phase);
+
+struct CardHealth {
+  std::string fault;     // empty if it is healthy
+  bool lasting = false;  // only an operator ends it
+  bool missing = false;
+  std::string warning;
+
+  bool operator==(const CardHealth&) const = default;
+};
+
+struct CardStatus {
+  Board board;
+  CardHealth health;
+  Progress progress;
+  int missing_partitions = 0;
+
+  bool operator==(const CardStatus&) const = default;
+};
+
+struct NodeStatus {
+  std::string release;
+  std::string mode;
+  std::string problem;            // why it offers nothing
+  std::string no_dmem;            // why there are no dmem caps
+  std::string partition_problem;  // a declaration that cannot be read or names no card
+  bool has_kfd_node = false;
+  std::vector<std::int64_t> groups;  // that a non-root container needs
+  std::vector<CardStatus> cards;
+
+  bool operator==(const NodeStatus&) const = default;
+};
+
+std::string EncodeNodeStatus(const NodeStatus& status);
+StatusOr<NodeStatus> DecodeNodeStatus(std::string_view text);
+
+}  // namespace amvgpu

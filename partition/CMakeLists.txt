@@ -1,0 +1,1 @@
+amvgpu_library(partition PUBLIC amvgpu_model)

@@ -1,0 +1,40 @@
+// Which profile an operator has declared for each card.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "model/pod.h"
+#include "model/profile.h"
+
+namespace amvgpu {
+
+// Written as "cpx", or as "spx, 0000:83:00.0=cpx_nps4".
+struct Declaration {
+  Profile for_all;
+  std::map<std::string, Profile> by_address;
+
+  bool operator==(const Declaration&) const = default;
+  std::string Text() const;
+};
+
+StatusOr<Declaration> ParseDeclaration(std::string_view text);
+// From "gpu-7:cpx; gpu-8:dpx", by node.
+StatusOr<std::map<std::string, Declaration>> ParseNodeDeclarations(std::string_view text);
+
+// The strongest first.
+using Declarations = std::vector<Declaration>;
+
+// Ours, then HAMi's. One that cannot be read fails all: acting on a weaker one could drain a card
+// that the operator meant to leave alone.
+StatusOr<Declarations> ReadDeclarations(const Tags& node_annotations);
+
+struct Wish {
+  Profile profile;
+  bool names_card = false;
+};
+
+Wish WishFor(const std::string& address, const Declarations& declarations);
+
+}  // namespace amvgpu

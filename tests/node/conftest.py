@@ -1,0 +1,30 @@
+"""The plugin with a real API server: scripts/control-plane -- pytest-3 -n 4 tests/node"""
+import os
+
+import pytest
+
+import api
+import replicas
+from simulated_node import SimulatedNode
+
+
+def pytest_configure(config):
+    if not os.environ.get("KUBECONFIG", "").startswith(os.environ.get("CLUSTER_DIR", "\0")):
+        pytest.exit(__doc__, returncode=2)
+    if not hasattr(config, "workerinput"):
+        replicas.install("dp.partitionEviction=true")
+        (api.folder() / "plugin-token").write_text(
+            replicas.run("kubectl", "create", "token", "amvgpu-plugin", "-n", replicas.SYSTEM))
+
+
+@pytest.fixture
+def machine(tmp_path_factory):
+    """Makes a node. Its start() runs the plugin."""
+    nodes = []
+
+    def make(*gpus, simulator=()):
+        nodes.append(SimulatedNode(tmp_path_factory.mktemp("n"), gpus, simulator))
+        return nodes[-1]
+    yield make
+    for node in nodes:
+        node.close()

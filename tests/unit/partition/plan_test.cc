@@ -1,0 +1,93 @@
+#include "partition/plan.h"
+
+#include "daemon/cluster/labels.h"
+#include "daemon/partitioning/blockers.h"
+#include "daemon/partitioning/orders.h"
+#include "tests/unit/support.h"
+
+namespace amvgpu {
+namespace {
+
+Board Dividable(int index) {
+  return {Mi300x(index).address, {{"spx", "nps1"}, {"spx", "dpx", "qpx", "cpx"}, {"nps1", "nps4"}}};
+}
+
+std::vector<std::string> Phases(const std::vector<Board>& boards,
+                                const std::vector<std::string>& texts) {
+  Declarations declarations;
+  for (const std::string& text : texts) declarations.push_back(ParseDeclaration(text).value());
+  std::vector<std::string> phases;
+  for (const Progress& progress : PlanPartitions(boards, declarations))
+    phases.emplace_back(NameOf(progress.phase));
+  return phases;
+}
+
+TEST(Declaration, ReadsAsPeopleTypeItAndNamesAMistake) {
+  EXPECT_EQ(ParseDeclaration(" 83:00.0 = CPX_NPS4 ,\n SPX,").value().Text(),
+            "spx,0000:83:00.0=cpx_nps4");
+  EXPECT_THAT(Outcome(ParseDeclaration("cpx,nps4")), HasSubstr("as in cpx_nps4"));
+  EXPECT_THAT(Outcome(ParseDeclaration("card1=cpx")), HasSubstr("not a PCI address"));
+  EXPECT_THAT(Outcome(ParseDeclaration("83:00.0")), HasSubstr("has no mode"));
+  for (const char* bad : {"nps4_cpx", "cpx_", "cpx_cpx_nps4", "83:00.0="})
+    EXPECT_THAT(Outcome(ParseDeclaration(bad)), HasSubstr("not a partition mode"));
+  EXPECT_EQ(ParseNodeDeclarations("a:cpx; b:83:00.0=dpx").value().at("b").Text(),
+            "0000:83:00.0=dpx");
+}
+
+TEST(PartitionPlan, TheStrongestDeclarationThatCoversACardWins) {
+  EXPECT_THAT(Phases({Dividable(0), Dividable(1), Dividable(2)},
+                     {"01:00.0=spx", "tpx,02:00.0=cpx", "03:00.0=spx"}),
+              ElementsAre("Applied", "Draining", "Refused"));
+}
+
+TEST(PartitionPlan, AModeForAllPassesOverCardsThatAreExcludedOrHaveNone) {
+  Board excluded = Dividable(1);
+  excluded.excluded = true;
+  EXPECT_THAT(Phases({Dividable(0), excluded, {Mi300x(2).address}}, {"cpx"}),
+              ElementsAre("Draining", "", ""));
+  EXPECT_THAT(Phases({Dividable(0), excluded}, {"cpx_nps4,02:00.0=cpx_nps4"}),
+              ElementsAre("Refused", "Refused"));
+}
+
+TEST(PartitionPlan, AMemoryModeMustCoverEveryCardThatHasOne) {
+  EXPECT_THAT(Phases({Dividable(0), Dividable(1)}, {"cpx_nps4,02:00.0=spx"}),
+              ElementsAre("Refused", "Applied"));
+  EXPECT_THAT(
+      Phases({Dividable(0), Dividable(1), {Mi300x(2).address}}, {"cpx_nps4,02:00.0=qpx_nps4"}),
+      ElementsAre("NeedsReload", "NeedsReload", ""));
+}
+
+TEST(Blockers, PodsOnOtherCardsAreBlamedOnlyWhenNobodyElseIsThere) {
+  const Blocker neighbour{{7, "python", {"uid-a"}}, "team/a"};
+  const Occupants occupants = {{.pod_uid = "uid-a"}};
+  EXPECT_EQ(
+      ExplainBusy({neighbour}, occupants),
+      R"(on this kernel any GPU user blocks every card; waiting for process 7 ("python") in pod team/a)");
+  EXPECT_EQ(ExplainBusy({neighbour, {{9, "gpuagent", {"uid-b"}}, "ops/exporter"}}, occupants),
+            R"(the driver is kept busy by process 9 ("gpuagent") in pod ops/exporter)");
+}
+
+TEST(Formats, Version1OfTheOrdersAndOfTheNodeStatusOpens) {
+  const TemporaryFolder state;
+  EXPECT_EQ(
+      LoadOrders(state.Write("o", R"({"version":1,"annotations":{"amvgpu.io/partition":"cpx"}})")),
+      (Tags{{"amvgpu.io/partition", "cpx"}}));
+  const std::string text =
+      R"({"version":1,"release":"0.1.0","mode":"hami","problem":"p","noDmem":"d","partitionProblem":"q","hasKfdNode":true,)"
+      R"("groups":[44],"cards":[{"address":"a","profile":"spx_nps1","computeModes":["spx"],"memoryModes":["nps1"],)"
+      R"("virtualFunction":true,"excluded":true,"fault":"f","lasting":true,"missing":true,"warning":"w",)"
+      R"("missingPartitions":1,"wanted":"cpx","phase":"Busy","message":"m"}]})";
+  EXPECT_EQ(EncodeNodeStatus(DecodeNodeStatus(text).value()), text);
+}
+
+TEST(Labels, AProductsNameNeverMakesOneThatKubernetesWouldRefuse) {
+  Gpu gpu = Mi300x(0);
+  gpu.board_name = "(Aldebaran/MI200) [" + std::string(60, 'x') + "]";
+  const Tags labels = LabelsFor({gpu}, {}, {"6.8.5+fix", ""});
+  EXPECT_EQ(labels.at("amd.com/gpu.product-name"), "AldebaranMI200_" + std::string(48, 'x'));
+  EXPECT_EQ(labels.at("amd.com/gpu.driver-version"), "6.8.5fix");
+  for (const auto& [key, value] : labels) EXPECT_LE(key.substr(key.find('/') + 1).size(), 63);
+}
+
+}  // namespace
+}  // namespace amvgpu
