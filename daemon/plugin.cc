@@ -80,9 +80,9 @@ Status RunPlugin(const PluginOptions& options, const std::function<void()>& wait
     ASSIGN_OR_RETURN(std::unique_ptr<GrantStore> store, OpenStore(options));
     slicing.emplace(options, inventory, *client, *view, events, std::move(store));
   }
-  const Census census(options, view.get(), slicing ? slicing->store.get() : nullptr);
-  const Partitioner partitioner({options, inventory, census, events, client.get(), view.get()});
-  const HealthReporter health_reporter(inventory, census, events);
+  const Roster roster(options, view.get(), slicing ? slicing->store.get() : nullptr);
+  const Partitioner partitioner({options, inventory, roster, events, client.get(), view.get()});
+  const HealthReporter health_reporter(inventory, roster, events);
   const UsageWatch usage_watch(options, inventory, slicing ? &slicing->watch : nullptr, events);
   std::optional<Publisher> publisher;
   std::optional<FaultClearer> fault_clearer;
@@ -115,7 +115,7 @@ Status RunPlugin(const PluginOptions& options, const std::function<void()>& wait
                       .cards = DescribeCards(*current, inventory.checkup().cards, partitions.boards,
                                              partitions.progress),
                       .samples = inventory.samples(),
-                      .occupants = census.Take(*current),
+                      .occupants = roster.Take(*current),
                       .processes = HasKfdUsage(options.hardware.sysfs_root)
                                        ? std::optional(usage_watch.processes())
                                        : std::nullopt},

@@ -124,7 +124,9 @@ void AddPciFacts(const std::string& sysfs_root, int partitions, Gpu& gpu) {
   gpu.is_virtual_function = IsKnownVirtualFunction(gpu) || Exists(folder + "/physfn");
   if (gpu.memory == Bytes{} && partitions == 1) gpu.memory = vram;
 
-  const std::string mode = ToLower(text("current_compute_partition"));
+  const StatusOr<std::string> mode_file = ReadFile(folder + "/current_compute_partition");
+  gpu.is_resetting = mode_file.status().code() == StatusCode::kUnavailable;
+  const std::string mode = ToLower(Trim(mode_file.value_or("")));
   if (CanPartition(gpu) && mode != "spx") {
     gpu.partition_mode = mode.ends_with("px") ? mode : InferPartitionMode(gpu, partitions);
   }

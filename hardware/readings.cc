@@ -6,12 +6,11 @@
 namespace amvgpu {
 namespace {
 
-// The number in a line such as "ue: 3".
-std::optional<std::int64_t> CountIn(const std::string& text, std::string_view label) {
+// The number in a line such as "ue: 3" or "Fatal Error: count:3, last_seqno:7".
+std::optional<std::int64_t> CountIn(const std::string& text, const std::string& label) {
   for (const std::string& line : SplitList(text, '\n')) {
-    const size_t colon = line.find(':');
-    if (colon != std::string::npos && line.substr(0, colon) == label)
-      return ParseNumber<std::int64_t>(Trim(std::string_view(line).substr(colon + 1)));
+    if (line.starts_with(label + ":"))
+      return ParseNumber<std::int64_t>(Trim(Split(Split(line, ',').front(), ':').back()));
   }
   return std::nullopt;
 }

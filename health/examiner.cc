@@ -44,6 +44,9 @@ void Examiner::RecordScan(const std::vector<Gpu>& offered) {
     if (known != nullptr && KeyOf(known->first) == KeyOf(gpu)) {
       known->first = gpu;
     } else {
+      // What was noted while its serial number could not be read.
+      if (known != nullptr && known->first.serial.empty() && records_[KeyOf(gpu)].fault.empty())
+        records_[KeyOf(gpu)].fault = std::exchange(records_[gpu.address], {}).fault;
       patients_.insert_or_assign(gpu.address,
                                  Patient{gpu, Judge(records_[KeyOf(gpu)], options_.ecc_threshold)});
     }
@@ -81,6 +84,7 @@ void Examiner::FollowWithSmi(bool use_smi) {
     minors.push_back(patient.first.render_minor);
   }
   if (std::exchange(followed_, ids) == ids) return;
+  if (smi_) Hear(smi_->Take().events);
   smi_.reset();
   if (!minors.empty() && hardware_.AreThisMachines())
     smi_.emplace(SmiWatch::Options{hardware_.smi_library, options_.between_readings(),
@@ -133,7 +137,10 @@ void Examiner::Read(const std::string& set_aside, std::map<int, Readings> from_s
   for (size_t i = 0; i < addresses.size(); ++i) {
     Readings& readings = samples_.cards[addresses[i]].readings =
         std::move(answers[i]).value_or(Readings());
-    patients_.at(addresses[i]).judge.Read(readings);
+    Patient& patient = patients_.at(addresses[i]);
+    // All cards of an XGMI hive share this counter.
+    if (!patient.first.xgmi_peers.empty()) readings.fatal_errors.reset();
+    patient.judge.Read(readings);
   }
   // While the library works, its rounds set the pace.
   next_read_ = After(options_.between_readings() + seconds(samples_.smi_is_up ? 1 : 0));

@@ -6,6 +6,7 @@
 #include "base/collections.h"
 #include "model/cu_set.h"
 #include "model/json.h"
+#include "model/pci_address.h"
 
 namespace amvgpu {
 namespace {
@@ -106,6 +107,12 @@ StatusOr<std::vector<Card>> DecodeCards(std::string_view text) {
     cards.push_back(Decode(entry));
   }
   return cards;
+}
+
+bool IsListed(const Card& card, const std::vector<std::string>& ids_or_addresses) {
+  return FindIf(ids_or_addresses, [&](const std::string& entry) {
+           return entry == card.id || ParsePciAddress(entry) == card.address;
+         }) != nullptr;
 }
 
 bool AreLinked(const Card& a, const Card& b) {

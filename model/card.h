@@ -42,6 +42,9 @@ std::string EncodeCards(const std::vector<Card>& cards);
 // As in HAMi, unknown keys are ignored and a wrong type voids the whole list.
 StatusOr<std::vector<Card>> DecodeCards(std::string_view text);
 
+// Whether the list has the card's id, or its PCI address in any spelling.
+bool IsListed(const Card& card, const std::vector<std::string>& ids_or_addresses);
+
 bool AreLinked(const Card& a, const Card& b);
 
 // Whether any request takes the same of both.

@@ -40,6 +40,7 @@ struct Gpu {
   std::map<std::string, std::uint32_t> firmware;  // by such as "MEC.fw" and "MEC.feat"
   bool is_apu = false;
   bool is_virtual_function = false;
+  bool is_resetting = false;  // its modes and serial number could not be read
 
   Bytes memory;  // 0 if it could not be read
   Cus cus;

@@ -206,7 +206,9 @@ std::string Misfit::Text() const {
 }
 
 StatusOr<NodeCards> ReadNodeCards(const Node& node) {
-  NodeCards result{.cordoned = SplitList(TagValue(node.annotations, names::kCordonedCards))};
+  NodeCards result;
+  const std::vector<std::string> cordoned =
+      SplitList(TagValue(node.annotations, names::kCordonedCards));
   const std::string* const registration = Find(node.annotations, names::kRegistration);
   if (registration == nullptr) return result;
   ASSIGN_OR_RETURN(std::vector<Card> cards, DecodeCards(*registration));
@@ -221,6 +223,7 @@ StatusOr<NodeCards> ReadNodeCards(const Node& node) {
     if ((card.id + card.type).find_first_of(",:;") != std::string::npos ||
         FindBy(result.cards, &Card::id, card.id) != nullptr)
       card.healthy = false;
+    if (IsListed(card, cordoned)) result.cordoned.push_back(card.id);
     result.cards.push_back(std::move(card));
   }
   for (Card& card : result.cards) card.parts = PartsOf(card, result.cards);

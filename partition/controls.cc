@@ -58,6 +58,25 @@ Status Controls::SetComputeMode(const std::string& mode) const {
                Quote(modes->current.compute));
 }
 
+Status Controls::CheckWritable() const {
+  const Descriptor file(open((folder_ + kComputeFile).c_str(), O_WRONLY | O_CLOEXEC));
+  return file ? OkStatus() : SystemError("write to", folder_ + kComputeFile);
+}
+
+std::vector<std::string> Controls::Siblings() const {
+  const auto product = [](const std::string& card) {
+    return std::pair(ReadNumber(card + "/vendor"), ReadNumber(card + "/device"));
+  };
+  const auto own = product(folder_);
+  std::vector<std::string> addresses = ListFolder(FolderOf(folder_));
+  std::erase_if(addresses, [&](const std::string& address) {
+    const std::string card = fmt::format("{}/{}", FolderOf(folder_), address);
+    const std::string driver = BaseName(RealPath(card + "/driver"));
+    return product(card) != own || (!driver.empty() && driver != "amdgpu");
+  });
+  return addresses;
+}
+
 Status Controls::RequestMemoryMode(const std::string& mode) const {
   return Write(kMemoryFile, mode);
 }

@@ -18,6 +18,10 @@ class Controls {
   // Returns once the card is divided, and its mode reads back. kResourceExhausted means that a
   // process keeps it busy, and kUnavailable that it is resetting.
   Status SetComputeMode(const std::string& mode) const;
+  // Whether SetComputeMode could open its file.
+  Status CheckWritable() const;
+  // The addresses of all cards of this product, bar those that another driver has.
+  std::vector<std::string> Siblings() const;
   // The driver only notes the mode, until it is unloaded.
   Status RequestMemoryMode(const std::string& mode) const;
 

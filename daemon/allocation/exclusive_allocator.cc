@@ -35,10 +35,8 @@ StatusOr<Setup> ExclusiveAllocator::Allocate(const SlotIds& slots) {
 
 Status ExclusiveAllocator::PreStart(const SlotIds& slots) {
   // A slice from before a change of mode: its slots need not be on its cards.
-  if (std::any_of(slots.begin(), slots.end(),
-                  [](const std::string& slot) { return slot.find('#') != std::string::npos; }))
-    return OkStatus();
-  const std::shared_ptr<const Inventory> inventory = inventory_.inventory();
+  if (AreSliceSlots(slots)) return OkStatus();
+  const std::shared_ptr<const Inventory> inventory = inventory_.inventory_to_start();
   ASSIGN_OR_RETURN(const Devices devices, DevicesInSlots(slots, *inventory));
   ASSIGN_OR_RETURN(Checkpoint checkpoint, ReadCheckpoint(options_.kubelet_dir));
   ASSIGN_OR_RETURN(const Checkpoint entries, EntriesOf(std::move(checkpoint), slots));

@@ -73,8 +73,12 @@ Occupants ListOccupants(const Grants& grants, const std::vector<Pod>& pods,
   }
   std::vector<std::string> booked;
   for (const Pod& pod : pods) {
-    if (mode == Mode::kExclusive || pod.finished() || grants.contains(pod.uid) ||
-        LoadsOf(pod).empty())
+    // In exclusive mode only a slice from before the change of mode has a true booking.
+    const auto is_its_slice = [&](const CheckpointEntry& it) {
+      return it.pod_uid == pod.uid && AreSliceSlots(it.slots);
+    };
+    if ((mode == Mode::kExclusive && FindIf(checkpoint, is_its_slice) == nullptr) ||
+        pod.finished() || grants.contains(pod.uid) || LoadsOf(pod).empty())
       continue;
     booked.push_back(pod.uid);
     AddBooked(pod, ReadBooking(pod).value_or(Booking()), inventory, occupants);
@@ -105,7 +109,7 @@ Occupants PodsOn(const std::string& address, const Occupants& occupants) {
   return pods;
 }
 
-StatusOr<Occupants> Census::Take(const Inventory& inventory, Source source) const {
+StatusOr<Occupants> Roster::Take(const Inventory& inventory, Source source) const {
   std::vector<Pod> pods;
   if (view_ != nullptr) {
     ASSIGN_OR_RETURN(

@@ -33,12 +33,12 @@ Occupants ListOccupants(const Grants& grants, const std::vector<Pod>& pods,
 Occupants PodsOn(const std::string& address, const Occupants& occupants);
 
 // Gathers what ListOccupants needs. Thread-safe.
-class Census {
+class Roster {
  public:
   enum class Source { kWatchCache, kApiServer };
 
   // `view` and `store` are null where the plugin has none.
-  Census(const PluginOptions& options, const NodeView* view, GrantStore* store)
+  Roster(const PluginOptions& options, const NodeView* view, GrantStore* store)
       : options_(options), view_(view), store_(store) {}
 
   StatusOr<Occupants> Take(const Inventory& inventory, Source source = Source::kWatchCache) const;

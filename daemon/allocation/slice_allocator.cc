@@ -172,7 +172,7 @@ Status SliceAllocator::CheckUnrecorded(const CheckpointEntry& entry) const {
 StatusOr<std::optional<Grant>> SliceAllocator::TryToStart(const SlotIds& slots, Deadline deadline) {
   ASSIGN_OR_RETURN(const Checkpoint checkpoint, ReadCheckpoint(options_.kubelet_dir));
   ASSIGN_OR_RETURN(const Checkpoint entries, EntriesOf(checkpoint, slots));
-  const std::shared_ptr<const Inventory> inventory = inventory_.inventory();
+  const std::shared_ptr<const Inventory> inventory = inventory_.inventory_to_start();
   ASSIGN_OR_RETURN(GrantStore::Access access, store_.Lock(deadline));
   const Grant* const grant = Find(access.grants(), entries.front().pod_uid);
   if (grant != nullptr && !grant->started) {

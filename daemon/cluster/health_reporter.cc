@@ -14,10 +14,10 @@ std::string Title(const Device& device) {
 
 }  // namespace
 
-HealthReporter::HealthReporter(const InventoryMonitor& inventory, const Census& census,
+HealthReporter::HealthReporter(const InventoryMonitor& inventory, const Roster& roster,
                                kube::Events& events)
     : inventory_(inventory),
-      census_(census),
+      roster_(roster),
       events_(events),
       on_inventory_(inventory.changed().Subscribe([this] { worker_.Wake(); })) {
   worker_.Start(
@@ -77,7 +77,7 @@ void HealthReporter::ReportPartitions(const Device& device, const Inventory& inv
                     Title(device), gpu.missing_partitions, gpu.partition_mode, inventory.size()));
   }
   if (before == nullptr || before->gpu.partition_mode == gpu.partition_mode) return;
-  const Occupants pods = PodsOn(gpu.address, census_.Take(*last_inventory_).value_or(Occupants()));
+  const Occupants pods = PodsOn(gpu.address, roster_.Take(*last_inventory_).value_or(Occupants()));
   if (pods.empty()) return;
   const std::string message = fmt::format("{} was changed to {} while pods held it; delete them",
                                           Title(*before), gpu.compute_mode());
@@ -89,7 +89,7 @@ void HealthReporter::ReportPartitions(const Device& device, const Inventory& inv
 
 // Again and again, since a pod can be bound to the card just as it fails.
 void HealthReporter::TellPods(const Inventory& inventory) {
-  const Occupants occupants = census_.Take(inventory).value_or(Occupants());
+  const Occupants occupants = roster_.Take(inventory).value_or(Occupants());
   for (auto& [address, told] : told_) {
     const Device* const device = FindByAddress(inventory, address);
     for (const Occupant& pod : PodsOn(address, occupants)) {

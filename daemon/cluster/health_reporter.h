@@ -11,7 +11,7 @@ namespace amvgpu {
 // Tells the node, and the pods that hold a card, of what happens to that card.
 class HealthReporter {
  public:
-  HealthReporter(const InventoryMonitor& inventory, const Census& census, kube::Events& events);
+  HealthReporter(const InventoryMonitor& inventory, const Roster& roster, kube::Events& events);
 
  private:
   // Returns whether some pod may still need telling.
@@ -21,7 +21,7 @@ class HealthReporter {
   void TellPods(const Inventory& inventory);
 
   const InventoryMonitor& inventory_;
-  const Census& census_;
+  const Roster& roster_;
   kube::Events& events_;
   std::shared_ptr<const Inventory> last_inventory_ = std::make_shared<Inventory>();
   Checkup last_checkup_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/collections.h"
 #include "base/files.h"
 #include "base/text.h"
 #include "daemon/inventory/cdi.h"
@@ -21,6 +22,16 @@ void LogNewGpus(const Inventory& before, const Inventory& after) {
     log::Info("found {} at {}: {}, {} MiB, {} CUs{}", card.id, card.address, card.type,
               card.memory.count, card.cus.count,
               device.fault.empty() ? "" : "; unhealthy: " + device.fault);
+  }
+}
+
+// The problem has the scan repeated.
+void RecallResettingGpus(const std::vector<Gpu>& before, Discovery& discovery) {
+  for (Gpu& gpu : discovery.gpus) {
+    if (!gpu.is_resetting) continue;
+    if (gpu.partition == 0) discovery.problems.push_back(gpu.address + " is resetting");
+    const Gpu* const known = FindBy(before, &Gpu::kfd_id, gpu.kfd_id);
+    if (known != nullptr && known->render_minor == gpu.render_minor) gpu = *known;
   }
 }
 
@@ -83,6 +94,25 @@ bool InventoryMonitor::ClearFault(const std::string& address) {
   return true;
 }
 
+InventoryMonitor::Barrier InventoryMonitor::Bar(const std::string& address) {
+  const std::lock_guard lock(mutex_);
+  barred_ = address;
+  return {nullptr, [this](void* /*nothing*/) {
+            const std::lock_guard lifting(mutex_);
+            barred_.clear();
+          }};
+}
+
+std::shared_ptr<const Inventory> InventoryMonitor::inventory_to_start() const {
+  const std::lock_guard lock(mutex_);
+  if (barred_.empty()) return inventory_;
+  auto inventory = std::make_shared<Inventory>(*inventory_);
+  for (Device& device : *inventory) {
+    if (device.gpu.address == barred_) device.fault = "it is changing its mode";
+  }
+  return inventory;
+}
+
 void InventoryMonitor::ScanIfChanged() {
   const std::string generation = ReadKfdGeneration(options_.hardware.sysfs_root);
   if (generation == scanned_generation_ && Clock::now() < next_scan_) return;
@@ -91,6 +121,7 @@ void InventoryMonitor::ScanIfChanged() {
   const bool is_new = std::exchange(scanned_generation_, generation) != generation;
   scan_status_ = found.status();
   Discovery discovery = found.value_or(Discovery());
+  RecallResettingGpus(scanned_, discovery);
   // A loading driver lists a GPU in KFD before it makes the GPU's DRM nodes.
   const bool complete = !discovery.gpus.empty() && discovery.problems.empty() &&
                         std::all_of(discovery.gpus.begin(), discovery.gpus.end(),
@@ -125,6 +156,7 @@ void InventoryMonitor::Refresh() {
   examiner_.Examine(directions_.switching, !directions_.free_driver);
   OfferOptions offer = options_.offer;
   if (directions_.sharing != Sharing::kDefault) offer.sharing = directions_.sharing;
+  offer.cordoned = directions_.cordoned;
   Inventory inventory = MakeOffer(examiner_.Verdicts(), offer, directions_.awaited);
   const Status cdi = WriteCdiSpec(options_.cdi_spec_dir, inventory);
 

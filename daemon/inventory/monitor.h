@@ -16,6 +16,7 @@ namespace amvgpu {
 // What partitioning needs of the inventory.
 struct Directions {
   Sharing sharing = Sharing::kDefault;
+  std::vector<std::string> cordoned;
   AwaitedModes awaited;
   std::string switching;     // the address of a card whose mode is being written
   bool free_driver = false;  // keep no handle on it
@@ -45,6 +46,11 @@ class InventoryMonitor {
   void Direct(const Directions& directions);
   bool ClearFault(const std::string& address);
 
+  // While it exists, inventory_to_start() shows the card as faulty.
+  using Barrier = std::shared_ptr<void>;
+  [[nodiscard]] Barrier Bar(const std::string& address);
+  std::shared_ptr<const Inventory> inventory_to_start() const;
+
  private:
   void Refresh();
   void ScanIfChanged();
@@ -72,6 +78,7 @@ class InventoryMonitor {
   mutable std::mutex mutex_;  // guards this group
   std::shared_ptr<const Inventory> inventory_ = std::make_shared<Inventory>();
   Status readiness_;
+  std::string barred_;
   std::vector<Gpu> found_;
   Checkup checkup_;
   Samples samples_;

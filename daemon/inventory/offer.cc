@@ -63,8 +63,10 @@ Device Offer(const Verdict& verdict, const Inventory& offered, const OfferOption
              const AwaitedModes& awaited) {
   const Gpu& gpu = verdict.gpu;
   const MiB memory = std::max(ToWholeMiB(gpu.memory) - options.reserved_memory, MiB{});
-  const std::string fault =
-      verdict.fault.empty() && memory == MiB{} ? "all of its memory is reserved" : verdict.fault;
+  const std::string fault = !verdict.fault.empty() ? verdict.fault
+                            : gpu.is_resetting     ? "it is resetting"
+                            : memory == MiB{}      ? "all of its memory is reserved"
+                                                   : "";
   const std::string resource = ResourceFor(gpu, options);
   const bool kubelet_places = options.mode == Mode::kExclusive || resource != names::kGpu;
   const std::string* const mode = Find(awaited, gpu.address);
@@ -96,7 +98,8 @@ Device Offer(const Verdict& verdict, const Inventory& offered, const OfferOption
               kubelet_places ? std::vector{stem} : SlotIds(gpu, stem, card.slots, options.sharing),
           .resource = resource,
           // Slices' slots are mere counters. The draining pods still count against them.
-          .takes_pods = kubelet_places ? card.healthy : fault.empty(),
+          .takes_pods =
+              kubelet_places ? card.healthy && !IsListed(card, options.cordoned) : fault.empty(),
           .registered = options.mode != Mode::kHami || !kubelet_places};
 }
 
@@ -153,6 +156,10 @@ std::vector<std::string> ExplainIdleExclusions(const std::vector<Gpu>& gpus,
     warnings.push_back(fmt::format("exclude-gpus names {}, which this node does not have", entry));
   }
   return warnings;
+}
+
+bool AreSliceSlots(const std::vector<std::string>& slot_ids) {
+  return FindIf(slot_ids, [](const std::string& id) { return StemOf(id) != id; }) != nullptr;
 }
 
 std::vector<Card> CardsOf(const Inventory& inventory) {

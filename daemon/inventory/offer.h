@@ -43,6 +43,9 @@ bool IsExcluded(const Gpu& gpu, const OfferOptions& options);
 std::vector<std::string> ExplainIdleExclusions(const std::vector<Gpu>& gpus,
                                                const OfferOptions& options);
 
+// Whether they were offered by a slicing mode, where a slot says nothing of the card.
+bool AreSliceSlots(const std::vector<std::string>& slot_ids);
+
 std::vector<Card> CardsOf(const Inventory& inventory);
 
 // Null if there is none. FindBySlot also knows the slot ids of other modes and plugins.

@@ -25,6 +25,7 @@ enum class Sharing { kDefault, kAll, kOnlyUndividable };
 struct OfferOptions {
   Mode mode = Mode::kCoordinator;
   int split_count = 0;                // 0: by the GPU's generation
+  std::vector<std::string> cordoned;  // by the node's annotation
   std::vector<std::string> excluded;  // as NormalizeExclusion gives them
   MiB reserved_memory;
   Sharing sharing = Sharing::kDefault;

@@ -31,7 +31,7 @@ bool Drain::SchedulersKnow() const {
 std::string Drain::Advance() {
   settled_at_ =
       SchedulersKnow() ? std::min(settled_at_, After(SettlingTime(around_))) : Deadline::max();
-  const StatusOr<Occupants> occupants = around_.census.Take(*around_.inventory.inventory());
+  const StatusOr<Occupants> occupants = around_.roster.Take(*around_.inventory.inventory());
   if (!occupants.ok()) return "cannot tell who holds the card: " + Message(occupants.status());
   if (const Occupants pods = PodsOn(address_, *occupants); !pods.empty()) return SeeOff(pods);
   return Clock::now() < settled_at_ ? "waiting for schedulers to stop placing pods on the card"
@@ -40,7 +40,7 @@ std::string Drain::Advance() {
 
 bool Drain::IsSurelyEmpty() const {
   const StatusOr<Occupants> occupants =
-      around_.census.Take(*around_.inventory.inventory(), Census::Source::kApiServer);
+      around_.roster.Take(*around_.inventory.inventory(), Roster::Source::kApiServer);
   return occupants.ok() && PodsOn(address_, *occupants).empty();
 }
 

@@ -13,7 +13,7 @@ namespace amvgpu {
 struct Surroundings {
   const PluginOptions& options;
   InventoryMonitor& inventory;
-  const Census& census;
+  const Roster& roster;
   kube::Events& events;
   kube::Client* client;
   const NodeView* view;

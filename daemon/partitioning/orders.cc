@@ -14,7 +14,8 @@ constexpr int kVersion = 1;
 
 Tags PartitionOrders(const Tags& node_annotations) {
   Tags orders;
-  for (const char* key : {names::kPartition, names::kComputePartition, names::kOperatingMode}) {
+  for (const char* key : {names::kPartition, names::kComputePartition, names::kOperatingMode,
+                          names::kCordonedCards}) {
     if (const std::string* const value = Find(node_annotations, key)) orders[key] = *value;
   }
   return orders;

@@ -1,5 +1,6 @@
-// The node's annotations on partitions. A copy in the state folder applies them from the plugin's
-// first moment, so that after a crash or a reboot no pod lands on a card that must be switched.
+// The node's annotations on partitions and cordons. A copy in the state folder applies them from
+// the plugin's first moment, so that after a crash or a reboot no pod lands on a card that must be
+// switched.
 #pragma once
 
 #include <string>

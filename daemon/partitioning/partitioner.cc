@@ -18,7 +18,7 @@ namespace {
 using Phase = Progress::Phase;
 using Tone = kube::Events::Tone;
 
-constexpr const char* kNotYet = "waiting for the API server, or for another plugin instance to end";
+constexpr const char* kNotYet = "waiting for the API server, or for another plugin to end";
 
 StateLayout LayoutOf(const Surroundings& around) { return {around.options.state_dir}; }
 
@@ -54,9 +54,7 @@ Partitioner::Partitioner(const Surroundings& around)
   const auto wake = [this] { worker_.Wake(); };
   subscriptions_.push_back(around.inventory.changed().Subscribe(wake));
   if (around.view != nullptr) subscriptions_.push_back(around.view->node_changed().Subscribe(wake));
-  worker_.Start([this](const std::stop_token& stop) -> Duration {
-    return Pass(stop) ? Duration(500) : std::chrono::minutes(1);
-  });
+  worker_.Start([this](const std::stop_token& stop) { return Pass(stop); });
 }
 
 PartitionReport Partitioner::report() const {
@@ -64,7 +62,7 @@ PartitionReport Partitioner::report() const {
   return report_;
 }
 
-bool Partitioner::Pass(const std::stop_token& stop) {
+Duration Partitioner::Pass(const std::stop_token& stop) {
   RenewOrders();
   const bool all_read = ReadBoards();
   const std::vector<Progress> plan = Plan();
@@ -77,10 +75,13 @@ bool Partitioner::Pass(const std::stop_token& stop) {
     awaits_reload = awaits_reload || progress.phase == Phase::kNeedsReload;
     has_more = has_more || (plan[i].phase == Phase::kNeedsReload && progress.phase == Phase::kBusy);
   }
-  directions_.free_driver = awaits_reload;  // or the module could not be unloaded
+  // Or the module could not be unloaded. Until the node is drained, its pods need the listener.
+  directions_.free_driver =
+      awaits_reload &&
+      around_.roster.Take(*around_.inventory.inventory()).value_or(Occupants()).empty();
   around_.inventory.Direct(directions_);
   Publish();
-  return has_more;
+  return has_more ? Duration(500) : std::chrono::seconds(awaits_reload ? 5 : 60);
 }
 
 void Partitioner::RenewOrders() {
@@ -139,6 +140,7 @@ std::vector<Progress> Partitioner::Plan() {
   std::vector<Progress> plan = PlanPartitions(draft_.boards, declarations.value_or(Declarations()));
 
   directions_.sharing = sharing.value_or(Sharing::kDefault);
+  directions_.cordoned = SplitList(TagValue(orders_, names::kCordonedCards));
   directions_.awaited.clear();
   for (size_t i = 0; i < plan.size(); ++i) {
     const std::string& address = draft_.boards[i].address;
@@ -159,6 +161,7 @@ std::vector<Progress> Partitioner::Plan() {
 
 // The stored orders may be stale, and in an upgrade two instances may want different modes.
 bool Partitioner::MayWrite() {
+  if (!around_.inventory.Readiness().ok()) return false;  // a rival would go on offering the card
   if (around_.view != nullptr && !around_.view->node()) return false;
   if (!lock_ && MakeFolders(around_.options.state_dir).ok())
     lock_ = Descriptor(
@@ -173,7 +176,16 @@ Progress Partitioner::Advance(const std::string& address, Progress planned) {
   if (planned.phase == Phase::kNeedsReload) return RequestMemory(address, planned);
   if (!MayWrite()) return With(planned, Phase::kDraining, kNotYet);
 
-  if (!attempt->drain) attempt->drain.emplace(around_, address, planned.wanted.compute);
+  if (!attempt->drain) {
+    // Before any pod is evicted in vain.
+    attempt->failure =
+        Message(Controls(around_.options.hardware.sysfs_root, address).CheckWritable());
+    if (!attempt->failure.empty()) {
+      worker_.Wake();  // the next pass offers the card again
+      return With(planned, Phase::kFailed, attempt->failure);
+    }
+    attempt->drain.emplace(around_, address, planned.wanted.compute);
+  }
   if (std::string waiting = attempt->drain->Advance(); !waiting.empty())
     return With(planned, Phase::kDraining, std::move(waiting));
   const std::vector<int> processes = ListKfdProcesses(around_.options.hardware.sysfs_root);
@@ -181,6 +193,8 @@ Progress Partitioner::Advance(const std::string& address, Progress planned) {
       FindIf(attempt->blockers, [&](int pid) { return !Contains(processes, pid); }) != nullptr;
   if (!one_has_gone && Clock::now() < attempt->next_write)
     return With(planned, Phase::kBusy, attempt->busy);
+  // A pod that is bound after the last look must not start on a card that is about to change.
+  const InventoryMonitor::Barrier barrier = around_.inventory.Bar(address);
   if (!attempt->drain->IsSurelyEmpty())
     return With(planned, Phase::kDraining,
                 "waiting for the API server to confirm that the card is empty");
@@ -191,6 +205,13 @@ Progress Partitioner::RequestMemory(const std::string& address, Progress planned
   Attempt& attempt = attempts_.at(address);
   if (attempt.memory_is_requested) return planned;
   if (!MayWrite()) return With(planned, Phase::kBusy, kNotYet);
+  // The request covers all cards and cannot be withdrawn, so the plan must have seen them all.
+  for (const std::string& sibling :
+       Controls(around_.options.hardware.sysfs_root, address).Siblings()) {
+    const Board* const board = FindBy(draft_.boards, &Board::address, sibling);
+    if (board == nullptr || board->modes.current.memory.empty())
+      return With(planned, Phase::kBusy, fmt::format("waiting for the driver to list {}", sibling));
+  }
   const Status status = Controls(around_.options.hardware.sysfs_root, address)
                             .RequestMemoryMode(planned.wanted.memory);
   if (status.code() == StatusCode::kUnavailable)
@@ -221,7 +242,7 @@ Progress Partitioner::Switch(const std::string& address, Progress planned) {
     const std::vector<Blocker> blockers = ListBlockers(around_.options, around_.view);
     for (const Blocker& blocker : blockers) attempt.blockers.push_back(blocker.process.pid);
     attempt.busy = ExplainBusy(
-        blockers, around_.census.Take(*around_.inventory.inventory()).value_or(Occupants()));
+        blockers, around_.roster.Take(*around_.inventory.inventory()).value_or(Occupants()));
     attempt.next_write = After(std::chrono::seconds(blockers.empty() ? 5 : 30));
   } else {
     attempt.failure =

@@ -41,8 +41,8 @@ class Partitioner {
     bool memory_is_requested = false;
   };
 
-  // Returns whether anything is under way.
-  bool Pass(const std::stop_token& stop);
+  // Returns how long to rest.
+  Duration Pass(const std::stop_token& stop);
   void RenewOrders();
   bool ReadBoards();
   StatusOr<Declarations> Declared();

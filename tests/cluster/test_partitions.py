@@ -19,10 +19,10 @@ def test_a_card_is_switched_beside_a_running_pod_and_its_partitions_are_sliced(p
     plugin = cluster.plugin_pid()
     partition(f"{SECOND}=cpx")
     await_event("GPUPartitionWaiting", "holder")
+    eventually(lambda: not cluster.cards()[1]["health"], "the card to be withheld")
     create(pod("late", container(mib=1024, percent=10), annotations=on_card(1)))
-    assert "CardCordoned" in eventually(
-        lambda: "".join(cluster.events("FilteringFailed", "late")
-                        + cluster.events("FailedScheduling", "late")), "the reason")
+    eventually(lambda: "CardCordoned" in "".join(cluster.events("FailedScheduling", "late")),
+               "the reason")
     cluster.kubectl("delete", "pod", "holder", "late")
     eventually(lambda: cluster.allocatable() == 30 + 8 * 6, "the partitions' slots")
     assert (len(cluster.cards()), cluster.plugin_pid()) == (11, plugin)

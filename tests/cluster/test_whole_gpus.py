@@ -23,6 +23,17 @@ def test_each_gpu_has_one_holder_and_no_hook():
     assert held("fifth") == ["196592", "ok"]
 
 
+def test_a_cordoned_card_is_kept_from_kubelet():
+    cluster.kubectl("annotate", "node", cluster.NODE, "hami.io/device-cordon=01:00.0")
+    try:
+        eventually(lambda: cluster.allocatable() == 3, "the card to be withheld")
+        create(pod("three", container(gpu=3, steps="count hold")))
+        held("three")
+        assert "renderD128" not in cluster.within("three", "ls /dev/dri")
+    finally:
+        cluster.kubectl("annotate", "node", cluster.NODE, "hami.io/device-cordon-")
+
+
 def test_allocate_needs_no_api_server():
     cluster.kubectl("delete", "clusterrolebinding", "amvgpu-plugin")
     try:

@@ -1,5 +1,6 @@
 """Changing a card's mode. tests/cluster has the cases where kubelet matters."""
 import os
+import socket
 import time
 
 import pytest
@@ -197,3 +198,26 @@ def test_under_hami_mixed_names_keep_partitions_from_its_scheduler(machine):
     assert [card["custominfo"]["pciBDF"] for card in node.cards()] == [A]
     assert sorted(series(node.metrics(), "amvgpu_gpu_info", "device_index",
                          resource="amd.com/dpx_nps1")) == ["1", "9"]
+
+
+def test_no_card_is_switched_while_a_rival_hands_it_out(machine):
+    node = machine("mi300x:2").start()
+    with socket.socket(socket.AF_UNIX) as rival:
+        rival.bind(str(node.folder / "device-plugins/amd.com_gpu"))
+        rival.listen(100)
+        node.await_health(False, False)
+        node.annotate(PARTITION, f"{B}=dpx")
+        node.await_phase(B, "Draining", "another plugin")
+        time.sleep(3)  # longer than the wait for schedulers
+        assert node.mode(B) == "SPX"
+    node.await_phase(B, "Applied")
+
+
+def test_a_card_that_is_resetting_as_the_plugin_starts_is_read_again(machine):
+    node = machine("mi300x:2").start("--resource-naming-strategy=mixed", "--mode=exclusive")
+    before = node.cards()
+    node.fault(B, "reset")
+    node.restart()
+    node.fault(B, "clear")
+    eventually(lambda: node.cards() == before, "the card to be back")
+    assert node.metrics().count('resource="amd.com/spx_nps1"') == 2

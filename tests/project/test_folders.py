@@ -1,5 +1,6 @@
 """The folder rule of docs/architecture.md."""
 import re
+from collections import Counter
 
 from paths import ROOT
 
@@ -64,3 +65,15 @@ def test_the_rule_catches_each_kind_of_breach():
                           ("policy/a.cc", '"base/files.h"'), ("model/a.cc", "<unistd.h>"),
                           ("kube/a.h", "<curl/curl.h>")]:
         assert list(violations(path, f"#include {include}\n")), (path, include)
+
+
+def test_no_two_headers_of_one_program_define_the_same_type():
+    """The linker would silently mix their inline functions."""
+    names = Counter()
+    for path in product_sources():
+        text = (ROOT / path).read_text()
+        if path.suffix == ".h" and path.parts[0] not in APART:
+            space = re.findall(r"^namespace (amvgpu\S*) {", text, re.MULTILINE)[:1]
+            names.update((*space, name) for name in re.findall(
+                r"^(?:class|struct) (\w+) [^;\n]*{", text, re.MULTILINE))
+    assert len(names) > 100 and [name for name, count in names.items() if count > 1] == []

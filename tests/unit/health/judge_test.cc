@@ -70,7 +70,9 @@ TEST(Readings, ComeFromSysfsAsTheKernelWritesThem) {
   const TemporaryFolder card;
   card.Write("ras/umc_err_count", "ue: 1\nce: 2\nde: 3\n");
   card.Write("ras/gfx_err_count", "Query currently inaccessible\n");
-  card.Write("ras/event_state", "current seqno: 4\nFatal Error: 2\nPoison Creation: 0\n");
+  card.Write("ras/event_state",
+             "current seqno: 4\nFatal Error: count:2, last_seqno:3\nPoison Creation: count:0, "
+             "last_seqno:0\n");
   card.Write("ras/gpu_vram_bad_pages",
              "0x00000001 : 0x00001000 : R\n0x00000002 : 0x00001000 : P\n");
   card.Write("hwmon/hwmon4/power1_average", "15000000\n");
