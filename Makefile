@@ -7,7 +7,7 @@ build:
 	@cmake --build --preset default
 
 demo:
-	@scripts/demo
+	@scripts/demo $(if $(STAY),--stay)
 
 test:
 	@scripts/test

@@ -1,6 +1,24 @@
-amvgpu_library(cli PUBLIC amvgpu_policy PRIVATE CLI11::CLI11 yaml-cpp)
-set_source_files_properties(command_line.cc PROPERTIES
-  COMPILE_DEFINITIONS AMVGPU_VERSION="${PROJECT_VERSION}")
+amvgpu_library(cli
+  PUBLIC amvgpu_policy amvgpu_kube amvgpu_http amvgpu_partition
+  PRIVATE CLI11::CLI11 yaml-cpp OpenSSL::Crypto)
+
+# The dashboard's page, which assets.cc embeds. scripts/setup installs its packages.
+set(web ${CMAKE_CURRENT_SOURCE_DIR}/dashboard/web)
+set(bundle ${CMAKE_CURRENT_BINARY_DIR}/web)
+set(bundled ${bundle}/app.js ${bundle}/app.css ${bundle}/index.html ${bundle}/icon.svg)
+file(GLOB_RECURSE web_sources CONFIGURE_DEPENDS ${web}/src/*)
+add_custom_command(OUTPUT ${bundled}
+  COMMAND ${web}/node_modules/.bin/esbuild ${web}/src/app.tsx --bundle --minify --log-level=warning
+          --outdir=${bundle}
+  COMMAND ${CMAKE_COMMAND} -E copy ${web}/index.html ${web}/icon.svg ${bundle}
+  COMMAND ${CMAKE_COMMAND} -E touch ${bundled}
+  DEPENDS ${web_sources} ${web}/index.html ${web}/icon.svg ${web}/package-lock.json)
+# ccache cannot see what the assembler reads. It leaves a unit alone that says .incbin.
+set_source_files_properties(dashboard/assets.cc PROPERTIES
+  OBJECT_DEPENDS "${bundled}" COMPILE_OPTIONS -Wa,-I${CMAKE_CURRENT_BINARY_DIR})
 
 add_executable(kubectl-amvgpu main.cc)
 target_link_libraries(kubectl-amvgpu PRIVATE amvgpu_cli)
+add_custom_command(TARGET kubectl-amvgpu POST_BUILD
+  COMMAND ${CMAKE_COMMAND} -E create_symlink kubectl-amvgpu
+          ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/kubectl_complete-amvgpu)

@@ -1,20 +1,38 @@
-#include <fmt/core.h>
+#include "base/files.h"
+#include "base/log.h"
+#include "cli/commands/common.h"
+#include "cli/commands/completion.h"
+#include "cli/commands/parser.h"
 
-#include <cstdio>
+namespace amvgpu::cli {
+namespace {
 
-#include "cli/command_line.h"
+Exit Fail(const Status& status, Exit exit) {
+  fmt::print(stderr, "error: {}\n", Printable(Plainly(status)));
+  return exit;
+}
+
+Exit Run(const std::string& program, const std::vector<std::string>& arguments) {
+  // kubectl asks a program of this name to complete its plugin's words.
+  const bool is_asked_by_kubectl = program == "kubectl_complete-amvgpu";
+  if (is_asked_by_kubectl || (!arguments.empty() && arguments[0] == "__complete"))
+    return Print(Complete({arguments.begin() + (is_asked_by_kubectl ? 0 : 1), arguments.end()}))
+                   .ok()
+               ? Exit::kDone
+               : Exit::kFailed;
+
+  const StatusOr<Parsed> parsed = ParseCommandLine(arguments);
+  if (!parsed.ok()) return Fail(parsed.status(), Exit::kBadUsage);
+  if (parsed->command == nullptr) return Print(parsed->text).ok() ? Exit::kDone : Exit::kFailed;
+  const StatusOr<Exit> exit = parsed->command->run(parsed->call);
+  return exit.ok() ? *exit : Fail(exit.status(), Exit::kFailed);
+}
+
+}  // namespace
+}  // namespace amvgpu::cli
 
 int main(int argc, char** argv) {
-  constexpr int kFailed = 1;
-  constexpr int kBadUsage = 2;
-  const auto command = amvgpu::cli::ParseCommandLine({argv + 1, argv + argc});
-  const amvgpu::StatusOr<std::string> output = command.ok() ? (*command)() : command.status();
-  if (!output.ok()) {
-    fmt::print(stderr, "error: {}\n", amvgpu::Message(output.status()));
-    return command.ok() ? kFailed : kBadUsage;
-  }
-  const bool written = std::fwrite(output->data(), 1, output->size(), stdout) == output->size() &&
-                       std::fflush(stdout) == 0;
-  if (!written) std::perror("error: cannot write the output");
-  return written ? 0 : kFailed;
+  amvgpu::log::SetLevel(
+      amvgpu::log::Level::kError);  // commands report a lost connection themselves
+  return static_cast<int>(amvgpu::cli::Run(amvgpu::BaseName(argv[0]), {argv + 1, argv + argc}));
 }

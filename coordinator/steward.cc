@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "coordinator/paths.h"
 #include "coordinator/suspension.h"
+#include "kube/paths.h"
 #include "model/names.h"
 #include "policy/quota/gangs.h"
 #include "policy/quota/membership.h"
@@ -106,7 +106,7 @@ Status Steward::WriteStatuses() {
     patch.push_back({{"op", "test"}, {"path", "/metadata/uid"}, {"value", update.uid}});
     patch.push_back({{"op", "add"}, {"path", "/status"}, {"value", update.status}});
     const Status written =
-        client_.JsonPatch(ObjectPath(update.key) + "/status", patch, kube::Soon());
+        client_.JsonPatch(kube::ObjectPath(update.key) + "/status", patch, kube::Soon());
     if (written.code() != StatusCode::kNotFound)
       status.Update(WithContext(written, fmt::format("cannot write the status of {} {}",
                                                      update.key.kind, update.key.name)));

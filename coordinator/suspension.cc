@@ -1,6 +1,6 @@
 #include "coordinator/suspension.h"
 
-#include "coordinator/paths.h"
+#include "kube/paths.h"
 #include "model/names.h"
 
 namespace amvgpu {
@@ -16,7 +16,7 @@ Status SetSuspended(kube::Client& client, const ObjectKey& key, const json::valu
                               {{"resourceVersion", At(owner, {"metadata", "resourceVersion"})},
                                {"annotations", json::object{{names::kSuspendedFor, mark}}}}},
                              {"spec", std::move(spec)}};
-  return client.MergePatch(ObjectPath(key), patch, kube::Soon()).status();
+  return client.MergePatch(kube::ObjectPath(key), patch, kube::Soon()).status();
 }
 
 }  // namespace
@@ -26,7 +26,7 @@ Status Suspend(kube::Client& client, kube::Events& events, const ObjectKey& owne
   constexpr int kTries = 5;  // its controller writes to it too
   Status status;
   for (int i = 0; i < kTries && (i == 0 || status.code() == StatusCode::kAborted); ++i) {
-    ASSIGN_OR_RETURN(const json::value object, client.Get(ObjectPath(owner), kube::Soon()));
+    ASSIGN_OR_RETURN(const json::value object, client.Get(kube::ObjectPath(owner), kube::Soon()));
     if (IsSuspended(object)) return OkStatus();
     status = SetSuspended(client, owner, object, json::string(why));
     if (status.ok())
@@ -40,7 +40,7 @@ Status Suspend(kube::Client& client, kube::Events& events, const ObjectKey& owne
 }
 
 Status Resume(kube::Client& client, const ObjectKey& owner) {
-  ASSIGN_OR_RETURN(const json::value object, client.Get(ObjectPath(owner), kube::Soon()));
+  ASSIGN_OR_RETURN(const json::value object, client.Get(kube::ObjectPath(owner), kube::Soon()));
   const Owner current = ReadOwner(owner.kind, object);
   return current.suspended_by_us || current.awaits_queue
              ? SetSuspended(client, owner, object, nullptr)

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "coordinator/paths.h"
+#include "kube/paths.h"
 #include "model/names.h"
 #include "policy/observe.h"
 
@@ -67,7 +67,7 @@ void Watches::WatchKind(kube::Client& client, SharedCluster& cluster, const std:
     cluster.Lock()->catalog.Update(kind, object);
     if (kind == "Project" || kind == "LocalQueue") quota_changes_.Notify();
   };
-  mirrors_.emplace_back(client, CollectionPath(kind, "", kueue_version),
+  mirrors_.emplace_back(client, kube::CollectionPath(kind, "", kueue_version),
                         kube::Mirror::Handlers{update, [&cluster](const std::string& uid) {
                                                  cluster.Lock()->catalog.Remove(uid);
                                                }});

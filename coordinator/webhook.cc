@@ -3,7 +3,7 @@
 #include <absl/strings/escaping.h>
 #include <absl/strings/str_replace.h>
 
-#include "coordinator/paths.h"
+#include "kube/paths.h"
 #include "model/names.h"
 #include "policy/gate.h"
 
@@ -70,7 +70,7 @@ Status ReviewProject(kube::Client& client, SharedCluster& shared, const Project&
     projects[AsString(At(object, {"metadata", "name"}))] = ReadProject(object);
   };
   RETURN_IF_ERROR(
-      client.List(CollectionPath("Project"), keep, After(std::chrono::seconds(8))).status());
+      client.List(kube::CollectionPath("Project"), keep, After(std::chrono::seconds(8))).status());
   const auto cluster = shared.Lock();
   if (cluster->settings.Exempts(project.name))
     return Invalid("no quota can govern the namespace {}; choose another name", project.name);

@@ -3,8 +3,10 @@
 #include <algorithm>
 
 #include "base/collections.h"
+#include "base/files.h"
 #include "base/log.h"
 #include "daemon/inventory/offer.h"
+#include "hardware/drm.h"
 
 namespace amvgpu {
 namespace {
@@ -55,6 +57,9 @@ Status Inspect(const PluginOptions& options, bool as_json) {
       log::Warning("the driver does not list {} of the partitions of {}", gpu.missing_partitions,
                    gpu.address);
   }
+  if (options.hardware.AreThisMachines() && !Exists(options.hardware.dev_root + "/" + kKfdNode))
+    log::Warning("{}/{} does not exist, so no program can use these GPUs",
+                 options.hardware.dev_root, kKfdNode);
   Liveness liveness;
   liveness.RecordScan(found.gpus);
   const Inventory inventory = MakeOffer(liveness.Verdicts(), options.offer);

@@ -34,6 +34,11 @@ struct Job {
   Response response;
 };
 
+std::string HeaderOf(evhttp_request* request, const char* name) {
+  const char* const value = evhttp_find_header(evhttp_request_get_input_headers(request), name);
+  return value == nullptr ? "" : value;
+}
+
 void Reply(evhttp_request* request, const Response& response) {
   evhttp_add_header(evhttp_request_get_output_headers(request), "Content-Type",
                     response.content_type);
@@ -63,7 +68,8 @@ StatusOr<Owned<SSL_CTX>> MakeTlsContext(const std::string& chain_pem, const std:
 
 class EventServer final : public Server {
  public:
-  explicit EventServer(std::vector<Route> routes) : routes_(std::move(routes)) {}
+  EventServer(ServerOptions options, std::vector<Route> routes)
+      : options_(std::move(options)), routes_(std::move(routes)) {}
 
   ~EventServer() override {
     pool_.clear();
@@ -138,6 +144,14 @@ class EventServer final : public Server {
  private:
   void Dispatch(evhttp_request* request) {
     const char* const path = evhttp_uri_get_path(evhttp_request_get_evhttp_uri(request));
+    for (const auto& [name, value] : options_.headers)
+      evhttp_add_header(evhttp_request_get_output_headers(request), name, value);
+    if (options_.guard) {
+      const std::optional<Response> refusal =
+          options_.guard({path == nullptr ? "" : path, HeaderOf(request, "Host"),
+                          HeaderOf(request, "Authorization")});
+      if (refusal) return Reply(request, *refusal);
+    }
     const auto route = std::find_if(routes_.begin(), routes_.end(), [&](const Route& known) {
       return path != nullptr && known.path == path;
     });
@@ -179,6 +193,7 @@ class EventServer final : public Server {
     for (const Job& job : jobs) Reply(job.request, job.response);
   }
 
+  const ServerOptions options_;
   const std::vector<Route> routes_;
   int port_ = 0;
   Owned<SSL_CTX> tls_{nullptr, SSL_CTX_free};  // guarded by mutex_
@@ -203,7 +218,7 @@ StatusOr<std::unique_ptr<Server>> Server::Start(const ServerOptions& options,
     evthread_use_pthreads();
     event_set_log_callback([](int, const char*) {});  // its failures reach us as results
   });
-  auto server = std::make_unique<EventServer>(std::move(routes));
+  auto server = std::make_unique<EventServer>(options, std::move(routes));
   if (options.tls) server->UseTls();
   RETURN_IF_ERROR(server->Listen(options.address));
   server->Run();
@@ -215,9 +230,11 @@ std::vector<Route> ProbeRoutes(std::function<Status()> readiness) {
     const Status status = check();
     return status.ok() ? Response{200, "ok\n"} : Response{503, Message(status) + "\n"};
   };
-  return {
-      {Route::Method::kGet, "/healthz", [](const std::string&) { return Response{200, "ok\n"}; }},
-      {Route::Method::kGet, "/readyz", ready}};
+  return {{Route::Method::kGet, "/healthz",
+           [](const std::string&) {
+             return Response{200, "ok\n"};
+           }},
+          {Route::Method::kGet, "/readyz", ready}};
 }
 
 }  // namespace amvgpu::http

@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -27,9 +28,18 @@ struct Route {
   bool blocks = false;  // runs on a pool, so that it cannot hold up the other routes
 };
 
+struct Head {
+  std::string path;
+  std::string host;
+  std::string authorization;
+};
+
 struct ServerOptions {
   std::string address;  // "host:port"; with no host, all addresses
   bool tls = false;     // no client can connect before UseCertificate
+  std::function<std::optional<Response>(const Head&)>
+      guard;                                                 // its answer stands in for the route's
+  std::vector<std::pair<const char*, const char*>> headers;  // of every response
 };
 
 // Serves from Start until it is destroyed.

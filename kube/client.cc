@@ -3,6 +3,8 @@
 #include <boost/json/monotonic_resource.hpp>
 #include <cctype>
 
+#include "base/text.h"
+
 namespace amvgpu::kube {
 namespace {
 
@@ -82,14 +84,23 @@ json::value EvictionOf(const PodName& pod, const std::string& uid) {
           {"deleteOptions", json::object{{"preconditions", json::object{{"uid", uid}}}}}};
 }
 
-StatusOr<json::value> Client::Call(const HttpRequest& request) {
+StatusOr<std::string> Client::CallForText(const HttpRequest& request) {
   std::string body;
   const auto collect = [&](long, std::string_view piece) {
     return body.append(piece).size() <= kLongestAnswer;
   };
   ASSIGN_OR_RETURN(const long http_status, transport_.Send(request, collect));
+  if (IsSuccess(http_status)) return body;
+  // A proxy in between answers in plain text.
+  constexpr size_t kLongestMessage = 500;
+  return ToStatus(
+      http_status,
+      ParseJson(body).value_or(json::object{{"message", Trim(body).substr(0, kLongestMessage)}}));
+}
+
+StatusOr<json::value> Client::Call(const HttpRequest& request) {
+  ASSIGN_OR_RETURN(const std::string body, CallForText(request));
   StatusOr<json::value> answer = ParseJson(body);
-  if (!IsSuccess(http_status)) return ToStatus(http_status, answer.value_or(json::value()));
   if (!answer.ok()) return Unavailable("the API server sent {}", Message(answer.status()));
   return answer;
 }
@@ -99,7 +110,20 @@ StatusOr<json::value> Client::Get(const std::string& path, Deadline deadline) {
 }
 
 Status Client::Create(const std::string& path, const json::value& object, Deadline deadline) {
-  return Call({"POST", path, deadline, ToText(object)}).status();
+  return Post(path, object, deadline).status();
+}
+
+StatusOr<json::value> Client::Post(const std::string& path, const json::value& object,
+                                   Deadline deadline) {
+  return Call({"POST", path, deadline, ToText(object)});
+}
+
+Status Client::Replace(const std::string& path, const json::value& object, Deadline deadline) {
+  return Call({"PUT", path, deadline, ToText(object)}).status();
+}
+
+StatusOr<std::string> Client::GetText(const std::string& path, Deadline deadline) {
+  return CallForText({"GET", path, deadline});
 }
 
 StatusOr<json::value> Client::MergePatch(const std::string& path, const json::value& patch,

@@ -41,7 +41,11 @@ class Client {
   explicit Client(Connection connection) : transport_(std::move(connection)) {}
 
   StatusOr<json::value> Get(const std::string& path, Deadline deadline);
+  StatusOr<std::string> GetText(const std::string& path, Deadline deadline);
   Status Create(const std::string& path, const json::value& object, Deadline deadline);
+  // The same, with the object as the server has made it.
+  StatusOr<json::value> Post(const std::string& path, const json::value& object, Deadline deadline);
+  Status Replace(const std::string& path, const json::value& object, Deadline deadline);
   StatusOr<json::value> MergePatch(const std::string& path, const json::value& patch,
                                    Deadline deadline);
 
@@ -60,6 +64,7 @@ class Client {
                const Visitor& event, const std::stop_token& stop);
 
  private:
+  StatusOr<std::string> CallForText(const HttpRequest& request);
   StatusOr<json::value> Call(const HttpRequest& request);
 
   Transport transport_;

@@ -13,7 +13,8 @@ struct Connection {
   std::string certificate_pem;
   std::string key_pem;
   std::string token;
-  std::string token_file;  // read for each request, because kubelet rotates it
+  std::string token_file;   // read for each request, because kubelet rotates it
+  std::string unix_socket;  // if set, connections go there, whatever `server` says
 };
 
 // From the kubeconfig's current context or, if the path is empty, from the pod's service account.

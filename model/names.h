@@ -53,6 +53,10 @@ inline constexpr const char* kHold = "amvgpu.io/hold";
 inline constexpr const char* kGate = "amvgpu.io/gate";          // a scheduling gate
 inline constexpr const char* kAdmitted = "amvgpu.io/Admitted";  // a condition
 
+// On a project's Secrets, by kubectl amvgpu.
+inline constexpr const char* kAssigned = "amvgpu.io/assigned";
+inline constexpr const char* kCopiedFrom = "amvgpu.io/copied-from";
+
 // Values of kBindPhase.
 inline constexpr const char* kAllocating = "allocating";
 inline constexpr const char* kSuccess = "success";

@@ -4,12 +4,15 @@
 
 #include "cli/plan/report.h"
 #include "cli/plan/world.h"
-#include "cli/table.h"
+#include "cli/text/table.h"
 
 namespace amvgpu::cli {
 
-StatusOr<std::string> RunPlan(const PlanOptions& options) {
+StatusOr<std::string> RunPlan(PlanOptions options) {
   World world(options.settings);
+  // The cluster has taken its own objects, so warnings about them would only be noise.
+  if (std::vector<std::string> ignored; !options.start.empty())
+    RETURN_IF_ERROR(world.Step(std::move(options.start), ignored));
   for (const std::string& file : options.files) {
     std::vector<std::string> warnings;
     StatusOr<std::vector<Manifest>> manifests = ReadManifests(file, warnings);

@@ -3,17 +3,19 @@
 #include <string>
 #include <vector>
 
+#include "cli/manifests/manifests.h"
 #include "policy/settings.h"
 
 namespace amvgpu::cli {
 
 struct PlanOptions {
+  std::vector<Manifest> start;  // a step before the files
   std::vector<std::string> files;
   std::string output = "table";
   Settings settings;
 };
 
 // Warnings go to standard error.
-StatusOr<std::string> RunPlan(const PlanOptions& options);
+StatusOr<std::string> RunPlan(PlanOptions options);
 
 }  // namespace amvgpu::cli

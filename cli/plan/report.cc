@@ -2,7 +2,7 @@
 
 #include "base/collections.h"
 #include "base/text.h"
-#include "cli/table.h"
+#include "cli/text/table.h"
 #include "model/names.h"
 #include "policy/explain.h"
 #include "policy/quota/flavors.h"
@@ -12,7 +12,6 @@ namespace amvgpu::cli {
 namespace {
 
 using State = PlannedPod::State;
-using Rows = std::vector<std::vector<std::string>>;
 
 const char* NameOf(State state) {
   constexpr std::array kNames = {"Waiting", "Running", "Refused", "Finished"};

@@ -41,7 +41,7 @@ Fd CloneMounts(const std::string& path) {
 }
 
 void Attach(const Fd& mounts, const std::string& path) {
-  struct stat source{};
+  struct stat source {};
   Check(fstat(mounts.get(), &source), "copy the mount for " + path);
   if (S_ISDIR(source.st_mode)) {
     fs::create_directories(path);
@@ -60,7 +60,7 @@ void MountEmptyFolder(const std::string& path, const char* options) {
 void MakeDeviceNode(const std::string& path, dev_t device) {
   if (mknod(path.c_str(), S_IFCHR, device) != 0) {
     const std::ofstream stand_in(path);
-    struct stat file{};
+    struct stat file {};
     Check(stat(path.c_str(), &file), "create " + path);
     stand_ins[{file.st_dev, file.st_ino}] = device;
   }
@@ -70,13 +70,14 @@ void MakeDeviceNode(const std::string& path, dev_t device) {
 void ReplaceDev(const Machine& machine) {
   std::map<std::string, Fd> kept;
   for (const char* name :
-       {"null", "zero", "full", "random", "urandom", "tty", "ptmx", "pts", "kmsg", "fuse"}) {
+       {"null", "zero", "full", "random", "urandom", "tty", "pts", "kmsg", "fuse"}) {
     const std::string path = fmt::format("/dev/{}", name);
     if (Fd mounts = CloneMounts(path)) kept[path] = std::move(mounts);
   }
   MountEmptyFolder("/dev", "mode=755");
   for (const auto& [path, mounts] : kept) Attach(mounts, path);
   MountEmptyFolder("/dev/shm", "mode=1777");
+  MakeLink("/dev/ptmx", "pts/ptmx");
   MakeLink("/dev/fd", "/proc/self/fd");
   MakeLink("/dev/stdin", "fd/0");
   MakeLink("/dev/stdout", "fd/1");

@@ -17,7 +17,8 @@ SLICE = {"mib": 60000, "percent": 30}
 
 def cordon(count):
     ids = ",".join(card["id"] for card in cluster.cards()[:count])
-    kubectl("annotate", "node", NODE, "--overwrite", f"hami.io/device-cordon={ids}")
+    kubectl("annotate", "node", NODE, "--overwrite",
+            "hami.io/device-cordon" + (f"={ids}" if ids else "-"))
 
 
 @pytest.fixture(autouse=True)

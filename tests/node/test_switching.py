@@ -219,5 +219,5 @@ def test_a_card_that_is_resetting_as_the_plugin_starts_is_read_again(machine):
     node.fault(B, "reset")
     node.restart()
     node.fault(B, "clear")
+    eventually(lambda: node.metrics().count('resource="amd.com/spx_nps1"') == 2, "its profile")
     eventually(lambda: node.cards() == before, "the card to be back")
-    assert node.metrics().count('resource="amd.com/spx_nps1"') == 2

@@ -3,18 +3,21 @@ import contextlib
 import http.client
 import json
 import os
+import re
 import signal
 import subprocess
 from pathlib import Path
 
 from observing import cu_set, eventually, results
-from paths import CHART
+from paths import BUILD, CHART
 
 NODE = "node1"
 SYSTEM = "amvgpu-system"
 STATE = Path("/var/lib/amvgpu")
 REGISTRATION = "hami.io/node-amd-register"
 ALLOCATED = "hami.io/amd-devices-allocated"
+PROBE = BUILD / "tests/bin/probe"
+IMAGE = "localhost/amvgpu:" + re.search(r"appVersion: (.*)", (CHART / "Chart.yaml").read_text())[1]
 UIDS = {}  # of this test's pods, by name
 
 
@@ -134,15 +137,18 @@ def allocatable(resource=None):
 
 
 def driver_status():
-    return json.loads(run("amvgpu-sim", "status"))
+    """Without the plugin's own listener for resets."""
+    def is_listener(process):
+        with contextlib.suppress(OSError):
+            return b"smi-helper" in Path(f"/proc/{process['pid']}/cmdline").read_bytes()
+    status = json.loads(run("amvgpu-sim", "status"))
+    return {**status, "processes": [it for it in status["processes"] if not is_listener(it)]}
 
 
 def masks_in_the_driver():
     """For each GPU process, its compute queues' CUs by KFD's GPU id. All must have one mask."""
     found = []
     for process in driver_status()["processes"]:
-        if b"smi-helper" in Path(f"/proc/{process['pid']}/cmdline").read_bytes():
-            continue
         masks = {}
         for queue in process["computeQueues"]:
             assert masks.setdefault(queue["gpu"], cu_set(queue["cus"])) == cu_set(queue["cus"])

@@ -29,6 +29,7 @@ spec:
     metadata:
       labels:
         {{- include "amvgpu.labels" $coordinator | nindent 8 }}
+        app.kubernetes.io/version: {{ quote .Chart.AppVersion }}
       annotations:
         amvgpu.io/scheduler-config: {{ include (print .Template.BasePath "/scheduler-config.yaml") . | sha256sum | quote }}
     spec:

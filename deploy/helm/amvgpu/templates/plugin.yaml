@@ -15,6 +15,7 @@ spec:
     metadata:
       labels:
         {{- include "amvgpu.labels" $plugin | nindent 8 }}
+        app.kubernetes.io/version: {{ quote .Chart.AppVersion }}
     spec:
       serviceAccountName: {{ include "amvgpu.name" $plugin }}
       priorityClassName: system-node-critical

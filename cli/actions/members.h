@@ -1,0 +1,31 @@
+// A project's members are the subjects of its namespace's RoleBindings amvgpu-view, amvgpu-edit and
+// amvgpu-admin. They may also read their own Project. All of it is deleted with the Project.
+#pragma once
+
+#include "kube/client.h"
+
+namespace amvgpu::cli {
+
+struct Member {
+  std::string kind;  // "User" or "Group"
+  std::string name;
+};
+
+// Each has a kind, a name and a role.
+StatusOr<json::array> ListMembers(kube::Client& client, const std::string& project);
+
+// `role` is view, edit or admin; "" removes the member.
+StatusOr<std::string> SetMember(kube::Client& client, const std::string& project,
+                                const Member& member, const std::string& role);
+
+struct OidcLogin {
+  std::string issuer;
+  std::string client_id;
+  std::vector<std::string> scopes;
+};
+
+// Of `cluster`, a kubeconfig's entry, it takes only the address and the authority.
+json::value MemberKubeconfig(const std::string& project, const json::value& cluster,
+                             const OidcLogin& login);
+
+}  // namespace amvgpu::cli

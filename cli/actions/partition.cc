@@ -1,0 +1,166 @@
+#include "cli/actions/partition.h"
+
+#include <set>
+
+#include "base/collections.h"
+#include "base/text.h"
+#include "cli/actions/amend.h"
+#include "cli/actions/cards.h"
+#include "cli/views/cards.h"
+#include "model/names.h"
+#include "model/pci_address.h"
+#include "partition/plan.h"
+
+namespace amvgpu::cli {
+namespace {
+
+using Phase = Progress::Phase;
+
+StatusOr<std::vector<std::string>> AddressesOf(const SeenNode& node, const PartitionOrder& order) {
+  std::vector<std::string> addresses;
+  for (const std::string& word : order.cards) {
+    // Under HAMi and mixed naming, a divided card is in the status alone.
+    const std::string address = ParsePciAddress(word).value_or("");
+    if (node.status && FindIf(node.status->cards, [&](const CardStatus& it) {
+                         return it.board.address == address;
+                       }) != nullptr) {
+      addresses.push_back(address);
+      continue;
+    }
+    ASSIGN_OR_RETURN(const std::vector<Card> cards, FindCards(node, word));
+    addresses.push_back(cards.front().address);
+  }
+  return addresses;
+}
+
+StatusOr<Declaration> Redeclare(const SeenNode& node, const PartitionOrder& order) {
+  if (order.cards.empty()) return Declaration{order.profile};
+  ASSIGN_OR_RETURN(const std::vector<std::string> addresses, AddressesOf(node, order));
+  StatusOr<Declaration> declaration =
+      ParseDeclaration(TagValue(node.annotations, names::kPartition));
+  RETURN_IF_ERROR(
+      WithContext(declaration.status(),
+                  "the node's declaration is damaged, so declare a mode for all its cards"));
+  for (const std::string& address : addresses) {
+    declaration->by_address.erase(address);
+    if (!order.profile.empty()) declaration->by_address[address] = order.profile;
+  }
+  return declaration;
+}
+
+std::vector<const SeenPod*> PodsOn(const Picture& picture, const std::string& node,
+                                   const std::string& address) {
+  std::vector<const SeenPod*> pods;
+  for (const SeenCard& card : ListCards(picture)) {
+    for (const Holder& holder : card.holders) {
+      if (card.node == node && card.card.address == address && !holder.pod->node.empty() &&
+          !Contains(pods, holder.pod))
+        pods.push_back(holder.pod);
+    }
+  }
+  return pods;
+}
+
+// A disruption budget may refuse now and agree later.
+std::string Evict(Session& session, const std::string& node, const std::string& address) {
+  std::vector<std::pair<PodName, std::string>> pods;
+  session.Look([&](const Picture& picture) {
+    for (const SeenPod* pod : PodsOn(picture, node, address)) {
+      if (!pod->deleting) pods.emplace_back(pod->name, pod->uid);
+    }
+  });
+  std::vector<std::string> news;
+  for (const auto& [name, uid] : pods) {
+    const Status status = session.client().Create(kube::PodPath(name) + "/eviction",
+                                                  kube::EvictionOf(name, uid), kube::Soon());
+    news.push_back(status.ok() ? "evicted " + name.Text()
+                               : fmt::format("cannot evict {}: {}", name.Text(), Message(status)));
+  }
+  return Join(news, "; ");
+}
+
+Progress ProgressOf(const Picture& picture, const std::string& node, const std::string& address) {
+  const SeenNode* const seen = Find(picture.nodes, node);
+  const auto is_its = [&](const CardStatus& it) { return it.board.address == address; };
+  const CardStatus* const card =
+      seen != nullptr && seen->status ? FindIf(seen->status->cards, is_its) : nullptr;
+  return card == nullptr ? Progress() : card->progress;
+}
+
+}  // namespace
+
+StatusOr<PartitionPreview> PreviewPartition(const Picture& picture, const PartitionOrder& order) {
+  const SeenNode* const node = Find(picture.nodes, order.node);
+  if (node == nullptr) return NoSuchNode(order.node);
+  if (!node->status || node->status->cards.empty())
+    return Invalid(
+        "no amvgpu plugin has reported a card on {0}; `kubectl amvgpu doctor --node {0}` says why",
+        order.node);
+  PartitionPreview preview;
+  ASSIGN_OR_RETURN(preview.declaration, Redeclare(*node, order));
+  ASSIGN_OR_RETURN(const std::vector<std::string> addresses, AddressesOf(*node, order));
+  Tags annotations = node->annotations;
+  annotations[names::kPartition] = preview.declaration.Text();
+  ASSIGN_OR_RETURN(const Declarations declarations, ReadDeclarations(annotations));
+
+  std::vector<Board> boards;
+  for (const CardStatus& card : node->status->cards) boards.push_back(card.board);
+  const std::vector<Progress> plan = PlanPartitions(boards, declarations);
+  for (size_t i = 0; i < boards.size(); ++i) {
+    if (!addresses.empty() && !Contains(addresses, boards[i].address)) continue;
+    PartitionPreview::Step& step =
+        preview.steps.emplace_back(PartitionPreview::Step{boards[i], plan[i]});
+    for (const SeenPod* pod : PodsOn(picture, order.node, boards[i].address))
+      step.pods.push_back(pod->name);
+  }
+  return preview;
+}
+
+Status DeclarePartition(Session& session, const PartitionOrder& order) {
+  return Amend(
+      session.client(), kube::NodePath(order.node),
+      [&](const json::value& object) -> StatusOr<json::object> {
+        ASSIGN_OR_RETURN(const Declaration declaration, Redeclare(SeeNode(object), order));
+        const json::value text =
+            declaration == Declaration() ? json::value() : json::value(declaration.Text());
+        return json::object{
+            {"metadata", json::object{{"annotations", json::object{{names::kPartition, text}}}}}};
+      });
+}
+
+StatusOr<std::vector<Phase>> FollowPartition(Session& session, const PartitionOrder& order,
+                                             const PartitionPreview& preview,
+                                             const PartitionWait& wait) {
+  std::map<std::string, std::string> told;
+  const auto tell = [&](const std::string& topic, const std::string& address,
+                        const std::string& news) {
+    if (!news.empty() && std::exchange(told[topic + address], news) != news)
+      wait.tell(fmt::format("{}: {}", address, news));
+  };
+  for (Deadline next_eviction; Clock::now() < wait.deadline;
+       std::this_thread::sleep_for(Duration(100))) {
+    const bool evicts = wait.evicts && Clock::now() >= next_eviction;
+    std::vector<Phase> at_rest;
+    for (const PartitionPreview::Step& step : preview.steps) {
+      const std::string& address = step.board.address;
+      const Progress now = session.Look(
+          [&](const Picture& picture) { return ProgressOf(picture, order.node, address); });
+      if (step.progress.phase == Phase::kNone) at_rest.push_back(Phase::kNone);
+      if (step.progress.phase == Phase::kNone || now.wanted != step.progress.wanted) continue;
+      tell("phase", address,
+           fmt::format("{}{}{}", NameOf(now.phase), now.message.empty() ? "" : ": ", now.message));
+      if (now.phase < Phase::kDraining || now.phase > Phase::kBusy) at_rest.push_back(now.phase);
+      // Only once the card is withheld, or a replacement could land on it.
+      if (evicts && now.phase == Phase::kDraining) {
+        tell("eviction", address, Evict(session, order.node, address));
+        next_eviction = After(std::chrono::seconds(2));
+      }
+    }
+    if (at_rest.size() == preview.steps.size()) return at_rest;
+  }
+  return Unavailable(
+      "the change is not done yet, and goes on; `kubectl amvgpu gpus {}` shows how far it is",
+      order.node);
+}
+
+}  // namespace amvgpu::cli

@@ -1,0 +1,143 @@
+// zones, and the orders for a node's cards.
+#include "base/collections.h"
+#include "cli/actions/cards.h"
+#include "cli/actions/partition.h"
+#include "cli/actions/projects.h"
+#include "cli/commands/common.h"
+#include "cli/views/summaries.h"
+
+namespace amvgpu::cli {
+namespace {
+
+using Phase = Progress::Phase;
+
+StatusOr<Exit> Zones(const Call& call) {
+  ASSIGN_OR_RETURN(const auto session, ConnectAndLoad(call));
+  ASSIGN_OR_RETURN(const json::value view, session->Look(ZonesView));
+  return Show(call, view, ZonesPage, "The cluster has no nodes.");
+}
+
+StatusOr<Exit> Assign(const Call& call, const std::string& project,
+                      const std::vector<std::string>& nodes) {
+  std::map<std::string, std::string> projects;
+  for (const std::string& node : nodes) projects[node] = project;
+  return Act(call, [&](kube::Client& client) { return AssignNodes(client, projects); });
+}
+
+json::value ToJson(const PartitionPreview& preview) {
+  json::array cards;
+  for (const auto& [board, progress, pods] : preview.steps) {
+    json::array names;
+    for (const PodName& pod : pods) names.emplace_back(pod.Text());
+    const std::string_view plan = progress.phase == Phase::kDraining  ? "Switch"
+                                  : progress.phase <= Phase::kApplied ? "Keep"
+                                                                      : NameOf(progress.phase);
+    cards.push_back(json::object{{"address", board.address},
+                                 {"profile", board.modes.current.Text()},
+                                 {"wanted", progress.wanted.Text()},
+                                 {"plan", plan},
+                                 {"detail", progress.message},
+                                 {"pods", std::move(names)}});
+  }
+  return json::object{{"declaration", preview.declaration.Text()}, {"cards", std::move(cards)}};
+}
+
+StatusOr<Exit> Partition(const Call& call) {
+  PartitionOrder order{call.Operand(0), call.All("card")};
+  if (call.Operand(1) != "none") {
+    ASSIGN_OR_RETURN(order.profile, ParseProfile(call.Operand(1)));
+  }
+  ASSIGN_OR_RETURN(const auto session, ConnectAndLoad(call, Session::Keep::kCurrent));
+  RETURN_IF_ERROR(GetNode(session->client(), order.node).status());
+  session->MeasureUse({order.node});  // for the holders of whole GPUs
+  ASSIGN_OR_RETURN(const PartitionPreview preview, session->Look([&](const Picture& picture) {
+    return PreviewPartition(picture, order);
+  }));
+  RETURN_IF_ERROR(Show(call, ToJson(preview), PartitionPage).status());
+
+  const auto some_are = [&](Phase phase) {
+    return FindIf(preview.steps, [&](const auto& it) { return it.progress.phase == phase; }) !=
+           nullptr;
+  };
+  if (!order.profile.empty() && some_are(Phase::kRefused))
+    return Invalid("a card cannot take this mode, so nothing was changed");
+  if (!order.profile.empty() && !some_are(Phase::kApplied) && !some_are(Phase::kDraining) &&
+      !some_are(Phase::kNeedsReload))
+    return Invalid("no card of {} has partition modes", order.node);
+  if (call.IsOn("dry-run")) return Exit::kDone;
+
+  const auto tell = [](const std::string& news) { fmt::print(stderr, "{}\n", Printable(news)); };
+  RETURN_IF_ERROR(DeclarePartition(*session, order));
+  tell(order.profile.empty() ? "The declaration is withdrawn."
+                             : "Declared. The plugin goes on with it if you interrupt this.");
+  if (order.profile.empty() || call.IsOn("no-wait")) return Exit::kDone;
+  ASSIGN_OR_RETURN(
+      const std::vector<Phase> phases,
+      FollowPartition(*session, order, preview,
+                      {After(SecondsOf(call, "timeout", 3600)), call.IsOn("evict"), tell}));
+  return Contains(phases, Phase::kFailed) || Contains(phases, Phase::kRefused) ? Exit::kFailed
+                                                                               : Exit::kDone;
+}
+
+StatusOr<Exit> Cordon(const Call& call, bool on) {
+  return Act(call, [&](kube::Client& client) {
+    return SetCordon(client, call.Operand(0), call.OperandsFrom(1), on);
+  });
+}
+
+StatusOr<Exit> ClearFault(const Call& call) {
+  return Act(call, [&](kube::Client& client) {
+    return ClearFaults(client, call.Operand(0), call.OperandsFrom(1));
+  });
+}
+
+}  // namespace
+
+Commands NodeCommands() {
+  const char* const naming =
+      "A CARD is a PCI address, ADDRESS/N for one partition, or an id: see `gpus -o wide`.";
+  return {{"zones", "", "Show the nodes of each zone, with their states and projects", "",
+           WithOutputFlags(), Zones},
+          {"zones assign",
+           "PROJECT NODE...",
+           "Keep these nodes' GPUs for one project",
+           "Pods that run there already stay.",
+           {},
+           [](const Call& call) { return Assign(call, call.Operand(0), call.OperandsFrom(1)); }},
+          {"zones release",
+           "NODE...",
+           "Let these nodes serve all projects again",
+           "",
+           {},
+           [](const Call& call) { return Assign(call, "", call.operands); }},
+          {"partition", "NODE MODE", "Divide a node's cards in hardware, and show the progress",
+           "MODE is spx, dpx, tpx, qpx or cpx, or with a memory mode such as cpx_nps4. `none` "
+           "withdraws the\ndeclaration. A card is switched once its pods have ended; the other "
+           "cards keep working.",
+           WithOutputFlags({{"card", "CARD", "Only this card; may be repeated"},
+                            {"dry-run", "", "Show the plan, and change nothing"},
+                            {"evict", "", "Evict the cards' pods, within their disruption budgets"},
+                            {"no-wait", "", "Return once the mode is declared"},
+                            SecondsFlag("timeout", "How long to follow it (default: 1h)")}),
+           Partition},
+          {"cordon",
+           "NODE CARD...",
+           "Keep new pods off these cards",
+           naming,
+           {},
+           [](const Call& call) { return Cordon(call, true); }},
+          {"uncordon",
+           "NODE CARD...",
+           "Let these cards take pods again",
+           naming,
+           {},
+           [](const Call& call) { return Cordon(call, false); }},
+          {"clear-fault",
+           "NODE CARD...",
+           "Put cards with a lasting fault back in service",
+           naming,
+           {},
+           ClearFault}};
+}
+
+}  // namespace amvgpu::cli

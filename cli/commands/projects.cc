@@ -1,0 +1,203 @@
+// project and its subcommands.
+#include "cli/actions/projects.h"
+
+#include "base/text.h"
+#include "cli/actions/members.h"
+#include "cli/actions/secrets.h"
+#include "cli/commands/common.h"
+#include "cli/live/questions.h"
+#include "cli/text/documents.h"
+#include "cli/views/summaries.h"
+
+namespace amvgpu::cli {
+namespace {
+
+constexpr std::array kQuotas = {"gpus", "cpu", "memory", "ephemeral-storage"};
+
+json::value UnlessNone(const std::string& text) {
+  return text == "none" ? json::value() : json::value(text);
+}
+
+json::object SpecOf(const Call& call) {
+  json::object quota;
+  for (const char* resource : kQuotas) {
+    if (call.Has(resource)) quota[resource] = UnlessNone(call.Value(resource));
+  }
+  json::object models;
+  for (const std::string& entry : call.All("model"))
+    models[entry.substr(0, entry.find('='))] = UnlessNone(entry.substr(entry.find('=') + 1));
+  json::object spec;
+  if (!quota.empty()) spec["quota"] = quota;
+  if (!models.empty()) spec["models"] = models;
+  if (call.Has("description")) spec["description"] = call.Value("description");
+  if (call.Has("zones"))
+    spec["zones"] =
+        call.Value("zones") == "none" ? json::value() : ToJsonArray(SplitList(call.Value("zones")));
+  return spec;
+}
+
+std::vector<Flag> SpecFlags() {
+  const auto has_equals = [](const std::string& text) {
+    return text.find('=') != std::string::npos ? OkStatus() : Invalid("write it as MI300X=2");
+  };
+  return {{"gpus", "CARDS", "Ensured physical cards, such as 2 or 0.5"},
+          {"cpu", "CORES", "Ensured cores"},
+          {"memory", "SIZE", "Ensured memory, such as 800Gi"},
+          {"ephemeral-storage", "SIZE", "Ensured local storage"},
+          {.name = "model",
+           .type = "MODEL=CARDS",
+           .help = "How much of --gpus is on this model; may be repeated",
+           .check = has_equals},
+          {"zones", "LIST", "The zones that its GPU pods may use"},
+          {"description", "TEXT", "Shown with the project"}};
+}
+
+Member MemberOf(const Call& call) {
+  return {call.IsOn("group") ? "Group" : "User", call.Operand(1)};
+}
+
+StatusOr<Exit> Create(const Call& call) {
+  return Act(call, [&](kube::Client& client) {
+    return CreateProject(client, call.Operand(0), SpecOf(call));
+  });
+}
+
+StatusOr<Exit> List(const Call& call) {
+  ASSIGN_OR_RETURN(const auto session, ConnectAndLoad(call));
+  return Show(call, session->Look(ProjectsView), ProjectsPage,
+              "No project found. `kubectl amvgpu project create NAME --gpus N` makes one.");
+}
+
+StatusOr<Exit> Describe(const Call& call) {
+  ASSIGN_OR_RETURN(const auto session, Session::Open(AccessOf(call), call.Operand(0)));
+  RETURN_IF_ERROR(session->Load(Session::Keep::kOnce));
+  ASSIGN_OR_RETURN(const json::value view, AskProject(*session, call.Operand(0)));
+  return Show(call, view, ProjectPage);
+}
+
+StatusOr<Exit> SetQuota(const Call& call) {
+  if (SpecOf(call).empty()) return Invalid("nothing to change; give --gpus or another flag");
+  return Act(call, [&](kube::Client& client) {
+    return ChangeProject(client, call.Operand(0), SpecOf(call));
+  });
+}
+
+StatusOr<Exit> Delete(const Call& call) {
+  return Act(call, [&](kube::Client& client) { return DeleteProject(client, call.Operand(0)); });
+}
+
+StatusOr<Exit> AddMember(const Call& call) {
+  return Act(call, [&](kube::Client& client) {
+    return SetMember(client, call.Operand(0), MemberOf(call), call.Value("role", "edit"));
+  });
+}
+
+StatusOr<Exit> RemoveMember(const Call& call) {
+  return Act(call, [&](kube::Client& client) {
+    return SetMember(client, call.Operand(0), MemberOf(call), "");
+  });
+}
+
+StatusOr<Exit> AddSecret(const Call& call) {
+  return Act(call, [&](kube::Client& client) {
+    return AssignSecret(client, call.Operand(0), call.Operand(1), call.Value("name"));
+  });
+}
+
+StatusOr<Exit> AddBucket(const Call& call) {
+  const Bucket bucket{call.Operand(1), call.Value("endpoint"), call.Value("region"),
+                      call.Value("credentials")};
+  return Act(call,
+             [&](kube::Client& client) { return AssignBucket(client, call.Operand(0), bucket); });
+}
+
+StatusOr<Exit> DropSecret(const Call& call) {
+  return Act(call, [&](kube::Client& client) {
+    return RemoveSecret(client, call.Operand(0), call.Operand(1));
+  });
+}
+
+StatusOr<Exit> Kubeconfig(const Call& call) {
+  ASSIGN_OR_RETURN(const auto session, Connect(call));
+  RETURN_IF_ERROR(GetProject(session->client(), call.Operand(0)).status());
+  ASSIGN_OR_RETURN(const std::string text,
+                   RunKubectl(session->access(), {"config", "view", "--minify", "--flatten",
+                                                  "--output=jsonpath={.clusters[0].cluster}"}));
+  ASSIGN_OR_RETURN(json::value cluster, ParseJson(text));
+  if (call.Has("server") && cluster.is_object())
+    cluster.get_object()["server"] = call.Value("server");
+  RETURN_IF_ERROR(Print(FormatYaml(
+      MemberKubeconfig(call.Operand(0), cluster,
+                       {call.Value("issuer"), call.Value("client-id"), call.All("scope")}))));
+  return Exit::kDone;
+}
+
+}  // namespace
+
+Commands ProjectCommands() {
+  const Flag group{"group", "", "NAME is a group, not a user"};
+  const auto is_https = [](const std::string& text) {
+    return text.starts_with("https://") ? OkStatus() : Invalid("it must begin with https://");
+  };
+  return {
+      {"project", "", "Manage teams: their quotas, members, secrets and storage"},
+      {"project create", "NAME", "Create a project, and its namespace", "", SpecFlags(), Create},
+      {"project list", "", "Show what each project is ensured, uses and borrows", "",
+       WithOutputFlags(), List},
+      {"project describe", "PROJECT", "Show a project's quota, workloads, members and secrets", "",
+       WithOutputFlags(), Describe},
+      {"project set-quota", "PROJECT", "Change a project",
+       "What is not given stays. The value `none` removes a quota, a model or the zones.",
+       SpecFlags(), SetQuota},
+      {"project delete",
+       "PROJECT",
+       "Delete a project and its members' rights",
+       "Its namespace, pods and secrets stay.",
+       {},
+       Delete},
+      {"project add-member",
+       "PROJECT NAME",
+       "Give a user or a group a role in the project's namespace",
+       "",
+       {{"role", "view|edit|admin", "One of Kubernetes' own roles (default: edit)"}, group},
+       AddMember},
+      {"project remove-member", "PROJECT NAME", "Take that role away", "", {group}, RemoveMember},
+      {"project add-secret",
+       "PROJECT NAMESPACE/SECRET",
+       "Copy an existing secret to a project",
+       "Run it again to renew the copy.",
+       {{"name", "NAME", "Of the copy (default: the same)"}},
+       AddSecret},
+      {"project add-bucket",
+       "PROJECT BUCKET",
+       "Give a project an S3 bucket's settings",
+       "They become the secret s3-BUCKET, which a pod takes with envFrom.",
+       {{"endpoint", "URL", "Default: AWS's"},
+        {"region", "REGION", "The bucket's region"},
+        {"credentials", "NAMESPACE/SECRET", "With AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"}},
+       AddBucket},
+      {"project remove-secret",
+       "PROJECT SECRET",
+       "Remove an assigned secret, or a bucket's",
+       "",
+       {},
+       DropSecret},
+      {"project kubeconfig",
+       "PROJECT",
+       "Print a kubeconfig for the project's members",
+       "It holds no credential. Members log in through kubelogin, the plugin `kubectl oidc-login`.",
+       {{.name = "issuer",
+         .type = "URL",
+         .help = "The OIDC issuer that the API server trusts",
+         .required = true,
+         .check = is_https},
+        {.name = "client-id", .type = "ID", .help = "The OIDC client", .required = true},
+        {"scope", "SCOPE", "An extra scope, such as email or groups; may be repeated"},
+        {.name = "server",
+         .type = "URL",
+         .help = "The API server as members reach it (default: as you do)",
+         .check = is_https}},
+       Kubeconfig}};
+}
+
+}  // namespace amvgpu::cli

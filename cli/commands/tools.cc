@@ -1,0 +1,108 @@
+// plan, dashboard, and the commands that describe the others.
+#include <csignal>
+
+#include "base/text.h"
+#include "cli/commands/common.h"
+#include "cli/commands/completion.h"
+#include "cli/commands/manual.h"
+#include "cli/dashboard/dashboard.h"
+#include "cli/live/snapshot.h"
+#include "cli/plan/plan.h"
+
+namespace amvgpu::cli {
+namespace {
+
+std::vector<Flag> PlanFlags() {
+  std::vector<Flag> flags = {
+      {"filename", "FILE", "YAML or JSON; - is standard input", 'f'},
+      {"live", "", "Start from the cluster as it is, with its coordinator's settings"},
+      {"output", "table|json", "The form of the result", 'o'}};
+  static Settings scratch;
+  for (const SettingFlag& setting : FlagsOf(scratch))
+    flags.push_back({.name = setting.name,
+                     .type = setting.type,
+                     .help = setting.on != nullptr
+                                 ? setting.help
+                                 : fmt::format("{} (default: {})", setting.help, setting.shown),
+                     .check = setting.set});
+  return flags;
+}
+
+StatusOr<Exit> Plan(const Call& call) {
+  PlanOptions options{.files = call.All("filename"), .output = call.Value("output")};
+  if (call.IsOn("live")) {
+    ASSIGN_OR_RETURN(const auto session, ConnectAndLoad(call));
+    options.settings = session->Look(SettingsOf);
+    ASSIGN_OR_RETURN(options.start, TakeSnapshot(*session, options.settings.serves_kueue));
+  } else if (options.files.empty()) {
+    fmt::print(stderr, "error: --filename is required, or --live; --help explains the commands\n");
+    return Exit::kBadUsage;
+  }
+  for (const SettingFlag& setting : FlagsOf(options.settings)) {
+    if (!call.Has(setting.name)) continue;
+    if (setting.on != nullptr) *setting.on = call.IsOn(setting.name);
+    if (setting.on == nullptr) RETURN_IF_ERROR(setting.set(call.Value(setting.name)));
+  }
+  ASSIGN_OR_RETURN(const std::string report, RunPlan(std::move(options)));
+  RETURN_IF_ERROR(Print(report));
+  return Exit::kDone;
+}
+
+StatusOr<Exit> ServeDashboard(const Call& call) {
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGINT);
+  sigaddset(&signals, SIGTERM);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);  // before any thread starts
+  std::signal(SIGPIPE, SIG_IGN);
+
+  ASSIGN_OR_RETURN(const auto dashboard,
+                   Dashboard::Start({AccessOf(call), call.Value("context"), call.Value("namespace"),
+                                     call.Value("port", "0")}));
+  RETURN_IF_ERROR(Print(dashboard->url() + "\n"));
+  fmt::print(
+      stderr,
+      "Open this address in a browser. Whoever has it acts with your rights. Ctrl-C stops it.\n");
+  int signal = 0;
+  sigwait(&signals, &signal);
+  return Exit::kDone;
+}
+
+StatusOr<Exit> Printing(const StatusOr<std::string>& text) {
+  RETURN_IF_ERROR(text.ok() ? Print(*text) : text.status());
+  return Exit::kDone;
+}
+
+}  // namespace
+
+Commands ToolCommands() {
+  const auto is_port = [](const std::string& text) {
+    return ParseNumber<std::uint16_t>(text) ? OkStatus() : Invalid("{} is not a port", Quote(text));
+  };
+  return {{"plan", "", "Show where pods would go, and change nothing",
+           "Each file is one step: its objects are created or replaced, and decisions then run "
+           "until\nnothing changes. The state after the last step is shown. Without --live it "
+           "needs no cluster.",
+           PlanFlags(), Plan},
+          {"dashboard",
+           "",
+           "Serve a web page of all this, on this machine only",
+           "",
+           {{.name = "port",
+             .type = "PORT",
+             .help = "On 127.0.0.1 (default: any free one)",
+             .check = is_port}},
+           ServeDashboard},
+          {"completion",
+           "SHELL",
+           "Print the completion script for bash, zsh or fish",
+           "It completes `kubectl-amvgpu`. For `kubectl amvgpu`, link this program on your PATH "
+           "as\nkubectl_complete-amvgpu.",
+           {},
+           [](const Call& call) { return Printing(CompletionScript(call.Operand(0))); }},
+          {"manual", "", "Print the manual page, for `man -l -`", "", {}, [](const Call&) {
+             return Printing(Manual());
+           }}};
+}
+
+}  // namespace amvgpu::cli

@@ -1,0 +1,262 @@
+import type { JSX } from "preact";
+import { useAction, useView } from "../api";
+import { age } from "../format";
+import { Badge, Heading, Loaded, Panel, Table } from "../parts/basics";
+import { Field, FormButton } from "../parts/forms";
+import { WorkloadTable } from "../parts/workloads";
+import type { Project, Secret } from "../views";
+import { SpecFields, specOf } from "./projects";
+
+interface Props {
+  project: Project;
+}
+
+function Nothing({ hidden, otherwise }: { hidden: boolean; otherwise: string }): JSX.Element {
+  return <p class="faint">{hidden ? "Your rights do not show these." : otherwise}</p>;
+}
+
+function Quota({ project }: Props): JSX.Element {
+  const act = useAction();
+  const edit = (
+    <FormButton
+      label="Edit"
+      title="Edit the quota"
+      verb="Save"
+      onSubmit={async (values) =>
+        act("changeProject", { project: project.name, spec: specOf(values, project) })
+      }
+    >
+      <SpecFields project={project} />
+    </FormButton>
+  );
+  return (
+    <Panel title="Quota" tools={edit}>
+      <Table columns={["Resource", "Ensured", "Used", "Borrowed"]}>
+        {Object.entries(project.ensured).map(([name, ensured]) => (
+          <tr key={name}>
+            <th scope="row">{name}</th>
+            <td>{ensured}</td>
+            <td>{project.used[name]}</td>
+            <td>{project.borrowed[name]}</td>
+          </tr>
+        ))}
+      </Table>
+      <p class="faint">
+        Zones: {project.zones.join(", ") || "all"}. Own nodes: {project.nodes.join(", ") || "none"}.
+      </p>
+    </Panel>
+  );
+}
+
+function Members({ project: { name: project, members } }: Props): JSX.Element {
+  const act = useAction();
+  const add = (
+    <FormButton
+      label="Add"
+      title="Add a member"
+      verb="Add"
+      onSubmit={(values) => act("setMember", { project, ...values })}
+    >
+      <Field name="name" label="Name, as the API server knows it" required />
+      <Field name="kind" label="Kind" choices={["User", "Group"]} />
+      <Field name="role" label="Role in the namespace" choices={["edit", "view", "admin"]} />
+    </FormButton>
+  );
+  return (
+    <Panel title="Members" tools={members && add}>
+      {members?.length ? (
+        <Table columns={["Name", "Kind", "Role", ""]}>
+          {members.map(({ kind, name, role }) => (
+            <tr key={`${kind}/${name}/${role}`}>
+              <th scope="row" class="wraps">
+                {name}
+              </th>
+              <td>{kind}</td>
+              <td>{role}</td>
+              <td class="actions">
+                <FormButton
+                  label="Remove"
+                  look="link"
+                  title={`Remove ${name}`}
+                  verb="Remove"
+                  danger
+                  onSubmit={() => act("setMember", { project, kind, name })}
+                >
+                  <p>{name} loses this role. Running workloads stay.</p>
+                </FormButton>
+              </td>
+            </tr>
+          ))}
+        </Table>
+      ) : (
+        <Nothing hidden={!members} otherwise="No members yet." />
+      )}
+    </Panel>
+  );
+}
+
+function RemoveSecret({
+  project,
+  secret: { name },
+}: {
+  project: string;
+  secret: Secret;
+}): JSX.Element {
+  const act = useAction();
+  return (
+    <td class="actions">
+      <FormButton
+        label="Remove"
+        look="link"
+        title={`Remove ${name}`}
+        verb="Remove"
+        danger
+        onSubmit={() => act("removeSecret", { project, name })}
+      >
+        <p>Pods that need this secret will not start. The original stays.</p>
+      </FormButton>
+    </td>
+  );
+}
+
+function Secrets({ project: { name: project, secrets } }: Props): JSX.Element {
+  const act = useAction();
+  const own = secrets?.filter((it) => it.kind !== "bucket") ?? [];
+  const add = (
+    <FormButton
+      label="Assign"
+      title="Assign a secret"
+      verb="Assign"
+      onSubmit={(values) => act("addSecret", { project, ...values })}
+    >
+      <Field name="source" label="An existing secret" hint="namespace/name" required />
+      <Field name="name" label="Name of the copy" hint="The same" />
+    </FormButton>
+  );
+  return (
+    <Panel title="Secrets" tools={secrets && add}>
+      {own.length > 0 ? (
+        <Table columns={["Name", "Copied from", "Keys", ""]}>
+          {own.map((it) => (
+            <tr key={it.name}>
+              <th scope="row">{it.name}</th>
+              <td class="wraps">{it.source}</td>
+              <td class="wraps">{it.keys.join(", ")}</td>
+              <RemoveSecret project={project} secret={it} />
+            </tr>
+          ))}
+        </Table>
+      ) : (
+        <Nothing hidden={!secrets} otherwise="No secret is assigned." />
+      )}
+    </Panel>
+  );
+}
+
+function Storage({ project: { name: project, secrets } }: Props): JSX.Element {
+  const act = useAction();
+  const buckets = secrets?.filter((it) => it.kind === "bucket") ?? [];
+  const add = (
+    <FormButton
+      label="Assign"
+      title="Assign an S3 bucket"
+      verb="Assign"
+      onSubmit={(values) => act("addBucket", { project, ...values })}
+    >
+      <Field name="bucket" label="Bucket" required />
+      <Field name="endpoint" label="Endpoint" hint="AWS, or such as https://s3.example.com" />
+      <Field name="region" label="Region" />
+      <Field
+        name="credentials"
+        label="A secret with AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
+        hint="namespace/name"
+      />
+    </FormButton>
+  );
+  return (
+    <Panel title="Storage" tools={secrets && add}>
+      {buckets.length > 0 ? (
+        <Table columns={["Bucket", "Endpoint", "Secret for envFrom", ""]}>
+          {buckets.map((it) => (
+            <tr key={it.name}>
+              <th scope="row">{it.bucket}</th>
+              <td class="wraps">
+                {it.endpoint || "AWS"} {it.region}
+              </td>
+              <td>{it.name}</td>
+              <RemoveSecret project={project} secret={it} />
+            </tr>
+          ))}
+        </Table>
+      ) : (
+        <Nothing hidden={!secrets} otherwise="No bucket is assigned." />
+      )}
+    </Panel>
+  );
+}
+
+function Body({ project }: Props): JSX.Element {
+  const act = useAction();
+  const remove = async (): Promise<void> => {
+    await act("deleteProject", { project: project.name });
+    location.hash = "#/projects";
+  };
+  return (
+    <>
+      <Heading title={project.name} lead={project.description}>
+        <Badge state={project.state} />
+        <FormButton
+          label="Delete"
+          title="Delete the project"
+          verb="Delete"
+          danger
+          onSubmit={remove}
+        >
+          <p>
+            Its quota ends, and its members lose their rights. The namespace, its pods and its
+            secrets stay.
+          </p>
+        </FormButton>
+      </Heading>
+      {project.detail && <p class="notice">{project.detail}</p>}
+      <Panel title="Workloads">
+        {project.workloads.length > 0 ? (
+          <WorkloadTable workloads={project.workloads} />
+        ) : (
+          <p class="faint">Nothing runs or waits here.</p>
+        )}
+      </Panel>
+      <div class="halves">
+        <Quota project={project} />
+        <Members project={project} />
+        <Secrets project={project} />
+        <Storage project={project} />
+      </div>
+      <Panel title="Recent pre-emptions">
+        {project.preemptions.length > 0 ? (
+          <Table columns={["Of", "Ago", "Why"]}>
+            {project.preemptions.map((it) => (
+              <tr key={it.name + it.time}>
+                <th scope="row">
+                  {it.name} <span class="faint">{it.kind}</span>
+                </th>
+                <td>{age(it.time)}</td>
+                <td class="wraps">{it.message}</td>
+              </tr>
+            ))}
+          </Table>
+        ) : (
+          <p class="faint">None among the events that the cluster keeps.</p>
+        )}
+      </Panel>
+    </>
+  );
+}
+
+export function ProjectPage({ name }: { name: string }): JSX.Element {
+  return (
+    <Loaded from={useView<Project>("project", { name })}>
+      {(view) => <Body project={view} />}
+    </Loaded>
+  );
+}

@@ -1,0 +1,132 @@
+import type { JSX } from "preact";
+import { useState } from "preact/hooks";
+import { useAction, useView } from "../api";
+import { age, size } from "../format";
+import type { Explanation, Slice, Workload } from "../views";
+import { Badge, Loaded, Swatch, Table, usePage } from "./basics";
+import { FormButton } from "./forms";
+
+function Slices({ title, slices }: { title: string; slices: Slice[] }): JSX.Element | null {
+  if (slices.length === 0) return null;
+  return (
+    <>
+      <h3>{title}</h3>
+      <ul>
+        {slices.map((it) => (
+          <li key={`${it.namespace}/${it.pod}/${it.card}`}>
+            {it.namespace}/{it.pod} on {it.node}
+            {it.card && (
+              <span class="faint">
+                , card {it.card}: {size(it.usedMiB)} used of {size(it.memoryMiB)},{" "}
+                {it.cus || "shared"} CUs
+              </span>
+            )}
+          </li>
+        ))}
+      </ul>
+    </>
+  );
+}
+
+function Answer({ workload: { kind, namespace, name } }: { workload: Workload }): JSX.Element {
+  return (
+    <Loaded from={useView<Explanation>("explain", { kind, namespace, name })}>
+      {(view) => (
+        <div class="answer">
+          <p>
+            <strong>{view.answer}</strong>
+          </p>
+          {view.details.map((detail) => (
+            <p key={detail} class="faint">
+              {detail}
+            </p>
+          ))}
+          <Slices title="Its cards" slices={view.slices} />
+          <Slices title="The room is held by" slices={view.holders} />
+          {view.fixes.length > 0 && (
+            <h3>{view.fixes.length > 1 ? "Any one of these would do" : "What to do"}</h3>
+          )}
+          <ul>
+            {view.fixes.map((fix) => (
+              <li key={fix.what}>
+                {fix.what} {fix.command && <code>{fix.command}</code>}
+              </li>
+            ))}
+          </ul>
+        </div>
+      )}
+    </Loaded>
+  );
+}
+
+function Row({ workload }: { workload: Workload }): JSX.Element {
+  const { kind, namespace, name } = workload;
+  const [open, setOpen] = useState(false);
+  const act = useAction();
+  return (
+    <>
+      <tr>
+        <th scope="row">
+          {name} <span class="faint">{kind}</span>
+        </th>
+        <td>
+          <Swatch namespace={namespace} />
+          {namespace}
+        </td>
+        <td>
+          <Badge state={workload.state} /> <span class="faint">{workload.reason}</span>
+        </td>
+        <td>
+          {workload.running} of {workload.pods}
+        </td>
+        <td>{workload.memoryMiB ? `${size(workload.memoryMiB)}, ${workload.cus} CUs` : "–"}</td>
+        <td>{age(workload.created)}</td>
+        <td class="actions">
+          <button
+            type="button"
+            class="link"
+            aria-label={`Explain ${name}`}
+            aria-expanded={open}
+            onClick={() => setOpen(!open)}
+          >
+            {open ? "Hide" : "Explain"}
+          </button>
+          <FormButton
+            label="Delete"
+            look="link"
+            title={`Delete ${name}`}
+            verb="Delete"
+            danger
+            onSubmit={() => act("deleteWorkload", { kind, namespace, name })}
+          >
+            <p>
+              This ends {kind} {namespace}/{name}
+              {kind === "Pod" ? "" : " and its pods"}. It cannot be undone.
+            </p>
+          </FormButton>
+        </td>
+      </tr>
+      {open && (
+        <tr class="opened">
+          <td colSpan={7}>
+            <Answer workload={workload} />
+          </td>
+        </tr>
+      )}
+    </>
+  );
+}
+
+export function WorkloadTable({ workloads }: { workloads: Workload[] }): JSX.Element {
+  const [page, pager] = usePage(workloads);
+  return (
+    <>
+      <Table columns={["Workload", "Namespace", "State", "Pods running", "Booked", "Age", ""]}>
+        {page.map((it) => (
+          <Row key={`${it.kind}/${it.namespace}/${it.name}`} workload={it} />
+        ))}
+      </Table>
+      {pager}
+    </>
+  );
+}

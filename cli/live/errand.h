@@ -1,0 +1,18 @@
+// Runs one pod to its end, for its output.
+#pragma once
+
+#include "cli/live/session.h"
+
+namespace amvgpu::cli {
+
+struct ErrandReport {
+  bool succeeded = false;
+  std::string log;
+  Tags annotations;
+};
+
+// The pod is made in `ns` from this spec, and deleted afterwards. An error says why it never ran.
+StatusOr<ErrandReport> RunErrand(Session& session, const std::string& ns, json::object spec,
+                                 const Tags& annotations = {});
+
+}  // namespace amvgpu::cli

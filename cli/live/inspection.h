@@ -1,0 +1,12 @@
+// What only a pod on a node can find out.
+#pragma once
+
+#include "cli/live/session.h"
+#include "cli/views/doctor.h"
+
+namespace amvgpu::cli {
+
+// Before installing: runs `amvgpud inspect` from `image` in a privileged pod on the node.
+Finding InspectNode(Session& session, const std::string& node, const std::string& image);
+
+}  // namespace amvgpu::cli

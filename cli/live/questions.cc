@@ -1,0 +1,133 @@
+#include "cli/live/questions.h"
+
+#include <algorithm>
+
+#include "base/collections.h"
+#include "base/text.h"
+#include "cli/actions/members.h"
+#include "cli/actions/projects.h"
+#include "cli/actions/secrets.h"
+#include "cli/views/explain.h"
+#include "cli/views/summaries.h"
+#include "kube/paths.h"
+#include "model/names.h"
+
+namespace amvgpu::cli {
+namespace {
+
+// The oldest first; none if they are hidden.
+std::vector<SeenEvent> ListEvents(Session& session, const std::string& ns,
+                                  const std::string& selector) {
+  std::vector<SeenEvent> events;
+  const std::string path =
+      kube::CollectionPath("Event", ns) + "?fieldSelector=" + kube::Escape(selector);
+  session.client()
+      .List(
+          path, [&](const json::value& object) { events.push_back(SeeEvent(object)); },
+          kube::Soon())
+      .IgnoreError();
+  std::stable_sort(events.begin(), events.end(),
+                   [](const SeenEvent& a, const SeenEvent& b) { return a.time < b.time; });
+  return events;
+}
+
+void AddOwners(Session& session, OwnerName name, Dossier& dossier) {
+  while (FindOwnerKind(name.kind) != nullptr && !dossier.owners.contains(name.kind)) {
+    const auto owner = session.client().Get(
+        kube::ObjectPath({name.kind, dossier.subject.ns, name.name}), kube::Soon());
+    if (!owner.ok()) return;
+    dossier.owners[name.kind] = *owner;
+    name = ReadOwnerName(*owner);
+  }
+}
+
+void AddEvents(Session& session, Dossier& dossier) {
+  const ObjectKey& subject = dossier.subject;
+  dossier.events =
+      ListEvents(session, subject.ns,
+                 "involvedObject.name=" + (dossier.pod ? dossier.pod->name.name : subject.name));
+  if (dossier.pod) {
+    std::erase_if(dossier.events, [&](const SeenEvent& it) { return it.uid != dossier.pod->uid; });
+    return;
+  }
+  // A Deployment's refusals are told to its ReplicaSet.
+  for (SeenEvent& event :
+       ListEvents(session, subject.ns, "reason=FailedCreate,involvedObject.kind=ReplicaSet")) {
+    if (event.subject.name.substr(0, event.subject.name.rfind('-')) == subject.name)
+      dossier.events.push_back(std::move(event));
+  }
+}
+
+StatusOr<std::string> TryWebhook(Session& session) {
+  const json::object container = {
+      {"name", "main"},
+      {"image", "none"},
+      {"resources", json::object{{"limits", json::object{{names::kGpu, 1}}}}}};
+  const json::value pod = {{"metadata", json::object{{"generateName", "amvgpu-doctor-"}}},
+                           {"spec", json::object{{"containers", json::array({container})}}}};
+  const bool is_exempt = session.Look(
+      [&](const Picture& picture) { return SettingsOf(picture).Exempts(session.ns()); });
+  ASSIGN_OR_RETURN(
+      const json::value answer,
+      session.client().Post(
+          kube::CollectionPath("Pod", is_exempt ? "default" : session.ns()) + "?dryRun=All", pod,
+          After(std::chrono::seconds(40))));
+  return AsString(At(answer, {"spec", "schedulerName"}));
+}
+
+}  // namespace
+
+StatusOr<json::value> AskExplain(Session& session, const ObjectKey& subject, bool measures_use) {
+  Dossier dossier{subject};
+  session.Look([&](const Picture& picture) {
+    const SeenPod* const pod = subject.kind == "Pod"
+                                   ? Find(picture.pods, PodName{subject.ns, subject.name})
+                                   : PodToExplain(picture, subject);
+    if (pod != nullptr) dossier.pod = *pod;
+  });
+  AddOwners(session,
+            dossier.pod ? dossier.pod->origin.owner : OwnerName{subject.kind, subject.name},
+            dossier);
+  AddEvents(session, dossier);
+  const auto view = [&](const Picture& picture) { return ExplainView(picture, dossier); };
+  StatusOr<json::value> answer = session.Look(view);
+  if (!answer.ok() || !measures_use) return answer;
+
+  std::vector<std::string> nodes;
+  if (dossier.pod && !dossier.pod->node.empty()) nodes.push_back(dossier.pod->node);
+  for (const json::value& holder : AsArray(At(*answer, {"holders"})))
+    nodes.push_back(AsString(At(holder, {"node"})));
+  if (nodes.empty()) return answer;
+  session.MeasureUse(nodes);
+  return session.Look(view);
+}
+
+StatusOr<json::value> AskProject(Session& session, const std::string& name) {
+  ASSIGN_OR_RETURN(const json::value project, GetProject(session.client(), name));
+  const Belongings belongings{ListMembers(session.client(), name),
+                              ListSecrets(session.client(), name),
+                              ListEvents(session, name, "reason=Preempted")};
+  return session.Look(
+      [&](const Picture& picture) { return ProjectView(picture, project, belongings); });
+}
+
+StatusOr<Findings> AskDoctor(Session& session, const std::string& node) {
+  kube::Client& client = session.client();
+  ASSIGN_OR_RETURN(const json::value version, client.Get("/version", kube::Soon()));
+  Inquiries inquiries{.node = node,
+                      .server_version = AsString(At(version, {"gitVersion"})),
+                      .trial_scheduler = TryWebhook(session)};
+  for (const char* api : {"v1", "v1beta1"})
+    inquiries.has_dra_class |=
+        client
+            .Get(fmt::format("/apis/resource.k8s.io/{}/deviceclasses/gpu.amd.com", api),
+                 kube::Soon())
+            .ok();
+  return session.Look([&](const Picture& picture) -> StatusOr<Findings> {
+    if (!node.empty() && picture.sees_nodes && !picture.nodes.contains(node))
+      return NoSuchNode(node);
+    return Diagnose(picture, inquiries);
+  });
+}
+
+}  // namespace amvgpu::cli

@@ -1,0 +1,13 @@
+// A view as `-o json` and `-o yaml` print it.
+#pragma once
+
+#include <string>
+
+#include "model/json.h"
+
+namespace amvgpu::cli {
+
+std::string FormatJson(const json::value& value);
+std::string FormatYaml(const json::value& value);
+
+}  // namespace amvgpu::cli

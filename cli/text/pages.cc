@@ -1,0 +1,313 @@
+#include "cli/text/pages.h"
+
+#include <chrono>
+
+#include "base/collections.h"
+#include "base/text.h"
+#include "model/cluster_objects.h"
+
+namespace amvgpu::cli {
+namespace {
+
+// Reads one entry of a view.
+struct Entry {
+  const json::value& object;
+
+  std::string operator[](std::string_view key) const { return AsText(At(object, {key})); }
+  bool Has(std::string_view key) const { return !At(object, {key}).is_null(); }
+  std::int64_t Number(std::string_view key) const {
+    return AsInteger(At(object, {key})).value_or(0);
+  }
+  const json::array& List(std::string_view key) const { return AsArray(At(object, {key})); }
+
+  std::string OrDash(std::string_view key, std::string_view unit = "") const {
+    const std::string text =
+        List(key).empty() ? (*this)[key] : Join(AsStrings(At(object, {key})), ",");
+    return text.empty() ? "-" : text + std::string(unit);
+  }
+  std::string Size(std::string_view key) const { return Has(key) ? FormatMiB(Number(key)) : "-"; }
+  std::string Age(std::string_view key) const {
+    const auto now = std::chrono::duration_cast<std::chrono::milliseconds>(
+        std::chrono::system_clock::now().time_since_epoch());
+    return FormatAge(now.count() - ReadTime(At(object, {key})));
+  }
+  Cell State(std::string_view key = "state") const {
+    const std::string state = (*this)[key];
+    const bool is_good = Contains(std::array{"Ready", "Running", "Ok", "Finished"}, state);
+    const bool is_bad = Contains(std::array{"Unhealthy", "Missing", "NodeDown", "NoPlugin",
+                                            "NotReady", "Failed", "Refused", "Problem"},
+                                 state);
+    return {state, is_good              ? Tone::kGood
+                   : is_bad             ? Tone::kBad
+                   : state == "Skipped" ? Tone::kFaint
+                                        : Tone::kWarning};
+  }
+};
+
+void Append(std::vector<Cell>& row, const std::vector<Cell>& more) {
+  row.insert(row.end(), more.begin(), more.end());
+}
+
+std::string Section(const char* title, const Rows& rows, const Style& style) {
+  return rows.size() == 1 ? ""
+                          : fmt::format("\n{}\n{}", Paint(title, Tone::kStrong, style),
+                                        FormatTable(rows, style, "  "));
+}
+
+std::string ShortType(std::string type) {
+  for (const std::string_view word : {"AMD", "Instinct", "Radeon"}) {
+    if (type.starts_with(word) && type.size() > word.size() + 1) type.erase(0, word.size() + 1);
+  }
+  return type;
+}
+
+std::string MemoryOf(const Entry& card, const Style& style) {
+  if (!card.Has("memoryMiB")) return card.Size("bookedMiB") + " booked";
+  return fmt::format(
+      "{} {}/{}/{}",
+      Bar(card.Number("usedMiB"), card.Number("bookedMiB"), card.Number("memoryMiB"), style),
+      card.Size("usedMiB"), card.Size("bookedMiB"), card.Size("memoryMiB"));
+}
+
+std::string CusOf(const Entry& card, const Style& style) {
+  if (!card.Has("cus")) return card["bookedCus"] + " booked";
+  return fmt::format("{} {}/{}/{}",
+                     Bar(card.Number("busyPercent") * card.Number("cus") / 100,
+                         card.Number("bookedCus"), card.Number("cus"), style),
+                     card.OrDash("busyPercent", "%"), card["bookedCus"], card["cus"]);
+}
+
+std::string RemarksOn(const Entry& card) {
+  std::vector<std::string> remarks = SplitList(card["detail"], '\n');
+  int idle = 0;
+  for (const json::value& holder : card.List("holders"))
+    idle += At(holder, {"state"}) == "Idle" ? 1 : 0;
+  if (idle > 0) remarks.push_back(fmt::format("{} idle", idle));
+  if (card.Number("outsideMiB") > 0)
+    remarks.push_back(card.Size("outsideMiB") + " held outside pods");
+  return Join(remarks, "; ");
+}
+
+std::vector<Cell> SliceHeader(const Style& style) {
+  std::vector<Cell> row = {"NAMESPACE", "POD", "NODE", "CARD", "MEMORY USED/LIMIT", "CUS", "STATE"};
+  if (style.wide) Append(row, {"CU MASK", "HELD BY"});
+  return row;
+}
+
+std::vector<Cell> SliceRow(const Entry& slice, const Style& style) {
+  std::vector<Cell> row = {slice["namespace"], slice["pod"], slice["node"]};
+  if (!slice.Has("card")) return row;
+  Append(row, {slice["card"],
+               fmt::format("{} {}/{}",
+                           Bar(slice.Number("usedMiB"), slice.Number("memoryMiB"),
+                               slice.Number("memoryMiB"), style),
+                           slice.Size("usedMiB"), slice.Size("memoryMiB")),
+               slice.Number("cus") == 0 ? "shared" : slice["cus"], slice.State()});
+  if (style.wide) Append(row, {slice.OrDash("cuMask"), slice.OrDash("enforcedBy")});
+  return row;
+}
+
+Rows SliceRows(const json::array& slices, const Style& style) {
+  Rows rows = {SliceHeader(style)};
+  for (const json::value& slice : slices) rows.push_back(SliceRow({slice}, style));
+  return rows;
+}
+
+std::string AFewOf(const json::array& names, bool all) {
+  constexpr size_t kMostNamed = 3;
+  std::vector<std::string> named = AsStrings(names);
+  if (all || named.size() <= kMostNamed) return Join(named, ", ");
+  named.resize(kMostNamed);
+  return fmt::format("{} and {} more", Join(named, ", "), names.size() - kMostNamed);
+}
+
+}  // namespace
+
+std::string GpusPage(const json::value& view, const Style& style) {
+  Rows rows = {{"NODE", "CARD", "MODEL", "MODE", "MEMORY USED/BOOKED/ALL", "CUS BUSY/BOOKED/ALL",
+                "PODS", "STATE"}};
+  if (style.wide) Append(rows[0], {"TEMP", "POWER", "ID", "HOLDERS"});
+  for (const json::value& object : Entry{view}.List("cards")) {
+    const Entry card{object};
+    std::vector<std::string> holders;
+    for (const json::value& holder : card.List("holders"))
+      holders.push_back(Entry{holder}["namespace"] + "/" + Entry{holder}["pod"]);
+    rows.push_back({card["node"], card["name"], ShortType(card["type"]), card.OrDash("profile"),
+                    MemoryOf(card, style), CusOf(card, style), std::to_string(holders.size()),
+                    card.State()});
+    if (style.wide)
+      Append(rows.back(), {card.OrDash("celsius", "C"), card.OrDash("watts", "W"), card["id"],
+                           holders.empty() ? "-" : Join(holders, ",")});
+    rows.back().emplace_back(RemarksOn(card), Tone::kFaint);
+  }
+  return rows.size() == 1 ? "" : FormatTable(rows, style);
+}
+
+std::string TopPage(const json::value& view, const Style& style) {
+  Rows rows = {SliceHeader(style)};
+  rows[0].emplace_back("CARD BUSY");
+  for (const json::value& object : Entry{view}.List("cards")) {
+    const Entry card{object};
+    const Cell busy = card.OrDash("busyPercent", "%");
+    for (const json::value& holder : card.List("holders"))
+      Append(rows.emplace_back(SliceRow({holder}, style)), {busy});
+    if (card.Number("outsideMiB") == 0) continue;
+    rows.push_back({"-",
+                    {"(outside any pod)", Tone::kWarning},
+                    card["node"],
+                    card["name"],
+                    card.Size("outsideMiB"),
+                    "-",
+                    {"Unbooked", Tone::kWarning}});
+    rows.back().resize(rows[0].size() - 1, "-");
+    rows.back().push_back(busy);
+  }
+  return rows.size() == 1 ? "" : FormatTable(rows, style);
+}
+
+std::string ExplainPage(const json::value& view, const Style& style) {
+  const Entry answer{view};
+  std::string text = fmt::format(
+      "{}: {}\n{}\n", Paint(answer["namespace"] + "/" + answer["name"], Tone::kStrong, style),
+      Paint(answer["state"], answer.State().tone, style), Wrap(answer["answer"], ""));
+  if (!answer.List("details").empty()) text += "\n";
+  for (const std::string& detail : AsStrings(answer.List("details")))
+    text += fmt::format("  {}\n", Wrap(detail, "    "));
+  text += Section(
+      "Its cards:", SliceRows(answer.List("slices"), {style.colour, style.unicode, /*wide=*/true}),
+      style);
+  text += Section("The room is held by:", SliceRows(answer.List("holders"), style), style);
+  if (!answer.List("fixes").empty())
+    text += fmt::format(
+        "\n{}\n",
+        Paint(answer.List("fixes").size() == 1 ? "What to do:" : "Any one of these would do:",
+              Tone::kStrong, style));
+  for (const json::value& object : answer.List("fixes")) {
+    const Entry fix{object};
+    text += fmt::format("  - {}\n", Wrap(fix["what"], "    "));
+    if (!fix["command"].empty())
+      text += fmt::format("      {}\n", Paint(fix["command"], Tone::kFaint, style));
+  }
+  return text;
+}
+
+std::string DoctorPage(const json::value& view, const Style& style) {
+  const std::string indent(23, ' ');
+  std::string text;
+  for (const json::value& object : Entry{view}.List("checks")) {
+    const Entry check{object};
+    const std::string nodes = AFewOf(check.List("nodes"), style.wide);
+    text += fmt::format(
+        "{} {:13} {}\n",
+        Paint(fmt::format("{:8}", check["result"]), check.State("result").tone, style),
+        check["check"], Wrap((nodes.empty() ? "" : nodes + ": ") + check["message"], indent));
+    if (!check["fix"].empty())
+      text += fmt::format("{}{}\n", indent, Wrap("Fix: " + check["fix"], indent));
+  }
+  return text;
+}
+
+std::string ZonesPage(const json::value& view, const Style& style) {
+  Rows zones = {{"ZONE", "READY", "UNREADY", "TOTAL", "GPUS"}};
+  Rows nodes = {{"NODE", "ZONE", "STATE", "GPUS", "PROJECT", "AGE"}};
+  for (const json::value& object : Entry{view}.List("zones")) {
+    const Entry zone{object};
+    const std::string name = zone["name"].empty() ? "<none>" : zone["name"];
+    zones.push_back({name,
+                     zone["ready"],
+                     {zone["unready"], zone.Number("unready") > 0 ? Tone::kWarning : Tone::kPlain},
+                     zone["total"],
+                     zone["gpus"]});
+    for (const json::value& member : zone.List("nodes")) {
+      const Entry node{member};
+      nodes.push_back({node["name"], name, node.State(), node["gpus"], node.OrDash("project"),
+                       node.Age("created")});
+    }
+  }
+  return zones.size() == 1 ? "" : FormatTable(zones, style) + "\n" + FormatTable(nodes, style);
+}
+
+std::string ProjectsPage(const json::value& view, const Style& style) {
+  Rows rows = {{"NAME", "GPUS", "USED", "BORROWED", "RUNNING", "WAITING", "STATE", "AGE"}};
+  if (style.wide) Append(rows[0], {"ZONES", "NODES", "DESCRIPTION"});
+  for (const json::value& object : Entry{view}.List("projects")) {
+    const Entry project{object};
+    const auto gpus = [&](const char* key) { return Entry{At(object, {key})}.OrDash("gpus"); };
+    rows.push_back({project["name"], gpus("ensured"), gpus("used"), gpus("borrowed"),
+                    project["running"], project["waiting"], project.State(),
+                    project.Age("created")});
+    if (style.wide)
+      Append(rows.back(),
+             {project.OrDash("zones"), project.OrDash("nodes"), project["description"]});
+  }
+  return rows.size() == 1 ? "" : FormatTable(rows, style);
+}
+
+std::string ProjectPage(const json::value& view, const Style& style) {
+  const Entry project{view};
+  std::vector<std::string> models;
+  for (const auto& [model, share] : AsObject(At(view, {"models"})))
+    models.push_back(fmt::format("{}={}", model, AsText(share)));
+  const auto or_all = [&](const char* key, const char* otherwise) {
+    return project.List(key).empty() ? otherwise : project.OrDash(key);
+  };
+  std::string text =
+      FormatTable({{"Name:", project["name"]},
+                   {"Description:", project.OrDash("description")},
+                   {"State:",
+                    {project["state"] + (project["detail"].empty() ? "" : ": " + project["detail"]),
+                     project.State().tone}},
+                   {"Models:", models.empty() ? "any" : Join(models, ", ")},
+                   {"Zones:", or_all("zones", "all")},
+                   {"Own nodes:", or_all("nodes", "none")}},
+                  {.colour = style.colour});
+
+  Rows quota = {{"RESOURCE", "ENSURED", "USED", "BORROWED"}};
+  for (const auto& [resource, ensured] : AsObject(At(view, {"ensured"})))
+    quota.push_back({std::string(resource), AsText(ensured), AsText(At(view, {"used", resource})),
+                     AsText(At(view, {"borrowed", resource}))});
+  Rows workloads = {{"WORKLOAD", "STATE", "PODS", "MEMORY", "CUS", "AGE"}};
+  for (const json::value& object : project.List("workloads")) {
+    const Entry it{object};
+    workloads.push_back({ToLower(it["kind"]) + "/" + it["name"],
+                         it.State(),
+                         it["running"] + "/" + it["pods"],
+                         it.Size("memoryMiB"),
+                         it["cus"],
+                         it.Age("created"),
+                         {it["reason"], Tone::kFaint}});
+  }
+  Rows members = {{"NAME", "KIND", "ROLE"}};
+  for (const json::value& object : project.List("members"))
+    members.push_back({Entry{object}["name"], Entry{object}["kind"], Entry{object}["role"]});
+  Rows secrets = {{"NAME", "FROM", "KEYS"}};
+  Rows buckets = {{"BUCKET", "ENDPOINT", "REGION", "SECRET"}};
+  for (const json::value& object : project.List("secrets")) {
+    const Entry it{object};
+    if (it["kind"] == "bucket")
+      buckets.push_back({it["bucket"], it.OrDash("endpoint"), it.OrDash("region"), it["name"]});
+    if (it["kind"] != "bucket") secrets.push_back({it["name"], it["source"], it.OrDash("keys")});
+  }
+  Rows preemptions = {{"AGE", "OF", "WHY"}};
+  for (const json::value& object : project.List("preemptions")) {
+    const Entry it{object};
+    preemptions.push_back({it.Age("time"), ToLower(it["kind"]) + "/" + it["name"], it["message"]});
+  }
+  return text + Section("Quota:", quota, style) + Section("Workloads:", workloads, style) +
+         Section("Members:", members, style) + Section("Secrets:", secrets, style) +
+         Section("Storage:", buckets, style) + Section("Recent pre-emptions:", preemptions, style);
+}
+
+std::string PartitionPage(const json::value& view, const Style& style) {
+  Rows rows = {{"CARD", "NOW", "WANTED", "PLAN", "DETAIL"}};
+  for (const json::value& object : Entry{view}.List("cards")) {
+    const Entry card{object};
+    const bool waits = card["plan"] == "Switch" && !card.List("pods").empty();
+    rows.push_back({card["address"], card.OrDash("profile"), card.OrDash("wanted"),
+                    card.State("plan"),
+                    waits ? "after " + AFewOf(card.List("pods"), style.wide) : card["detail"]});
+  }
+  return FormatTable(rows, style);
+}
+
+}  // namespace amvgpu::cli

@@ -1,0 +1,20 @@
+// Each view as text. "" means that there is nothing to show.
+#pragma once
+
+#include "cli/text/table.h"
+#include "model/json.h"
+
+namespace amvgpu::cli {
+
+using Page = std::string (*)(const json::value& view, const Style& style);
+
+std::string GpusPage(const json::value& view, const Style& style);
+std::string TopPage(const json::value& view, const Style& style);
+std::string ExplainPage(const json::value& view, const Style& style);
+std::string DoctorPage(const json::value& view, const Style& style);
+std::string ZonesPage(const json::value& view, const Style& style);
+std::string ProjectsPage(const json::value& view, const Style& style);
+std::string ProjectPage(const json::value& view, const Style& style);
+std::string PartitionPage(const json::value& view, const Style& style);
+
+}  // namespace amvgpu::cli

@@ -1,0 +1,330 @@
+#include "cli/views/doctor.h"
+
+#include <set>
+
+#include "base/collections.h"
+#include "base/release.h"
+#include "base/text.h"
+#include "model/names.h"
+#include "model/node_lock.h"
+
+namespace amvgpu::cli {
+namespace {
+
+using Result = Finding::Result;
+
+bool Has(const std::string& text, std::string_view part) {
+  return text.find(part) != std::string::npos;
+}
+
+class Checkup {
+ public:
+  Checkup(const Picture& picture, const Inquiries& inquiries)
+      : picture_(picture),
+        inquiries_(inquiries),
+        plugins_(OwnPods(picture, "plugin")),
+        coordinators_(OwnPods(picture, "coordinator")) {
+    for (const auto& [name, node] : picture.nodes) {
+      if (Concerns(name)) nodes_.push_back(&node);
+    }
+  }
+
+  Findings Run() && {
+    CheckKubernetes();
+    if (!picture_.sees_all()) {
+      Add(Result::kSkipped, "nodes", "your rights do not show the nodes and amvgpu's own pods",
+          "ask an administrator to run this");
+      CheckWebhook();
+      return std::move(findings_);
+    }
+    Check("rivals", "no other AMD device plugin or DRA driver runs", &Checkup::CheckRivals);
+    Check("lock", "no node has a stale HAMi lock", &Checkup::CheckLocks);
+    if (plugins_.empty() && coordinators_.empty()) {
+      Add(Result::kSkipped, "install", "amvgpu is not installed", "docs/install.md has the steps");
+      return std::move(findings_);
+    }
+    Check("plugin", "every GPU node has a plugin that is ready", &Checkup::CheckPlugins);
+    Check("release", "chart, image and this tool are of one release", &Checkup::CheckReleases);
+    if (FindIf(nodes_, [](const SeenNode* it) {
+          return it->status && !it->status->cards.empty();
+        }) != nullptr) {
+      Check("driver", "the driver lists GPUs, and their device nodes exist",
+            &Checkup::CheckDrivers);
+      Check("cards", "every card is healthy, and in its declared mode", &Checkup::CheckCards);
+      Check("dmem", "no slice lacks a dmem cap", &Checkup::CheckDmem);
+      Check("groups", "non-root pods need no extra group", &Checkup::CheckGroups);
+    } else {
+      CheckDrivers();
+    }
+    if (!coordinators_.empty() || HasMode("coordinator")) {
+      Check("coordinator", "all replicas are ready", &Checkup::CheckCoordinators);
+      CheckWebhook();
+    }
+    return std::move(findings_);
+  }
+
+ private:
+  bool Concerns(const std::string& node) const {
+    return inquiries_.node.empty() || inquiries_.node == node;
+  }
+
+  bool HasMode(std::string_view mode) const {
+    return FindIf(nodes_, [&](const SeenNode* it) {
+             return it->status && it->status->mode == mode;
+           }) != nullptr;
+  }
+
+  void Add(Result result, const char* check, std::string message, std::string fix = "",
+           const std::string& node = "") {
+    findings_.push_back({result, check, std::move(message), std::move(fix)});
+    if (!node.empty()) findings_.back().nodes = {node};
+  }
+
+  void Check(const char* check, const char* if_sound, void (Checkup::*run)()) {
+    const size_t before = findings_.size();
+    (this->*run)();
+    if (findings_.size() == before) Add(Result::kOk, check, if_sound);
+  }
+
+  void CheckKubernetes() {
+    constexpr int kOldestMinor = 30;
+    const std::vector<std::string_view> parts = Split(inquiries_.server_version, '.');
+    const bool is_old =
+        parts.size() > 1 && ParseNumber<int>(parts[1]).value_or(kOldestMinor) < kOldestMinor;
+    Add(is_old ? Result::kProblem : Result::kOk, "kubernetes",
+        "the cluster runs " + inquiries_.server_version,
+        is_old ? "upgrade it to 1.30 or later" : "");
+  }
+
+  void CheckRivals() {
+    for (const auto& [name, pod] : picture_.pods) {
+      if (pod.rival.empty() || pod.finished() || !Concerns(pod.node)) continue;
+      Add(Result::kProblem, "rivals",
+          fmt::format("DaemonSet {}/{} runs {}; amvgpu offers no GPU beside it", name.ns,
+                      pod.origin.owner.name, pod.rival),
+          Has(pod.rival, "dra-driver")
+              ? "drain the node's GPU pods, and remove that driver"
+              : "remove it as docs/migration.md says, which keeps running pods",
+          pod.node);
+    }
+    for (const SeenNode* node : nodes_) {
+      if (node->status && Has(node->status->problem, "another program"))
+        Add(Result::kProblem, "rivals", node->status->problem,
+            "remove it; the plugin then serves within seconds", node->name);
+    }
+    if (inquiries_.has_dra_class)
+      Add(Result::kWarning, "rivals",
+          "the DeviceClass gpu.amd.com exists, so AMD's DRA driver may hand out the same cards",
+          "keep that driver and amvgpu on different nodes");
+  }
+
+  void CheckLocks() {
+    constexpr std::int64_t kLockSeconds = 300;  // after which HAMi itself gives it up
+    for (const SeenNode* node : nodes_) {
+      const std::string* const text = Find(node->annotations, names::kNodeLock);
+      if (text == nullptr) continue;
+      const StatusOr<NodeLock> lock = ParseNodeLock(*text);
+      const bool is_live = lock.ok() && picture_.now / 1000 - lock->unix_time < kLockSeconds &&
+                           (lock->holder.name.empty() || picture_.pods.contains(lock->holder));
+      if (!is_live)
+        Add(Result::kWarning, "lock",
+            fmt::format("{} is stale, and can hold up HAMi's scheduler: {}", names::kNodeLock,
+                        Quote(*text)),
+            fmt::format("kubectl annotate node {} {}-", node->name, names::kNodeLock), node->name);
+    }
+  }
+
+  void CheckPlugins() {
+    for (const SeenNode* node : nodes_) {
+      const auto ready_here = [&](const SeenPod* it) {
+        return it->node == node->name && it->ready;
+      };
+      const SeenPod* const* const plugin =
+          FindIf(plugins_, [&](const SeenPod* it) { return it->node == node->name; });
+      if (!node->flaw.empty())
+        Add(Result::kProblem, "plugin",
+            fmt::format("{} cannot be read: {}", names::kRegistration, node->flaw),
+            "remove the annotation; the plugin writes it anew", node->name);
+      if (plugin == nullptr && !node->offer.cards.empty())
+        Add(Result::kProblem, "plugin", "the node has registered GPUs, but no plugin pod",
+            "check the chart's node_selector and tolerations", node->name);
+      if (plugin == nullptr || FindIf(plugins_, ready_here) != nullptr) continue;
+      const std::vector<SeenPod::Trouble>& troubles = (*plugin)->troubles;
+      if (troubles.empty() && node->status && !node->status->problem.empty())
+        continue;  // another check's
+      Add(Result::kProblem, "plugin",
+          troubles.empty() ? "the plugin is not ready"
+                           : fmt::format("the plugin does not run: {}: {}", troubles[0].reason,
+                                         troubles[0].message),
+          fmt::format("kubectl describe pod -n {0} {1}, and kubectl logs -n {0} {1}",
+                      (*plugin)->name.ns, (*plugin)->name.name),
+          node->name);
+    }
+    if (plugins_.empty())
+      Add(Result::kProblem, "plugin", "no plugin pod exists",
+          "check the chart's node_selector, and that the namespace allows privileged pods");
+  }
+
+  void CheckReleases() {
+    std::set<std::string> releases;
+    for (const SeenPod* plugin : plugins_) {
+      const SeenNode* const node = Find(picture_.nodes, plugin->node);
+      if (node == nullptr || !node->status || !Concerns(node->name)) continue;
+      releases.insert(node->status->release);
+      if (plugin->chart_release != node->status->release)
+        Add(Result::kProblem, "release",
+            fmt::format("the chart is {}, but the image is {}", Quote(plugin->chart_release),
+                        Quote(node->status->release)),
+            "upgrade both together; an empty dp.image.tag follows the chart", node->name);
+    }
+    if (releases.size() == 1 && !releases.contains(Release()))
+      Add(Result::kWarning, "release",
+          fmt::format("the cluster runs {}, and this tool is {}", *releases.begin(), Release()),
+          "use the tool of the cluster's release");
+  }
+
+  void CheckDrivers() {
+    const bool none_has_gpus = FindIf(nodes_, [](const SeenNode* it) {
+                                 return it->status && !it->status->cards.empty();
+                               }) == nullptr;
+    for (const SeenNode* node : nodes_) {
+      if (!node->status) continue;
+      const NodeStatus& status = *node->status;
+      if (!status.problem.empty() && !Has(status.problem, "another program")) {
+        Add(none_has_gpus || !node->offer.cards.empty() ? Result::kProblem : Result::kWarning,
+            "driver", status.problem,
+            Has(status.problem, "excluded") ? "check dp.excludeGPUs"
+                                            : "load the amdgpu driver; or, if the node has no AMD "
+                                              "GPU, keep the plugin off it with node_selector",
+            node->name);
+      } else if (!status.cards.empty() && !status.has_kfd_node) {
+        Add(Result::kProblem, "driver", "/dev/kfd does not exist",
+            "use a kernel with CONFIG_HSA_AMD, and check that udev runs", node->name);
+      }
+    }
+  }
+
+  void CheckCards() {
+    for (const SeenNode* node : nodes_) {
+      if (!node->status) continue;
+      if (!node->status->partition_problem.empty())
+        Add(Result::kWarning, "cards", node->status->partition_problem,
+            "declare the modes anew with kubectl amvgpu partition", node->name);
+      for (const auto& [board, health, progress, missing_partitions] : node->status->cards) {
+        const auto add = [&, &address = board.address](Result result, const std::string& message,
+                                                       std::string fix) {
+          Add(result, "cards", fmt::format("{}: {}", address, message), std::move(fix), node->name);
+        };
+        if (!health.fault.empty())
+          add(Result::kProblem, health.fault,
+              health.lasting
+                  ? fmt::format("have it checked, then: kubectl amvgpu clear-fault {} {}",
+                                node->name, board.address)
+                  : "see the node's kernel log; the card serves again once the fault has passed");
+        if (!health.warning.empty())
+          add(Result::kWarning, health.warning, "plan a reset of the card");
+        if (progress.phase > Progress::Phase::kApplied)
+          add(Result::kWarning,
+              fmt::format("not {} yet: {}", progress.wanted.Text(), progress.message),
+              "see docs/partitions.md");
+        if (missing_partitions > 0)
+          add(Result::kWarning,
+              fmt::format("the driver does not list {} of its partitions", missing_partitions),
+              "see docs/partitions.md");
+      }
+    }
+  }
+
+  void CheckDmem() {
+    for (const SeenNode* node : nodes_) {
+      if (node->status && !node->status->cards.empty() && !node->status->no_dmem.empty())
+        Add(Result::kWarning, "dmem",
+            "only the hook and the watch hold memory limits: " + node->status->no_dmem,
+            "for a cap in the kernel, use Linux 6.15 or later with cgroup v2, and leave "
+            "dp.dmemBackend on",
+            node->name);
+    }
+  }
+
+  void CheckGroups() {
+    for (const SeenNode* node : nodes_) {
+      if (!node->status || node->status->groups.empty()) continue;
+      std::vector<std::string> groups;
+      for (const std::int64_t group : node->status->groups) groups.push_back(std::to_string(group));
+      Add(Result::kWarning, "groups",
+          "a pod that runs as non-root cannot open the GPU without the render group",
+          fmt::format("give such pods securityContext.supplementalGroups: [{}]",
+                      Join(groups, ", ")),
+          node->name);
+    }
+  }
+
+  void CheckCoordinators() {
+    const bool one_is_ready =
+        FindIf(coordinators_, [](const SeenPod* it) { return it->ready; }) != nullptr;
+    if (coordinators_.empty())
+      Add(Result::kProblem, "coordinator", "it has no pod",
+          "scale its Deployment up, and look at that one's events");
+    for (const SeenPod* pod : coordinators_) {
+      if (pod->ready) continue;
+      Add(one_is_ready ? Result::kWarning : Result::kProblem, "coordinator",
+          fmt::format("{} is not ready{}", pod->name.name,
+                      pod->troubles.empty() ? "" : ": " + pod->troubles[0].reason),
+          fmt::format("kubectl describe pod -n {} {}", pod->name.ns, pod->name.name));
+    }
+  }
+
+  void CheckWebhook() {
+    const StatusOr<std::string>& scheduler = inquiries_.trial_scheduler;
+    const std::string error = Message(scheduler.status());
+    if (Has(error, "failed calling webhook") && Has(error, "amvgpu.io")) {
+      Add(Result::kProblem, "webhook",
+          "the API server cannot reach it, so GPU pods are refused: " + error,
+          "get a coordinator ready, and let the control plane reach its pods on port 9443");
+    } else if (!scheduler.ok()) {
+      Add(Result::kSkipped, "webhook", "a dry run of a GPU pod was refused: " + error,
+          "with -n, name a namespace where you may create pods");
+    } else if (*scheduler == "default-scheduler") {
+      Add(picture_.sees_all() ? Result::kProblem : Result::kSkipped, "webhook",
+          "a dry run of a GPU pod was left to the default scheduler",
+          "check that the MutatingWebhookConfiguration exists, and that the namespace lacks the "
+          "label hami.io/webhook=ignore");
+    } else {
+      Add(Result::kOk, "webhook", "a dry run of a GPU pod went to scheduler " + *scheduler);
+    }
+  }
+
+  const Picture& picture_;
+  const Inquiries& inquiries_;
+  const std::vector<const SeenPod*> plugins_;
+  const std::vector<const SeenPod*> coordinators_;
+  std::vector<const SeenNode*> nodes_;
+  Findings findings_;
+};
+
+}  // namespace
+
+Findings Diagnose(const Picture& picture, const Inquiries& inquiries) {
+  return Checkup(picture, inquiries).Run();
+}
+
+json::value DoctorView(const Findings& findings) {
+  constexpr std::array kResults = {"Ok", "Skipped", "Warning", "Problem"};
+  json::array checks;
+  std::map<std::tuple<std::string, std::string, std::string>, size_t> positions;
+  for (const Finding& finding : findings) {
+    const auto [entry, is_new] =
+        positions.try_emplace({finding.check, finding.message, finding.fix}, checks.size());
+    if (is_new)
+      checks.push_back(json::object{{"check", finding.check},
+                                    {"result", kResults.at(static_cast<size_t>(finding.result))},
+                                    {"message", finding.message},
+                                    {"fix", finding.fix},
+                                    {"nodes", json::array()}});
+    for (const std::string& node : finding.nodes)
+      checks[entry->second].at("nodes").as_array().emplace_back(node);
+  }
+  return json::object{{"release", Release()}, {"checks", std::move(checks)}};
+}
+
+}  // namespace amvgpu::cli

@@ -1,0 +1,325 @@
+#include "cli/views/explain.h"
+
+#include "base/collections.h"
+#include "base/text.h"
+#include "cli/views/cards.h"
+#include "cli/views/remedies.h"
+#include "model/names.h"
+#include "policy/explain.h"
+
+namespace amvgpu::cli {
+namespace {
+
+struct Answer {
+  std::string state;
+  std::string text;
+  std::vector<Fix> fixes;
+  std::vector<std::string> details;
+  std::vector<PodName> holders;
+};
+
+bool Has(const std::string& text, std::string_view part) {
+  return text.find(part) != std::string::npos;
+}
+
+std::string LastEvent(const Dossier& dossier, std::string_view reason) {
+  std::string message;
+  for (const SeenEvent& event : dossier.events) {
+    if (event.reason == reason) message = event.message;
+  }
+  return message;
+}
+
+Fix Doctor(std::string what, const std::string& node = "") {
+  return {std::move(what), "kubectl amvgpu doctor" + (node.empty() ? "" : " --node " + node)};
+}
+
+// The coordinator's reasons that have nothing to do with room.
+std::optional<Answer> ExplainRule(const SeenPod& pod) {
+  struct Rule {
+    const char* reason;
+    const char* text;
+    const char* fix;
+  };
+  static constexpr std::array kRules = {
+      Rule{reasons::kWaitingForVictims,
+           "Room is held for it, and the pods that it pre-empts are still stopping.",
+           "Wait for their grace period."},
+      Rule{reasons::kExceedsMaxQuota, "It asks for more than its queue can ever give.",
+           "Ask for less, or raise the ClusterQueue's quota."},
+      Rule{reasons::kNoMatchingFlavor, "No flavor of its queue suits it.",
+           "Change its nodeSelector or tolerations, or add a flavor to the ClusterQueue."},
+      Rule{reasons::kWaitingForGroup,
+           "It starts together with other pods, which do not all exist yet.",
+           "Create the rest of its group, or look at its owner's events."},
+      Rule{reasons::kBackingOff,
+           "It was evicted repeatedly or its group failed to start, so it rests for a while.",
+           "Wait. It is tried again by itself."},
+      Rule{reasons::kSuspended, "Its queue is stopped, or the rest of its job is being stopped.",
+           "If it is the queue, set its stopPolicy to None."},
+      Rule{reasons::kMisconfigured, "It cannot be placed as it is set up.",
+           "Mend what is named above."}};
+  const Rule* const rule = FindBy(kRules, &Rule::reason, pod.condition.reason);
+  if (rule == nullptr) return std::nullopt;
+  return Answer{"Waiting", rule->text, {{rule->fix}}, {pod.condition.message}};
+}
+
+Answer ExplainSilence(const Picture& picture, const SeenPod& pod) {
+  if (!pod.gated && pod.scheduler != SettingsOf(picture).scheduler_name)
+    return {"Waiting",
+            fmt::format("Its scheduler, {}, has not looked at it yet.", pod.scheduler),
+            {{"Check that a scheduler of this name runs."}}};
+  const bool none_is_ready =
+      picture.sees_all() && FindIf(OwnPods(picture, "coordinator"),
+                                   [](const SeenPod* it) { return it->ready; }) == nullptr;
+  return {"Waiting",
+          none_is_ready ? "No coordinator is ready to place it."
+                        : "The coordinator has not decided on it yet.",
+          {Doctor("If this lasts, check the installation.")}};
+}
+
+const char* Headline(const SeenPod& pod, const Remedies& remedies) {
+  const std::string& reason = pod.condition.reason;
+  if (reason == reasons::kWaitingForQuota)
+    return "Its quota is used up, and there is nothing idle to borrow.";
+  if (reason == reasons::kWaitingForCard || !remedies.holders.empty())
+    return "Other pods hold the room that it needs.";
+  return reason == reasons::kNoCardFits
+             ? "No node that it may use could take it, even an empty one."
+             : "No node has room for it.";
+}
+
+Answer ExplainNoRoom(const Picture& picture, const Dossier& dossier, const SeenPod& pod) {
+  const Remedies remedies =
+      picture.sees_all() ? FindRemedies(picture, pod, dossier.owners) : Remedies();
+  const bool coordinator_spoke =
+      !pod.condition.message.empty() && pod.condition.reason != reasons::kAdmitted;
+  Answer answer{"Waiting",
+                Headline(pod, remedies),
+                remedies.fixes,
+                {coordinator_spoke ? pod.condition.message : pod.scheduler_says,
+                 LastEvent(dossier, "FilteringFailed")},
+                remedies.holders};
+  if (!remedies.obstacle.empty())
+    answer.text = fmt::format("It would fit, but {}.", remedies.obstacle);
+  if (!remedies.holders.empty())
+    answer.fixes.push_back({remedies.holders.size() == 1
+                                ? "Wait for the pod that holds the room, or end it."
+                                : "Wait for the pods that hold the room, or end them."});
+
+  const auto has_cards = [](const auto& entry) { return !entry.second.offer.cards.empty(); };
+  if (!picture.sees_all()) {
+    answer.fixes.push_back(
+        {"Ask for no more than is free, or wait. An administrator's `explain` also shows who holds "
+         "the room."});
+  } else if (AsksForGpus(pod) && FindIf(picture.nodes, has_cards) == nullptr) {
+    answer.text = "No node offers an AMD GPU.";
+    answer.fixes = {Doctor("Find out why no plugin has registered a card.")};
+  } else if (remedies.fits_now && pod.condition.reason == reasons::kWaitingForQuota) {
+    answer.text = "There is room for it, but its quota does not allow it.";
+    answer.fixes = {
+        {"Raise the quota that is named above, or end another workload that it counts."}};
+  } else if (remedies.fits_now && !pod.scheduler_says.empty()) {
+    answer.text = "There is room for it, but kube-scheduler rules those nodes out.";
+    answer.details = {pod.scheduler_says};
+    answer.fixes = {
+        {"Mend what kube-scheduler names, such as a volume, a port or a pod affinity."}};
+  } else if (remedies.fits_now) {
+    answer.text = "There is room for it now, unless a workload that is ahead of it takes that.";
+    answer.fixes = {Doctor("If it does not start within a minute, check the installation.")};
+  } else if (answer.fixes.empty()) {
+    answer.fixes = {{"No single change makes it fit. Compare what it asks for with the cards.",
+                     "kubectl amvgpu gpus"}};
+  }
+  return answer;
+}
+
+Answer ExplainWaiting(const Picture& picture, const Dossier& dossier, const SeenPod& pod) {
+  if (!pod.other_gates.empty()) {
+    const bool is_kueue = pod.other_gates.front().starts_with("kueue.x-k8s.io/");
+    return {"Waiting",
+            fmt::format("It has a scheduling gate that is not amvgpu's: {}.",
+                        Join(pod.other_gates, ", ")),
+            {is_kueue ? Fix{"Kueue lifts it once it admits the workload.",
+                            "kubectl describe workloads -n " + pod.name.ns}
+                      : Fix{"Whoever set the gate must lift it."}}};
+  }
+  if (Has(pod.scheduler_says, "Insufficient amd.com/gpumem") ||
+      Has(pod.scheduler_says, "Insufficient amd.com/gpucores"))
+    return {"Waiting",
+            "It asks for a slice, but has gone to a scheduler that knows only whole GPUs.",
+            {{fmt::format("If the webhook skips it, set schedulerName: {}. In exclusive mode, ask "
+                          "for amd.com/gpu alone.",
+                          SettingsOf(picture).scheduler_name)}},
+            {pod.scheduler_says}};
+  if (std::optional<Answer> answer = ExplainRule(pod)) return *std::move(answer);
+  if (pod.scheduler_says.empty() && pod.condition.reason == reasons::kAdmitted)
+    return {"Starting", "It is admitted, and is about to be bound to a node."};
+  if (pod.scheduler_says.empty() && pod.condition.reason.empty())
+    return ExplainSilence(picture, pod);
+  return ExplainNoRoom(picture, dossier, pod);
+}
+
+Answer ExplainFailure(const Dossier& dossier, const SeenPod& pod) {
+  if (const std::string refusal = LastEvent(dossier, "GPUAllocationRefused"); !refusal.empty())
+    return {"Failed",
+            "The node's plugin refused its booking.",
+            {{"Create it again, without nodeName and without booking annotations."}},
+            {refusal}};
+  if (pod.reason == "UnexpectedAdmissionError" || pod.reason.starts_with("OutOfamd.com"))
+    return {
+        "Failed",
+        fmt::format("kubelet on {} could not give it a GPU as it arrived, and never tries again.",
+                    pod.node),
+        {{"Create it again."}, Doctor("If it happens again, check that node's plugin.", pod.node)},
+        {pod.message}};
+  return {"Failed",
+          pod.reason.empty() ? "A container has failed."
+                             : fmt::format("It has failed: {}.", pod.reason),
+          {{"Read its log.", fmt::format("kubectl logs -n {} {}", pod.name.ns, pod.name.name)}},
+          {pod.message}};
+}
+
+Answer ExplainStart(const Picture& picture, const SeenPod& pod, const std::string& all_said) {
+  const SeenNode* const node = Find(picture.nodes, pod.node);
+  if (Has(all_said, "no room on GPU"))
+    return {"Starting",
+            "An earlier holder of its card is still stopping.",
+            {{"Wait. kubelet starts it once that pod is gone."}}};
+  if (Has(all_said, "renumbered") || Has(all_said, "grant is lost"))
+    return {
+        "Failed",
+        "Its node can no longer give it the card that it was granted.",
+        {{"Delete it.", fmt::format("kubectl delete pod -n {} {}", pod.name.ns, pod.name.name)}}};
+  if (node != nullptr && AsksForGpus(pod) && !OffersGpus(*node))
+    return {"Starting",
+            fmt::format("No plugin answers on {}, so its containers cannot start.", pod.node),
+            {Doctor("Get that plugin running.", pod.node)}};
+  if (pod.troubles.empty()) return {"Starting", fmt::format("It is starting on {}.", pod.node)};
+  return {"Failed",
+          fmt::format("It has its place on {}, but container {} does not run.", pod.node,
+                      pod.troubles.front().container),
+          {{"Read its events and its log.",
+            fmt::format("kubectl describe pod -n {} {}", pod.name.ns, pod.name.name)}}};
+}
+
+std::string DescribeLayers(const SeenPod& pod) {
+  const std::map<std::string, const char*> meanings = {
+      {"hook", "the hook (memory and CUs, inside the process)"},
+      {"dmem", "the dmem cgroup (memory, in the kernel)"},
+      {"watch", "the watch (it reports overuse)"}};
+  std::vector<std::string> layers;
+  for (const std::string& layer : SplitList(TagValue(pod.annotations, names::kEnforcedBy)))
+    layers.push_back(meanings.contains(layer) ? meanings.at(layer) : layer);
+  return layers.empty() ? "" : fmt::format("Its limits are held by: {}.", Join(layers, "; "));
+}
+
+Answer ExplainPlaced(const Picture& picture, const Dossier& dossier, const SeenPod& pod) {
+  std::map<std::string, std::string> warnings;  // the last of each reason
+  for (const SeenEvent& event : dossier.events) {
+    if (event.is_warning &&
+        !Contains(std::array{"FailedScheduling", "FilteringFailed", "GPUAllocationRefused",
+                             "UnexpectedAdmissionError"},
+                  event.reason))
+      warnings[event.reason] = event.message;
+  }
+  std::vector<std::string> said;
+  for (const SeenPod::Trouble& trouble : pod.troubles)
+    said.push_back(
+        fmt::format("Container {}: {}: {}", trouble.container, trouble.reason, trouble.message));
+  for (const auto& [reason, message] : warnings)
+    said.push_back(fmt::format("{}: {}", reason, message));
+
+  Answer answer =
+      pod.phase == "Failed" ? ExplainFailure(dossier, pod)
+      : pod.phase == "Running" && pod.troubles.empty()
+          ? Answer{"Running", fmt::format("It runs on {}.", pod.node), {}, {DescribeLayers(pod)}}
+          : ExplainStart(picture, pod, Join(said, "\n"));
+  answer.details.insert(answer.details.end(), said.begin(), said.end());
+  return answer;
+}
+
+StatusOr<Answer> ExplainAbsence(const Dossier& dossier) {
+  if (const std::string refusal = LastEvent(dossier, "FailedCreate"); !refusal.empty())
+    return Answer{"Refused",
+                  "Its pods are refused as they are created.",
+                  {{"Mend the pod template as the message says."}},
+                  {refusal}};
+  if (const std::string why = LastEvent(dossier, "Preempted"); !why.empty())
+    return Answer{"Preempted",
+                  dossier.subject.kind == "Pod"
+                      ? "It was pre-empted, and is gone."
+                      : "It was pre-empted. Its pods come back and wait for room.",
+                  {},
+                  {why}};
+  if (const json::value* const owner = Find(dossier.owners, dossier.subject.kind))
+    return HasEnded(*owner)      ? Answer{"Finished", "It has ended."}
+           : IsSuspended(*owner) ? Answer{"Waiting",
+                                          "It is suspended, so it has no pods.",
+                                          {{"Resume it, or wait for its queue to do so."}}}
+                                 : Answer{"Waiting", "It has no pods."};
+  return Error(StatusCode::kNotFound, "namespace {} has no {} {}; -n names another namespace",
+               dossier.subject.ns, ToLower(dossier.subject.kind), Quote(dossier.subject.name));
+}
+
+StatusOr<Answer> Explain(const Picture& picture, const Dossier& dossier) {
+  if (!dossier.pod) return ExplainAbsence(dossier);
+  const SeenPod& pod = *dossier.pod;
+  if (pod.phase == "Succeeded") return Answer{"Finished", "It has finished, and holds no card."};
+  if (const std::string why = LastEvent(dossier, "Preempted");
+      pod.deleting || (pod.finished() && !why.empty()))
+    return why.empty() ? Answer{"Stopping", "It is being deleted."}
+                       : Answer{"Preempted", "It was pre-empted.", {}, {why}};
+  return pod.node.empty() && !pod.finished() ? ExplainWaiting(picture, dossier, pod)
+                                             : ExplainPlaced(picture, dossier, pod);
+}
+
+}  // namespace
+
+const SeenPod* PodToExplain(const Picture& picture, const ObjectKey& owner) {
+  const auto urgency = [](const SeenPod& pod) {
+    return std::tuple(!pod.finished() && !pod.deleting, pod.node.empty(), !pod.troubles.empty(),
+                      pod.created);
+  };
+  const SeenPod* chosen = nullptr;
+  for (const auto& [name, pod] : picture.pods) {
+    if (name.ns != owner.ns || pod.origin.owner != OwnerName{owner.kind, owner.name}) continue;
+    if (chosen == nullptr || urgency(pod) > urgency(*chosen)) chosen = &pod;
+  }
+  return chosen;
+}
+
+StatusOr<json::value> ExplainView(const Picture& picture, const Dossier& dossier) {
+  ASSIGN_OR_RETURN(Answer answer, Explain(picture, dossier));
+  json::array slices;
+  json::array holders;
+  std::vector<PodName> without_cards = answer.holders;
+  for (const SeenCard& card : ListCards(picture)) {
+    for (const Holder& holder : card.holders) {
+      if (Contains(answer.holders, holder.pod->name)) holders.push_back(ToJson(card, holder));
+      std::erase(without_cards, holder.pod->name);
+      if (!dossier.pod || holder.pod->uid != dossier.pod->uid) continue;
+      slices.push_back(ToJson(card, holder));
+      if (card.state == "Unhealthy" || card.state == "Missing")
+        answer.text += fmt::format(" Its card {} is unhealthy: {}.", card.name, card.detail);
+    }
+  }
+  for (const PodName& pod : without_cards)
+    holders.push_back(json::object{
+        {"namespace", pod.ns}, {"pod", pod.name}, {"node", picture.pods.at(pod).card_node}});
+  json::array fixes;
+  for (const Fix& fix : answer.fixes)
+    fixes.push_back(json::object{{"what", fix.what}, {"command", fix.command}});
+  std::erase(answer.details, "");
+  return json::value(
+      json::object{{"namespace", dossier.subject.ns},
+                   {"name", dossier.pod ? dossier.pod->name.name : dossier.subject.name},
+                   {"state", answer.state},
+                   {"answer", answer.text},
+                   {"details", ToJsonArray(answer.details)},
+                   {"slices", std::move(slices)},
+                   {"holders", std::move(holders)},
+                   {"fixes", std::move(fixes)}});
+}
+
+}  // namespace amvgpu::cli

@@ -1,0 +1,159 @@
+#include "cli/views/picture.h"
+
+#include "base/collections.h"
+#include "base/text.h"
+#include "model/hold.h"
+#include "model/names.h"
+#include "model/quantity.h"
+
+namespace amvgpu::cli {
+namespace {
+
+void ReadTroubles(const json::value& status, SeenPod& pod) {
+  for (const char* list : {"initContainerStatuses", "containerStatuses"}) {
+    for (const json::value& entry : AsArray(At(status, {list}))) {
+      const json::value& waiting = At(entry, {"state", "waiting"});
+      const json::value& ended =
+          At(entry, {waiting.is_null() ? "state" : "lastState", "terminated"});
+      const std::int64_t exit_code = AsInteger(At(ended, {"exitCode"})).value_or(0);
+      const json::value& state = exit_code != 0 ? ended : waiting;
+      SeenPod::Trouble trouble{AsString(At(entry, {"name"})), AsString(At(state, {"reason"})),
+                               AsString(At(state, {"message"}))};
+      if (trouble.message.empty() && exit_code != 0)
+        trouble.message = fmt::format("exit status {}", exit_code);
+      if (!state.is_null() && trouble.reason != "ContainerCreating" &&
+          trouble.reason != "PodInitializing")
+        pod.troubles.push_back(std::move(trouble));
+    }
+  }
+}
+
+// A label alone would let any tenant pose as one of ours.
+void ReadComponent(const json::value& object, SeenPod& pod) {
+  const json::value& labels = At(object, {"metadata", "labels"});
+  const json::value& spec = At(object, {"spec"});
+  const json::array& containers = AsArray(At(spec, {"containers"}));
+  if (containers.empty()) return;
+  const std::string image = AsString(At(containers[0], {"image"}));
+  if (At(labels, {"app.kubernetes.io/name"}) == "amvgpu" &&
+      AsString(At(spec, {"priorityClassName"})).starts_with("system-")) {
+    pod.component = AsString(At(labels, {"app.kubernetes.io/component"}));
+    pod.chart_release = AsString(At(labels, {"app.kubernetes.io/version"}));
+    pod.arguments = AsStrings(At(containers[0], {"args"}));
+  } else if (pod.origin.owner.kind == "DaemonSet" && image.find("labeller") == std::string::npos) {
+    for (const char* name : {"rocm/k8s-device-plugin", "amd-device-plugin", "k8s-gpu-dra-driver"}) {
+      if (image.find(name) != std::string::npos) pod.rival = image;
+    }
+  }
+}
+
+bool CountsGpus(const Tags& resources) {
+  return FindIf(resources, [](const auto& entry) {
+           return (entry.first == names::kGpu || IsProfileResource(entry.first)) &&
+                  ParseQuantity(entry.second).value_or(0) > 0;
+         }) != nullptr;
+}
+
+}  // namespace
+
+SeenPod SeePod(const json::value& object) {
+  SeenPod pod{ReadClusterPod(object)};
+  pod.ready = At(FindCondition(object, "Ready"), {"status"}) == "True";
+  pod.message = AsString(At(object, {"status", "message"}));
+  if (pod.unschedulable)
+    pod.scheduler_says = AsString(At(FindCondition(object, "PodScheduled"), {"message"}));
+  for (const json::value& gate : AsArray(At(object, {"spec", "schedulingGates"}))) {
+    if (At(gate, {"name"}) != names::kGate) pod.other_gates.push_back(AsString(At(gate, {"name"})));
+  }
+  ReadTroubles(At(object, {"status"}), pod);
+  ReadComponent(object, pod);
+  if (pod.finished()) return pod;
+
+  Pod booked = pod;
+  if (pod.node.empty()) {
+    const Hold hold = DecodeHold(TagValue(pod.annotations, names::kHold)).value_or(Hold());
+    booked.node = hold.node;
+    booked.annotations[names::kAllocated] = hold.allocated;
+  }
+  pod.card_node = booked.node;
+  pod.loads = LoadsOf(booked);
+  return pod;
+}
+
+SeenNode SeeNode(const json::value& object) {
+  SeenNode node{ReadClusterNode(object), ReadTime(At(object, {"metadata", "creationTimestamp"}))};
+  const StatusOr<NodeCards> offer = ReadNodeCards(node);
+  node.offer = offer.value_or(NodeCards());
+  node.flaw = Message(offer.status());
+  if (auto status = DecodeNodeStatus(TagValue(node.annotations, names::kNodeStatus)); status.ok())
+    node.status = *std::move(status);
+  return node;
+}
+
+SeenEvent SeeEvent(const json::value& object) {
+  const auto of_subject = [&](const char* key) {
+    return AsString(At(object, {"involvedObject", key}));
+  };
+  return {{of_subject("kind"), of_subject("namespace"), of_subject("name")},
+          of_subject("uid"),
+          AsString(At(object, {"reason"})),
+          AsString(At(object, {"message"})),
+          std::max({ReadTime(At(object, {"lastTimestamp"})), ReadTime(At(object, {"eventTime"})),
+                    ReadTime(At(object, {"metadata", "creationTimestamp"}))}),
+          At(object, {"type"}) == "Warning"};
+}
+
+std::vector<const SeenPod*> OwnPods(const Picture& picture, std::string_view component) {
+  std::vector<const SeenPod*> pods;
+  for (const auto& [name, pod] : picture.pods) {
+    if (pod.component == component && !pod.finished() && !pod.deleting) pods.push_back(&pod);
+  }
+  return pods;
+}
+
+Settings SettingsOf(const Picture& picture) {
+  Settings settings;
+  const std::vector<const SeenPod*> coordinators = OwnPods(picture, "coordinator");
+  if (coordinators.empty()) return settings;
+  const std::vector<std::string>& arguments = coordinators.front()->arguments;
+  settings.serves_kueue = Contains(arguments, "--kueue=true");
+  for (const SettingFlag& flag : FlagsOf(settings)) {
+    const std::string start = "--" + flag.name + "=";
+    for (const std::string& argument : arguments) {
+      if (!argument.starts_with(start)) continue;
+      if (flag.on != nullptr) *flag.on = argument == start + "true";
+      if (flag.on == nullptr) flag.set(argument.substr(start.size())).IgnoreError();
+    }
+  }
+  return settings;
+}
+
+bool AsksForGpus(const Pod& pod) {
+  return FindIf(pod.containers, [](const Container& it) { return CountsGpus(it.limits); }) !=
+         nullptr;
+}
+
+bool OffersGpus(const Node& node) { return CountsGpus(node.allocatable); }
+
+const char* NameOf(NodeState state) {
+  constexpr std::array kNames = {"Ready", "Unschedulable", "NotReady", "Unknown"};
+  return kNames.at(static_cast<size_t>(state));
+}
+
+Status NoSuchNode(const std::string& name) {
+  return Error(StatusCode::kNotFound, "there is no node {}; `kubectl get nodes` shows them",
+               Quote(name));
+}
+
+json::array NotesOn(const Picture& picture) {
+  json::array notes;
+  if (!picture.only_namespace.empty())
+    notes.emplace_back(
+        fmt::format("Your rights show only the pods of namespace {}.", picture.only_namespace));
+  if (!picture.sees_nodes)
+    notes.emplace_back("Your rights do not show nodes, and so not the cards' sizes and health.");
+  if (!picture.why_no_use.empty()) notes.emplace_back(picture.why_no_use);
+  return notes;
+}
+
+}  // namespace amvgpu::cli

@@ -1,0 +1,94 @@
+// What one user may see of a cluster. Every view is a pure function of it.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "cli/views/use.h"
+#include "model/booking.h"
+#include "model/cluster_objects.h"
+#include "model/json.h"
+#include "model/node_status.h"
+#include "policy/settings.h"
+
+namespace amvgpu::cli {
+
+struct SeenPod : ClusterPod {
+  // A container that waits to start, or has failed.
+  struct Trouble {
+    std::string container;
+    std::string reason;
+    std::string message;
+  };
+
+  bool ready = false;
+  std::string message;
+  std::string scheduler_says;
+  std::vector<std::string> other_gates;
+  std::vector<Trouble> troubles;
+  std::string card_node;  // where it runs, or where room is held for it
+  Loads loads;
+  std::string rival;  // the image, if it is another AMD GPU plugin's
+
+  // Only of amvgpu's own pods.
+  std::string component;
+  std::string chart_release;
+  std::vector<std::string> arguments;
+};
+
+struct SeenNode : ClusterNode {
+  Time created = 0;
+  NodeCards offer;
+  std::string flaw;                  // of its registration
+  std::optional<NodeStatus> status;  // absent where our plugin has never run
+};
+
+struct Picture {
+  Time now = 0;
+  std::map<std::string, SeenNode> nodes;  // by name
+  std::map<PodName, SeenPod> pods;
+  std::map<std::string, json::value> projects;  // by name
+  std::map<std::string, ResourceQuota> quotas;  // by UID
+  std::map<std::string, NodeUse> use;           // by node
+
+  bool sees_nodes = false;
+  bool sees_projects = false;
+  std::string only_namespace;  // set if the pods of all others are hidden
+  std::string why_no_use;
+
+  bool sees_all() const { return sees_nodes && only_namespace.empty(); }
+};
+
+struct SeenEvent {
+  ObjectKey subject;
+  std::string uid;
+  std::string reason;
+  std::string message;
+  Time time = 0;
+  bool is_warning = false;
+};
+
+SeenPod SeePod(const json::value& object);
+SeenNode SeeNode(const json::value& object);
+SeenEvent SeeEvent(const json::value& object);
+
+// Those that have not ended, of "plugin" or "coordinator".
+std::vector<const SeenPod*> OwnPods(const Picture& picture, std::string_view component);
+// From the coordinator's arguments, or the defaults where its pods are hidden.
+Settings SettingsOf(const Picture& picture);
+// Also under a partition's resource name.
+bool AsksForGpus(const Pod& pod);
+// Whether kubelet counts any GPU there.
+bool OffersGpus(const Node& node);
+const char* NameOf(NodeState state);
+Status NoSuchNode(const std::string& name);
+// What the user's rights hide, in sentences.
+json::array NotesOn(const Picture& picture);
+
+template <typename Value>
+json::value OrNull(const std::optional<Value>& value) {
+  return value ? json::value(*value) : json::value();
+}
+
+}  // namespace amvgpu::cli
