@@ -94,9 +94,11 @@ StatusOr<std::string> SetMember(kube::Client& client, const std::string& project
     return Error(StatusCode::kNotFound, "{} is no member of {}; `project describe` lists them", who,
                  project_name);
 
-  for (const char* each : kRoles)
-    RETURN_IF_ERROR(
-        SetSubject(client, project, BindingOf(project_name, each), each, member, each == role));
+  // The new role first, since RBAC may refuse it.
+if (!role.empty()) RETURN_IF_ERROR(SetSubject(client, project, BindingOf(project_name, role), role, member, true));
+for (const char* other : kRoles) {
+if (other != role) RETURN_IF_ERROR(SetSubject(client, project, BindingOf(project_name, other), other, member, false));
+}
   const Status reads = LetRead(client, project, member, !role.empty());
   if (reads.code() != StatusCode::kPermissionDenied) RETURN_IF_ERROR(reads);
   return (role.empty() ? fmt::format("{} removed from {}", who, project_name)

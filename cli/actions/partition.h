@@ -19,7 +19,7 @@ struct PartitionPreview {
     std::vector<PodName> pods;
   };
 
-  std::string node_version;
+  bool sees_holders = false;
   Declaration declaration;  // for the node's annotation
   std::vector<Step> steps;  // of the cards that the order names
 };

@@ -12,6 +12,9 @@ namespace amvgpu::cli {
 
 enum class Exit { kDone, kFailed, kBadUsage, kTrouble };
 
+// For what the parser cannot check. It gives Exit::kBadUsage.
+inline Status BadUsage(const std::string& message) { return absl::FailedPreconditionError(message); }
+
 struct Flag {
   std::string name;
   std::string type;  // of its value, such as "NODE"; "a|b" lists the choices; empty for a switch

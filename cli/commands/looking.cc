@@ -46,24 +46,24 @@ StatusOr<Exit> ShowCards(const Call& call, Page page, bool is_namespaced) {
   }
 }
 
-StatusOr<ObjectKey> ParseSubject(const std::string& word, const std::string& ns) {
+StatusOr<ObjectKey> ParseSubject(const std::string& word) {
   const size_t slash = word.find('/');
   const std::string kind =
       slash == std::string::npos ? "pod" : ToLower(word.substr(0, std::min(slash, word.find('.'))));
   const std::string name = word.substr(slash + 1);
-  if (kind == "pod" || kind == "pods" || kind == "po") return ObjectKey{"Pod", ns, name};
+  if (kind == "pod" || kind == "pods" || kind == "po") return ObjectKey{"Pod", "", name};
   for (const OwnerKind& owner : kOwnerKinds) {
     if (kind == ToLower(owner.kind) || kind == ToLower(owner.kind) + "s" ||
         (kind == "deploy" && owner.kind == std::string_view("Deployment")))
-      return ObjectKey{owner.kind, ns, name};
+      return ObjectKey{owner.kind, "", name};
   }
-  return Invalid("{} is not a pod, or an owner such as job/NAME; give the namespace with -n",
-                 Quote(word));
+  return BadUsage(Quote(word) + " is not a pod, or an owner such as job/NAME; give the namespace with -n");
 }
 
 StatusOr<Exit> Explain(const Call& call) {
-  ASSIGN_OR_RETURN(const auto session, ConnectAndLoad(call));
-  ASSIGN_OR_RETURN(const ObjectKey subject, ParseSubject(call.Operand(0), session->ns()));
+  ASSIGN_OR_RETURN(ObjectKey subject, ParseSubject(call.Operand(0)));
+ASSIGN_OR_RETURN(const auto session, ConnectAndLoad(call));
+subject.ns = session->ns();
   ASSIGN_OR_RETURN(const json::value view, AskExplain(*session, subject, /*measures_use=*/true));
   RETURN_IF_ERROR(Show(call, view, ExplainPage).status());
   return Contains(std::array{"Running", "Finished"}, AsString(At(view, {"state"})))
@@ -73,11 +73,14 @@ StatusOr<Exit> Explain(const Call& call) {
 
 StatusOr<Exit> Doctor(const Call& call) {
   const std::string node = call.Value("node");
-  if (call.Has("inspect") && node.empty()) return Invalid("--inspect needs --node");
+  if ((call.Has("inspect") || call.IsOn("probe")) && node.empty()) return BadUsage("--inspect and --probe need --node");
   ASSIGN_OR_RETURN(const auto session, ConnectAndLoad(call));
   ASSIGN_OR_RETURN(Findings findings, AskDoctor(*session, node));
   if (call.Has("inspect")) findings.push_back(InspectNode(*session, node, call.Value("inspect")));
-  RETURN_IF_ERROR(Show(call, DoctorView(findings), DoctorPage).status());
+  if (call.IsOn("probe")) {
+for (Finding& finding : ProbeNode(*session, node, call.Value("probe-image", "rocm/dev-ubuntu-24.04"))) findings.push_back(std::move(finding));
+}
+RETURN_IF_ERROR(Show(call, DoctorView(findings), DoctorPage).status());
   return FindBy(findings, &Finding::result, Finding::Result::kProblem) == nullptr ? Exit::kDone
                                                                                   : Exit::kTrouble;
 }
@@ -104,7 +107,9 @@ Commands LookingCommands() {
           {"doctor", "", "Check the cluster, before and after installing",
            "The exit status is 3 if it finds a problem. Warnings leave it at 0.",
            WithOutputFlags({{"node", "NODE", "Check only this node"},
-                            {"inspect", "IMAGE",
+                            {"probe", "", "Run a small pod there that tests the memory limit, the mask and dmem"},
+{"probe-image", "IMAGE", "Its image, with HIP and glibc 2.34 or later (default: rocm/dev-ubuntu-24.04)"},
+{"inspect", "IMAGE",
                              "Before installing: look at the node's driver, from amvgpu's image"}}),
            Doctor}};
 }

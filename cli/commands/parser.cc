@@ -19,6 +19,7 @@ struct HelpFormatter : CLI::Formatter {
 
 Status CheckValue(const Flag& flag, const std::string& text) {
   if (flag.check) return flag.check(text);
+if (flag.type.empty()) return text == "true" || text == "false" ? OkStatus() : Invalid("{} is not true or false", Quote(text));
   const std::vector<std::string> choices = SplitList(flag.type, '|');
   return choices.size() < 2 || Contains(choices, text)
              ? OkStatus()
@@ -33,9 +34,7 @@ CLI::Option* AddFlag(CLI::App& app, const Flag& flag, Call& call) {
       throw CLI::ValidationError("--" + flag.name, Message(status));
     call.flags[flag.name].push_back(text);
   };
-  if (flag.type.empty())
-    return app.add_flag_function(
-        names, [take](std::int64_t count) { take(count > 0 ? "true" : "false"); }, flag.help);
+  if (flag.type.empty()) return app.add_flag(names, flag.help)->each(take)->trigger_on_parse();
   return app.add_option(names, flag.help)
       ->type_name(flag.type)
       ->each(take)
@@ -47,6 +46,7 @@ CLI::Option* AddFlag(CLI::App& app, const Flag& flag, Call& call) {
 Status CheckOperands(const Command& command, const Call& call) {
   const std::vector<std::string> names = SplitList(command.operands, ' ');
   const size_t given = call.operands.size();
+if (Contains(call.operands, "")) return Invalid("an operand is empty");  // such as an unset variable
   const bool lacks_one = given < names.size() && !names[given].starts_with('[');
   if (!lacks_one && (given <= names.size() || command.operands.ends_with("..."))) return OkStatus();
   return Invalid(

@@ -76,7 +76,7 @@ StatusOr<Exit> Describe(const Call& call) {
 }
 
 StatusOr<Exit> SetQuota(const Call& call) {
-  if (SpecOf(call).empty()) return Invalid("nothing to change; give --gpus or another flag");
+  if (SpecOf(call).empty()) return BadUsage("nothing to change; give --gpus or another flag");
   return Act(call, [&](kube::Client& client) {
     return ChangeProject(client, call.Operand(0), SpecOf(call));
   });

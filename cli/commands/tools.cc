@@ -35,8 +35,7 @@ StatusOr<Exit> Plan(const Call& call) {
     options.settings = session->Look(SettingsOf);
     ASSIGN_OR_RETURN(options.start, TakeSnapshot(*session, options.settings.serves_kueue));
   } else if (options.files.empty()) {
-    fmt::print(stderr, "error: --filename is required, or --live; --help explains the commands\n");
-    return Exit::kBadUsage;
+    return BadUsage("--filename is required, or --live; --help explains the commands");
   }
   for (const SettingFlag& setting : FlagsOf(options.settings)) {
     if (!call.Has(setting.name)) continue;

@@ -11,6 +11,7 @@
 #include "cli/views/summaries.h"
 #include "kube/paths.h"
 #include "model/names.h"
+#include "cli/manifests/manifests.h"
 
 namespace amvgpu::cli {
 namespace {
@@ -39,6 +40,20 @@ void AddOwners(Session& session, OwnerName name, Dossier& dossier) {
     dossier.owners[name.kind] = *owner;
     name = ReadOwnerName(*owner);
   }
+}
+
+// The owner, and those that it has made to make its pods.
+std::vector<ObjectKey> FamilyOf(Session& session, const ObjectKey& owner) {
+std::vector<ObjectKey> family = {owner};
+if (!Contains(std::array{"TrainJob", "JobSet", "RayJob", "MPIJob"}, owner.kind)) return family;
+for (const char* kind : {"JobSet", "RayCluster", "Job"}) {
+const auto adopt = [&](const json::value& object) {
+const OwnerName parent = ReadOwnerName(object);
+if (Contains(family, ObjectKey{parent.kind, owner.ns, parent.name})) family.push_back({kind, owner.ns, NameOf(object)});
+};
+session.client().List(kube::CollectionPath(kind, owner.ns), adopt, kube::Soon()).IgnoreError();
+}
+return family;
 }
 
 void AddEvents(Session& session, Dossier& dossier) {
@@ -79,10 +94,11 @@ StatusOr<std::string> TryWebhook(Session& session) {
 
 StatusOr<json::value> AskExplain(Session& session, const ObjectKey& subject, bool measures_use) {
   Dossier dossier{subject};
+const std::vector<ObjectKey> family = FamilyOf(session, subject);
   session.Look([&](const Picture& picture) {
     const SeenPod* const pod = subject.kind == "Pod"
                                    ? Find(picture.pods, PodName{subject.ns, subject.name})
-                                   : PodToExplain(picture, subject);
+                                   : PodToExplain(picture, family);
     if (pod != nullptr) dossier.pod = *pod;
   });
   AddOwners(session,

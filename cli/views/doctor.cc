@@ -40,7 +40,12 @@ class Checkup {
     Check("rivals", "no other AMD device plugin or DRA driver runs", &Checkup::CheckRivals);
     Check("lock", "no node has a stale HAMi lock", &Checkup::CheckLocks);
     if (plugins_.empty() && coordinators_.empty()) {
-      Add(Result::kSkipped, "install", "amvgpu is not installed", "docs/install.md has the steps");
+      if (Has(Message(inquiries_.trial_scheduler.status()), "amvgpu.io")) {
+Add(Result::kProblem, "install", "amvgpu is installed, but has no pods", "see the events of its namespace, which must allow privileged pods");
+CheckWebhook();
+} else {
+Add(Result::kSkipped, "install", "amvgpu is not installed", "docs/install.md has the steps");
+}
       return std::move(findings_);
     }
     Check("plugin", "every GPU node has a plugin that is ready", &Checkup::CheckPlugins);

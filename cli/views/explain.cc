@@ -84,8 +84,7 @@ const char* Headline(const SeenPod& pod, const Remedies& remedies) {
     return "Its quota is used up, and there is nothing idle to borrow.";
   if (reason == reasons::kWaitingForCard || !remedies.holders.empty())
     return "Other pods hold the room that it needs.";
-  return reason == reasons::kNoCardFits
-             ? "No node that it may use could take it, even an empty one."
+  return reason == reasons::kNoCardFits || remedies.is_hopeless ? "No node that it may use could take it, even an empty one."
              : "No node has room for it.";
 }
 
@@ -108,7 +107,13 @@ Answer ExplainNoRoom(const Picture& picture, const Dossier& dossier, const SeenP
                                 : "Wait for the pods that hold the room, or end them."});
 
   const auto has_cards = [](const auto& entry) { return !entry.second.offer.cards.empty(); };
-  if (!picture.sees_all()) {
+  // Without the whole picture, only the messages tell.
+const bool is_ruled_out = !pod.scheduler_says.empty() && (picture.sees_all() ? remedies.fits_now && pod.condition.reason != reasons::kWaitingForQuota : !coordinator_spoke && !Has(pod.scheduler_says, "Insufficient"));
+if (is_ruled_out) {
+answer.text = "There may be room for it, but kube-scheduler rules the nodes out.";
+answer.details = {pod.scheduler_says};
+answer.fixes = {{"Mend what kube-scheduler names, such as a volume, a port or a pod affinity."}};
+} else if (!picture.sees_all()) {
     answer.fixes.push_back(
         {"Ask for no more than is free, or wait. An administrator's `explain` also shows who holds "
          "the room."});
@@ -119,11 +124,6 @@ Answer ExplainNoRoom(const Picture& picture, const Dossier& dossier, const SeenP
     answer.text = "There is room for it, but its quota does not allow it.";
     answer.fixes = {
         {"Raise the quota that is named above, or end another workload that it counts."}};
-  } else if (remedies.fits_now && !pod.scheduler_says.empty()) {
-    answer.text = "There is room for it, but kube-scheduler rules those nodes out.";
-    answer.details = {pod.scheduler_says};
-    answer.fixes = {
-        {"Mend what kube-scheduler names, such as a volume, a port or a pod affinity."}};
   } else if (remedies.fits_now) {
     answer.text = "There is room for it now, unless a workload that is ahead of it takes that.";
     answer.fixes = {Doctor("If it does not start within a minute, check the installation.")};
@@ -180,13 +180,13 @@ Answer ExplainFailure(const Dossier& dossier, const SeenPod& pod) {
           {pod.message}};
 }
 
-Answer ExplainStart(const Picture& picture, const SeenPod& pod, const std::string& all_said) {
+Answer ExplainStart(const Picture& picture, const SeenPod& pod, const std::string& last_said) {
   const SeenNode* const node = Find(picture.nodes, pod.node);
-  if (Has(all_said, "no room on GPU"))
+if (Has(last_said, "no room on GPU"))
     return {"Starting",
             "An earlier holder of its card is still stopping.",
             {{"Wait. kubelet starts it once that pod is gone."}}};
-  if (Has(all_said, "renumbered") || Has(all_said, "grant is lost"))
+  if (Has(last_said, "renumbered") || Has(last_said, "grant is lost"))
     return {
         "Failed",
         "Its node can no longer give it the card that it was granted.",
@@ -215,13 +215,15 @@ std::string DescribeLayers(const SeenPod& pod) {
 }
 
 Answer ExplainPlaced(const Picture& picture, const Dossier& dossier, const SeenPod& pod) {
-  std::map<std::string, std::string> warnings;  // the last of each reason
+  if (const SeenNode* const node = Find(picture.nodes, pod.node); node != nullptr && node->state > NodeState::kUnschedulable && !pod.finished())
+return {"Unknown", fmt::format("Its node {} is {}, so nobody can tell whether it runs.", pod.node, NameOf(node->state)), {{"Bring the node back.", "kubectl describe node " + pod.node}}};
+std::string newest;
+std::map<std::string, std::string> warnings;  // the last of each reason
   for (const SeenEvent& event : dossier.events) {
     if (event.is_warning &&
         !Contains(std::array{"FailedScheduling", "FilteringFailed", "GPUAllocationRefused",
                              "UnexpectedAdmissionError"},
-                  event.reason))
-      warnings[event.reason] = event.message;
+                  event.reason)) newest = warnings[event.reason] = event.message;
   }
   std::vector<std::string> said;
   for (const SeenPod::Trouble& trouble : pod.troubles)
@@ -234,7 +236,7 @@ Answer ExplainPlaced(const Picture& picture, const Dossier& dossier, const SeenP
       pod.phase == "Failed" ? ExplainFailure(dossier, pod)
       : pod.phase == "Running" && pod.troubles.empty()
           ? Answer{"Running", fmt::format("It runs on {}.", pod.node), {}, {DescribeLayers(pod)}}
-          : ExplainStart(picture, pod, Join(said, "\n"));
+          : ExplainStart(picture, pod, pod.troubles.empty() ? newest : pod.troubles.front().message);
   answer.details.insert(answer.details.end(), said.begin(), said.end());
   return answer;
 }
@@ -276,14 +278,14 @@ StatusOr<Answer> Explain(const Picture& picture, const Dossier& dossier) {
 
 }  // namespace
 
-const SeenPod* PodToExplain(const Picture& picture, const ObjectKey& owner) {
+const SeenPod* PodToExplain(const Picture& picture, const std::vector<ObjectKey>& owners) {
   const auto urgency = [](const SeenPod& pod) {
     return std::tuple(!pod.finished() && !pod.deleting, pod.node.empty(), !pod.troubles.empty(),
                       pod.created);
   };
   const SeenPod* chosen = nullptr;
   for (const auto& [name, pod] : picture.pods) {
-    if (name.ns != owner.ns || pod.origin.owner != OwnerName{owner.kind, owner.name}) continue;
+    if (!Contains(owners, ObjectKey{pod.origin.owner.kind, name.ns, pod.origin.owner.name})) continue;
     if (chosen == nullptr || urgency(pod) > urgency(*chosen)) chosen = &pod;
   }
   return chosen;

@@ -13,8 +13,8 @@ struct Dossier {
   std::vector<SeenEvent> events;              // the oldest first
 };
 
-// The pod that best shows what is wrong with the owner, or null.
-const SeenPod* PodToExplain(const Picture& picture, const ObjectKey& owner);
+// Of these owners' pods, the one that best shows what is wrong; or null.
+const SeenPod* PodToExplain(const Picture& picture, const std::vector<ObjectKey>& owners);
 
 // kNotFound if there is no trace of the subject.
 StatusOr<json::value> ExplainView(const Picture& picture, const Dossier& dossier);

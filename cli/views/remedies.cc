@@ -281,7 +281,8 @@ class Trials {
 
   void FindHolders() {
     Trial trial(cluster_.book);
-    if (!Fits({}, &trial)) return;
+    found_.is_hopeless = !Fits({}, &trial);
+if (found_.is_hopeless) return;
     for (const Workload* workload : trial.lifted()) {
       for (const Tenant* tenant : workload->pods) found_.holders.push_back(tenant->name);
     }

@@ -33,9 +33,15 @@ def commands():
     ("project create a --model MI300X", "MI300X=2"),
     ("project kubeconfig a --client-id x", "--issuer is required"),
     ("dashboard --port 70000", "not a port"),
+    ("top --watch=abc", "not true or false"),
+    ("explain a/b", "job/NAME"),
+    ("partition node1 eighths --dry-run=client", "eighths"),
+    ("project set-quota a", "nothing to change"),
+    ("doctor --probe", "need --node"),
+    ("zones assign  node1", "operand is empty"),
     ("nonsense", "nonsense")])
 def test_bad_usage_is_named_before_any_cluster_is_asked(arguments, saying):
-    done = run("kubectl-amvgpu", *arguments.split())
+    done = run("kubectl-amvgpu", *arguments.split(" "))
     assert (done.returncode, done.stdout) == (2, "") and saying in done.stderr
 
 

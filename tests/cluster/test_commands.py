@@ -160,6 +160,7 @@ def test_a_project_from_creation_to_deletion_and_what_its_member_may_see(vision)
     amvgpu("project", "add-secret", "vision", "default/keys")
     amvgpu("project", "add-bucket", "vision", "data", "--credentials", "default/keys",
            "--endpoint", "https://s3.example.com")
+    assert "remove it first" in amvgpu("project", "add-bucket", "vision", "data", status=1)
     kubectl("delete", "secret", "keys")
     described = view("project", "describe", "vision")
     assert described["members"] == [{"kind": "User", "name": "member", "role": "edit"}]

@@ -96,6 +96,10 @@ def test_gates_groups_and_kube_schedulers_own_rules(add_nodes):
     assert "persistentvolumeclaim" in explained("volume", "kube-scheduler rules")["details"][0]
     create(job(pod("idle", namespace="a"), 1, suspend=True))
     explained("job/idle", "suspended", "-n", "a")
+    run(pod("stranded", 1024, 10))
+    api.patch("/api/v1/nodes/n1/status",
+              {"status": {"conditions": [{"type": "Ready", "status": "Unknown"}]}})
+    explained("stranded", "nobody can tell")
     assert "has no pod" in command("explain", "nobody", status=1)
 
 
@@ -120,6 +124,7 @@ def test_zones_count_each_state_and_a_node_moves_between_projects(add_nodes):
     command("zones", "assign", "b", "n1")
     command("zones", "release", "n2")
     assert "no node" in command("zones", "assign", "a", "n1", "n9", status=1)
+    assert "no node" in command("zones", "release", "n9", status=1)
     assert [(zone["name"], zone["ready"], zone["unready"], zone["total"],
              [(item["state"], item["project"]) for item in zone["nodes"]])
             for zone in view("zones")["zones"]] == [

@@ -108,11 +108,11 @@ export function ZonesPage(): JSX.Element {
                 <section key={zone.name} class="panel figure" aria-label={titleOf(zone.name)}>
                   <h2>{titleOf(zone.name)}</h2>
                   <strong>
-                    {number(zone.ready)} of {number(zone.total)} ready
+                    {number(zone.ready)} of {number(zone.total)}
                   </strong>
                   <Meter used={zone.ready} booked={0} total={zone.total} />
                   <p>
-                    {number(zone.unready)} unready, {count(zone.gpus, "GPU")}
+                    nodes ready · {number(zone.unready)} unready · {count(zone.gpus, "GPU")}
                   </p>
                 </section>
               ))}
