@@ -1,5 +1,11 @@
 cmake_minimum_required(VERSION 3.25)
-project(amvgpu VERSION 0.1.0 LANGUAGES C CXX)
+
+# The chart's version stamps everything.
+set(chart_file ${CMAKE_CURRENT_SOURCE_DIR}/deploy/helm/amvgpu/Chart.yaml)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${chart_file})
+file(STRINGS ${chart_file} version_line REGEX "^version:")
+string(REGEX MATCH "[0-9.]+$" version ${version_line})
+project(amvgpu VERSION ${version} LANGUAGES C CXX)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -14,9 +20,10 @@ include(cmake/targets.cmake)
 
 # From the bottom row up; docs/architecture.md gives the rule.
 foreach(folder base model policy hardware kube http proto partition health
-               coordinator hook/libamvgpu daemon cli sim)
+               coordinator hook/libamvgpu daemon cli sim probe)
   add_subdirectory(${folder})
 endforeach()
+include(cmake/packaging.cmake)
 
 if(BUILD_TESTING)
   add_subdirectory(tests)

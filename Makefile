@@ -1,5 +1,5 @@
 # Each target installs what it needs first.
-.PHONY: build demo test bench lint format image clean
+.PHONY: build demo test bench lint format image package install manifests clean
 
 build:
 	@scripts/setup build
@@ -25,6 +25,16 @@ image: build
 	@scripts/setup rocm
 	@scripts/images amvgpu
 	@echo "The image localhost/amvgpu:$$(build/bin/amvgpud --version) is in build/images/amvgpu.tar"
+
+package: build
+	@scripts/package
+
+PREFIX ?= /usr/local
+install: build
+	@cmake --install build --strip --prefix "$(PREFIX)"
+
+manifests:
+	@scripts/manifests
 
 clean:
 	rm -rf build

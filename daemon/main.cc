@@ -41,6 +41,10 @@ Status Run(const Command& command) {
       return RunCoordinator(command.coordinator, PrepareToWaitForStop());
     case Command::Kind::kInspect:
       return Inspect(command.plugin, command.as_json);
+    case Command::Kind::kCleanup:
+      return CleanCluster(command.cleanup);
+    case Command::Kind::kCleanupNode:
+      return CleanNode(command.plugin);
     case Command::Kind::kPrint:
       fmt::print("{}", command.text);
   }

@@ -31,7 +31,7 @@ struct Slicing {
       : store(std::move(grant_store)),
         dmem(options, inventory, *store, events),
         watch(options, view, *store, dmem, events),
-        reporter(client, view, *store, watch),
+        reporter(options, inventory, client, view, *store, watch),
         collector(options, view, *store),
         allocator(options, inventory, view, *store, dmem, events) {}
 

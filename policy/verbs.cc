@@ -110,6 +110,14 @@ void Offer(std::vector<bool>& offered, const Cluster& cluster, const Host* host)
   if (host != nullptr) offered[host->index] = true;
 }
 
+// As the old plugin ends, kubelet drops the new one for a moment, and fails any pod that arrives.
+bool IsChangingPlugins(const Cluster& cluster, const Host& host) {
+  return FindIf(host.tenants, [&](const Tenant* it) {
+           return it->belongs_to_node && it->deleting && !it->stuck &&
+                  it->name.ns == cluster.settings.own_namespace;
+         }) != nullptr;
+}
+
 }  // namespace
 
 Filtered Filter(Cluster& cluster, const ClusterPod& pod,
@@ -235,6 +243,8 @@ StatusOr<std::string> Reserve(Cluster& cluster, std::string_view uid, std::strin
   if (const auto misfit = MoveTo(cluster, *tenant, cluster.book.FindHost(node))) {
     return Unavailable("there is no longer room on {}: {}", node, misfit->Text());
   }
+  if (IsChangingPlugins(cluster, *tenant->host))
+    return Unavailable("the plugin on {} is being replaced; this takes a few seconds", node);
   Advance(cluster, *tenant, Stage::kBinding);
   cluster.routine.emplace(cluster.now + 2 * kBindTimeout, tenant->uid);
   return tenant->allocated;

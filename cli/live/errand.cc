@@ -11,7 +11,7 @@ namespace amvgpu::cli {
 
 StatusOr<ErrandReport> RunErrand(Session& session, const std::string& ns, json::object spec,
                                  const Tags& annotations) {
-  constexpr int kSeconds = 180;
+  constexpr int kSeconds = 900;  // a ROCm image is large
   constexpr auto kToBePlaced = std::chrono::seconds(20);
   kube::Client& client = session.client();
   spec["restartPolicy"] = "Never";

@@ -2,6 +2,8 @@
 
 #include "base/text.h"
 #include "cli/live/errand.h"
+#include "cli/views/probe.h"
+#include "model/names.h"
 
 namespace amvgpu::cli {
 
@@ -40,6 +42,39 @@ Finding InspectNode(Session& session, const std::string& node, const std::string
           complaints.empty() ? "the driver lists no GPU" : Join(complaints, "; "),
           "load the amdgpu driver, on a kernel with CONFIG_HSA_AMD",
           {node}};
+}
+
+Findings ProbeNode(Session& session, const std::string& node, const std::string& image) {
+  using Result = Finding::Result;
+  const StatusOr<ProbePlan> plan =
+      session.Look([&](const Picture& picture) { return PlanProbe(picture, node); });
+  if (!plan.ok()) return {{Result::kProblem, "probe", "it cannot run: " + Message(plan.status())}};
+
+  const json::array mounts({json::object{{"name", "probe"}, {"mountPath", "/probe"}}});
+  const json::object copier = {{"name", "copy"},
+                               {"image", plan->own_image},
+                               {"command", ToJsonArray({"amvgpu-probe", "copy", "/probe/run"})},
+                               {"volumeMounts", mounts}};
+  const json::object limits = {{names::kGpu, 1},
+                               {names::kGpuMemory, ProbePlan::kMemory.count},
+                               {names::kGpuCores, ProbePlan::kCores.count}};
+  const json::object slice = {
+      {"name", "main"},
+      {"image", image},
+      {"command", ToJsonArray({"/probe/run", "slice", std::to_string(ProbePlan::kMemory.count),
+                               std::to_string(plan->beyond_cap.count)})},
+      {"resources", json::object{{"limits", limits}}},
+      {"volumeMounts", mounts}};
+  // The card's id leads it to the node. Without the preload file, the probe can shed the hook.
+  const StatusOr<ErrandReport> report = RunErrand(
+      session, session.NamespaceForPods(),
+      {{"initContainers", json::array({copier})},
+       {"containers", json::array({slice})},
+       {"volumes", json::array({json::object{{"name", "probe"}, {"emptyDir", json::object()}}})}},
+      {{names::kUseId, plan->card}, {names::kPreloadFile, "false"}});
+  if (report.ok()) return JudgeProbe(*plan, report->log, report->annotations);
+  return {{Result::kProblem, "probe", Message(report.status()),
+           "check --probe-image, and that the namespace of -n can pull it and amvgpu's image"}};
 }
 
 }  // namespace amvgpu::cli

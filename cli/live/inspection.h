@@ -9,4 +9,7 @@ namespace amvgpu::cli {
 // Before installing: runs `amvgpud inspect` from `image` in a privileged pod on the node.
 Finding InspectNode(Session& session, const std::string& node, const std::string& image);
 
+// Runs a small slice of `image`, which must have HIP, and sees whether its limits hold.
+Findings ProbeNode(Session& session, const std::string& node, const std::string& image);
+
 }  // namespace amvgpu::cli

@@ -7,11 +7,11 @@
 #include "cli/actions/members.h"
 #include "cli/actions/projects.h"
 #include "cli/actions/secrets.h"
+#include "cli/manifests/manifests.h"
 #include "cli/views/explain.h"
 #include "cli/views/summaries.h"
 #include "kube/paths.h"
 #include "model/names.h"
-#include "cli/manifests/manifests.h"
 
 namespace amvgpu::cli {
 namespace {
@@ -44,16 +44,17 @@ void AddOwners(Session& session, OwnerName name, Dossier& dossier) {
 
 // The owner, and those that it has made to make its pods.
 std::vector<ObjectKey> FamilyOf(Session& session, const ObjectKey& owner) {
-std::vector<ObjectKey> family = {owner};
-if (!Contains(std::array{"TrainJob", "JobSet", "RayJob", "MPIJob"}, owner.kind)) return family;
-for (const char* kind : {"JobSet", "RayCluster", "Job"}) {
-const auto adopt = [&](const json::value& object) {
-const OwnerName parent = ReadOwnerName(object);
-if (Contains(family, ObjectKey{parent.kind, owner.ns, parent.name})) family.push_back({kind, owner.ns, NameOf(object)});
-};
-session.client().List(kube::CollectionPath(kind, owner.ns), adopt, kube::Soon()).IgnoreError();
-}
-return family;
+  std::vector<ObjectKey> family = {owner};
+  if (!Contains(std::array{"TrainJob", "JobSet", "RayJob", "MPIJob"}, owner.kind)) return family;
+  for (const char* kind : {"JobSet", "RayCluster", "Job"}) {
+    const auto adopt = [&](const json::value& object) {
+      const OwnerName parent = ReadOwnerName(object);
+      if (Contains(family, ObjectKey{parent.kind, owner.ns, parent.name}))
+        family.push_back({kind, owner.ns, NameOf(object)});
+    };
+    session.client().List(kube::CollectionPath(kind, owner.ns), adopt, kube::Soon()).IgnoreError();
+  }
+  return family;
 }
 
 void AddEvents(Session& session, Dossier& dossier) {
@@ -80,13 +81,10 @@ StatusOr<std::string> TryWebhook(Session& session) {
       {"resources", json::object{{"limits", json::object{{names::kGpu, 1}}}}}};
   const json::value pod = {{"metadata", json::object{{"generateName", "amvgpu-doctor-"}}},
                            {"spec", json::object{{"containers", json::array({container})}}}};
-  const bool is_exempt = session.Look(
-      [&](const Picture& picture) { return SettingsOf(picture).Exempts(session.ns()); });
   ASSIGN_OR_RETURN(
       const json::value answer,
-      session.client().Post(
-          kube::CollectionPath("Pod", is_exempt ? "default" : session.ns()) + "?dryRun=All", pod,
-          After(std::chrono::seconds(40))));
+      session.client().Post(kube::CollectionPath("Pod", session.NamespaceForPods()) + "?dryRun=All",
+                            pod, After(std::chrono::seconds(40))));
   return AsString(At(answer, {"spec", "schedulerName"}));
 }
 
@@ -94,7 +92,7 @@ StatusOr<std::string> TryWebhook(Session& session) {
 
 StatusOr<json::value> AskExplain(Session& session, const ObjectKey& subject, bool measures_use) {
   Dossier dossier{subject};
-const std::vector<ObjectKey> family = FamilyOf(session, subject);
+  const std::vector<ObjectKey> family = FamilyOf(session, subject);
   session.Look([&](const Picture& picture) {
     const SeenPod* const pod = subject.kind == "Pod"
                                    ? Find(picture.pods, PodName{subject.ns, subject.name})

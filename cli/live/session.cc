@@ -131,6 +131,8 @@ Status Session::Load(Keep keep) {
   return OkStatus();
 }
 
+std::string Session::NamespaceForPods() { return Look(SettingsOf).Exempts(ns_) ? "default" : ns_; }
+
 void Session::RenewOwnProject() {
   if (Look([](const Picture& picture) { return picture.sees_projects; })) return;
   const StatusOr<json::value> project =

@@ -23,6 +23,9 @@ class Session {
   const Access& access() const { return access_; }
   const std::string& ns() const { return ns_; }
 
+  // ns(), unless the webhook skips that. Call after Load.
+  std::string NamespaceForPods();
+
   // Reads all that the user may. Where other namespaces' pods are hidden, it reads those of ns().
   Status Load(Keep keep);
   // Asks the plugins of these nodes, or with none of all, what is in use.

@@ -17,6 +17,15 @@ bool Has(const std::string& text, std::string_view part) {
   return text.find(part) != std::string::npos;
 }
 
+const char* HowToLeave(const std::string& rival) {
+  if (Has(rival, "dra-driver")) return "drain the node's GPU pods, and then remove that driver";
+  return Has(rival, "amd-device-plugin")
+             ? "install amvgpu, and then remove it. Running pods stay; only exclusive mode needs a "
+               "drain first"
+             : "install amvgpu, and then remove it. Running pods stay; unless the mode is "
+               "exclusive, drain them before the next reboot";
+}
+
 class Checkup {
  public:
   Checkup(const Picture& picture, const Inquiries& inquiries)
@@ -41,11 +50,13 @@ class Checkup {
     Check("lock", "no node has a stale HAMi lock", &Checkup::CheckLocks);
     if (plugins_.empty() && coordinators_.empty()) {
       if (Has(Message(inquiries_.trial_scheduler.status()), "amvgpu.io")) {
-Add(Result::kProblem, "install", "amvgpu is installed, but has no pods", "see the events of its namespace, which must allow privileged pods");
-CheckWebhook();
-} else {
-Add(Result::kSkipped, "install", "amvgpu is not installed", "docs/install.md has the steps");
-}
+        Add(Result::kProblem, "install", "amvgpu is installed, but has no pods",
+            "see the events of its namespace, which must allow privileged pods");
+        CheckWebhook();
+      } else {
+        Add(Result::kSkipped, "install", "amvgpu is not installed",
+            "docs/install.md has the steps");
+      }
       return std::move(findings_);
     }
     Check("plugin", "every GPU node has a plugin that is ready", &Checkup::CheckPlugins);
@@ -56,6 +67,8 @@ Add(Result::kSkipped, "install", "amvgpu is not installed", "docs/install.md has
       Check("driver", "the driver lists GPUs, and their device nodes exist",
             &Checkup::CheckDrivers);
       Check("cards", "every card is healthy, and in its declared mode", &Checkup::CheckCards);
+      Check("drain", "no pod is left from a mode that kubelet cannot count",
+            &Checkup::CheckLeftovers);
       Check("dmem", "no slice lacks a dmem cap", &Checkup::CheckDmem);
       Check("groups", "non-root pods need no extra group", &Checkup::CheckGroups);
     } else {
@@ -107,10 +120,7 @@ Add(Result::kSkipped, "install", "amvgpu is not installed", "docs/install.md has
       Add(Result::kProblem, "rivals",
           fmt::format("DaemonSet {}/{} runs {}; amvgpu offers no GPU beside it", name.ns,
                       pod.origin.owner.name, pod.rival),
-          Has(pod.rival, "dra-driver")
-              ? "drain the node's GPU pods, and remove that driver"
-              : "remove it as docs/migration.md says, which keeps running pods",
-          pod.node);
+          HowToLeave(pod.rival), pod.node);
     }
     for (const SeenNode* node : nodes_) {
       if (node->status && Has(node->status->problem, "another program"))
@@ -240,6 +250,17 @@ Add(Result::kSkipped, "install", "amvgpu is not installed", "docs/install.md has
     }
   }
 
+  void CheckLeftovers() {
+    for (const auto& [name, pod] : picture_.pods) {
+      const SeenNode* const node =
+          pod.loads.empty() || !Concerns(pod.node) ? nullptr : Find(picture_.nodes, pod.node);
+      if (node != nullptr && node->status && node->status->mode == "exclusive")
+        Add(Result::kProblem, "drain",
+            "pods from a slicing mode still hold cards, which kubelet now hands out again",
+            "drain the node's GPU pods", pod.node);
+    }
+  }
+
   void CheckDmem() {
     for (const SeenNode* node : nodes_) {
       if (node->status && !node->status->cards.empty() && !node->status->no_dmem.empty())
@@ -326,8 +347,10 @@ json::value DoctorView(const Findings& findings) {
                                     {"message", finding.message},
                                     {"fix", finding.fix},
                                     {"nodes", json::array()}});
-    for (const std::string& node : finding.nodes)
-      checks[entry->second].at("nodes").as_array().emplace_back(node);
+    json::array& nodes = checks[entry->second].at("nodes").as_array();
+    for (const std::string& node : finding.nodes) {
+      if (!Contains(nodes, json::value(node))) nodes.emplace_back(node);
+    }
   }
   return json::object{{"release", Release()}, {"checks", std::move(checks)}};
 }

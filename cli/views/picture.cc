@@ -38,6 +38,7 @@ void ReadComponent(const json::value& object, SeenPod& pod) {
   if (At(labels, {"app.kubernetes.io/name"}) == "amvgpu" &&
       AsString(At(spec, {"priorityClassName"})).starts_with("system-")) {
     pod.component = AsString(At(labels, {"app.kubernetes.io/component"}));
+    pod.image = image;
     pod.chart_release = AsString(At(labels, {"app.kubernetes.io/version"}));
     pod.arguments = AsStrings(At(containers[0], {"args"}));
   } else if (pod.origin.owner.kind == "DaemonSet" && image.find("labeller") == std::string::npos) {
@@ -82,6 +83,11 @@ SeenPod SeePod(const json::value& object) {
 
 SeenNode SeeNode(const json::value& object) {
   SeenNode node{ReadClusterNode(object), ReadTime(At(object, {"metadata", "creationTimestamp"}))};
+  const auto info = [&](const char* key) {
+    return AsString(At(object, {"status", "nodeInfo", key}));
+  };
+  node.system = fmt::format("{}, Linux {}, {}, kubelet {}", info("osImage"), info("kernelVersion"),
+                            info("containerRuntimeVersion"), info("kubeletVersion"));
   const StatusOr<NodeCards> offer = ReadNodeCards(node);
   node.offer = offer.value_or(NodeCards());
   node.flaw = Message(offer.status());

@@ -33,12 +33,14 @@ struct SeenPod : ClusterPod {
 
   // Only of amvgpu's own pods.
   std::string component;
+  std::string image;
   std::string chart_release;
   std::vector<std::string> arguments;
 };
 
 struct SeenNode : ClusterNode {
   Time created = 0;
+  std::string system;  // its kernel, container runtime and kubelet
   NodeCards offer;
   std::string flaw;                  // of its registration
   std::optional<NodeStatus> status;  // absent where our plugin has never run

@@ -2,8 +2,10 @@
 
 #include "base/collections.h"
 #include "base/text.h"
+#include "daemon/allocation/setup.h"
 #include "model/json.h"
 #include "model/names.h"
+#include "model/request.h"
 
 namespace amvgpu {
 namespace {
@@ -100,6 +102,41 @@ Holdings CollectHoldings(const Grants& grants, const std::vector<Pod>& pods,
       holdings.push_back(std::move(holding));
   }
   return holdings;
+}
+
+std::string BookWholeCards(const Pod& pod, const Checkpoint& checkpoint,
+                           const Inventory& inventory) {
+  Booking booking(pod.containers.size());
+  for (size_t i = 0; i < booking.size(); ++i) {
+    for (const CheckpointEntry& entry : checkpoint) {
+      if (entry.pod_uid != pod.uid || entry.container != pod.containers[i].name) continue;
+      for (const std::string& slot : entry.slots) {
+        const Device* const device = FindBySlot(inventory, slot);
+        if (device != nullptr && FindBy(booking[i], &Share::id, device->card.id) == nullptr)
+          booking[i].push_back(
+              {device->card.id, device->card.type, device->card.memory, device->card.cus});
+      }
+    }
+    if (booking[i].empty() == WantsCards(pod.containers[i])) return "";
+  }
+  return EncodeBooking(booking);
+}
+
+Status CheckForeignSetup(const Setup& stored, const Holding& holding, const Inventory& inventory) {
+  Devices devices;
+  for (const auto& [id, load] : holding.loads) {
+    devices.push_back(FindById(inventory, id));
+    if (devices.back() == nullptr) return OkStatus();  // an id of a form that we do not know
+  }
+  const Setup own = SetupForDevices(devices, /*use_cdi=*/false);
+  const Setup own_by_cdi = SetupForDevices(devices, /*use_cdi=*/true);
+  const auto is_foreign = [&](const std::string& name) {
+    return !Contains(own.device_nodes, name) && !Contains(own_by_cdi.cdi_names, name);
+  };
+  return FindIf(stored.device_nodes, is_foreign) == nullptr &&
+                 FindIf(stored.cdi_names, is_foreign) == nullptr
+             ? OkStatus()
+             : Renumbered();
 }
 
 Status CheckRoom(const Grant& grant, const Holdings& holdings, const Inventory& inventory) {

@@ -30,6 +30,14 @@ Holding HoldingOf(const Grant& grant, bool init_done);
 Holdings CollectHoldings(const Grants& grants, const std::vector<Pod>& pods,
                          const Checkpoint& checkpoint, const Inventory& inventory);
 
+// The whole cards that kubelet has given a pod for another plugin; "" if there are none. With this
+// booking, schedulers count them.
+std::string BookWholeCards(const Pod& pod, const Checkpoint& checkpoint,
+                           const Inventory& inventory);
+
+// Fails if another plugin's stored answer leads to a card that is not the holder's.
+Status CheckForeignSetup(const Setup& stored, const Holding& holding, const Inventory& inventory);
+
 // Whether the grant's pod may start, beside those that have started or were granted before it.
 // kResourceExhausted names the card, the shortfall and the holders.
 Status CheckRoom(const Grant& grant, const Holdings& holdings, const Inventory& inventory);

@@ -118,6 +118,10 @@ Status CheckStoredSetup(const Setup& stored, const Devices& devices) {
   }
   if (same(stored.device_nodes, current.device_nodes) && same(stored.cdi_names, current.cdi_names))
     return OkStatus();
+  return Renumbered();
+}
+
+Status Renumbered() {
   return Unavailable(
       "the GPUs' device nodes have been renumbered since this pod was admitted, so it would get "
       "another card; delete the pod");

@@ -34,5 +34,6 @@ std::string LimitsFile(const ContainerGrant& container, const Devices& devices);
 // kubelet reuses its stored answer for good, but a reboot can renumber the device nodes. Fails
 // unless `stored` still leads to these devices, and they are healthy.
 Status CheckStoredSetup(const Setup& stored, const Devices& devices);
+Status Renumbered();
 
 }  // namespace amvgpu

@@ -159,14 +159,18 @@ Status SliceAllocator::PreStart(const SlotIds& slots) {
 
 // Another plugin's container restarts with that plugin's answer and files. One of ours would find
 // its limits gone, and run without them.
-Status SliceAllocator::CheckUnrecorded(const CheckpointEntry& entry) const {
+Status SliceAllocator::CheckUnrecorded(const CheckpointEntry& entry, const Checkpoint& checkpoint,
+                                       const Inventory& inventory) const {
   for (const Setup::Mount& mount : entry.setup.mounts) {
     if (mount.host_path.starts_with(store_.layout().Pods())) {
       return Unavailable("this pod's grant in {} is lost or damaged; delete the pod",
                          store_.layout().Pod(entry.pod_uid));
     }
   }
-  return OkStatus();
+  ASSIGN_OR_RETURN(const std::vector<Pod> pods, view_.pods());
+  const Holdings holdings = CollectHoldings({}, pods, checkpoint, inventory);
+  const Holding* const holding = FindBy(holdings, &Holding::pod_uid, entry.pod_uid);
+  return holding == nullptr ? OkStatus() : CheckForeignSetup(entry.setup, *holding, inventory);
 }
 
 StatusOr<std::optional<Grant>> SliceAllocator::TryToStart(const SlotIds& slots, Deadline deadline) {
@@ -189,7 +193,7 @@ StatusOr<std::optional<Grant>> SliceAllocator::TryToStart(const SlotIds& slots, 
         grant == nullptr ? nullptr
                          : FindBy(grant->containers, &ContainerGrant::name, entry.container);
     if (container == nullptr) {
-      RETURN_IF_ERROR(CheckUnrecorded(entry));
+      RETURN_IF_ERROR(CheckUnrecorded(entry, checkpoint, *inventory));
       continue;
     }
     ASSIGN_OR_RETURN(const Devices devices, DevicesOf(*container, *inventory));

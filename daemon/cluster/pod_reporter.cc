@@ -3,16 +3,23 @@
 #include <ctime>
 
 #include "base/collections.h"
+#include "daemon/allocation/holdings.h"
 #include "daemon/cluster/reports.h"
 #include "model/names.h"
 
 namespace amvgpu {
 
-PodReporter::PodReporter(kube::Client& client, const NodeView& view, GrantStore& store,
+PodReporter::PodReporter(const PluginOptions& options, const InventoryMonitor& inventory,
+                         kube::Client& client, const NodeView& view, GrantStore& store,
                          const SliceWatch& slices)
-    : client_(client), view_(view), store_(store), slices_(slices) {
-  for (const ChangeSignal* signal :
-       {&view.node_changed(), &view.pods_changed(), &store.added(), &slices.changed()}) {
+    : options_(options),
+      inventory_(inventory),
+      client_(client),
+      view_(view),
+      store_(store),
+      slices_(slices) {
+  for (const ChangeSignal* signal : {&view.node_changed(), &view.pods_changed(), &store.added(),
+                                     &slices.changed(), &inventory.changed()}) {
     subscriptions_.push_back(signal->Subscribe([this] { worker_.Wake(); }));
   }
   worker_.Start([this](const std::stop_token& stop) {
@@ -45,14 +52,27 @@ Status PodReporter::Report(const std::stop_token& stop) {
 }
 
 Status PodReporter::Annotate(const Pod& pod, const Grant* grant) {
+  // Once a pod has its start time, an Allocate of ours would have left a grant.
+  const bool is_uncounted = grant == nullptr && pod.has_start_time && !pod.finished() &&
+                            !pod.is_mirror && WantsCards(pod) &&
+                            !pod.annotations.contains(names::kAllocated);
   const PodReport report =
-      ReportFor(pod, grant, grant == nullptr ? "" : slices_.LayersOf(*grant), std::time(nullptr));
+      is_uncounted ? ReportForeign(pod)
+                   : ReportFor(pod, grant, grant == nullptr ? "" : slices_.LayersOf(*grant),
+                               std::time(nullptr));
   if (report.empty() || written_.contains(pod.uid)) return OkStatus();
   const json::value patch = kube::MetadataPatch(report.annotations, pod.uid, report.labels);
   ASSIGN_OR_RETURN(const json::value after,
                    client_.MergePatch(kube::PodPath(pod.name), patch, kube::Soon()));
   if (ReadPod(after).annotations != pod.annotations) written_[pod.uid] = pod.annotations;
   return OkStatus();
+}
+
+PodReport PodReporter::ReportForeign(const Pod& pod) const {
+  const std::string booking = BookWholeCards(
+      pod, ReadCheckpoint(options_.kubelet_dir).value_or(Checkpoint()), *inventory_.inventory());
+  if (booking.empty()) return {};
+  return {{{names::kAllocated, booking}, {names::kAssignedNode, pod.node}}};
 }
 
 Status PodReporter::ReleaseLockIfDue(const std::vector<Pod>& pods, const Grants& grants) {

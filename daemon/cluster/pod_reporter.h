@@ -1,6 +1,7 @@
 #pragma once
 
 #include "daemon/cluster/node_view.h"
+#include "daemon/cluster/reports.h"
 #include "daemon/limits/slice_watch.h"
 #include "daemon/state/grant_store.h"
 
@@ -10,14 +11,17 @@ namespace amvgpu {
 // HAMi's lock. It works apart from Allocate, which therefore writes nothing to the API server.
 class PodReporter {
  public:
-  PodReporter(kube::Client& client, const NodeView& view, GrantStore& store,
-              const SliceWatch& slices);
+  PodReporter(const PluginOptions& options, const InventoryMonitor& inventory, kube::Client& client,
+              const NodeView& view, GrantStore& store, const SliceWatch& slices);
 
  private:
   Status Report(const std::stop_token& stop);
   Status Annotate(const Pod& pod, const Grant* grant);
+  PodReport ReportForeign(const Pod& pod) const;
   Status ReleaseLockIfDue(const std::vector<Pod>& pods, const Grants& grants);
 
+  const PluginOptions& options_;
+  const InventoryMonitor& inventory_;
   kube::Client& client_;
   const NodeView& view_;
   GrantStore& store_;

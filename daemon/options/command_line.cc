@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "daemon/inventory/offer.h"
 #include "daemon/options/config_file.h"
+#include "daemon/options/peers.h"
 
 namespace amvgpu {
 namespace {
@@ -133,19 +134,32 @@ void AddInventoryFlags(Flags flags, PluginOptions& options) {
   flags.Text("smi-library", options.hardware.smi_library, "ROCm SMI, 6.4 or later; empty for none");
 }
 
+void AddStateFlags(Flags flags, PluginOptions& options) {
+  flags.Text("state-dir", options.state_dir,
+             "Holds grants and the hook; must have the same path on the node");
+  flags.Text("cgroup-root", options.cgroup_root, "The node's cgroup tree");
+  flags.Text("cdi-spec-dir", options.cdi_spec_dir,
+             "Keep a CDI spec here, and give kubelet CDI names");
+}
+
+void AddCleanupFlags(Flags flags, CleanupOptions& options) {
+  flags.Text("kubeconfig", options.kubeconfig, "Default: the pod's service account")
+      ->envname("KUBECONFIG");
+  flags.Text("own-namespace", options.own_namespace, "Where amvgpu was installed");
+  flags.Text("release", options.release, "The name that it had");
+  flags.Text("lease-name", options.lease_name, "The coordinator's Lease");
+  flags.Text("node-pod", options.node_pod, "JSON: the pod that runs cleanup-node; empty for none");
+}
+
 void AddPluginFlags(Flags flags, PluginOptions& options) {
+  AddStateFlags(flags, options);
   flags.Text("node-name", options.node_name, "This node's name")->envname("NODE_NAME");
   flags.Text("kubeconfig", options.kubeconfig, "Default: the pod's service account")
       ->envname("KUBECONFIG");
   flags.Text("kubelet-dir", options.kubelet_dir, "kubelet's root folder");
-  flags.Text("state-dir", options.state_dir,
-             "Holds grants and the hook; must have the same path on the node");
-  flags.Text("cgroup-root", options.cgroup_root, "The node's cgroup tree");
   flags.Text("proc-root", options.proc_root, "The node's /proc");
   flags.Text("hook-library", options.hook_library,
              "Default: ../lib/libamvgpu.so, from this program");
-  flags.Text("cdi-spec-dir", options.cdi_spec_dir,
-             "Write a CDI spec here, and give kubelet CDI names");
   flags.Text("probe-address", options.probe_address, "Serves /healthz, /readyz and /metrics");
   flags.Choice<bool>("allocator-policy", options.spread_whole_gpus,
                      {{"besteffort", false}, {"binpack", false}, {"spread", true}},
@@ -222,6 +236,21 @@ void AddCoordinatorFlags(Flags flags, CoordinatorOptions& options) {
   flags.Text("key-file", options.key_file, "Its key");
   flags.Number("cert-seconds", options.certificate_seconds, 365 * 86'400,
                "The lifetime of our own certificates", 10);
+}
+
+// They rank below our own variables.
+Status ApplyPeerVariables(CLI::App& app) {
+  for (const auto& [name, flag] : kPeerVariables) {
+    const char* const value = std::getenv(name);
+    CLI::Option* const option = app.get_option_no_throw(flag);
+    if (value == nullptr || *value == 0 || option == nullptr || option->count() > 0) continue;
+    try {
+      option->add_result(value)->run_callback();
+    } catch (const CLI::ParseError& error) {
+      return Invalid("{}: {}", name, error.what());
+    }
+  }
+  return OkStatus();
 }
 
 // Keys that only `also_known` has are skipped, so that inspect can read the plugin's file.
@@ -318,8 +347,16 @@ StatusOr<Command> ParseCommandLine(const std::vector<std::string>& arguments) {
                          "Admit and place GPU pods");
   AddCoordinatorFlags(Flags(coordinator.app), coordinator.command.coordinator);
 
+  Subcommand cleanup(app, Command::Kind::kCleanup, "cleanup",
+                     "After uninstalling: lift gates, and remove our annotations and labels");
+  AddCleanupFlags(Flags(cleanup.app), cleanup.command.cleanup);
+  Subcommand cleanup_node(app, Command::Kind::kCleanupNode, "cleanup-node",
+                          "After uninstalling: remove this node's unused files");
+  AddStateFlags(Flags(cleanup_node.app), cleanup_node.command.plugin);
+
+  ASSIGN_OR_RETURN(const std::vector<std::string> words, TranslatePeerFlags(arguments));
   try {
-    app.parse(PrepareWords(arguments, app));
+    app.parse(PrepareWords(words, app));
   } catch (const CLI::CallForVersion&) {
     return Command{.text = std::string(Release()) + "\n"};
   } catch (const CLI::CallForHelp&) {
@@ -327,8 +364,9 @@ StatusOr<Command> ParseCommandLine(const std::vector<std::string>& arguments) {
   } catch (const CLI::ParseError& error) {
     return Invalid("{}", error.what());
   }
-  for (Subcommand* chosen : {&plugin, &inspect, &coordinator}) {
+  for (Subcommand* chosen : {&plugin, &inspect, &coordinator, &cleanup, &cleanup_node}) {
     if (!chosen->app->parsed()) continue;
+    RETURN_IF_ERROR(ApplyPeerVariables(*chosen->app));
     if (!chosen->config_file.empty()) {
       RETURN_IF_ERROR(ApplyConfigFile(chosen->config_file, *chosen->app,
                                       *(chosen == &inspect ? plugin : *chosen).app));

@@ -6,17 +6,19 @@
 #include "base/log.h"
 #include "base/status.h"
 #include "coordinator/options.h"
+#include "daemon/cleanup/cleanup.h"
 #include "daemon/options/options.h"
 
 namespace amvgpu {
 
 struct Command {
-  enum class Kind { kPrint, kPlugin, kInspect, kCoordinator };
+  enum class Kind { kPrint, kPlugin, kInspect, kCoordinator, kCleanup, kCleanupNode };
 
   Kind kind = Kind::kPrint;
   std::string text;  // for kPrint: the help or the version
   PluginOptions plugin;
   CoordinatorOptions coordinator;
+  CleanupOptions cleanup;
   bool as_json = false;
   log::Level log_level = log::Level::kInfo;
 };

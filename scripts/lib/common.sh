@@ -4,6 +4,8 @@
 ROOT=$(realpath "$(dirname "${BASH_SOURCE[0]}")/../..")
 BUILD=$ROOT/build
 TOOLS=$BUILD/tools
+CHART=$ROOT/deploy/helm/amvgpu
+VERSION=$(sed -n 's/^version: .* //p' "$CHART/Chart.yaml")
 KUBERNETES_VERSION=1.34.3
 
 say() { printf '==> %s\n' "$*" >&2; }

@@ -26,13 +26,15 @@ def test_gpus_and_top_show_booked_used_idle_and_outsiders():
                annotations=on_card(0)))
     with subprocess.Popen([cluster.PROBE, "malloc=1024", "hold"]) as outsider:
         try:
-            card = eventually(lambda: (it := first_card())["outsideMiB"] == 1024 and [
-                holder["state"] for holder in it["holders"]] == ["Running", "Idle"] and it, "use")
+            card = eventually(lambda: (
+                (it := first_card())["usedMiB"], it["outsideMiB"],
+                [(holder["state"], holder["usedMiB"]) for holder in it["holders"]]
+            ) == (5120, 1024, [("Running", 4096), ("Idle", 0)]) and it, "their use")
             row = amvgpu("gpus").splitlines()[1]
             top = amvgpu("top", "-A", "--no-headers")
         finally:
             outsider.kill()
-    assert (card["bookedMiB"], card["usedMiB"], card["bookedCus"]) == (10240, 5120, 106)
+    assert (card["bookedMiB"], card["bookedCus"]) == (10240, 106)
     assert " ".join(row.split()).startswith(f"{NODE} {FIRST} MI300X spx_nps1 #......... 5Gi/10Gi/")
     assert row.endswith("1 idle; 1Gi held outside pods")
     assert "#####===== 4Gi/8Gi" in top and "(outside any pod)" in top and "NAMESPACE" not in top
@@ -113,6 +115,11 @@ def test_partition_previews_refuses_evicts_and_follows(partition):
     assert "amvgpu.io/partition" not in cluster.annotations("node", NODE)
 
 
+def set_webhook_port(port):
+    kubectl("patch", "mutatingwebhookconfiguration", "amvgpu-webhook", "--type=json", "-p", json.dumps(
+        [{"op": "replace", "path": "/webhooks/0/clientConfig/service/port", "value": port}]))
+
+
 def test_the_doctor_finds_a_rival_a_stale_lock_a_mixed_release_and_a_dead_webhook():
     assert not findings() and "went to scheduler amvgpu" in amvgpu("doctor")
     assert not findings("--node", NODE, "--inspect", cluster.IMAGE).get("driver")
@@ -125,8 +132,7 @@ def test_the_doctor_finds_a_rival_a_stale_lock_a_mixed_release_and_a_dead_webhoo
     kubectl("annotate", "node", NODE, "hami.io/mutex.lock=2020-01-01T00:00:00Z,default,gone")
     label = ("label", "--overwrite", "-n", SYSTEM, "pod", plugin["name"])
     kubectl(*label, "app.kubernetes.io/version=9.9.9")
-    selector = ("patch", "-n", SYSTEM, "service", "amvgpu-webhook", "-p")
-    kubectl(*selector, json.dumps({"spec": {"selector": {"none": "none"}}}))
+    set_webhook_port(444)
     try:
         found = eventually(lambda: {"webhook", "rivals"} <= (it := findings()).keys() and it, "both")
         assert {name: item["result"] for name, item in found.items()} == {
@@ -135,7 +141,7 @@ def test_the_doctor_finds_a_rival_a_stale_lock_a_mixed_release_and_a_dead_webhoo
     finally:
         kubectl("delete", "daemonset", "rival")
         kubectl(*label, "app.kubernetes.io/version=" + plugin["labels"]["app.kubernetes.io/version"])
-        kubectl(*selector, json.dumps({"spec": {"selector": {"none": None}}}))
+        set_webhook_port(443)
     eventually(lambda: not findings(), "a sound cluster")
 
 

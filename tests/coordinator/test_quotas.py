@@ -1,11 +1,13 @@
 """Projects under the real API server, kube-scheduler and Job controller."""
 import pytest
+import yaml
 
 import api
 import replicas
 import scene
 from objects import CARD_MIB, cluster_queue, job, kueue, node, owner, pod, project, template
 from observing import eventually
+from paths import ROOT
 from proxy import answer
 from scene import await_event, await_stopping, bound, create, run, stop, stopping, waits
 
@@ -269,6 +271,20 @@ def install_kinds(*kinds):
     replicas.run("kubectl", "wait", "crd", "--all", "--for", "condition=Established")
 
 
+def test_the_example_of_a_training_job_starts_whole_and_in_its_zone(amvgpu, add_nodes):
+    install_kinds(("kubeflow.org/v1", "PyTorchJob"))
+    amvgpu.restart()
+    add_nodes(node("n1", 4), node("n2", 4, labels={"amvgpu.io/zone": "training"}))
+    create(*yaml.safe_load_all((ROOT / "examples/pytorchjob.yaml").read_text()))
+    train = api.get(scene.CREATED[-1])
+    eventually(lambda: scene.would_be_gated(pod("p", namespace="research")), "the project")
+    for role, replica in train["spec"]["pytorchReplicaSpecs"].items():
+        for number in range(replica["replicas"]):
+            member = pod(f"{role.lower()}{number}", namespace="research")
+            create(owned_by(train, {**member, **replica["template"]}))
+    assert {bound(f"research/{name}") for name in ("master0", "worker0", "worker1")} == {"n2"}
+
+
 def test_training_ray_and_job_set_owners_are_suspended_and_resumed(amvgpu, add_nodes):
     def make(api_version, kind, spec, parent=None):
         item = owner(api_version, kind, pod(kind.lower(), namespace="b"), spec)
@@ -325,6 +341,7 @@ def test_kueues_objects(amvgpu, add_nodes):
     amvgpu.stop()
     api.delete(replicas.WEBHOOK)
     amvgpu.restart(settings=settings)
+    replicas.run("kubectl", "apply", "--dry-run=server", "-f", ROOT / "examples/kueue.yaml")
     taint = {"key": "gpu", "value": "amd", "effect": "NoSchedule"}
     add_nodes(node("n1", 2, labels={"model": "big"}, taints=[taint]), node("n2", 2))
     queue = cluster_queue("q", {"amd.com/total-gpucores": 50, "cpu": 2}, flavors=("big",),

@@ -3,7 +3,6 @@ import os
 
 import pytest
 
-import api
 import replicas
 from simulated_node import SimulatedNode
 
@@ -13,8 +12,6 @@ def pytest_configure(config):
         pytest.exit(__doc__, returncode=2)
     if not hasattr(config, "workerinput"):
         replicas.install("dp.partitionEviction=true")
-        (api.folder() / "plugin-token").write_text(
-            replicas.run("kubectl", "create", "token", "amvgpu-plugin", "-n", replicas.SYSTEM))
 
 
 @pytest.fixture

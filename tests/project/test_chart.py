@@ -10,7 +10,7 @@ from paths import CHART, HELM
 def helm(*settings):
     options = [word for setting in settings for word in ("--set", setting)]
     return subprocess.run([HELM, "template", "amvgpu", CHART, "--kube-version", "v1.34.3-eks-1",
-                           *options], text=True, capture_output=True)
+                           "--no-hooks", *options], text=True, capture_output=True)
 
 
 def render(*settings):
@@ -34,7 +34,8 @@ def test_a_misspelt_or_malformed_value_is_refused_by_name(setting, named):
 @pytest.mark.parametrize("mode", ["hami", "exclusive"])
 def test_only_the_default_mode_has_a_coordinator(mode):
     assert set(render(f"mode={mode}", "coordinator.kueue.enabled=true")) == {
-        "DaemonSet", "ServiceAccount", "ClusterRole", "ClusterRoleBinding"}
+        "DaemonSet", "ServiceAccount", "ClusterRole", "ClusterRoleBinding", "NetworkPolicy",
+        "ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding"}
 
 
 @pytest.mark.parametrize("value", ["{card1,apu}", "card1\\,apu"])

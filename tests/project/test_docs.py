@@ -16,7 +16,7 @@ def missing_from(page, names):
     return sorted(name for name in names if f"`{name}" not in text)
 
 
-@pytest.mark.parametrize("command", ["plugin", "inspect", "coordinator"])
+@pytest.mark.parametrize("command", ["plugin", "inspect", "coordinator", "cleanup", "cleanup-node"])
 def test_every_flag_is_in_the_reference(command):
     flags = re.findall(r"^  (--[a-z-]+)", run("amvgpud", command, "--help").stdout, re.MULTILINE)
     assert missing_from("reference.md", flags) == []

@@ -12,7 +12,7 @@ ROWS = [
     ["coordinator", "partition", "health"],
     ["daemon", "cli"],
 ]
-APART = ["hook", "sim", "proto"]
+APART = ["hook", "sim", "probe", "proto"]
 EXCEPTIONS = {"daemon": ("proto/", "hook/libamvgpu/formats.h"), "health": ("proto/",)}
 
 # These folders decide, and do no I/O.

@@ -20,9 +20,10 @@ def folder():
     return Path(os.environ["CLUSTER_DIR"])
 
 
-def connect():
+def connect(as_admin=True):
     context = ssl.create_default_context(cafile=folder() / "pki/ca.crt")
-    context.load_cert_chain(folder() / "pki/admin.crt", folder() / "pki/admin.key")
+    if as_admin:
+        context.load_cert_chain(folder() / "pki/admin.crt", folder() / "pki/admin.key")
     return http.client.HTTPSConnection(ADDRESS, context=context, timeout=300)
 
 

@@ -3,13 +3,12 @@ import contextlib
 import http.client
 import json
 import os
-import re
 import signal
 import subprocess
 from pathlib import Path
 
 from observing import cu_set, eventually, results
-from paths import BUILD, CHART
+from paths import BUILD, CHART, VERSION
 
 NODE = "node1"
 SYSTEM = "amvgpu-system"
@@ -17,7 +16,7 @@ STATE = Path("/var/lib/amvgpu")
 REGISTRATION = "hami.io/node-amd-register"
 ALLOCATED = "hami.io/amd-devices-allocated"
 PROBE = BUILD / "tests/bin/probe"
-IMAGE = "localhost/amvgpu:" + re.search(r"appVersion: (.*)", (CHART / "Chart.yaml").read_text())[1]
+IMAGE = "localhost/amvgpu:" + VERSION
 UIDS = {}  # of this test's pods, by name
 
 
@@ -224,9 +223,17 @@ def configure(*settings):
     settings = ("dp.cgroupRoot=/sys/fs/dmem-cgroup", *settings)
     options = [word for setting in settings for word in ("--set", setting)]
     run("helm", "upgrade", "amvgpu", CHART, "-n", SYSTEM, "--reset-values", *options)
+    await_new_plugin()
+    await_webhook()
+
+
+def await_new_plugin():
     kubectl("rollout", "status", "-n", SYSTEM, "daemonset/amvgpu-plugin")
     eventually(lambda: len(plugin_pods()) == 1, "the old plugin to go")
     await_plugin()
+
+
+def await_webhook():
     check = json.dumps(pod("webhook-check", container()))
     eventually(lambda: not attempt("kubectl", "create", "--dry-run=server", "-f", "-",
                                    text=check).returncode, "the webhook")

@@ -27,7 +27,7 @@ def apply(*objects):
 
 def render(*settings):
     options = [word for setting in settings for word in ("--set", setting)]
-    text = run("helm", "template", "amvgpu", CHART, "-n", SYSTEM, "--include-crds",
+    text = run("helm", "template", "amvgpu", CHART, "-n", SYSTEM, "--no-hooks",
                "--kube-version", "1.34.3", *options)
     return [item for item in yaml.safe_load_all(text) if item]
 

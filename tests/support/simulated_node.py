@@ -30,8 +30,11 @@ class SimulatedNode:
         self.plugin = None
         (folder / "device-plugins").mkdir()
         api.post("/api/v1/nodes", {"metadata": {"name": self.name}})
+        (folder / "token").write_text(replicas.run(
+            "kubectl", "create", "token", "amvgpu-plugin", "-n", replicas.SYSTEM,
+            "--bound-object-kind=Node", f"--bound-object-name={self.name}"))
         self.kubeconfig = replicas.write_kubeconfig(
-            folder / "kubeconfig", f"https://{api.ADDRESS}", "plugin-token")
+            folder / "kubeconfig", f"https://{api.ADDRESS}", folder / "token")
         options = [word for gpu in gpus for word in ("--gpu", gpu)]
         self.shell = subprocess.Popen(["amvgpu-sim", "run", *options, *simulator, "--", "bash"],
                                       stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True,

@@ -52,6 +52,7 @@ dp:
     specDir: /var/run/cdi
   # Paths on the node.
   kubeletDir: /var/lib/kubelet
+  devicePluginDir: ""  # default: device-plugins in kubeletDir
   stateDir: /var/lib/amvgpu
   cgroupRoot: /sys/fs/cgroup
   resources:
@@ -115,6 +116,17 @@ monitor:
   # A ConfigMap for Grafana's sidecar.
   dashboard:
     enabled: false
+
+networkPolicy:
+  # Closes all ports but the webhook's and the metrics'.
+  enabled: true
+  # The peers that may read metrics, which name pods. Empty for all. `kubectl amvgpu` reads them
+  # through the API server.
+  metricsFrom: []
+
+# After `helm uninstall`, lift gates and remove our annotations, labels and unused files.
+cleanup:
+  enabled: true
 
 # debug, info, warning or error.
 logLevel: info

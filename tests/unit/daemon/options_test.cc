@@ -71,6 +71,24 @@ TEST_F(Options, TheOtherPluginsSpellingsWork) {
   EXPECT_TRUE(command->plugin.spread_whole_gpus);
 }
 
+TEST_F(Options, TheOtherPluginsOwnSettingsWorkOrSayWhatToUse) {
+  setenv("OPERATING_MODE", "partition", 1);
+  const StatusOr<Command> command =
+      ParseCommandLine({"plugin", "-logtostderr=true", "-stderrthreshold=INFO", "-v", "5", "-pulse",
+                        "7", "-device_memory_scaling=1", "-report_node_capacity=false", "-ctr_path",
+                        "/bin/ctr", "-metrics_bind_address=:9000"});
+  unsetenv("OPERATING_MODE");
+  ASSERT_EQ(Outcome(command), "ok");
+  EXPECT_EQ(command->plugin.health.pulse_seconds, 7);
+  EXPECT_EQ(command->plugin.probe_address, ":9000");
+  EXPECT_EQ(command->plugin.offer.sharing, Sharing::kOnlyUndividable);
+  EXPECT_THAT(Outcome(ParseCommandLine({"plugin", "-device_memory_scaling", "2"})),
+              HasSubstr("--reserved-memory"));
+  EXPECT_THAT(Outcome(ParseCommandLine({"plugin", "-report_node_capacity"})),
+              HasSubstr("kubectl amvgpu gpus"));
+  EXPECT_THAT(Outcome(ParseCommandLine({"-pulse=10"})), HasSubstr("plugin --mode=exclusive"));
+}
+
 TEST_F(Options, SwitchesTurnOnAndOffFromEverySource) {
   EXPECT_TRUE(ParseCommandLine({"plugin"})->plugin.use_dmem);
   EXPECT_FALSE(ParseCommandLine({"plugin", "-dmem_backend=false"})->plugin.use_dmem);

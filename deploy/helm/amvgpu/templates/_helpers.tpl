@@ -55,3 +55,14 @@ subjects:
 {{- $fields := dict "type" $text "status" $text "reason" $text "message" $text "lastTransitionTime" $text "observedGeneration" (dict "type" "integer") -}}
 {{- dict "type" "array" "items" (dict "type" "object" "properties" $fields) | toJson -}}
 {{- end -}}
+
+{{- define "amvgpu.confined" -}}
+{{- dict "allowPrivilegeEscalation" false "readOnlyRootFilesystem" true "capabilities" (dict "drop" (list "ALL")) | toJson -}}
+{{- end -}}
+
+{{/* RBAC rules with these verbs, for the owners that can be suspended. */}}
+{{- define "amvgpu.ownerRules" -}}
+{{- range $group, $resources := dict "batch" "jobs" "jobset.x-k8s.io" "jobsets" "kubeflow.org" "pytorchjobs, tfjobs, mpijobs" "trainer.kubeflow.org" "trainjobs" "ray.io" "rayjobs, rayclusters" }}
+- {apiGroups: [{{ $group }}], resources: [{{ $resources }}], verbs: [{{ $ }}]}
+{{- end }}
+{{- end -}}

@@ -27,11 +27,13 @@ spec:
     - name: before
       expression: "oldObject == null ? {} : oldObject.metadata.?annotations.orValue({})"
     # A pod that has opted out of the webhook may bring its own booking, which the node checks.
+    # The plugin adds a missing one to a pod that another plugin has served.
     - name: protected
       expression: >-
         ["amvgpu.io/hold"] +
         (oldObject == null && request.kind.kind == "Pod" ? [] : ["hami.io/amd-devices-allocated"] +
          (request.userInfo.username == {{ quote $plugin }} ? [] : ["hami.io/amd-devices-to-allocate", "hami.io/amd-cu-allocated"]))
+        .filter(key, request.userInfo.username != {{ quote $plugin }} || key in variables.before)
     - name: changed
       expression: variables.protected.filter(key, variables.after[?key] != variables.before[?key])
   validations:

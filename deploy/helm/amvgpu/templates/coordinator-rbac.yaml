@@ -35,9 +35,7 @@ rules:
   - {apiGroups: [apps], resources: [deployments, statefulsets], verbs: [list, watch]}
   {{- end }}
   # Read jobs' sizes, and pre-empt them by suspending them.
-  {{- range $group, $resources := dict "batch" "jobs" "jobset.x-k8s.io" "jobsets" "kubeflow.org" "pytorchjobs, tfjobs, mpijobs" "trainer.kubeflow.org" "trainjobs" "ray.io" "rayjobs, rayclusters" }}
-  - {apiGroups: [{{ $group }}], resources: [{{ $resources }}], verbs: [get, list, watch, patch]}
-  {{- end }}
+  {{- include "amvgpu.ownerRules" "get, list, watch, patch" | indent 2 }}
   # Publish the webhook's certificate, and the namespaces that a quota governs.
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations]

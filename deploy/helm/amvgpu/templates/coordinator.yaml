@@ -4,7 +4,6 @@
 {{- $values := .Values.coordinator -}}
 {{- $scheduler := .Values.coordinator.kubeScheduler -}}
 {{- $clusterVersion := regexFind "^v[0-9]+\\.[0-9]+\\.[0-9]+" .Capabilities.KubeVersion.Version -}}
-{{- $confined := dict "allowPrivilegeEscalation" false "readOnlyRootFilesystem" true "capabilities" (dict "drop" (list "ALL")) -}}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -77,7 +76,7 @@ spec:
             - {name: probes, containerPort: 9395}
           {{- include "amvgpu.probes" . | nindent 10 }}
           resources: {{ toJson .Values.coordinator.resources }}
-          securityContext: {{ toJson $confined }}
+          securityContext: {{ include "amvgpu.confined" . }}
           # The API server sends it pods until the Service's endpoints have caught up.
           lifecycle:
             preStop: {sleep: {seconds: 3}}
@@ -95,7 +94,7 @@ spec:
             periodSeconds: 2
             timeoutSeconds: 5
           resources: {{ toJson $scheduler.resources }}
-          securityContext: {{ toJson $confined }}
+          securityContext: {{ include "amvgpu.confined" . }}
           volumeMounts:
             - {name: scheduler-config, mountPath: /etc/scheduler, readOnly: true}
       volumes:

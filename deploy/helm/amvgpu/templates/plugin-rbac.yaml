@@ -8,6 +8,7 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   name: {{ include "amvgpu.name" $plugin }}
+# The admission policy of the same name keeps its patches to its own node.
 rules:
   # Publish the node's GPUs, and release HAMi's lock.
   - {apiGroups: [""], resources: [nodes], verbs: [list, watch, patch]}
@@ -21,6 +22,7 @@ rules:
   # Empty a card that must change its mode.
   - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
   {{- end }}
+  # Tell of faults and refusals.
   - {apiGroups: [""], resources: [events], verbs: [create]}
 ---
 {{ include "amvgpu.binding" (append $plugin (include "amvgpu.name" $plugin)) }}

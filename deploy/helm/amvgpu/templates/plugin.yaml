@@ -68,6 +68,11 @@ spec:
             - {name: probes, containerPort: 9394}
           {{- include "amvgpu.probes" . | nindent 10 }}
           resources: {{ toJson $dp.resources }}
+          {{- if eq .Values.mode "coordinator" }}
+          # The coordinator now binds nothing here, and the pods that it has bound still arrive.
+          lifecycle:
+            preStop: {sleep: {seconds: 2}}
+          {{- end }}
           securityContext:
             privileged: true  # KFD hides a GPU from a process that may not open its render node
             readOnlyRootFilesystem: true
@@ -89,7 +94,7 @@ spec:
       volumes:
         {{- range list "device-plugins" "pod-resources" "plugins_registry" }}
         - name: {{ replace "_" "-" . }}
-          hostPath: {path: {{ printf "%s/%s" $dp.kubeletDir . | quote }}, type: Directory}
+          hostPath: {path: {{ and (eq . "device-plugins") $dp.devicePluginDir | default (printf "%s/%s" $dp.kubeletDir .) | quote }}, type: Directory}
         {{- end }}
         - name: state
           hostPath: {path: {{ quote $dp.stateDir }}, type: DirectoryOrCreate}

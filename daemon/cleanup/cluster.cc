@@ -1,0 +1,167 @@
+#include <thread>
+
+#include "base/collections.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "coordinator/suspension.h"
+#include "daemon/cleanup/cleanup.h"
+#include "kube/client.h"
+#include "kube/paths.h"
+#include "model/cluster_objects.h"
+#include "model/names.h"
+
+namespace amvgpu {
+namespace {
+
+using std::chrono::seconds;
+
+Status Retry(Duration patience, const std::function<Status()>& attempt) {
+  const Deadline deadline = After(patience);
+  Status status = attempt();
+  for (; !status.ok() && Clock::now() < deadline; status = attempt())
+    std::this_thread::sleep_for(Duration(500));
+  return status;
+}
+
+// One object's failure spares the others. A kind or an object that is gone needs nothing.
+Status ForEach(kube::Client& client, const std::string& path,
+               const std::function<Status(const json::value&)>& act) {
+  Status outcome;
+  const auto note = [&](const Status& status) {
+    if (status.code() != StatusCode::kNotFound) outcome.Update(status);
+  };
+  note(client
+           .List(
+               path, [&](const json::value& object) { note(act(object)); },
+               After(std::chrono::minutes(3)))
+           .status());
+  return outcome;
+}
+
+std::string PodsOf(const CleanupOptions& options, const char* components) {
+  return kube::CollectionPath("Pod", options.own_namespace) + "?labelSelector=" +
+         kube::Escape(
+             fmt::format("app.kubernetes.io/instance={},app.kubernetes.io/component in ({})",
+                         options.release, components));
+}
+
+json::object Removing(const Tags& present, const std::vector<std::string>& keys) {
+  json::object removals;
+  for (const std::string& key : keys) {
+    if (present.contains(key)) removals[key] = nullptr;
+  }
+  return removals;
+}
+
+Status CleanPod(kube::Client& client, const json::value& object) {
+  const ClusterPod pod = ReadClusterPod(object);
+  const json::object annotations =
+      Removing(pod.annotations, {names::kHold, names::kWokenAt, names::kEnforcedBy});
+  const auto deleting = [](const char* list, const char* key, const char* value) {
+    return json::object{{list, json::array({json::object{{"$patch", "delete"}, {key, value}}})}};
+  };
+  json::object patch = {{"metadata", json::object{{"uid", pod.uid}, {"annotations", annotations}}}};
+  if (pod.gated) patch["spec"] = deleting("schedulingGates", "name", names::kGate);
+  if (pod.gated || !annotations.empty())
+    RETURN_IF_ERROR(client.StrategicPatch(kube::PodPath(pod.name), patch, kube::Soon()).status());
+  if (pod.condition.reason.empty()) return OkStatus();
+  return client
+      .StrategicPatch(kube::PodPath(pod.name) + "/status",
+                      json::object{{"status", deleting("conditions", "type", names::kAdmitted)}},
+                      kube::Soon())
+      .status();
+}
+
+Status ResumeOwners(kube::Client& client) {
+  Status outcome;
+  for (const OwnerKind& kind : kOwnerKinds) {
+    if (!kind.can_be_suspended()) continue;
+    outcome.Update(ForEach(client, kube::CollectionPath(kind.kind), [&](const json::value& object) {
+      const ObjectKey key{kind.kind, AsString(At(object, {"metadata", "namespace"})),
+                          AsString(At(object, {"metadata", "name"}))};
+      return ReadOwner(kind.kind, object).suspended_by_us ? Resume(client, key) : OkStatus();
+    }));
+  }
+  return outcome;
+}
+
+// What an operator has declared on the node stays.
+Status CleanNodeObject(kube::Client& client, const CleanupOptions& options, const ClusterNode& node,
+                       json::value node_pod) {
+  if (!node.annotations.contains(names::kNodeStatus)) return OkStatus();
+  if (node_pod.is_object() && node.state <= NodeState::kUnschedulable) {
+    node_pod.at("spec").as_object()["nodeName"] = node.name;
+    RETURN_IF_ERROR(
+        client.Create(kube::CollectionPath("Pod", options.own_namespace), node_pod, kube::Soon()));
+  }
+  std::vector<std::string> labels = SplitList(TagValue(node.annotations, names::kOwnLabels));
+  std::erase_if(
+      labels, [](const std::string& key) { return key.find("amd.com/gpu.") == std::string::npos; });
+  const json::object metadata = {
+      {"labels", Removing(node.labels, labels)},
+      {"annotations", Removing(node.annotations, {names::kRegistration, names::kNodeStatus,
+                                                  names::kOwnLabels, names::kClearFault})}};
+  return client
+      .MergePatch(kube::NodePath(node.name), json::object{{"metadata", metadata}}, kube::Soon())
+      .status();
+}
+
+// Files that are left on a node cost nothing but space, so they do not fail the removal.
+void AwaitNodePods(kube::Client& client, const CleanupOptions& options) {
+  const std::string path = PodsOf(options, "cleanup-node");
+  const auto have_ended = [&] {
+    return ForEach(client, path, [](const json::value& object) {
+      return ReadPod(object).finished() ? OkStatus() : Unavailable("not yet");
+    });
+  };
+  Retry(seconds(90), have_ended).IgnoreError();
+  ForEach(client, path, [&](const json::value& object) {
+    const Pod pod = ReadPod(object);
+    if (pod.phase != "Succeeded")
+      log::Warning("node {} may keep files in its state folder", pod.node);
+    return client.Delete(kube::PodPath(pod.name), json::object(), kube::Soon());
+  }).IgnoreError();
+}
+
+}  // namespace
+
+Status CleanCluster(const CleanupOptions& options) {
+  const json::value node_pod = ParseJson(options.node_pod).value_or(json::value());
+  if (!options.node_pod.empty() && !At(node_pod, {"spec"}).is_object())
+    return Invalid("--node-pod must be a pod, as JSON");
+  ASSIGN_OR_RETURN(kube::Connection connection, kube::LoadConnection(options.kubeconfig));
+  kube::Client client(std::move(connection));
+
+  // One on a lost node never ends, but it has been deleted, and has lost its rights.
+  const auto have_gone = [&](bool if_deleted) {
+    return ForEach(client, PodsOf(options, "plugin,coordinator"), [&](const json::value& object) {
+      const Pod pod = ReadPod(object);
+      return if_deleted && pod.deleting
+                 ? OkStatus()
+                 : Invalid("{} still runs; delete amvgpu's workloads first", pod.name.Text());
+    });
+  };
+  if (!Retry(seconds(45), [&] { return have_gone(false); }).ok()) RETURN_IF_ERROR(have_gone(true));
+
+  // The API server heeds our deleted admission policies for some seconds more.
+  RETURN_IF_ERROR(Retry(seconds(30), [&] {
+    Status outcome = ForEach(client, kube::CollectionPath("Pod"),
+                             [&](const json::value& pod) { return CleanPod(client, pod); });
+    outcome.Update(ResumeOwners(client));
+    outcome.Update(ForEach(client, kube::CollectionPath("Node"), [&](const json::value& node) {
+      return CleanNodeObject(client, options, ReadClusterNode(node), node_pod);
+    }));
+    return outcome;
+  }));
+  if (!options.lease_name.empty())
+    client
+        .Delete(fmt::format("/apis/coordination.k8s.io/v1/namespaces/{}/leases/{}",
+                            kube::Escape(options.own_namespace), kube::Escape(options.lease_name)),
+                json::object(), kube::Soon())
+        .IgnoreError();
+  AwaitNodePods(client, options);
+  log::Info("amvgpu is removed");
+  return OkStatus();
+}
+
+}  // namespace amvgpu

@@ -1,0 +1,45 @@
+#include "base/files.h"
+#include "base/log.h"
+#include "daemon/cleanup/cleanup.h"
+#include "daemon/inventory/cdi.h"
+#include "daemon/limits/cgroups.h"
+#include "daemon/state/grant_store.h"
+
+namespace amvgpu {
+namespace {
+
+// Returns how many pods still run.
+StatusOr<size_t> RemoveEndedPods(const PluginOptions& options) {
+  const PodCgroups cgroups = FindPodCgroups(options.cgroup_root);
+  if (cgroups.empty())
+    return Invalid("no pod has a cgroup under --cgroup-root {}, so none can be told to have ended",
+                   options.cgroup_root);
+  ASSIGN_OR_RETURN(const std::unique_ptr<GrantStore> store,
+                   GrantStore::Open(options.state_dir, /*hook=*/""));
+  ASSIGN_OR_RETURN(GrantStore::Access access, store->Lock(After(std::chrono::seconds(10))));
+  for (const std::string& uid : ListFolder(store->layout().Pods())) {
+    if (!cgroups.contains(uid) || !HasProcesses(cgroups.at(uid)))
+      RETURN_IF_ERROR(access.Remove(uid));
+  }
+  access.RemoveUnusedHooks();
+  return ListFolder(store->layout().Pods()).size();
+}
+
+}  // namespace
+
+Status CleanNode(const PluginOptions& options) {
+  const StateLayout layout{options.state_dir};
+  ASSIGN_OR_RETURN(const size_t running,
+                   Exists(layout.Version()) ? RemoveEndedPods(options) : size_t{0});
+  // By name, in case the folder is shared with something else.
+  std::vector<std::string> unused = {layout.Health(), layout.Partitions(), layout.PartitionLock()};
+  if (running == 0 && Exists(layout.Version()))
+    unused.insert(unused.end(), {layout.Pods(), layout.Hooks(), layout.PreloadList(), layout.Lock(),
+                                 layout.Version()});
+  if (!options.cdi_spec_dir.empty()) unused.push_back(options.cdi_spec_dir + "/" + kCdiSpecFile);
+  for (const std::string& path : unused) RETURN_IF_ERROR(RemoveTree(path));
+  log::Info("cleaned {}; the files of {} running pods stay", options.state_dir, running);
+  return OkStatus();
+}
+
+}  // namespace amvgpu

@@ -1,0 +1,682 @@
+# Made by scripts/manifests from the chart. docs/install.md says how to use it.
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: amvgpu-plugin
+  namespace: amvgpu-system
+  labels:
+    app.kubernetes.io/name: amvgpu
+    app.kubernetes.io/instance: amvgpu
+    app.kubernetes.io/component: plugin
+spec:
+  podSelector:
+    matchLabels:
+      app.kubernetes.io/name: amvgpu
+      app.kubernetes.io/instance: amvgpu
+      app.kubernetes.io/component: plugin
+  policyTypes: [Ingress]
+  ingress:
+    - ports: [{port: probes}]
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: amvgpu-coordinator
+  namespace: amvgpu-system
+  labels:
+    app.kubernetes.io/name: amvgpu
+    app.kubernetes.io/instance: amvgpu
+    app.kubernetes.io/component: coordinator
+spec:
+  podSelector:
+    matchLabels:
+      app.kubernetes.io/name: amvgpu
+      app.kubernetes.io/instance: amvgpu
+      app.kubernetes.io/component: coordinator
+  policyTypes: [Ingress]
+  ingress:
+    - ports: [{port: probes}]
+    - ports: [{port: webhook}]
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: amvgpu-coordinator
+  namespace: amvgpu-system
+  labels:
+    app.kubernetes.io/name: amvgpu
+    app.kubernetes.io/instance: amvgpu
+    app.kubernetes.io/component: coordinator
+spec:
+  maxUnavailable: 1
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: amvgpu
+      app.kubernetes.io/instance: amvgpu
+      app.kubernetes.io/component: coordinator
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: amvgpu-coordinator
+  namespace: amvgpu-system
+  labels:
+    app.kubernetes.io/name: amvgpu
+    app.kubernetes.io/instance: amvgpu
+    app.kubernetes.io/component: coordinator
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: amvgpu-plugin
+  namespace: amvgpu-system
+  labels:
+    app.kubernetes.io/name: amvgpu
+    app.kubernetes.io/instance: amvgpu
+    app.kubernetes.io/component: plugin
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: amvgpu-scheduler
+  namespace: amvgpu-system
+  labels:
+    app.kubernetes.io/name: amvgpu
+    app.kubernetes.io/instance: amvgpu
+    app.kubernetes.io/component: scheduler
+data:
+  config.yaml: |
+    apiVersion: kubescheduler.config.k8s.io/v1
+    kind: KubeSchedulerConfiguration
+    leaderElection:
+      leaderElect: true
+      resourceNamespace: "amvgpu-system"
+      resourceName: amvgpu-coordinator
+    clientConnection: {qps: 500, burst: 1000}
+    # A sample is drawn before the extender is asked, and may miss the only free card.
+    percentageOfNodesToScore: 100
+    profiles:
+      - schedulerName: "amvgpu"
+        plugins:
+          # These would spread pods over nodes against the node policy.
+          score:
+            disabled: [{name: NodeResourcesFit}, {name: NodeResourcesBalancedAllocation}]
+        pluginConfig:
+          - {name: PodTopologySpread, args: {defaultingType: List}}
+    extenders:
+      - urlPrefix: http://127.0.0.1:9396
+        filterVerb: filter
+        prioritizeVerb: prioritize
+        preemptVerb: preempt
+        bindVerb: bind
+        weight: 1  # low, so that a pod's preferred affinities win
+        nodeCacheCapable: true
+        httpTimeout: 30s
+        managedResources:
+          # The extender checks the node's allocatable itself. A slice that kube-scheduler had
+          # rejected for it would not be tried again when it rises.
+          - {name: amd.com/gpu, ignoredByScheduler: true}
+          - {name: amd.com/gpumem, ignoredByScheduler: true}
+          - {name: amd.com/gpumem-percentage, ignoredByScheduler: true}
+          - {name: amd.com/gpucores, ignoredByScheduler: true}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: projects.amvgpu.io
+  annotations:
+    helm.sh/resource-policy: keep
+spec:
+  group: amvgpu.io
+  scope: Cluster
+  names: {kind: Project, plural: projects, singular: project}
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      subresources: {status: {}}
+      additionalPrinterColumns:
+        - {name: GPUs, type: string, jsonPath: .status.ensured.gpus}
+        - {name: Used, type: string, jsonPath: .status.used.gpus}
+        - {name: Borrowed, type: string, jsonPath: .status.borrowed.gpus}
+        - {name: Running, type: integer, jsonPath: .status.running}
+        - {name: Waiting, type: integer, jsonPath: .status.waiting}
+        - {name: Status, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].reason'}
+        - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
+        - {name: Zones, type: string, jsonPath: .spec.zones, priority: 1}
+        - {name: Description, type: string, jsonPath: .spec.description, priority: 1}
+      schema:
+        openAPIV3Schema:
+          description: An ensured share of the cluster for the namespace of the same name.
+          type: object
+          properties:
+            metadata:
+              type: object
+              properties:
+                name: {type: string, maxLength: 63, pattern: '^[a-z0-9]([-a-z0-9]*[a-z0-9])?$'}
+            spec:
+              type: object
+              properties:
+                description: {type: string, maxLength: 1024}
+                quota:
+                  description: What is ensured. The project borrows more while it is idle.
+                  type: object
+                  properties:
+                    gpus: {"description":"Physical cards, such as 2 or \"2.5\".","minimum":0,"pattern":"^\\+?([0-9]+(\\.[0-9]*)?|\\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$","x-kubernetes-int-or-string":true}
+                    cpu: {"description":"Cores.","minimum":0,"pattern":"^\\+?([0-9]+(\\.[0-9]*)?|\\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$","x-kubernetes-int-or-string":true}
+                    memory: {"description":"Such as 800Gi.","minimum":0,"pattern":"^\\+?([0-9]+(\\.[0-9]*)?|\\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$","x-kubernetes-int-or-string":true}
+                    ephemeral-storage: {"description":"Such as 150G.","minimum":0,"pattern":"^\\+?([0-9]+(\\.[0-9]*)?|\\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$","x-kubernetes-int-or-string":true}
+                models:
+                  description: How much of quota.gpus is ensured on each model, by a part of its name such as MI300X.
+                  type: object
+                  maxProperties: 16
+                  additionalProperties: {"description":"Physical cards.","minimum":0,"pattern":"^\\+?([0-9]+(\\.[0-9]*)?|\\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$","x-kubernetes-int-or-string":true}
+                zones:
+                  description: Its GPU pods run only on nodes whose zone label has one of these values.
+                  type: array
+                  maxItems: 64
+                  x-kubernetes-list-type: set
+                  items: {type: string, minLength: 1, maxLength: 63}
+                nodes:
+                  description: Nodes whose GPUs serve this project only.
+                  type: array
+                  maxItems: 1024
+                  x-kubernetes-list-type: set
+                  items: {type: string, minLength: 1, maxLength: 253}
+            status:
+              type: object
+              properties:
+                ensured: {type: object, additionalProperties: {type: string}}
+                used: {type: object, additionalProperties: {type: string}}
+                borrowed: {type: object, additionalProperties: {type: string}}
+                models:
+                  description: Its ensured and used GPUs by model, once any Project names a model.
+                  type: object
+                  additionalProperties: {type: object, additionalProperties: {type: string}}
+                running: {type: integer, description: "Workloads: pods, jobs and pod groups."}
+                waiting: {type: integer}
+                conditions: {"items":{"properties":{"lastTransitionTime":{"type":"string"},"message":{"type":"string"},"observedGeneration":{"type":"integer"},"reason":{"type":"string"},"status":{"type":"string"},"type":{"type":"string"}},"type":"object"},"type":"array"}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: amvgpu-coordinator
+rules:
+  # Read cards, bookings and quotas.
+  - {apiGroups: [""], resources: [nodes, resourcequotas], verbs: [list, watch]}
+  - {apiGroups: [""], resources: [pods], verbs: [get, list, watch]}
+  # Bind a pod, with its booking.
+  - {apiGroups: [""], resources: [pods/binding], verbs: [create]}
+  # Record a hold, lift the gate, and say why a pod waits.
+  - {apiGroups: [""], resources: [pods, pods/status], verbs: [patch]}
+  - {apiGroups: [""], resources: [events], verbs: [create]}
+  # Pre-empt: by eviction, or by deletion where a disruption budget refuses.
+  - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
+  - {apiGroups: [""], resources: [pods], verbs: [delete]}
+  # Read quotas, and show their use. A LocalQueue also tells where a real Kueue keeps the quota.
+  - {apiGroups: [""], resources: [namespaces], verbs: [list, watch]}
+  - {apiGroups: [amvgpu.io], resources: [projects], verbs: [list, watch]}
+  - {apiGroups: [amvgpu.io], resources: [projects/status], verbs: [patch]}
+  - {apiGroups: [kueue.x-k8s.io], resources: [localqueues], verbs: [list, watch]}
+  # Read jobs' sizes, and pre-empt them by suspending them.  
+  - {apiGroups: [batch], resources: [jobs], verbs: [get, list, watch, patch]}
+  - {apiGroups: [jobset.x-k8s.io], resources: [jobsets], verbs: [get, list, watch, patch]}
+  - {apiGroups: [kubeflow.org], resources: [pytorchjobs, tfjobs, mpijobs], verbs: [get, list, watch, patch]}
+  - {apiGroups: [ray.io], resources: [rayjobs, rayclusters], verbs: [get, list, watch, patch]}
+  - {apiGroups: [trainer.kubeflow.org], resources: [trainjobs], verbs: [get, list, watch, patch]}
+  # Publish the webhook's certificate, and the namespaces that a quota governs.
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations]
+    resourceNames: [amvgpu-webhook]
+    verbs: [list, watch, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: amvgpu-plugin
+# The admission policy of the same name keeps its patches to its own node.
+rules:
+  # Publish the node's GPUs, and release HAMi's lock.
+  - {apiGroups: [""], resources: [nodes], verbs: [list, watch, patch]}
+  # Read bookings.
+  - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
+  # Report what each pod got.
+  - {apiGroups: [""], resources: [pods], verbs: [patch]}
+  # Tell of faults and refusals.
+  - {apiGroups: [""], resources: [events], verbs: [create]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: amvgpu-coordinator
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "amvgpu-coordinator" }
+subjects:
+  - {kind: ServiceAccount, name: amvgpu-coordinator, namespace: amvgpu-system }
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: amvgpu-coordinator:system:kube-scheduler
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "system:kube-scheduler" }
+subjects:
+  - {kind: ServiceAccount, name: amvgpu-coordinator, namespace: amvgpu-system }
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: amvgpu-coordinator:system:volume-scheduler
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "system:volume-scheduler" }
+subjects:
+  - {kind: ServiceAccount, name: amvgpu-coordinator, namespace: amvgpu-system }
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: amvgpu-plugin
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "amvgpu-plugin" }
+subjects:
+  - {kind: ServiceAccount, name: amvgpu-plugin, namespace: amvgpu-system }
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: amvgpu-coordinator
+  namespace: amvgpu-system
+  labels:
+    app.kubernetes.io/name: amvgpu
+    app.kubernetes.io/instance: amvgpu
+    app.kubernetes.io/component: coordinator
+rules:
+  # kube-scheduler holds the Lease, and the coordinator follows it.
+  - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [amvgpu-coordinator], verbs: [get, list, watch, update]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: amvgpu-coordinator
+  namespace: amvgpu-system
+  labels:
+    app.kubernetes.io/name: amvgpu
+    app.kubernetes.io/instance: amvgpu
+    app.kubernetes.io/component: coordinator
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: amvgpu-coordinator }
+subjects:
+  - {kind: ServiceAccount, name: amvgpu-coordinator, namespace: amvgpu-system }
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: amvgpu-webhook
+  namespace: amvgpu-system
+  labels:
+    app.kubernetes.io/name: amvgpu
+    app.kubernetes.io/instance: amvgpu
+    app.kubernetes.io/component: webhook
+spec:
+  selector:
+    app.kubernetes.io/name: amvgpu
+    app.kubernetes.io/instance: amvgpu
+    app.kubernetes.io/component: coordinator
+  ports:
+    - {name: webhook, port: 443, targetPort: 9443}
+---
+apiVersion: apps/v1
+kind: DaemonSet
+metadata:
+  name: amvgpu-plugin
+  namespace: amvgpu-system
+  labels:
+    app.kubernetes.io/name: amvgpu
+    app.kubernetes.io/instance: amvgpu
+    app.kubernetes.io/component: plugin
+spec:
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: amvgpu
+      app.kubernetes.io/instance: amvgpu
+      app.kubernetes.io/component: plugin
+  updateStrategy:
+    rollingUpdate:
+      maxSurge: 1
+      maxUnavailable: 0
+    type: RollingUpdate
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: amvgpu
+        app.kubernetes.io/instance: amvgpu
+        app.kubernetes.io/component: plugin
+        app.kubernetes.io/version: "0.2.0"
+    spec:
+      serviceAccountName: amvgpu-plugin
+      priorityClassName: system-node-critical
+      hostPID: true  # KFD counts memory by the node's process ids
+      enableServiceLinks: false
+      imagePullSecrets: []
+      tolerations: [{"key":"amd.com/gpu","operator":"Exists"},{"key":"CriticalAddonsOnly","operator":"Exists"}]
+      containers:
+        - name: plugin
+          image: "localhost/amvgpu:0.2.0"
+          imagePullPolicy: IfNotPresent
+          args:
+            - plugin
+            - --log-level=info
+            - --allocator-policy=besteffort
+            - --pulse=10
+            - --dmem-backend=true
+            - --dmem-headroom=256
+            - --musl-fail-closed=false
+            - --hip-log-level=0
+            - "--state-dir=/var/lib/amvgpu"
+            - --cgroup-root=/host/cgroup
+            - --ecc-threshold=0
+            - --reset-events=true
+            - --exporter-socket=/host/exporter/amdgpu_device_metrics_exporter_grpc.socket
+            - "--compute-partition="
+            - --partition-eviction=false
+            - --node-labels=true
+          env:
+            - name: NODE_NAME
+              valueFrom: {fieldRef: {fieldPath: spec.nodeName}}
+            # Not flags, so that `kubectl exec ... amvgpud inspect` has them too.
+            - {name: AMVGPU_MODE, value: "coordinator" }
+            - {name: AMVGPU_SPLIT_COUNT, value: "0" }
+            - {name: AMVGPU_EXCLUDE_GPUS, value: "" }
+            - {name: AMVGPU_RESERVED_MEMORY, value: "0" }
+            - {name: AMVGPU_OPERATING_MODE, value: "" }
+            - {name: AMVGPU_RESOURCE_NAMING_STRATEGY, value: single }
+            - {name: AMVGPU_DEV_ROOT, value: /host/dev}
+          ports:
+            - {name: probes, containerPort: 9394}
+          readinessProbe:
+            httpGet: {path: /readyz, port: probes}
+            periodSeconds: 2
+            timeoutSeconds: 5
+          livenessProbe:
+            httpGet: {path: /healthz, port: probes}
+            initialDelaySeconds: 30
+            timeoutSeconds: 5
+          resources: {"requests":{"cpu":"20m","memory":"64Mi"}}
+          # The coordinator now binds nothing here, and the pods that it has bound still arrive.
+          lifecycle:
+            preStop: {sleep: {seconds: 2}}
+          securityContext:
+            privileged: true  # KFD hides a GPU from a process that may not open its render node
+            readOnlyRootFilesystem: true
+          volumeMounts:
+            - {name: device-plugins, mountPath: /var/lib/kubelet/device-plugins}
+            - {name: pod-resources, mountPath: /var/lib/kubelet/pod-resources, readOnly: true}
+            - {name: plugins-registry, mountPath: /var/lib/kubelet/plugins_registry, readOnly: true}
+            - {name: state, mountPath: "/var/lib/amvgpu" }
+            # A container's own /dev never shows a driver that loads later.
+            - {name: dev, mountPath: /host/dev, readOnly: true}
+            - {name: cgroup, mountPath: /host/cgroup}
+            - {name: sys, mountPath: /sys}  # writable, for partition switches
+            - {name: exporter, mountPath: /host/exporter, readOnly: true}
+      volumes:
+        - name: device-plugins
+          hostPath: {path: "/var/lib/kubelet/device-plugins", type: Directory}
+        - name: pod-resources
+          hostPath: {path: "/var/lib/kubelet/pod-resources", type: Directory}
+        - name: plugins-registry
+          hostPath: {path: "/var/lib/kubelet/plugins_registry", type: Directory}
+        - name: state
+          hostPath: {path: "/var/lib/amvgpu", type: DirectoryOrCreate}
+        - name: dev
+          hostPath: {path: /dev}
+        - name: sys
+          hostPath: {path: /sys}
+        - name: exporter
+          hostPath: {path: "/var/lib/amd-metrics-exporter", type: DirectoryOrCreate}
+        - name: cgroup
+          hostPath: {path: "/sys/fs/cgroup", type: Directory}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: amvgpu-coordinator
+  namespace: amvgpu-system
+  labels:
+    app.kubernetes.io/name: amvgpu
+    app.kubernetes.io/instance: amvgpu
+    app.kubernetes.io/component: coordinator
+  annotations:
+    amvgpu.io/elects: "true"
+spec:
+  replicas: 2
+  strategy:
+    type: RollingUpdate
+    rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: amvgpu
+      app.kubernetes.io/instance: amvgpu
+      app.kubernetes.io/component: coordinator
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: amvgpu
+        app.kubernetes.io/instance: amvgpu
+        app.kubernetes.io/component: coordinator
+        app.kubernetes.io/version: "0.2.0"
+      annotations:
+        amvgpu.io/scheduler-config: "e79ae8fcb74c09d2c3ea1f452dd77e3a8ab89b158a2bdf8337ec59216a955236"
+    spec:
+      serviceAccountName: amvgpu-coordinator
+      priorityClassName: system-cluster-critical
+      enableServiceLinks: false
+      imagePullSecrets: []
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 65532
+        seccompProfile: {type: RuntimeDefault}
+      affinity:
+        podAntiAffinity:
+          preferredDuringSchedulingIgnoredDuringExecution:
+            - weight: 100
+              podAffinityTerm:
+                topologyKey: kubernetes.io/hostname
+                labelSelector:
+                  matchLabels:
+                    app.kubernetes.io/name: amvgpu
+                    app.kubernetes.io/instance: amvgpu
+                    app.kubernetes.io/component: coordinator
+      containers:
+        - name: coordinator
+          image: "localhost/amvgpu:0.2.0"
+          imagePullPolicy: IfNotPresent
+          args:
+            - coordinator
+            - --log-level=info
+            - --scheduler-name=amvgpu
+            - --own-namespace=amvgpu-system
+            - --lease-name=amvgpu-coordinator
+            - --webhook-config=amvgpu-webhook
+            - "--compute-sharing=false"
+            - "--default-cores=0"
+            - "--default-gpu=1"
+            - "--default-mem=0"
+            - "--gpu-scheduler-policy=spread"
+            - "--group-timeout=1800"
+            - "--hold-seconds=30"
+            - "--longest-grace=600"
+            - "--node-scheduler-policy=binpack"
+            - "--zone-label=amvgpu.io/zone"
+            - --resource-naming-strategy=single
+            - --kueue=false
+          ports:
+            - {name: webhook, containerPort: 9443}
+            - {name: probes, containerPort: 9395}
+          readinessProbe:
+            httpGet: {path: /readyz, port: probes}
+            periodSeconds: 2
+            timeoutSeconds: 5
+          livenessProbe:
+            httpGet: {path: /healthz, port: probes}
+            initialDelaySeconds: 30
+            timeoutSeconds: 5
+          resources: {"requests":{"cpu":"50m","memory":"64Mi"}}
+          securityContext: {"allowPrivilegeEscalation":false,"capabilities":{"drop":["ALL"]},"readOnlyRootFilesystem":true}
+          # The API server sends it pods until the Service's endpoints have caught up.
+          lifecycle:
+            preStop: {sleep: {seconds: 3}}
+        - name: kube-scheduler
+          image: "registry.k8s.io/kube-scheduler:v1.34.3"
+          command: [kube-scheduler, --config=/etc/scheduler/config.yaml, --secure-port=0]
+          # Beside a failed coordinator it must give up the Lease, so that the other replica can lead.
+          # It takes the Lease again until kubelet delays its restart, which needs quick failures.
+          livenessProbe:
+            httpGet: {path: /healthz, port: 9395}
+            periodSeconds: 2
+            timeoutSeconds: 5
+          resources: {"requests":{"cpu":"100m","memory":"128Mi"}}
+          securityContext: {"allowPrivilegeEscalation":false,"capabilities":{"drop":["ALL"]},"readOnlyRootFilesystem":true}
+          volumeMounts:
+            - {name: scheduler-config, mountPath: /etc/scheduler, readOnly: true}
+      volumes:
+        - name: scheduler-config
+          configMap: {name: amvgpu-scheduler }
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  name: amvgpu-webhook
+webhooks:
+  - name: pods.amvgpu.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    reinvocationPolicy: IfNeeded
+    clientConfig:
+      # The coordinator, or cert-manager, adds the caBundle.
+      service:
+        name: amvgpu-webhook
+        namespace: amvgpu-system
+        path: /webhook
+    rules:
+      - {operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [pods]}
+    namespaceSelector:
+      matchExpressions:
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, "amvgpu-system"]}
+        - {key: hami.io/webhook, operator: NotIn, values: [ignore]}
+    objectSelector:
+      matchExpressions:
+        - {key: hami.io/webhook, operator: NotIn, values: [ignore]}
+    # It fails closed, so it must never see a pod that wants no GPU.
+    matchConditions:
+      - name: asks-for-an-amd-gpu
+        expression: >-
+          (object.spec.containers + (has(object.spec.initContainers) ? object.spec.initContainers : []))
+          .exists(c, has(c.resources) && has(c.resources.limits) &&
+          c.resources.limits.exists(name, name.startsWith("amd.com/gpu") && string(c.resources.limits[name]) != "0"))
+  # The coordinator adds a twin of the webhook above for the namespaces that a quota governs.
+  - name: projects.amvgpu.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    clientConfig:
+      service:
+        name: amvgpu-webhook
+        namespace: amvgpu-system
+        path: /quotas
+    rules:
+      - {operations: [CREATE, UPDATE], apiGroups: [amvgpu.io], apiVersions: ["*"], resources: [projects]}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: amvgpu-bookings
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      # A status update can change annotations too, and a Binding's are copied to its pod.
+      - {operations: [CREATE, UPDATE], apiGroups: [""], apiVersions: [v1], resources: [pods, pods/status, pods/binding, bindings]}
+  matchConditions:
+    - name: not-the-coordinator
+      expression: request.userInfo.username != "system:serviceaccount:amvgpu-system:amvgpu-coordinator"
+    # Each later step converts the pod again, so nearly all writes to pods should end here.
+    - name: touches-a-booking-or-a-gate
+      expression: >-
+        ["amvgpu.io/hold", "hami.io/amd-devices-allocated", "hami.io/amd-devices-to-allocate", "hami.io/amd-cu-allocated"]
+        .exists(key, object.metadata.?annotations[?key] != (oldObject == null ? optional.none() : oldObject.metadata.?annotations[?key])) ||
+        (oldObject != null && has(dyn(oldObject).spec.schedulingGates))
+  variables:
+    - name: after
+      expression: object.metadata.?annotations.orValue({})
+    - name: before
+      expression: "oldObject == null ? {} : oldObject.metadata.?annotations.orValue({})"
+    # A pod that has opted out of the webhook may bring its own booking, which the node checks.
+    # The plugin adds a missing one to a pod that another plugin has served.
+    - name: protected
+      expression: >-
+        ["amvgpu.io/hold"] +
+        (oldObject == null && request.kind.kind == "Pod" ? [] : ["hami.io/amd-devices-allocated"] +
+         (request.userInfo.username == "system:serviceaccount:amvgpu-system:amvgpu-plugin" ? [] : ["hami.io/amd-devices-to-allocate", "hami.io/amd-cu-allocated"]))
+        .filter(key, request.userInfo.username != "system:serviceaccount:amvgpu-system:amvgpu-plugin" || key in variables.before)
+    - name: changed
+      expression: variables.protected.filter(key, variables.after[?key] != variables.before[?key])
+  validations:
+    - expression: size(variables.changed) == 0
+      messageExpression: >-
+        "only amvgpu may write the annotation " + variables.changed[0] + "; leave it as it is"
+      reason: Forbidden
+    - expression: >-
+        oldObject == null ||
+        !dyn(oldObject).spec.?schedulingGates.orValue([]).exists(gate, gate.name == "amvgpu.io/gate") ||
+        dyn(object).spec.?schedulingGates.orValue([]).exists(gate, gate.name == "amvgpu.io/gate")
+      message: only amvgpu may lift the gate amvgpu.io/gate; the pod's conditions say what it waits for
+      reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: amvgpu-plugin
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - {operations: [UPDATE], apiGroups: [""], apiVersions: [v1], resources: [nodes, pods]}
+  matchConditions:
+    - name: is-the-plugin
+      expression: request.userInfo.username == "system:serviceaccount:amvgpu-system:amvgpu-plugin"
+  variables:
+    - name: node
+      expression: 'request.kind.kind == "Node" ? oldObject.metadata.name : dyn(oldObject).spec.?nodeName.orValue("")'
+    - name: labels
+      expression: >-
+        (object.metadata.?labels.orValue({}).map(key, key) + oldObject.metadata.?labels.orValue({}).map(key, key))
+        .filter(key, object.metadata.?labels[?key] != oldObject.metadata.?labels[?key])
+    - name: annotations
+      expression: >-
+        (object.metadata.?annotations.orValue({}).map(key, key) + oldObject.metadata.?annotations.orValue({}).map(key, key))
+        .filter(key, object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])
+  validations:
+    - expression: variables.node in request.userInfo.?extra[?"authentication.kubernetes.io/node-name"].orValue([])
+      message: amvgpu's plugin may change only its own node, and the pods on it
+      reason: Forbidden
+    - expression: >-
+        dyn(object).spec == dyn(oldObject).spec &&
+        object.metadata.?ownerReferences == oldObject.metadata.?ownerReferences &&
+        object.metadata.?finalizers == oldObject.metadata.?finalizers &&
+        variables.annotations.all(key, key.matches("^(hami|amvgpu)[.]io/")) &&
+        variables.labels.all(key, key.matches("^((beta[.])?amd[.]com/gpu[.]|hami[.]io/vgpu-node$)"))
+      message: amvgpu's plugin may change only its own annotations and labels
+      reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: amvgpu-bookings
+spec:
+  policyName: amvgpu-bookings
+  validationActions: [Deny]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: amvgpu-plugin
+spec:
+  policyName: amvgpu-plugin
+  validationActions: [Deny]

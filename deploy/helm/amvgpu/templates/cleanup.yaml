@@ -1,0 +1,112 @@
+{{- /* Helm runs this after it has deleted everything else. */ -}}
+{{- define "amvgpu.cleanupHook" -}}
+annotations:
+  helm.sh/hook: post-delete
+  helm.sh/hook-weight: {{ quote . }}
+  helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
+{{- end -}}
+
+{{- /* It runs once on each node, as root for the state folder's sake. */ -}}
+{{- define "amvgpu.cleanupNodePod" -}}
+{{- $dp := .Values.dp -}}
+metadata:
+  generateName: {{ include "amvgpu.name" (list . "cleanup-") }}
+  labels:
+    {{- include "amvgpu.labels" (list . "cleanup-node") | nindent 4 }}
+spec:
+  restartPolicy: Never
+  automountServiceAccountToken: false
+  hostPID: true  # cgroup v1 hides the processes of other namespaces
+  imagePullSecrets: {{ toJson .Values.imagePullSecrets }}
+  tolerations: [{operator: Exists}]
+  containers:
+    - name: cleanup
+      {{- include "amvgpu.image" . | nindent 6 }}
+      args: [cleanup-node, --state-dir=/host/state, --cgroup-root=/host/cgroup{{ if $dp.cdi.enabled }}, --cdi-spec-dir=/host/cdi{{ end }}]
+      securityContext: {{ include "amvgpu.confined" . }}
+      volumeMounts:
+        - {name: state, mountPath: /host/state}
+        - {name: cgroup, mountPath: /host/cgroup, readOnly: true}
+        {{- if $dp.cdi.enabled }}
+        - {name: cdi, mountPath: /host/cdi}
+        {{- end }}
+  volumes:
+    - {name: state, hostPath: {path: {{ quote $dp.stateDir }} } }
+    - {name: cgroup, hostPath: {path: {{ quote $dp.cgroupRoot }} } }
+    {{- if $dp.cdi.enabled }}
+    - {name: cdi, hostPath: {path: {{ quote $dp.cdi.specDir }} } }
+    {{- end }}
+{{- end -}}
+
+{{- if dig "enabled" true (.Values.cleanup | default dict) -}}
+{{- $cleanup := list . "cleanup" -}}
+{{- $name := include "amvgpu.name" $cleanup -}}
+{{- $lease := include "amvgpu.name" (list . "coordinator") -}}
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  {{- include "amvgpu.metadata" $cleanup | nindent 2 }}
+  {{- include "amvgpu.cleanupHook" 0 | nindent 2 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ $name }}
+  {{- include "amvgpu.cleanupHook" 0 | nindent 2 }}
+rules:
+  # Lift gates, and remove our annotations, labels and conditions.
+  - {apiGroups: [""], resources: [nodes, pods], verbs: [list, patch]}
+  - {apiGroups: [""], resources: [pods/status], verbs: [patch]}
+  # Resume the jobs that we have suspended.
+  {{- include "amvgpu.ownerRules" "get, list, patch" | indent 2 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  {{- include "amvgpu.metadata" $cleanup | nindent 2 }}
+  {{- include "amvgpu.cleanupHook" 0 | nindent 2 }}
+rules:
+  # Run the pods that remove each node's files.
+  - {apiGroups: [""], resources: [pods], verbs: [create, delete]}
+  # kube-scheduler has made it, so Helm does not know it.
+  - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [{{ $lease }}], verbs: [delete]}
+{{- range list "ClusterRole" "Role" }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ . }}Binding
+metadata:
+  name: {{ $name }}
+  {{- if eq . "Role" }}
+  namespace: {{ $.Release.Namespace }}
+  {{- end }}
+  {{- include "amvgpu.cleanupHook" 1 | nindent 2 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: {{ . }}, name: {{ $name }} }
+subjects:
+  - {kind: ServiceAccount, name: {{ $name }}, namespace: {{ $.Release.Namespace }} }
+{{- end }}
+---
+apiVersion: batch/v1
+kind: Job
+metadata:
+  {{- include "amvgpu.metadata" $cleanup | nindent 2 }}
+  {{- include "amvgpu.cleanupHook" 2 | nindent 2 }}
+spec:
+  backoffLimit: 1
+  template:
+    spec:
+      restartPolicy: Never
+      serviceAccountName: {{ $name }}
+      imagePullSecrets: {{ toJson .Values.imagePullSecrets }}
+      tolerations: {{ toJson .Values.tolerations }}
+      securityContext: {runAsNonRoot: true, runAsUser: 65532, seccompProfile: {type: RuntimeDefault}}
+      containers:
+        - name: cleanup
+          {{- include "amvgpu.image" . | nindent 10 }}
+          args:
+            - cleanup
+            - --own-namespace={{ .Release.Namespace }}
+            - --release={{ .Release.Name }}
+            - --lease-name={{ $lease }}
+            - {{ print "--node-pod=" (include "amvgpu.cleanupNodePod" . | fromYaml | toJson) | squote }}
+          securityContext: {{ include "amvgpu.confined" . }}
+{{- end }}
