@@ -2,6 +2,7 @@
 #include "base/log.h"
 #include "daemon/cleanup/cleanup.h"
 #include "daemon/inventory/cdi.h"
+#include "daemon/kubelet/sockets.h"
 #include "daemon/limits/cgroups.h"
 #include "daemon/state/grant_store.h"
 
@@ -38,6 +39,7 @@ Status CleanNode(const PluginOptions& options) {
                                  layout.Version()});
   if (!options.cdi_spec_dir.empty()) unused.push_back(options.cdi_spec_dir + "/" + kCdiSpecFile);
   for (const std::string& path : unused) RETURN_IF_ERROR(RemoveTree(path));
+  RemoveDeadSockets(options.kubelet_dir);
   log::Info("cleaned {}; the files of {} running pods stay", options.state_dir, running);
   return OkStatus();
 }

@@ -51,6 +51,14 @@ bool SweepSiblings(const std::string& kubelet_dir, const std::string& resource,
   return has_sibling;
 }
 
+void RemoveDeadSockets(const std::string& kubelet_dir) {
+  for (const std::string& name : ListFolder(DevicePluginFolder(kubelet_dir))) {
+    const std::string path = fmt::format("{}/{}", DevicePluginFolder(kubelet_dir), name);
+    if (name.starts_with("amvgpu") && name.ends_with(".sock") && !IsListening(path))
+      unlink(path.c_str());
+  }
+}
+
 std::string FindRival(const std::string& kubelet_dir) {
   // Both AMD plugins serve amd.com_gpu, or amd.com_cpx_nps4 and the like. DRA drivers register
   // under their own name, gpu.amd.com.

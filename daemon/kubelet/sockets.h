@@ -15,6 +15,9 @@ std::string NewSocketName(const std::string& resource);
 bool SweepSiblings(const std::string& kubelet_dir, const std::string& resource,
                    const std::set<std::string>& own_sockets);
 
+// Of all resources, for when no instance runs any more.
+void RemoveDeadSockets(const std::string& kubelet_dir);
+
 // The live socket of another AMD device plugin or DRA driver, or "".
 std::string FindRival(const std::string& kubelet_dir);
 

@@ -135,6 +135,7 @@ void AddInventoryFlags(Flags flags, PluginOptions& options) {
 }
 
 void AddStateFlags(Flags flags, PluginOptions& options) {
+  flags.Text("kubelet-dir", options.kubelet_dir, "kubelet's root folder");
   flags.Text("state-dir", options.state_dir,
              "Holds grants and the hook; must have the same path on the node");
   flags.Text("cgroup-root", options.cgroup_root, "The node's cgroup tree");
@@ -156,7 +157,7 @@ void AddPluginFlags(Flags flags, PluginOptions& options) {
   flags.Text("node-name", options.node_name, "This node's name")->envname("NODE_NAME");
   flags.Text("kubeconfig", options.kubeconfig, "Default: the pod's service account")
       ->envname("KUBECONFIG");
-  flags.Text("kubelet-dir", options.kubelet_dir, "kubelet's root folder");
+
   flags.Text("proc-root", options.proc_root, "The node's /proc");
   flags.Text("hook-library", options.hook_library,
              "Default: ../lib/libamvgpu.so, from this program");

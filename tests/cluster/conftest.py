@@ -7,10 +7,13 @@ import cluster
 from observing import eventually
 
 
-def pytest_collection_modifyitems():
+def pytest_collection_modifyitems(items):
     # They delete pods and kill services, so they must never meet anyone's real cluster.
     if not os.environ.get("KUBECONFIG", "").startswith(os.environ.get("CLUSTER_DIR", "\0")):
         pytest.exit(__doc__, returncode=2)
+    # Each change of settings costs an upgrade.
+    items.sort(key=lambda item: (getattr(item.module, "RUNS_LAST", False),
+                                 getattr(item.module, "SETTINGS", ())))
 
 
 @pytest.fixture(scope="session")

@@ -11,6 +11,7 @@ import cluster
 from cluster import NODE, SYSTEM, container, create, held, kubectl, on_card, pod
 from commands import amvgpu, explained, findings, fixes, kubeconfig_of, running, view
 from observing import eventually
+from paths import VERSION
 
 FIRST, SECOND = "0000:01:00.0", "0000:02:00.0"
 
@@ -83,7 +84,8 @@ def test_admission_errors_and_refused_templates_are_explained():
     cluster.create_bound("forged", container(mib=1024, percent=10), booking="none,AMD,1024,8:;")
     assert "offers no GPU" in explained("forged", "refused its booking")["details"][0]
     create(pod("skips", container(mib=1024), labels={"hami.io/webhook": "ignore"}),
-           pod("crashes", container(mib=1024, percent=10, command=["false"]), restartPolicy="Never"))
+           pod("crashes", container(mib=1024, percent=10, command=["false"]),
+               restartPolicy="Never"))
     explained("skips", "knows only whole GPUs")
     assert "exit status 1" in explained("crashes", "has failed")["details"][0]
     template = pod("bad", container(mib="16Gi"), labels={"app": "bad"})
@@ -103,7 +105,8 @@ def test_partition_previews_refuses_evicts_and_follows(partition):
     assert "nothing was changed" in amvgpu("partition", NODE, "tpx", status=1)
     assert "amvgpu.io/partition" not in cluster.annotations("node", NODE)
 
-    done = cluster.attempt("kubectl", "amvgpu", "partition", NODE, "qpx", "--card", SECOND, "--evict")
+    done = cluster.attempt("kubectl", "amvgpu", "partition", NODE, "qpx", "--card", SECOND,
+                           "--evict")
     assert done.returncode == 0 and "evicted default/holder" in done.stderr
     assert done.stderr.endswith(f"{SECOND}: Applied\n")
     eventually(lambda: len(view("gpus")["cards"]) == 7, "the partitions")
@@ -116,8 +119,9 @@ def test_partition_previews_refuses_evicts_and_follows(partition):
 
 
 def set_webhook_port(port):
-    kubectl("patch", "mutatingwebhookconfiguration", "amvgpu-webhook", "--type=json", "-p", json.dumps(
-        [{"op": "replace", "path": "/webhooks/0/clientConfig/service/port", "value": port}]))
+    kubectl("patch", "mutatingwebhookconfiguration", "amvgpu-webhook", "--type=json", "-p",
+            json.dumps([{"op": "replace", "path": "/webhooks/0/clientConfig/service/port",
+                         "value": port}]))
 
 
 def test_the_doctor_finds_a_rival_a_stale_lock_a_mixed_release_and_a_dead_webhook():
@@ -125,7 +129,8 @@ def test_the_doctor_finds_a_rival_a_stale_lock_a_mixed_release_and_a_dead_webhoo
     assert not findings("--node", NODE, "--inspect", cluster.IMAGE).get("driver")
 
     plugin = cluster.plugin_pods()[0]["metadata"]
-    rival = pod("rival", container(gpu=None, image="rocm/k8s-device-plugin"), labels={"app": "rival"})
+    rival = pod("rival", container(gpu=None, image="rocm/k8s-device-plugin"),
+                labels={"app": "rival"})
     create({"apiVersion": "apps/v1", "kind": "DaemonSet", "metadata": {"name": "rival"}, "spec": {
         "selector": {"matchLabels": {"app": "rival"}},
         "template": {key: rival[key] for key in ("metadata", "spec")}}})
@@ -134,13 +139,13 @@ def test_the_doctor_finds_a_rival_a_stale_lock_a_mixed_release_and_a_dead_webhoo
     kubectl(*label, "app.kubernetes.io/version=9.9.9")
     set_webhook_port(444)
     try:
-        found = eventually(lambda: {"webhook", "rivals"} <= (it := findings()).keys() and it, "both")
+        found = eventually(lambda: {"webhook", "rivals"} <= (it := findings()).keys() and it, "it")
         assert {name: item["result"] for name, item in found.items()} == {
             "rivals": "Problem", "lock": "Warning", "release": "Problem", "webhook": "Problem"}
         cluster.run(*found["lock"]["fix"].split())
     finally:
         kubectl("delete", "daemonset", "rival")
-        kubectl(*label, "app.kubernetes.io/version=" + plugin["labels"]["app.kubernetes.io/version"])
+        kubectl(*label, f"app.kubernetes.io/version={VERSION}")
         set_webhook_port(443)
     eventually(lambda: not findings(), "a sound cluster")
 
@@ -192,8 +197,8 @@ def test_a_project_from_creation_to_deletion_and_what_its_member_may_see(vision)
     assert [it["name"] for it in view("project", "list", **member)["projects"]] == ["vision"]
     assert len(view("project", "describe", "vision", **member)["workloads"]) == 2
     assert findings(**member).keys() == {"nodes"}
-    for refused in (["zones"], ["cordon", NODE, FIRST], ["top", "-n", "default"], ["plan", "--live"],
-                    ["project", "set-quota", "vision", "--gpus", "4"]):
+    for refused in (["zones"], ["cordon", NODE, FIRST], ["top", "-n", "default"],
+                    ["plan", "--live"], ["project", "set-quota", "vision", "--gpus", "4"]):
         assert any(word in amvgpu(*refused, status=1, **member) for word in ("forbidden", "right"))
 
     config = amvgpu("project", "kubeconfig", "vision", "--issuer", "https://login.example.com",
@@ -204,7 +209,7 @@ def test_a_project_from_creation_to_deletion_and_what_its_member_may_see(vision)
 
     amvgpu("project", "delete", "vision")
     eventually(lambda: cluster.attempt("kubectl", "auth", "can-i", "list", "pods", "--kubeconfig",
-                                       member["kubeconfig"]).returncode, "the member's rights to end")
+                                       member["kubeconfig"]).returncode, "its rights to end")
     assert len(cluster.get("pods", "-n", "vision")["items"]) == 2
 
 
@@ -212,7 +217,8 @@ def test_a_members_kubeconfig_logs_in_through_its_plugin(tmp_path, monkeypatch):
     amvgpu("project", "create", "default")
     try:
         (tmp_path / "config").write_text(amvgpu(
-            "project", "kubeconfig", "default", "--issuer=https://login.example.com", "--client-id=c"))
+            "project", "kubeconfig", "default", "--issuer=https://login.example.com",
+            "--client-id=c"))
         amvgpu("project", "add-member", "default", "system:serviceaccount:default:default")
         credential = {"apiVersion": "client.authentication.k8s.io/v1", "kind": "ExecCredential",
                       "status": {"token": kubectl("create", "token", "default").strip()}}

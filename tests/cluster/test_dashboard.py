@@ -81,7 +81,7 @@ def test_cards_and_workloads_follow_the_cluster(page, fault):
 
     page.press("Nodes")
     page.sees("default/first", "64 GiB used", "152 of 304", within=".board")
-    strip, piece, used = (page.one(f".strip{' > span' * depth}").size["width"] for depth in range(3))
+    strip, piece, used = (page.one(".strip" + " > span" * n).size["width"] for n in range(3))
     assert (round(3 * piece / strip), round(2 * used / piece)) == (2, 1)
     fault("0000:03:00.0", "ecc")
     page.sees("Unhealthy", "uncorrectable", within="[aria-label='0000:03:00.0']")
@@ -127,7 +127,7 @@ def test_a_project_is_made_and_edited_and_its_text_stays_text(page):
         assert page.one("main select").get_attribute("value") == ""
         page.choose("main select", "team")
         page.press("Save")
-        eventually(lambda: cluster.get("project", "team")["spec"].get("nodes") == [NODE], "the node")
+        eventually(lambda: cluster.get("project", "team")["spec"].get("nodes") == [NODE], "it")
 
         page.choose(".top select", "guest")
         page.sees("right to list nodes", within="[role=alert]")

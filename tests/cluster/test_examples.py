@@ -35,7 +35,8 @@ def test_each_replica_of_the_model_server_can_take_the_share_that_vllm_would():
 
 
 def probe():
-    checks = view("doctor", "--node", NODE, "--probe", "--probe-image=localhost/hip-probe:1")["checks"]
+    checks = view("doctor", "--node", NODE, "--probe",
+                  "--probe-image=localhost/hip-probe:1")["checks"]
     print(checks)
     return {it["check"]: it["result"] for it in checks if it["check"].startswith("probe")}
 

@@ -1,6 +1,7 @@
 """Upgrade, rollback, reboot and removal, and the packaged programs."""
 import json
 import os
+import re
 import subprocess
 import threading
 from pathlib import Path
@@ -10,6 +11,8 @@ from cluster import NODE, STATE, SYSTEM, container, create, held, kubectl, on_ca
 from commands import amvgpu, view
 from observing import eventually
 from paths import BUILD, CHART, ROOT
+
+RUNS_LAST = True  # the reboot leaves the cards renumbered
 
 
 def await_rollout():
@@ -51,42 +54,6 @@ def test_an_upgrade_and_a_rollback_fail_no_pod_of_a_stream():
     assert cluster.within("steady", "probe total") == "total: 1024\n"
 
 
-def reboot():
-    """Every container dies, and the driver loads again with other numbers for its nodes."""
-    with cluster.kubelet_down():
-        for task in run("ctr", "-n", "k8s.io", "tasks", "list", "--quiet").split():
-            cluster.attempt("ctr", "-n", "k8s.io", "tasks", "kill", "--all", "-s", "KILL", task)
-        eventually(lambda: not cluster.attempt("amvgpu-sim", "reload", "--renumber").returncode,
-                   "the driver to be free")
-    cluster.await_plugin()
-    cluster.await_webhook()
-
-
-def test_after_a_reboot_that_renumbers_the_cards_no_pod_gets_anothers():
-    def gpus_in_use():
-        return [int(gpu) for process in cluster.driver_status()["processes"]
-                for gpu, size in process["vramBytes"].items() if size]
-    before = cluster.cards()
-    create(pod("old", container(mib=1024, percent=10), annotations=on_card(0)))
-    held("old")
-    nodes, gpus = cluster.within("old", "ls /dev/dri"), gpus_in_use()
-    reboot()
-    assert [card["id"] for card in cluster.cards()] == [card["id"] for card in before]
-    eventually(lambda: "renumbered" in json.dumps(status := cluster.get("pod", "old")["status"])
-               or status["phase"] == "Failed", "the old pod to be stopped")
-    assert view("explain", "old")["state"] == "Failed" and not gpus_in_use()
-    create(pod("new", container(mib=1024, percent=10), annotations=on_card(0)))
-    held("new")
-    assert cluster.within("new", "ls /dev/dri") != nodes and gpus_in_use() == gpus
-
-    cluster.remove_all_pods()
-    cluster.freeze_plugin()  # the driver loads with its first numbers once nothing has it open
-    eventually(lambda: not cluster.attempt(
-        "sh", "-c", "kill -9 $(ls /sys/class/kfd/kfd/proc); amvgpu-sim reload").returncode, "it")
-    cluster.kill_plugin()
-    cluster.await_plugin()
-
-
 def test_removal_lifts_gates_and_leaves_only_what_running_pods_use(tmp_path):
     """Then the packages install it again, and the running pod is counted as before."""
     run(ROOT / "scripts/package")
@@ -97,8 +64,8 @@ def test_removal_lifts_gates_and_leaves_only_what_running_pods_use(tmp_path):
 
     amvgpu("project", "create", "default")
     eventually(lambda: view("project", "list")["projects"][0]["state"] == "Ready", "the project")
-    create(pod("stays", container(mib=1024, percent=10)), pod("ends", container(mib=1024, percent=10)),
-           pod("gated", container(gpu=5)),
+    create(pod("stays", container(mib=1024, percent=10)),
+           pod("ends", container(mib=1024, percent=10)), pod("gated", container(gpu=5)),
            {"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": "job"}, "spec": {
                "template": {"spec": pod("", container(gpu=5), restartPolicy="Never")["spec"]}}})
     held("stays"), held("ends")
@@ -114,7 +81,7 @@ def test_removal_lifts_gates_and_leaves_only_what_running_pods_use(tmp_path):
     try:
         run("helm", "uninstall", "amvgpu", "-n", SYSTEM)
         left = [cluster.get(*what) for what in (["node", NODE], ["pods"], ["job", "job"])]
-        assert "amvgpu.io/" not in json.dumps(left) and "amd.com/gpu." not in json.dumps(left)
+        assert not re.findall(r'.{40}(?:amvgpu.io/|amd.com/gpu[.]\w).{40}', json.dumps(left))
         assert "hami.io/" not in json.dumps(left[0]) and not left[2]["spec"]["suspend"]
         assert "amvgpu" not in kubectl("get", "-A", "-o", "name", ",".join([
             "mutatingwebhookconfigurations", "validatingadmissionpolicies", "clusterroles",
@@ -126,9 +93,9 @@ def test_removal_lifts_gates_and_leaves_only_what_running_pods_use(tmp_path):
         kubectl("delete", "job/job", "project/default", "pod/gated")
         run("helm", "install", "amvgpu", tmp_path / "usr/share/amvgpu/chart", "-n", SYSTEM,
             "--set", "dp.cgroupRoot=/sys/fs/dmem-cgroup")
-    await_rollout()
-    cluster.await_plugin()
-    cluster.await_webhook()
+        await_rollout()
+        cluster.await_plugin()
+        cluster.await_webhook()
     for program in (tmp_path / "kubectl-amvgpu", tmp_path / "usr/bin/kubectl-amvgpu"):
         assert "stays" in run(program, "top")
 
@@ -143,3 +110,31 @@ def test_removal_lifts_gates_and_leaves_only_what_running_pods_use(tmp_path):
             packaged.terminate()
         assert "granted default/served" in packaged.stderr.read()
     cluster.await_plugin()
+
+
+def reboot():
+    """Every container dies, and the driver loads again with other numbers for its nodes."""
+    with cluster.kubelet_down():
+        for task in run("ctr", "-n", "k8s.io", "tasks", "list", "--quiet").split():
+            cluster.attempt("ctr", "-n", "k8s.io", "tasks", "kill", "--all", "-s", "KILL", task)
+        eventually(lambda: not cluster.attempt("amvgpu-sim", "reload", "--renumber").returncode,
+                   "the driver to be free")
+    cluster.await_plugin()
+    cluster.await_webhook()
+
+
+def test_after_a_reboot_that_renumbers_the_cards_no_pod_gets_anothers():
+    def cards_in_use():
+        return [gpu["address"] for gpu in cluster.driver_status()["gpus"] if gpu["usedBytes"]]
+    before = cluster.cards()
+    create(pod("old", container(mib=1024, percent=10), annotations=on_card(0)))
+    held("old")
+    nodes = cluster.within("old", "ls /dev/dri")
+    reboot()
+    assert [card["id"] for card in cluster.cards()] == [card["id"] for card in before]
+    eventually(lambda: "renumbered" in json.dumps(status := cluster.get("pod", "old")["status"])
+               or status["phase"] == "Failed", "the old pod to be stopped")
+    assert view("explain", "old")["state"] == "Failed" and not cards_in_use()
+    create(pod("new", container(mib=1024, percent=10), annotations=on_card(0)))
+    held("new")
+    assert cluster.within("new", "ls /dev/dri") != nodes and cards_in_use() == ["0000:01:00.0"]

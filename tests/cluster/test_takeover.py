@@ -18,7 +18,8 @@ ADDRESSES = [f"0000:0{number}:00.0" for number in range(1, 5)]
 @contextlib.contextmanager
 def in_the_hands_of(ids, allocate):
     with peer.serving(ids, allocate) as register:
-        eventually(lambda: cluster.allocatable() == 0, "our plugin to step aside")
+        eventually(lambda: not list(peer.FOLDER.glob("amvgpu*"))
+                   and not any(card["health"] for card in cluster.cards()), "ours to step aside")
         register()
         eventually(lambda: cluster.allocatable() == len(ids), "the peer's devices")
         yield
@@ -80,7 +81,7 @@ def test_from_rocms_plugin_to_exclusive_mode_kubelet_keeps_count():
             held("rocm")
         create(pod("three", container(gpu=3, steps="count hold")))
         held("three")
-        own, others = (set(cluster.within(name, "ls /dev/dri").split()) for name in ("rocm", "three"))
+        own, others = (set(cluster.within(it, "ls /dev/dri").split()) for it in ("rocm", "three"))
         assert len(own | others) == 8 and restarts("rocm") == 0
     finally:
         cluster.remove_all_pods()

@@ -72,7 +72,7 @@ def test_the_quota_that_it_suggests_lets_the_pod_in(add_nodes):
     scene.stop("b/borrower")
     bound("a/p")
     explained("borrower", "is gone", "-n", "b")
-    assert [item["name"] for item in view("project", "describe", "b")["preemptions"]] == ["borrower"]
+    assert [it["name"] for it in view("project", "describe", "b")["preemptions"]] == ["borrower"]
 
 
 def test_a_resource_quota_is_told_from_a_lack_of_room(add_nodes):

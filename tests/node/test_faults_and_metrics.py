@@ -123,7 +123,8 @@ def test_a_broken_smi_library_costs_only_its_readings(machine, misdeed, said):
         int rsmi_init() {{ return 0; }}
         int rsmi_num_monitor_devices(int* count) {{ *count = 1; return 0; }}
         int rsmi_dev_drm_render_minor_get(int i, int* minor) {{ *minor = 128; return 0; }}
-        int rsmi_dev_power_get() {{ write(open("polls", O_WRONLY | O_CREAT | O_APPEND, 0600), ".", 1);
+        int rsmi_dev_power_get() {{
+            write(open("polls", O_WRONLY | O_CREAT | O_APPEND, 0600), ".", 1);
                                     {misdeed}; }}""".replace("\n        ", "\n")
     subprocess.run(["gcc", "-w", "-shared", "-xc", "-", "-o", node.folder / "libsmi.so"],
                    input=source.encode(), check=True)

@@ -46,7 +46,8 @@ def template(*options):
                           capture_output=True)
 
 
-@pytest.mark.parametrize("path", sorted((ROOT / "examples/values").iterdir()), ids=lambda it: it.stem)
+@pytest.mark.parametrize("path", sorted((ROOT / "examples/values").iterdir()),
+                         ids=lambda it: it.stem)
 def test_each_distributions_paths_reach_the_plugin(path):
     kubelet = yaml.safe_load(path.read_text())["dp"]["kubeletDir"]
     rendered = template("-f", path).stdout

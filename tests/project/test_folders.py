@@ -38,7 +38,8 @@ def violations(path, text):
     for include in re.findall(r'^#include ([<"].*[>"])', text, re.MULTILINE):
         if (include.startswith('"') and not may_include(folder, include.strip('"'))
                 or folder in PURE and re.match(IO_HEADERS, include)
-                or path.endswith(".h") and folder != "proto" and re.match(LIBRARY_HEADERS, include)):
+                or path.endswith(".h") and folder != "proto"
+                and re.match(LIBRARY_HEADERS, include)):
             yield f"{path} includes {include}"
 
 

@@ -43,8 +43,9 @@ class Browser:
         """A link or a button, by its text or its accessible name; in a dialog, if one is open."""
         def find():
             scope = "//dialog" if self.all("dialog") else ""
-            return self.driver.find_elements(By.XPATH, f"{scope}//*[self::a or self::button]"
-                                             f"[normalize-space()='{label}' or @aria-label='{label}']")
+            return self.driver.find_elements(
+                By.XPATH, f"{scope}//*[self::a or self::button]"
+                f"[normalize-space()='{label}' or @aria-label='{label}']")
         eventually(find, label, 30)[0].click()
 
     def choose(self, selector, option):

@@ -9,7 +9,8 @@ from observing import eventually
 
 
 def attempt(*arguments, kubeconfig=None, text=None):
-    environment = {**os.environ, "LC_ALL": "C", **({"KUBECONFIG": kubeconfig} if kubeconfig else {})}
+    environment = {**os.environ, "LC_ALL": "C",
+                   "KUBECONFIG": kubeconfig or os.environ["KUBECONFIG"]}
     return subprocess.run(["kubectl", "amvgpu", *map(str, arguments)], env=environment, input=text,
                           text=True, capture_output=True, timeout=240)
 

@@ -27,10 +27,11 @@ def answer(card, **environment):
 @contextlib.contextmanager
 def serving(ids, allocate):
     """`allocate` takes the request's bytes, and gives an answer()."""
-    ended = threading.Event()
+    watched, ended = threading.Event(), threading.Event()
 
     def list_and_watch(request, context):
         yield b"".join(field(1, field(1, name) + field(2, "Healthy")) for name in ids)
+        watched.set()
         ended.wait()
     server = grpc.server(ThreadPoolExecutor(4), [grpc.method_handlers_generic_handler(
         "v1beta1.DevicePlugin", {
@@ -44,6 +45,7 @@ def serving(ids, allocate):
         with grpc.insecure_channel(f"unix:{FOLDER}/kubelet.sock") as channel:
             channel.unary_unary("/v1beta1.Registration/Register")(
                 field(1, "v1beta1") + field(2, "amd.com_gpu") + field(3, "amd.com/gpu"))
+        assert watched.wait(30)
     try:
         yield register
     finally:

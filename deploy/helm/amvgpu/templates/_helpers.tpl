@@ -66,3 +66,7 @@ subjects:
 - {apiGroups: [{{ $group }}], resources: [{{ $resources }}], verbs: [{{ $ }}]}
 {{- end }}
 {{- end -}}
+
+{{- define "amvgpu.devicePluginDir" -}}
+{{- .Values.dp.devicePluginDir | default (print .Values.dp.kubeletDir "/device-plugins") | quote -}}
+{{- end -}}

@@ -25,12 +25,14 @@ spec:
       args: [cleanup-node, --state-dir=/host/state, --cgroup-root=/host/cgroup{{ if $dp.cdi.enabled }}, --cdi-spec-dir=/host/cdi{{ end }}]
       securityContext: {{ include "amvgpu.confined" . }}
       volumeMounts:
+        - {name: device-plugins, mountPath: /var/lib/kubelet/device-plugins}
         - {name: state, mountPath: /host/state}
         - {name: cgroup, mountPath: /host/cgroup, readOnly: true}
         {{- if $dp.cdi.enabled }}
         - {name: cdi, mountPath: /host/cdi}
         {{- end }}
   volumes:
+    - {name: device-plugins, hostPath: {path: {{ include "amvgpu.devicePluginDir" . }} } }
     - {name: state, hostPath: {path: {{ quote $dp.stateDir }} } }
     - {name: cgroup, hostPath: {path: {{ quote $dp.cgroupRoot }} } }
     {{- if $dp.cdi.enabled }}

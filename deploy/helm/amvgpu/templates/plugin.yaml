@@ -92,9 +92,11 @@ spec:
             - {name: cdi, mountPath: /host/cdi}
             {{- end }}
       volumes:
-        {{- range list "device-plugins" "pod-resources" "plugins_registry" }}
+        - name: device-plugins
+          hostPath: {path: {{ include "amvgpu.devicePluginDir" . }}, type: Directory}
+        {{- range list "pod-resources" "plugins_registry" }}
         - name: {{ replace "_" "-" . }}
-          hostPath: {path: {{ and (eq . "device-plugins") $dp.devicePluginDir | default (printf "%s/%s" $dp.kubeletDir .) | quote }}, type: Directory}
+          hostPath: {path: {{ printf "%s/%s" $dp.kubeletDir . | quote }}, type: Directory}
         {{- end }}
         - name: state
           hostPath: {path: {{ quote $dp.stateDir }}, type: DirectoryOrCreate}
