@@ -25,7 +25,9 @@ Exit Run(const std::string& program, const std::vector<std::string>& arguments) 
   if (!parsed.ok()) return Fail(parsed.status(), Exit::kBadUsage);
   if (parsed->command == nullptr) return Print(parsed->text).ok() ? Exit::kDone : Exit::kFailed;
   const StatusOr<Exit> exit = parsed->command->run(parsed->call);
-  return exit.ok() ? *exit : Fail(exit.status(), absl::IsFailedPrecondition(exit.status()) ? Exit::kBadUsage : Exit::kFailed);
+  return exit.ok() ? *exit
+                   : Fail(exit.status(), absl::IsFailedPrecondition(exit.status()) ? Exit::kBadUsage
+                                                                                   : Exit::kFailed);
 }
 
 }  // namespace

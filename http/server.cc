@@ -230,11 +230,9 @@ std::vector<Route> ProbeRoutes(std::function<Status()> readiness) {
     const Status status = check();
     return status.ok() ? Response{200, "ok\n"} : Response{503, Message(status) + "\n"};
   };
-  return {{Route::Method::kGet, "/healthz",
-           [](const std::string&) {
-             return Response{200, "ok\n"};
-           }},
-          {Route::Method::kGet, "/readyz", ready}};
+  return {
+      {Route::Method::kGet, "/healthz", [](const std::string&) { return Response{200, "ok\n"}; }},
+      {Route::Method::kGet, "/readyz", ready}};
 }
 
 }  // namespace amvgpu::http

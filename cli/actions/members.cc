@@ -95,10 +95,13 @@ StatusOr<std::string> SetMember(kube::Client& client, const std::string& project
                  project_name);
 
   // The new role first, since RBAC may refuse it.
-if (!role.empty()) RETURN_IF_ERROR(SetSubject(client, project, BindingOf(project_name, role), role, member, true));
-for (const char* other : kRoles) {
-if (other != role) RETURN_IF_ERROR(SetSubject(client, project, BindingOf(project_name, other), other, member, false));
-}
+  if (!role.empty())
+    RETURN_IF_ERROR(SetSubject(client, project, BindingOf(project_name, role), role, member, true));
+  for (const char* other : kRoles) {
+    if (other != role)
+      RETURN_IF_ERROR(
+          SetSubject(client, project, BindingOf(project_name, other), other, member, false));
+  }
   const Status reads = LetRead(client, project, member, !role.empty());
   if (reads.code() != StatusCode::kPermissionDenied) RETURN_IF_ERROR(reads);
   return (role.empty() ? fmt::format("{} removed from {}", who, project_name)

@@ -48,7 +48,8 @@ StatusOr<Declaration> Redeclare(const SeenNode& node, const PartitionOrder& orde
   return declaration;
 }
 
-std::vector<const SeenPod*> PodsOn(const Picture& picture, const std::string& node, const std::string& address) {
+std::vector<const SeenPod*> PodsOn(const Picture& picture, const std::string& node,
+                                   const std::string& address) {
   std::vector<const SeenPod*> pods;
   for (const SeenCard& card : ListCards(picture)) {
     if (card.node != node || card.card.address != address) continue;
@@ -95,7 +96,9 @@ StatusOr<PartitionPreview> PreviewPartition(const Picture& picture, const Partit
         "no amvgpu plugin has reported a card on {0}; `kubectl amvgpu doctor --node {0}` says why",
         order.node);
   // Only the plugin knows who holds a GPU that kubelet has handed out.
-PartitionPreview preview{.sees_holders = picture.sees_all() && (node->status->mode == "coordinator" || picture.use.contains(order.node))};
+  PartitionPreview preview{
+      .sees_holders = picture.sees_all() &&
+                      (node->status->mode == "coordinator" || picture.use.contains(order.node))};
   ASSIGN_OR_RETURN(preview.declaration, Redeclare(*node, order));
   ASSIGN_OR_RETURN(const std::vector<std::string> addresses, AddressesOf(*node, order));
   Tags annotations = node->annotations;
@@ -107,8 +110,10 @@ PartitionPreview preview{.sees_holders = picture.sees_all() && (node->status->mo
   const std::vector<Progress> plan = PlanPartitions(boards, declarations);
   for (size_t i = 0; i < boards.size(); ++i) {
     if (!addresses.empty() && !Contains(addresses, boards[i].address)) continue;
-    if (!boards[i].excluded && FindBy(node->offer.cards, &Card::address, boards[i].address) == nullptr) preview.sees_holders = false;
-PartitionPreview::Step& step =
+    if (!boards[i].excluded &&
+        FindBy(node->offer.cards, &Card::address, boards[i].address) == nullptr)
+      preview.sees_holders = false;
+    PartitionPreview::Step& step =
         preview.steps.emplace_back(PartitionPreview::Step{boards[i], plan[i]});
     for (const SeenPod* pod : PodsOn(picture, order.node, boards[i].address))
       step.pods.push_back(pod->name);

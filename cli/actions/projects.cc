@@ -113,10 +113,14 @@ StatusOr<std::string> AssignNodes(kube::Client& client,
   for (const auto& [node, project] : projects) {
     lines.push_back(project.empty() ? fmt::format("node/{} serves all projects", node)
                                     : fmt::format("node/{} assigned to {}", node, project));
-    const auto lists_it = [&name = node](const json::value& it) { return Contains(AsStrings(At(it, {"spec", "nodes"})), name); };
-const bool may_be_gone = project.empty() && FindIf(all, lists_it) != nullptr;
-if (!may_be_gone && client.Get(kube::NodePath(node), kube::Soon()).status().code() == StatusCode::kNotFound) return NoSuchNode(node);
-if (project.empty()) continue;
+    const auto lists_it = [&name = node](const json::value& it) {
+      return Contains(AsStrings(At(it, {"spec", "nodes"})), name);
+    };
+    const bool may_be_gone = project.empty() && FindIf(all, lists_it) != nullptr;
+    if (!may_be_gone &&
+        client.Get(kube::NodePath(node), kube::Soon()).status().code() == StatusCode::kNotFound)
+      return NoSuchNode(node);
+    if (project.empty()) continue;
     if (!gains.contains(project)) RETURN_IF_ERROR(GetProject(client, project).status());
     gains[project].push_back(node);
   }
@@ -130,7 +134,10 @@ if (project.empty()) continue;
                                [&](std::vector<std::string>& own) { std::erase_if(own, leaves); }));
   }
   for (const auto& [project, nodes] : gains)
-    RETURN_IF_ERROR(WithContext(GiveNodes(client, project, nodes), fmt::format("{} now serve all projects, since {} could not take them", Join(nodes, ", "), project)));
+    RETURN_IF_ERROR(
+        WithContext(GiveNodes(client, project, nodes),
+                    fmt::format("{} now serve all projects, since {} could not take them",
+                                Join(nodes, ", "), project)));
   return Join(lines, "\n");
 }
 

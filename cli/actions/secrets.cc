@@ -37,9 +37,13 @@ StatusOr<std::string> Store(kube::Client& client, const ObjectKey& key, const ch
   if (present.ok() && !IsAssigned(*present))
     return Invalid("namespace {} has a secret {} of its own; choose another name", key.ns,
                    Quote(key.name));
-  if (const std::string earlier = present.ok() ? AsString(At(*present, {"metadata", "annotations", names::kCopiedFrom})) : ""; !earlier.empty() && earlier != source)
-return Invalid("secret {} of {} is a copy from {}; remove it first, or choose another name", Quote(key.name), key.ns, earlier);
-if (present.ok()) metadata["resourceVersion"] = At(*present, {"metadata", "resourceVersion"});
+  if (const std::string earlier =
+          present.ok() ? AsString(At(*present, {"metadata", "annotations", names::kCopiedFrom}))
+                       : "";
+      !earlier.empty() && earlier != source)
+    return Invalid("secret {} of {} is a copy from {}; remove it first, or choose another name",
+                   Quote(key.name), key.ns, earlier);
+  if (present.ok()) metadata["resourceVersion"] = At(*present, {"metadata", "resourceVersion"});
   fields["metadata"] = std::move(metadata);
   RETURN_IF_ERROR(
       present.ok() ? client.Replace(kube::ObjectPath(key), fields, kube::Soon())

@@ -13,7 +13,9 @@ namespace amvgpu::cli {
 enum class Exit { kDone, kFailed, kBadUsage, kTrouble };
 
 // For what the parser cannot check. It gives Exit::kBadUsage.
-inline Status BadUsage(const std::string& message) { return absl::FailedPreconditionError(message); }
+inline Status BadUsage(const std::string& message) {
+  return absl::FailedPreconditionError(message);
+}
 
 struct Flag {
   std::string name;

@@ -57,13 +57,14 @@ StatusOr<ObjectKey> ParseSubject(const std::string& word) {
         (kind == "deploy" && owner.kind == std::string_view("Deployment")))
       return ObjectKey{owner.kind, "", name};
   }
-  return BadUsage(Quote(word) + " is not a pod, or an owner such as job/NAME; give the namespace with -n");
+  return BadUsage(Quote(word) +
+                  " is not a pod, or an owner such as job/NAME; give the namespace with -n");
 }
 
 StatusOr<Exit> Explain(const Call& call) {
   ASSIGN_OR_RETURN(ObjectKey subject, ParseSubject(call.Operand(0)));
-ASSIGN_OR_RETURN(const auto session, ConnectAndLoad(call));
-subject.ns = session->ns();
+  ASSIGN_OR_RETURN(const auto session, ConnectAndLoad(call));
+  subject.ns = session->ns();
   ASSIGN_OR_RETURN(const json::value view, AskExplain(*session, subject, /*measures_use=*/true));
   RETURN_IF_ERROR(Show(call, view, ExplainPage).status());
   return Contains(std::array{"Running", "Finished"}, AsString(At(view, {"state"})))
@@ -73,14 +74,17 @@ subject.ns = session->ns();
 
 StatusOr<Exit> Doctor(const Call& call) {
   const std::string node = call.Value("node");
-  if ((call.Has("inspect") || call.IsOn("probe")) && node.empty()) return BadUsage("--inspect and --probe need --node");
+  if ((call.Has("inspect") || call.IsOn("probe")) && node.empty())
+    return BadUsage("--inspect and --probe need --node");
   ASSIGN_OR_RETURN(const auto session, ConnectAndLoad(call));
   ASSIGN_OR_RETURN(Findings findings, AskDoctor(*session, node));
   if (call.Has("inspect")) findings.push_back(InspectNode(*session, node, call.Value("inspect")));
   if (call.IsOn("probe")) {
-for (Finding& finding : ProbeNode(*session, node, call.Value("probe-image", "rocm/dev-ubuntu-24.04"))) findings.push_back(std::move(finding));
-}
-RETURN_IF_ERROR(Show(call, DoctorView(findings), DoctorPage).status());
+    for (Finding& finding :
+         ProbeNode(*session, node, call.Value("probe-image", "rocm/dev-ubuntu-24.04")))
+      findings.push_back(std::move(finding));
+  }
+  RETURN_IF_ERROR(Show(call, DoctorView(findings), DoctorPage).status());
   return FindBy(findings, &Finding::result, Finding::Result::kProblem) == nullptr ? Exit::kDone
                                                                                   : Exit::kTrouble;
 }
@@ -92,26 +96,29 @@ Commands LookingCommands() {
       WithOutputFlags({{"all-namespaces", "", "Of all namespaces", 'A'},
                        {"watch", "", "Keep showing changes", 'w'},
                        SecondsFlag("interval", "Between looks with --watch (default: 2s)")});
-  return {{"gpus", "[NODE]", "Show each card: what is booked and used, its health and mode",
-           "A bar is solid for what is used, and shaded for what is only booked. With -n, it shows "
-           "the\ncards that this namespace holds.",
-           watching,
-           [](const Call& call) { return ShowCards(call, GpusPage, /*is_namespaced=*/false); }},
-          {"top", "[NODE]", "Show each pod's slices and their use",
-           "A slice is Idle if its pod runs and holds no GPU memory.", watching,
-           [](const Call& call) { return ShowCards(call, TopPage, /*is_namespaced=*/true); }},
-          {"explain", "POD", "Say why a pod waits or has failed, or what it has",
-           "POD may also be its owner, such as job/train or deployment/web. The exit status is 3 "
-           "unless\nit runs or has finished.",
-           WithOutputFlags(), Explain},
-          {"doctor", "", "Check the cluster, before and after installing",
-           "The exit status is 3 if it finds a problem. Warnings leave it at 0.",
-           WithOutputFlags({{"node", "NODE", "Check only this node"},
-                            {"probe", "", "Run a small pod there that tests the memory limit, the mask and dmem"},
-{"probe-image", "IMAGE", "Its image, with HIP and glibc 2.34 or later (default: rocm/dev-ubuntu-24.04)"},
-{"inspect", "IMAGE",
-                             "Before installing: look at the node's driver, from amvgpu's image"}}),
-           Doctor}};
+  return {
+      {"gpus", "[NODE]", "Show each card: what is booked and used, its health and mode",
+       "A bar is solid for what is used, and shaded for what is only booked. With -n, it shows "
+       "the\ncards that this namespace holds.",
+       watching,
+       [](const Call& call) { return ShowCards(call, GpusPage, /*is_namespaced=*/false); }},
+      {"top", "[NODE]", "Show each pod's slices and their use",
+       "A slice is Idle if its pod runs and holds no GPU memory.", watching,
+       [](const Call& call) { return ShowCards(call, TopPage, /*is_namespaced=*/true); }},
+      {"explain", "POD", "Say why a pod waits or has failed, or what it has",
+       "POD may also be its owner, such as job/train or deployment/web. The exit status is 3 "
+       "unless\nit runs or has finished.",
+       WithOutputFlags(), Explain},
+      {"doctor", "", "Check the cluster, before and after installing",
+       "The exit status is 3 if it finds a problem. Warnings leave it at 0.",
+       WithOutputFlags(
+           {{"node", "NODE", "Check only this node"},
+            {"probe", "", "Run a small pod there that tests the memory limit, the mask and dmem"},
+            {"probe-image", "IMAGE",
+             "Its image, with HIP and glibc 2.35 or later (default: rocm/dev-ubuntu-24.04)"},
+            {"inspect", "IMAGE",
+             "Before installing: look at the node's driver, from amvgpu's image"}}),
+       Doctor}};
 }
 
 }  // namespace amvgpu::cli

@@ -46,8 +46,8 @@ StatusOr<Exit> Partition(const Call& call) {
   PartitionOrder order{call.Operand(0), call.All("card")};
   if (call.Operand(1) != "none") {
     const StatusOr<Profile> profile = ParseProfile(call.Operand(1));
-if (!profile.ok()) return BadUsage(Message(profile.status()));
-order.profile = *profile;
+    if (!profile.ok()) return BadUsage(Message(profile.status()));
+    order.profile = *profile;
   }
   ASSIGN_OR_RETURN(const auto session, ConnectAndLoad(call, Session::Keep::kCurrent));
   RETURN_IF_ERROR(GetNode(session->client(), order.node).status());
@@ -56,9 +56,12 @@ order.profile = *profile;
     return PreviewPartition(picture, order);
   }));
   json::object view = ToJson(preview);
-view["notes"] = session->Look(NotesOn);
-RETURN_IF_ERROR(Show(call, view, PartitionPage).status());
-if (call.IsOn("evict") && !preview.sees_holders) return Invalid("--evict cannot tell which pods hold these cards; drain them yourself, or set dp.partitionEviction");
+  view["notes"] = session->Look(NotesOn);
+  RETURN_IF_ERROR(Show(call, view, PartitionPage).status());
+  if (call.IsOn("evict") && !preview.sees_holders)
+    return Invalid(
+        "--evict cannot tell which pods hold these cards; drain them yourself, or set "
+        "dp.partitionEviction");
 
   const auto some_are = [&](Phase phase) {
     return FindIf(preview.steps, [&](const auto& it) { return it.progress.phase == phase; }) !=
@@ -99,8 +102,12 @@ StatusOr<Exit> ClearFault(const Call& call) {
 }  // namespace
 
 Commands NodeCommands() {
-  const auto as_in_kubectl = [](const std::string& text) { return Contains(std::array{"true", "false", "client", "server"}, text) ? OkStatus() : Invalid("give it alone, with no value"); };
-const char* const naming =
+  const auto as_in_kubectl = [](const std::string& text) {
+    return Contains(std::array{"true", "false", "client", "server"}, text)
+               ? OkStatus()
+               : Invalid("give it alone, with no value");
+  };
+  const char* const naming =
       "A CARD is a PCI address, ADDRESS/N for one partition, or an id: see `gpus -o wide`.";
   return {{"zones", "", "Show the nodes of each zone, with their states and projects", "",
            WithOutputFlags(), Zones},
@@ -121,7 +128,9 @@ const char* const naming =
            "withdraws the\ndeclaration. A card is switched once its pods have ended; the other "
            "cards keep working.",
            WithOutputFlags({{"card", "CARD", "Only this card; may be repeated"},
-                            {.name = "dry-run", .help = "Show the plan, and change nothing", .check = as_in_kubectl},
+                            {.name = "dry-run",
+                             .help = "Show the plan, and change nothing",
+                             .check = as_in_kubectl},
                             {"evict", "", "Evict the cards' pods, within their disruption budgets"},
                             {"no-wait", "", "Return once the mode is declared"},
                             SecondsFlag("timeout", "How long to follow it (default: 1h)")}),

@@ -19,7 +19,9 @@ struct HelpFormatter : CLI::Formatter {
 
 Status CheckValue(const Flag& flag, const std::string& text) {
   if (flag.check) return flag.check(text);
-if (flag.type.empty()) return text == "true" || text == "false" ? OkStatus() : Invalid("{} is not true or false", Quote(text));
+  if (flag.type.empty())
+    return text == "true" || text == "false" ? OkStatus()
+                                             : Invalid("{} is not true or false", Quote(text));
   const std::vector<std::string> choices = SplitList(flag.type, '|');
   return choices.size() < 2 || Contains(choices, text)
              ? OkStatus()
@@ -46,7 +48,8 @@ CLI::Option* AddFlag(CLI::App& app, const Flag& flag, Call& call) {
 Status CheckOperands(const Command& command, const Call& call) {
   const std::vector<std::string> names = SplitList(command.operands, ' ');
   const size_t given = call.operands.size();
-if (Contains(call.operands, "")) return Invalid("an operand is empty");  // such as an unset variable
+  if (Contains(call.operands, ""))
+    return Invalid("an operand is empty");  // such as an unset variable
   const bool lacks_one = given < names.size() && !names[given].starts_with('[');
   if (!lacks_one && (given <= names.size() || command.operands.ends_with("..."))) return OkStatus();
   return Invalid(

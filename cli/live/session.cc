@@ -197,9 +197,8 @@ std::string Plainly(const Status& status) {
 StatusOr<std::vector<json::value>> ListAll(kube::Client& client, const std::string& path) {
   std::vector<json::value> objects;
   RETURN_IF_ERROR(
-      client
-          .List(
-              path, [&](const json::value& object) { objects.push_back(object); }, Patiently())
+      client.List(
+                path, [&](const json::value& object) { objects.push_back(object); }, Patiently())
           .status());
   return objects;
 }

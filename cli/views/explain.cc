@@ -84,7 +84,8 @@ const char* Headline(const SeenPod& pod, const Remedies& remedies) {
     return "Its quota is used up, and there is nothing idle to borrow.";
   if (reason == reasons::kWaitingForCard || !remedies.holders.empty())
     return "Other pods hold the room that it needs.";
-  return reason == reasons::kNoCardFits || remedies.is_hopeless ? "No node that it may use could take it, even an empty one."
+  return reason == reasons::kNoCardFits || remedies.is_hopeless
+             ? "No node that it may use could take it, even an empty one."
              : "No node has room for it.";
 }
 
@@ -108,12 +109,16 @@ Answer ExplainNoRoom(const Picture& picture, const Dossier& dossier, const SeenP
 
   const auto has_cards = [](const auto& entry) { return !entry.second.offer.cards.empty(); };
   // Without the whole picture, only the messages tell.
-const bool is_ruled_out = !pod.scheduler_says.empty() && (picture.sees_all() ? remedies.fits_now && pod.condition.reason != reasons::kWaitingForQuota : !coordinator_spoke && !Has(pod.scheduler_says, "Insufficient"));
-if (is_ruled_out) {
-answer.text = "There may be room for it, but kube-scheduler rules the nodes out.";
-answer.details = {pod.scheduler_says};
-answer.fixes = {{"Mend what kube-scheduler names, such as a volume, a port or a pod affinity."}};
-} else if (!picture.sees_all()) {
+  const bool is_ruled_out =
+      !pod.scheduler_says.empty() &&
+      (picture.sees_all() ? remedies.fits_now && pod.condition.reason != reasons::kWaitingForQuota
+                          : !coordinator_spoke && !Has(pod.scheduler_says, "Insufficient"));
+  if (is_ruled_out) {
+    answer.text = "There may be room for it, but kube-scheduler rules the nodes out.";
+    answer.details = {pod.scheduler_says};
+    answer.fixes = {
+        {"Mend what kube-scheduler names, such as a volume, a port or a pod affinity."}};
+  } else if (!picture.sees_all()) {
     answer.fixes.push_back(
         {"Ask for no more than is free, or wait. An administrator's `explain` also shows who holds "
          "the room."});
@@ -182,7 +187,7 @@ Answer ExplainFailure(const Dossier& dossier, const SeenPod& pod) {
 
 Answer ExplainStart(const Picture& picture, const SeenPod& pod, const std::string& last_said) {
   const SeenNode* const node = Find(picture.nodes, pod.node);
-if (Has(last_said, "no room on GPU"))
+  if (Has(last_said, "no room on GPU"))
     return {"Starting",
             "An earlier holder of its card is still stopping.",
             {{"Wait. kubelet starts it once that pod is gone."}}};
@@ -215,15 +220,20 @@ std::string DescribeLayers(const SeenPod& pod) {
 }
 
 Answer ExplainPlaced(const Picture& picture, const Dossier& dossier, const SeenPod& pod) {
-  if (const SeenNode* const node = Find(picture.nodes, pod.node); node != nullptr && node->state > NodeState::kUnschedulable && !pod.finished())
-return {"Unknown", fmt::format("Its node {} is {}, so nobody can tell whether it runs.", pod.node, NameOf(node->state)), {{"Bring the node back.", "kubectl describe node " + pod.node}}};
-std::string newest;
-std::map<std::string, std::string> warnings;  // the last of each reason
+  if (const SeenNode* const node = Find(picture.nodes, pod.node);
+      node != nullptr && node->state > NodeState::kUnschedulable && !pod.finished())
+    return {"Unknown",
+            fmt::format("Its node {} is {}, so nobody can tell whether it runs.", pod.node,
+                        NameOf(node->state)),
+            {{"Bring the node back.", "kubectl describe node " + pod.node}}};
+  std::string newest;
+  std::map<std::string, std::string> warnings;  // the last of each reason
   for (const SeenEvent& event : dossier.events) {
     if (event.is_warning &&
         !Contains(std::array{"FailedScheduling", "FilteringFailed", "GPUAllocationRefused",
                              "UnexpectedAdmissionError"},
-                  event.reason)) newest = warnings[event.reason] = event.message;
+                  event.reason))
+      newest = warnings[event.reason] = event.message;
   }
   std::vector<std::string> said;
   for (const SeenPod::Trouble& trouble : pod.troubles)
@@ -236,7 +246,8 @@ std::map<std::string, std::string> warnings;  // the last of each reason
       pod.phase == "Failed" ? ExplainFailure(dossier, pod)
       : pod.phase == "Running" && pod.troubles.empty()
           ? Answer{"Running", fmt::format("It runs on {}.", pod.node), {}, {DescribeLayers(pod)}}
-          : ExplainStart(picture, pod, pod.troubles.empty() ? newest : pod.troubles.front().message);
+          : ExplainStart(picture, pod,
+                         pod.troubles.empty() ? newest : pod.troubles.front().message);
   answer.details.insert(answer.details.end(), said.begin(), said.end());
   return answer;
 }
@@ -285,7 +296,8 @@ const SeenPod* PodToExplain(const Picture& picture, const std::vector<ObjectKey>
   };
   const SeenPod* chosen = nullptr;
   for (const auto& [name, pod] : picture.pods) {
-    if (!Contains(owners, ObjectKey{pod.origin.owner.kind, name.ns, pod.origin.owner.name})) continue;
+    if (!Contains(owners, ObjectKey{pod.origin.owner.kind, name.ns, pod.origin.owner.name}))
+      continue;
     if (chosen == nullptr || urgency(pod) > urgency(*chosen)) chosen = &pod;
   }
   return chosen;

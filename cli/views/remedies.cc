@@ -263,11 +263,8 @@ class Trials {
       }
     }
     for (const std::string& key : taints)
-      offer(
-          [&](Ask& ask) {
-            ask.rules.tolerations.push_back({{key}, true});
-          },
-          fmt::format("Let it tolerate the taint {}.", key));
+      offer([&](Ask& ask) { ask.rules.tolerations.push_back({{key}, true}); },
+            fmt::format("Let it tolerate the taint {}.", key));
     for (size_t i = 0; i < Room::kNames.size() - 1; ++i) {  // the last counts pods
       const auto fits_with = [&](std::int64_t most) {
         return Fits([&](Ask& ask) { ask.room.amounts[i] = std::min(ask.room.amounts[i], most); });
@@ -282,7 +279,7 @@ class Trials {
   void FindHolders() {
     Trial trial(cluster_.book);
     found_.is_hopeless = !Fits({}, &trial);
-if (found_.is_hopeless) return;
+    if (found_.is_hopeless) return;
     for (const Workload* workload : trial.lifted()) {
       for (const Tenant* tenant : workload->pods) found_.holders.push_back(tenant->name);
     }

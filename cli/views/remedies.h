@@ -13,7 +13,7 @@ struct Fix {
 
 struct Remedies {
   bool fits_now = false;
-bool is_hopeless = false;  // no pod's end would help
+  bool is_hopeless = false;      // no pod's end would help
   std::string obstacle;          // if a card, a node or a plugin is all that stands in the way
   std::vector<PodName> holders;  // the fewest that would have to end
   std::vector<Fix> fixes;

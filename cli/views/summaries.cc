@@ -4,8 +4,8 @@
 #include <cmath>
 
 #include "base/collections.h"
-#include "cli/views/cards.h"
 #include "base/text.h"
+#include "cli/views/cards.h"
 
 namespace amvgpu::cli {
 namespace {
@@ -129,9 +129,10 @@ json::object Summarise(const json::value& project) {
 }
 
 json::array NotesOnProjects(const Picture& picture) {
-json::array notes;
-if (!picture.sees_projects) notes.emplace_back("Your rights show no project but your namespace's.");
-return notes;
+  json::array notes;
+  if (!picture.sees_projects)
+    notes.emplace_back("Your rights show no project but your namespace's.");
+  return notes;
 }
 
 json::array ListWorkloads(const Picture& picture, const std::string& ns) {
@@ -215,13 +216,16 @@ StatusOr<json::value> ZonesView(const Picture& picture) {
                                  {"gpus", std::llround(zone_gpus)},
                                  {"nodes", std::move(nodes)}});
   }
-  return json::object{
-      {"label", label}, {"zones", std::move(zones)}, {"projects", std::move(projects)}, {"notes", NotesOnProjects(picture)}}; }
+  return json::object{{"label", label},
+                      {"zones", std::move(zones)},
+                      {"projects", std::move(projects)},
+                      {"notes", NotesOnProjects(picture)}};
+}
 
 json::value ProjectsView(const Picture& picture) {
   json::array projects;
   for (const auto& [name, project] : picture.projects) projects.push_back(Summarise(project));
-  
+
   return json::object{{"projects", std::move(projects)}, {"notes", NotesOnProjects(picture)}};
 }
 
@@ -233,12 +237,14 @@ json::value ProjectView(const Picture& picture, const json::value& project,
   view["members"] = belongings.members.ok() ? json::value(*belongings.members) : json::value();
   view["secrets"] = belongings.secrets.ok() ? json::value(*belongings.secrets) : json::value();
   std::vector<std::string> hidden;
-if (!picture.only_namespace.empty() && picture.only_namespace != AsString(view["name"])) hidden.emplace_back("workloads");
-if (!belongings.members.ok()) hidden.emplace_back("members");
-if (!belongings.secrets.ok()) hidden.emplace_back("secrets");
-json::array& notes = view["notes"].emplace_array();
-if (!hidden.empty()) notes.emplace_back(fmt::format("Your rights do not show its {}.", Join(hidden, " or ")));
-json::array preemptions;
+  if (!picture.only_namespace.empty() && picture.only_namespace != AsString(view["name"]))
+    hidden.emplace_back("workloads");
+  if (!belongings.members.ok()) hidden.emplace_back("members");
+  if (!belongings.secrets.ok()) hidden.emplace_back("secrets");
+  json::array& notes = view["notes"].emplace_array();
+  if (!hidden.empty())
+    notes.emplace_back(fmt::format("Your rights do not show its {}.", Join(hidden, " or ")));
+  json::array preemptions;
   for (auto event = belongings.preemptions.rbegin();
        event != belongings.preemptions.rend() && preemptions.size() < kMostPreemptions; ++event)
     preemptions.push_back(json::object{{"kind", event->subject.kind},

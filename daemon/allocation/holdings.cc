@@ -2,6 +2,7 @@
 
 #include "base/collections.h"
 #include "base/text.h"
+#include "daemon/allocation/decide.h"
 #include "daemon/allocation/setup.h"
 #include "model/json.h"
 #include "model/names.h"
@@ -122,12 +123,18 @@ std::string BookWholeCards(const Pod& pod, const Checkpoint& checkpoint,
   return EncodeBooking(booking);
 }
 
-Status CheckForeignSetup(const Setup& stored, const Holding& holding, const Inventory& inventory) {
+Status CheckForeignSetup(const CheckpointEntry& entry, const Pod& pod, const Inventory& inventory) {
+  const Booking booking = ReadBooking(pod).value_or(Booking());
   Devices devices;
-  for (const auto& [id, load] : holding.loads) {
-    devices.push_back(FindById(inventory, id));
-    if (devices.back() == nullptr) return OkStatus();  // an id of a form that we do not know
+  for (size_t i = 0; i < booking.size(); ++i) {
+    if (pod.containers[i].name != entry.container) continue;
+    for (const Share& share : booking[i]) devices.push_back(FindById(inventory, share.id));
   }
+  if (devices.empty()) {
+    for (const std::string& slot : entry.slots) devices.push_back(FindBySlot(inventory, slot));
+  }
+  if (Contains(devices, nullptr)) return OkStatus();  // an id of a form that we do not know
+  const Setup& stored = entry.setup;
   const Setup own = SetupForDevices(devices, /*use_cdi=*/false);
   const Setup own_by_cdi = SetupForDevices(devices, /*use_cdi=*/true);
   const auto is_foreign = [&](const std::string& name) {

@@ -35,8 +35,8 @@ Holdings CollectHoldings(const Grants& grants, const std::vector<Pod>& pods,
 std::string BookWholeCards(const Pod& pod, const Checkpoint& checkpoint,
                            const Inventory& inventory);
 
-// Fails if another plugin's stored answer leads to a card that is not the holder's.
-Status CheckForeignSetup(const Setup& stored, const Holding& holding, const Inventory& inventory);
+// Fails if another plugin's stored answer leads to a card that is not the container's.
+Status CheckForeignSetup(const CheckpointEntry& entry, const Pod& pod, const Inventory& inventory);
 
 // Whether the grant's pod may start, beside those that have started or were granted before it.
 // kResourceExhausted names the card, the shortfall and the holders.

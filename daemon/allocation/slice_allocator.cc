@@ -159,7 +159,7 @@ Status SliceAllocator::PreStart(const SlotIds& slots) {
 
 // Another plugin's container restarts with that plugin's answer and files. One of ours would find
 // its limits gone, and run without them.
-Status SliceAllocator::CheckUnrecorded(const CheckpointEntry& entry, const Checkpoint& checkpoint,
+Status SliceAllocator::CheckUnrecorded(const CheckpointEntry& entry,
                                        const Inventory& inventory) const {
   for (const Setup::Mount& mount : entry.setup.mounts) {
     if (mount.host_path.starts_with(store_.layout().Pods())) {
@@ -168,9 +168,8 @@ Status SliceAllocator::CheckUnrecorded(const CheckpointEntry& entry, const Check
     }
   }
   ASSIGN_OR_RETURN(const std::vector<Pod> pods, view_.pods());
-  const Holdings holdings = CollectHoldings({}, pods, checkpoint, inventory);
-  const Holding* const holding = FindBy(holdings, &Holding::pod_uid, entry.pod_uid);
-  return holding == nullptr ? OkStatus() : CheckForeignSetup(entry.setup, *holding, inventory);
+  const Pod* const pod = FindBy(pods, &Pod::uid, entry.pod_uid);
+  return pod == nullptr ? OkStatus() : CheckForeignSetup(entry, *pod, inventory);
 }
 
 StatusOr<std::optional<Grant>> SliceAllocator::TryToStart(const SlotIds& slots, Deadline deadline) {
@@ -193,7 +192,7 @@ StatusOr<std::optional<Grant>> SliceAllocator::TryToStart(const SlotIds& slots, 
         grant == nullptr ? nullptr
                          : FindBy(grant->containers, &ContainerGrant::name, entry.container);
     if (container == nullptr) {
-      RETURN_IF_ERROR(CheckUnrecorded(entry, checkpoint, *inventory));
+      RETURN_IF_ERROR(CheckUnrecorded(entry, *inventory));
       continue;
     }
     ASSIGN_OR_RETURN(const Devices devices, DevicesOf(*container, *inventory));

@@ -42,8 +42,7 @@ class SliceAllocator final : public Allocator {
                          const Inventory& inventory) const;
   // Gives no grant for a container that another plugin served.
   StatusOr<std::optional<Grant>> TryToStart(const SlotIds& slots, Deadline deadline);
-  Status CheckUnrecorded(const CheckpointEntry& entry, const Checkpoint& checkpoint,
-                         const Inventory& inventory) const;
+  Status CheckUnrecorded(const CheckpointEntry& entry, const Inventory& inventory) const;
 
   const PluginOptions& options_;
   const InventoryMonitor& inventory_;

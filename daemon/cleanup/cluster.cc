@@ -88,22 +88,62 @@ Status ResumeOwners(kube::Client& client) {
 // What an operator has declared on the node stays.
 Status CleanNodeObject(kube::Client& client, const CleanupOptions& options, const ClusterNode& node,
                        json::value node_pod) {
-  if (!node.annotations.contains(names::kNodeStatus)) return OkStatus();
-  if (node_pod.is_object() && node.state <= NodeState::kUnschedulable) {
-    node_pod.at("spec").as_object()["nodeName"] = node.name;
-    RETURN_IF_ERROR(
-        client.Create(kube::CollectionPath("Pod", options.own_namespace), node_pod, kube::Soon()));
+  const std::string* const status = Find(node.annotations, names::kNodeStatus);
+  if (status == nullptr) return OkStatus();
+  std::vector<std::string> annotations = {names::kNodeStatus, names::kOwnLabels,
+                                          names::kClearFault};
+  std::vector<std::string> labels;
+  // Another plugin, and its labeller, write the same keys.
+  if (status->find("another program") == std::string::npos) {
+    annotations.emplace_back(names::kRegistration);
+    labels = SplitList(TagValue(node.annotations, names::kOwnLabels));
+    std::erase_if(labels, [](const std::string& key) {
+      return key.find("amd.com/gpu.") == std::string::npos;
+    });
   }
-  std::vector<std::string> labels = SplitList(TagValue(node.annotations, names::kOwnLabels));
-  std::erase_if(
-      labels, [](const std::string& key) { return key.find("amd.com/gpu.") == std::string::npos; });
-  const json::object metadata = {
-      {"labels", Removing(node.labels, labels)},
-      {"annotations", Removing(node.annotations, {names::kRegistration, names::kNodeStatus,
-                                                  names::kOwnLabels, names::kClearFault})}};
-  return client
-      .MergePatch(kube::NodePath(node.name), json::object{{"metadata", metadata}}, kube::Soon())
-      .status();
+  const json::object metadata = {{"labels", Removing(node.labels, labels)},
+                                 {"annotations", Removing(node.annotations, annotations)}};
+  RETURN_IF_ERROR(
+      client
+          .MergePatch(kube::NodePath(node.name), json::object{{"metadata", metadata}}, kube::Soon())
+          .status());
+
+  if (!node_pod.is_object() || node.state > NodeState::kUnschedulable) return OkStatus();
+  node_pod.at("spec").as_object()["nodeName"] = node.name;
+  const Status made =
+      client.Create(kube::CollectionPath("Pod", options.own_namespace), node_pod, kube::Soon());
+  if (!made.ok()) log::Warning("node {} keeps its files: {}", node.name, Message(made));
+  return OkStatus();
+}
+
+// Another release keeps what it serves.
+Status CleanObjects(kube::Client& client, const CleanupOptions& options,
+                    const json::value& node_pod) {
+  bool has_coordinator = false;
+  std::vector<std::string> served;
+  const std::string ours = kube::CollectionPath("Pod") +
+                           "?labelSelector=" + kube::Escape("app.kubernetes.io/name=amvgpu");
+  RETURN_IF_ERROR(ForEach(client, ours, [&](const json::value& object) {
+    const Pod pod = ReadPod(object);
+    const json::value& component =
+        At(object, {"metadata", "labels", "app.kubernetes.io/component"});
+    if (!pod.deleting && component == "plugin") served.push_back(pod.node);
+    has_coordinator = has_coordinator || (!pod.deleting && component == "coordinator");
+    return OkStatus();
+  }));
+
+  Status outcome = ForEach(client, kube::CollectionPath("Node"), [&](const json::value& object) {
+    const ClusterNode node = ReadClusterNode(object);
+    return Contains(served, node.name) ? OkStatus()
+                                       : CleanNodeObject(client, options, node, node_pod);
+  });
+  if (has_coordinator) return outcome;
+  outcome.Update(ForEach(client, kube::CollectionPath("Pod"), [&](const json::value& pod) {
+    return Contains(served, AsString(At(pod, {"spec", "nodeName"}))) ? OkStatus()
+                                                                     : CleanPod(client, pod);
+  }));
+  outcome.Update(ResumeOwners(client));
+  return outcome;
 }
 
 // Files that are left on a node cost nothing but space, so they do not fail the removal.
@@ -144,15 +184,7 @@ Status CleanCluster(const CleanupOptions& options) {
   if (!Retry(seconds(45), [&] { return have_gone(false); }).ok()) RETURN_IF_ERROR(have_gone(true));
 
   // The API server heeds our deleted admission policies for some seconds more.
-  RETURN_IF_ERROR(Retry(seconds(30), [&] {
-    Status outcome = ForEach(client, kube::CollectionPath("Pod"),
-                             [&](const json::value& pod) { return CleanPod(client, pod); });
-    outcome.Update(ResumeOwners(client));
-    outcome.Update(ForEach(client, kube::CollectionPath("Node"), [&](const json::value& node) {
-      return CleanNodeObject(client, options, ReadClusterNode(node), node_pod);
-    }));
-    return outcome;
-  }));
+  RETURN_IF_ERROR(Retry(seconds(30), [&] { return CleanObjects(client, options, node_pod); }));
   if (!options.lease_name.empty())
     client
         .Delete(fmt::format("/apis/coordination.k8s.io/v1/namespaces/{}/leases/{}",

@@ -1,13 +1,23 @@
+#include "base/collections.h"
 #include "base/files.h"
 #include "base/log.h"
 #include "daemon/cleanup/cleanup.h"
 #include "daemon/inventory/cdi.h"
+#include "daemon/kubelet/records.h"
 #include "daemon/kubelet/sockets.h"
 #include "daemon/limits/cgroups.h"
 #include "daemon/state/grant_store.h"
 
 namespace amvgpu {
 namespace {
+
+// HAMi's plugin has the same file, and kubelet's stored answers name its entries.
+bool IsCdiSpecNeeded(const std::string& kubelet_dir) {
+  const Checkpoint checkpoint = ReadCheckpoint(kubelet_dir).value_or(Checkpoint());
+  return !FindRival(kubelet_dir).empty() || FindIf(checkpoint, [](const CheckpointEntry& it) {
+                                              return !it.setup.cdi_names.empty();
+                                            }) != nullptr;
+}
 
 // Returns how many pods still run.
 StatusOr<size_t> RemoveEndedPods(const PluginOptions& options) {
@@ -19,8 +29,7 @@ StatusOr<size_t> RemoveEndedPods(const PluginOptions& options) {
                    GrantStore::Open(options.state_dir, /*hook=*/""));
   ASSIGN_OR_RETURN(GrantStore::Access access, store->Lock(After(std::chrono::seconds(10))));
   for (const std::string& uid : ListFolder(store->layout().Pods())) {
-    if (!cgroups.contains(uid) || !HasProcesses(cgroups.at(uid)))
-      RETURN_IF_ERROR(access.Remove(uid));
+    if (!cgroups.contains(uid)) RETURN_IF_ERROR(access.Remove(uid));
   }
   access.RemoveUnusedHooks();
   return ListFolder(store->layout().Pods()).size();
@@ -37,7 +46,8 @@ Status CleanNode(const PluginOptions& options) {
   if (running == 0 && Exists(layout.Version()))
     unused.insert(unused.end(), {layout.Pods(), layout.Hooks(), layout.PreloadList(), layout.Lock(),
                                  layout.Version()});
-  if (!options.cdi_spec_dir.empty()) unused.push_back(options.cdi_spec_dir + "/" + kCdiSpecFile);
+  if (!options.cdi_spec_dir.empty() && !IsCdiSpecNeeded(options.kubelet_dir))
+    unused.push_back(options.cdi_spec_dir + "/" + kCdiSpecFile);
   for (const std::string& path : unused) RETURN_IF_ERROR(RemoveTree(path));
   RemoveDeadSockets(options.kubelet_dir);
   log::Info("cleaned {}; the files of {} running pods stay", options.state_dir, running);

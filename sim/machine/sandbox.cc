@@ -41,7 +41,7 @@ Fd CloneMounts(const std::string& path) {
 }
 
 void Attach(const Fd& mounts, const std::string& path) {
-  struct stat source {};
+  struct stat source{};
   Check(fstat(mounts.get(), &source), "copy the mount for " + path);
   if (S_ISDIR(source.st_mode)) {
     fs::create_directories(path);
@@ -60,7 +60,7 @@ void MountEmptyFolder(const std::string& path, const char* options) {
 void MakeDeviceNode(const std::string& path, dev_t device) {
   if (mknod(path.c_str(), S_IFCHR, device) != 0) {
     const std::ofstream stand_in(path);
-    struct stat file {};
+    struct stat file{};
     Check(stat(path.c_str(), &file), "create " + path);
     stand_ins[{file.st_dev, file.st_ino}] = device;
   }

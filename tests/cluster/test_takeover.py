@@ -26,6 +26,10 @@ def in_the_hands_of(ids, allocate):
     cluster.await_plugin()
 
 
+def as_rocm(request):
+    return peer.answer(int(re.search(rb"0000:0(\d)", request)[1]) - 1)
+
+
 def restarts(name):
     return cluster.get("pod", name)["status"]["containerStatuses"][0]["restartCount"]
 
@@ -39,11 +43,12 @@ def test_from_hamis_plugin_and_rocms_to_our_scheduler_and_on_to_exclusive_mode()
             "hami.io/amd-cu-allocated": json.dumps({card["id"]: "0-75"})}))
         held("hami")
         assert "remove it" in findings()["rivals"]["fix"]
-    with in_the_hands_of(ADDRESSES[1:2], lambda _: peer.answer(1)):
+    with in_the_hands_of(ADDRESSES[1:], as_rocm):
         create(pod("rocm", container()))
         held("rocm")
+    whole = int(cluster.within("rocm", "ls /dev/dri")[len("card")])
     assert eventually(lambda: cluster.annotations("pod", "rocm").get(ALLOCATED), "a booking") == (
-        f"{cluster.cards()[1]['id']},{card['type']},196592,304:;")
+        f"{cluster.cards()[whole]['id']},{card['type']},196592,304:;")
 
     try:
         cluster.configure()
@@ -53,7 +58,7 @@ def test_from_hamis_plugin_and_rocms_to_our_scheduler_and_on_to_exclusive_mode()
         assert sorted(len(it[1000]) for it in masks) == [76, 152]
         cluster.assert_disjoint(masks)
         create(pod("large", container(mib=100000, percent=10), annotations=on_card(0)),
-               pod("second", container(mib=1024, percent=10), annotations=on_card(1)))
+               pod("second", container(mib=1024, percent=10), annotations=on_card(whole)))
         assert "hami" in [it["pod"] for it in explained("large", "hold the room")["holders"]]
         assert [it["pod"] for it in explained("second", "hold the room")["holders"]] == ["rocm"]
         assert restarts("hami") == restarts("rocm") == 0
@@ -74,9 +79,7 @@ def test_from_hamis_plugin_and_rocms_to_our_scheduler_and_on_to_exclusive_mode()
 def test_from_rocms_plugin_to_exclusive_mode_kubelet_keeps_count():
     cluster.configure("mode=exclusive")
     try:
-        def allocate(request):
-            return peer.answer(int(re.search(rb"0000:0(\d)", request)[1]) - 1)
-        with in_the_hands_of(ADDRESSES, allocate):
+        with in_the_hands_of(ADDRESSES, as_rocm):
             create(pod("rocm", container()))
             held("rocm")
         create(pod("three", container(gpu=3, steps="count hold")))

@@ -107,3 +107,15 @@ def test_rights_that_are_not_needed_are_not_given(account, deed):
     user = f"--as=system:serviceaccount:{replicas.SYSTEM}:amvgpu-{account}"
     done = subprocess.run(["kubectl", "auth", "can-i", *deed.split(), user], capture_output=True)
     assert done.stdout == b"no\n"
+
+
+def test_nothing_is_booked_on_a_node_whose_plugin_is_still_in_exclusive_mode(add_nodes):
+    def status(mode):
+        return {"amvgpu.io/node-status": f'{{"version": 1, "mode": "{mode}"}}'}
+    changing = node("n1")
+    changing["metadata"]["annotations"].update(status("exclusive"))
+    add_nodes(changing)
+    scene.create(pod("p"))
+    scene.waits("p", "WaitingForCard")
+    api.patch("/api/v1/nodes/n1", {"metadata": {"annotations": status("coordinator")}})
+    assert scene.bound("p") == "n1"

@@ -2,6 +2,7 @@
 import gzip
 import io
 import json
+import re
 import subprocess
 import tarfile
 
@@ -28,6 +29,11 @@ def test_the_image_is_small_has_no_shell_and_carries_its_licences():
                                                           "./usr/bin/amvgpu-probe"}
     assert {f"./usr/share/doc/amvgpu/notices/{name}.txt"
             for name in ("libc6", "libssl3", "libcurl4", "rocm-smi")} <= set(names)
+
+
+def test_the_probe_runs_on_the_glibc_that_the_docs_name():
+    symbols = subprocess.check_output(["objdump", "-T", BUILD / "bin/amvgpu-probe"], text=True)
+    assert max(map(int, re.findall(r"GLIBC_2\.(\d+)", symbols))) <= 35
 
 
 def test_one_version_stamps_every_program():
