@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "base/collections.h"
 #include "model/json.h"
 
 namespace amvgpu {
@@ -64,6 +65,10 @@ CardStatus DecodeCard(const json::value& card) {
 }  // namespace
 
 std::string_view NameOf(Progress::Phase phase) { return kPhases.at(static_cast<size_t>(phase)); }
+
+const CardStatus* NodeStatus::FindCard(const std::string& address) const {
+  return FindIf(cards, [&](const CardStatus& card) { return card.board.address == address; });
+}
 
 std::string EncodeNodeStatus(const NodeStatus& status) {
   json::array cards;

@@ -61,6 +61,9 @@ struct CardStatus {
   bool operator==(const CardStatus&) const = default;
 };
 
+// How `problem` begins while another plugin serves the node.
+inline constexpr std::string_view kRivalProblem = "another program hands out this node's AMD GPUs";
+
 struct NodeStatus {
   std::string release;
   std::string mode;
@@ -72,6 +75,9 @@ struct NodeStatus {
   std::vector<CardStatus> cards;
 
   bool operator==(const NodeStatus&) const = default;
+  bool has_rival() const { return problem.starts_with(kRivalProblem); }
+  // Null if there is none.
+  const CardStatus* FindCard(const std::string& address) const;
 };
 
 std::string EncodeNodeStatus(const NodeStatus& status);

@@ -1,7 +1,5 @@
 #include "cli/actions/cards.h"
 
-#include <set>
-
 #include "base/collections.h"
 #include "base/text.h"
 #include "cli/actions/amend.h"

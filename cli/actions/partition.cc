@@ -1,7 +1,5 @@
 #include "cli/actions/partition.h"
 
-#include <set>
-
 #include "base/collections.h"
 #include "base/text.h"
 #include "cli/actions/amend.h"
@@ -21,9 +19,7 @@ StatusOr<std::vector<std::string>> AddressesOf(const SeenNode& node, const Parti
   for (const std::string& word : order.cards) {
     // Under HAMi and mixed naming, a divided card is in the status alone.
     const std::string address = ParsePciAddress(word).value_or("");
-    if (node.status && FindIf(node.status->cards, [&](const CardStatus& it) {
-                         return it.board.address == address;
-                       }) != nullptr) {
+    if (node.status && node.status->FindCard(address) != nullptr) {
       addresses.push_back(address);
       continue;
     }
@@ -80,9 +76,9 @@ std::string Evict(Session& session, const std::string& node, const std::string& 
 
 Progress ProgressOf(const Picture& picture, const std::string& node, const std::string& address) {
   const SeenNode* const seen = Find(picture.nodes, node);
-  const auto is_its = [&](const CardStatus& it) { return it.board.address == address; };
+
   const CardStatus* const card =
-      seen != nullptr && seen->status ? FindIf(seen->status->cards, is_its) : nullptr;
+      seen != nullptr && seen->status ? seen->status->FindCard(address) : nullptr;
   return card == nullptr ? Progress() : card->progress;
 }
 

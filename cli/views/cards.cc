@@ -55,8 +55,7 @@ void AddCardsOf(const Picture& picture, const SeenNode& node,
   static const CardStatus unknown;
   std::map<std::string, int> partitions;
   for (const Card& card : node.offer.cards) {
-    const auto is_its = [&](const CardStatus& it) { return it.board.address == card.address; };
-    const CardStatus* const found = node.status ? FindIf(node.status->cards, is_its) : nullptr;
+    const CardStatus* const found = node.status ? node.status->FindCard(card.address) : nullptr;
     const CardStatus& status = found == nullptr ? unknown : *found;
     auto [state, detail] = StateOf(node, card, status);
     const std::string name = card.address.empty() ? card.id
@@ -98,10 +97,8 @@ void AddBookedCards(const Picture& picture, const std::string& node,
 
 json::value IfKnown(std::int64_t size) { return size > 0 ? json::value(size) : json::value(); }
 
-bool Mentions(const SeenCard& card, const std::string& search) {
-  const auto has = [&](const std::string& text) {
-    return ToLower(text).find(search) != std::string::npos;
-  };
+bool Answers(const SeenCard& card, const std::string& search) {
+  const auto has = [&](const std::string& text) { return Mentions(ToLower(text), search); };
   return has(card.node) || has(card.name) || has(card.card.id) || has(card.card.type) ||
          FindIf(card.holders, [&](const Holder& it) { return has(it.pod->name.Text()); }) !=
              nullptr;
@@ -192,7 +189,7 @@ json::value NodesView(const Picture& picture, const NodePage& page) {
   json::array items;
   size_t matches = 0;
   for (const auto& [name, own] : by_node) {
-    if (FindIf(own, [&](const SeenCard* it) { return Mentions(*it, search); }) == nullptr) continue;
+    if (FindIf(own, [&](const SeenCard* it) { return Answers(*it, search); }) == nullptr) continue;
     if (page.only_trouble &&
         FindIf(own, [](const SeenCard* it) { return it->state != "Ready"; }) == nullptr)
       continue;

@@ -13,13 +13,10 @@ namespace {
 
 using Result = Finding::Result;
 
-bool Has(const std::string& text, std::string_view part) {
-  return text.find(part) != std::string::npos;
-}
-
 const char* HowToLeave(const std::string& rival) {
-  if (Has(rival, "dra-driver")) return "drain the node's GPU pods, and then remove that driver";
-  return Has(rival, "amd-device-plugin")
+  if (Mentions(rival, "dra-driver"))
+    return "drain the node's GPU pods, and then remove that driver";
+  return Mentions(rival, "amd-device-plugin")
              ? "install amvgpu, and then remove it. Running pods stay; only exclusive mode needs a "
                "drain first"
              : "install amvgpu, and then remove it. Running pods stay; unless the mode is "
@@ -49,7 +46,7 @@ class Checkup {
     Check("rivals", "no other AMD device plugin or DRA driver runs", &Checkup::CheckRivals);
     Check("lock", "no node has a stale HAMi lock", &Checkup::CheckLocks);
     if (plugins_.empty() && coordinators_.empty()) {
-      if (Has(Message(inquiries_.trial_scheduler.status()), "amvgpu.io")) {
+      if (Mentions(Message(inquiries_.trial_scheduler.status()), "amvgpu.io")) {
         Add(Result::kProblem, "install", "amvgpu is installed, but has no pods",
             "see the events of its namespace, which must allow privileged pods");
         CheckWebhook();
@@ -61,9 +58,7 @@ class Checkup {
     }
     Check("plugin", "every GPU node has a plugin that is ready", &Checkup::CheckPlugins);
     Check("release", "chart, image and this tool are of one release", &Checkup::CheckReleases);
-    if (FindIf(nodes_, [](const SeenNode* it) {
-          return it->status && !it->status->cards.empty();
-        }) != nullptr) {
+    if (SomeNodeHasGpus()) {
       Check("driver", "the driver lists GPUs, and their device nodes exist",
             &Checkup::CheckDrivers);
       Check("cards", "every card is healthy, and in its declared mode", &Checkup::CheckCards);
@@ -84,6 +79,12 @@ class Checkup {
  private:
   bool Concerns(const std::string& node) const {
     return inquiries_.node.empty() || inquiries_.node == node;
+  }
+
+  bool SomeNodeHasGpus() const {
+    return FindIf(nodes_, [](const SeenNode* it) {
+             return it->status && !it->status->cards.empty();
+           }) != nullptr;
   }
 
   bool HasMode(std::string_view mode) const {
@@ -123,7 +124,7 @@ class Checkup {
           HowToLeave(pod.rival), pod.node);
     }
     for (const SeenNode* node : nodes_) {
-      if (node->status && Has(node->status->problem, "another program"))
+      if (node->status && node->status->has_rival())
         Add(Result::kProblem, "rivals", node->status->problem,
             "remove it; the plugin then serves within seconds", node->name);
     }
@@ -199,18 +200,17 @@ class Checkup {
   }
 
   void CheckDrivers() {
-    const bool none_has_gpus = FindIf(nodes_, [](const SeenNode* it) {
-                                 return it->status && !it->status->cards.empty();
-                               }) == nullptr;
+    const bool none_has_gpus = !SomeNodeHasGpus();
     for (const SeenNode* node : nodes_) {
       if (!node->status) continue;
       const NodeStatus& status = *node->status;
-      if (!status.problem.empty() && !Has(status.problem, "another program")) {
+      if (!status.problem.empty() && !status.has_rival()) {
         Add(none_has_gpus || !node->offer.cards.empty() ? Result::kProblem : Result::kWarning,
             "driver", status.problem,
-            Has(status.problem, "excluded") ? "check dp.excludeGPUs"
-                                            : "load the amdgpu driver; or, if the node has no AMD "
-                                              "GPU, keep the plugin off it with node_selector",
+            Mentions(status.problem, "excluded")
+                ? "check dp.excludeGPUs"
+                : "load the amdgpu driver; or, if the node has no AMD "
+                  "GPU, keep the plugin off it with node_selector",
             node->name);
       } else if (!status.cards.empty() && !status.has_kfd_node) {
         Add(Result::kProblem, "driver", "/dev/kfd does not exist",
@@ -303,7 +303,7 @@ class Checkup {
   void CheckWebhook() {
     const StatusOr<std::string>& scheduler = inquiries_.trial_scheduler;
     const std::string error = Message(scheduler.status());
-    if (Has(error, "failed calling webhook") && Has(error, "amvgpu.io")) {
+    if (Mentions(error, "failed calling webhook") && Mentions(error, "amvgpu.io")) {
       Add(Result::kProblem, "webhook",
           "the API server cannot reach it, so GPU pods are refused: " + error,
           "get a coordinator ready, and let the control plane reach its pods on port 9443");

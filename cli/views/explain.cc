@@ -18,10 +18,6 @@ struct Answer {
   std::vector<PodName> holders;
 };
 
-bool Has(const std::string& text, std::string_view part) {
-  return text.find(part) != std::string::npos;
-}
-
 std::string LastEvent(const Dossier& dossier, std::string_view reason) {
   std::string message;
   for (const SeenEvent& event : dossier.events) {
@@ -112,7 +108,7 @@ Answer ExplainNoRoom(const Picture& picture, const Dossier& dossier, const SeenP
   const bool is_ruled_out =
       !pod.scheduler_says.empty() &&
       (picture.sees_all() ? remedies.fits_now && pod.condition.reason != reasons::kWaitingForQuota
-                          : !coordinator_spoke && !Has(pod.scheduler_says, "Insufficient"));
+                          : !coordinator_spoke && !Mentions(pod.scheduler_says, "Insufficient"));
   if (is_ruled_out) {
     answer.text = "There may be room for it, but kube-scheduler rules the nodes out.";
     answer.details = {pod.scheduler_says};
@@ -149,8 +145,8 @@ Answer ExplainWaiting(const Picture& picture, const Dossier& dossier, const Seen
                             "kubectl describe workloads -n " + pod.name.ns}
                       : Fix{"Whoever set the gate must lift it."}}};
   }
-  if (Has(pod.scheduler_says, "Insufficient amd.com/gpumem") ||
-      Has(pod.scheduler_says, "Insufficient amd.com/gpucores"))
+  if (Mentions(pod.scheduler_says, "Insufficient amd.com/gpumem") ||
+      Mentions(pod.scheduler_says, "Insufficient amd.com/gpucores"))
     return {"Waiting",
             "It asks for a slice, but has gone to a scheduler that knows only whole GPUs.",
             {{fmt::format("If the webhook skips it, set schedulerName: {}. In exclusive mode, ask "
@@ -187,11 +183,11 @@ Answer ExplainFailure(const Dossier& dossier, const SeenPod& pod) {
 
 Answer ExplainStart(const Picture& picture, const SeenPod& pod, const std::string& last_said) {
   const SeenNode* const node = Find(picture.nodes, pod.node);
-  if (Has(last_said, "no room on GPU"))
+  if (Mentions(last_said, "no room on GPU"))
     return {"Starting",
             "An earlier holder of its card is still stopping.",
             {{"Wait. kubelet starts it once that pod is gone."}}};
-  if (Has(last_said, "renumbered") || Has(last_said, "grant is lost"))
+  if (Mentions(last_said, "renumbered") || Mentions(last_said, "grant is lost"))
     return {
         "Failed",
         "Its node can no longer give it the card that it was granted.",

@@ -88,6 +88,10 @@ Status NoSuchNode(const std::string& name);
 // What the user's rights hide, in sentences.
 json::array NotesOn(const Picture& picture);
 
+inline bool Mentions(const std::string& text, std::string_view part) {
+  return text.find(part) != std::string::npos;
+}
+
 template <typename Value>
 json::value OrNull(const std::optional<Value>& value) {
   return value ? json::value(*value) : json::value();

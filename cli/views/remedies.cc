@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/collections.h"
-#include "base/text.h"
 #include "model/names.h"
 #include "policy/cluster.h"
 #include "policy/fit.h"
@@ -170,8 +169,8 @@ class Trials {
     if (card.draining)
       return Blame(place + " is changing its mode",
                    {"Wait for that change, or withdraw it.", "kubectl amvgpu gpus " + node.name});
-    const auto is_its = [&](const CardStatus& it) { return it.board.address == card.address; };
-    const CardStatus* const status = node.status ? FindIf(node.status->cards, is_its) : nullptr;
+
+    const CardStatus* const status = node.status ? node.status->FindCard(card.address) : nullptr;
     const std::string why = status != nullptr && !status->health.fault.empty()
                                 ? status->health.fault
                             : node.status ? node.status->problem

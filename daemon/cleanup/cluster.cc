@@ -9,6 +9,7 @@
 #include "kube/paths.h"
 #include "model/cluster_objects.h"
 #include "model/names.h"
+#include "model/node_status.h"
 
 namespace amvgpu {
 namespace {
@@ -94,7 +95,7 @@ Status CleanNodeObject(kube::Client& client, const CleanupOptions& options, cons
                                           names::kClearFault};
   std::vector<std::string> labels;
   // Another plugin, and its labeller, write the same keys.
-  if (status->find("another program") == std::string::npos) {
+  if (!DecodeNodeStatus(*status).value_or(NodeStatus()).has_rival()) {
     annotations.emplace_back(names::kRegistration);
     labels = SplitList(TagValue(node.annotations, names::kOwnLabels));
     std::erase_if(labels, [](const std::string& key) {

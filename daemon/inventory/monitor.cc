@@ -144,9 +144,9 @@ Status InventoryMonitor::CheckForRival() {
   const bool is_news = std::exchange(rival_, rival) != rival;
   if (rival.empty()) return OkStatus();
   Status conflict = Unavailable(
-      "another program hands out this node's AMD GPUs, on {}; amvgpu offers none until that "
-      "device plugin or DRA driver is removed from the node",
-      rival);
+      "{}, on {}; amvgpu offers none until that device plugin or DRA driver is removed from the "
+      "node",
+      kRivalProblem, rival);
   if (is_news) events_.WarnNode("RivalGPUPlugin", Message(conflict));
   return conflict;
 }
