@@ -30,7 +30,11 @@ Duration Context::Sample(const std::stop_token& stop) {
   constexpr Duration kShortestRest = std::chrono::seconds(3);
   constexpr Duration kRestPerNode{50};  // at most 20 requests a second
   const Status contact = session_->client().Get("/version", kube::Soon()).status();
-  if (const std::lock_guard lock(mutex_); !(contact_ = contact).ok()) return kShortestRest;
+  {
+    const std::lock_guard lock(mutex_);
+    contact_ = contact;
+  }
+  if (!contact.ok()) return kShortestRest;
 
   session_->MeasureUse({}, stop);
   session_->RenewOwnProject();

@@ -232,6 +232,7 @@ Answer ExplainPlaced(const Picture& picture, const Dossier& dossier, const SeenP
       newest = warnings[event.reason] = event.message;
   }
   std::vector<std::string> said;
+  said.reserve(pod.troubles.size() + warnings.size());
   for (const SeenPod::Trouble& trouble : pod.troubles)
     said.push_back(
         fmt::format("Container {}: {}: {}", trouble.container, trouble.reason, trouble.message));

@@ -298,6 +298,7 @@ class Trials {
     Project* const project = Find(cluster_.catalog.projects, pod_.name.ns);
     if (queue == nullptr || project == nullptr || cluster_.capacity.kinds.empty()) return;
     std::vector<Card> kinds;
+    kinds.reserve(cluster_.capacity.kinds.size());
     for (const Capacity::Kind& kind : cluster_.capacity.kinds) kinds.push_back(kind.card);
     std::map<std::string, std::int64_t> used;
     std::map<std::string, std::int64_t> needed;

@@ -221,7 +221,7 @@ Progress Partitioner::RequestMemory(const std::string& address, Progress planned
   return status.ok() ? planned : With(planned, Phase::kFailed, attempt.failure);
 }
 
-Progress Partitioner::Switch(const std::string& address, Progress planned) {
+Progress Partitioner::Switch(const std::string& address, const Progress& planned) {
   Attempt& attempt = attempts_.at(address);
   if (attempt.busy.empty()) Show(address, With(planned, Phase::kSwitching, ""));
   directions_.free_driver = true;

@@ -50,7 +50,7 @@ class Partitioner {
   bool MayWrite();
   Progress Advance(const std::string& address, Progress planned);
   Progress RequestMemory(const std::string& address, Progress planned);
-  Progress Switch(const std::string& address, Progress planned);
+  Progress Switch(const std::string& address, const Progress& planned);
   void Show(const std::string& address, const Progress& progress);
   void Publish();
 

@@ -3,7 +3,7 @@
 #include <memory>
 #include <string>
 
-struct fuse_operations;
+struct fuse_operations;  // NOLINT(readability-identifier-naming)
 
 namespace amvgpu::sim {
 

@@ -56,7 +56,7 @@ class SimulatedNode:
         return output
 
     def spawn(self, command, log):
-        return int(self.run(f"{command} >>{log} 2>&1 & disown; echo $!"))
+        return int(self.run(f": >>{log}; {command} >>{log} 2>&1 & disown; echo $!"))
 
     def start(self, *flags):
         self.flags = flags
