@@ -91,6 +91,7 @@ Machine::Machine(const std::vector<std::string>& specs, Kernel settings) : kerne
     for (int left = ParseCount(count); left > 0; --left) AddCard(*this, model, mode);
   }
   std::vector<Card*> order;
+  order.reserve(cards.size());
   for (Card& card : cards) order.push_back(&card);
   Probe(*this, order);
 }
