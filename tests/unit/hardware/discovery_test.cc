@@ -156,7 +156,7 @@ TEST(RenderNodeProber, AHungGpuCostsOnlyItsOwnAnswer) {
   const Descriptor leased(open(dev.Write("dri/renderD128", "").c_str(), O_RDONLY));
   std::signal(SIGIO, SIG_IGN);
   ASSERT_EQ(fcntl(leased.get(), F_SETLEASE, F_RDLCK), 0);
-  const auto answers = RenderNodeProber(dev.path(), /*with_names=*/false)
+  const auto answers = RenderNodeProber(dev.path(), /*in_full=*/false)
                            .Probe({Mi300x(0), Mi300x(1)}, std::chrono::seconds(2));
   EXPECT_THAT(Outcome(answers[0]), HasSubstr("renderD128 hangs"));
   EXPECT_THAT(Outcome(answers[1]), HasSubstr("renderD129: No such file"));
