@@ -25,7 +25,8 @@ def test_a_card_is_switched_beside_a_running_pod_and_its_partitions_are_sliced(p
                "the reason")
     cluster.kubectl("delete", "pod", "holder", "late")
     eventually(lambda: cluster.allocatable() == 30 + 8 * 6, "the partitions' slots")
-    assert (len(cluster.cards()), cluster.plugin_pid()) == (11, plugin)
+    eventually(lambda: len(cluster.cards()) == 11, "the partitions' registration")
+    assert cluster.plugin_pid() == plugin
     assert cluster.within("steady", "probe total stream") == "total: 1024\nstream: ok\n"
     assert cluster.get("pod", "steady")["status"]["containerStatuses"][0]["restartCount"] == 0
 
@@ -50,7 +51,8 @@ def test_a_fault_takes_all_slots_of_one_card_and_reaches_its_pods(fault, kind):
     held("one"), held("two"), held("other")
     fault(SECOND, kind)
     eventually(lambda: cluster.allocatable() == 30, "its ten slots to go")
-    assert [card["health"] for card in cluster.cards()] == [True, False, True, True]
+    eventually(lambda: [card["health"] for card in cluster.cards()] == [True, False, True, True],
+               "the registration")
     assert SECOND in await_event("AMDGPUMissing" if kind == "lost" else "AMDGPUUnhealthy", NODE)
     for name in ("one", "two"):
         assert SECOND in await_event("AMDGPUUnhealthy", name)
