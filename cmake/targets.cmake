@@ -6,10 +6,24 @@ target_compile_options(amvgpu_settings INTERFACE
   # g++ 12 warns falsely about std::string and std::optional once it optimises.
   $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict -Wno-maybe-uninitialized>)
 
+# Compiles the target's sources folder by folder. Most of a file's time goes to the headers that all
+# include, so this takes a third as long, and so does clang-tidy. A name in an unnamed namespace must
+# therefore be unique within its folder.
+function(amvgpu_compile_by_folder target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source ${sources})
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(GET folder FILENAME folder)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${folder})
+  endforeach()
+endfunction()
+
 # amvgpu_library(NAME [PUBLIC ...] [PRIVATE ...]): the current folder, less main.cc, as amvgpu_NAME.
 function(amvgpu_library name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
   list(FILTER sources EXCLUDE REGEX "/main\\.cc$")
   add_library(amvgpu_${name} STATIC ${sources})
   target_link_libraries(amvgpu_${name} PUBLIC amvgpu_settings ${ARGN})
+  amvgpu_compile_by_folder(amvgpu_${name})
 endfunction()

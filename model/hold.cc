@@ -5,12 +5,12 @@
 namespace amvgpu {
 namespace {
 
-constexpr int kVersion = 1;
+constexpr int kHoldVersion = 1;
 
 }  // namespace
 
 std::string EncodeHold(const Hold& hold) {
-  json::object object = {{"version", kVersion}};
+  json::object object = {{"version", kHoldVersion}};
   if (!hold.node.empty()) object["node"] = hold.node;
   if (!hold.allocated.empty()) object["allocated"] = hold.allocated;
   if (!hold.victims.empty()) object["victims"] = ToJsonArray(hold.victims);
@@ -23,7 +23,7 @@ std::string EncodeHold(const Hold& hold) {
 StatusOr<Hold> DecodeHold(std::string_view text) {
   if (text.empty()) return Hold();
   ASSIGN_OR_RETURN(const json::value object, ParseJson(text));
-  if (At(object, {"version"}) != kVersion) return Invalid("its version is not {}", kVersion);
+  if (At(object, {"version"}) != kHoldVersion) return Invalid("its version is not {}", kHoldVersion);
   return Hold{.node = AsString(At(object, {"node"})),
               .allocated = AsString(At(object, {"allocated"})),
               .victims = AsStrings(At(object, {"victims"})),

@@ -8,7 +8,7 @@
 namespace amvgpu {
 namespace {
 
-constexpr int kVersion = 1;
+constexpr int kStatusVersion = 1;
 // In the order of Progress::Phase.
 constexpr std::array<std::string_view, 8> kPhases = {"",     "Applied",     "Draining", "Switching",
                                                      "Busy", "NeedsReload", "Refused",  "Failed"};
@@ -73,7 +73,7 @@ const CardStatus* NodeStatus::FindCard(const std::string& address) const {
 std::string EncodeNodeStatus(const NodeStatus& status) {
   json::array cards;
   for (const CardStatus& card : status.cards) cards.push_back(Encode(card));
-  return ToText(WithoutBlanks({{"version", kVersion},
+  return ToText(WithoutBlanks({{"version", kStatusVersion},
                                {"release", status.release},
                                {"mode", status.mode},
                                {"problem", status.problem},
@@ -86,7 +86,7 @@ std::string EncodeNodeStatus(const NodeStatus& status) {
 
 StatusOr<NodeStatus> DecodeNodeStatus(std::string_view text) {
   ASSIGN_OR_RETURN(const json::value object, ParseJson(text));
-  if (At(object, {"version"}) != kVersion) return Invalid("its format version is not {}", kVersion);
+  if (At(object, {"version"}) != kStatusVersion) return Invalid("its format version is not {}", kStatusVersion);
   const auto field = [&](std::string_view key) { return AsString(At(object, {key})); };
   NodeStatus status{field("release"),          field("mode"),
                     field("problem"),          field("noDmem"),

@@ -11,9 +11,9 @@ namespace {
 constexpr std::int64_t kThousandth = kWholeCard / 1000;
 
 StatusOr<std::int64_t> ReadShare(const json::value& quantity) {
-  constexpr std::int64_t kMostCards = 1'000'000;
+  constexpr std::int64_t kMostGpus = 1'000'000;
   const StatusOr<std::int64_t> thousandths = ParseScaledQuantity(AsText(quantity), 3);
-  if (!thousandths.ok() || *thousandths > 1000 * kMostCards)
+  if (!thousandths.ok() || *thousandths > 1000 * kMostGpus)
     return Invalid("{} is not a number of GPUs such as 2 or \"0.5\"", Quote(AsText(quantity)));
   return *thousandths * kThousandth;
 }

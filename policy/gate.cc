@@ -46,7 +46,7 @@ std::optional<Condition> WhyNoTurn(Cluster& cluster, Workload& workload,
 }
 
 // Returns null if the pods were admitted.
-SharedExplanation Judge(Cluster& cluster, Workload& workload, const std::vector<Tenant*>& pods) {
+SharedExplanation TryToAdmit(Cluster& cluster, Workload& workload, const std::vector<Tenant*>& pods) {
   if (std::optional<Condition> why = WhyNoTurn(cluster, workload, pods))
     return std::make_shared<Explanation>(*std::move(why));
   SharedExplanation refusal = KnownRefusal(cluster, pods);
@@ -86,7 +86,7 @@ void ServeNextTurn(Cluster& cluster) {
   Line& line = queue == nullptr ? cluster.line : queue->line;
   Workload* const workload = line.head();
   if (workload == nullptr) return;
-  if (const SharedExplanation refusal = Judge(cluster, *workload, NextToAdmit(*workload))) {
+  if (const SharedExplanation refusal = TryToAdmit(cluster, *workload, NextToAdmit(*workload))) {
     for (Tenant* tenant : workload->pods) {
       if (AwaitsDecision(*tenant)) SetExplanation(cluster, *tenant, refusal);
     }

@@ -9,7 +9,7 @@ namespace amvgpu {
 namespace {
 
 // The node's decisions, with no I/O around them.
-class NodeState {
+class AllocatedNode {
  public:
   Holdings holdings() const { return CollectHoldings(grants, pods, checkpoint, inventory); }
 
@@ -38,7 +38,7 @@ class NodeState {
   std::int64_t admitted_ = 0;
 };
 
-class Allocation : public testing::Test, public NodeState {
+class Allocation : public testing::Test, public AllocatedNode {
  protected:
   amvgpu::Setup SetupOf(const Pod& pod, bool use_cdi = false) {
     const Grant grant = Admit(pod).value();
@@ -195,7 +195,7 @@ Pod RandomPod(const std::string& name) {
 }
 
 // Counts, CU by CU, the containers that can run at the same time.
-void AssertMasksAreDisjoint(const NodeState& node) {
+void AssertMasksAreDisjoint(const AllocatedNode& node) {
   std::map<std::string, CuSet> others;
   for (const Pod& pod : node.pods) {
     std::map<std::string, CuSet> lasting;
@@ -215,7 +215,7 @@ void AssertMasksAreDisjoint(const NodeState& node) {
 
 TEST(AllocationProperty, WhateverOurPlacementBooksStartsAtOnceOnCusOfItsOwn) {
   EXPECT_TRUE(rc::check([] {
-    NodeState node;
+    AllocatedNode node;
     for (int step = 0; step < 30; ++step) {
       if (const int action = *rc::gen::resize(100, rc::gen::inRange(0, 4));
           action < 2 && !node.pods.empty()) {
