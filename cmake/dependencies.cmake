@@ -1,6 +1,5 @@
 # scripts/setup installs all of these.
 find_package(Threads REQUIRED)
-find_package(absl REQUIRED)
 find_package(Boost 1.81 REQUIRED COMPONENTS json)
 find_package(CLI11 REQUIRED)
 find_package(CURL REQUIRED)
@@ -10,6 +9,19 @@ find_package(Protobuf MODULE REQUIRED)  # Debian ships no config file for it; gR
 find_package(gRPC CONFIG REQUIRED)
 find_package(spdlog REQUIRED)
 find_package(yaml-cpp REQUIRED)
+
+# Static, and gRPC without TLS or xDS, which Unix sockets do not need. As some fifty shared libraries
+# they would take a third of the plugin's memory. scripts/shared-files has their notices.
+find_library(ABSEIL_ARCHIVE libabsl_base.a REQUIRED)
+cmake_path(GET ABSEIL_ARCHIVE PARENT_PATH archives)
+file(GLOB abseil_archives ${archives}/libabsl_*.a)
+add_library(abseil INTERFACE)
+target_link_libraries(abseil INTERFACE ${abseil_archives})
+add_library(grpc_on_sockets INTERFACE)
+foreach(name grpc++_unsecure grpc_unsecure gpr upb address_sorting cares protobuf)
+  target_link_libraries(grpc_on_sockets INTERFACE ${archives}/lib${name}.a)
+endforeach()
+target_link_libraries(grpc_on_sockets INTERFACE abseil z)
 
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(libdrm REQUIRED IMPORTED_TARGET libdrm libdrm_amdgpu)

@@ -1,1 +1,1 @@
-amvgpu_library(model PUBLIC amvgpu_base Boost::json PRIVATE absl::time)
+amvgpu_library(model PUBLIC amvgpu_base Boost::json)
