@@ -5,6 +5,7 @@
 
 #include <array>
 
+#include "coordinator/binder.h"
 #include "coordinator/certificate_keeper.h"
 #include "coordinator/decider.h"
 #include "coordinator/extender.h"
@@ -81,9 +82,10 @@ Status RunCoordinator(CoordinatorOptions options, const std::function<void()>& w
                      /*blocks=*/true)}));
   const Steward steward(client, cluster, watches, leadership, config ? &*config : nullptr);
   const CertificateKeeper certificate(options, config ? &*config : nullptr, *webhook_server);
-  ASSIGN_OR_RETURN(
-      const auto extender_server,
-      http::Server::Start({options.extender_address}, ExtenderRoutes(client, cluster, leadership)));
+  std::vector<http::Route> verbs = ExtenderRoutes(cluster);
+  verbs.push_back(BindRoute(client, cluster, leadership));
+  ASSIGN_OR_RETURN(const auto extender_server,
+                   http::Server::Start({options.extender_address}, std::move(verbs)));
   ASSIGN_OR_RETURN(const auto monitoring_server,
                    http::Server::Start({options.probe_address},
                                        MonitoringRoutes(cluster, watches, certificate)));

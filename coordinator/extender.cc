@@ -1,7 +1,5 @@
 #include "coordinator/extender.h"
 
-#include <ctime>
-
 #include "coordinator/json_route.h"
 #include "policy/verbs.h"
 
@@ -23,6 +21,10 @@ json::value AnswerFilter(SharedCluster& shared, const json::value& arguments) {
   constexpr auto kLongestWait = std::chrono::seconds(20);
   const ClusterPod pod = ReadClusterPod(At(arguments, {"Pod"}));
   const std::vector<std::string_view> nodes = NodeNames(arguments);
+  // Each unknown name gets an entry in the book.
+  constexpr size_t kMostNodes = 50'000;
+  if (nodes.size() > kMostNodes)
+    return json::object{{"Error", fmt::format("a request may name at most {} nodes", kMostNodes)}};
   Filtered filtered;
   {
     auto cluster = shared.Lock();
@@ -72,41 +74,12 @@ json::value AnswerPreempt(SharedCluster& shared, const json::value& arguments) {
   return json::object{{kProposals, std::move(kept)}};
 }
 
-Status Bind(kube::Client& client, SharedCluster& shared, const Leadership& leadership,
-            const json::value& arguments) {
-  const auto field = [&](std::string_view key) { return AsString(At(arguments, {key})); };
-  const PodName pod{field("PodNamespace"), field("PodName")};
-  const std::string node = field("Node");
-  std::string allocated;
-  {
-    const auto cluster = shared.Lock();
-    if (!cluster->leading || !leadership.MayWrite())
-      return Unavailable("the coordinator is not leading");
-    ASSIGN_OR_RETURN(allocated, Reserve(*cluster, field("PodUID"), node));
-  }
-  const json::value annotations = kube::ToJsonObject(
-      allocated.empty() ? Tags() : BookingAnnotations(allocated, node, std::time(nullptr)));
-  const json::value binding = {
-      {"metadata", {{"name", pod.name}, {"uid", field("PodUID")}, {"annotations", annotations}}},
-      {"target", {{"kind", "Node"}, {"name", node}}}};
-  RETURN_IF_ERROR(
-      client.Create(fmt::format("{}/binding?timeout={}ms", kube::PodPath(pod), kBindTimeout),
-                    binding, After(Duration(kBindTimeout))));
-  log::Info("bound {} to {}: {}", pod.Text(), node, allocated);
-  return OkStatus();
-}
-
 }  // namespace
 
-std::vector<http::Route> ExtenderRoutes(kube::Client& client, SharedCluster& cluster,
-                                        const Leadership& leadership) {
-  const auto bind = [&](const json::value& arguments) -> json::value {
-    return json::object{{"Error", Message(Bind(client, cluster, leadership, arguments))}};
-  };
+std::vector<http::Route> ExtenderRoutes(SharedCluster& cluster) {
   return {JsonRoute("/filter", std::bind_front(AnswerFilter, std::ref(cluster))),
           JsonRoute("/prioritize", std::bind_front(AnswerPrioritize, std::ref(cluster))),
-          JsonRoute("/preempt", std::bind_front(AnswerPreempt, std::ref(cluster))),
-          JsonRoute("/bind", bind, /*blocks=*/true)};
+          JsonRoute("/preempt", std::bind_front(AnswerPreempt, std::ref(cluster)))};
 }
 
 }  // namespace amvgpu

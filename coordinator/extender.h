@@ -1,15 +1,14 @@
-// kube-scheduler's extender protocol.
+// The verbs of kube-scheduler's extender protocol that the snapshot alone answers.
 #pragma once
 
 #include <vector>
 
-#include "coordinator/leadership.h"
+#include "coordinator/shared_cluster.h"
 #include "http/server.h"
 
 namespace amvgpu {
 
-// /filter, /prioritize, /preempt and /bind. The arguments must outlive the routes.
-std::vector<http::Route> ExtenderRoutes(kube::Client& client, SharedCluster& cluster,
-                                        const Leadership& leadership);
+// /filter, /prioritize and /preempt. `cluster` must outlive the routes.
+std::vector<http::Route> ExtenderRoutes(SharedCluster& cluster);
 
 }  // namespace amvgpu

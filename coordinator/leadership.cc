@@ -10,12 +10,6 @@ namespace {
 
 constexpr Time kWritesLandWithin = kBindTimeout + 1000;
 
-// The Lease's times are from this machine's clock whenever it is ours.
-Time CalendarNow() {
-  return std::chrono::duration_cast<Duration>(std::chrono::system_clock::now().time_since_epoch())
-      .count();
-}
-
 }  // namespace
 
 Leadership::Leadership(kube::Client& client, const std::string& ns, const std::string& lease,
@@ -57,6 +51,7 @@ void Leadership::ObserveLease(const json::value& lease) {
   worker_.Wake();
 }
 
+// The Lease's times are from this machine's clock whenever it is ours.
 Leadership::Term Leadership::Current() const {
   const std::lock_guard lock(mutex_);
   return CalendarNow() < term_.safe_until ? term_ : Term();

@@ -6,7 +6,6 @@
 
 #include "kube/paths.h"
 #include "model/names.h"
-#include "model/node_status.h"
 #include "policy/observe.h"
 
 namespace amvgpu {
@@ -17,12 +16,7 @@ void ReturnFreeMemory() { malloc_trim(0); }
 
 kube::Mirror::Handlers ForNodes(SharedCluster& cluster) {
   const auto update = [&cluster](const json::value& object) {
-    ClusterNode node = ReadClusterNode(object);
-    // Until its plugin has changed its mode, kubelet would choose the card whatever we book.
-    if (DecodeNodeStatus(TagValue(node.annotations, names::kNodeStatus))
-            .value_or(NodeStatus())
-            .mode == "exclusive")
-      node.allocatable.clear();
+    const ClusterNode node = ReadClusterNode(object);
     const Status status = cluster.Lock()->book.UpdateNode(node);
     if (!status.ok())
       log::Warning("node {}: ignoring {}: {}", node.name, names::kRegistration, Message(status));

@@ -4,38 +4,25 @@
 #include <cctype>
 
 #include "base/text.h"
+#include "kube/watch_stream.h"
 
 namespace amvgpu::kube {
 namespace {
 
 constexpr size_t kLongestAnswer = 256 << 20;
-constexpr size_t kLongestEvent = 16 << 20;
+constexpr size_t kLongestMessage = 500;
 
 bool IsSuccess(long http_status) { return http_status / 100 == 2; }
 
-Status ToStatus(long http_status, const json::value& body) {
-  StatusCode code = http_status / 100 == 4 && http_status != 429 ? StatusCode::kInvalidArgument
-                                                                 : StatusCode::kUnavailable;
-  if (http_status == 401 || http_status == 403) code = StatusCode::kPermissionDenied;
-  if (http_status == 404) code = StatusCode::kNotFound;
-  if (http_status == 409) code = StatusCode::kAborted;
-  if (http_status == 410) code = StatusCode::kOutOfRange;
-  return Error(code, "the API server answered {}: {}", http_status,
-               AsString(At(body, {"message"})));
+Status RefusalIn(long http_status, const std::string& body) {
+  // A proxy in between answers in plain text.
+  return RefusalOf(
+      http_status,
+      ParseJson(body).value_or(json::object{{"message", Trim(body).substr(0, kLongestMessage)}}));
 }
 
 std::string WithQuery(const std::string& path, const std::string& query) {
   return path + (path.find('?') == std::string::npos ? "?" : "&") + query;
-}
-
-Status DeliverEvent(std::string_view line, const Client::Visitor& visit) {
-  json::monotonic_resource memory(2 * line.size());
-  ASSIGN_OR_RETURN(const json::value event, ParseJson(line, &memory));
-  if (At(event, {"type"}) == "ERROR") {
-    return ToStatus(AsInteger(At(event, {"object", "code"})).value_or(500), At(event, {"object"}));
-  }
-  visit(event);
-  return OkStatus();
 }
 
 }  // namespace
@@ -91,11 +78,7 @@ StatusOr<std::string> Client::CallForText(const HttpRequest& request) {
   };
   ASSIGN_OR_RETURN(const long http_status, transport_.Send(request, collect));
   if (IsSuccess(http_status)) return body;
-  // A proxy in between answers in plain text.
-  constexpr size_t kLongestMessage = 500;
-  return ToStatus(
-      http_status,
-      ParseJson(body).value_or(json::object{{"message", Trim(body).substr(0, kLongestMessage)}}));
+  return RefusalIn(http_status, body);
 }
 
 StatusOr<json::value> Client::Call(const HttpRequest& request) {
@@ -144,6 +127,20 @@ Status Client::Delete(const std::string& path, const json::value& options, Deadl
   return Call({"DELETE", path, deadline, ToText(options)}).status();
 }
 
+Status Client::Amend(const std::string& path, const PatchMaker& patch_for) {
+  constexpr int kTries = 10;
+  Status status;
+  for (int i = 0; i < kTries && (i == 0 || status.code() == StatusCode::kAborted); ++i) {
+    ASSIGN_OR_RETURN(const json::value object, Get(path, Soon()));
+    ASSIGN_OR_RETURN(json::object patch, patch_for(object));
+    if (patch.empty()) return OkStatus();
+    patch.emplace("metadata", json::object()).first->value().as_object()["resourceVersion"] =
+        At(object, {"metadata", "resourceVersion"});
+    status = MergePatch(path, patch, Soon()).status();
+  }
+  return status;
+}
+
 StatusOr<std::string> Client::List(const std::string& path, const Visitor& item, Deadline deadline,
                                    const std::stop_token& stop) {
   for (std::string next;;) {
@@ -164,26 +161,21 @@ Status Client::Watch(const std::string& path, const std::string& version,
   const std::string query =
       fmt::format("watch=1&allowWatchBookmarks=true&resourceVersion={}&timeoutSeconds={}",
                   Escape(version), duration.count());
-  std::string pending;
+  WatchStream stream(event);
+  std::string refusal;
   Status status;
-  const auto deliver_lines = [&](long http_status, std::string_view piece) {
-    for (size_t end = 0; IsSuccess(http_status) && status.ok() &&
-                         (end = piece.find('\n')) != std::string_view::npos;) {
-      status = DeliverEvent(pending.append(piece.substr(0, end)), event);
-      pending.clear();
-      piece.remove_prefix(end + 1);
-    }
-    if (pending.append(piece).size() > kLongestEvent)
-      status = Invalid("a watch event is longer than {} bytes", kLongestEvent);
+  const auto take = [&](long http_status, std::string_view piece) {
+    if (!IsSuccess(http_status)) return refusal.append(piece).size() <= WatchStream::kLongestEvent;
+    status = stream.Take(piece);
     return status.ok();
   };
   const HttpRequest request{.method = "GET",
                             .path = WithQuery(path, query),
                             .deadline = After(duration + std::chrono::seconds(30)),
                             .stop = stop};
-  ASSIGN_OR_RETURN(const long http_status, transport_.Send(request, deliver_lines));
+  ASSIGN_OR_RETURN(const long http_status, transport_.Send(request, take));
   if (IsSuccess(http_status) || stop.stop_requested()) return status;
-  return ToStatus(http_status, ParseJson(pending).value_or(json::value()));
+  return RefusalIn(http_status, refusal);
 }
 
 }  // namespace amvgpu::kube

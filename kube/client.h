@@ -55,6 +55,12 @@ class Client {
   Status JsonPatch(const std::string& path, const json::value& patch, Deadline deadline);
   Status Delete(const std::string& path, const json::value& options, Deadline deadline);
 
+  // Reads an object, and applies the merge patch that `patch_for` makes of it, unless that is
+  // empty.
+  // If someone else writes in between, it starts again.
+  using PatchMaker = std::function<StatusOr<json::object>(const json::value&)>;
+  Status Amend(const std::string& path, const PatchMaker& patch_for);
+
   // Reads the collection afresh, page by page. Returns the version to watch from.
   StatusOr<std::string> List(const std::string& path, const Visitor& item, Deadline deadline,
                              const std::stop_token& stop = {});

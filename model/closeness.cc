@@ -1,10 +1,10 @@
 #include "model/closeness.h"
 
 #include <algorithm>
+#include <limits>
 #include <numeric>
 #include <optional>
-
-#include "base/collections.h"
+#include <utility>
 
 namespace amvgpu {
 namespace {
@@ -55,21 +55,18 @@ class Search {
     }
   }
 
-  size_t BestNext() const {
-    std::optional<size_t> best;
-    for (size_t card = 0; card < size_; ++card) {
-      if (!Contains(chosen_, card) && (!best || Gain(card) > Gain(*best))) best = card;
-    }
-    return *best;
-  }
-
+  // Takes `seed`, and then always the card that gains the most.
   void GrowFrom(size_t seed) {
+    constexpr int kTaken = std::numeric_limits<int>::min() / 2;
     const size_t required = chosen_.size();
+    std::vector<int> gains(size_);
+    for (size_t card = 0; card < size_; ++card) gains[card] = card < required ? kTaken : Gain(card);
     int score = 0;
-    while (chosen_.size() < count_) {
-      const size_t next = chosen_.size() == required ? seed : BestNext();
-      score += Gain(next);
+    for (size_t next = seed; chosen_.size() < count_;
+         next = std::max_element(gains.begin(), gains.end()) - gains.begin()) {
+      score += std::exchange(gains[next], kTaken);
       chosen_.push_back(next);
+      for (size_t card = 0; card < size_; ++card) gains[card] += scores_[next * size_ + card];
     }
     Offer(score);
     chosen_.resize(required);

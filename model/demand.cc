@@ -1,5 +1,6 @@
 #include "model/demand.h"
 
+#include <algorithm>
 #include <map>
 
 #include "base/collections.h"
@@ -8,6 +9,10 @@
 
 namespace amvgpu {
 namespace {
+
+// Placing a pod takes time for each of these, on every card of the cluster.
+constexpr size_t kMostListEntries = 1024;
+constexpr std::ptrdiff_t kMostGpuContainers = 128;
 
 StatusOr<Preferences::Weights> ParseWeights(const std::string& text) {
   if (Trim(text).empty()) return Preferences::Weights();
@@ -49,6 +54,11 @@ StatusOr<Preferences> ReadPreferences(Tags annotations, const PlacementDefaults&
     return TagValue(annotations, key);
   };
   const auto word = [&](const char* key) { return ToLower(Trim(value(key))); };
+  for (const char* key :
+       {names::kCardPolicy, names::kUseType, names::kAvoidType, names::kUseId, names::kAvoidId}) {
+    if (Split(value(key), ',').size() > kMostListEntries)
+      return Invalid("{} has more than {} entries; choose by node labels", key, kMostListEntries);
+  }
   Preferences preferences{.spread_over_nodes = word(names::kNodePolicy) == "spread",
                           .numa_bind = word(names::kNumaBind) == "true",
                           .link_bind = word(names::kLinkBind) == "true",
@@ -77,6 +87,11 @@ StatusOr<Demand> ReadDemand(const Pod& pod, const PlacementDefaults& defaults) {
     request.shares_compute = defaults.compute_sharing && request.has_size() && !request.cores;
     demand.containers.push_back({container.role, request});
   }
+  const auto has_cards = [](const Demand::Part& part) { return part.request.cards > 0; };
+  if (std::count_if(demand.containers.begin(), demand.containers.end(), has_cards) >
+      kMostGpuContainers)
+    return Invalid("more than {} containers ask for {}; split the pod", kMostGpuContainers,
+                   names::kGpu);
   ASSIGN_OR_RETURN(demand.preferences, ReadPreferences(pod.annotations, defaults));
   return demand;
 }

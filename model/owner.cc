@@ -46,7 +46,7 @@ QueueLabels ReadQueueLabels(const json::value& object) {
           AsString(At(labels, {names::kWorkloadPriority}))};
 }
 
-bool AsksForGpus(const json::value& pod_template) {
+bool MakesGpuPods(const json::value& pod_template) {
   return FindIf(ReadPod(pod_template).containers, [](const Container& container) {
            const StatusOr<Request> request = ReadRequest(container);
            return request.ok() && (request->cards > 0 || request->has_size());
@@ -90,7 +90,7 @@ Owner ReadOwner(std::string_view kind, const json::value& object) {
        PodSetsOf(kind, object, AsInteger(At(object, {"status", "succeeded"})).value_or(0))) {
     if (owner.has_later_jobs && set.name == "launcher") continue;
     owner.pods += set.count;
-    if (AsksForGpus(*set.pod_template)) owner.gpu_pods += set.count;
+    if (MakesGpuPods(*set.pod_template)) owner.gpu_pods += set.count;
   }
   if (kind == "Job") owner.pods_done = JobWidth(At(object, {"spec"}), 0) - owner.pods;
   return owner;

@@ -5,6 +5,7 @@
 #include "base/collections.h"
 #include "base/text.h"
 #include "model/names.h"
+#include "model/profile.h"
 #include "model/quantity.h"
 
 namespace amvgpu {
@@ -56,6 +57,13 @@ std::int64_t SlotsIn(const Tags& resources) {
   return slots == nullptr ? 0 : std::min(ParseQuantity(*slots).value_or(0), kMostSlots);
 }
 
+bool CountsGpus(const Tags& resources) {
+  return FindIf(resources, [](const auto& entry) {
+           return (entry.first == names::kGpu || IsProfileResource(entry.first)) &&
+                  ParseQuantity(entry.second).value_or(0) > 0;
+         }) != nullptr;
+}
+
 }  // namespace
 
 MiB Request::MemoryOn(const Card& card) const {
@@ -93,5 +101,12 @@ std::int64_t SlotsOf(const Pod& pod) {
 }
 
 std::int64_t SlotsOf(const Node& node) { return SlotsIn(node.allocatable); }
+
+bool AsksForGpus(const Pod& pod) {
+  return FindIf(pod.containers, [](const Container& it) { return CountsGpus(it.limits); }) !=
+         nullptr;
+}
+
+bool OffersGpus(const Node& node) { return CountsGpus(node.allocatable); }
 
 }  // namespace amvgpu

@@ -42,4 +42,8 @@ bool WantsCards(const Pod& pod);
 std::int64_t SlotsOf(const Pod& pod);
 std::int64_t SlotsOf(const Node& node);
 
+// Under amd.com/gpu or under a partition's resource name.
+bool AsksForGpus(const Pod& pod);
+bool OffersGpus(const Node& node);
+
 }  // namespace amvgpu

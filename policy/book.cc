@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "base/collections.h"
+#include "model/names.h"
+#include "model/node_status.h"
 
 namespace amvgpu {
 namespace {
@@ -51,6 +53,13 @@ void Weigh(Tenant& tenant) {
   }
 }
 
+// Until its plugin has changed its mode, kubelet would choose the card whatever we book.
+bool IsExclusive(const Node& node) {
+  const StatusOr<NodeStatus> status =
+      DecodeNodeStatus(TagValue(node.annotations, names::kNodeStatus));
+  return status.ok() && status->mode == "exclusive";
+}
+
 template <typename Amount>
 void Tighten(std::optional<Amount>& limit, const std::optional<Amount>& other) {
   if (other) limit = std::min(*other, limit.value_or(*other));
@@ -82,7 +91,7 @@ Status Book::UpdateNode(const ClusterNode& node) {
   host.has_soft_taint = node.has_soft_taint;
   set(host.state, node.state);
   set(host.room, node.room);
-  set(host.slots, SlotsOf(node));
+  set(host.slots, IsExclusive(node) ? 0 : SlotsOf(node));
   SetCards(host, read.value_or(NodeCards()));
   return read.status();
 }

@@ -71,6 +71,8 @@ struct Cluster {
 
   Moment Now() { return {now, ++sequence}; }
 
+  Line& LineOf(Queue* queue) { return queue == nullptr ? line : queue->line; }
+
   Tenant* FindTenant(std::string_view uid) const {
     const auto found = tenants.find(uid);
     return found == tenants.end() ? nullptr : found->second.get();

@@ -46,7 +46,8 @@ std::optional<Condition> WhyNoTurn(Cluster& cluster, Workload& workload,
 }
 
 // Returns null if the pods were admitted.
-SharedExplanation TryToAdmit(Cluster& cluster, Workload& workload, const std::vector<Tenant*>& pods) {
+SharedExplanation TryToAdmit(Cluster& cluster, Workload& workload,
+                             const std::vector<Tenant*>& pods) {
   if (std::optional<Condition> why = WhyNoTurn(cluster, workload, pods))
     return std::make_shared<Explanation>(*std::move(why));
   SharedExplanation refusal = KnownRefusal(cluster, pods);
@@ -67,7 +68,7 @@ SharedExplanation TryToAdmit(Cluster& cluster, Workload& workload, const std::ve
 
 // A null queue stands for the pods that none governs.
 void GiveTurn(Cluster& cluster, Queue* queue, bool even_to_borrow) {
-  const Workload* const head = (queue == nullptr ? cluster.line : queue->line).head();
+  const Workload* const head = cluster.LineOf(queue).head();
   if (head == nullptr) return;
   bool borrows = false;
   if (queue != nullptr && queue->cohort->queues.size() > 1 && queue->is_active() &&
@@ -83,7 +84,7 @@ void GiveTurn(Cluster& cluster, Queue* queue, bool even_to_borrow) {
 // once, so that no borrower starts on room that would be taken back a moment later.
 void ServeNextTurn(Cluster& cluster) {
   Queue* const queue = std::get<Queue*>(cluster.round.extract(cluster.round.begin()).value());
-  Line& line = queue == nullptr ? cluster.line : queue->line;
+  Line& line = cluster.LineOf(queue);
   Workload* const workload = line.head();
   if (workload == nullptr) return;
   if (const SharedExplanation refusal = TryToAdmit(cluster, *workload, NextToAdmit(*workload))) {

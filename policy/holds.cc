@@ -10,10 +10,6 @@
 namespace amvgpu {
 namespace {
 
-Line& LineOf(Cluster& cluster, const Workload& workload) {
-  return workload.queue == nullptr ? cluster.line : workload.queue->line;
-}
-
 void Drop(Cluster& cluster, Tenant& tenant) {
   for (const std::string& uid : tenant.application->victims) {
     Tenant* const victim = cluster.FindTenant(uid);
@@ -44,7 +40,7 @@ bool AwaitsDecision(const Tenant& tenant) {
 }
 
 void LeaveLine(Cluster& cluster, Workload& workload) {
-  LineOf(cluster, workload).Remove(workload);
+  cluster.LineOf(workload.queue).Remove(workload);
   if (workload.queue == nullptr || workload.queue->blocker != &workload) return;
   workload.queue->blocker = nullptr;
   cluster.book.NoteNewRoom();
@@ -61,7 +57,7 @@ void Requeue(Cluster& cluster, Workload& workload) {
   if (workload.rests_until != 0 ||
       FindIf(workload.pods, [](const Tenant* it) { return AwaitsDecision(*it); }) == nullptr)
     return;
-  LineOf(cluster, workload).Add(workload);
+  cluster.LineOf(workload.queue).Add(workload);
   cluster.stirred = true;
 }
 

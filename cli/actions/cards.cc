@@ -2,7 +2,6 @@
 
 #include "base/collections.h"
 #include "base/text.h"
-#include "cli/actions/amend.h"
 #include "model/names.h"
 
 namespace amvgpu::cli {
@@ -66,20 +65,20 @@ StatusOr<std::vector<Card>> FindCards(const SeenNode& node, const std::string& w
 StatusOr<std::string> SetCordon(kube::Client& client, const std::string& node_name,
                                 const std::vector<std::string>& cards, bool on) {
   RETURN_IF_ERROR(GetNode(client, node_name).status());
-  RETURN_IF_ERROR(Amend(client, kube::NodePath(node_name),
-                        [&](const json::value& object) -> StatusOr<json::object> {
-                          const SeenNode node = SeeNode(object);
-                          std::vector<std::string> entries =
-                              SplitList(TagValue(node.annotations, names::kCordonedCards));
-                          for (const std::string& word : cards) {
-                            const StatusOr<std::vector<Card>> found = FindCards(node, word);
-                            if (!found.ok() && !on && std::erase(entries, word) > 0)
-                              continue;  // of a card that has gone
-                            if (!found.ok()) return found.status();
-                            (on ? AddToCordon : RemoveFromCordon)(node, *found, entries);
-                          }
-                          return Annotating(names::kCordonedCards, entries);
-                        }));
+  RETURN_IF_ERROR(client.Amend(kube::NodePath(node_name),
+                               [&](const json::value& object) -> StatusOr<json::object> {
+                                 const SeenNode node = SeeNode(object);
+                                 std::vector<std::string> entries =
+                                     SplitList(TagValue(node.annotations, names::kCordonedCards));
+                                 for (const std::string& word : cards) {
+                                   const StatusOr<std::vector<Card>> found = FindCards(node, word);
+                                   if (!found.ok() && !on && std::erase(entries, word) > 0)
+                                     continue;  // of a card that has gone
+                                   if (!found.ok()) return found.status();
+                                   (on ? AddToCordon : RemoveFromCordon)(node, *found, entries);
+                                 }
+                                 return Annotating(names::kCordonedCards, entries);
+                               }));
   return fmt::format("{} of node/{} {}", Join(cards, ", "), node_name,
                      on ? "cordoned; running pods stay" : "uncordoned");
 }
@@ -92,13 +91,13 @@ StatusOr<std::string> ClearFaults(kube::Client& client, const std::string& node_
     ASSIGN_OR_RETURN(const std::vector<Card> found, FindCards(node, word));
     addresses.push_back(found.front().address);
   }
-  RETURN_IF_ERROR(Amend(client, kube::NodePath(node_name),
-                        [&](const json::value& object) -> StatusOr<json::object> {
-                          std::vector<std::string> entries =
-                              SplitList(TagValue(ReadNode(object).annotations, names::kClearFault));
-                          entries.insert(entries.end(), addresses.begin(), addresses.end());
-                          return Annotating(names::kClearFault, entries);
-                        }));
+  RETURN_IF_ERROR(client.Amend(
+      kube::NodePath(node_name), [&](const json::value& object) -> StatusOr<json::object> {
+        std::vector<std::string> entries =
+            SplitList(TagValue(ReadNode(object).annotations, names::kClearFault));
+        entries.insert(entries.end(), addresses.begin(), addresses.end());
+        return Annotating(names::kClearFault, entries);
+      }));
 
   const auto is_still_faulty = [&](const CardStatus& it) {
     return Contains(addresses, it.board.address) && !it.health.fault.empty();

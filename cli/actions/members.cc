@@ -2,7 +2,6 @@
 
 #include "base/collections.h"
 #include "base/text.h"
-#include "cli/actions/amend.h"
 #include "cli/actions/projects.h"
 #include "cli/manifests/manifests.h"
 #include "kube/paths.h"
@@ -35,15 +34,15 @@ Status CreateFor(kube::Client& client, const json::value& project, const ObjectK
 Status SetSubject(kube::Client& client, const json::value& project, const ObjectKey& binding,
                   const std::string& cluster_role, const Member& member, bool is_in) {
   const json::object subject = {{"apiGroup", kRbac}, {"kind", member.kind}, {"name", member.name}};
-  Status status = Amend(client, kube::ObjectPath(binding),
-                        [&](const json::value& object) -> StatusOr<json::object> {
-                          json::array subjects;
-                          for (const json::value& other : AsArray(At(object, {"subjects"}))) {
-                            if (!Is(other, member)) subjects.push_back(other);
-                          }
-                          if (is_in) subjects.push_back(subject);
-                          return json::object{{"subjects", std::move(subjects)}};
-                        });
+  Status status = client.Amend(
+      kube::ObjectPath(binding), [&](const json::value& object) -> StatusOr<json::object> {
+        json::array subjects;
+        for (const json::value& other : AsArray(At(object, {"subjects"}))) {
+          if (!Is(other, member)) subjects.push_back(other);
+        }
+        if (is_in) subjects.push_back(subject);
+        return json::object{{"subjects", std::move(subjects)}};
+      });
   if (status.code() != StatusCode::kNotFound) return status;
   const json::object role = {{"apiGroup", kRbac}, {"kind", "ClusterRole"}, {"name", cluster_role}};
   return is_in ? CreateFor(client, project, binding,

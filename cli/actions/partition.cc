@@ -2,7 +2,6 @@
 
 #include "base/collections.h"
 #include "base/text.h"
-#include "cli/actions/amend.h"
 #include "cli/actions/cards.h"
 #include "cli/views/cards.h"
 #include "model/names.h"
@@ -118,9 +117,8 @@ StatusOr<PartitionPreview> PreviewPartition(const Picture& picture, const Partit
 }
 
 Status DeclarePartition(Session& session, const PartitionOrder& order) {
-  return Amend(
-      session.client(), kube::NodePath(order.node),
-      [&](const json::value& object) -> StatusOr<json::object> {
+  return session.client().Amend(
+      kube::NodePath(order.node), [&](const json::value& object) -> StatusOr<json::object> {
         ASSIGN_OR_RETURN(const Declaration declaration, Redeclare(SeeNode(object), order));
         const json::value text =
             declaration == Declaration() ? json::value() : json::value(declaration.Text());

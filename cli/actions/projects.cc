@@ -2,7 +2,6 @@
 
 #include "base/collections.h"
 #include "base/text.h"
-#include "cli/actions/amend.h"
 #include "cli/live/session.h"
 #include "cli/manifests/manifests.h"
 #include "kube/paths.h"
@@ -24,7 +23,7 @@ Status CheckSpec(const json::object& spec) {
 
 Status SetNodes(kube::Client& client, const std::string& project,
                 const std::function<void(std::vector<std::string>&)>& change) {
-  return Amend(client, PathOf(project), [&](const json::value& object) -> StatusOr<json::object> {
+  return client.Amend(PathOf(project), [&](const json::value& object) -> StatusOr<json::object> {
     std::vector<std::string> nodes = AsStrings(At(object, {"spec", "nodes"}));
     change(nodes);
     return json::object{

@@ -48,13 +48,6 @@ void ReadComponent(const json::value& object, SeenPod& pod) {
   }
 }
 
-bool CountsGpus(const Tags& resources) {
-  return FindIf(resources, [](const auto& entry) {
-           return (entry.first == names::kGpu || IsProfileResource(entry.first)) &&
-                  ParseQuantity(entry.second).value_or(0) > 0;
-         }) != nullptr;
-}
-
 }  // namespace
 
 SeenPod SeePod(const json::value& object) {
@@ -133,13 +126,6 @@ Settings SettingsOf(const Picture& picture) {
   }
   return settings;
 }
-
-bool AsksForGpus(const Pod& pod) {
-  return FindIf(pod.containers, [](const Container& it) { return CountsGpus(it.limits); }) !=
-         nullptr;
-}
-
-bool OffersGpus(const Node& node) { return CountsGpus(node.allocatable); }
 
 const char* NameOf(NodeState state) {
   constexpr std::array kNames = {"Ready", "Unschedulable", "NotReady", "Unknown"};

@@ -79,10 +79,6 @@ SeenEvent SeeEvent(const json::value& object);
 std::vector<const SeenPod*> OwnPods(const Picture& picture, std::string_view component);
 // From the coordinator's arguments, or the defaults where its pods are hidden.
 Settings SettingsOf(const Picture& picture);
-// Also under a partition's resource name.
-bool AsksForGpus(const Pod& pod);
-// Whether kubelet counts any GPU there.
-bool OffersGpus(const Node& node);
 const char* NameOf(NodeState state);
 Status NoSuchNode(const std::string& name);
 // What the user's rights hide, in sentences.

@@ -14,6 +14,62 @@ std::int64_t UsableShare(const Host& host, const Card& card) {
              : 0;
 }
 
+// By the field of the spec, GPUs first.
+using Amounts = std::vector<std::pair<std::string, std::int64_t>>;
+
+Amounts EnsuredTo(const Project& project) {
+  Amounts amounts = {{"quota.gpus", project.gpus}};
+  for (const auto& [model, share] : project.models) amounts.emplace_back("models." + model, share);
+  for (const auto& [resource, amount] : project.quota)
+    amounts.emplace_back("quota." + resource, amount);
+  return amounts;
+}
+
+struct Cover {
+  std::int64_t there_is = 0;
+  std::int64_t ensured = 0;  // to all Projects together
+};
+using Ledger = std::map<std::string, Cover>;  // by the same fields
+
+Ledger SetAgainst(const Projects& projects, const Capacity& capacity) {
+  Ledger ledger;
+  const std::vector<std::string> models = NamedModels(projects);
+  for (const Capacity::Kind& kind : capacity.kinds) {
+    ledger["quota.gpus"].there_is += kind.usable;
+    ledger["models." + ModelOf(kind.card.type, models)].there_is += kind.usable;
+  }
+  for (const auto& [resource, amount] : capacity.resources)
+    ledger["quota." + resource].there_is = amount;
+  for (const auto& [name, project] : projects) {
+    for (const auto& [field, amount] : EnsuredTo(project))
+      ledger[field].ensured = std::min(ledger[field].ensured + amount, 2 * kBoundless);
+  }
+  return ledger;
+}
+
+// Only for what it has raised since `before`, so that a cluster that has shrunk blocks no other
+// edit.
+std::string DescribeExcess(const Project& project, const Project& before, const Ledger& ledger) {
+  const Amounts earlier = EnsuredTo(before);
+  std::vector<std::string> sentences;
+  for (const auto& [field, amount] : EnsuredTo(project)) {
+    const auto* const old = FindBy(earlier, &Amounts::value_type::first, field);
+    const auto [there_is, ensured] = ledger.at(field);
+    if (amount <= (old == nullptr ? 0 : old->second) || ensured <= there_is ||
+        there_is >= kBoundless)
+      continue;
+    const std::string resource = field.substr(field.find('.') + 1);
+    const bool is_cards = resource == "gpus" || field.starts_with("models.");
+    const auto format = [&](std::int64_t it) {
+      return is_cards ? FormatCards(it) : FormatAmount(resource, it);
+    };
+    sentences.push_back(fmt::format(
+        "spec.{}: Ready nodes have {}, and other projects are ensured {}, so {} is too much", field,
+        format(there_is), format(ensured - amount), format(amount)));
+  }
+  return Join(sentences, "; ");
+}
+
 }  // namespace
 
 Capacity SurveyCapacity(const Book& book) {
@@ -62,43 +118,14 @@ std::string ModelOf(const std::string& type, const std::vector<std::string>& mod
   return longest == nullptr ? kOtherModels : *longest;
 }
 
-std::vector<std::string> Shortfalls(const Project& project, const Projects& projects,
-                                    const Capacity& capacity, const Project* before) {
-  std::vector<std::string> shortfalls;
-  const auto check = [&](const std::string& field, std::int64_t there_is, const auto& amount_of,
-                         const auto& format) {
-    if (amount_of(project) <= (before == nullptr ? 0 : amount_of(*before))) return;
-    std::int64_t total = 0;
-    for (const auto& [name, other] : projects)
-      total = std::min(total + amount_of(other), 2 * kBoundless);
-    if (total <= there_is || there_is >= kBoundless) return;
-    shortfalls.push_back(fmt::format(
-        "spec.{}: Ready nodes have {}, and other projects are ensured {}, so {} is too much", field,
-        format(there_is), format(total - amount_of(project)), format(amount_of(project))));
-  };
-  const auto amount_in = [](const Resources& amounts, const std::string& key) {
-    const std::int64_t* const amount = Find(amounts, key);
-    return amount == nullptr ? 0 : *amount;
-  };
-  const std::vector<std::string> models = NamedModels(projects);
-  std::int64_t cards = 0;
-  Resources by_model;
-  for (const Capacity::Kind& kind : capacity.kinds) {
-    cards += kind.usable;
-    by_model[ModelOf(kind.card.type, models)] += kind.usable;
+std::map<std::string, std::string> Shortfalls(const Projects& projects, const Capacity& capacity) {
+  const Ledger ledger = SetAgainst(projects, capacity);
+  std::map<std::string, std::string> sentences;
+  for (const auto& [name, project] : projects) {
+    if (std::string excess = DescribeExcess(project, Project(), ledger); !excess.empty())
+      sentences[name] = std::move(excess);
   }
-  check("quota.gpus", cards, [](const Project& it) { return it.gpus; }, FormatCards);
-  for (const auto& entry : project.models)
-    check(
-        "models." + entry.first, by_model[entry.first],
-        [&](const Project& it) { return amount_in(it.models, entry.first); }, FormatCards);
-  for (const auto& entry : project.quota) {
-    check(
-        "quota." + entry.first, amount_in(capacity.resources, entry.first),
-        [&](const Project& it) { return amount_in(it.quota, entry.first); },
-        [&](std::int64_t amount) { return FormatAmount(entry.first, amount); });
-  }
-  return shortfalls;
+  return sentences;
 }
 
 std::map<std::string, std::string> OutOfReach(const Book& book, const Projects& projects,
@@ -133,8 +160,8 @@ Status CheckProject(const Project& project, Projects others, const Capacity& cap
                        name);
     }
   }
-  const std::vector<std::string> shortfalls = Shortfalls(project, others, capacity, &before);
-  return shortfalls.empty() ? OkStatus() : Invalid("{}", Join(shortfalls, "; "));
+  const std::string excess = DescribeExcess(project, before, SetAgainst(others, capacity));
+  return excess.empty() ? OkStatus() : Invalid("{}", excess);
 }
 
 }  // namespace amvgpu

@@ -37,10 +37,8 @@ std::vector<std::string> NamedModels(const Projects& projects);
 // The longest of `models` that the card's type contains, or kOtherModels.
 std::string ModelOf(const std::string& type, const std::vector<std::string>& models);
 
-// A sentence for each thing of `project`'s that all Projects together are ensured too much of. With
-// `before`, only for what it has raised, so that a cluster that has shrunk blocks no other edit.
-std::vector<std::string> Shortfalls(const Project& project, const Projects& projects,
-                                    const Capacity& capacity, const Project* before = nullptr);
+// By project, for those that have a part in what all Projects together are ensured too much of.
+std::map<std::string, std::string> Shortfalls(const Projects& projects, const Capacity& capacity);
 
 // By project, for those whose zones, and the nodes assigned to others, leave less than `gpus`.
 std::map<std::string, std::string> OutOfReach(const Book& book, const Projects& projects,

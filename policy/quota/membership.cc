@@ -69,15 +69,6 @@ void Rebuild(Cluster& cluster, std::vector<QueueSpec> project_specs) {
   cluster.book.NoteNewRoom();
 }
 
-void NoteShortfalls(Cluster& cluster) {
-  cluster.shortfalls.clear();
-  for (const auto& [name, project] : cluster.catalog.projects) {
-    const std::vector<std::string> shortfalls =
-        Shortfalls(project, cluster.catalog.projects, cluster.capacity);
-    if (!shortfalls.empty()) cluster.shortfalls[name] = Join(shortfalls, "; ");
-  }
-}
-
 void AssignNodes(Cluster& cluster) {
   for (const auto& host : cluster.book.hosts()) host->project.clear();
   for (const auto& [name, queue] : cluster.queues.projects) {
@@ -131,7 +122,8 @@ void Refresh(Cluster& cluster) {
     return;
   if (queues_changed || !hosts.empty()) {
     const Capacity before = std::exchange(cluster.capacity, SurveyCapacity(cluster.book));
-    if (queues_changed || before != cluster.capacity) NoteShortfalls(cluster);
+    if (queues_changed || before != cluster.capacity)
+      cluster.shortfalls = Shortfalls(catalog.projects, cluster.capacity);
     std::vector<QueueSpec> specs = CompileProjects(catalog, cluster.capacity, cluster.settings);
     if (queues_changed || specs != cluster.queues.project_specs) Rebuild(cluster, std::move(specs));
     AssignNodes(cluster);
