@@ -32,7 +32,7 @@ struct Slicing {
         dmem(options, inventory, *store, events),
         watch(options, view, *store, dmem, events),
         reporter(options, inventory, client, view, *store, watch),
-        collector(options, view, *store),
+        collector(options, inventory, view, *store),
         allocator(options, inventory, view, *store, dmem, events) {}
 
   std::unique_ptr<GrantStore> store;

@@ -11,6 +11,16 @@
 namespace amvgpu {
 namespace {
 
+// Each once. Null stands for a slot that this node does not offer.
+Devices DevicesBehind(const CheckpointEntry& entry, const Inventory& inventory) {
+  Devices devices;
+  for (const std::string& slot : entry.slots) {
+    if (const Device* const device = FindBySlot(inventory, slot); !Contains(devices, device))
+      devices.push_back(device);
+  }
+  return devices;
+}
+
 Holding ForeignHolding(const Pod& pod, const Checkpoint& checkpoint, const Inventory& inventory) {
   Holding holding{.pod_uid = pod.uid, .pod = pod.name, .leaving = pod.deleting};
   if (FindBy(checkpoint, &CheckpointEntry::pod_uid, pod.uid) == nullptr) return holding;
@@ -23,8 +33,8 @@ Holding ForeignHolding(const Pod& pod, const Checkpoint& checkpoint, const Inven
     return holding;
   }
   for (const CheckpointEntry& entry : checkpoint) {
-    for (const std::string& slot : entry.slots) {
-      const Device* const device = entry.pod_uid == pod.uid ? FindBySlot(inventory, slot) : nullptr;
+    if (entry.pod_uid != pod.uid) continue;
+    for (const Device* const device : DevicesBehind(entry, inventory)) {
       if (device == nullptr) continue;
       holding.loads[device->card.id] = {1, device->card.memory, device->card.cus};
       holding.cus[device->card.id] = CuRange(0, device->card.cus);
@@ -111,9 +121,8 @@ std::string BookWholeCards(const Pod& pod, const Checkpoint& checkpoint,
   for (size_t i = 0; i < booking.size(); ++i) {
     for (const CheckpointEntry& entry : checkpoint) {
       if (entry.pod_uid != pod.uid || entry.container != pod.containers[i].name) continue;
-      for (const std::string& slot : entry.slots) {
-        const Device* const device = FindBySlot(inventory, slot);
-        if (device != nullptr && FindBy(booking[i], &Share::id, device->card.id) == nullptr)
+      for (const Device* const device : DevicesBehind(entry, inventory)) {
+        if (device != nullptr)
           booking[i].push_back(
               {device->card.id, device->card.type, device->card.memory, device->card.cus});
       }
@@ -130,9 +139,7 @@ Status CheckForeignSetup(const CheckpointEntry& entry, const Pod& pod, const Inv
     if (pod.containers[i].name != entry.container) continue;
     for (const Share& share : booking[i]) devices.push_back(FindById(inventory, share.id));
   }
-  if (devices.empty()) {
-    for (const std::string& slot : entry.slots) devices.push_back(FindBySlot(inventory, slot));
-  }
+  if (devices.empty()) devices = DevicesBehind(entry, inventory);
   if (Contains(devices, nullptr)) return OkStatus();  // an id of a form that we do not know
   const Setup& stored = entry.setup;
   const Setup own = SetupForDevices(devices, /*use_cdi=*/false);

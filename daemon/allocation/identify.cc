@@ -62,4 +62,21 @@ StatusOr<Identified> Identify(const std::vector<KubeletPod>& known_to_kubelet,
   return Unavailable("cannot tell which pod kubelet is admitting: {}", Join(names, " or "));
 }
 
+bool IsBeyondDoubt(const Identified& identified, const std::vector<KubeletPod>& known_to_kubelet,
+                   const Checkpoint& checkpoint, const std::vector<Pod>& pods,
+                   const std::set<PodName>& all_names) {
+  std::set<PodName> seen;
+  for (const KubeletPod& listed : known_to_kubelet) {
+    if (!seen.insert(listed.name).second || !all_names.contains(listed.name)) return false;
+    const Pod* const pod = FindBy(pods, &Pod::name, listed.name);
+    if (pod == nullptr || pod->uid == identified.pod.uid) continue;
+    // Without devices, the name may be a newer pod's.
+    if (listed.containers_with_gpus.empty() ||
+        FindBy(checkpoint, &CheckpointEntry::pod_uid, pod->uid) == nullptr ||
+        NextContainer(*pod, listed, checkpoint))
+      return false;
+  }
+  return !identified.pod.has_start_time;
+}
+
 }  // namespace amvgpu

@@ -3,6 +3,7 @@
 // has not got them yet.
 #pragma once
 
+#include <set>
 #include <vector>
 
 #include "daemon/kubelet/records.h"
@@ -18,5 +19,11 @@ struct Identified {
 // qualifies, and kUnavailable if several do.
 StatusOr<Identified> Identify(const std::vector<KubeletPod>& known_to_kubelet,
                               const Checkpoint& checkpoint, const std::vector<Pod>& pods);
+
+// Whether `pods`, which may be stale, leave no doubt that `identified` is the only pod of kubelet's
+// that lacks its GPUs. `all_names` are also those of the node's pods that want none.
+bool IsBeyondDoubt(const Identified& identified, const std::vector<KubeletPod>& known_to_kubelet,
+                   const Checkpoint& checkpoint, const std::vector<Pod>& pods,
+                   const std::set<PodName>& all_names);
 
 }  // namespace amvgpu

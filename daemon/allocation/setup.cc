@@ -46,7 +46,7 @@ void DescribeLimits(const ContainerGrant& container, const Devices& devices, Set
     if (const std::string mask = MaskOn(container, *devices[i]); !mask.empty())
       masks.push_back(fmt::format("{}:{}", i, mask));
   }
-  if (!masks.empty()) setup.environment["HSA_CU_MASK"] = Join(masks, ";");
+  if (!masks.empty()) setup.environment[kMaskVariable] = Join(masks, ";");
 }
 
 }  // namespace

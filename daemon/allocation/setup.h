@@ -11,6 +11,8 @@
 
 namespace amvgpu {
 
+inline constexpr const char* kMaskVariable = "HSA_CU_MASK";
+
 using Devices = std::vector<const Device*>;
 
 // Device nodes alone, or with `use_cdi` their CDI names.

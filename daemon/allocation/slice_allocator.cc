@@ -7,6 +7,7 @@
 #include "daemon/allocation/decide.h"
 #include "daemon/allocation/node_access.h"
 #include "daemon/allocation/preference.h"
+#include "daemon/allocation/recover.h"
 #include "model/names.h"
 
 namespace amvgpu {
@@ -18,10 +19,9 @@ using std::chrono::seconds;
 constexpr auto kPreferWithin = seconds(1);
 constexpr auto kAllocateWithin = seconds(10);
 constexpr auto kIdentifyWithin = seconds(9);
-constexpr auto kEachAttemptWithin = seconds(3);  // a dead connection must not use up all the time
 // kubelet allows PreStartContainer 30 s.
 constexpr auto kWaitForRoom = seconds(15);
-constexpr Duration kRetryEvery{100};
+constexpr Duration kLookForRoomEvery{200};
 
 std::string Describe(const ContainerGrant& container) {
   std::vector<std::string> cards;
@@ -35,22 +35,9 @@ std::string Describe(const ContainerGrant& container) {
 
 }  // namespace
 
-StatusOr<SliceAllocator::Admitting> SliceAllocator::FindAdmitting(Source source,
-                                                                  Deadline deadline) {
-  ASSIGN_OR_RETURN(const std::vector<KubeletPod> known,
-                   ListKubeletPods(options_.kubelet_dir, deadline));
-  ASSIGN_OR_RETURN(Checkpoint checkpoint, ReadCheckpoint(options_.kubelet_dir));
-  ASSIGN_OR_RETURN(std::vector<Pod> pods,
-                   source == Source::kApiServer ? view_.ReadPodsNow(deadline) : view_.pods());
-  ASSIGN_OR_RETURN(Identified identified, Identify(known, checkpoint, pods));
-  return Admitting{std::move(identified), std::move(pods), std::move(checkpoint)};
-}
-
-// Only a hint, so the watch cache is good enough if it has an answer.
 SlotIds SliceAllocator::Prefer(const SlotIds& available, const SlotIds& required, size_t count) {
-  const Deadline deadline = After(kPreferWithin);
-  StatusOr<Admitting> admitting = FindAdmitting(Source::kWatchCache, deadline);
-  if (!admitting.ok()) admitting = FindAdmitting(Source::kApiServer, deadline);
+  const StatusOr<Admitting> admitting =
+      GuessAdmitting(options_.kubelet_dir, view_, After(kPreferWithin));
   const StatusOr<Booking> booking =
       admitting.ok() ? ReadBooking(admitting->identified.pod) : admitting.status();
   std::vector<std::string> cards;
@@ -63,16 +50,8 @@ SlotIds SliceAllocator::Prefer(const SlotIds& available, const SlotIds& required
 
 StatusOr<Setup> SliceAllocator::Allocate(const SlotIds& slots) {
   const Deadline deadline = After(kAllocateWithin);
-  const Deadline last_try = After(kIdentifyWithin);
-  const auto attempt = [&] {
-    return FindAdmitting(Source::kApiServer, std::min(After(kEachAttemptWithin), last_try));
-  };
-  StatusOr<Admitting> admitting = attempt();
-  while (!admitting.ok() && admitting.status().code() != StatusCode::kNotFound &&
-         After(2 * kRetryEvery) < last_try) {
-    std::this_thread::sleep_for(kRetryEvery);
-    admitting = attempt();
-  }
+  const StatusOr<Admitting> admitting =
+      FindAdmitting(options_.kubelet_dir, view_, After(kIdentifyWithin));
   if (!admitting.ok()) {
     log::Warning("refusing an Allocate: {}", Message(admitting.status()));
     return admitting.status();
@@ -110,6 +89,7 @@ StatusOr<Setup> SliceAllocator::Serve(const Admitting& admitting, size_t slot_co
   const Container& container = pod.containers[admitting.identified.container];
   const std::shared_ptr<const Inventory> inventory = inventory_.inventory();
   ASSIGN_OR_RETURN(GrantStore::Access access, store_.Lock(deadline));
+  RecoverGrants(admitting.pods, admitting.checkpoint, *inventory, store_.layout(), access);
   const Grant* grant = Find(access.grants(), pod.uid);
   if (grant == nullptr) {
     ASSIGN_OR_RETURN(Grant decided, Decide(admitting, access.grants(), *inventory));
@@ -146,7 +126,7 @@ Status SliceAllocator::PreStart(const SlotIds& slots) {
   const Deadline deadline = last_try + seconds(5);
   StatusOr<std::optional<Grant>> grant = TryToStart(slots, deadline);
   while (grant.status().code() == StatusCode::kResourceExhausted && Clock::now() < last_try) {
-    std::this_thread::sleep_for(2 * kRetryEvery);
+    std::this_thread::sleep_for(kLookForRoomEvery);
     grant = TryToStart(slots, deadline);
   }
   if (!grant.ok())
@@ -159,7 +139,7 @@ Status SliceAllocator::PreStart(const SlotIds& slots) {
 
 // Another plugin's container restarts with that plugin's answer and files. One of ours would find
 // its limits gone, and run without them.
-Status SliceAllocator::CheckUnrecorded(const CheckpointEntry& entry,
+Status SliceAllocator::CheckUnrecorded(const CheckpointEntry& entry, const std::vector<Pod>& pods,
                                        const Inventory& inventory) const {
   for (const Setup::Mount& mount : entry.setup.mounts) {
     if (mount.host_path.starts_with(store_.layout().Pods())) {
@@ -167,7 +147,6 @@ Status SliceAllocator::CheckUnrecorded(const CheckpointEntry& entry,
                          store_.layout().Pod(entry.pod_uid));
     }
   }
-  ASSIGN_OR_RETURN(const std::vector<Pod> pods, view_.pods());
   const Pod* const pod = FindBy(pods, &Pod::uid, entry.pod_uid);
   return pod == nullptr ? OkStatus() : CheckForeignSetup(entry, *pod, inventory);
 }
@@ -177,22 +156,22 @@ StatusOr<std::optional<Grant>> SliceAllocator::TryToStart(const SlotIds& slots, 
   ASSIGN_OR_RETURN(const Checkpoint entries, EntriesOf(checkpoint, slots));
   const std::shared_ptr<const Inventory> inventory = inventory_.inventory_to_start();
   ASSIGN_OR_RETURN(GrantStore::Access access, store_.Lock(deadline));
+  const StatusOr<std::vector<Pod>> pods = view_.pods();
+  if (pods.ok()) RecoverGrants(*pods, checkpoint, *inventory, store_.layout(), access);
   const Grant* const grant = Find(access.grants(), entries.front().pod_uid);
-  if (grant != nullptr && !grant->started) {
-    const StatusOr<std::vector<Pod>> pods = view_.pods();
-    if (!pods.ok())
-      return Error(StatusCode::kResourceExhausted, "cannot tell yet whether there is room: {}",
-                   Message(pods.status()));
+  if (!pods.ok() && (grant == nullptr || !grant->started))
+    return Error(StatusCode::kResourceExhausted, "cannot tell yet whether there is room: {}",
+                 Message(pods.status()));
+  if (grant != nullptr && !grant->started)
     RETURN_IF_ERROR(CheckRoom(
         *grant, CollectHoldings(access.grants(), *pods, checkpoint, *inventory), *inventory));
-  }
   // Containers that share slots cannot be told apart here, but they never run together.
   for (const CheckpointEntry& entry : entries) {
     const ContainerGrant* const container =
         grant == nullptr ? nullptr
                          : FindBy(grant->containers, &ContainerGrant::name, entry.container);
     if (container == nullptr) {
-      RETURN_IF_ERROR(CheckUnrecorded(entry, *inventory));
+      RETURN_IF_ERROR(CheckUnrecorded(entry, pods.value_or(std::vector<Pod>()), *inventory));
       continue;
     }
     ASSIGN_OR_RETURN(const Devices devices, DevicesOf(*container, *inventory));
@@ -202,7 +181,7 @@ StatusOr<std::optional<Grant>> SliceAllocator::TryToStart(const SlotIds& slots, 
           access.PrepareFiles(*grant, container->name, LimitsFile(*container, devices)));
   }
   if (grant == nullptr) return std::optional<Grant>();
-  RETURN_IF_ERROR(access.MarkStarted(grant->pod_uid));
+  access.MarkStarted(grant->pod_uid);
   return std::optional(*grant);
 }
 

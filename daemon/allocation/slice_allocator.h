@@ -1,6 +1,6 @@
 #pragma once
 
-#include "daemon/allocation/identify.h"
+#include "daemon/allocation/admitting.h"
 #include "daemon/allocation/setup.h"
 #include "daemon/cluster/node_view.h"
 #include "daemon/inventory/monitor.h"
@@ -27,22 +27,13 @@ class SliceAllocator final : public Allocator {
   Status PreStart(const SlotIds& slots) override;
 
  private:
-  // The container that kubelet is admitting, and the facts that it was found from.
-  struct Admitting {
-    Identified identified;
-    std::vector<Pod> pods;
-    Checkpoint checkpoint;
-  };
-
-  enum class Source { kWatchCache, kApiServer };
-
-  StatusOr<Admitting> FindAdmitting(Source source, Deadline deadline);
   StatusOr<Setup> Serve(const Admitting& admitting, size_t slot_count, Deadline deadline);
   StatusOr<Grant> Decide(const Admitting& admitting, const Grants& grants,
                          const Inventory& inventory) const;
   // Gives no grant for a container that another plugin served.
   StatusOr<std::optional<Grant>> TryToStart(const SlotIds& slots, Deadline deadline);
-  Status CheckUnrecorded(const CheckpointEntry& entry, const Inventory& inventory) const;
+  Status CheckUnrecorded(const CheckpointEntry& entry, const std::vector<Pod>& pods,
+                         const Inventory& inventory) const;
 
   const PluginOptions& options_;
   const InventoryMonitor& inventory_;

@@ -1,7 +1,9 @@
 #include "daemon/cluster/collector.h"
 
 #include "base/collections.h"
+#include "daemon/allocation/recover.h"
 #include "daemon/limits/cgroups.h"
+#include "model/names.h"
 
 namespace amvgpu {
 namespace {
@@ -15,8 +17,10 @@ void DropLivePods(std::vector<std::string>& uids, const std::vector<Pod>& pods) 
 
 }  // namespace
 
-Collector::Collector(const PluginOptions& options, const NodeView& view, GrantStore& store)
+Collector::Collector(const PluginOptions& options, const InventoryMonitor& inventory,
+                     const NodeView& view, GrantStore& store)
     : options_(options),
+      inventory_(inventory),
       view_(view),
       store_(store),
       on_pods_(view.pods_changed().Subscribe([this] { worker_.Wake(); })) {
@@ -28,10 +32,26 @@ Collector::Collector(const PluginOptions& options, const NodeView& view, GrantSt
   });
 }
 
+StatusOr<std::vector<std::string>> Collector::TakeStock(const std::vector<Pod>& pods) {
+  ASSIGN_OR_RETURN(GrantStore::Access access, store_.Lock(kube::Soon()));
+  std::vector<std::string> uids = ListFolder(store_.layout().Pods());
+  const auto has_lost_its_grant = [&](const Pod& pod) {
+    return !pod.finished() && !access.grants().contains(pod.uid) &&
+           (Contains(uids, pod.uid) || pod.annotations.contains(names::kEnforcedBy));
+  };
+  if (FindIf(pods, has_lost_its_grant) != nullptr)
+    RecoverGrants(pods, ReadCheckpoint(options_.kubelet_dir).value_or(Checkpoint()),
+                  *inventory_.inventory(), store_.layout(), access);
+  for (const auto& [uid, grant] : access.grants()) {
+    if (!Contains(uids, uid)) uids.push_back(uid);
+  }
+  return uids;
+}
+
 StatusOr<bool> Collector::Collect() {
   const StatusOr<std::vector<Pod>> cached = view_.pods();
   if (!cached.ok()) return false;  // the first list wakes us
-  std::vector<std::string> ended = ListFolder(store_.layout().Pods());
+  ASSIGN_OR_RETURN(std::vector<std::string> ended, TakeStock(*cached));
   DropLivePods(ended, *cached);
   size_t stopping = 0;
   if (!ended.empty()) {

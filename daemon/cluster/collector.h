@@ -1,6 +1,7 @@
 #pragma once
 
 #include "daemon/cluster/node_view.h"
+#include "daemon/inventory/monitor.h"
 #include "daemon/options/options.h"
 #include "daemon/state/grant_store.h"
 
@@ -10,13 +11,17 @@ namespace amvgpu {
 // A deleted pod keeps its grant until its last process is gone.
 class Collector {
  public:
-  Collector(const PluginOptions& options, const NodeView& view, GrantStore& store);
+  Collector(const PluginOptions& options, const InventoryMonitor& inventory, const NodeView& view,
+            GrantStore& store);
 
  private:
+  // Rebuilds lost grants, and returns the UIDs of all pods that have a grant or files.
+  StatusOr<std::vector<std::string>> TakeStock(const std::vector<Pod>& pods);
   // Returns whether some pod is still stopping.
   StatusOr<bool> Collect();
 
   const PluginOptions& options_;
+  const InventoryMonitor& inventory_;
   const NodeView& view_;
   GrantStore& store_;
   log::Problem problem_;

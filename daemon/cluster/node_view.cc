@@ -6,23 +6,11 @@
 
 namespace amvgpu {
 
-namespace {
-
-bool AsksForGpus(const Pod& pod) {
-  const auto names_profile = [](const Container& container) {
-    return FindIf(container.limits,
-                  [](const auto& limit) { return IsProfileResource(limit.first); }) != nullptr;
-  };
-  return WantsCards(pod) || FindIf(pod.containers, names_profile) != nullptr;
-}
-
-}  // namespace
-
 NodeView::NodeView(kube::Client& client, std::string node_name)
     : client_(client),
       node_name_(std::move(node_name)),
       node_mirror_(
-          client, "/api/v1/nodes?fieldSelector=" + kube::Escape("metadata.name=" + node_name_),
+          client, kube::OneOf("/api/v1/nodes", node_name_),
           {.update = [this](const json::value& object) { SetNode(ReadClusterNode(object)); },
            .remove =
                [this](const std::string& uid) {
@@ -55,6 +43,18 @@ StatusOr<std::vector<Pod>> NodeView::ReadPodsNow(Deadline deadline) const {
   };
   RETURN_IF_ERROR(client_.List(kube::PodsOfNodePath(node_name_), keep, deadline).status());
   return pods;
+}
+
+StatusOr<Pod> NodeView::ReadPodNow(const PodName& name, Deadline deadline) const {
+  ASSIGN_OR_RETURN(const json::value object, client_.Get(kube::PodPath(name), deadline));
+  return ReadPod(object);
+}
+
+std::set<PodName> NodeView::names() const {
+  const std::lock_guard lock(mutex_);
+  std::set<PodName> all;
+  for (const auto& [uid, name] : names_) all.insert(name);
+  return all;
 }
 
 void NodeView::SetNode(std::optional<ClusterNode> node) {

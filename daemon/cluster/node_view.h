@@ -3,6 +3,7 @@
 #include <map>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -25,7 +26,10 @@ class NodeView {
 
   StatusOr<std::vector<Pod>> ReadPodsNow(Deadline deadline) const;
 
+  StatusOr<Pod> ReadPodNow(const PodName& name, Deadline deadline) const;
+
   // Of any pod on the node, with or without GPUs.
+  std::set<PodName> names() const;
   std::optional<PodName> NameOf(const std::string& uid) const;
 
   // Only for the annotations and labels of the node, and for the fields that Pod keeps.

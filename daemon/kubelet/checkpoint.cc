@@ -1,6 +1,7 @@
 #include <absl/strings/escaping.h>
 
 #include <algorithm>
+#include <boost/json/monotonic_resource.hpp>
 
 #include "base/files.h"
 #include "base/text.h"
@@ -48,7 +49,8 @@ StatusOr<Checkpoint> ReadCheckpoint(const std::string& kubelet_dir) {
   const StatusOr<std::string> text = ReadFile(path, kLongestCheckpoint);
   if (text.status().code() == StatusCode::kNotFound) return Checkpoint();
   RETURN_IF_ERROR(text.status());
-  const StatusOr<json::value> file = ParseJson(*text);
+  json::monotonic_resource memory(2 * text->size());
+  const StatusOr<json::value> file = ParseJson(*text, &memory);
   if (!file.ok() || !AsObject(At(*file, {"Data"})).contains("PodDeviceEntries")) {
     return Invalid("{} is not a checkpoint of a kubelet that we know", path);
   }

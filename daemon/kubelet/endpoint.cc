@@ -17,7 +17,8 @@ namespace {
 using grpc::ServerContext;
 
 // gRPC's blocking API does not announce a cancelled stream, so this is how often one looks.
-constexpr Duration kStreamCheck{100};
+constexpr Duration kStreamCheck{2000};
+constexpr Duration kStreamsEndWithin{100};
 
 grpc::Status ToGrpc(const Status& status) {
   return {static_cast<grpc::StatusCode>(status.code()), Message(status)};
@@ -89,7 +90,7 @@ class GrpcEndpoint final : public Endpoint, public v1beta1::DevicePlugin::Servic
     std::unique_lock lock(mutex_);
     closing_ = true;
     changed_.notify_all();
-    changed_.wait_for(lock, kStreamCheck, [this] { return streams_ == 0; });
+    changed_.wait_for(lock, kStreamsEndWithin, [this] { return streams_ == 0; });
   }
 
   grpc::Status GetDevicePluginOptions(ServerContext* /*context*/, const v1beta1::Empty* /*request*/,
@@ -103,12 +104,16 @@ class GrpcEndpoint final : public Endpoint, public v1beta1::DevicePlugin::Servic
                             grpc::ServerWriter<v1beta1::DeviceList>* stream) override {
     ++streams_;
     on_change_();
+    const ChangeSignal::Subscription news = inventory_.changed().Subscribe([this] {
+      const std::lock_guard lock(mutex_);
+      changed_.notify_all();
+    });
     std::shared_ptr<const Inventory> sent;
     do {
       const std::shared_ptr<const Inventory> current = inventory_.inventory();
       if (std::exchange(sent, current) != current && !stream->Write(ToMessage(*current, resource_)))
         break;
-    } while (RestUnlessClosing() && !context->IsCancelled());
+    } while (AwaitNews(sent) && !context->IsCancelled());
     const std::lock_guard lock(mutex_);
     --streams_;
     changed_.notify_all();
@@ -144,9 +149,12 @@ class GrpcEndpoint final : public Endpoint, public v1beta1::DevicePlugin::Servic
   }
 
  private:
-  bool RestUnlessClosing() {
+  // False once the streams must end.
+  bool AwaitNews(const std::shared_ptr<const Inventory>& sent) {
     std::unique_lock lock(mutex_);
-    return !changed_.wait_for(lock, kStreamCheck, [this] { return closing_; });
+    changed_.wait_for(lock, kStreamCheck,
+                      [&] { return closing_ || inventory_.inventory() != sent; });
+    return !closing_;
   }
 
   const std::string resource_;

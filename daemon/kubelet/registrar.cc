@@ -17,7 +17,9 @@ namespace {
 using std::chrono::seconds;
 
 constexpr Duration kQuickRetry{25};
-constexpr Duration kSlowCheck{500};
+// inotify does not tell of an instance that is killed, nor of a kubelet that is slow to answer.
+constexpr Duration kWaryCheck{500};
+constexpr Duration kIdleCheck{10'000};
 constexpr auto kRetryQuicklyFor = seconds(3);
 
 void Drain(const Descriptor& source) {
@@ -63,7 +65,9 @@ void Registrar::Run(const std::stop_token& stop) {
       const std::lock_guard lock(mutex_);
       readiness_ = status;
     }
-    const Duration rest = hurries ? kQuickRetry : is_told ? kSlowCheck : 4 * kQuickRetry;
+    const Duration slow =
+        status.ok() && !had_sibling_ && Clock::now() > hurry_until ? kIdleCheck : kWaryCheck;
+    const Duration rest = hurries ? kQuickRetry : is_told ? slow : 4 * kQuickRetry;
     if (poll(sources.data(), sources.size(), static_cast<int>(rest.count())) > 0)
       hurry_until = After(kRetryQuicklyFor);
     Drain(wake_);

@@ -25,13 +25,17 @@ std::string NewMark() {
 }
 
 // Every user of the container writes to it, and we never read it. A new file, so that whatever the
-// container's last run did to the old one ends with that run.
+// container's last run did to the old one ends with that run. Its blocks are taken now: on a full
+// disk, the first write to a mapped hole would kill the process.
 Status CreateLedger(const std::string& path) {
   unlink(path.c_str());
   const Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
-  if (!file || fchmod(file.get(), 0666) != 0 || ftruncate(file.get(), sizeof(hook::Ledger)) != 0)
-    return SystemError("create", path);
-  return OkStatus();
+  if (!file || fchmod(file.get(), 0666) != 0) return SystemError("create", path);
+  errno = posix_fallocate(file.get(), 0, sizeof(hook::Ledger));
+  if (errno == 0) return OkStatus();
+  Status failure = SystemError("create", path);
+  unlink(path.c_str());
+  return failure;
 }
 
 }  // namespace
@@ -58,7 +62,9 @@ StatusOr<std::unique_ptr<GrantStore>> GrantStore::Open(const std::string& folder
   RETURN_IF_ERROR(MakeFolders(layout.Pods()));
   if (chmod(layout.Pods().c_str(), 0700) != 0)
     return SystemError("protect", layout.Pods());  // ledgers are writable by all
-  RETURN_IF_ERROR(ReplaceFile(layout.Version(), fmt::format("{}\n", kFolderVersion)));
+  // A folder without a version is read as this one, so a full disk need not stop us.
+  store->save_problem_.Report(
+      Message(ReplaceFile(layout.Version(), fmt::format("{}\n", kFolderVersion))));
   return store;
 }
 
@@ -75,7 +81,9 @@ StatusOr<GrantStore::Access> GrantStore::Lock(Deadline deadline) {
   ASSIGN_OR_RETURN(std::string mark, ReadAll(file, layout_.Lock(), kDefaultFileLimit));
   if (mark != loaded_mark_) Load();
   loaded_mark_ = std::move(mark);
-  return Access(*this, std::move(lock), std::move(file));
+  Access access(*this, std::move(lock), std::move(file));
+  access.SaveWhatIsDue();
+  return access;
 }
 
 StatusOr<Grants> GrantStore::Snapshot(Deadline deadline) {
@@ -93,7 +101,7 @@ Status GrantStore::Sync(const Grant& grant) const {
 }
 
 void GrantStore::Load() {
-  grants_.clear();
+  Grants before = std::exchange(grants_, {});
   for (const std::string& uid : ListFolder(layout_.Pods())) {
     const StatusOr<std::string> text = ReadFile(layout_.Grant(uid));
     StatusOr<Grant> grant = text.ok() ? DecodeGrant(*text) : text.status();
@@ -102,8 +110,10 @@ void GrantStore::Load() {
     } else if (grant.status().code() != StatusCode::kNotFound) {
       log::Warning("ignoring {}: {}", layout_.Grant(uid),
                    grant.ok() ? "it names another pod" : Message(grant.status()));
+      if (before.contains(uid)) unsaved_.insert(uid);
     }
   }
+  for (const std::string& uid : unsaved_) grants_.insert_or_assign(uid, std::move(before.at(uid)));
 }
 
 // Before the change, so that the other instance reloads even if we die in the middle of it.
@@ -119,9 +129,22 @@ Status GrantStore::Access::AnnounceChange() {
 Status GrantStore::Access::Save(const Grant& grant) {
   RETURN_IF_ERROR(AnnounceChange());
   RETURN_IF_ERROR(MakeFolders(store_.layout_.Pod(grant.pod_uid)));
-  RETURN_IF_ERROR(ReplaceFile(store_.layout_.Grant(grant.pod_uid), EncodeGrant(grant)));
+  return ReplaceFile(store_.layout_.Grant(grant.pod_uid), EncodeGrant(grant));
+}
+
+void GrantStore::Access::SaveWhatIsDue() {
+  Status status;
+  while (status.ok() && !store_.unsaved_.empty()) {
+    status = Save(grants().at(*store_.unsaved_.begin()));
+    if (status.ok()) store_.unsaved_.erase(store_.unsaved_.begin());
+  }
+  store_.save_problem_.Report(Message(WithContext(status, "keeping grants in memory")));
+}
+
+void GrantStore::Access::Keep(const Grant& grant) {
   store_.grants_[grant.pod_uid] = grant;
-  return OkStatus();
+  store_.unsaved_.insert(grant.pod_uid);
+  SaveWhatIsDue();
 }
 
 StatusOr<const Grant*> GrantStore::Access::Add(Grant grant) {
@@ -132,18 +155,18 @@ StatusOr<const Grant*> GrantStore::Access::Add(Grant grant) {
       !std::all_of(grant.containers.begin(), grant.containers.end(), has_safe_name)) {
     return Invalid("the pod's UID or a container's name cannot be a file name");
   }
-  grant.hook = store_.hook_name_;
+  if (grant.hook.empty()) grant.hook = store_.hook_name_;
   grant.sequence = 1;
   for (const auto& [uid, other] : grants())
     grant.sequence = std::max(grant.sequence, other.sequence + 1);
-  RETURN_IF_ERROR(Save(grant));
+  Keep(grant);
   store_.added_.Notify();
   return &grants().at(grant.pod_uid);
 }
 
-Status GrantStore::Access::MarkStarted(const std::string& uid) {
+void GrantStore::Access::MarkStarted(const std::string& uid) {
   Grant grant = grants().at(uid);
-  return std::exchange(grant.started, true) ? OkStatus() : Save(grant);
+  if (!std::exchange(grant.started, true)) Keep(grant);
 }
 
 Status GrantStore::Access::PrepareFiles(const Grant& grant, const std::string& container,
@@ -154,6 +177,7 @@ Status GrantStore::Access::PrepareFiles(const Grant& grant, const std::string& c
     RETURN_IF_ERROR(ReplaceFile(layout.Hook(grant.hook), store_.hook_, 0755));
   }
   RETURN_IF_ERROR(ReplaceFile(layout.PreloadList(), fmt::format("{}\n", hook::kLibraryPath)));
+  RETURN_IF_ERROR(MakeFolders(layout.Pod(grant.pod_uid)));
   RETURN_IF_ERROR(ReplaceFile(layout.Limits(grant.pod_uid, container), limits));
   return CreateLedger(layout.Ledger(grant.pod_uid, container));
 }
@@ -161,6 +185,7 @@ Status GrantStore::Access::PrepareFiles(const Grant& grant, const std::string& c
 Status GrantStore::Access::Remove(const std::string& uid) {
   AnnounceChange().IgnoreError();  // removing must work on a full disk
   store_.grants_.erase(uid);
+  store_.unsaved_.erase(uid);
   return RemoveTree(store_.layout_.Pod(uid));
 }
 

@@ -3,12 +3,14 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "base/change_signal.h"
 #include "base/clock.h"
 #include "base/files.h"
+#include "base/log.h"
 #include "daemon/state/grant.h"
 #include "daemon/state/layout.h"
 
@@ -17,7 +19,8 @@ namespace amvgpu {
 using Grants = std::map<std::string, Grant>;  // by pod UID
 
 // The node's grants, on disk. Every change is atomic. An old and a new plugin share the folder
-// during an upgrade, so all access is under a file lock. Thread-safe.
+// during an upgrade, so all access is under a file lock. A grant that cannot be written, as on a
+// full disk, is kept in memory and written at a later access. Thread-safe.
 class GrantStore {
  public:
   // Holds the lock while it lives.
@@ -25,9 +28,9 @@ class GrantStore {
    public:
     const Grants& grants() const { return store_.grants_; }
 
-    // Gives a new grant its sequence number and hook.
+    // Gives a new grant its sequence number, and our hook unless it has one.
     StatusOr<const Grant*> Add(Grant grant);
-    Status MarkStarted(const std::string& uid);
+    void MarkStarted(const std::string& uid);
 
     // Writes what a sliced container mounts, with an empty ledger. It must not be running.
     Status PrepareFiles(const Grant& grant, const std::string& container,
@@ -43,6 +46,8 @@ class GrantStore {
 
     Status AnnounceChange();
     Status Save(const Grant& grant);
+    void SaveWhatIsDue();
+    void Keep(const Grant& grant);
 
     GrantStore& store_;
     std::unique_lock<std::timed_mutex> lock_;
@@ -71,7 +76,9 @@ class GrantStore {
   ChangeSignal added_;
 
   std::timed_mutex mutex_;
-  Grants grants_;            // guarded by mutex_
+  Grants grants_;                  // guarded by mutex_
+  std::set<std::string> unsaved_;  // guarded by mutex_; pod UIDs
+  log::Problem save_problem_;      // guarded by mutex_
   std::string loaded_mark_;  // guarded by mutex_; the lock file's content when grants_ was current
 };
 

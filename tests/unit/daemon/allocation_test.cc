@@ -1,6 +1,7 @@
 #include <rapidcheck.h>
 
 #include "daemon/allocation/decide.h"
+#include "daemon/allocation/recover.h"
 #include "daemon/allocation/setup.h"
 #include "model/names.h"
 #include "tests/unit/support.h"
@@ -93,6 +94,17 @@ TEST_F(Allocation, InitContainersLendTheirCusAndSidecarsDoNot) {
   EXPECT_EQ(CusOf(grant, 2), "8-31");
   pods[0].init_done = true;
   EXPECT_EQ(CusOf(Admit(Slice("next", 1, 10, 30))), "32-55");
+}
+
+TEST_F(Allocation, ALostGrantIsRebuiltWithTheCusThatItsContainerHas) {
+  ASSERT_EQ(Outcome(Admit(Slice("earlier", 1024, 10, 30))), "ok");
+  const Pod pod = Slice("p", 1024, 10, 30);
+  checkpoint = {{pod.uid, "main", {}, SetupOf(pod)}};
+  Grant lost = grants.at(pod.uid);
+  lost.sequence = 0;
+  EXPECT_EQ(RecoverGrant(pod, checkpoint, inventory, {"/state"}), lost);
+  checkpoint[0].setup.mounts.clear();  // another plugin's answer
+  EXPECT_EQ(RecoverGrant(pod, checkpoint, inventory, {"/state"}), std::nullopt);
 }
 
 TEST_F(Allocation, RoundingNeverFailsAValidlyPlacedPod) {

@@ -69,6 +69,26 @@ TEST_F(StateFolder, ADamagedGrantCostsOnlyItself) {
   EXPECT_EQ(Open()->Snapshot(Patiently()).value(), (Grants{{"good", good}}));
 }
 
+TEST_F(StateFolder, AGrantThatCannotBeWrittenIsKeptAndWrittenLater) {
+  const auto store = Open();
+  const std::string obstacle = folder.Write("pods/a", "a file where its folder must go");
+  ASSERT_EQ(Outcome(store->Lock(Patiently())->Add(MakeGrant("a"))), "ok");
+  Add(*Open(), "b");  // so that `store` reads the folder again
+  EXPECT_TRUE(store->Snapshot(Patiently())->contains("a"));
+  unlink(obstacle.c_str());
+  const Grants grants = store->Snapshot(Patiently()).value();
+  EXPECT_EQ(Open()->Snapshot(Patiently()).value(), grants);
+}
+
+TEST_F(StateFolder, AGrantThatIsDamagedUnderARunningPluginIsWrittenAgain) {
+  const auto store = Open();
+  const Grants grants = {{"a", Add(*store, "a")}};
+  folder.Write("pods/a/grant.json", "{");
+  folder.Write("lock", "");
+  EXPECT_EQ(store->Snapshot(Patiently()).value(), grants);
+  EXPECT_EQ(Open()->Snapshot(Patiently()).value(), grants);
+}
+
 TEST_F(StateFolder, TwoInstancesSeeEachOthersChangesAndTakeTurns) {
   const auto old_instance = Open();
   const auto new_instance = Open();

@@ -56,5 +56,25 @@ TEST(Identify, NeverGuesses) {
               HasSubstr("no pod on this node is waiting"));
 }
 
+// The watch has `pods`, and besides them knows the pod "cpu", which wants no GPU.
+bool WatchSuffices(const std::vector<KubeletPod>& known, const Checkpoint& checkpoint,
+                   const std::vector<Pod>& pods) {
+  std::set<PodName> names = {{"team", "cpu"}};
+  for (const Pod& pod : pods) names.insert(pod.name);
+  return IsBeyondDoubt(Identify(known, checkpoint, pods).value(), known, checkpoint, pods, names);
+}
+
+TEST(Identify, AWatchIsBelievedOnlyIfItAccountsForEveryPodOfKubelets) {
+  const std::vector<Pod> pods = {Slice("served"), Slice("now")};
+  const Checkpoint served = {{"uid-served", "main"}};
+  EXPECT_TRUE(
+      WatchSuffices({Listed("cpu"), Listed("served", {"main"}), Listed("now")}, served, pods));
+  EXPECT_FALSE(WatchSuffices({Listed("unseen"), Listed("now")}, served, pods));
+  // Each may be a newer pod of the same name.
+  EXPECT_FALSE(WatchSuffices({Listed("served"), Listed("now")}, served, pods));
+  EXPECT_FALSE(WatchSuffices(
+      {Listed("served", {"main"}), Listed("served", {"main"}), Listed("now")}, served, pods));
+}
+
 }  // namespace
 }  // namespace amvgpu

@@ -13,7 +13,7 @@ rules:
   # Publish the node's GPUs, and release HAMi's lock.
   - {apiGroups: [""], resources: [nodes], verbs: [list, watch, patch]}
   # Read bookings.
-  - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
+  - {apiGroups: [""], resources: [pods], verbs: [get, list, watch]}
   {{- if ne .Values.mode "exclusive" }}
   # Report what each pod got.
   - {apiGroups: [""], resources: [pods], verbs: [patch]}

@@ -1,0 +1,22 @@
+// Rebuilds a grant whose file is lost or damaged. The pod's booking and the answers that kubelet
+// has stored say all that it did.
+#pragma once
+
+#include <optional>
+
+#include "daemon/inventory/offer.h"
+#include "daemon/kubelet/records.h"
+#include "daemon/state/grant_store.h"
+
+namespace amvgpu {
+
+// Nothing unless kubelet has our answer, for this very pod, for each of its sliced containers.
+std::optional<Grant> RecoverGrant(const Pod& pod, const Checkpoint& checkpoint,
+                                  const Inventory& inventory, const StateLayout& state);
+
+// Does so for each of the pods that has not ended and has no grant.
+void RecoverGrants(const std::vector<Pod>& pods, const Checkpoint& checkpoint,
+                   const Inventory& inventory, const StateLayout& state,
+                   GrantStore::Access& access);
+
+}  // namespace amvgpu
