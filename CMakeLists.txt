@@ -14,6 +14,8 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
+option(AMVGPU_FUZZ "Build the fuzzer, and let sanitizers into the hook, which then cannot be linked" OFF)
+
 include(CTest)
 include(cmake/dependencies.cmake)
 include(cmake/targets.cmake)

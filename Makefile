@@ -1,5 +1,5 @@
 # Each target installs what it needs first.
-.PHONY: build demo test bench lint format image package install manifests clean
+.PHONY: build demo test bench soak sanitize fuzz lint format image package install manifests clean
 
 build:
 	@scripts/setup build
@@ -14,6 +14,15 @@ test:
 
 bench:
 	@scripts/bench
+
+soak:
+	@scripts/soak $(if $(PODS),--pods $(PODS)) $(if $(FAULTS),--faults $(FAULTS)) $(if $(SEED),--seed $(SEED))
+
+sanitize:
+	@scripts/sanitize
+
+fuzz:
+	@scripts/fuzz $(if $(SECONDS_EACH),--seconds $(SECONDS_EACH))
 
 lint: build
 	@scripts/lint

@@ -13,7 +13,7 @@ foreach(target amvgpu amvgpu_hook_core)
   target_link_libraries(${target} PRIVATE amvgpu_settings driver_abi)
   target_compile_options(${target} PRIVATE
     -O2 -fPIC -fno-builtin -fno-exceptions -fno-rtti -fno-threadsafe-statics -fno-stack-protector
-    -fno-sanitize=all -fvisibility=hidden -U_FORTIFY_SOURCE
+    -fvisibility=hidden -U_FORTIFY_SOURCE $<$<NOT:$<BOOL:${AMVGPU_FUZZ}>>:-fno-sanitize=all>
     $<$<STREQUAL:${CMAKE_SYSTEM_PROCESSOR},aarch64>:-mno-outline-atomics>)
 endforeach()
 

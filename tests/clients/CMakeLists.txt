@@ -14,6 +14,8 @@ include_directories(${PROJECT_SOURCE_DIR})
 add_compile_definitions(_GNU_SOURCE)
 
 add_executable(kfd_client kfd_client.c)
+add_executable(tenant tenant.c)
+target_link_libraries(tenant PRIVATE driver_abi)
 add_executable(forker forker.c)
 target_link_libraries(forker PRIVATE Threads::Threads)
 add_executable(loader loader.c)

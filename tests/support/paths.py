@@ -1,10 +1,12 @@
 """Where the checkout and its build products are."""
+import os
 from pathlib import Path
 
 import yaml
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / "build"
+AMVGPUD = os.environ.get("AMVGPUD", BUILD / "bin/amvgpud")  # scripts/sanitize has its own
 CHART = ROOT / "deploy/helm/amvgpu"
 HELM = BUILD / "tools/kubernetes/bin/helm"
 HOOK = BUILD / "lib/libamvgpu.so"

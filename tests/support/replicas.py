@@ -7,7 +7,7 @@ import yaml
 
 import api
 from observing import eventually
-from paths import CHART
+from paths import AMVGPUD, CHART
 
 SYSTEM = "amvgpu-system"
 WEBHOOK = "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations/amvgpu-webhook"
@@ -104,7 +104,7 @@ class Replica:
         api.patch(WEBHOOK, {"webhooks": changes}, "strategic")
 
     def start_coordinator(self, beside_new_scheduler=False):
-        self.coordinator = start(self.name, "amvgpud", *self.arguments)
+        self.coordinator = start(self.name, AMVGPUD, *self.arguments)
         if beside_new_scheduler:
             self.start_scheduler()
         eventually(lambda: self.fetch("/readyz"), f"{self.name} to be ready")

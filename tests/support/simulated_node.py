@@ -9,7 +9,7 @@ import api
 import replicas
 from objects import ALLOCATED, REGISTRATION, pod
 from observing import eventually
-from paths import ROCM_SMI
+from paths import AMVGPUD, ROCM_SMI
 from simulation import ENVIRONMENT
 
 A, B = "0000:01:00.0", "0000:02:00.0"
@@ -61,11 +61,10 @@ class SimulatedNode:
     def start(self, *flags):
         self.flags = flags
         self.plugin = self.spawn(" ".join([
-            "amvgpud plugin --pulse 1", f"--node-name {self.name} --kubeconfig {self.kubeconfig}",
+            f"AMVGPU_SMI_LIBRARY={ROCM_SMI}/lib/librocm_smi64.so.1 {AMVGPUD} plugin --pulse 1",
+            f"--node-name {self.name} --kubeconfig {self.kubeconfig}",
             f"--kubelet-dir $PWD --state-dir $PWD/state --probe-address 127.0.0.1:{self.port}",
-            "--exporter-socket $PWD/exporter", *flags]).replace(
-                "amvgpud", f"AMVGPU_SMI_LIBRARY={ROCM_SMI}/lib/librocm_smi64.so.1 amvgpud", 1),
-            "plugin.log")
+            "--exporter-socket $PWD/exporter", *flags]), "plugin.log")
         eventually(self.metrics, "the plugin")
         eventually(self.cards, "its registration")
         return self

@@ -9,6 +9,7 @@ ENVIRONMENT = {
     "HOOK": str(HOOK),
     "ROCM_SMI": str(ROCM_SMI),
     "TESTS": str(BUILD / "tests"),
+    "TSAN_OPTIONS": os.environ.get("TSAN_OPTIONS", ""),
 }
 
 # /run is the simulation's own. `held FILE` waits until a probe that prints there holds its memory.

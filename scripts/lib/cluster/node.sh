@@ -19,6 +19,7 @@ isolate_node() {
     mkdir -p "fs$folder" "$folder"
     mount --bind "fs$folder" "$folder"
   done
+  mount -t tmpfs -o size=128m,mode=755 tmpfs /var/lib/amvgpu # a disk that the soak can fill
 
   # Machine-wide settings become read-only, with plain files in place of those that kubelet sets.
   mount --bind /proc/sys/net /proc/sys/net

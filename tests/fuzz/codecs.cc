@@ -1,0 +1,69 @@
+// Annotations and the small formats within them. What we write must read back as it was.
+#include "hook/libamvgpu/config/slices.h"
+#include "model/booking.h"
+#include "model/cu_set.h"
+#include "model/hold.h"
+#include "model/names.h"
+#include "model/node_lock.h"
+#include "model/node_status.h"
+#include "model/quantity.h"
+#include "partition/wishes.h"
+#include "tests/fuzz/targets.h"
+
+namespace amvgpu::fuzz {
+namespace {
+
+template <auto decode, auto encode>
+Status RoundTrip(std::string_view input) {
+  ASSIGN_OR_RETURN(const auto value, decode(input));
+  const std::string text = encode(value);
+  Require(encode(decode(text).value()) == text);
+  return OkStatus();
+}
+
+Status TakeBooking(std::string_view input) {
+  const Container slice{.limits = {{names::kGpu, "1"}}};
+  LoadsOf({.annotations = {{names::kAllocated, std::string(input)}}, .containers = {slice}});
+  return DecodeBooking(input).status();
+}
+
+// The hook has a parser of its own.
+Status TakeCuList(std::string_view input) {
+  hook::CuMask any{};
+  any.AddList(input);
+  ASSIGN_OR_RETURN(const CuSet cus, ParseCuList(input));
+  const std::string text = FormatCuList(cus);
+  hook::CuMask mask{};
+  Require(cus.none() || (ParseCuList(text).value() == cus && mask.AddList(text)));
+  for (size_t cu = 0; cu < cus.size(); ++cu) Require(mask.Has(cu) == cus[cu]);
+  return OkStatus();
+}
+
+Status TakeQuantity(std::string_view input) {
+  const StatusOr<std::int64_t> thousandths = ParseScaledQuantity(input, 3);
+  ASSIGN_OR_RETURN(const std::int64_t whole, ParseQuantity(input));
+  Require(!thousandths.ok() || *thousandths / 1000 == whole);
+  return OkStatus();
+}
+
+Status TakeDeclaration(std::string_view input) {
+  ParseNodeDeclarations(input).IgnoreError();
+  ASSIGN_OR_RETURN(const Declaration declaration, ParseDeclaration(input));
+  Require(ParseDeclaration(declaration.Text()).value_or(declaration) == declaration);
+  return OkStatus();
+}
+
+}  // namespace
+
+Targets CodecTargets() {
+  return {{"booking", TakeBooking},
+          {"cu_list", TakeCuList},
+          {"hold", RoundTrip<DecodeHold, EncodeHold>},
+          {"node_lock", [](std::string_view input) { return ParseNodeLock(input).status(); }},
+          {"node_status", RoundTrip<DecodeNodeStatus, EncodeNodeStatus>},
+          {"partition", TakeDeclaration},
+          {"quantity", TakeQuantity},
+          {"registration", RoundTrip<DecodeCards, EncodeCards>}};
+}
+
+}  // namespace amvgpu::fuzz

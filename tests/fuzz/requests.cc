@@ -1,0 +1,88 @@
+// What reaches the coordinator, on through the decisions behind it; and `plan`'s files.
+#include "cli/manifests/manifests.h"
+#include "coordinator/extender.h"
+#include "coordinator/json_route.h"
+#include "coordinator/webhook.h"
+#include "kube/watch_stream.h"
+#include "model/names.h"
+#include "policy/gate.h"
+#include "policy/observe.h"
+#include "policy/upkeep.h"
+#include "tests/fuzz/targets.h"
+
+namespace amvgpu::fuzz {
+namespace {
+
+void LeadOneNode(Cluster& cluster) {
+  std::vector<Card> cards(
+      2,
+      {.slots = 10, .memory = MiB{65536}, .cus = Cus{104}, .type = "AMD MI210", .healthy = true});
+  cards[0].id = "a";
+  cards[1].id = "b";
+  ClusterNode node{{.uid = "n",
+                    .name = "n",
+                    .annotations = {{names::kRegistration, EncodeCards(cards)}},
+                    .allocatable = {{names::kGpu, "20"}}}};
+  node.room = RoomOfNode({{"cpu", 64'000}});
+  Require(cluster.book.UpdateNode(node).ok());
+  StartLeading(cluster);
+}
+
+Status Post(const http::Route& route, std::string_view body) {
+  const http::Response response = route.handle(std::string(body));
+  if (response.status != 200) return Invalid("{}", response.body);
+  const json::value answer = ParseJson(response.body).value_or(nullptr);
+  const std::string refusal =
+      AsString(At(answer, {"Error"})) + AsString(At(answer, {"response", "status", "message"}));
+  return refusal.empty() ? OkStatus() : Invalid("{}", refusal);
+}
+
+Status TakeAdmission(std::string_view input) {
+  SharedCluster shared({});
+  LeadOneNode(*shared.Lock());
+  return Post(JsonRoute("/webhook", std::bind_front(Review, std::ref(shared))), input);
+}
+
+Status TakeExtender(std::string_view input) {
+  SharedCluster shared({});
+  LeadOneNode(*shared.Lock());
+  Status status;
+  for (const http::Route& route : ExtenderRoutes(shared)) status.Update(Post(route, input));
+  return status;
+}
+
+Status TakeWatch(std::string_view input) {
+  Cluster cluster{.now = 1};
+  LeadOneNode(cluster);
+  kube::WatchStream stream([&](const json::value& event) {
+    const json::value& object = At(event, {"object"});
+    if (const std::string kind = AsString(At(object, {"kind"})); kind == "Node") {
+      cluster.book.UpdateNode(ReadClusterNode(object)).IgnoreError();
+    } else if (kind != "Pod") {
+      cluster.catalog.Update(kind, object);
+    } else if (At(event, {"type"}) == "DELETED") {
+      ForgetPod(cluster, ReadPod(object).uid);
+    } else {
+      ObservePod(cluster, ReadClusterPod(object));
+    }
+    while (HasDecisionsToMake(cluster)) Decide(cluster);
+  });
+  RETURN_IF_ERROR(stream.Take(input.substr(0, input.size() / 2)));
+  return stream.Take(input.substr(input.size() / 2));
+}
+
+Status TakeManifests(std::string_view input) {
+  std::vector<std::string> warnings;
+  return cli::ParseManifests("file", std::string(input), warnings).status();
+}
+
+}  // namespace
+
+Targets RequestTargets() {
+  return {{"admission", TakeAdmission},
+          {"extender", TakeExtender},
+          {"manifests", TakeManifests},
+          {"watch", TakeWatch}};
+}
+
+}  // namespace amvgpu::fuzz
