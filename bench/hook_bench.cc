@@ -1,5 +1,4 @@
-// hook_bench HOOK: what the hook costs, against no hook in the same run. Fails if a bound is
-// missed.
+// hook_bench HOOK: what the hook costs, against no hook in the same run, as lines for table.py.
 //
 // Two workers, one with the hook, share one CPU and take turns at short batches, so that drift and
 // interruptions hit both alike. Now and then one pair differs by 15 % for its whole life, so each
@@ -71,20 +70,17 @@ struct Case {
   const char* name;
   void (*operation)();
   int batch;
-  double most_ratio;  // 0: the bound is a difference
-  double most_extra_ns;
   void (*prepare)() = [] {};
 };
 
 // Starting a program comes first: HIP makes the parent larger.
 constexpr std::array<Case, 6> kCases = {{
-    {"starting /bin/true", StartTrue, 2, 1.10, 0},
-    {"an unrelated ioctl", AskUnrelatedIoctl, 2000, 0, 20},
-    {"hipMalloc and hipFree, 4 KiB", [] { AllocateAndFree(4096); }, 500, 1.02, 0},
-    {"hipMalloc and hipFree, 4 MiB", [] { AllocateAndFree(4 << 20); }, 10, 1.02, 0},
-    {"  4 KiB, with 100,000 live", [] { AllocateAndFree(4096); }, 500, 1.02, 0,
-     KeepManyAllocations},
-    {"  4 MiB, with 100,000 live", [] { AllocateAndFree(4 << 20); }, 10, 1.02, 0},
+    {"start", StartTrue, 2},
+    {"ioctl", AskUnrelatedIoctl, 2000},
+    {"small", [] { AllocateAndFree(4096); }, 500},
+    {"large", [] { AllocateAndFree(4 << 20); }, 10},
+    {"small_of_many", [] { AllocateAndFree(4096); }, 500, KeepManyAllocations},
+    {"large_of_many", [] { AllocateAndFree(4 << 20); }, 10},
 }};
 
 // Reads case numbers, and answers each with a batch's nanoseconds per operation.
@@ -146,17 +142,11 @@ void Measure(const std::array<int, 2>& workers, size_t number, Samples& samples)
   samples.ratios.push_back(Median(batches.ratios));
 }
 
-bool Report(const Case& which, const Samples& samples) {
+void Report(const Case& which, const Samples& samples) {
   const double plain = Median(samples.plain_ns);
   const double ratio = Median(samples.ratios);
-  const double extra = plain * (ratio - 1);
-  const bool is_ratio = which.most_ratio > 0;
-  const bool holds = is_ratio ? ratio <= which.most_ratio : extra <= which.most_extra_ns;
-  std::printf(is_ratio ? "%-30s %10.0f %+9.0f %7.3fx %7.2fx   %s\n"
-                       : "%-30s %10.0f %+9.0f %7.3fx %+5.0f ns   %s\n",
-              which.name, plain, extra, ratio, is_ratio ? which.most_ratio : which.most_extra_ns,
-              holds ? "ok" : "MISSED");
-  return holds;
+  const double figure = which.operation == AskUnrelatedIoctl ? plain * (ratio - 1) : ratio;
+  std::printf("hook.%s\t%f\tno hook: %.0f ns\n", which.name, figure, plain);
 }
 
 }  // namespace
@@ -173,9 +163,6 @@ int main(int argc, char** argv) {
     while (wait(nullptr) > 0) continue;
     std::fputs(pair + 1 < kPairsOfWorkers ? "." : ".\n", stderr);
   }
-  std::printf("%-30s %10s %9s %8s %8s\n", "", "no hook/ns", "extra/ns", "ratio", "bound");
-  bool all_hold = true;
   for (size_t number = 0; number < kCases.size(); ++number)
-    all_hold = Report(kCases.at(number), samples.at(number)) && all_hold;
-  return all_hold ? 0 : 1;
+    Report(kCases.at(number), samples.at(number));
 }

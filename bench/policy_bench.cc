@@ -1,4 +1,6 @@
-// Measures policy/ alone: 1,000 Projects, 50,000 waiting slices, and 1,000 nodes of 8 cards.
+// Measures policy/ alone, as lines for table.py. docs/performance.md gives the method.
+#include <malloc.h>
+
 #include <algorithm>
 #include <chrono>
 
@@ -10,10 +12,16 @@
 namespace amvgpu {
 namespace {
 
-constexpr int kProjects = 1000;
-constexpr int kNodes = 1000;
-constexpr int kPods = 50'000;
-constexpr double kLeastPerSecond = 20'000;
+struct Size {
+  int nodes;  // of 8 cards
+  int projects;
+  int pods;
+};
+
+struct Cost {
+  double seconds;  // for each pod
+  double bytes;
+};
 
 void AddNode(Cluster& cluster, int number) {
   std::vector<Card> cards(8, {.slots = 10,
@@ -33,51 +41,127 @@ void AddNode(Cluster& cluster, int number) {
   cluster.book.UpdateNode(node).IgnoreError();
 }
 
-// Of three sizes and three priorities. Each project asks for about twice its quota.
-void AddPod(Cluster& cluster, int number) {
+void AddProject(Cluster& cluster, const std::string& name, const std::string& gpus) {
+  cluster.catalog.Update("Project",
+                         {{"metadata", {{"name", name}, {"uid", name}}},
+                          {"spec", json::object{{"quota", {{"gpus", gpus}, {"cpu", "100"}}}}}});
+}
+
+ClusterPod AddPod(Cluster& cluster, const std::string& project, int priority, int mib,
+                  int percent) {
   const Tags limits = {{names::kGpu, "1"},
-                       {names::kGpuMemory, std::to_string(8192 << number % 3)},
-                       {names::kGpuCores, "10"}};
-  ClusterPod pod{
-      {.uid = fmt::format("{:036}", number),
-       .name = {fmt::format("team-{}", number % kProjects), fmt::format("pod-{}", number)},
-       .containers = {{.limits = limits}}}};
+                       {names::kGpuMemory, std::to_string(mib)},
+                       {names::kGpuCores, std::to_string(percent)}};
+  const size_t number = cluster.tenants.size();
+  ClusterPod pod{{.uid = fmt::format("{:036}", number),
+                  .name = {project, fmt::format("pod-{}", number)},
+                  .containers = {{.limits = limits}}}};
   pod.gated = true;
-  pod.priority = number / kProjects % 3;
+  pod.priority = priority;
   pod.requests = {{"cpu", 1000}};
+  ObservePod(cluster, pod);
+  return pod;
+}
+
+void Run(Cluster& cluster, ClusterPod& pod) {
+  const Tenant& tenant = *cluster.FindTenant(pod.uid);
+  pod.gated = false;
+  pod.node = tenant.host->name;
+  pod.annotations[names::kAllocated] = tenant.allocated;
+  pod.phase = "Running";
+  ++pod.version;
   ObservePod(cluster, pod);
 }
 
-double AdmissionsPerSecond() {
-  Cluster cluster{.now = 1};
-  for (int i = 0; i < kNodes; ++i) AddNode(cluster, i);
-  for (int i = 0; i < kProjects; ++i) {
-    const std::string name = fmt::format("team-{}", i);
-    cluster.catalog.Update("Project",
-                           {{"metadata", {{"name", name}, {"uid", name}}},
-                            {"spec", json::object{{"quota", {{"gpus", "2.5"}, {"cpu", "100"}}}}}});
-  }
-  for (int i = 0; i < kPods; ++i) AddPod(cluster, i);
-  StartLeading(cluster);
+std::string Team(int number) { return fmt::format("team-{}", number); }
 
+// Each of the last `pods` must get room.
+double SecondsToAdmit(Cluster& cluster, int pods) {
   const auto started = std::chrono::steady_clock::now();
   while (HasDecisionsToMake(cluster)) Decide(cluster);
   const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - started;
-  const auto admitted =
-      std::count_if(cluster.tenants.begin(), cluster.tenants.end(),
-                    [](const auto& entry) { return !entry.second->charges.empty(); });
-  return admitted == kPods ? kPods / taken.count() : 0;
+  for (size_t i = cluster.tenants.size() - pods; i < cluster.tenants.size(); ++i) {
+    if (!cluster.FindTenant(fmt::format("{:036}", i))->charges.empty()) continue;
+    fmt::print(stderr, "policy_bench: pod {} was not admitted\n", i);
+    std::exit(2);
+  }
+  return taken.count() / pods;
+}
+
+void Populate(Cluster& cluster, const Size& size, const std::string& quota) {
+  for (int i = 0; i < size.nodes; ++i) AddNode(cluster, i);
+  for (int i = 0; i < size.projects; ++i) AddProject(cluster, Team(i), quota);
+}
+
+double HeapBytes() {
+  const struct mallinfo2 heap = mallinfo2();
+  return static_cast<double>(heap.uordblks + heap.hblkhd);
+}
+
+// Slices of three sizes and three priorities.
+Cost Admit(const Size& size) {
+  const double before = HeapBytes();
+  Cluster cluster{.now = 1};
+  Populate(cluster, size, "2.5");
+  for (int i = 0; i < size.pods; ++i)
+    AddPod(cluster, Team(i % size.projects), i / size.projects % 3, 8192 << i % 3, 10);
+  StartLeading(cluster);
+  const double seconds = SecondsToAdmit(cluster, size.pods);
+  return {seconds, HeapBytes() - before};
+}
+
+// Borrowers run on every card and leave no room, and then a project takes back its own.
+Cost Reclaim(const Size& size) {
+  constexpr int kReclaims = 40;
+  const int on_each_card = std::max(1, size.pods / (8 * size.nodes));
+  Cluster cluster{.now = 1};
+  Populate(cluster, size, "0.1");
+  AddProject(cluster, "owner", std::to_string(kReclaims));
+  std::vector<ClusterPod> borrowers(8 * size.nodes * on_each_card);
+  int number = 0;
+  for (ClusterPod& pod : borrowers)
+    pod = AddPod(cluster, Team(number++ % size.projects), 0, 8192, 100 / on_each_card);
+  StartLeading(cluster);
+  SecondsToAdmit(cluster, number);
+  for (ClusterPod& pod : borrowers) Run(cluster, pod);
+  for (int i = 0; i < kReclaims; ++i) AddPod(cluster, "owner", 0, 8192, 50);
+  return {SecondsToAdmit(cluster, kReclaims)};
+}
+
+Cost Median(Cost (*measure)(const Size&), const Size& size) {
+  std::array<Cost, 3> costs{};
+  std::generate(costs.begin(), costs.end(), [&] { return measure(size); });
+  std::ranges::sort(costs, {}, &Cost::seconds);
+  return costs[1];
+}
+
+void ReportGrowth() {
+  constexpr Size kBase{.nodes = 400, .projects = 100, .pods = 3200};
+  const Cost admit = Median(Admit, kBase);
+  const Cost reclaim = Median(Reclaim, kBase);
+  for (const auto& [name, dimension] :
+       {std::pair("nodes", &Size::nodes), {"pods", &Size::pods}, {"queues", &Size::projects}}) {
+    Size size = kBase;
+    size.*dimension *= 10;
+    const Cost more = Median(Admit, size);
+    fmt::print("policy.{}_time\t{}\tfrom {:.0f} us\n", name, more.seconds / admit.seconds,
+               1e6 * admit.seconds);
+    fmt::print("policy.{}_eviction\t{}\tfrom {:.0f} us\n", name,
+               Median(Reclaim, size).seconds / reclaim.seconds, 1e6 * reclaim.seconds);
+    fmt::print("policy.{}_memory\t{}\tfrom {:.1f} MiB\n", name, more.bytes / admit.bytes,
+               admit.bytes / (1 << 20));
+  }
+}
+
+void ReportRate() {
+  fmt::print("policy.admissions\t{}\t\n",
+             1 / Median(Admit, {.nodes = 1000, .projects = 1000, .pods = 50'000}).seconds);
 }
 
 }  // namespace
 }  // namespace amvgpu
 
 int main() {
-  std::array<double, 3> rates{};
-  std::generate(rates.begin(), rates.end(), amvgpu::AdmissionsPerSecond);
-  std::sort(rates.begin(), rates.end());
-  const bool met = rates[1] >= amvgpu::kLeastPerSecond;
-  fmt::print("{:<58}{:>8.0f}  >= {:<6}{}\n", "policy/ alone, admissions a second", rates[1],
-             amvgpu::kLeastPerSecond, met ? "ok" : "MISSED");
-  return met ? 0 : 1;
+  amvgpu::ReportRate();
+  amvgpu::ReportGrowth();
 }

@@ -1,13 +1,14 @@
-"""Measures the coordinator against stock kube-scheduler, and fails if a bound is missed.
+"""scheduling.py rate|gated|burst|scale: measures a scheduler against stock kube-scheduler.
 
-Run it on an idle machine: scripts/control-plane -- python3 bench/scheduling.py [NAME...]
-docs/performance.md gives the method.
+scripts/bench runs it; docs/performance.md has the method, and the settings for another scheduler.
 """
 import contextlib
 import functools
 import http.client
 import json
+import os
 import re
+import signal
 import statistics
 import sys
 import time
@@ -21,24 +22,17 @@ import api
 import objects
 import replicas
 from observing import eventually
+from table import report
 
 Object = dict[str, Any]
 PODS = "/api/v1/namespaces/default/pods"
 EVENTS = "/api/v1/namespaces/default/events"
 NODES = "/api/v1/nodes"
-ROUNDS = 5
+ROUNDS = int(os.environ.get("BENCH_ROUNDS", 5))
+SCHEDULER = os.environ.get("BENCH_SCHEDULER", "amvgpu")
+COMMAND = os.environ.get("BENCH_COMMAND")
 # With a soft rule, filter must name every node that fits.
 SOFT_SPREAD = {"maxSkew": 1, "topologyKey": "zone", "whenUnsatisfiable": "ScheduleAnyway"}
-MISSES: list[str] = []
-
-
-def report(what: str, value: float, least: float = 0, most: float | None = None,
-           note: str = "") -> None:
-    met = value >= least and (most is None or value <= most)
-    bound = f">= {least:g}" if most is None else f"<= {most:g}"
-    print(f"{what:<58}{value:>8.3g}  {bound:<9}{'ok' if met else 'MISSED':<8}{note}", flush=True)
-    if not met:
-        MISSES.append(what)
 
 
 def create(path: str, items: Iterable[Object]) -> None:
@@ -66,7 +60,7 @@ def nodes(count: int) -> Iterator[list[Object]]:
 
 
 def slice_pod(number: int, gpu: bool = True, **spec: Any) -> Object:
-    pod: Object = (objects.pod(f"pod-{number}", 32768, 20, cpu=1, schedulerName="amvgpu", **spec)
+    pod: Object = (objects.pod(f"pod-{number}", 32768, 20, cpu=1, schedulerName=SCHEDULER, **spec)
                    if gpu else objects.pod(f"pod-{number}", gpu=0, cpu=1))
     pod["spec"]["containers"][0]["resources"]["limits"]["memory"] = "1Gi"
     return pod
@@ -114,10 +108,27 @@ def our_scheduler() -> Iterator[Any]:
         api.delete(replicas.WEBHOOK)
 
 
+@contextlib.contextmanager
+def other_scheduler() -> Iterator[None]:
+    process = replicas.start(SCHEDULER, "setsid", "sh", "-c", COMMAND)
+    try:
+        yield
+    finally:
+        os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
+
+
+def play_plugin(pod: Object) -> None:
+    """One patch of the pod; and under another scheduler, the release of HAMi's node lock."""
+    def annotate(path: str, key: str, value: str | None) -> None:
+        api.send("PATCH", path, {"metadata": {"annotations": {key: value}}}, api.PATCHES["merge"])
+    annotate(f"{PODS}/{pod['metadata']['name']}", "hami.io/bind-phase", "success")
+    if COMMAND:
+        annotate(f"{NODES}/{pod['spec']['nodeName']}", "hami.io/mutex.lock", None)
+
+
 def time_binds(events: Iterator[tuple[str, Object]], count: int, ignored: str = "") -> list[float]:
-    """Plays the node's plugin, which patches each GPU pod once."""
     seen: dict[str, float] = {}
-    success = {"metadata": {"annotations": {"hami.io/bind-phase": "success"}}}
     with ThreadPoolExecutor(2) as plugin:
         for _, pod in events:
             name = pod["metadata"]["name"]
@@ -125,7 +136,7 @@ def time_binds(events: Iterator[tuple[str, Object]], count: int, ignored: str = 
                 continue
             seen[name] = time.monotonic()
             if objects.ALLOCATED in pod["metadata"].get("annotations", {}):
-                plugin.submit(api.send, "PATCH", f"{PODS}/{name}", success, api.PATCHES["merge"])
+                plugin.submit(play_plugin, pod)
             if len(seen) == count:
                 break
     return list(seen.values())
@@ -141,7 +152,7 @@ def bind_existing(count: int, ours: bool) -> tuple[float, float]:
     create(PODS, (slice_pod(number, gpu=ours) for number in range(count)))
     events = api.watch(PODS)
     before = count_writes()
-    with our_scheduler() if ours else stock_scheduler():
+    with stock_scheduler() if not ours else other_scheduler() if COMMAND else our_scheduler():
         times = time_binds(events, count)
         eventually(lambda: len(api.get(EVENTS)["items"]) >= count, "the events")
         writes = count_writes() - before
@@ -152,11 +163,10 @@ def bind_existing(count: int, ours: bool) -> tuple[float, float]:
 def rate() -> None:
     with nodes(200):
         runs = [(bind_existing(1000, False), bind_existing(1000, True)) for _ in range(ROUNDS)]
-    rates = ", ".join(f"{1000 / ours[0]:.0f} against {1000 / stock[0]:.0f}" for stock, ours in runs)
-    report("1,000 slices on 200 nodes, times stock kube-scheduler",
-           statistics.median(stock[0] / ours[0] for stock, ours in runs), least=0.4,
-           note=f"pods/s: {rates}")
-    report("Writes for each of those pods", max(ours[1] for _, ours in runs), most=3)
+    rates = ", ".join(f"{1000 / ours[0]:.0f}:{1000 / stock[0]:.0f}" for stock, ours in runs)
+    report("rate.ratio", statistics.median(stock[0] / ours[0] for stock, ours in runs),
+           f"pods/s: {rates}")
+    report("rate.writes", max(ours[1] for _, ours in runs))
 
 
 def bind_new(count: int, ours: bool) -> float:
@@ -183,16 +193,15 @@ def bind_new(count: int, ours: bool) -> float:
 def gated() -> None:
     with nodes(200):
         runs = [(bind_new(1000, False), bind_new(1000, True)) for _ in range(ROUNDS)]
-    rates = ", ".join(f"{1000 / ours:.0f} against {1000 / stock:.0f}" for stock, ours in runs)
-    report("1,000 gated slices from creation, times stock",
-           statistics.median(stock / ours for stock, ours in runs), least=0.25,
-           note=f"pods/s: {rates}")
+    rates = ", ".join(f"{1000 / ours:.0f}:{1000 / stock:.0f}" for stock, ours in runs)
+    report("gated.ratio", statistics.median(stock / ours for stock, ours in runs),
+           f"pods/s: {rates}")
 
 
 def burst() -> None:
     with nodes(1):
         seconds = [bind_existing(40, True)[0] for _ in range(ROUNDS)]
-    report("40 slices bound to one node, seconds", statistics.median(seconds), most=1)
+    report("burst.seconds", statistics.median(seconds))
 
 
 def time_filter(port: int, pod: Object, names: list[str]) -> float:
@@ -225,21 +234,20 @@ def scale() -> None:
         with our_scheduler() as replica:
             replica.await_lead()
             time.sleep(2)  # for kube-scheduler to finish its own listing
-            for what, mib in (("every node fits", 32768), ("none fits", 190000)):
+            for what, mib in (("all_fit", 32768), ("none_fits", 190000)):
                 pod = objects.pod(f"probe-{mib}", mib, 20, **held_back)
-                report(f"filter at 1,000 nodes, 20,000 pods, {what}, ms",
-                       time_filter(replica.extender, pod, names), most=1)
+                report(f"scale.{what}", time_filter(replica.extender, pod, names))
             status = Path(f"/proc/{replica.coordinator.pid}/status").read_text()
             sizes = {key: int(kib) / 1024 for key, kib in re.findall(r"(Vm\w+):\s*(\d+)", status)}
-            report("The coordinator then, MiB resident", sizes["VmRSS"], most=60,
-                   note=f"peak {sizes['VmHWM']:.0f}")
+            report("scale.memory", sizes["VmRSS"], f"peak: {sizes['VmHWM']:.0f}")
 
 
 BENCHMARKS: dict[str, Callable[[], None]] = {
     "rate": rate, "gated": gated, "burst": burst, "scale": scale}
 
 if __name__ == "__main__":
-    replicas.install()
-    for chosen in sys.argv[1:] or BENCHMARKS:
-        BENCHMARKS[chosen]()
-    sys.exit(1 if MISSES else 0)
+    if bool(COMMAND) != (SCHEDULER != "amvgpu") or COMMAND and sys.argv[1] in ("gated", "scale"):
+        sys.exit("give both BENCH_SCHEDULER and BENCH_COMMAND, and only for rate and burst")
+    if not COMMAND:
+        replicas.install()
+    BENCHMARKS[sys.argv[1]]()

@@ -18,7 +18,12 @@ class Builder final : public YAML::EventHandler {
  public:
   std::vector<Document> TakeDocuments() { return std::move(documents_); }
 
-  void OnDocumentStart(const YAML::Mark& /*mark*/) override { anchors_.clear(); }
+  void OnDocumentStart(const YAML::Mark& mark) override {
+    // yaml-cpp would find empty documents there for ever.
+    if (std::exchange(document_start_, mark.pos) == mark.pos)
+      throw YAML::Exception(mark, "a stray character, such as a comma, stands outside any object");
+    anchors_.clear();
+  }
   void OnDocumentEnd() override {}
   void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override {
     Finish({nullptr, mark, anchor});
@@ -119,6 +124,7 @@ class Builder final : public YAML::EventHandler {
   std::vector<Item> open_;
   std::map<YAML::anchor_t, Item> anchors_;
   size_t copied_ = 0;
+  int document_start_ = -1;
 };
 
 const char* HintFor(const std::string& text) {

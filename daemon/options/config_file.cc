@@ -1,6 +1,9 @@
 #include "daemon/options/config_file.h"
 
+#include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/yaml.h>
+
+#include <sstream>
 
 #include "base/files.h"
 #include "base/text.h"
@@ -24,7 +27,36 @@ StatusOr<Setting> ReadSetting(const YAML::Node& key, const YAML::Node& value) {
   return setting;
 }
 
+struct Skipper final : YAML::EventHandler {
+  using Mark = const YAML::Mark&;
+  using Text = const std::string&;
+  using Style = YAML::EmitterStyle::value;
+  void OnDocumentStart(Mark) override {}
+  void OnDocumentEnd() override {}
+  void OnNull(Mark, YAML::anchor_t) override {}
+  void OnAlias(Mark, YAML::anchor_t) override {}
+  void OnScalar(Mark, Text, YAML::anchor_t, Text) override {}
+  void OnSequenceStart(Mark, Text, YAML::anchor_t, Style) override {}
+  void OnSequenceEnd() override {}
+  void OnMapStart(Mark, Text, YAML::anchor_t, Style) override {}
+  void OnMapEnd() override {}
+};
+
+// At a stray comma, yaml-cpp finds empty documents for ever.
+bool HasEnd(const std::string& text) {
+  std::istringstream stream(text);
+  YAML::Parser parser(stream);
+  Skipper skipper;
+  for (size_t documents = 0; documents <= text.size(); ++documents) {
+    if (!parser.HandleNextDocument(skipper)) return true;
+  }
+  return false;
+}
+
 StatusOr<std::vector<Setting>> Parse(const std::string& text) try {
+  if (!HasEnd(text))
+    return Invalid(
+        "not valid YAML: a stray character, such as a comma, stands outside any setting");
   std::vector<Setting> settings;
   for (const YAML::Node& document : YAML::LoadAll(text)) {
     if (document.IsNull()) continue;

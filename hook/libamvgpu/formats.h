@@ -7,7 +7,7 @@
 //
 // `id` is KFD's gpu_id, `render` the render node's minor, `memory` the limit in bytes. `cus` is
 // the CU mask, without which the GPU is not masked, and `xccs` the number of its compute dies.
-// GPUs that are not listed cannot be used.
+// GPUs that are not listed cannot be used. Every line ends with a line break.
 //
 // The ledger is shared by the container's processes. It starts as sizeof(Ledger) zero bytes.
 // The container can write anything there, so nothing outside it may believe the content.

@@ -1,6 +1,6 @@
 // tenant NAME SECONDS: on each GPU that it can open, takes all the memory that it can get and then
-// makes a compute queue, so that the driver shows its limits. It starts far sooner than HIP.
-// NAME is for whoever reads the process list.
+// makes two compute queues, so that the driver shows its limits. The second proves that the hook
+// has finished with the first. It starts far sooner than HIP. NAME is for the process list.
 #include <fcntl.h>
 #include <linux/kfd_ioctl.h>
 #include <signal.h>
@@ -26,14 +26,16 @@ static unsigned ReadNode(int node, const char* name, const char* key) {
 }
 
 static int Occupy(int kfd, uint32_t gpu_id) {
-  for (uint64_t mib = 1 << 18; mib > 0; mib /= 2) {
+  for (uint64_t mib = 1 << 18; mib > 0;) {
     struct Allocation vram = Vram(gpu_id, mib);
     const int error = Allocate(kfd, &vram);
     if (error != 0 && error != ENOMEM) return error;
+    if (error == ENOMEM) mib /= 2;
   }
   struct kfd_ioctl_create_queue_args queue = {
       .ring_size = 4096, .gpu_id = gpu_id, .queue_type = KFD_IOC_QUEUE_TYPE_COMPUTE};
-  return ioctl(kfd, AMDKFD_IOC_CREATE_QUEUE, &queue);
+  const int failed = ioctl(kfd, AMDKFD_IOC_CREATE_QUEUE, &queue);
+  return failed ? failed : ioctl(kfd, AMDKFD_IOC_CREATE_QUEUE, &queue);
 }
 
 static void Leave(int number) { _exit(number == SIGTERM ? 0 : 1); }

@@ -50,7 +50,8 @@ def test_no_repetition_exhausts_a_parser(replay, target):
     """At the most that Kubernetes lets an object's annotations have."""
     seed = as_bytes(SEEDS[target])
     for piece in (b"[", b'{"a":', b"9", b",", b":;", b"- ", b"\n", b"\0", seed, seed + b","):
-        replay(target, piece * (256 * 1024 // len(piece)))
+        for count in (1, 256 * 1024 // len(piece)):
+            replay(target, piece * count)
 
 
 @pytest.mark.parametrize("target, make, refusal", [
@@ -63,14 +64,16 @@ def test_no_repetition_exhausts_a_parser(replay, target):
     ("checkpoint", lambda: " " * (32 * MIB + 1), "longer than"),
     ("config", lambda: "#" * (64 * 1024 + 1), "longer than"),
     ("config", lambda: LAUGHS, "line"),
+    ("config", lambda: '{"pulse": 1},\n', "stray character"),
     ("cu_list", lambda: "0-4000000000", "1024"),
     ("extender", lambda: {"Pod": pod(), "NodeNames": ["n"] * 50001}, "at most 50000 nodes"),
     ("limits", lambda: "amvgpu-limits 1\n" + "".join(
         f"gpu id={number} render=128 memory=1048576\n" for number in range(1, 66)), "refuses"),
+    ("manifests", lambda: '{"kind": "Pod"},\n', "stray character"),
     ("manifests", lambda: LAUGHS, "alias"),
     ("manifests", lambda: "[" * 129 + "]" * 129, "128"),
     ("partition", lambda: " " * 4097 + "cpx", "4096"),
-    ("quantity", lambda: "1e2000000000", "large"),
+    ("quantity", lambda: "1e2000000000", "from 0 to 2^63"),
     ("registration", lambda: json.dumps([objects.card(str(n)) for n in range(1025)]), "1024"),
     ("sysfs", lambda: "a 1\n" * 20000, "longer than"),
     ("watch", lambda: " " * (16 * MIB + 1), "longer than"),

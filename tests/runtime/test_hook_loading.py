@@ -80,6 +80,7 @@ def test_a_limits_file_saved_on_windows_reads_the_same():
     ("sed -i '2s/$/ cus=9-1/' limits", "cus=9-1"),
     ("sed -i '1s/1/2/' limits", 'does not start with "amvgpu-limits 1"'),
     (": >limits", "empty"),
+    ("truncate --size -2 limits", "cut short"),
     ("echo junk >ledger", "not a version 1 ledger"),
     ("rm ledger; mkdir ledger", "cannot open the ledger")])
 def test_damaged_files_are_refused_loudly_and_never_read_as_unlimited(damage, said):

@@ -45,9 +45,11 @@ def tenants(status):
     for entry in status["processes"]:
         words, pod = command_line(entry["pid"]), re.search(r"/pod([-\w]{36})", entry["cgroups"])
         if words[0] == "tenant" and pod:
+            queues = entry["computeQueues"]
             yield Process(entry["pid"], pod[1], words[1],
                           {int(gpu): size >> 20 for gpu, size in entry["vramBytes"].items()},
-                          {item["gpu"]: cu_set(item["cus"]) for item in entry["computeQueues"]})
+                          {first["gpu"]: cu_set(first["cus"])
+                           for first, _ in zip(queues[::2], queues[1::2])})
 
 
 def look():

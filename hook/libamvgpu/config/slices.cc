@@ -77,6 +77,11 @@ bool ParseLimitsFile(std::string_view text, Slices& slices) {
     Log(Level::kError, Text(kLimitsPath, " does not start with \"", kLimitsVersionLine, "\""));
     return false;
   }
+  // A line that is cut short could have lost its mask.
+  if (!text.empty() && text.back() != '\n') {
+    Log(Level::kError, Text(kLimitsPath, " is cut short: it must end with a line break"));
+    return false;
+  }
   while (!text.empty()) {
     const std::string_view line = Trim(TakeUntil(text, '\n'));
     if (line.empty()) continue;
