@@ -1,7 +1,9 @@
 #pragma once
 
+#include <atomic>
 #include <future>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <thread>
@@ -11,8 +13,9 @@
 
 namespace amvgpu {
 
-// Makes calls that may never return, such as those into a hung GPU's driver. Each has a thread of
-// its own, and so must own all that it uses. Not thread-safe.
+// Makes calls that may never return, such as those into a hung GPU's driver. They run on other
+// threads, and so must own all that they use. A slow one holds up the next for only a moment. Not
+// thread-safe.
 template <typename Result>
 class PatientCalls {
  public:
@@ -29,11 +32,19 @@ class PatientCalls {
       return entry.second.wait_for(Duration(0)) == std::future_status::ready;
     });
     std::vector<std::future<Result>> answers(calls.size());
+    const auto line = std::make_shared<Line>();
     for (size_t i = 0; i < calls.size(); ++i) {
-      if (hanging_.contains(calls[i].key)) continue;
-      std::packaged_task<Result()> task(std::move(calls[i].run));
-      answers[i] = task.get_future();
-      std::thread(std::move(task)).detach();
+      if (!hanging_.contains(calls[i].key))
+        answers[i] = line->tasks.emplace_back(std::move(calls[i].run)).get_future();
+    }
+    // Starting a thread costs more than a call that does not hang, so one is usually all.
+    while (line->next < line->tasks.size()) {
+      std::packaged_task<void()> serve([line] {
+        for (size_t i = 0; (i = line->next++) < line->tasks.size();) line->tasks[i]();
+      });
+      const std::future<void> served = serve.get_future();
+      std::thread(std::move(serve)).detach();
+      served.wait_for(Duration(20));
     }
     std::vector<std::optional<Result>> results(calls.size());
     for (size_t i = 0; i < calls.size(); ++i) {
@@ -48,6 +59,11 @@ class PatientCalls {
   }
 
  private:
+  struct Line {
+    std::vector<std::packaged_task<Result()>> tasks;
+    std::atomic<size_t> next = 0;
+  };
+
   std::map<std::string, std::future<Result>> hanging_;
 };
 

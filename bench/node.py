@@ -21,8 +21,8 @@ def cpu_seconds(pid: int) -> float:
     return time.clock_gettime(~pid << 3 | 2)  # what clock_getcpuclockid() gives
 
 
-def resident_mib(pid: int) -> float:
-    return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) / 256
+def mib(pid: int, key: str) -> float:
+    return int(re.findall(rf"{key}:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[0]) / 1024
 
 
 def count_writes() -> int:
@@ -33,7 +33,7 @@ def count_writes() -> int:
 
 
 def idle() -> None:
-    time.sleep(15)  # for start-up to end
+    time.sleep(15)  # for the last pods to be cleared away
     plugin = cluster.plugin_pid()
     children = [int(pid) for path in Path(f"/proc/{plugin}/task").glob("*/children")
                 for pid in path.read_text().split()]
@@ -41,8 +41,8 @@ def idle() -> None:
     time.sleep(IDLE_SECONDS)
     own, *others = (100 * (cpu_seconds(pid) - earlier) / IDLE_SECONDS
                     for pid, earlier in zip((plugin, *children), before))
-    report("node.idle_memory", resident_mib(plugin),
-           f"SMI child: {sum(map(resident_mib, children)):.1f} MiB")
+    report("node.idle_memory", mib(plugin, "VmRSS"), f"peak: {mib(plugin, 'VmHWM'):.1f}; "
+           f"SMI child: {sum(mib(pid, 'VmRSS') for pid in children):.1f}")
     report("node.idle_cpu", own, f"SMI child: {sum(others):.2f} %")
     report("node.idle_writes", count_writes() - writes)
 
@@ -98,6 +98,6 @@ def allocate() -> None:
 
 
 if __name__ == "__main__":
-    idle()
     start()
+    idle()
     allocate()

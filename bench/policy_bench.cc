@@ -18,6 +18,8 @@ struct Size {
   int pods;
 };
 
+constexpr Size kBase{.nodes = 500, .projects = 100, .pods = 2500};
+
 struct Cost {
   double seconds;  // for each pod
   double bytes;
@@ -113,7 +115,7 @@ Cost Admit(const Size& size) {
 // Borrowers run on every card and leave no room, and then a project takes back its own.
 Cost Reclaim(const Size& size) {
   constexpr int kReclaims = 40;
-  const int on_each_card = std::max(1, size.pods / (8 * size.nodes));
+  const int on_each_card = size.pods / kBase.pods;
   Cluster cluster{.now = 1};
   Populate(cluster, size, "0.1");
   AddProject(cluster, "owner", std::to_string(kReclaims));
@@ -136,7 +138,6 @@ Cost Median(Cost (*measure)(const Size&), const Size& size) {
 }
 
 void ReportGrowth() {
-  constexpr Size kBase{.nodes = 400, .projects = 100, .pods = 3200};
   const Cost admit = Median(Admit, kBase);
   const Cost reclaim = Median(Reclaim, kBase);
   for (const auto& [name, dimension] :

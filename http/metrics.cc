@@ -22,7 +22,7 @@ void Metrics::Add(double value, Labels labels, Labels more_labels, std::string_v
       text_ += '"';
     }
   }
-  fmt::format_to(std::back_inserter(text_), "{} {}\n", separator == ',' ? "}" : "", value);
+  text_ += fmt::format("{} {}\n", separator == ',' ? "}" : "", value);
 }
 
 Response Metrics::ToResponse() && {

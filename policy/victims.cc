@@ -63,6 +63,20 @@ Candidates CandidatesOn(const Host& host, const VictimRules& rules) {
   return candidates;
 }
 
+// Of any one workload that may go. It runs for every node, so it asks the rules only about a
+// workload that would do less harm, and starts with the newest, which often does the least.
+std::optional<Harm> LeastHarmOn(const Host& host, const VictimRules& rules) {
+  std::optional<Harm> least;
+  for (auto tenant = host.tenants.rbegin(); tenant != host.tenants.rend(); ++tenant) {
+    const Workload& workload = *(*tenant)->workload;
+    Harm alone;
+    alone.Add(workload, *rules.preemptor, rules.now);
+    if ((!least || alone < *least) && !workload.lifted && MayGo(workload, host, rules))
+      least = alone;
+  }
+  return least;
+}
+
 // Searches one node.
 class NodeSearch {
  public:
@@ -197,20 +211,13 @@ std::optional<Victims> FindVictims(Book& book, const Search& search, const Victi
   struct Prospect {
     Harm least;
     Host* host;
-    Candidates candidates;
   };
   std::vector<Prospect> prospects;
   for (const auto& host : book.hosts()) {
     if (host->uid.empty() || CheckNode(search, *host) || Contains(rules.spared_nodes, host->name))
       continue;
-    Prospect prospect{
-        {true, std::numeric_limits<std::int64_t>::max()}, host.get(), CandidatesOn(*host, rules)};
-    for (const Candidate& candidate : prospect.candidates) {
-      Harm alone;
-      alone.Add(*candidate.workload, *rules.preemptor, rules.now);
-      prospect.least = std::min(prospect.least, alone);
-    }
-    if (!prospect.candidates.empty()) prospects.push_back(std::move(prospect));
+    if (const std::optional<Harm> least = LeastHarmOn(*host, rules))
+      prospects.push_back({*least, host.get()});
   }
   std::stable_sort(prospects.begin(), prospects.end(),
                    [](const Prospect& a, const Prospect& b) { return a.least < b.least; });
@@ -218,7 +225,7 @@ std::optional<Victims> FindVictims(Book& book, const Search& search, const Victi
   std::optional<Victims> best;
   Harm least_harm;
   size_t compared = 0;
-  for (Prospect& prospect : prospects) {
+  for (const Prospect& prospect : prospects) {
     if (best && (compared >= kMostNodesCompared || !(prospect.least < least_harm))) break;
     const auto offer = [&](const std::vector<Workload*>& workloads) {
       Harm harm;
@@ -227,7 +234,8 @@ std::optional<Victims> FindVictims(Book& book, const Search& search, const Victi
       best = {prospect.host, workloads};
       least_harm = harm;
     };
-    if (NodeSearch(book, search, rules, *prospect.host).Run(std::move(prospect.candidates), offer))
+    if (NodeSearch(book, search, rules, *prospect.host)
+            .Run(CandidatesOn(*prospect.host, rules), offer))
       ++compared;
   }
   return best;

@@ -40,6 +40,10 @@ Status ExclusiveAllocator::PreStart(const SlotIds& slots) {
   ASSIGN_OR_RETURN(const Devices devices, DevicesInSlots(slots, *inventory));
   ASSIGN_OR_RETURN(Checkpoint checkpoint, ReadCheckpoint(options_.kubelet_dir));
   ASSIGN_OR_RETURN(const Checkpoint entries, EntriesOf(std::move(checkpoint), slots));
+  for (const CheckpointEntry& entry : entries) {
+    if (entry.pod_uid != entries.front().pod_uid)
+      return Unavailable("kubelet has given {} to two pods; delete this one", Join(slots, ", "));
+  }
   return CheckStoredSetup(entries.front().setup, devices);
 }
 

@@ -26,6 +26,15 @@ SlotIds PreferCards(const std::vector<std::string>& card_ids, const SlotIds& ava
   return chosen;
 }
 
+SlotIds TrulyFree(SlotIds available, const Checkpoint& checkpoint, const std::vector<Pod>& pods) {
+  for (const CheckpointEntry& entry : checkpoint) {
+    const Pod* const pod = FindBy(pods, &Pod::uid, entry.pod_uid);
+    if (pod == nullptr || pod->finished()) continue;
+    for (const std::string& slot : entry.slots) std::erase(available, slot);
+  }
+  return available;
+}
+
 SlotIds PreferByTopology(const SlotIds& available, const SlotIds& required, size_t count,
                          const Inventory& inventory, bool spread) {
   struct Option {

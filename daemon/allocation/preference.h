@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "daemon/inventory/offer.h"
-#include "daemon/kubelet/allocator.h"
+#include "daemon/kubelet/records.h"
 
 namespace amvgpu {
 
@@ -13,6 +13,9 @@ namespace amvgpu {
 // manager and the readers of pod-resources take them for the real cards.
 SlotIds PreferCards(const std::vector<std::string>& card_ids, const SlotIds& available,
                     const SlotIds& required, size_t count, const Inventory& inventory);
+
+// `available`, less the slots that kubelet has forgotten giving to pods that have not ended.
+SlotIds TrulyFree(SlotIds available, const Checkpoint& checkpoint, const std::vector<Pod>& pods);
 
 // For whole GPUs: the closest together, or with `spread` the farthest apart. Among equals, binpack
 // takes those with the fewest free neighbours, which keeps whole hives and cards free.

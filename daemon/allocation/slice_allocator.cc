@@ -33,6 +33,17 @@ std::string Describe(const ContainerGrant& container) {
   return Join(cards, "; ");
 }
 
+// Leaves out the pods that have ended, unless all have.
+Checkpoint WhichMayStart(const Checkpoint& entries, const Grants& grants,
+                         const std::vector<Pod>& pods) {
+  Checkpoint live = entries;
+  std::erase_if(live, [&](const CheckpointEntry& entry) {
+    const Pod* const pod = FindBy(pods, &Pod::uid, entry.pod_uid);
+    return pod == nullptr ? !grants.contains(entry.pod_uid) : pod->finished();
+  });
+  return live.empty() ? entries : live;
+}
+
 }  // namespace
 
 SlotIds SliceAllocator::Prefer(const SlotIds& available, const SlotIds& required, size_t count) {
@@ -45,7 +56,9 @@ SlotIds SliceAllocator::Prefer(const SlotIds& available, const SlotIds& required
     for (const Share& share : (*booking)[admitting->identified.container])
       cards.push_back(share.id);
   }
-  return PreferCards(cards, available, required, count, *inventory_.inventory());
+  const SlotIds free =
+      admitting.ok() ? TrulyFree(available, admitting->checkpoint, admitting->pods) : available;
+  return PreferCards(cards, free, required, count, *inventory_.inventory());
 }
 
 StatusOr<Setup> SliceAllocator::Allocate(const SlotIds& slots) {
@@ -124,17 +137,21 @@ StatusOr<Setup> SliceAllocator::Serve(const Admitting& admitting, size_t slot_co
 Status SliceAllocator::PreStart(const SlotIds& slots) {
   const Deadline last_try = After(kWaitForRoom);
   const Deadline deadline = last_try + seconds(5);
-  StatusOr<std::optional<Grant>> grant = TryToStart(slots, deadline);
-  while (grant.status().code() == StatusCode::kResourceExhausted && Clock::now() < last_try) {
+  StatusOr<Grants> ready = TryToStart(slots, deadline);
+  while (ready.status().code() == StatusCode::kResourceExhausted && Clock::now() < last_try) {
     std::this_thread::sleep_for(kLookForRoomEvery);
-    grant = TryToStart(slots, deadline);
+    ready = TryToStart(slots, deadline);
   }
-  if (!grant.ok())
+  if (!ready.ok()) {
     log::Warning("not starting the container in {}: {}", Join(slots, ", "),
-                 Message(grant.status()));
-  if (!grant.ok() || !grant->has_value()) return grant.status();
-  dmem_.Cap(**grant);
-  return store_.Sync(**grant);
+                 Message(ready.status()));
+    return ready.status();
+  }
+  for (const auto& [uid, grant] : *ready) {
+    dmem_.Cap(grant);
+    RETURN_IF_ERROR(store_.Sync(grant));
+  }
+  return OkStatus();
 }
 
 // Another plugin's container restarts with that plugin's answer and files. One of ours would find
@@ -151,27 +168,29 @@ Status SliceAllocator::CheckUnrecorded(const CheckpointEntry& entry, const std::
   return pod == nullptr ? OkStatus() : CheckForeignSetup(entry, *pod, inventory);
 }
 
-StatusOr<std::optional<Grant>> SliceAllocator::TryToStart(const SlotIds& slots, Deadline deadline) {
+StatusOr<Grants> SliceAllocator::TryToStart(const SlotIds& slots, Deadline deadline) {
   ASSIGN_OR_RETURN(const Checkpoint checkpoint, ReadCheckpoint(options_.kubelet_dir));
   ASSIGN_OR_RETURN(const Checkpoint entries, EntriesOf(checkpoint, slots));
   const std::shared_ptr<const Inventory> inventory = inventory_.inventory_to_start();
   ASSIGN_OR_RETURN(GrantStore::Access access, store_.Lock(deadline));
-  const StatusOr<std::vector<Pod>> pods = view_.pods();
-  if (pods.ok()) RecoverGrants(*pods, checkpoint, *inventory, store_.layout(), access);
-  const Grant* const grant = Find(access.grants(), entries.front().pod_uid);
-  if (!pods.ok() && (grant == nullptr || !grant->started))
-    return Error(StatusCode::kResourceExhausted, "cannot tell yet whether there is room: {}",
-                 Message(pods.status()));
-  if (grant != nullptr && !grant->started)
-    RETURN_IF_ERROR(CheckRoom(
-        *grant, CollectHoldings(access.grants(), *pods, checkpoint, *inventory), *inventory));
-  // Containers that share slots cannot be told apart here, but they never run together.
-  for (const CheckpointEntry& entry : entries) {
+  const StatusOr<std::vector<Pod>> watched = view_.pods();
+  const std::vector<Pod> pods = watched.value_or(std::vector<Pod>());
+  RecoverGrants(pods, checkpoint, *inventory, store_.layout(), access);
+  // Containers that share slots cannot be told apart here, so each must be fit to start.
+  Grants ready;
+  for (const CheckpointEntry& entry : WhichMayStart(entries, access.grants(), pods)) {
+    const Grant* const grant = Find(access.grants(), entry.pod_uid);
+    if (!watched.ok() && (grant == nullptr || !grant->started))
+      return Error(StatusCode::kResourceExhausted, "cannot tell yet whether there is room: {}",
+                   Message(watched.status()));
+    if (grant != nullptr && !grant->started)
+      RETURN_IF_ERROR(CheckRoom(
+          *grant, CollectHoldings(access.grants(), pods, checkpoint, *inventory), *inventory));
     const ContainerGrant* const container =
         grant == nullptr ? nullptr
                          : FindBy(grant->containers, &ContainerGrant::name, entry.container);
     if (container == nullptr) {
-      RETURN_IF_ERROR(CheckUnrecorded(entry, pods.value_or(std::vector<Pod>()), *inventory));
+      RETURN_IF_ERROR(CheckUnrecorded(entry, pods, *inventory));
       continue;
     }
     ASSIGN_OR_RETURN(const Devices devices, DevicesOf(*container, *inventory));
@@ -179,10 +198,10 @@ StatusOr<std::optional<Grant>> SliceAllocator::TryToStart(const SlotIds& slots, 
     if (!container->whole)
       RETURN_IF_ERROR(
           access.PrepareFiles(*grant, container->name, LimitsFile(*container, devices)));
+    ready.emplace(grant->pod_uid, *grant);
   }
-  if (grant == nullptr) return std::optional<Grant>();
-  access.MarkStarted(grant->pod_uid);
-  return std::optional(*grant);
+  for (const auto& [uid, grant] : ready) access.MarkStarted(uid);
+  return ready;
 }
 
 }  // namespace amvgpu

@@ -31,7 +31,7 @@ class SliceAllocator final : public Allocator {
   StatusOr<Grant> Decide(const Admitting& admitting, const Grants& grants,
                          const Inventory& inventory) const;
   // Gives no grant for a container that another plugin served.
-  StatusOr<std::optional<Grant>> TryToStart(const SlotIds& slots, Deadline deadline);
+  StatusOr<Grants> TryToStart(const SlotIds& slots, Deadline deadline);
   Status CheckUnrecorded(const CheckpointEntry& entry, const std::vector<Pod>& pods,
                          const Inventory& inventory) const;
 

@@ -67,12 +67,8 @@ StatusOr<Checkpoint> EntriesOf(Checkpoint entries, const SlotIds& slots) {
   std::erase_if(entries, [&](const CheckpointEntry& entry) {
     return !std::is_permutation(entry.slots.begin(), entry.slots.end(), slots.begin(), slots.end());
   });
-  const auto is_of_first_pod = [&](const CheckpointEntry& entry) {
-    return entry.pod_uid == entries.front().pod_uid;
-  };
-  if (entries.empty() || !std::all_of(entries.begin(), entries.end(), is_of_first_pod)) {
-    return Unavailable("kubelet's checkpoint does not name one pod for {}", Join(slots, ", "));
-  }
+  if (entries.empty())
+    return Unavailable("kubelet's checkpoint names no pod for {}", Join(slots, ", "));
   return entries;
 }
 

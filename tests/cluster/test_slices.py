@@ -74,6 +74,25 @@ def test_a_restarting_pod_and_a_new_one_each_keep_their_own_limit():
     assert held("large", restart=1) == ["30000", "ok"]
 
 
+def test_a_slot_that_kubelet_has_given_to_two_pods_stops_neither():
+    create(pod("one", container(mib=1024, percent=10)))
+    held("one")
+    process, = cluster.driver_status()["processes"]
+    create(pod("other", container(mib=2048, percent=10)))
+    held("other")
+    path = Path("/var/lib/kubelet/device-plugins/kubelet_internal_checkpoint")
+    true_text = path.read_text()
+    checkpoint = json.loads(true_text)
+    entries = {entry["PodUID"]: entry for entry in checkpoint["Data"]["PodDeviceEntries"]}
+    entries[cluster.UIDS["other"]]["DeviceIDs"] = entries[cluster.UIDS["one"]]["DeviceIDs"]
+    path.write_text(json.dumps(checkpoint))
+    try:
+        os.kill(process["pid"], signal.SIGKILL)
+        assert held("one", restart=1) == ["1024", "ok"]
+    finally:
+        path.write_text(true_text)
+
+
 def test_a_pod_waits_with_the_reason_and_starts_when_room_appears():
     create(pod("holder", container(gpu=4, mib=190000, percent=10)))
     held("holder")

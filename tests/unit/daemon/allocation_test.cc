@@ -1,6 +1,7 @@
 #include <rapidcheck.h>
 
 #include "daemon/allocation/decide.h"
+#include "daemon/allocation/preference.h"
 #include "daemon/allocation/recover.h"
 #include "daemon/allocation/setup.h"
 #include "model/names.h"
@@ -105,6 +106,14 @@ TEST_F(Allocation, ALostGrantIsRebuiltWithTheCusThatItsContainerHas) {
   EXPECT_EQ(RecoverGrant(pod, checkpoint, inventory, {"/state"}), lost);
   checkpoint[0].setup.mounts.clear();  // another plugin's answer
   EXPECT_EQ(RecoverGrant(pod, checkpoint, inventory, {"/state"}), std::nullopt);
+}
+
+TEST_F(Allocation, ASlotThatKubeletHasForgottenGivingIsNotPreferred) {
+  pods = {Slice("live", 1, 10, 30), Slice("ended", 1, 10, 30)};
+  pods[1].phase = "Succeeded";
+  checkpoint = {
+      {"uid-live", "main", {"a"}}, {"uid-ended", "main", {"b"}}, {"uid-gone", "main", {"c"}}};
+  EXPECT_THAT(TrulyFree({"a", "b", "c", "d"}, checkpoint, pods), ElementsAre("b", "c", "d"));
 }
 
 TEST_F(Allocation, RoundingNeverFailsAValidlyPlacedPod) {
