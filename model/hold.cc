@@ -23,7 +23,8 @@ std::string EncodeHold(const Hold& hold) {
 StatusOr<Hold> DecodeHold(std::string_view text) {
   if (text.empty()) return Hold();
   ASSIGN_OR_RETURN(const json::value object, ParseJson(text));
-  if (At(object, {"version"}) != kHoldVersion) return Invalid("its version is not {}", kHoldVersion);
+  if (At(object, {"version"}) != kHoldVersion)
+    return Invalid("its version is not {}", kHoldVersion);
   return Hold{.node = AsString(At(object, {"node"})),
               .allocated = AsString(At(object, {"allocated"})),
               .victims = AsStrings(At(object, {"victims"})),

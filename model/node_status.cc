@@ -86,7 +86,8 @@ std::string EncodeNodeStatus(const NodeStatus& status) {
 
 StatusOr<NodeStatus> DecodeNodeStatus(std::string_view text) {
   ASSIGN_OR_RETURN(const json::value object, ParseJson(text));
-  if (At(object, {"version"}) != kStatusVersion) return Invalid("its format version is not {}", kStatusVersion);
+  if (At(object, {"version"}) != kStatusVersion)
+    return Invalid("its format version is not {}", kStatusVersion);
   const auto field = [&](std::string_view key) { return AsString(At(object, {key})); };
   NodeStatus status{field("release"),          field("mode"),
                     field("problem"),          field("noDmem"),
