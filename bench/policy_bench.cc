@@ -112,7 +112,9 @@ Cost Admit(const Size& size) {
   return {seconds, HeapBytes() - before};
 }
 
-// Borrowers run on every card and leave no room, and then a project takes back its own.
+// Borrowers run on every card and leave no room, and then a project takes back its own, with pods
+// that each need so many victims.
+template <int kVictims>
 Cost Reclaim(const Size& size) {
   constexpr int kReclaims = 40;
   const int on_each_card = size.pods / kBase.pods;
@@ -126,7 +128,8 @@ Cost Reclaim(const Size& size) {
   StartLeading(cluster);
   SecondsToAdmit(cluster, number);
   for (ClusterPod& pod : borrowers) Run(cluster, pod);
-  for (int i = 0; i < kReclaims; ++i) AddPod(cluster, "owner", 0, 8192, 50);
+  for (int i = 0; i < kReclaims; ++i)
+    AddPod(cluster, "owner", 0, 8192, kVictims * 100 / on_each_card);
   return {SecondsToAdmit(cluster, kReclaims)};
 }
 
@@ -139,7 +142,7 @@ Cost Median(Cost (*measure)(const Size&), const Size& size) {
 
 void ReportGrowth() {
   const Cost admit = Median(Admit, kBase);
-  const Cost reclaim = Median(Reclaim, kBase);
+  const Cost reclaim = Median(Reclaim<1>, kBase);
   for (const auto& [name, dimension] :
        {std::pair("nodes", &Size::nodes), {"pods", &Size::pods}, {"queues", &Size::projects}}) {
     Size size = kBase;
@@ -147,8 +150,12 @@ void ReportGrowth() {
     const Cost more = Median(Admit, size);
     fmt::print("policy.{}_time\t{}\tfrom {:.0f} us\n", name, more.seconds / admit.seconds,
                1e6 * admit.seconds);
-    fmt::print("policy.{}_eviction\t{}\tfrom {:.0f} us\n", name,
-               Median(Reclaim, size).seconds / reclaim.seconds, 1e6 * reclaim.seconds);
+    const std::string several =
+        dimension != &Size::pods
+            ? ""
+            : fmt::format("; for 5 victims: {:.0f} us", 1e6 * Median(Reclaim<5>, size).seconds);
+    fmt::print("policy.{}_eviction\t{}\tfrom {:.0f} us{}\n", name,
+               Median(Reclaim<1>, size).seconds / reclaim.seconds, 1e6 * reclaim.seconds, several);
     fmt::print("policy.{}_memory\t{}\tfrom {:.1f} MiB\n", name, more.bytes / admit.bytes,
                admit.bytes / (1 << 20));
   }

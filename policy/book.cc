@@ -1,6 +1,7 @@
 #include "policy/book.h"
 
 #include <algorithm>
+#include <tuple>
 
 #include "base/collections.h"
 #include "model/names.h"
@@ -75,6 +76,31 @@ Booking BookingOf(const Tenant& tenant) {
     wants_cards.push_back(part.request.cards > 0);
   return AlignBooking(DecodeBooking(tenant.allocated).value_or(Booking()), wants_cards)
       .value_or(Booking());
+}
+
+Weakest FindWeakest(const Host& host) {
+  Weakest weakest;
+  for (const Tenant* tenant : host.tenants) {
+    const Workload& workload = *tenant->workload;
+    weakest.some_leave |= tenant->leaves_by != 0;
+    if (tenant->belongs_to_node || std::tie(weakest.priority, workload.admitted) <
+                                       std::tie(workload.priority, weakest.admitted))
+      continue;
+    weakest.priority = workload.priority;
+    weakest.admitted = workload.admitted;
+  }
+  return weakest;
+}
+
+void NoteNewRank(const Workload& workload) {
+  for (const Tenant* tenant : workload.pods) {
+    if (tenant->host != nullptr) tenant->host->weakest.reset();
+  }
+}
+
+void SetAdmitted(Workload& workload, Moment admitted) {
+  workload.admitted = admitted;
+  NoteNewRank(workload);
 }
 
 Status Book::UpdateNode(const ClusterNode& node) {
@@ -180,6 +206,7 @@ void Book::Claim(Tenant& tenant, Host& host, std::string allocated, Stage stage)
   tenant.allocated = std::move(allocated);
   tenant.stage = stage;
   host.tenants.push_back(&tenant);
+  host.weakest.reset();
   Weigh(tenant);
   Count(tenant, +1);
 }
@@ -192,7 +219,10 @@ void Book::SetStage(Tenant& tenant, Stage stage) {
 
 void Book::Release(Tenant& tenant) {
   Count(tenant, -1);
-  if (tenant.host != nullptr) std::erase(tenant.host->tenants, &tenant);
+  if (tenant.host != nullptr) {
+    std::erase(tenant.host->tenants, &tenant);
+    tenant.host->weakest.reset();
+  }
   tenant.host = nullptr;
   tenant.allocated.clear();
   tenant.loads.clear();
@@ -210,6 +240,7 @@ void Book::SetLeaving(Tenant& tenant, Time leaves_by) {
   CountCharges(tenant, -1);
   tenant.leaves_by = leaves_by;
   CountCharges(tenant, +1);
+  if (tenant.host != nullptr) tenant.host->weakest.reset();
 }
 
 void Book::Count(const Tenant& tenant, int sign) {

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <functional>
+#include <limits>
 #include <map>
 #include <memory>
+#include <optional>
 #include <set>
 #include <string>
 #include <string_view>
@@ -17,6 +19,16 @@ struct Usage {
   CardLoads cards;
   Room room;
   std::int64_t slots = 0;
+};
+
+// A node's tenants at a glance, so that a search for victims need not read every pod of the
+// cluster.
+struct Weakest {
+  bool some_leave = false;
+  std::int64_t priority = std::numeric_limits<std::int64_t>::max();  // the lowest
+  Moment admitted;                                                   // the latest at that priority
+
+  bool operator==(const Weakest&) const = default;
 };
 
 // A node. It outlives its Node object for as long as pods are bound to it.
@@ -39,7 +51,14 @@ struct Host {
   float fullness = 0;  // this and the next follow `claimed`
   Headroom headroom;
   std::vector<Tenant*> tenants;
+  std::optional<Weakest> weakest;  // empty until it is needed, and again after a change
 };
+
+Weakest FindWeakest(const Host& host);
+
+// To be called when its priority or its time of admission changes.
+void NoteNewRank(const Workload& workload);
+void SetAdmitted(Workload& workload, Moment admitted);
 
 inline bool IsUp(const Host& host) { return host.state <= NodeState::kUnschedulable; }
 

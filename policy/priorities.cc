@@ -33,7 +33,7 @@ std::optional<Explanation> AdmitByPriority(Cluster& cluster, Tenant& tenant) {
   for (Workload* victim : found->workloads) trial.Lift(*victim);
   cluster.book.Claim(tenant, *found->host, BookOn(search, *found->host), Stage::kHeld);
   trial.Undo();
-  tenant.workload->admitted = cluster.Now();
+  SetAdmitted(*tenant.workload, cluster.Now());
   const auto why = [&](const Workload& victim) {
     return Condition{"Priority",
                      fmt::format("Pre-empted by {}, whose priority {} is above this pod's {}",

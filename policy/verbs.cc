@@ -72,7 +72,7 @@ std::optional<Misfit> MoveTo(Cluster& cluster, Tenant& tenant, Host* host) {
   cluster.book.Claim(tenant, *host, std::move(allocated), Stage::kCleared);
   Recharge(cluster.book, cluster.queues, tenant);
   tenant.application->record_hold = keeps_quota;
-  if (!keeps_quota) tenant.workload->admitted = cluster.Now();
+  if (!keeps_quota) SetAdmitted(*tenant.workload, cluster.Now());
   Advance(cluster, tenant, Stage::kCleared);
   Requeue(cluster, *tenant.workload);
   return std::nullopt;
@@ -100,7 +100,7 @@ void AwaitVictims(Cluster& cluster, Tenant& tenant, const Proposal& proposal) {
     Tenant* const victim = cluster.FindTenant(uid);
     if (victim != nullptr && victim->leaves_by == 0) cluster.book.SetLeaving(*victim, cluster.now);
   }
-  tenant.workload->admitted = cluster.Now();
+  SetAdmitted(*tenant.workload, cluster.Now());
   StartHold(cluster, tenant, proposal.victims);
   Requeue(cluster, *tenant.workload);
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <queue>
 #include <tuple>
 
 #include "base/collections.h"
@@ -63,12 +64,18 @@ Candidates CandidatesOn(const Host& host, const VictimRules& rules) {
   return candidates;
 }
 
-// Of any one workload that may go. It runs for every node, so it asks the rules only about a
-// workload that would do less harm, and starts with the newest, which often does the least.
+// No victim on the node does less harm than this.
+Harm FloorOfHarm(Host& host) {
+  if (!host.weakest) host.weakest = FindWeakest(host);
+  if (host.weakest->some_leave) return {};
+  return {.top_priority = host.weakest->priority, .pods = 1, .oldest = host.weakest->admitted};
+}
+
+// Of any one workload that may go.
 std::optional<Harm> LeastHarmOn(const Host& host, const VictimRules& rules) {
   std::optional<Harm> least;
-  for (auto tenant = host.tenants.rbegin(); tenant != host.tenants.rend(); ++tenant) {
-    const Workload& workload = *(*tenant)->workload;
+  for (const Tenant* tenant : host.tenants) {
+    const Workload& workload = *tenant->workload;
     Harm alone;
     alone.Add(workload, *rules.preemptor, rules.now);
     if ((!least || alone < *least) && !workload.lifted && MayGo(workload, host, rules))
@@ -76,6 +83,51 @@ std::optional<Harm> LeastHarmOn(const Host& host, const VictimRules& rules) {
   }
   return least;
 }
+
+// Gives the nodes that have a possible victim, by the least harm of one. It reads a node's pods
+// only once no other node promises less.
+class Prospects {
+ public:
+  struct Prospect {
+    Harm least;
+    size_t host;
+    bool is_exact = false;
+
+    bool operator>(const Prospect& other) const {
+      return std::tie(other.least, other.host) < std::tie(least, host);
+    }
+  };
+
+  Prospects(const Book& book, const Search& search, const VictimRules& rules)
+      : book_(book), search_(search), rules_(rules) {
+    std::vector<Prospect> all;
+    all.reserve(book.hosts().size());
+    for (const auto& host : book.hosts()) all.push_back({FloorOfHarm(*host), all.size()});
+    line_ = Line({}, std::move(all));
+  }
+
+  std::optional<Prospect> Next() {
+    while (!line_.empty()) {
+      const Prospect first = line_.top();
+      line_.pop();
+      if (first.is_exact) return first;
+      const Host& host = *book_.hosts()[first.host];
+      if (host.uid.empty() || CheckNode(search_, host) || Contains(rules_.spared_nodes, host.name))
+        continue;
+      if (const std::optional<Harm> least = LeastHarmOn(host, rules_))
+        line_.push({*least, first.host, true});
+    }
+    return std::nullopt;
+  }
+
+ private:
+  using Line = std::priority_queue<Prospect, std::vector<Prospect>, std::greater<>>;
+
+  const Book& book_;
+  const Search& search_;
+  const VictimRules& rules_;
+  Line line_;
+};
 
 // Searches one node.
 class NodeSearch {
@@ -88,11 +140,13 @@ class NodeSearch {
   bool Run(Candidates candidates, const Offer& offer) {
     if (!FitsWithoutAny(candidates)) return false;
     for (const bool largest_first : {false, true}) {
-      std::sort(candidates.begin(), candidates.end(), [&](const Candidate& a, const Candidate& b) {
+      const auto goes_first = [&](const Candidate& a, const Candidate& b) {
         if (a.rank() != b.rank()) return a.rank() < b.rank();
         if (largest_first && a.size != b.size) return a.size > b.size;
         return a.workload->admitted > b.workload->admitted;
-      });
+      };
+      if (largest_first && std::is_sorted(candidates.begin(), candidates.end(), goes_first)) break;
+      std::sort(candidates.begin(), candidates.end(), goes_first);
       std::vector<size_t> cards = CardsByHarm(candidates);
       // Each card gets its turn at the front, followed by the cheapest others.
       for (size_t turn = 0; turn < cards.size(); ++turn) {
@@ -208,35 +262,21 @@ void Trial::Minimise(const std::function<bool()>& fits) {
 }
 
 std::optional<Victims> FindVictims(Book& book, const Search& search, const VictimRules& rules) {
-  struct Prospect {
-    Harm least;
-    Host* host;
-  };
-  std::vector<Prospect> prospects;
-  for (const auto& host : book.hosts()) {
-    if (host->uid.empty() || CheckNode(search, *host) || Contains(rules.spared_nodes, host->name))
-      continue;
-    if (const std::optional<Harm> least = LeastHarmOn(*host, rules))
-      prospects.push_back({*least, host.get()});
-  }
-  std::stable_sort(prospects.begin(), prospects.end(),
-                   [](const Prospect& a, const Prospect& b) { return a.least < b.least; });
-
+  Prospects prospects(book, search, rules);
   std::optional<Victims> best;
   Harm least_harm;
   size_t compared = 0;
-  for (const Prospect& prospect : prospects) {
-    if (best && (compared >= kMostNodesCompared || !(prospect.least < least_harm))) break;
+  while (const auto prospect = prospects.Next()) {
+    if (best && (compared >= kMostNodesCompared || !(prospect->least < least_harm))) break;
+    Host& host = *book.hosts()[prospect->host];
     const auto offer = [&](const std::vector<Workload*>& workloads) {
       Harm harm;
       for (const Workload* workload : workloads) harm.Add(*workload, *rules.preemptor, rules.now);
       if (best && !(harm < least_harm)) return;
-      best = {prospect.host, workloads};
+      best = {&host, workloads};
       least_harm = harm;
     };
-    if (NodeSearch(book, search, rules, *prospect.host)
-            .Run(CandidatesOn(*prospect.host, rules), offer))
-      ++compared;
+    if (NodeSearch(book, search, rules, host).Run(CandidatesOn(host, rules), offer)) ++compared;
   }
   return best;
 }

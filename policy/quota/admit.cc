@@ -127,7 +127,7 @@ class Attempt {
     const std::vector<Workload*> victims = trial_.lifted();
     trial_.Undo();
     if (!workload_.started) {
-      workload_.admitted = cluster_.Now();
+      SetAdmitted(workload_, cluster_.Now());
       workload_.pods_admitted = static_cast<int>(places_.size());
       cluster_.tallies[workload_.queue->Title()].AddWait(cluster_.now - workload_.waits_since);
     }
@@ -280,6 +280,18 @@ const Assignment* LeastHarmful(Cluster& cluster, const std::vector<PodSetToAdmit
   return mildest;
 }
 
+// An explanation reads every card, so it is made only once all else has failed.
+std::optional<Explanation> ExplainFailures(Cluster& cluster, const std::vector<PodSetToAdmit>& sets,
+                                           const std::vector<Assignment>& assignments) {
+  std::optional<Explanation> explanation;
+  for (const Assignment& assignment : assignments) {
+    if (Attempt attempt(cluster, sets, assignment); !attempt.TryQuotaAlone())
+      explanation = attempt.Explain();
+    if (explanation && explanation->condition.reason != reasons::kNoCardFits) break;
+  }
+  return explanation;
+}
+
 // Borrowers must not take what the head of a StrictFIFO queue is waiting for.
 void Withhold(const Queue& queue, const Assignment& assignment) {
   if (!queue.spec.strict_fifo || queue.spec.reclaim == Preemption::kAny || assignment.fits() ||
@@ -301,16 +313,10 @@ std::optional<Explanation> AdmitUnderQuota(Cluster& cluster, const std::vector<T
   if (const Condition& refusal = assignments.front().refusal; !refusal.reason.empty())
     return Explanation{refusal};
   std::erase_if(assignments, [](const Assignment& it) { return !it.refusal.reason.empty(); });
-  std::optional<Explanation> explanation;
   for (size_t i = 0; i < assignments.size(); ++i) {
-    {
-      Attempt attempt(cluster, sets, assignments[i]);
-      if (attempt.TryQuotaAlone()) {
-        attempt.Commit();
-        return std::nullopt;
-      }
-      if (!explanation || explanation->condition.reason == reasons::kNoCardFits)
-        explanation = attempt.Explain();
+    if (Attempt attempt(cluster, sets, assignments[i]); attempt.TryQuotaAlone()) {
+      attempt.Commit();
+      return std::nullopt;
     }
     AddAlternatives(cluster, sets, i, assignments);
   }
@@ -320,6 +326,7 @@ std::optional<Explanation> AdmitUnderQuota(Cluster& cluster, const std::vector<T
       return std::nullopt;
     }
   }
+  std::optional<Explanation> explanation = ExplainFailures(cluster, sets, assignments);
   Withhold(*pods.front()->workload->queue, assignments.front());
   return explanation;
 }

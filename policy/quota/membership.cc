@@ -40,6 +40,7 @@ void Adopt(Cluster& cluster, Workload& workload, const Tenant& tenant, Standing 
     workload.created = std::min(workload.created, member->created);
   }
   if (standing.priority) workload.priority = *standing.priority;
+  NoteNewRank(workload);
   if (standing.created != 0) workload.created.time = standing.created;
   workload.standing =
       standing == Standing() ? nullptr : std::make_unique<Standing>(std::move(standing));
@@ -92,7 +93,7 @@ void Enrol(Cluster& cluster, Tenant& tenant) {
     tenant.workload->pods.push_back(&tenant);
     if (tenant.running) ++tenant.workload->pods_started;
     if (tenant.host != nullptr || tenant.workload->pods.size() == 1)
-      tenant.workload->admitted = admitted;
+      SetAdmitted(*tenant.workload, admitted);
   }
   if (joins || standing != tenant.workload->stands()) {
     Adopt(cluster, *tenant.workload, tenant, std::move(standing));

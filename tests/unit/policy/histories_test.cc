@@ -68,6 +68,14 @@ class History {
     Restart();
   }
 
+  // Leaves every node with a summary, which the next step must keep true or drop.
+  void ExpectTrueSummaries() {
+    for (const auto& host : cluster_.book.hosts()) {
+      const Weakest weakest = FindWeakest(*host);
+      ASSERT_EQ(std::exchange(host->weakest, weakest).value_or(weakest), weakest) << host->name;
+    }
+  }
+
   // By the annotations of bound pods alone.
   void ExpectNoLimitExceeded() const {
     std::map<std::string, std::array<double, 3>> cards;
@@ -355,6 +363,7 @@ TEST_P(Histories, NoLimitIsExceededNoOwnerIsEvictedAndNoPodIsForgotten) {
     for (int step = 0; step < 500 && !HasFailure(); ++step) {
       history.Step();
       history.ExpectNoLimitExceeded();
+      history.ExpectTrueSummaries();
     }
     binds += history.binds;
     evictions += history.evictions;
