@@ -85,7 +85,7 @@ def stock_scheduler() -> Iterator[None]:
     config.write_text(json.dumps({
         "apiVersion": "kubescheduler.config.k8s.io/v1", "kind": "KubeSchedulerConfiguration",
         "leaderElection": {"leaderElect": False},
-        "clientConnection": {"kubeconfig": str(api.folder() / "admin.kubeconfig"),
+        "clientConnection": {"kubeconfig": str(api.folder() / "scheduler.kubeconfig"),
                              "qps": 500, "burst": 1000}}))
     process = replicas.start("stock", "kube-scheduler", f"--config={config}", "--secure-port=0")
     try:

@@ -1,6 +1,5 @@
 #include "coordinator/coordinator.h"
 
-#include <malloc.h>
 #include <unistd.h>
 
 #include <array>
@@ -56,10 +55,6 @@ std::vector<http::Route> MonitoringRoutes(SharedCluster& cluster, const Watches&
 Status RunCoordinator(CoordinatorOptions options, const std::function<void()>& wait) {
   RETURN_IF_ERROR(CheckOptions(options));
   if (options.identity.empty()) options.identity = HostName();
-  // With an arena for each thread, and large blocks on the heap, freed memory would stay resident.
-  mallopt(M_ARENA_MAX, 2);
-  mallopt(M_MMAP_THRESHOLD, 1 << 20);
-  mallopt(M_TRIM_THRESHOLD, 2 << 20);
 
   ASSIGN_OR_RETURN(kube::Connection connection, kube::LoadConnection(options.kubeconfig));
   kube::Client client(std::move(connection));

@@ -1,4 +1,5 @@
 #include <fmt/core.h>
+#include <malloc.h>
 
 #include <csignal>
 #include <cstdio>
@@ -32,7 +33,15 @@ std::function<void()> PrepareToWaitForStop() {
   };
 }
 
+// With an arena for each thread, and large blocks on the heap, freed memory would stay resident.
+void KeepHeapSmall() {
+  mallopt(M_ARENA_MAX, 2);
+  mallopt(M_MMAP_THRESHOLD, 1 << 20);
+  mallopt(M_TRIM_THRESHOLD, 2 << 20);
+}
+
 Status Run(const Command& command) {
+  KeepHeapSmall();
   log::SetLevel(command.log_level);
   switch (command.kind) {
     case Command::Kind::kPlugin:

@@ -281,13 +281,13 @@ const Assignment* LeastHarmful(Cluster& cluster, const std::vector<PodSetToAdmit
 }
 
 // An explanation reads every card, so it is made only once all else has failed.
-std::optional<Explanation> ExplainFailures(Cluster& cluster, const std::vector<PodSetToAdmit>& sets,
-                                           const std::vector<Assignment>& assignments) {
-  std::optional<Explanation> explanation;
+Explanation ExplainFailures(Cluster& cluster, const std::vector<PodSetToAdmit>& sets,
+                            const std::vector<Assignment>& assignments) {
+  Explanation explanation;
   for (const Assignment& assignment : assignments) {
     if (Attempt attempt(cluster, sets, assignment); !attempt.TryQuotaAlone())
       explanation = attempt.Explain();
-    if (explanation && explanation->condition.reason != reasons::kNoCardFits) break;
+    if (explanation.condition.reason != reasons::kNoCardFits) break;
   }
   return explanation;
 }
@@ -326,7 +326,7 @@ std::optional<Explanation> AdmitUnderQuota(Cluster& cluster, const std::vector<T
       return std::nullopt;
     }
   }
-  std::optional<Explanation> explanation = ExplainFailures(cluster, sets, assignments);
+  Explanation explanation = ExplainFailures(cluster, sets, assignments);
   Withhold(*pods.front()->workload->queue, assignments.front());
   return explanation;
 }

@@ -147,10 +147,10 @@ Tenant* VacancyFor(const Tenant& tenant) {
 
 void TendWorkloads(Cluster& cluster) {
   std::vector<std::string> ended;
-  for (const auto& [key, workload] : cluster.gangs) {
+  // A vacancy whose owner or queue has gone is in no gang.
+  for (const auto& [key, workload] : cluster.workloads)
     EndSurplusVacancies(cluster, *workload, ended);
-    EvictIfItNeverStarts(cluster, *workload);
-  }
+  for (const auto& [key, workload] : cluster.gangs) EvictIfItNeverStarts(cluster, *workload);
   for (const std::string& uid : ended) ForgetPod(cluster, uid);
   for (const Queue& queue : cluster.queues.all) {
     if (queue.source != Queue::Source::kKueue) continue;

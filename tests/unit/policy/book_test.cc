@@ -28,6 +28,30 @@ TEST(Gangs, APodThatIsStuckOnALostNodeDoesNotKeepItsOwnerSuspended) {
   EXPECT_THAT(OwnersToResume(cluster), testing::SizeIs(1));
 }
 
+TEST(Gangs, RoomThatIsKeptForAReplacementIsFreeOnceItsJobOrProjectHasGone) {
+  for (const char* removed : {"job", "project"}) {
+    Cluster cluster{.now = 1000};
+    cluster.catalog.Update(
+        "Project", ParseJson(R"({"metadata": {"name": "team", "uid": "project"}})").value());
+    cluster.catalog.Update(
+        "Job", ParseJson(R"({"metadata": {"name": "j", "namespace": "team", "uid": "job"},
+        "spec": {"parallelism": 2}})")
+                   .value());
+    StartLeading(cluster);
+    for (const char* name : {"ended", "running"}) {
+      ClusterPod pod{MakePod(name, {Asking("main", 1)}, "gpu0,AMD,1,8:;")};
+      pod.origin.owner = {"Job", "j"};
+      ObservePod(cluster, pod);
+    }
+    ForgetPod(cluster, "uid-ended");
+    Tick(cluster);
+    EXPECT_EQ(cluster.tenants.size(), 2);
+    cluster.catalog.Remove(removed);
+    Tick(cluster);
+    EXPECT_EQ(cluster.tenants.size(), 1) << removed;
+  }
+}
+
 TEST(Hold, VersionOneOpens) {
   const std::string text =
       R"({"version":1,"node":"n1","allocated":"a,AMD,1,8:;","victims":["u1"],"queue":"q","flavors":["f"],"spared":["n2"]})";
