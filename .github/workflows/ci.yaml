@@ -12,7 +12,7 @@ permissions:
 jobs:
   test:
     runs-on: ubuntu-24.04
-    timeout-minutes: 60
+    timeout-minutes: 90
     # The tests start a Kubernetes node, in namespaces and on a disk of their own.
     container:
       image: debian:12
@@ -27,7 +27,7 @@ jobs:
           path: ~/.cache
           key: cache-${{ github.sha }}
           restore-keys: cache-
-      - run: git config --global --add safe.directory "$PWD" && make test lint
+      - run: git config --global --add safe.directory "$PWD" && make test lint sanitize fuzz soak
       - if: github.ref_type == 'tag'
         run: |
           test "$GITHUB_REF_NAME" = "v$(build/bin/amvgpud --version)"

@@ -3,6 +3,7 @@ import pytest
 
 import checker
 import objects
+import plant
 from checker import Checker, Look, Process
 
 ADDRESS = "0000:01:00.0"
@@ -71,3 +72,9 @@ def test_leftovers_are_named():
     ({"plugin": (21, 5000)}, 0), ({"plugin": (30, 4000)}, 1), ({"plugin": (20, 9000)}, 1), ({}, 1)])
 def test_growth_is_named(after, found):
     assert len(list(checker.growth({"plugin": (20, 4000)}, after))) == found
+
+
+@pytest.mark.parametrize("name", plant.BUGS)
+def test_each_planted_bug_still_has_its_place(name):
+    _, file, sound_text, _ = plant.BUGS[name]
+    assert (plant.ROOT / file).read_text().count(sound_text) == 1

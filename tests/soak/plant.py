@@ -1,0 +1,58 @@
+"""plant.py [BUG...]: builds the product with one bug at a time, and expects the soak to find it.
+
+It works on a copy of the checkout, in build/planted, and needs root.
+"""
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+
+# By name: the finding, a file, a piece of its text, and what stands there instead.
+BUGS = {
+    "uncounted": ("overbooked", "policy/book.cc", "for (const auto& [card, load] : tenant.loads)",
+                  "for (const auto& [card, load] : decltype(tenant.loads)())"),
+    "same-cus": ("shared CUs", "daemon/allocation/decide.cc",
+                 "OccupancyOf(card.id, grant, holdings)", "OccupancyOf(card.id, grant, {})"),
+    "half": ("wrong limits", "daemon/allocation/setup.cc",
+             "ToBytes(GrantOn(container, *device).memory).count,",
+             "ToBytes(GrantOn(container, *device).memory).count / 2,"),
+    "kills-at-start": ("lost", "daemon/limits/usage_watch.cc", "ReportOutsiders(now, *current);",
+                       "if (static bool done = false; !std::exchange(done, true))"
+                       "  for (const GpuProcess& it : now) Kill(options, it).IgnoreError();"),
+    "no-retry": ("stuck", "policy/line.h", "due_.merge(aside_);", ""),
+    "files-stay": ("left over", "daemon/cluster/collector.cc",
+                   "outcome.Update(access.Remove(uid));", ""),
+    "descriptors": ("left over", "daemon/allocation/slice_allocator.cc",
+                    "StatusOr<Setup> setup = Serve(",
+                    'if (!std::fopen("/dev/null", "r")) std::abort();'
+                    "StatusOr<Setup> setup = Serve("),
+}
+
+
+def copy_checkout(copy):
+    copy.mkdir(parents=True, exist_ok=True)
+    names = subprocess.check_output(["git", "ls-files"], cwd=ROOT, text=True).splitlines()
+    subprocess.run(["cp", "--parents", "--preserve", "-t", copy, *names], cwd=ROOT, check=True)
+
+
+def is_found(copy, name):
+    finding, file, sound, faulty = BUGS[name]
+    text = (ROOT / file).read_text()
+    (copy / file).write_text(text.replace(sound, faulty))
+    try:
+        output = subprocess.run(
+            [copy / "scripts/soak", "--pods=45", f"--faults={int(finding == 'lost')}"],
+            stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True).stdout
+    finally:
+        (copy / file).write_text(text)
+    found = [line for line in output.splitlines() if line.startswith(f"{finding}: ")]
+    print(f"{name}: {found[0]}" if found else f"{name}: NOT FOUND\n{output[-2000:]}", flush=True)
+    return bool(found)
+
+
+if __name__ == "__main__":
+    if unknown := set(sys.argv[1:]) - BUGS.keys():
+        sys.exit(f"there is no bug {min(unknown)!r}; there are: {', '.join(BUGS)}")
+    copy_checkout(ROOT / "build/planted")
+    sys.exit(not all([is_found(ROOT / "build/planted", name) for name in sys.argv[1:] or BUGS]))
