@@ -69,4 +69,11 @@ bool HasShape(std::string_view text, std::string_view pattern) {
       });
 }
 
+StatusOr<int> ParseWholeNumber(std::string_view text, int least, int most) {
+  const std::optional<int> number = ParseNumber<int>(Trim(text));
+  if (!number || *number < least || *number > most)
+    return Invalid("{} is not a whole number from {} to {}", Quote(text), least, most);
+  return *number;
+}
+
 }  // namespace amvgpu

@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "base/status.h"
+
 namespace amvgpu {
 
 std::string_view Trim(std::string_view text);
@@ -35,5 +37,8 @@ std::optional<Number> ParseNumber(std::string_view text, int base = 10) {
   if (error != std::errc() || stop != end) return std::nullopt;
   return number;
 }
+
+// For a setting: always decimal, and the error gives the bounds.
+StatusOr<int> ParseWholeNumber(std::string_view text, int least, int most);
 
 }  // namespace amvgpu

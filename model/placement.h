@@ -10,19 +10,9 @@
 #include "model/booking.h"
 #include "model/card.h"
 #include "model/demand.h"
+#include "model/node_cards.h"
 
 namespace amvgpu {
-
-struct NodeCards {
-  std::vector<Card> cards;
-  std::vector<std::string> cordoned;
-  bool has_foreign_cards = false;  // registered, but not of an AMD type
-
-  bool operator==(const NodeCards&) const = default;
-};
-
-// The cards that the node's annotations offer.
-StatusOr<NodeCards> ReadNodeCards(const Node& node);
 
 // What is taken of each of a node's cards, in their order.
 using CardLoads = std::vector<Load>;

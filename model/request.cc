@@ -27,7 +27,6 @@ StatusOr<OptionalCount> ReadCount(const Container& container, const char* name, 
 
 // The API server takes "16Gi" as 17179869184, which would be that many MiB.
 StatusOr<OptionalCount> ReadMemory(const Container& container) {
-  constexpr std::int64_t kMostMiB = 999'999;  // "1M" and above is surely meant as bytes
   const std::string& text = TagValue(container.limits, names::kGpuMemory);
   const StatusOr<std::int64_t> count = ParseQuantity(text);
   if (count.ok() && *count > kMostMiB) {

@@ -10,6 +10,7 @@
 namespace amvgpu {
 
 inline constexpr int kMostCardsPerContainer = 64;
+inline constexpr std::int64_t kMostMiB = 999'999;  // "1M" and above is surely meant as bytes
 
 // Sizes are per card. An omitted size means all of the card.
 struct Request {

@@ -112,10 +112,12 @@ void NoteSuccess(Cluster& cluster, const ClusterPod& pod) {
     cluster.succeeded[gang].insert(pod.uid);
 }
 
+constexpr const char* kVacancyOf = "vacancy of ";
+
 // Nobody waits for it under its new name.
 void MakeVacancy(Cluster& cluster, Tenant& tenant) {
   auto entry = cluster.tenants.extract(tenant.uid);
-  entry.key() = tenant.uid.insert(0, "vacancy of ");
+  entry.key() = tenant.uid.insert(0, kVacancyOf);
   cluster.tenants.insert(std::move(entry));
   tenant.vacant_until = cluster.now + Time{cluster.settings.vacancy_seconds} * 1000;
   tenant.deleting = tenant.shows_waiting = false;
@@ -124,7 +126,9 @@ void MakeVacancy(Cluster& cluster, Tenant& tenant) {
 
 void RemoveTenant(Cluster& cluster, Tenant* tenant) {
   if (tenant == nullptr) return;
-  if (LeavesVacancy(cluster, *tenant)) return MakeVacancy(cluster, *tenant);
+  // A watch that is behind our own reads can bring an ended pod back, to end again.
+  if (LeavesVacancy(cluster, *tenant) && cluster.FindTenant(kVacancyOf + tenant->uid) == nullptr)
+    return MakeVacancy(cluster, *tenant);
   if (tenant->stage == Stage::kHeld) DropHold(cluster, *tenant);
   if (tenant->host != nullptr) cluster.book.NoteNewRoom();
   cluster.book.Release(*tenant);

@@ -8,11 +8,8 @@ namespace {
 
 template <typename Integer>
 SettingFlag Number(const char* name, Integer& target, int least, int most, const char* help) {
-  const auto set = [&target, least, most](const std::string& text) {
-    const std::optional<int> number = ParseNumber<int>(Trim(text));
-    if (!number || *number < least || *number > most)
-      return Invalid("{} is not a whole number from {} to {}", Quote(text), least, most);
-    target = *number;
+  const auto set = [&target, least, most](const std::string& text) -> Status {
+    ASSIGN_OR_RETURN(target, ParseWholeNumber(text, least, most));
     return OkStatus();
   };
   return {name, fmt::format("{}..{}", least, most), std::to_string(target), help, set};
@@ -55,14 +52,15 @@ std::vector<SettingFlag> FlagsOf(Settings& settings) {
       {"resource-naming-strategy", "single|mixed", "single",
        "With mixed, partitions are asked for as amd.com/cpx_nps4 and so on",
        [&settings](const std::string& text) {
-         settings.placement.mixed_naming = text == "mixed";
-         return text == "mixed" || text == "single"
+         const std::string word = ToLower(Trim(text));
+         settings.placement.mixed_naming = word == "mixed";
+         return word == "mixed" || word == "single"
                     ? OkStatus()
                     : Invalid("{} is not one of single, mixed", Quote(text));
        }},
       Number("default-gpu", settings.default_cards, 1, kMostCardsPerContainer,
              "amd.com/gpu for a container that gives only a size"),
-      Number("default-mem", settings.default_memory.count, 0, 999'999,
+      Number("default-mem", settings.default_memory.count, 0, kMostMiB,
              "amd.com/gpumem if omitted; 0 is the whole card"),
       Number("default-cores", settings.default_cores.count, 0, 100,
              "amd.com/gpucores if omitted; 0 is the whole card")};

@@ -86,6 +86,7 @@ struct Tenant {
   std::uint64_t version = 0;
   Moment created;
   Time started = 0;
+  Time trusted_until = 0;  // while it is not watched: when to read it back again
   std::int32_t priority = 0;
   bool may_preempt = true;
 

@@ -73,6 +73,12 @@ void Tick(Cluster& cluster) {
 }
 
 void Sweep(Cluster& cluster) {
+  if (!cluster.leading) {
+    // Only a leader works these off.
+    std::erase_if(cluster.urgent, [&](const auto& it) { return !cluster.FindTenant(it.second); });
+    cluster.catalog.queues_changed |=
+        !std::exchange(cluster.catalog.changed_namespaces, {}).empty();
+  }
   cluster.asks.ForgetUnused();
   cluster.book.ForgetUnused();
   std::set<const Origin*> used;

@@ -13,6 +13,7 @@ namespace amvgpu {
 namespace {
 
 constexpr Time kRetryAfter = 2000;
+constexpr Time kReadBackEvery = 30'000;
 constexpr Time kRestAfterRefusal = 60'000;
 
 using What = decltype(Write::what);
@@ -20,10 +21,11 @@ using What = decltype(Write::what);
 std::optional<What> UrgentWrite(const Tenant& tenant, const Settings& settings) {
   if (tenant.hurried) return Hurry{settings.longest_grace_seconds};
   const Eviction* const eviction = tenant.eviction.get();
-  if (eviction != nullptr && eviction->ordered && !eviction->done && !tenant.deleting)
-    return Evict{eviction->message, eviction->through_owner
-                                        ? std::optional(tenant.workload->stands().gang)
-                                        : std::nullopt};
+  if (eviction != nullptr && eviction->ordered && !eviction->done && !tenant.deleting) {
+    const ObjectKey& gang = tenant.workload->stands().gang;  // its owner may have gone since
+    const bool suspends = eviction->through_owner && FindOwnerKind(gang.kind) != nullptr;
+    return Evict{eviction->message, suspends ? std::optional(gang) : std::nullopt};
+  }
   if (tenant.stage >= Stage::kBinding || tenant.application->rests_until != 0) return std::nullopt;
   const Application& application = *tenant.application;
   std::string hold = EncodeHold(HoldOf(tenant));
@@ -41,10 +43,9 @@ std::optional<What> UrgentWrite(const Tenant& tenant, const Settings& settings) 
 
 std::optional<What> RoutineWrite(const Tenant& tenant, Time now) {
   const Application* const application = tenant.application.get();
-  const bool in_doubt =
-      application != nullptr &&
-      (tenant.stage == Stage::kBinding ? now >= application->since + 2 * kBindTimeout
-                                       : !tenant.watched);
+  const bool in_doubt = tenant.stage == Stage::kBinding
+                            ? now >= application->since + 2 * kBindTimeout
+                            : !tenant.watched && now >= tenant.trusted_until;
   if (in_doubt) return ReadBack{};
   if (tenant.stage == Stage::kBound && tenant.shows_waiting)
     return WriteCondition{{{reasons::kAdmitted, ""}}, false};
@@ -79,10 +80,12 @@ void NoteSuccess(Cluster& cluster, Tenant& tenant, const Write& write) {
   Application* const application = tenant.application.get();
   if (std::holds_alternative<Evict>(write.what) && tenant.eviction != nullptr)
     tenant.eviction->done = true;
-  if (application == nullptr) return;
-  if (std::holds_alternative<WriteCondition>(write.what)) application->reported_at = cluster.now;
+  if (std::holds_alternative<WriteCondition>(write.what) && application != nullptr)
+    application->reported_at = cluster.now;
   if (!std::holds_alternative<ReadBack>(write.what)) return;
-  tenant.watched = true;  // it exists, so the watch will tell of its end
+  // A watch that has stalled would never tell of the end of a pod that it has not seen.
+  tenant.trusted_until = cluster.now + kReadBackEvery;
+  cluster.routine.emplace(tenant.trusted_until, tenant.uid);
   if (tenant.stage == Stage::kBinding && write.taken_at >= application->since + 2 * kBindTimeout)
     DropHold(cluster, tenant);
 }
@@ -132,7 +135,7 @@ void FinishWrite(Cluster& cluster, const Write& write,
   const bool has_pod = result.ok() && result->has_value();
   if (code == StatusCode::kNotFound || (has_pod && (*result)->uid != write.uid)) {
     // A pod that was bound keeps its claim until the watch agrees.
-    if (tenant->stage != Stage::kBound) ForgetPod(cluster, write.uid);
+    if (tenant->stage != Stage::kBound || !tenant->watched) ForgetPod(cluster, write.uid);
     return;
   }
   if (!result.ok()) {

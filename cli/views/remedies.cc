@@ -211,7 +211,6 @@ class Trials {
   }
 
   void Shrink() {
-    constexpr std::int64_t kMostMiB = 999'999;
     if (!WantsCards(pod_)) return;
     const auto most_memory = [&](std::int64_t cores) {
       return Largest(kMostMiB, [&](std::int64_t it) { return Fits(Caps{it, cores}); });

@@ -62,8 +62,8 @@ void AddBooked(const Pod& pod, const Booking& booking, const Inventory& inventor
   }
 }
 
-}  // namespace
-
+// By each pod's grant; else by its booking, which counts even before kubelet admits the pod; else
+// by kubelet's slots. `checkpoint` must hold no ended pod that `pods` lack.
 Occupants ListOccupants(const Grants& grants, const std::vector<Pod>& pods,
                         const Checkpoint& checkpoint, const Inventory& inventory, Mode mode) {
   Occupants occupants;
@@ -98,6 +98,8 @@ Occupants ListOccupants(const Grants& grants, const std::vector<Pod>& pods,
   }
   return occupants;
 }
+
+}  // namespace
 
 Occupants PodsOn(const std::string& address, const Occupants& occupants) {
   Occupants pods;

@@ -24,15 +24,10 @@ struct Occupant {
 };
 using Occupants = std::vector<Occupant>;
 
-// By each pod's grant; else by its booking, which counts even before kubelet admits the pod; else
-// by kubelet's slots. `checkpoint` must hold no ended pod that `pods` lack.
-Occupants ListOccupants(const Grants& grants, const std::vector<Pod>& pods,
-                        const Checkpoint& checkpoint, const Inventory& inventory, Mode mode);
-
 // One entry for each pod on the card at `address`.
 Occupants PodsOn(const std::string& address, const Occupants& occupants);
 
-// Gathers what ListOccupants needs. Thread-safe.
+// Lists the node's occupants. Thread-safe.
 class Roster {
  public:
   enum class Source { kWatchCache, kApiServer };

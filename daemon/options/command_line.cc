@@ -1,113 +1,28 @@
 #include "daemon/options/command_line.h"
 
 #include <CLI/CLI.hpp>
-#include <algorithm>
-#include <set>
 
 #include "base/release.h"
 #include "base/text.h"
 #include "daemon/inventory/offer.h"
-#include "daemon/options/config_file.h"
+#include "daemon/options/flags.h"
 #include "daemon/options/peers.h"
+#include "model/request.h"
 
 namespace amvgpu {
 namespace {
 
-std::string Replaced(std::string text, char from, char to) {
-  std::replace(text.begin(), text.end(), from, to);
-  return text;
-}
-
-// Declares one subcommand's settings. Each is --some-name, also spelt --some_name as in the other
-// AMD plugins, and AMVGPU_SOME_NAME in the environment.
-class Flags {
- public:
-  explicit Flags(CLI::App* app) : app_(app) {}
-
-  CLI::Option* Text(const std::string& name, std::string& target, const std::string& help) {
-    return Named(name, app_->add_option("--" + name, target, help))->capture_default_str();
-  }
-
-  // Alone it means true; --name=false turns it off.
-  void Switch(const std::string& name, bool& target, const std::string& help) {
-    Named(name, app_->add_flag("--" + name, target, fmt::format("{} (default: {})", help, target)));
-  }
-
-  // Always decimal: CLI11 would read 010 as 8.
-  template <typename Integer>
-  void Number(const std::string& name, Integer& target, int most, const std::string& help,
-              int least = 0) {
-    const auto parse = [&target, name, least, most](const std::string& text) {
-      const std::optional<int> number = ParseNumber<int>(Trim(text));
-      if (!number || *number < least || *number > most) {
-        throw CLI::ValidationError(
-            name, fmt::format("{} is not a whole number from {} to {}", Quote(text), least, most));
-      }
-      target = *number;
-    };
-    Function(name, parse, help)
-        ->type_name(fmt::format("{}..{}", least, most))
-        ->default_str(std::to_string(target));
-  }
-
-  // The first word is the default.
-  template <typename Value>
-  void Choice(const std::string& name, Value& target,
-              const std::vector<std::pair<std::string, Value>>& choices, const std::string& help) {
-    std::vector<std::string> words;
-    words.reserve(choices.size());
-    for (const auto& choice : choices) words.push_back(choice.first);
-    const auto parse = [&target, name, choices, words](const std::string& text) {
-      for (const auto& [word, value] : choices) {
-        if (word != ToLower(Trim(text))) continue;
-        target = value;
-        return;
-      }
-      throw CLI::ValidationError(
-          name, fmt::format("{} is not one of {}", Quote(text), Join(words, ", ")));
-    };
-    Function(name, parse, help)->type_name(Join(words, "|"))->default_str(words.front());
-  }
-
-  template <typename Value, typename Parser>
-  CLI::Option* Parsed(const std::string& name, Value& target, const Parser& parser,
-                      const std::string& help) {
-    return Function(
-        name,
-        [&target, name, parser](const std::string& text) {
-          const StatusOr<Value> value = parser(text);
-          if (!value.ok()) throw CLI::ValidationError(name, Message(value.status()));
-          target = *value;
-        },
-        help);
-  }
-
-  CLI::Option* Function(const std::string& name,
-                        const std::function<void(const std::string&)>& parse,
-                        const std::string& help) {
-    return Named(name, app_->add_option_function<std::string>("--" + name, parse, help));
-  }
-
- private:
-  static CLI::Option* Named(const std::string& name, CLI::Option* option) {
-    std::string variable = "AMVGPU_" + Replaced(name, '-', '_');
-    std::transform(variable.begin(), variable.end(), variable.begin(), ::toupper);
-    return option->envname(variable);
-  }
-
-  CLI::App* app_;
-};
-
 void AddExclusions(Flags& flags, std::vector<std::string>& excluded) {
-  const auto parse = [&excluded](const std::string& list) {
+  const auto parse = [&excluded](const std::string& list) -> Status {
     for (const std::string& entry : SplitList(list)) {
-      const StatusOr<std::string> exclusion = NormalizeExclusion(entry);
-      if (!exclusion.ok()) throw CLI::ValidationError("exclude-gpus", Message(exclusion.status()));
-      excluded.push_back(*exclusion);
+      ASSIGN_OR_RETURN(std::string exclusion, NormalizeExclusion(entry));
+      excluded.push_back(std::move(exclusion));
     }
+    return OkStatus();
   };
-  flags.Function("exclude-gpus", parse, "GPUs to leave alone: PCI addresses, cardN, ids, or apu")
-      ->type_name("LIST")
+  flags
+      .Function("exclude-gpus", parse, "GPUs to leave alone: PCI addresses, cardN, ids, or apu",
+                "LIST")
       ->join(',');
 }
 
@@ -116,16 +31,15 @@ void AddInventoryFlags(Flags flags, PluginOptions& options) {
       "mode", options.offer.mode,
       {{"coordinator", Mode::kCoordinator}, {"hami", Mode::kHami}, {"exclusive", Mode::kExclusive}},
       "Who places pods: our scheduler, HAMi's, or for whole GPUs the default one");
-  flags.Number("split-count", options.offer.split_count, 128,
+  flags.Number("split-count", options.offer.split_count, 0, 128,
                "Containers that may share a GPU; 0 means 10, or 2 from gfx12 on");
   AddExclusions(flags, options.offer.excluded);
-  flags.Number("reserved-memory", options.offer.reserved_memory.count, 999'999,
+  flags.Number("reserved-memory", options.offer.reserved_memory.count, 0, kMostMiB,
                "MiB of each GPU that is not offered");
-  flags
-      .Parsed(
-          "operating-mode", options.offer.sharing, ParseSharing,
-          "cu: containers share partitions too; partition: they share no card that can be divided")
-      ->type_name("cu|partition");
+  flags.Parsed(
+      "operating-mode", options.offer.sharing, ParseSharing,
+      "cu: containers share partitions too; partition: they share no card that can be divided",
+      "cu|partition");
   flags.Choice<bool>("resource-naming-strategy", options.offer.mixed_naming,
                      {{"single", false}, {"mixed", true}},
                      "With mixed, partitions are asked for as amd.com/cpx_nps4 and so on");
@@ -165,9 +79,9 @@ void AddPluginFlags(Flags flags, PluginOptions& options) {
   flags.Choice<bool>("allocator-policy", options.spread_whole_gpus,
                      {{"besteffort", false}, {"binpack", false}, {"spread", true}},
                      "In exclusive mode: choose the closest GPUs or, with spread, the farthest");
-  flags.Number("pulse", options.health.pulse_seconds, 86'400,
+  flags.Number("pulse", options.health.pulse_seconds, 0, 86'400,
                "Seconds between probes of healthy GPUs; 0 probes only at discovery");
-  flags.Number("ecc-threshold", options.health.ecc_threshold, 1'000'000,
+  flags.Number("ecc-threshold", options.health.ecc_threshold, 0, 1'000'000,
                "More uncorrectable errors than this in one block are a lasting fault");
   flags.Switch("reset-events", options.health.reset_events,
                "Listen for resets, with a helper process that keeps /dev/kfd open");
@@ -175,49 +89,43 @@ void AddPluginFlags(Flags flags, PluginOptions& options) {
              "Of AMD's metrics exporter; empty for none");
   flags
       .Parsed("compute-partition", options.partitions.for_all_nodes, ParseDeclaration,
-              "Such as cpx, or spx,0000:83:00.0=cpx_nps4")
-      ->type_name("MODES")
+              "Such as cpx, or spx,0000:83:00.0=cpx_nps4", "MODES")
       ->join(',');
   flags
       .Parsed("node-partitions", options.partitions.by_node, ParseNodeDeclarations,
-              "The same for single nodes, such as gpu-7:cpx;gpu-8:dpx")
-      ->type_name("LIST")
+              "The same for single nodes, such as gpu-7:cpx;gpu-8:dpx", "LIST")
       ->join(';');
   flags.Switch("partition-eviction", options.partitions.evict,
                "Evict the pods of a card that must change its mode");
   flags.Switch("node-labels", options.node_labels, "Keep the labels of ROCm's node labeller");
   flags.Switch("dmem-backend", options.use_dmem,
                "Cap pods' VRAM with the dmem cgroup, where the node has it");
-  flags.Number("dmem-headroom", options.dmem_headroom.count, 999'999,
+  flags.Number("dmem-headroom", options.dmem_headroom.count, 0, kMostMiB,
                "MiB that a dmem cap allows above the limit");
   flags.Switch("musl-fail-closed", options.kill_over_limit,
                "Kill a process whose container is over its limit and has no dmem cap");
-  flags.Number("hip-log-level", options.hip_log_level, 4,
+  flags.Number("hip-log-level", options.hip_log_level, 0, 4,
                "LIBHIP_LOG_LEVEL for sliced containers; 0 leaves it unset");
 }
 
 void AddPolicyFlags(Flags flags, Settings& settings) {
   for (const SettingFlag& flag : FlagsOf(settings)) {
-    const auto set = [flag](const std::string& text) {
-      if (const Status status = flag.set(text); !status.ok())
-        throw CLI::ValidationError(flag.name, Message(status));
-    };
     if (flag.on != nullptr) {
       flags.Switch(flag.name, *flag.on, flag.help);
     } else {
-      flags.Function(flag.name, set, flag.help)->type_name(flag.type)->default_str(flag.shown);
+      flags.Function(flag.name, flag.set, flag.help, flag.type, flag.shown);
     }
   }
   flags.Switch("kueue", settings.serves_kueue,
                "Keep the quotas of Kueue's objects; leave it off if Kueue itself runs");
-  flags.Number("group-timeout", settings.group_timeout_seconds, 7 * 86'400,
+  flags.Number("group-timeout", settings.group_timeout_seconds, 0, 7 * 86'400,
                "Seconds for all pods of an admitted job or pod group to start; 0 is no limit");
-  flags.Number("longest-grace", settings.longest_grace_seconds, 7 * 86'400,
-               "Seconds that a pod pre-empted for a quota may take to stop", 1);
-  flags.Number("vacancy-seconds", settings.vacancy_seconds, 3600,
+  flags.Number("longest-grace", settings.longest_grace_seconds, 1, 7 * 86'400,
+               "Seconds that a pod pre-empted for a quota may take to stop");
+  flags.Number("vacancy-seconds", settings.vacancy_seconds, 0, 3600,
                "How long the room of such a group's failed pod is kept for its replacement");
-  flags.Number("hold-seconds", settings.hold_seconds, 3600,
-               "How long room is kept for a pod that kube-scheduler does not take there", 1);
+  flags.Number("hold-seconds", settings.hold_seconds, 1, 3600,
+               "How long room is kept for a pod that kube-scheduler does not take there");
 }
 
 void AddCoordinatorFlags(Flags flags, CoordinatorOptions& options) {
@@ -235,8 +143,8 @@ void AddCoordinatorFlags(Flags flags, CoordinatorOptions& options) {
   flags.Text("cert-file", options.certificate_file,
              "The webhook's certificate; default: issue our own");
   flags.Text("key-file", options.key_file, "Its key");
-  flags.Number("cert-seconds", options.certificate_seconds, 365 * 86'400,
-               "The lifetime of our own certificates", 10);
+  flags.Number("cert-seconds", options.certificate_seconds, 10, 365 * 86'400,
+               "The lifetime of our own certificates");
 }
 
 // They rank below our own variables.
@@ -252,55 +160,6 @@ Status ApplyPeerVariables(CLI::App& app) {
     }
   }
   return OkStatus();
-}
-
-// Keys that only `also_known` has are skipped, so that inspect can read the plugin's file.
-Status ApplyConfigFile(const std::string& path, CLI::App& app, const CLI::App& also_known) {
-  ASSIGN_OR_RETURN(const std::vector<Setting> settings, ReadConfigFile(path));
-  std::set<std::string> seen;
-  for (const Setting& setting : settings) {
-    const std::string flag = "--" + Replaced(setting.key, '_', '-');
-    const std::string place = fmt::format("{}: line {}", path, setting.line);
-    CLI::Option* const option = app.get_option_no_throw(flag);
-    if ((option == nullptr && also_known.get_option_no_throw(flag) == nullptr) ||
-        flag == "--config" || flag == "--help") {
-      return Invalid("{}: unknown key {}; the keys are the flags in `amvgpud {} --help`", place,
-                     Quote(setting.key), also_known.get_name());
-    }
-    if (!seen.insert(flag).second) return Invalid("{}: {} is set twice", place, Quote(setting.key));
-    if (option == nullptr || option->count() > 0 || setting.values.empty()) continue;
-    try {
-      option->add_result(setting.values)->run_callback();
-    } catch (const CLI::ParseError& error) {
-      return Invalid("{}: {}", place, error.what());
-    }
-  }
-  return OkStatus();
-}
-
-// Turns --some_name and Go's -some_name into --some-name.
-std::string RespellFlag(const std::string& argument, const CLI::App& app) {
-  const size_t start = argument.find_first_not_of('-');
-  if (start == 0 || start > 2) return argument;
-  const size_t end = std::min(argument.find('='), argument.size());
-  const std::string flag = "--" + Replaced(argument.substr(start, end - start), '_', '-');
-  for (const CLI::App* subcommand : app.get_subcommands({})) {
-    if (subcommand->get_option_no_throw(flag) != nullptr) return flag + argument.substr(end);
-  }
-  return argument;
-}
-
-// CLI11 reads from the back, and after "--name=" it would take the next word as the value.
-std::vector<std::string> PrepareWords(const std::vector<std::string>& arguments,
-                                      const CLI::App& app) {
-  std::vector<std::string> words;
-  for (auto word = arguments.rbegin(); word != arguments.rend(); ++word) {
-    const std::string flag = RespellFlag(*word, app);
-    const bool is_emptied = flag.starts_with("--") && flag.find('=') == flag.size() - 1;
-    if (is_emptied) words.emplace_back();
-    words.push_back(is_emptied ? flag.substr(0, flag.size() - 1) : flag);
-  }
-  return words;
 }
 
 // Each has values of its own, because CLI11 applies the environment to unused subcommands too.

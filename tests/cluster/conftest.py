@@ -1,15 +1,12 @@
 """These tests share one cluster: scripts/cluster --gpu mi300x:4 -- pytest-3 tests/cluster"""
-import os
-
 import pytest
 
 import cluster
-from observing import eventually
+from observing import eventually, is_in_test_cluster
 
 
 def pytest_collection_modifyitems(items):
-    # They delete pods and kill services, so they must never meet anyone's real cluster.
-    if not os.environ.get("KUBECONFIG", "").startswith(os.environ.get("CLUSTER_DIR", "\0")):
+    if not is_in_test_cluster():
         pytest.exit(__doc__, returncode=2)
     # Each change of settings costs an upgrade.
     items.sort(key=lambda item: (getattr(item.module, "RUNS_LAST", False),

@@ -7,17 +7,13 @@ from pathlib import Path
 import pytest
 
 import cluster
-from cluster import await_event, container, create, create_bound, held, pod, within
+from cluster import await_event, container, create, create_bound, held, on_card, pod, within
 from observing import OOM, eventually, results
 from paths import ROOT
 
 
 def booking(card, mib, cus):
     return f"{card['id']},{card['type']},{mib},{cus}:;"
-
-
-def on_card(index):
-    return {"amd.com/use-gpu-uuid": cluster.cards()[index]["id"]}
 
 
 def test_the_example_runs():

@@ -1,5 +1,4 @@
 """These need a real API server and no node: scripts/control-plane -- pytest-3 tests/coordinator"""
-import os
 import re
 
 import pytest
@@ -8,14 +7,14 @@ import api
 import replicas
 import scene
 from objects import pod, priority_class
-from observing import eventually
+from observing import eventually, is_in_test_cluster
 from proxy import Proxy
 
 SETTINGS = ("coordinator.holdSeconds=2",)
 
 
 def pytest_collection_modifyitems():
-    if not os.environ.get("KUBECONFIG", "").startswith(os.environ.get("CLUSTER_DIR", "\0")):
+    if not is_in_test_cluster():
         pytest.exit(__doc__, returncode=2)
 
 

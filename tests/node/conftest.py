@@ -1,14 +1,13 @@
 """The plugin with a real API server: scripts/control-plane -- pytest-3 -n 4 tests/node"""
-import os
-
 import pytest
 
 import replicas
+from observing import is_in_test_cluster
 from simulated_node import SimulatedNode
 
 
 def pytest_configure(config):
-    if not os.environ.get("KUBECONFIG", "").startswith(os.environ.get("CLUSTER_DIR", "\0")):
+    if not is_in_test_cluster():
         pytest.exit(__doc__, returncode=2)
     if not hasattr(config, "workerinput"):
         replicas.install("dp.partitionEviction=true")

@@ -1,4 +1,5 @@
 """Waiting for a condition, and reading what the probe and the simulator print."""
+import os
 import time
 
 OOM = "hipErrorOutOfMemory"
@@ -27,3 +28,8 @@ def cu_set(text):
         first, _, last = item.partition("-")
         cus.update(range(int(first), int(last or first) + 1))
     return cus
+
+
+def is_in_test_cluster():
+    """Tests delete pods and kill services, so they must never meet anyone's real cluster."""
+    return os.environ.get("KUBECONFIG", "").startswith(os.environ.get("CLUSTER_DIR", "\0"))

@@ -16,7 +16,6 @@ namespace amvgpu {
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
-using testing::UnorderedElementsAre;
 
 // "ok", or the error's message: both print well when an expectation fails.
 inline std::string Outcome(const Status& status) { return status.ok() ? "ok" : Message(status); }

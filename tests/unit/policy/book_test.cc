@@ -2,6 +2,7 @@
 #include "policy/observe.h"
 #include "policy/quota/gangs.h"
 #include "policy/upkeep.h"
+#include "policy/writes.h"
 #include "tests/unit/vectors.h"
 
 namespace amvgpu {
@@ -28,21 +29,26 @@ TEST(Gangs, APodThatIsStuckOnALostNodeDoesNotKeepItsOwnerSuspended) {
   EXPECT_THAT(OwnersToResume(cluster), testing::SizeIs(1));
 }
 
+void StartJob(Cluster& cluster, int parallelism) {
+  cluster.catalog.Update("Project", {{"metadata", {{"name", "team"}, {"uid", "project"}}}});
+  cluster.catalog.Update("Job",
+                         {{"metadata", {{"name", "j"}, {"namespace", "team"}, {"uid", "job"}}},
+                          {"spec", json::object{{"parallelism", parallelism}}}});
+  StartLeading(cluster);
+}
+
+void ObserveMember(Cluster& cluster, const std::string& name) {
+  ClusterPod pod{MakePod(name, {Asking("main", 1)}, "gpu0,AMD,1,8:;")};
+  pod.origin.owner = {"Job", "j"};
+  ObservePod(cluster, pod);
+}
+
 TEST(Gangs, RoomThatIsKeptForAReplacementIsFreeOnceItsJobOrProjectHasGone) {
   for (const char* removed : {"job", "project"}) {
     Cluster cluster{.now = 1000};
-    cluster.catalog.Update(
-        "Project", ParseJson(R"({"metadata": {"name": "team", "uid": "project"}})").value());
-    cluster.catalog.Update(
-        "Job", ParseJson(R"({"metadata": {"name": "j", "namespace": "team", "uid": "job"},
-        "spec": {"parallelism": 2}})")
-                   .value());
-    StartLeading(cluster);
-    for (const char* name : {"ended", "running"}) {
-      ClusterPod pod{MakePod(name, {Asking("main", 1)}, "gpu0,AMD,1,8:;")};
-      pod.origin.owner = {"Job", "j"};
-      ObservePod(cluster, pod);
-    }
+    StartJob(cluster, 2);
+    ObserveMember(cluster, "ended");
+    ObserveMember(cluster, "running");
     ForgetPod(cluster, "uid-ended");
     Tick(cluster);
     EXPECT_EQ(cluster.tenants.size(), 2);
@@ -50,6 +56,29 @@ TEST(Gangs, RoomThatIsKeptForAReplacementIsFreeOnceItsJobOrProjectHasGone) {
     Tick(cluster);
     EXPECT_EQ(cluster.tenants.size(), 1) << removed;
   }
+}
+
+TEST(Gangs, APodThatIsSeenToEndTwiceLeavesOneVacancy) {
+  Cluster cluster{.now = 1000};
+  StartJob(cluster, 3);
+  ObserveMember(cluster, "running");
+  for (int i = 0; i < 2; ++i) {
+    ObserveMember(cluster, "ended");
+    ForgetPod(cluster, "uid-ended");
+  }
+  EXPECT_EQ(cluster.FindTenant("uid-running")->workload->pods.size(), 2);
+}
+
+TEST(Book, APodThatTheWatchNeverBringsIsReadBackUntilItHasGone) {
+  Cluster cluster{.now = 1000};
+  const ClusterPod pod{MakePod("unseen", {Asking("main", 1)}, "gpu0,AMD,1,8:;")};
+  ObservePod(cluster, pod);
+  cluster.routine.emplace(cluster.now, pod.uid);
+  FinishWrite(cluster, TakeWrite(cluster).value(), std::optional(pod));
+  EXPECT_FALSE(TakeWrite(cluster));
+  cluster.now += 30'000;
+  FinishWrite(cluster, TakeWrite(cluster).value(), Error(StatusCode::kNotFound, "gone"));
+  EXPECT_THAT(cluster.tenants, IsEmpty());
 }
 
 TEST(Hold, VersionOneOpens) {
