@@ -164,7 +164,8 @@ class Checker:
                 yield f"{name(pod)} ran, and then failed: {pod['status'].get('message')}"
             for status in statuses(pod):
                 end = status["state"].get("terminated", {})
-                if status["name"] in ran and end.get("exitCode"):
+                # Unknown: it ended just as containerd was killed, which then forgot how.
+                if status["name"] in ran and end.get("exitCode") and end.get("reason") != "Unknown":
                     yield f"{name(pod)}/{status['name']} ran, and was ended: {end}"
 
     def stuck(self, look):
