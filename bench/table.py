@@ -1,4 +1,4 @@
-"""table.py BENCHMARK... <FIGURES: prints one table, and fails if a figure is absent or out of bounds.
+"""table.py BENCHMARK... <FIGURES: prints one table, and fails if a figure is absent or too poor.
 
 A benchmark prints a line for each figure: its name in bounds.toml, its value and a note, with tabs.
 """
