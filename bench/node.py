@@ -1,4 +1,5 @@
 """Measures the plugin on a real node. scripts/bench runs it; docs/performance.md has the method."""
+import functools
 import re
 import statistics
 import time
@@ -59,7 +60,7 @@ def run(pods: list[Object]) -> float:
     waiting = {item["metadata"]["name"] for item in pods}
     started = time.monotonic()
     with ThreadPoolExecutor(8) as user:
-        list(user.map(lambda item: api.post(PODS, item), pods))
+        list(user.map(functools.partial(api.post, PODS), pods))
     while waiting:
         _, item = next(events)
         assert item["status"]["phase"] != "Failed", item["status"]
