@@ -43,6 +43,11 @@ int SlotsToRead(const Ledger& ledger) {
   return count < kMostProcesses ? static_cast<int>(count) : kMostProcesses;
 }
 
+void HaveSlotRead(Ledger& ledger, unsigned slot) {
+  for (std::uint64_t count = 0; (count = Load(ledger.slots_ever_used)) <= slot;)
+    Replace(ledger.slots_ever_used, count, slot + 1);
+}
+
 struct Snapshot {
   std::uint64_t latest;
   std::uint64_t total;
@@ -141,10 +146,6 @@ bool SharedLedger::ClaimSlot() {
                             kMostProcesses, " processes use GPU memory already"));
     return false;
   }
-  for (std::uint64_t count = 0;
-       (count = Load(ledger_->slots_ever_used)) <= static_cast<unsigned>(slot);) {
-    Replace(ledger_->slots_ever_used, count, slot + 1);
-  }
   EmptySlot(slot);
   slot_ = slot;
   Store(has_slot_, true);
@@ -175,6 +176,7 @@ void SharedLedger::EmptyDeadSlots(int account) {
 
 bool SharedLedger::TryCharge(int account, std::uint64_t pages, std::uint64_t limit) {
   if (pages > limit || (!Load(has_slot_) && !ClaimSlot())) return false;
+  HaveSlotRead(*ledger_, slot_);  // each time, since the file may have been emptied meanwhile
   for (bool counts_only_the_living = false;;) {
     const Snapshot snapshot = Read(*ledger_, account, slot_);
     if (snapshot.total + pages <= limit) {

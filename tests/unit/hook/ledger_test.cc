@@ -161,6 +161,20 @@ TEST_P(LedgerModel, OfRacingProcessesExactlyThoseThatFitSucceed) {
 
 INSTANTIATE_TEST_SUITE_P(Seeds, LedgerModel, testing::Values(1, 2, 3));
 
+TEST(LedgerFile, CountsNewChargesAfterTheFileWasEmptied) {
+  const TemporaryFolder folder;
+  const std::string path = folder.path() + "/ledger";
+  SharedLedger earlier{};
+  SharedLedger later{};
+  ASSERT_TRUE(earlier.Attach(path.c_str()) && earlier.TryCharge(earlier.AccountOf(1), 1, kLimit));
+  ASSERT_EQ(truncate(path.c_str(), 0), 0);
+  ASSERT_TRUE(later.Attach(path.c_str()));
+  const int account = later.AccountOf(1);
+  EXPECT_TRUE(earlier.TryCharge(account, 600, kLimit));
+  EXPECT_FALSE(earlier.TryCharge(account, 600, kLimit));
+  EXPECT_EQ(later.Used(account), 600);
+}
+
 // Containers keep the hook that they started with, so later hooks must keep this layout.
 TEST(LedgerFormat, VersionOneIsStable) {
   const TemporaryFolder folder;
