@@ -26,7 +26,8 @@ Status ToStatus(const grpc::Status& status, const std::string& socket) {
 
 Status RegisterWithKubelet(const std::string& kubelet_dir, const std::string& resource,
                            const std::string& socket_name, Deadline deadline) {
-  const std::string socket = DevicePluginFolder(kubelet_dir) + "/kubelet.sock";
+  RETURN_IF_ERROR(CheckBothSockets(kubelet_dir, socket_name));
+  const std::string socket = RegistrationSocket(kubelet_dir);
   v1beta1::RegisterRequest request;
   request.set_version("v1beta1");
   request.set_socket_name(socket_name);

@@ -31,8 +31,20 @@ std::string DevicePluginFolder(const std::string& kubelet_dir) {
   return kubelet_dir + "/device-plugins";
 }
 
+std::string RegistrationSocket(const std::string& kubelet_dir) {
+  return DevicePluginFolder(kubelet_dir) + "/kubelet.sock";
+}
+
 std::string NewSocketName(const std::string& resource) {
   return fmt::format("{}{:08x}.sock", PrefixFor(resource), std::random_device()());
+}
+
+Status CheckBothSockets(const std::string& kubelet_dir, const std::string& own_socket) {
+  if (const std::string theirs = RegistrationSocket(kubelet_dir); !IsListening(theirs))
+    return Unavailable("no answer from kubelet on {}: nothing listens there", theirs);
+  if (!Exists(DevicePluginFolder(kubelet_dir) + "/" + own_socket))
+    return Unavailable("kubelet has deleted our socket");
+  return OkStatus();
 }
 
 bool SweepSiblings(const std::string& kubelet_dir, const std::string& resource,

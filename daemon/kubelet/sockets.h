@@ -4,12 +4,19 @@
 #include <set>
 #include <string>
 
+#include "base/status.h"
+
 namespace amvgpu {
 
 std::string DevicePluginFolder(const std::string& kubelet_dir);
+std::string RegistrationSocket(const std::string& kubelet_dir);
 
 // Unique, so that an old and a new instance can overlap in an upgrade.
 std::string NewSocketName(const std::string& resource);
+
+// Ask right before registering. A kubelet that starts deletes every socket and then listens; told
+// of a deleted one, it would try that for longer than it waits for us before it fails pods.
+Status CheckBothSockets(const std::string& kubelet_dir, const std::string& own_socket);
 
 // Whether another instance serves the resource. Removes the sockets that killed ones left behind.
 bool SweepSiblings(const std::string& kubelet_dir, const std::string& resource,
