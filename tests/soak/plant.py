@@ -12,8 +12,8 @@ ROOT = Path(__file__).resolve().parents[2]
 BUGS = {
     "uncounted": ("overbooked", "policy/book.cc", "for (const auto& [card, load] : tenant.loads)",
                   "for (const auto& [card, load] : decltype(tenant.loads)())"),
-    "same-cus": ("shared CUs", "daemon/allocation/decide.cc",
-                 "OccupancyOf(card.id, grant, holdings)", "OccupancyOf(card.id, grant, {})"),
+    "same-cus": ("shared CUs", "daemon/allocation/setup.cc", "FormatCuList(cus);",
+                 "FormatCuList(CuRange(0, Cus{static_cast<int>(cus.count())}));"),
     "half": ("wrong limits", "daemon/allocation/setup.cc",
              "ToBytes(GrantOn(container, *device).memory).count,",
              "ToBytes(GrantOn(container, *device).memory).count / 2,"),
