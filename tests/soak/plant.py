@@ -21,11 +21,12 @@ BUGS = {
                        "if (static bool done = false; !std::exchange(done, true))"
                        "  for (const GpuProcess& it : now) Kill(options, it).IgnoreError();"),
     "no-retry": ("stuck", "policy/line.h", "due_.merge(aside_);", ""),
-    "files-stay": ("left over", "daemon/cluster/collector.cc",
-                   "outcome.Update(access.Remove(uid));", ""),
+    "files-stay": ("left over", "daemon/state/grant_store.cc",
+                   "return RemoveTree(store_.layout_.Pod(uid));",
+                   'return RemoveTree(store_.layout_.Pod(uid) + "/grant.json");'),
     "descriptors": ("left over", "daemon/allocation/slice_allocator.cc",
                     "StatusOr<Setup> setup = Serve(",
-                    'if (!std::fopen("/dev/null", "r")) std::abort();'
+                    'if (!std::fopen("/dev/null", "r")) { std::abort(); }'
                     "StatusOr<Setup> setup = Serve("),
 }
 
