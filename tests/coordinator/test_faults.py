@@ -174,6 +174,7 @@ def test_a_frozen_leader_writes_nothing_when_it_thaws(amvgpu, add_nodes, proxy):
     amvgpu.serve_webhook_from(second)
     run(pod("holder"))
     create(pod("a"), pod("b"))
+    waits("b", "WaitingForCard")
     for name in "ab":  # the last that it has to write
         scene.await_event(name, "FilteringFailed")
     first.scheduler.kill()
