@@ -52,6 +52,18 @@ def statuses(pod):
     return status.get("initContainerStatuses", []) + status.get("containerStatuses", [])
 
 
+def outcome(pod):
+    """For a pod that has ended: a word to count it under, and what was said of its failure."""
+    status = pod["status"]
+    if status.get("reason"):
+        return status["reason"], status.get("message", "")
+    for container in statuses(pod):
+        end = container["state"].get("terminated", {})
+        if end.get("exitCode"):
+            return f"{end.get('reason')} {end['exitCode']}", end.get("message", "")
+    return status["phase"], ""
+
+
 def limit(container, what):
     return int(container["resources"]["limits"].get(f"amd.com/{what}", 0))
 

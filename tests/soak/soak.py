@@ -49,10 +49,18 @@ class Soak:
             raise Broken("\n".join(problems))
         for uid, pod in self.look.pods.items():
             if checker.has_ended(pod) and not checker.is_deleted(pod):
-                self.outcomes[uid] = pod["status"].get("reason") or pod["status"]["phase"]
+                self.record_end(uid, pod)
                 if pod["metadata"]["labels"]["soak"] == "pod":
                     workloads.delete(pod)
         return [pod for pod in self.look.pods.values() if pod["metadata"]["namespace"] != "steady"]
+
+    def record_end(self, uid, pod):
+        word, cause = checker.outcome(pod)
+        if uid not in self.outcomes and word != "Succeeded":
+            with open(api.folder() / "log" / "failed-pods.log", "a") as log:
+                print(f"{time.monotonic() - self.started:.0f} s {checker.name(pod)} {word}:",
+                      *cause.split(), file=log)
+        self.outcomes[uid] = word
 
     def until(self, kind, problems):
         """Goes on judging until `problems`, given the pods in flight, has no more to say."""

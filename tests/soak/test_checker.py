@@ -61,6 +61,15 @@ def test_a_pod_that_does_not_fit_may_wait():
     assert not kinds(lambda look: look.pods.update(c=waiting(objects.CARD_MIB - 3071)))
 
 
+@pytest.mark.parametrize("status, outcome", [
+    ({"phase": "Succeeded"}, ("Succeeded", "")),
+    ({"phase": "Failed", "reason": "Evicted", "message": "no disk"}, ("Evicted", "no disk")),
+    ({"phase": "Failed", "initContainerStatuses": [{"state": {"terminated": {
+        "reason": "Error", "exitCode": 3, "message": "no GPU"}}}]}, ("Error 3", "no GPU"))])
+def test_an_ended_pod_is_counted_under_its_cause(status, outcome):
+    assert checker.outcome({"status": status}) == outcome
+
+
 def test_leftovers_are_named():
     look = sound()
     assert not list(checker.leftovers(look, ["a", "b"], ["one.sock"]))

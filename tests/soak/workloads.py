@@ -12,6 +12,7 @@ def tenant(name, seconds, mib=None, percent=None, gpu=1):
     limits = {"amd.com/gpu": gpu, "amd.com/gpumem": mib, "amd.com/gpucores": percent}
     return {"name": name, "image": "localhost/hip-probe:1",
             "command": ["tenant", name, str(seconds)],
+            "terminationMessagePolicy": "FallbackToLogsOnError",
             "resources": {"limits": {key: value for key, value in limits.items() if value}}}
 
 
