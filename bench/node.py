@@ -36,8 +36,7 @@ def count_writes() -> int:
 def idle() -> None:
     time.sleep(15)  # for the last pods to be cleared away
     plugin = cluster.plugin_pid()
-    children = [int(pid) for path in Path(f"/proc/{plugin}/task").glob("*/children")
-                for pid in path.read_text().split()]
+    children = [int(pid) for pid in cluster.run("pgrep", "--parent", str(plugin)).split()]
     writes, before = count_writes(), [cpu_seconds(pid) for pid in (plugin, *children)]
     time.sleep(IDLE_SECONDS)
     own, *others = (100 * (cpu_seconds(pid) - earlier) / IDLE_SECONDS

@@ -139,7 +139,7 @@ def test_a_broken_smi_library_costs_only_its_readings(machine, misdeed, said):
                "further tries")
     assert 2 ** (polls.stat().st_size - 1) - 1 <= time.monotonic() - started  # the pauses double
     assert node.log().count(said) == 1 and not list(node.folder.glob("core*"))
-    assert len(node.run(f"cat /proc/{node.plugin}/task/*/children").split()) <= 1
+    assert int(node.attempt(f"pgrep --count --parent {node.plugin}")[1]) <= 1
 
 
 def test_the_metrics_are_well_formed_and_the_same_through_smi_and_sysfs(machine):
