@@ -1,5 +1,6 @@
 // Random histories of pods, lost writes, late watches and restarts. The API server and the checker
 // here are written apart from the book.
+#include <cstdlib>
 #include <deque>
 #include <random>
 
@@ -354,10 +355,12 @@ class History {
 class Histories : public testing::TestWithParam<Quotas> {};
 
 TEST_P(Histories, NoLimitIsExceededNoOwnerIsEvictedAndNoPodIsForgotten) {
+  const char* const asked = std::getenv("AMVGPU_HISTORIES");
+  const int count = asked == nullptr ? 100 : std::stoi(asked);
   int binds = 0;
   int evictions = 0;
   int reclaims = 0;
-  for (unsigned seed = 0; seed < 100 && !HasFailure(); ++seed) {
+  for (int seed = 0; seed < count && !HasFailure(); ++seed) {
     SCOPED_TRACE(seed);
     History history(seed, GetParam());
     for (int step = 0; step < 500 && !HasFailure(); ++step) {
@@ -370,9 +373,9 @@ TEST_P(Histories, NoLimitIsExceededNoOwnerIsEvictedAndNoPodIsForgotten) {
     reclaims += history.reclaims;
     history.ExpectAllToRunInTheEnd();
   }
-  EXPECT_GT(binds, 500);
-  EXPECT_GT(evictions, 100);
-  EXPECT_EQ(reclaims > 50, GetParam() != Quotas::kNone);
+  EXPECT_GT(binds, 5 * count);
+  EXPECT_GT(evictions, count);
+  EXPECT_EQ(reclaims > count / 2, GetParam() != Quotas::kNone);
 }
 
 std::string NameOfRun(const testing::TestParamInfo<Quotas>& run) {
