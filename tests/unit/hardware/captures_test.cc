@@ -70,6 +70,7 @@ TEST(Captures, EveryRealTreeIsReadRight) {
     const TemporaryFolder root;
     setenv("CAPTURE", archive.c_str(), 1);
     setenv("INTO", root.path().c_str(), 1);
+    // NOLINTNEXTLINE(bugprone-command-processor): the command is fixed, and names come as variables
     ASSERT_EQ(std::system(R"(tar -xzf "$AMVGPU_CAPTURES/$CAPTURE" -C "$INTO")"), 0);
     const json::value expected =
         ParseJson(ReadFile(fmt::format("{}/{}.expected.json", folder,
