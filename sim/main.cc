@@ -22,7 +22,7 @@ int main(int argc, char** argv) {
   std::vector<std::string> gpus;
   std::vector<std::string> command;
   CLI::App* const run = app.add_subcommand("run", "Run a command on simulated GPUs");
-  run->add_option("--gpu", gpus, "Cards to add; may be repeated. Default: mi300x. Models:" + models)
+  run->add_option("--gpu", gpus, "Cards to add, or none; may be repeated. Default: mi300x. Models:" + models)
       ->type_name("MODEL[:N[:MODE]]")
       ->allow_extra_args(false);
   bool with_dmem = false;
@@ -36,6 +36,10 @@ int main(int argc, char** argv) {
   int minors = sim::kMostGpus;
   run->add_option("--drm-minors", minors, "A partition that gets none is left out")
       ->check(CLI::Range(1, sim::kMostGpus))
+      ->capture_default_str();
+  int number = 1;
+  run->add_option("--machine", number, "Machines of different numbers have different card ids")
+      ->check(CLI::Range(1, 255))
       ->capture_default_str();
   run->add_option("command", command, "The command, after --")->required();
 
@@ -54,7 +58,7 @@ int main(int argc, char** argv) {
     app.parse(argc, argv);
     if (run->parsed()) {
       if (gpus.empty()) gpus = {"mi300x"};
-      sim::Machine machine(gpus, {release == "6.12", minors});
+      sim::Machine machine(gpus, {release == "6.12", minors}, number);
       return sim::Supervise(machine, with_dmem, command);
     }
     if (inject->parsed()) {

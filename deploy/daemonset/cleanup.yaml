@@ -101,12 +101,12 @@ spec:
       securityContext: {runAsNonRoot: true, runAsUser: 65532, seccompProfile: {type: RuntimeDefault}}
       containers:
         - name: cleanup
-          image: "localhost/amvgpu:0.2.0"
+          image: "localhost/amvgpu:0.3.0"
           imagePullPolicy: IfNotPresent
           args:
             - cleanup
             - --own-namespace=amvgpu-system
             - --release=amvgpu
             - --lease-name=amvgpu-coordinator
-            - '--node-pod={"metadata":{"generateName":"amvgpu-cleanup-","labels":{"app.kubernetes.io/component":"cleanup-node","app.kubernetes.io/instance":"amvgpu","app.kubernetes.io/name":"amvgpu"}},"spec":{"automountServiceAccountToken":false,"containers":[{"args":["cleanup-node","--state-dir=/host/state","--cgroup-root=/host/cgroup"],"image":"localhost/amvgpu:0.2.0","imagePullPolicy":"IfNotPresent","name":"cleanup","securityContext":{"allowPrivilegeEscalation":false,"capabilities":{"drop":["ALL"]},"readOnlyRootFilesystem":true},"volumeMounts":[{"mountPath":"/var/lib/kubelet/device-plugins","name":"device-plugins"},{"mountPath":"/host/state","name":"state"},{"mountPath":"/host/cgroup","name":"cgroup","readOnly":true}]}],"hostPID":true,"imagePullSecrets":[],"restartPolicy":"Never","tolerations":[{"operator":"Exists"}],"volumes":[{"hostPath":{"path":"/var/lib/kubelet/device-plugins"},"name":"device-plugins"},{"hostPath":{"path":"/var/lib/amvgpu"},"name":"state"},{"hostPath":{"path":"/sys/fs/cgroup"},"name":"cgroup"}]}}'
+            - '--node-pod={"metadata":{"generateName":"amvgpu-cleanup-","labels":{"app.kubernetes.io/component":"cleanup-node","app.kubernetes.io/instance":"amvgpu","app.kubernetes.io/name":"amvgpu"}},"spec":{"automountServiceAccountToken":false,"containers":[{"args":["cleanup-node","--state-dir=/host/state","--cgroup-root=/host/cgroup"],"image":"localhost/amvgpu:0.3.0","imagePullPolicy":"IfNotPresent","name":"cleanup","securityContext":{"allowPrivilegeEscalation":false,"capabilities":{"drop":["ALL"]},"readOnlyRootFilesystem":true},"volumeMounts":[{"mountPath":"/var/lib/kubelet/device-plugins","name":"device-plugins"},{"mountPath":"/host/state","name":"state"},{"mountPath":"/host/cgroup","name":"cgroup","readOnly":true}]}],"hostPID":true,"imagePullSecrets":[],"restartPolicy":"Never","tolerations":[{"operator":"Exists"}],"volumes":[{"hostPath":{"path":"/var/lib/kubelet/device-plugins"},"name":"device-plugins"},{"hostPath":{"path":"/var/lib/amvgpu"},"name":"state"},{"hostPath":{"path":"/sys/fs/cgroup"},"name":"cgroup"}]}}'
           securityContext: {"allowPrivilegeEscalation":false,"capabilities":{"drop":["ALL"]},"readOnlyRootFilesystem":true}

@@ -347,7 +347,7 @@ spec:
         app.kubernetes.io/name: amvgpu
         app.kubernetes.io/instance: amvgpu
         app.kubernetes.io/component: plugin
-        app.kubernetes.io/version: "0.2.0"
+        app.kubernetes.io/version: "0.3.0"
     spec:
       serviceAccountName: amvgpu-plugin
       priorityClassName: system-node-critical
@@ -357,7 +357,7 @@ spec:
       tolerations: [{"key":"amd.com/gpu","operator":"Exists"},{"key":"CriticalAddonsOnly","operator":"Exists"}]
       containers:
         - name: plugin
-          image: "localhost/amvgpu:0.2.0"
+          image: "localhost/amvgpu:0.3.0"
           imagePullPolicy: IfNotPresent
           args:
             - plugin
@@ -459,7 +459,7 @@ spec:
         app.kubernetes.io/name: amvgpu
         app.kubernetes.io/instance: amvgpu
         app.kubernetes.io/component: coordinator
-        app.kubernetes.io/version: "0.2.0"
+        app.kubernetes.io/version: "0.3.0"
       annotations:
         amvgpu.io/scheduler-config: "e79ae8fcb74c09d2c3ea1f452dd77e3a8ab89b158a2bdf8337ec59216a955236"
     spec:
@@ -484,7 +484,7 @@ spec:
                     app.kubernetes.io/component: coordinator
       containers:
         - name: coordinator
-          image: "localhost/amvgpu:0.2.0"
+          image: "localhost/amvgpu:0.3.0"
           imagePullPolicy: IfNotPresent
           args:
             - coordinator

@@ -76,7 +76,7 @@ spec:
         app.kubernetes.io/name: amvgpu
         app.kubernetes.io/instance: amvgpu
         app.kubernetes.io/component: plugin
-        app.kubernetes.io/version: "0.2.0"
+        app.kubernetes.io/version: "0.3.0"
     spec:
       serviceAccountName: amvgpu-plugin
       priorityClassName: system-node-critical
@@ -86,7 +86,7 @@ spec:
       tolerations: [{"key":"amd.com/gpu","operator":"Exists"},{"key":"CriticalAddonsOnly","operator":"Exists"}]
       containers:
         - name: plugin
-          image: "localhost/amvgpu:0.2.0"
+          image: "localhost/amvgpu:0.3.0"
           imagePullPolicy: IfNotPresent
           args:
             - plugin

@@ -6,7 +6,15 @@ BUILD=$ROOT/build
 TOOLS=$BUILD/tools
 CHART=$ROOT/deploy/helm/amvgpu
 VERSION=$(sed -n 's/^version: .* //p' "$CHART/Chart.yaml")
-KUBERNETES_VERSION=1.34.3
+RELEASED_COMMIT=53c586b # the last release, which the promises of compatibility are tested against
+
+# Tests run on this Kubernetes. `make test-long` repeats some on the oldest that is supported.
+NEWEST_KUBERNETES=1.34.3
+OLDEST_KUBERNETES=1.30.3
+KUBERNETES_VERSION=${KUBERNETES_VERSION:-$NEWEST_KUBERNETES}
+KUBERNETES=kubernetes # its folder in $TOOLS
+[[ $KUBERNETES_VERSION == "$NEWEST_KUBERNETES" ]] || KUBERNETES+=-$KUBERNETES_VERSION
+CLUSTER_PATH=$BUILD/bin:$TOOLS/$KUBERNETES/bin:$TOOLS/containerd/usr/bin:$TOOLS/node/usr/bin
 
 say() { printf '==> %s\n' "$*" >&2; }
 die() {

@@ -69,8 +69,8 @@ struct Kernel {
 
 // Deques, because others keep pointers to the elements.
 struct Machine {
-  // Each spec is MODEL[:COUNT[:PARTITION_MODE]]. Throws std::invalid_argument with the fix.
-  Machine(const std::vector<std::string>& specs, Kernel settings);
+  // Each spec is MODEL[:COUNT[:PARTITION_MODE]], or "none". Throws std::invalid_argument with the fix.
+  Machine(const std::vector<std::string>& specs, Kernel settings, int machine_number = 1);
   Machine(const Machine&) = delete;
 
   // Null for an unknown or lost GPU.
@@ -84,6 +84,7 @@ struct Machine {
   void Reload(bool reversed);
 
   const Kernel kernel;
+  const int number;  // is part of its cards' unique ids
   std::deque<Card> cards;
   std::deque<Gpu> gpus;
   Dmem dmem;  // limits nothing until it is mounted and written to

@@ -71,6 +71,8 @@ void PublishPciDevice(const Card& card, const Kernel& kernel) {
   const Model& model = *card.model;
   const std::string folder = PciFolder(card);
   WriteValue(folder + "/vendor", "0x1002");
+  // The MI300 and later are processing accelerators, and the others display controllers.
+  WriteValue(folder + "/class", model.xccs > 1 ? "0x120000" : "0x038000");
   WriteValue(folder + "/device", fmt::format("{:#06x}", model.device_id));
   WriteValue(folder + "/subsystem_vendor", "0x1002");
   WriteValue(folder + "/subsystem_device", fmt::format("{:#06x}", model.device_id));

@@ -83,6 +83,7 @@ void ReplaceDev(const Machine& machine) {
   MakeLink("/dev/stdout", "fd/1");
   MakeLink("/dev/stderr", "fd/2");
 
+  if (machine.cards.empty()) return;
   fs::create_directory("/dev/dri");
   MakeDeviceNode("/dev/kfd", makedev(kKfdMajor, 0));
   for (const Card& card : machine.cards) {
@@ -108,7 +109,8 @@ void ReplaceSys(const Machine& machine) {
     for (const auto& entry :
          fs::directory_iterator(fmt::format("/sys/.real/{}", folder), unreadable)) {
       const std::string path = fmt::format("/sys/{}{}", folder, entry.path().filename().string());
-      if (!fs::exists(fs::symlink_status(path))) MakeLink(path, entry.path());
+      const bool is_real_driver = path.ends_with("/kfd") || path.ends_with("/amdgpu");
+      if (!is_real_driver && !fs::exists(fs::symlink_status(path))) MakeLink(path, entry.path());
     }
   }
 }

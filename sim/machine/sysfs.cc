@@ -153,6 +153,10 @@ void WriteDrmNodes(const Card& card, size_t partition) {
 }  // namespace
 
 void PublishSysfs(const Machine& machine) {
+  // Without these two, the real machine's would show through.
+  for (const char* folder : {"/sys/bus/pci/devices", "/sys/class/drm"})
+    std::filesystem::create_directories(folder);
+  if (machine.cards.empty()) return;  // the driver is not loaded
   WriteValue("/sys/module/amdgpu/initstate", "live");
   WriteValue("/sys/module/amdgpu/version", "6.14.14");
   WriteValue("/sys/module/amdgpu/srcversion", "51A0C0FFEE00000000000001");

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Gives a cluster cgroups of its own, on v1 and v2 hosts.
+# Gives a cluster, and each of its nodes, cgroups of its own, on v1 and v2 hosts.
 
 CGROUPS=()
 
@@ -16,7 +16,7 @@ own_cgroup() {
   done </proc/self/cgroup
 }
 
-# Where systemd owns the tree, it makes and removes the cgroup: LAUNCH then holds its command.
+# create_cgroups NAME. Where systemd owns the tree, it makes and removes the cgroup: LAUNCH then holds its command.
 create_cgroups() {
   local type folder options path file
   if is_cgroup_v2 && [[ -d /run/systemd/system ]]; then
@@ -32,7 +32,7 @@ create_cgroups() {
       [[ $(<"$folder$path/cgroup.subtree_control") == *memory* ]] ||
         die "$folder$path passes no controllers on. Enable them: echo +cpu +cpuset +memory +pids >$folder$path/cgroup.subtree_control"
     fi
-    folder+=${path%/}/${CLUSTER_DIR##*/}
+    folder+=${path%/}/$1
     mkdir "$folder"
     CGROUPS+=("$folder")
     if [[ $type == cgroup && ,$options, == *,cpuset,* ]]; then

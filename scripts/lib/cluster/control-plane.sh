@@ -2,9 +2,7 @@
 # etcd, the API server, the controller manager and the default scheduler.
 
 # start_api_server [OPTION...]
-# shellcheck disable=SC2120  # scripts/control-plane gives options
 start_api_server() {
-  certificate ca /CN=local-ca
   openssl ecparam -name prime256v1 -genkey -noout -out pki/accounts.key
   identity admin /O=system:masters/CN=admin
   identity apiserver /O=system:masters/CN=apiserver
@@ -14,7 +12,7 @@ start_api_server() {
   start etcd etcd --data-dir etcd --listen-client-urls http://127.0.0.1:2379 --advertise-client-urls http://127.0.0.1:2379
   # With aggregator routing, webhooks are called at their pods' addresses.
   start apiserver kube-apiserver --etcd-servers http://127.0.0.1:2379 \
-    --bind-address "$NODE_IP" --advertise-address "$NODE_IP" --secure-port 443 \
+    --bind-address "$API_IP" --advertise-address "$API_IP" --secure-port 443 \
     --service-cluster-ip-range 10.96.0.0/16 --enable-aggregator-routing --allow-privileged \
     --authorization-mode Node,RBAC --enable-admission-plugins NodeRestriction \
     --client-ca-file pki/ca.crt --tls-cert-file pki/apiserver.crt --tls-private-key-file pki/apiserver.key \
@@ -24,8 +22,9 @@ start_api_server() {
   await "the API server" kubectl get --raw /readyz
 }
 
+# start_control_plane [OPTION...]: the options are the API server's.
 start_control_plane() {
-  start_api_server
+  start_api_server "$@"
   start controller-manager kube-controller-manager --kubeconfig controller-manager.kubeconfig \
     --leader-elect=false --secure-port 0 --use-service-account-credentials \
     --service-account-private-key-file pki/accounts.key --root-ca-file pki/ca.crt \

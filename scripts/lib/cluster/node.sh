@@ -7,8 +7,6 @@ isolate_node() {
   local folder setting
   mount -t tmpfs tmpfs /run
   hostname "$NODE"
-  ip link set lo up
-  ip address add "$NODE_IP/32" dev lo
 
   for folder in /etc /opt /usr/local /var/lib; do
     mkdir -p "fs/upper$folder" "fs/work$folder"
@@ -21,11 +19,12 @@ isolate_node() {
   done
   mount -t tmpfs -o size=128m,mode=755 tmpfs /var/lib/amvgpu # a disk that the soak can fill
 
-  # Machine-wide settings become read-only, with plain files in place of those that kubelet sets.
+  # Machine-wide settings become read-only, with plain files in place of those that kubelet sets,
+  # and of the id that a reboot changes.
   mount --bind /proc/sys/net /proc/sys/net
   mount --rbind /proc/sys /proc/sys
   mount -o remount,bind,ro /proc/sys
-  for setting in vm/{overcommit_memory,panic_on_oom} kernel/{panic,panic_on_oops,keys/root_max{keys,bytes}}; do
+  for setting in vm/{overcommit_memory,panic_on_oom} kernel/{panic,panic_on_oops,keys/root_max{keys,bytes},random/boot_id}; do
     cat "/proc/sys/$setting" >"fs/${setting##*/}"
     mount --bind "fs/${setting##*/}" "/proc/sys/$setting"
   done
@@ -44,7 +43,7 @@ start_containerd() {
   mkdir cni
   cat >cni/pods.conflist <<EOF
 {"cniVersion": "0.4.0", "name": "pods", "plugins": [{"type": "bridge", "isDefaultGateway": true,
-  "ipam": {"type": "host-local", "subnet": "10.244.0.0/24"}}]}
+  "ipam": {"type": "host-local", "subnet": "$POD_SUBNET"}}]}
 EOF
   cat >containerd.toml <<EOF
 version = 2
@@ -53,7 +52,7 @@ root = "$PWD/containerd"
   sandbox_image = "localhost/busybox:1"
   restrict_oom_score_adj = true # works without CAP_SYS_RESOURCE
   disable_apparmor = true       # loads no profile into the machine's kernel
-  enable_cdi = true             # from containerd 1.7 on
+  enable_cdi = true
   cni = {bin_dir = "$TOOLS/node/usr/lib/cni", conf_dir = "$PWD/cni"}
 [plugins."io.containerd.grpc.v1.cri".containerd.runtimes.runc]
   runtime_type = "io.containerd.runc.v2"
@@ -70,23 +69,19 @@ EOF
 
 import_images() {
   local name
-  for name in busybox amvgpu kube-scheduler hip-probe; do
+  for name in busybox amvgpu "kube-scheduler-$KUBERNETES_VERSION" hip-probe; do
     ctr --namespace k8s.io images import "$BUILD/images/$name.tar" >>log/images.log
   done
 }
 
-node_is_ready() {
-  [[ $(kubectl get node "$NODE" -o 'jsonpath={.spec.taints}{.status.conditions[?(@.type=="Ready")].status}') == True ]]
-}
-
 start_kubelet() {
-  identity kubelet "/O=system:nodes/CN=system:node:$NODE"
+  identity "$NODE" "/O=system:nodes/CN=system:node:$NODE" "$NODE_IP"
   cat >kubelet.yaml <<EOF
 apiVersion: kubelet.config.k8s.io/v1beta1
 kind: KubeletConfiguration
 address: $NODE_IP
-tlsCertFile: pki/kubelet.crt
-tlsPrivateKeyFile: pki/kubelet.key
+tlsCertFile: pki/$NODE.crt
+tlsPrivateKeyFile: pki/$NODE.key
 authentication: {x509: {clientCAFile: pki/ca.crt}}
 cgroupDriver: cgroupfs
 failCgroupV1: false
@@ -96,12 +91,9 @@ makeIPTablesUtilChains: false
 resolvConf: ""
 clusterDNS: [10.96.0.10]                # nothing answers there, but every pod would get a warning
 volumePluginDir: /run/flexvolume
-nodeStatusUpdateFrequency: 2s           # so that amd.com/gpu shows soon
-nodeStatusReportFrequency: 5m
 evictionHard: {memory.available: 100Mi}
 imageGCHighThresholdPercent: 100        # an image cannot be pulled again
 EOF
-  start kubelet kubelet --config kubelet.yaml --kubeconfig kubelet.kubeconfig --node-ip "$NODE_IP"
-  await "the node" node_is_ready
-  await "the default service account" kubectl get serviceaccount/default configmap/kube-root-ca.crt
+  await "the API server" kubectl get --raw /readyz # or kubelet would back off
+  start kubelet kubelet --config kubelet.yaml --kubeconfig "$NODE.kubeconfig" --node-ip "$NODE_IP"
 }
