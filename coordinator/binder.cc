@@ -26,8 +26,8 @@ Status Bind(kube::Client& client, SharedCluster& shared, const Leadership& leade
       {"metadata", {{"name", pod.name}, {"uid", field("PodUID")}, {"annotations", annotations}}},
       {"target", {{"kind", "Node"}, {"name", node}}}};
   RETURN_IF_ERROR(
-      client.Create(fmt::format("{}/binding?timeout={}ms", kube::PodPath(pod), kBindTimeout),
-                    binding, After(Duration(kBindTimeout))));
+      client.CreateOnce(fmt::format("{}/binding?timeout={}ms", kube::PodPath(pod), kBindTimeout),
+                        binding, After(Duration(kBindTimeout))));
   log::Info("bound {} to {}: {}", pod.Text(), node, allocated);
   return OkStatus();
 }

@@ -25,14 +25,22 @@ std::string HostOf(const json::value& client_config) {
                                : host.substr(0, host.find_first_of(":/"));
 }
 
+void SetBundle(json::array& webhooks, const std::string& bundle) {
+  for (json::value& webhook : webhooks) webhook.at("clientConfig").as_object()["caBundle"] = bundle;
+}
+
 }  // namespace
 
 CertificateKeeper::CertificateKeeper(const CoordinatorOptions& options, WebhookConfig* config,
-                                     http::Server& server)
-    : options_(options), config_(config), server_(server) {
-  if (config_ != nullptr) subscription_ = config_->changes().Subscribe([this] { worker_.Wake(); });
+                                     WebhookConfig* late_config, http::Server& server)
+    : options_(options), config_(config), late_config_(late_config), server_(server) {
+  for (const WebhookConfig* watched : {config_, late_config_}) {
+    if (watched != nullptr)
+      subscriptions_.push_back(watched->changes().Subscribe([this] { worker_.Wake(); }));
+  }
   worker_.Start([this](const std::stop_token&) {
-    const Status status = options_.certificate_file.empty() ? ServeOwn() : ServeFiles();
+    Status status = options_.certificate_file.empty() ? ServeOwn() : ServeFiles();
+    status.Update(CopyBundleToLateConfig());
     problem_.Report(Message(WithContext(status, "the webhook's certificate")));
     return next_is_trusted_at_ ? std::max(TimeLeft(*next_is_trusted_at_), Duration(50))
                                : Duration(2000);
@@ -71,14 +79,23 @@ Status CertificateKeeper::Publish(json::array& webhooks) {
   for (size_t i = bundle.size() - std::min(bundle.size(), kMostCertificates); i < bundle.size();
        ++i)
     pem += bundle[i].pem;
-  for (json::value& webhook : webhooks)
-    webhook.at("clientConfig").as_object()["caBundle"] = absl::Base64Escape(pem);
+  SetBundle(webhooks, bundle_ = absl::Base64Escape(pem));
   return OkStatus();
+}
+
+Status CertificateKeeper::CopyBundleToLateConfig() {
+  if (late_config_ == nullptr || bundle_.empty()) return OkStatus();
+  const auto copy = [this](json::array& webhooks) {
+    SetBundle(webhooks, bundle_);
+    return OkStatus();
+  };
+  return late_config_->Ensure(copy).status();
 }
 
 Status CertificateKeeper::ServeOwn() {
   const StatusOr<bool> published =
       config_->Ensure([this](json::array& webhooks) { return Publish(webhooks); });
+  if (!published.value_or(false)) bundle_.clear();
   if (!published.value_or(false) || !next_) {
     next_is_trusted_at_.reset();
     // It may have expired while it could not be published.

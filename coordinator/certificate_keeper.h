@@ -3,6 +3,7 @@
 #include <atomic>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "coordinator/options.h"
 #include "coordinator/webhook_config.h"
@@ -18,8 +19,9 @@ namespace amvgpu {
 // it is there. It makes the next at half of the lifetime.
 class CertificateKeeper {
  public:
-  // `config` may be null if there are files.
-  CertificateKeeper(const CoordinatorOptions& options, WebhookConfig* config, http::Server& server);
+  // `config` may be null if there are files. `late_config`, if any, gets the same bundle.
+  CertificateKeeper(const CoordinatorOptions& options, WebhookConfig* config,
+                    WebhookConfig* late_config, http::Server& server);
 
   bool ready() const { return ready_; }
 
@@ -27,18 +29,21 @@ class CertificateKeeper {
   Status ServeFiles();
   Status ServeOwn();
   Status Publish(json::array& webhooks);
+  Status CopyBundleToLateConfig();
 
   const CoordinatorOptions& options_;
   WebhookConfig* const config_;
+  WebhookConfig* const late_config_;
   http::Server& server_;
   std::atomic<bool> ready_ = false;
 
+  std::string bundle_;  // as last published, in base64
   http::Certificate served_;
   std::optional<http::Certificate> next_;
   std::optional<Deadline> next_is_trusted_at_;
   log::Problem problem_;
   Worker worker_;
-  ChangeSignal::Subscription subscription_;
+  std::vector<ChangeSignal::Subscription> subscriptions_;
 };
 
 }  // namespace amvgpu

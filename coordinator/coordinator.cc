@@ -10,9 +10,11 @@
 #include "coordinator/extender.h"
 #include "coordinator/json_route.h"
 #include "coordinator/metrics.h"
+#include "coordinator/skew_check.h"
 #include "coordinator/steward.h"
 #include "coordinator/webhook.h"
 #include "coordinator/writer.h"
+#include "kube/cache_metrics.h"
 
 namespace amvgpu {
 namespace {
@@ -36,15 +38,18 @@ std::string HostName() {
 }
 
 std::vector<http::Route> MonitoringRoutes(SharedCluster& cluster, const Watches& watches,
-                                          const CertificateKeeper& certificate) {
+                                          const CertificateKeeper& certificate,
+                                          const SkewCheck& skew) {
   std::vector<http::Route> routes = http::ProbeRoutes([&] {
-    if (!watches.synced()) return Unavailable("the coordinator is still reading the cluster");
+    RETURN_IF_ERROR(watches.Readiness());
+    RETURN_IF_ERROR(skew.Readiness());
     return certificate.ready() ? OkStatus()
                                : Unavailable("the webhook has no trusted certificate yet");
   });
   routes.push_back({http::Route::Method::kGet, "/metrics", [&](const std::string&) {
                       http::Metrics metrics;
                       WriteMetrics(*cluster.Lock(), metrics);
+                      kube::WriteCacheMetrics(watches.states(), metrics);
                       return std::move(metrics).ToResponse();
                     }});
   return routes;
@@ -68,6 +73,9 @@ Status RunCoordinator(CoordinatorOptions options, const std::function<void()>& w
 
   std::optional<WebhookConfig> config;
   if (!options.webhook_config.empty()) config.emplace(client, options.webhook_config);
+  std::optional<WebhookConfig> late_config;
+  if (!options.late_webhook_config.empty())
+    late_config.emplace(client, options.late_webhook_config);
   ASSIGN_OR_RETURN(
       const auto webhook_server,
       http::Server::Start(
@@ -76,14 +84,16 @@ Status RunCoordinator(CoordinatorOptions options, const std::function<void()>& w
            JsonRoute("/quotas", std::bind_front(ReviewQuota, std::ref(client), std::ref(cluster)),
                      /*blocks=*/true)}));
   const Steward steward(client, cluster, watches, leadership, config ? &*config : nullptr);
-  const CertificateKeeper certificate(options, config ? &*config : nullptr, *webhook_server);
+  const CertificateKeeper certificate(options, config ? &*config : nullptr,
+                                      late_config ? &*late_config : nullptr, *webhook_server);
+  const SkewCheck skew(options, client);
   std::vector<http::Route> verbs = ExtenderRoutes(cluster);
   verbs.push_back(BindRoute(client, cluster, leadership));
   ASSIGN_OR_RETURN(const auto extender_server,
                    http::Server::Start({options.extender_address}, std::move(verbs)));
   ASSIGN_OR_RETURN(const auto monitoring_server,
                    http::Server::Start({options.probe_address},
-                                       MonitoringRoutes(cluster, watches, certificate)));
+                                       MonitoringRoutes(cluster, watches, certificate, skew)));
   log::Info("coordinating for scheduler {}", options.settings.scheduler_name);
   wait();
   return OkStatus();

@@ -9,6 +9,8 @@ namespace amvgpu {
 namespace {
 
 constexpr Time kWritesLandWithin = kBindTimeout + 1000;
+// kube-scheduler renews the Lease every two seconds, and we may act on a renewal for ten.
+constexpr Duration kLeaseIsQuietAfter{4000};
 
 }  // namespace
 
@@ -17,15 +19,13 @@ Leadership::Leadership(kube::Client& client, const std::string& ns, const std::s
     : identity_(std::move(identity)),
       started_(CalendarNow()),
       cluster_(cluster),
-      watches_(watches) {
+      watches_(watches),
+      reread_at_(After(kLeaseIsQuietAfter)) {
   if (lease.empty()) {
     term_ = {.holder = "the only replica", .safe_until = std::numeric_limits<Time>::max()};
   } else {
     lease_.emplace(
-        client,
-        kube::OneOf(
-            fmt::format("/apis/coordination.k8s.io/v1/namespaces/{}/leases", kube::Escape(ns)),
-            lease),
+        client, kube::Source{"Lease", ns, "metadata.name=" + lease},
         kube::Mirror::Handlers{[this](const json::value& object) { ObserveLease(object); },
                                [this](const std::string&) { ObserveLease({}); }});
   }
@@ -44,6 +44,7 @@ void Leadership::ObserveLease(const json::value& lease) {
   const Time acquired = ReadTime(field("acquireTime"));
   const bool has_predecessor =
       AsInteger(field("leaseTransitions")).value_or(0) > 0 || acquired < started_;
+  reread_at_ = After(kLeaseIsQuietAfter);
   const std::lock_guard lock(mutex_);
   term_ = {.holder = holder.starts_with(identity_ + "_") ? holder : "",
            .safe_from = has_predecessor ? std::max(acquired, started_) + kWritesLandWithin : 0,
@@ -57,7 +58,18 @@ Leadership::Term Leadership::Current() const {
   return CalendarNow() < term_.safe_until ? term_ : Term();
 }
 
+// If only our watch is silent, kube-scheduler keeps the Lease while we stand by, and no replica
+// schedules. The pause grows, so that a slow answer is not always cut off.
+void Leadership::RereadQuietLease() {
+  const Deadline due = reread_at_;
+  if (!lease_ || Clock::now() < due) return;
+  if (lease_->state().fresh) reread_backoff_.Reset();
+  reread_at_ = After(reread_backoff_.Next());
+  lease_->Relist();
+}
+
 Duration Leadership::Step() {
+  RereadQuietLease();
   const Term term = Current();
   if (term.holder != holder_) {
     if (phase_ == Phase::kLeading) {

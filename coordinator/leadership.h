@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <mutex>
 #include <optional>
 #include <string>
@@ -30,12 +31,15 @@ class Leadership {
 
   void ObserveLease(const json::value& lease);
   Term Current() const;
+  void RereadQuietLease();
   Duration Step();
 
   const std::string identity_;
   const Time started_;
   SharedCluster& cluster_;
   Watches& watches_;
+  std::atomic<Deadline> reread_at_;
+  kube::Backoff reread_backoff_{std::chrono::seconds(2), std::chrono::seconds(20)};
 
   mutable std::mutex mutex_;
   Term term_;  // guarded by mutex_

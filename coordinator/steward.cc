@@ -2,40 +2,15 @@
 
 #include <algorithm>
 
+#include "coordinator/quota_webhook.h"
 #include "coordinator/suspension.h"
 #include "kube/paths.h"
-#include "model/names.h"
 #include "policy/quota/gangs.h"
 #include "policy/quota/membership.h"
 #include "policy/quota/standing.h"
 #include "policy/quota/status.h"
 
 namespace amvgpu {
-namespace {
-
-constexpr const char* kQuotaWebhook = "quotas.amvgpu.io";
-
-// A twin of the chart's webhook for GPU pods. It sees every pod of these namespaces, with no opting
-// out. It is ours and not the chart's, so that Helm leaves it alone.
-json::value QuotaWebhook(json::object webhook, const std::set<std::string>& namespaces) {
-  const json::object in_namespaces = {
-      {"key", "kubernetes.io/metadata.name"},
-      {"operator", "In"},
-      {"values", ToJsonArray({namespaces.begin(), namespaces.end()})}};
-  const json::object not_gated = {
-      {"name", "not-gated-yet"},
-      {"expression",
-       fmt::format("!object.spec.?schedulingGates.orValue([]).exists(gate, gate.name == '{}')",
-                   names::kGate)}};
-  webhook["name"] = kQuotaWebhook;
-  webhook["namespaceSelector"].emplace_object()["matchExpressions"].emplace_array().push_back(
-      in_namespaces);
-  webhook["objectSelector"].emplace_object();
-  webhook["matchConditions"].emplace_array().push_back(not_gated);
-  return webhook;
-}
-
-}  // namespace
 
 Steward::Steward(kube::Client& client, SharedCluster& cluster, const Watches& watches,
                  const Leadership& leadership, WebhookConfig* config)
@@ -76,20 +51,8 @@ StatusOr<bool> Steward::ScopeWebhook() {
     namespaces = GovernedNamespaces(*cluster);
   }
   if (config_ == nullptr) return true;
-  return config_->Ensure([&](json::array& webhooks) {
-    const auto named = [&](const char* name) {
-      return std::find_if(webhooks.begin(), webhooks.end(),
-                          [&](const json::value& it) { return At(it, {"name"}) == name; });
-    };
-    if (named(kPodWebhook) == webhooks.end())
-      return Invalid("the webhook {} is missing", kPodWebhook);
-    json::value wanted = QuotaWebhook(AsObject(*named(kPodWebhook)), namespaces);
-    if (named(kQuotaWebhook) == webhooks.end())
-      webhooks.push_back(json::object{{"name", kQuotaWebhook}});
-    *named(kQuotaWebhook) = std::move(wanted);
-    if (namespaces.empty()) webhooks.erase(named(kQuotaWebhook));
-    return OkStatus();
-  });
+  return config_->Ensure(
+      [&](json::array& webhooks) { return ScopeQuotaWebhook(webhooks, namespaces); });
 }
 
 Status Steward::WriteStatuses() {

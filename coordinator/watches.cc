@@ -2,14 +2,17 @@
 
 #include <malloc.h>
 
-#include <algorithm>
-
+#include "base/collections.h"
 #include "kube/paths.h"
 #include "model/names.h"
 #include "policy/observe.h"
 
 namespace amvgpu {
 namespace {
+
+// There are few replicas, so they can afford shorter watches than the nodes' plugins.
+constexpr std::chrono::seconds kLongestWatch{8};
+constexpr std::chrono::seconds kWaitForOptionalKinds{5};
 
 // A list's pages would otherwise stay with the allocator.
 void ReturnFreeMemory() { malloc_trim(0); }
@@ -25,16 +28,6 @@ kube::Mirror::Handlers ForNodes(SharedCluster& cluster) {
           ReturnFreeMemory};
 }
 
-kube::Mirror::Handlers ForPods(SharedCluster& cluster) {
-  const auto update = [&cluster](const json::value& object) {
-    const ClusterPod pod = ReadClusterPod(object);
-    const auto locked = cluster.Lock();
-    if (Tenant* const tenant = ObservePod(*locked, pod)) tenant->watched = true;
-  };
-  return {update, [&cluster](const std::string& uid) { ForgetPod(*cluster.Lock(), uid); },
-          ReturnFreeMemory};
-}
-
 kube::Mirror::Handlers ForResourceQuotas(SharedCluster& cluster) {
   return {[&cluster](const json::value& object) {
             cluster.Lock()->book.UpdateQuota(ReadResourceQuota(object));
@@ -45,43 +38,89 @@ kube::Mirror::Handlers ForResourceQuotas(SharedCluster& cluster) {
 }  // namespace
 
 Watches::Watches(kube::Client& client, SharedCluster& cluster) {
-  mirrors_.emplace_back(client, "/api/v1/nodes", ForNodes(cluster));
-  mirrors_.emplace_back(client, "/api/v1/pods", ForPods(cluster));
-  mirrors_.emplace_back(client, "/api/v1/resourcequotas", ForResourceQuotas(cluster));
-  for (const char* kind : {"Namespace", "Project", "LocalQueue"}) WatchKind(client, cluster, kind);
   const bool serves_kueue = cluster.Lock()->settings.serves_kueue;
+  const auto require = [&](const std::string& kind, kube::Mirror::Handlers handlers) {
+    required_.emplace_back(client, kube::Source{.kind = kind, .longest_watch = kLongestWatch},
+                           std::move(handlers));
+  };
+  const auto follow = [&](const std::string& kind, bool is_required) {
+    if (is_required) {
+      require(kind, ForCatalog(cluster, kind));
+    } else {
+      optional_.try_emplace(kind, client, kube::Source{kind}, ForCatalog(cluster, kind));
+    }
+  };
+  for (const char* kind : {"Namespace", "Project"}) follow(kind, true);
+  follow("LocalQueue", serves_kueue);
   for (const OwnerKind& owner : kOwnerKinds) {
-    if (owner.can_be_suspended() || serves_kueue) WatchKind(client, cluster, owner.kind);
+    if (owner.can_be_suspended() || serves_kueue)
+      follow(owner.kind, !kube::IsCustomKind(owner.kind));
   }
-  if (serves_kueue) {
-    for (const char* kind : {"ResourceFlavor", "Cohort", "ClusterQueue", "WorkloadPriorityClass"})
-      WatchKind(client, cluster, kind);
-  } else {
-    WatchKind(client, cluster, "LocalQueue", "v1beta1");  // of a Kueue before 0.15
+  for (const char* kind : {"ResourceFlavor", "Cohort", "ClusterQueue", "WorkloadPriorityClass"}) {
+    if (serves_kueue) follow(kind, true);
   }
+  require("Node", ForNodes(cluster));
+  require("ResourceQuota", ForResourceQuotas(cluster));
+  require("Pod", ForPods(cluster));
 }
 
-void Watches::WatchKind(kube::Client& client, SharedCluster& cluster, const std::string& kind,
-                        const char* kueue_version) {
+kube::Mirror::Handlers Watches::ForCatalog(SharedCluster& cluster, const std::string& kind) {
   const auto update = [this, &cluster, kind](const json::value& object) {
     cluster.Lock()->catalog.Update(kind, object);
     if (kind == "Project" || kind == "LocalQueue") quota_changes_.Notify();
   };
-  mirrors_.emplace_back(client, kube::CollectionPath(kind, "", kueue_version),
-                        kube::Mirror::Handlers{update, [&cluster](const std::string& uid) {
-                                                 cluster.Lock()->catalog.Remove(uid);
-                                               }});
+  return {update, [&cluster](const std::string& uid) { cluster.Lock()->catalog.Remove(uid); }};
 }
 
-bool Watches::synced() const {
-  return std::all_of(mirrors_.begin(), mirrors_.end(), std::mem_fn(&kube::Mirror::synced));
+kube::Mirror::Handlers Watches::ForPods(SharedCluster& cluster) {
+  // A pod is the first sign that its owner's kind, or Kueue, has been installed.
+  const auto look_for = [this](const std::string& kind) {
+    if (kube::Mirror* const mirror = Find(optional_, kind)) mirror->LookAgain();
+  };
+  const auto update = [&cluster, look_for](const json::value& object) {
+    const ClusterPod pod = ReadClusterPod(object);
+    if (pod.node.empty()) {
+      look_for(pod.origin.owner.kind);
+      if (!pod.origin.labels.queue.empty()) look_for("LocalQueue");
+    }
+    const auto locked = cluster.Lock();
+    if (Tenant* const tenant = ObservePod(*locked, pod)) tenant->watched = true;
+  };
+  return {update, [&cluster](const std::string& uid) { ForgetPod(*cluster.Lock(), uid); },
+          ReturnFreeMemory};
 }
+
+bool Watches::IsAwaited(const kube::Mirror& optional) const {
+  const kube::Mirror::State state = optional.state();
+  return !state.fresh && state.failure.empty() &&
+         Clock::now() < listing_since_.load() + kWaitForOptionalKinds;
+}
+
+Status Watches::Readiness() const {
+  for (const kube::Mirror& mirror : required_) RETURN_IF_ERROR(mirror.CheckCurrent());
+  for (const auto& [kind, mirror] : optional_) {
+    if (!mirror.synced() && IsAwaited(mirror)) return mirror.CheckCurrent();
+  }
+  return OkStatus();
+}
+
 bool Watches::fresh() const {
-  return std::all_of(mirrors_.begin(), mirrors_.end(), std::mem_fn(&kube::Mirror::fresh));
+  return FindIf(required_, [](const kube::Mirror& it) { return !it.state().fresh; }) == nullptr &&
+         FindIf(optional_, [this](const auto& it) { return IsAwaited(it.second); }) == nullptr;
 }
 
 void Watches::Relist() {
-  for (kube::Mirror& mirror : mirrors_) mirror.Relist();
+  listing_since_ = Clock::now();
+  for (kube::Mirror& mirror : required_) mirror.Relist();
+  for (auto& [kind, mirror] : optional_) mirror.Relist();
+}
+
+std::vector<kube::Mirror::State> Watches::states() const {
+  std::vector<kube::Mirror::State> states;
+  states.reserve(required_.size() + optional_.size());
+  for (const kube::Mirror& mirror : required_) states.push_back(mirror.state());
+  for (const auto& [kind, mirror] : optional_) states.push_back(mirror.state());
+  return states;
 }
 
 }  // namespace amvgpu

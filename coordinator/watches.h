@@ -1,6 +1,8 @@
 #pragma once
 
+#include <atomic>
 #include <list>
+#include <vector>
 
 #include "base/change_signal.h"
 #include "coordinator/shared_cluster.h"
@@ -9,24 +11,33 @@
 namespace amvgpu {
 
 // Feeds the snapshot from the API server. Thread-safe.
+//
+// Kinds that other projects install, such as Kueue's and Ray's, are optional: they can be
+// unreadable for as long as their conversion webhook is down, and nothing else waits for them.
 class Watches {
  public:
   Watches(kube::Client& client, SharedCluster& cluster);
 
-  // Whether everything has been listed once, and whether since the last Relist.
-  bool synced() const;
+  // Fails until everything has been listed once, and while a cache is stale.
+  Status Readiness() const;
+  // Whether everything has been listed since the last Relist.
   bool fresh() const;
   void Relist();
+
+  std::vector<kube::Mirror::State> states() const;
 
   // Of Projects and LocalQueues.
   const ChangeSignal& quota_changes() const { return quota_changes_; }
 
  private:
-  void WatchKind(kube::Client& client, SharedCluster& cluster, const std::string& kind,
-                 const char* kueue_version = "v1beta2");
+  kube::Mirror::Handlers ForCatalog(SharedCluster& cluster, const std::string& kind);
+  kube::Mirror::Handlers ForPods(SharedCluster& cluster);
+  bool IsAwaited(const kube::Mirror& optional) const;
 
   ChangeSignal quota_changes_;
-  std::list<kube::Mirror> mirrors_;
+  std::atomic<Deadline> listing_since_ = Clock::now();
+  std::map<std::string, kube::Mirror> optional_;  // by kind; complete before pods are watched
+  std::list<kube::Mirror> required_;
 };
 
 }  // namespace amvgpu

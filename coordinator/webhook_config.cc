@@ -1,17 +1,18 @@
 #include "coordinator/webhook_config.h"
 
+#include "kube/paths.h"
+
 namespace amvgpu {
 namespace {
 
-constexpr const char* kCollection =
-    "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations";
+constexpr const char* kConfigKind = "MutatingWebhookConfiguration";
 
 }  // namespace
 
 WebhookConfig::WebhookConfig(kube::Client& client, std::string name)
     : client_(client),
       name_(std::move(name)),
-      mirror_(client, kube::OneOf(kCollection, name_),
+      mirror_(client, {kConfigKind, "", "metadata.name=" + name_},
               {[this](const json::value& object) { Remember(object); },
                [this](const std::string&) { Remember({}); }, [this] { changes_.Notify(); }}) {}
 
@@ -36,9 +37,7 @@ StatusOr<bool> WebhookConfig::Ensure(const std::function<Status(json::array&)>& 
       {"metadata", json::object{{"resourceVersion", At(object, {"metadata", "resourceVersion"})}}},
       {"webhooks", std::move(webhooks)}};
   const Status status =
-      client_
-          .MergePatch(fmt::format("{}/{}", kCollection, kube::Escape(name_)), patch, kube::Soon())
-          .status();
+      client_.MergePatch(kube::ObjectPath({kConfigKind, "", name_}), patch, kube::Soon()).status();
   // After a conflict, the watch brings the other replica's change, and the caller tries again.
   if (!status.ok() && status.code() != StatusCode::kAborted)
     return WithContext(status, "cannot update " + name_);

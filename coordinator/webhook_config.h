@@ -9,9 +9,7 @@
 
 namespace amvgpu {
 
-inline constexpr const char* kPodWebhook = "pods.amvgpu.io";
-
-// Our MutatingWebhookConfiguration, which every replica edits. Thread-safe.
+// One of our MutatingWebhookConfigurations, which every replica edits. Thread-safe.
 class WebhookConfig {
  public:
   WebhookConfig(kube::Client& client, std::string name);

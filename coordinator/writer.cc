@@ -133,7 +133,7 @@ Status Writer::EvictPod(const Write& write, const Evict& evict) {
   const std::string path = kube::PodPath(write.pod);
   const json::object only_this_pod = {{"preconditions", json::object{{"uid", write.uid}}}};
   Status status =
-      client_.Create(path + "/eviction", kube::EvictionOf(write.pod, write.uid), kube::Soon());
+      client_.CreateOnce(path + "/eviction", kube::EvictionOf(write.pod, write.uid), kube::Soon());
   // A PodDisruptionBudget would let a pod keep the card for ever. kube-scheduler overrides it too.
   if (!status.ok() && status.code() != StatusCode::kNotFound &&
       status.code() != StatusCode::kAborted) {

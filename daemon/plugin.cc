@@ -20,6 +20,7 @@
 #include "daemon/metrics/node_metrics.h"
 #include "hardware/kfd_usage.h"
 #include "http/server.h"
+#include "kube/cache_metrics.h"
 
 namespace amvgpu {
 namespace {
@@ -102,8 +103,7 @@ Status RunPlugin(const PluginOptions& options, const std::function<void()>& wait
   const auto readiness = [&] {
     RETURN_IF_ERROR(inventory.Readiness());
     RETURN_IF_ERROR(registrars.Readiness());
-    return !slicing || view->synced() ? OkStatus()
-                                      : Unavailable("the API server has not answered yet");
+    return slicing ? view->Readiness() : OkStatus();
   };
   const auto scrape = [&](const std::string& /*body*/) {
     const std::shared_ptr<const Inventory> current = inventory.inventory();
@@ -121,6 +121,7 @@ Status RunPlugin(const PluginOptions& options, const std::function<void()>& wait
                                        : std::nullopt},
                      metrics);
     meter.Write(options.node_name, metrics);
+    if (view) kube::WriteCacheMetrics(view->states(), metrics);
     return std::move(metrics).ToResponse();
   };
   std::vector<http::Route> routes = http::ProbeRoutes(readiness);

@@ -2,8 +2,10 @@
 
 #include <boost/json/monotonic_resource.hpp>
 #include <cctype>
+#include <thread>
 
 #include "base/text.h"
+#include "kube/backoff.h"
 #include "kube/watch_stream.h"
 
 namespace amvgpu::kube {
@@ -11,14 +13,37 @@ namespace {
 
 constexpr size_t kLongestAnswer = 256 << 20;
 constexpr size_t kLongestMessage = 500;
+constexpr Duration kPageTimeout = std::chrono::seconds(65);  // the API server's own is 60 s
+constexpr Duration kWatchEndsWithin = std::chrono::seconds(3);
 
 bool IsSuccess(long http_status) { return http_status / 100 == 2; }
 
-Status RefusalIn(long http_status, const std::string& body) {
+Status RefusalIn(const HttpAnswer& answer, const std::string& body) {
   // A proxy in between answers in plain text.
   return RefusalOf(
-      http_status,
-      ParseJson(body).value_or(json::object{{"message", Trim(body).substr(0, kLongestMessage)}}));
+      answer.status,
+      ParseJson(body).value_or(json::object{{"message", Trim(body).substr(0, kLongestMessage)}}),
+      answer.retry_after);
+}
+
+StatusOr<json::value> ParseAnswer(const StatusOr<std::string>& body) {
+  RETURN_IF_ERROR(body.status());
+  StatusOr<json::value> answer = ParseJson(*body);
+  if (!answer.ok()) return Unavailable("the API server sent {}", Message(answer.status()));
+  return answer;
+}
+
+// Like client-go, it gives up after ten repeats.
+Status RetryWhileThrottled(Deadline deadline, const std::function<Status()>& attempt) {
+  constexpr int kMaxRetries = 10;
+  Backoff backoff(Duration(100), std::chrono::seconds(5));
+  for (int retries = 0;; ++retries) {
+    Status status = attempt();
+    if (!RetryAfter(status) || retries == kMaxRetries) return status;
+    const Duration pause = backoff.Next(status);
+    if (After(pause) >= deadline) return status;
+    std::this_thread::sleep_for(pause);
+  }
 }
 
 std::string WithQuery(const std::string& path, const std::string& query) {
@@ -47,10 +72,6 @@ std::string PodsOfNodePath(const std::string& node) {
   return "/api/v1/pods?fieldSelector=" + Escape("spec.nodeName=" + node);
 }
 
-std::string OneOf(const std::string& collection, const std::string& name) {
-  return collection + "?fieldSelector=" + Escape("metadata.name=" + name);
-}
-
 json::object ToJsonObject(const Tags& tags) {
   json::object object;
   for (const auto& [key, value] : tags) object[key] = value;
@@ -71,21 +92,25 @@ json::value EvictionOf(const PodName& pod, const std::string& uid) {
           {"deleteOptions", json::object{{"preconditions", json::object{{"uid", uid}}}}}};
 }
 
-StatusOr<std::string> Client::CallForText(const HttpRequest& request) {
+StatusOr<std::string> Client::CallOnce(const HttpRequest& request) {
   std::string body;
   const auto collect = [&](long, std::string_view piece) {
     return body.append(piece).size() <= kLongestAnswer;
   };
-  ASSIGN_OR_RETURN(const long http_status, transport_.Send(request, collect));
-  if (IsSuccess(http_status)) return body;
-  return RefusalIn(http_status, body);
+  ASSIGN_OR_RETURN(const HttpAnswer answer, transport_.Send(request, collect));
+  if (IsSuccess(answer.status)) return body;
+  return RefusalIn(answer, body);
+}
+
+StatusOr<std::string> Client::CallForText(const HttpRequest& request) {
+  StatusOr<std::string> body;
+  RETURN_IF_ERROR(
+      RetryWhileThrottled(request.deadline, [&] { return (body = CallOnce(request)).status(); }));
+  return body;
 }
 
 StatusOr<json::value> Client::Call(const HttpRequest& request) {
-  ASSIGN_OR_RETURN(const std::string body, CallForText(request));
-  StatusOr<json::value> answer = ParseJson(body);
-  if (!answer.ok()) return Unavailable("the API server sent {}", Message(answer.status()));
-  return answer;
+  return ParseAnswer(CallForText(request));
 }
 
 StatusOr<json::value> Client::Get(const std::string& path, Deadline deadline) {
@@ -94,6 +119,10 @@ StatusOr<json::value> Client::Get(const std::string& path, Deadline deadline) {
 
 Status Client::Create(const std::string& path, const json::value& object, Deadline deadline) {
   return Post(path, object, deadline).status();
+}
+
+Status Client::CreateOnce(const std::string& path, const json::value& object, Deadline deadline) {
+  return CallOnce({"POST", path, deadline, ToText(object)}).status();
 }
 
 StatusOr<json::value> Client::Post(const std::string& path, const json::value& object,
@@ -141,18 +170,32 @@ Status Client::Amend(const std::string& path, const PatchMaker& patch_for) {
   return status;
 }
 
-StatusOr<std::string> Client::List(const std::string& path, const Visitor& item, Deadline deadline,
-                                   const std::stop_token& stop) {
-  for (std::string next;;) {
-    ASSIGN_OR_RETURN(const json::value page,
-                     Call({.method = "GET",
-                           .path = WithQuery(path, "limit=250&continue=" + Escape(next)),
-                           .deadline = deadline,
-                           .stop = stop}));
-    for (const json::value& object : AsArray(At(page, {"items"}))) item(object);
-    next = AsString(At(page, {"metadata", "continue"}));
-    if (next.empty()) return AsString(At(page, {"metadata", "resourceVersion"}));
+StatusOr<std::string> Client::List(const std::string& path, const Visitor& item,
+                                   Deadline deadline) {
+  ListCursor cursor;
+  while (!cursor.complete) {
+    RETURN_IF_ERROR(
+        RetryWhileThrottled(deadline, [&] { return ListPage(path, cursor, item, deadline); }));
   }
+  return cursor.version;
+}
+
+Status Client::ListPage(const std::string& path, ListCursor& cursor, const Visitor& item,
+                        Deadline deadline, const std::stop_token& stop) {
+  const std::string query =
+      fmt::format("limit={}&continue={}", cursor.page_size, Escape(cursor.token));
+  ASSIGN_OR_RETURN(const json::value page,
+                   ParseAnswer(CallOnce({.method = "GET",
+                                         .path = WithQuery(path, query),
+                                         .deadline = std::min(deadline, After(kPageTimeout)),
+                                         .stop = stop})));
+  // Some other JSON, as a proxy may send, must not pass for an empty list.
+  if (!AsObject(page).contains("items")) return Unavailable("the API server sent no list");
+  for (const json::value& object : AsArray(At(page, {"items"}))) item(object);
+  cursor.token = AsString(At(page, {"metadata", "continue"}));
+  cursor.version = AsString(At(page, {"metadata", "resourceVersion"}));
+  cursor.complete = cursor.token.empty();
+  return OkStatus();
 }
 
 Status Client::Watch(const std::string& path, const std::string& version,
@@ -171,11 +214,11 @@ Status Client::Watch(const std::string& path, const std::string& version,
   };
   const HttpRequest request{.method = "GET",
                             .path = WithQuery(path, query),
-                            .deadline = After(duration + std::chrono::seconds(30)),
+                            .deadline = After(duration + kWatchEndsWithin),
                             .stop = stop};
-  ASSIGN_OR_RETURN(const long http_status, transport_.Send(request, take));
-  if (IsSuccess(http_status) || stop.stop_requested()) return status;
-  return RefusalIn(http_status, refusal);
+  ASSIGN_OR_RETURN(const HttpAnswer answer, transport_.Send(request, take));
+  if (IsSuccess(answer.status) || stop.stop_requested()) return status;
+  return RefusalIn(answer, refusal);
 }
 
 }  // namespace amvgpu::kube

@@ -13,11 +13,12 @@ namespace amvgpu::kube {
 // For calls that no one is waiting on.
 inline Deadline Soon() { return After(std::chrono::seconds(10)); }
 
+// For a list that may take as long as it needs. Each of its pages still has a time limit.
+inline constexpr Deadline kWhileItProgresses = Deadline::max();
+
 std::string PodPath(const PodName& pod);
 std::string NodePath(const std::string& node);
 std::string PodsOfNodePath(const std::string& node);
-// Lists or watches one object, which RBAC can then name.
-std::string OneOf(const std::string& collection, const std::string& name);
 std::string Escape(std::string_view text);
 
 json::object ToJsonObject(const Tags& tags);
@@ -29,7 +30,18 @@ json::value MetadataPatch(const Tags& annotations, const std::string& uid = "",
 // The body for PodPath(pod) + "/eviction". It fails on a newer pod of the same name.
 json::value EvictionOf(const PodName& pod, const std::string& uid);
 
+// How far a paged list has come.
+struct ListCursor {
+  int page_size = 250;
+  std::string token;    // for the next page
+  std::string version;  // to watch from, once it is complete
+  bool complete = false;
+};
+
 // The Kubernetes API. Thread-safe.
+//
+// A call that the server throttles is repeated after the pause that the server asks for, as long as
+// the deadline allows.
 //
 // 404 gives kNotFound, 409 kAborted, 410 kOutOfRange, 401 and 403 kPermissionDenied, and other
 // refusals kInvalidArgument. After kUnavailable, a write may or may not have landed.
@@ -43,7 +55,10 @@ class Client {
   StatusOr<json::value> Get(const std::string& path, Deadline deadline);
   StatusOr<std::string> GetText(const std::string& path, Deadline deadline);
   Status Create(const std::string& path, const json::value& object, Deadline deadline);
-  // The same, with the object as the server has made it.
+  // Never repeated: for a Binding, which must land by its deadline or not at all, and for an
+  // eviction, where 429 means that a disruption budget forbids it.
+  Status CreateOnce(const std::string& path, const json::value& object, Deadline deadline);
+  // Like Create, with the object as the server has made it.
   StatusOr<json::value> Post(const std::string& path, const json::value& object, Deadline deadline);
   Status Replace(const std::string& path, const json::value& object, Deadline deadline);
   StatusOr<json::value> MergePatch(const std::string& path, const json::value& patch,
@@ -62,14 +77,19 @@ class Client {
   Status Amend(const std::string& path, const PatchMaker& patch_for);
 
   // Reads the collection afresh, page by page. Returns the version to watch from.
-  StatusOr<std::string> List(const std::string& path, const Visitor& item, Deadline deadline,
-                             const std::stop_token& stop = {});
+  StatusOr<std::string> List(const std::string& path, const Visitor& item, Deadline deadline);
 
-  // Passes on each event after `version`, until the server ends the watch after `duration`.
+  // Tries once to read the next page. After a failure the cursor is unchanged.
+  Status ListPage(const std::string& path, ListCursor& cursor, const Visitor& item,
+                  Deadline deadline, const std::stop_token& stop = {});
+
+  // Passes on each event after `version`, until the server ends the watch after `duration`. If it
+  // has not done so a few seconds later, the connection is silent and the call fails.
   Status Watch(const std::string& path, const std::string& version, std::chrono::seconds duration,
                const Visitor& event, const std::stop_token& stop);
 
  private:
+  StatusOr<std::string> CallOnce(const HttpRequest& request);
   StatusOr<std::string> CallForText(const HttpRequest& request);
   StatusOr<json::value> Call(const HttpRequest& request);
 

@@ -2,54 +2,169 @@
 
 #include <algorithm>
 
+#include "base/collections.h"
+#include "base/files.h"
+#include "kube/paths.h"
+
 namespace amvgpu::kube {
 namespace {
 
-using std::chrono::minutes;
 using std::chrono::seconds;
+
+// Beyond the longest watch: time enough for one failure and one more try.
+constexpr seconds kStaleAfter{15};
+// After a failure. Only its end proves that a quiet watch works again.
+constexpr seconds kTrialWatch{3};
+// A refused connection costs the server nothing, and it may be back at any moment.
+constexpr seconds kReconnectEvery{1};
+constexpr int kMaxPageSize = 4000;
 
 std::string UidOf(const json::value& object) { return AsString(At(object, {"metadata", "uid"})); }
 
+std::vector<std::string> PathsOf(const Source& source) {
+  std::vector<std::string> paths = CollectionPaths(source.kind, source.ns);
+  for (std::string& path : paths) {
+    if (!source.field_selector.empty()) path += "?fieldSelector=" + Escape(source.field_selector);
+  }
+  return paths;
+}
+
 }  // namespace
 
-Mirror::Mirror(Client& client, std::string path, Handlers handlers)
-    : client_(client), path_(std::move(path)), handlers_(std::move(handlers)) {
+Mirror::Mirror(Client& client, Source source, Handlers handlers)
+    : client_(client),
+      source_(std::move(source)),
+      paths_(PathsOf(source_)),
+      handlers_(std::move(handlers)),
+      state_{.kind = source_.kind} {
   worker_.Start([this](const std::stop_token& stop) { return Step(stop); });
+}
+
+Mirror::State Mirror::state() const {
+  const std::lock_guard lock(mutex_);
+  State state = state_;
+  state.age = state.absent ? Duration(0) : -TimeLeft(confirmed_);
+  state.stale = state.age > source_.longest_watch + kStaleAfter;
+  return state;
+}
+
+Status Mirror::CheckCurrent() const {
+  const State now = state();
+  const std::string cause = now.failure.empty() ? "" : ": " + now.failure;
+  if (!now.synced) return Unavailable("still reading the cluster's {} objects{}", now.kind, cause);
+  if (!now.stale) return OkStatus();
+  return Unavailable("the cache of {} objects is stale, with no answer for {} s{}", now.kind,
+                     now.age / seconds(1), cause);
 }
 
 void Mirror::Relist() {
   const std::lock_guard lock(mutex_);
-  fresh_ = false;
+  state_.fresh = false;
+  relist_wanted_ = true;
   interrupt_.request_stop();
   worker_.Wake();
 }
 
-bool Mirror::fresh() const {
-  const std::lock_guard lock(mutex_);
-  return fresh_;
+void Mirror::LookAgain() {
+  if (state().absent) worker_.Wake();
 }
 
-Status Mirror::List(const std::stop_token& stop) {
-  std::set<std::string> present;
+Duration Mirror::Step(const std::stop_token& shutdown) {
+  if (Clock::now() < not_before_) return TimeLeft(not_before_);
+  std::stop_source interrupt;
+  const std::stop_token stop = interrupt.get_token();
+  const std::stop_callback pass_on(shutdown, [&] { interrupt.request_stop(); });
+  {
+    const std::lock_guard lock(mutex_);
+    interrupt_ = interrupt;
+    if (std::exchange(relist_wanted_, false) || (version_.empty() && !listing_))
+      listing_ = Listing();
+  }
+  const Status status = listing_ ? ContinueList(*listing_, stop) : Watch(stop);
+  if (stop.stop_requested()) return Duration(0);
+  if (!status.ok()) return NoteFailure(status);
+  NoteSuccess();
+  if (!state().absent) return Duration(0);
+  not_before_ = After(seconds(1));  // however often LookAgain() is called
+  return absence_backoff_.Next();
+}
+
+Status Mirror::ContinueList(Listing& listing, const std::stop_token& stop) {
   const auto take = [&](const json::value& object) {
-    present.insert(UidOf(object));
+    listing.uids.insert(UidOf(object));
     uids_.insert(UidOf(object));
     handlers_.update(object);
   };
-  const StatusOr<std::string> version = client_.List(path_, take, After(minutes(2)), stop);
-  // A kind that is not installed has no objects.
-  if (version.status().code() != StatusCode::kNotFound) RETURN_IF_ERROR(version.status());
-  version_ = version.value_or("");
-  for (const std::string& uid : uids_) {
-    if (!present.contains(uid)) handlers_.remove(uid);
+  Status status;
+  for (; listing.path < paths_.size(); listing = {.path = listing.path + 1}) {
+    status = client_.ListPage(paths_[listing.path], listing.cursor, take, kWhileItProgresses, stop);
+    if (!IsNotInstalled(source_.kind, status)) break;
   }
-  uids_ = std::move(present);
-  next_list_ = After(minutes(10));
-  synced_ = true;
+  const bool absent = listing.path == paths_.size();
+  if (absent) {
+    listing = {};
+    status = ConfirmAbsence();
+  } else if (status.code() == StatusCode::kOutOfRange) {
+    // The list has outlasted its version, which etcd keeps for five minutes. Fewer pages may not.
+    listing = {.cursor = {.page_size = std::min(4 * listing.cursor.page_size, kMaxPageSize)}};
+  }
+  if (status.ok() && (absent || listing.cursor.complete)) FinishList(std::move(listing), absent);
+  return status;
+}
+
+// A proxy in between can answer 404 too, so the API's discovery must agree.
+Status Mirror::ConfirmAbsence() {
+  if (state().absent) return OkStatus();
+  for (const std::string& collection : CollectionPaths(source_.kind)) {
+    const StatusOr<json::value> api = client_.Get(FolderOf(collection), Soon());
+    if (api.status().code() == StatusCode::kNotFound) continue;
+    RETURN_IF_ERROR(api.status());
+    const auto is_ours = [&](const json::value& resource) {
+      return AsString(At(resource, {"name"})) == BaseName(collection);
+    };
+    if (FindIf(AsArray(At(*api, {"resources"})), is_ours) != nullptr)
+      return Unavailable("the list answered 404, but the API server has this kind");
+  }
+  // Before objects are dropped, the server must show that not every path gives 404.
+  return uids_.empty() ? OkStatus() : client_.Get("/version", Soon()).status();
+}
+
+void Mirror::FinishList(Listing listing, bool absent) {
+  for (const std::string& uid : uids_) {
+    if (!listing.uids.contains(uid)) handlers_.remove(uid);
+  }
+  uids_ = std::move(listing.uids);
+  watched_path_ = paths_[listing.path];
+  version_ = listing.cursor.version;
+  listing_.reset();
+  if (!absent) absence_backoff_.Reset();
+  std::unique_lock lock(mutex_);
+  state_.synced = true;
+  state_.absent = absent;
+  state_.lists += absent ? 0 : 1;
+  confirmed_ = Clock::now();
+  lock.unlock();
   handlers_.listed();
-  const std::lock_guard lock(mutex_);
-  fresh_ = !stop.stop_requested();
-  return OkStatus();
+  lock.lock();
+  state_.fresh = !relist_wanted_;
+}
+
+Status Mirror::Watch(const std::stop_token& stop) {
+  const Duration usual = Jittered(Duration(source_.longest_watch) * 2 / 3);
+  const seconds duration =
+      state().failure.empty() ? std::chrono::ceil<seconds>(usual) : kTrialWatch;
+  const Deadline started = Clock::now();
+  const std::string from = version_;
+  Status status = client_.Watch(
+      watched_path_, from, duration, [this](const json::value& event) { Apply(event); }, stop);
+  // An event that cannot be read would come again on every resumption.
+  if (status.code() == StatusCode::kOutOfRange || status.code() == StatusCode::kInvalidArgument ||
+      IsNotInstalled(source_.kind, status))
+    version_.clear();
+  if (status.ok() && version_ == from && Clock::now() - started < seconds(1))
+    return Unavailable("the watch ended at once");
+  if (status.ok()) backoff_.Reset();
+  return status;
 }
 
 void Mirror::Apply(const json::value& event) {
@@ -63,33 +178,28 @@ void Mirror::Apply(const json::value& event) {
     uids_.insert(UidOf(object));
     handlers_.update(object);
   }
+  NoteSuccess();
 }
 
-Duration Mirror::Step(const std::stop_token& shutdown) {
-  std::stop_source interrupt;
-  const std::stop_token stop = interrupt.get_token();
-  const std::stop_callback pass_on(shutdown, [&] { interrupt.request_stop(); });
-  std::unique_lock lock(mutex_);
-  interrupt_ = interrupt;
-  if (!fresh_) version_.clear();
-  lock.unlock();
+void Mirror::NoteSuccess() {
+  problem_.Report("");
+  // Not after a whole list: if each watch then fails, the lists must still slow down.
+  if (listing_) backoff_.Reset();
+  const std::lock_guard lock(mutex_);
+  state_.failure.clear();
+  confirmed_ = Clock::now();
+}
 
-  const Deadline started = Clock::now();
-  Status status = version_.empty() || started > next_list_ ? List(stop) : OkStatus();
-  if (status.ok() && version_.empty()) return seconds(10);
-  if (status.ok()) {
-    status = client_.Watch(
-        path_, version_, minutes(5), [this](const json::value& event) { Apply(event); }, stop);
-  }
-  if (!status.ok()) version_.clear();
-  const bool routine =
-      status.ok() || status.code() == StatusCode::kOutOfRange || stop.stop_requested();
-  problem_.Report(routine ? "" : fmt::format("cannot follow {}: {}", path_, Message(status)));
-  // Back off while attempts end quickly, whatever the reason.
-  pause_ = Clock::now() - started > seconds(10)
-               ? Duration(0)
-               : std::clamp<Duration>(pause_ * 2, Duration(100), seconds(3));
-  return pause_;
+Duration Mirror::NoteFailure(const Status& failure) {
+  if (failure.code() != StatusCode::kOutOfRange)
+    problem_.Report(fmt::format("cannot follow {}: {}", paths_.front(), Message(failure)));
+  const Duration pause =
+      CouldNotConnect(failure) ? Jittered(kReconnectEvery) : backoff_.Next(failure);
+  not_before_ = After(RetryAfter(failure).value_or(Duration(0)));
+  const std::lock_guard lock(mutex_);
+  state_.failure = Message(failure);
+  ++state_.failures;
+  return pause;
 }
 
 }  // namespace amvgpu::kube

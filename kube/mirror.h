@@ -1,20 +1,32 @@
 #pragma once
 
-#include <atomic>
 #include <functional>
 #include <mutex>
+#include <optional>
 #include <set>
 #include <string>
 
 #include "base/log.h"
 #include "base/worker.h"
+#include "kube/backoff.h"
 #include "kube/client.h"
 
 namespace amvgpu::kube {
 
-// Tells its owner of every change to a collection: it lists, then watches, and lists again after
-// a gap in the watch and every ten minutes, so a missed deletion heals. The handlers run on one
-// thread, and should keep only the fields that they need.
+// The objects that a Mirror follows.
+struct Source {
+  std::string kind;
+  std::string ns;              // empty: all namespaces
+  std::string field_selector;  // such as "metadata.name=node1", which RBAC can then name
+  // A quiet watch and a silent connection look the same until the server should end the watch. So
+  // this is how long a silent connection can go unnoticed.
+  std::chrono::seconds longest_watch{30};
+};
+
+// Tells its owner of every change to a collection, as client-go's Reflector does. It lists once and
+// then watches. A failed page or watch is resumed where it stopped, after a back-off; it lists
+// again only when the server no longer has that version. The handlers run on one thread, and should
+// keep only the fields that they need.
 class Mirror {
  public:
   struct Handlers {
@@ -23,33 +35,65 @@ class Mirror {
     std::function<void()> listed = [] {};
   };
 
-  Mirror(Client& client, std::string path, Handlers handlers);
+  struct State {
+    std::string kind;
+    bool synced = false;  // the first list is complete
+    bool fresh = false;   // so is one that began after the last Relist()
+    bool absent = false;  // the kind is not installed
+    bool stale = false;   // the server has not confirmed the cache for too long
+    Duration age{0};      // since the server last did
+    std::string failure;  // of the last request; empty if it succeeded
+    std::uint64_t lists = 0;
+    std::uint64_t failures = 0;
+  };
 
-  // Whether the first list is complete.
-  bool synced() const { return synced_; }
+  Mirror(Client& client, Source source, Handlers handlers);
 
-  // Has it list again at once. It is fresh when a list that began after the call is complete.
+  State state() const;
+  bool synced() const { return state().synced; }
+  // Fails, with the reason, until the first list is complete and while the cache is stale.
+  Status CheckCurrent() const;
+
+  // Has it list again at once, on a new connection.
   void Relist();
-  bool fresh() const;
+
+  // A kind that is not installed is looked for once a minute. This has it look now.
+  void LookAgain();
 
  private:
+  struct Listing {
+    ListCursor cursor;
+    size_t path = 0;  // a position in paths_
+    std::set<std::string> uids;
+  };
+
   Duration Step(const std::stop_token& shutdown);
-  Status List(const std::stop_token& stop);
+  Status ContinueList(Listing& listing, const std::stop_token& stop);
+  Status ConfirmAbsence();
+  void FinishList(Listing listing, bool absent);
+  Status Watch(const std::stop_token& stop);
   void Apply(const json::value& event);
+  void NoteSuccess();
+  Duration NoteFailure(const Status& failure);
 
   Client& client_;
-  const std::string path_;
+  const Source source_;
+  const std::vector<std::string> paths_;
   const Handlers handlers_;
-  std::atomic<bool> synced_ = false;
 
   mutable std::mutex mutex_;
-  std::stop_source interrupt_;  // guarded by mutex_; ends the current list or watch
-  bool fresh_ = false;          // guarded by mutex_
+  State state_;                        // guarded by mutex_
+  Deadline confirmed_ = Clock::now();  // guarded by mutex_
+  bool relist_wanted_ = true;          // guarded by mutex_
+  std::stop_source interrupt_;         // guarded by mutex_; ends the current request
 
+  std::optional<Listing> listing_;
   std::set<std::string> uids_;
+  std::string watched_path_;
   std::string version_;  // empty when a list is due
-  Deadline next_list_;
-  Duration pause_{0};
+  Deadline not_before_;  // as the server has asked
+  Backoff backoff_{Duration(250), std::chrono::seconds(20)};
+  Backoff absence_backoff_{std::chrono::seconds(2), std::chrono::seconds(40)};
   log::Problem problem_;
   Worker worker_;
 };

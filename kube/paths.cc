@@ -1,34 +1,65 @@
 #include "kube/paths.h"
 
+#include <cstdlib>
+
 #include "base/collections.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "kube/client.h"
 
 namespace amvgpu::kube {
 namespace {
 
-std::string ApiOf(const std::string& kind, const char* kueue_version) {
-  if (Contains(std::array{"Event", "Namespace", "Node", "Pod", "ResourceQuota", "Secret"}, kind))
-    return "/api/v1";
+struct Api {
+  std::vector<std::string> versions;
+  bool is_custom = false;
+};
+
+Api ApiOf(const std::string& kind) {
+  const auto is_one_of = [&](std::initializer_list<const char*> kinds) {
+    return Contains(kinds, kind);
+  };
+  if (is_one_of({"Event", "Namespace", "Node", "Pod", "ResourceQuota", "Secret"})) return {{"v1"}};
   if (const OwnerKind* const owner = FindOwnerKind(kind))
-    return fmt::format("/apis/{}", owner->api_version);
-  if (kind == "Project") return "/apis/amvgpu.io/v1alpha1";
-  if (kind == "PriorityClass") return "/apis/scheduling.k8s.io/v1";
-  if (kind.find("Role") != std::string::npos) return "/apis/rbac.authorization.k8s.io/v1";
-  return fmt::format("/apis/kueue.x-k8s.io/{}", kueue_version);
+    return {{owner->api_version}, !is_one_of({"Job", "Deployment", "StatefulSet"})};
+  if (is_one_of({"ClusterRole", "ClusterRoleBinding", "RoleBinding"}))
+    return {{"rbac.authorization.k8s.io/v1"}};
+  if (kind == "Lease") return {{"coordination.k8s.io/v1"}};
+  if (kind == "MutatingWebhookConfiguration") return {{"admissionregistration.k8s.io/v1"}};
+  if (kind == "PriorityClass") return {{"scheduling.k8s.io/v1"}};
+  if (kind == "Project") return {{"amvgpu.io/v1alpha1"}, true};
+  // Kueue before 0.15 has only v1beta1. Later ones convert to it by a webhook, which may be down.
+  if (kind == "LocalQueue") return {{"kueue.x-k8s.io/v1beta2", "kueue.x-k8s.io/v1beta1"}, true};
+  if (is_one_of({"ClusterQueue", "Cohort", "ResourceFlavor", "WorkloadPriorityClass"}))
+    return {{"kueue.x-k8s.io/v1beta2"}, true};
+  log::Write(log::Level::kError, fmt::format("bug: no API path is known for kind {}", Quote(kind)));
+  std::abort();
 }
 
 }  // namespace
 
-std::string CollectionPath(const std::string& kind, const std::string& ns,
-                           const char* kueue_version) {
-  return fmt::format("{}{}/{}{}", ApiOf(kind, kueue_version),
-                     ns.empty() ? "" : "/namespaces/" + Escape(ns), ToLower(kind),
-                     kind.ends_with('s') ? "es" : "s");
+std::vector<std::string> CollectionPaths(const std::string& kind, const std::string& ns) {
+  std::vector<std::string> paths = ApiOf(kind).versions;
+  for (std::string& path : paths) {
+    path = fmt::format("/{}/{}{}/{}{}", path == "v1" ? "api" : "apis", path,
+                       ns.empty() ? "" : "/namespaces/" + Escape(ns), ToLower(kind),
+                       kind.ends_with('s') ? "es" : "s");
+  }
+  return paths;
+}
+
+std::string CollectionPath(const std::string& kind, const std::string& ns) {
+  return CollectionPaths(kind, ns).front();
 }
 
 std::string ObjectPath(const ObjectKey& key) {
   return CollectionPath(key.kind, key.ns) + "/" + Escape(key.name);
+}
+
+bool IsCustomKind(const std::string& kind) { return ApiOf(kind).is_custom; }
+
+bool IsNotInstalled(const std::string& kind, const Status& status) {
+  return status.code() == StatusCode::kNotFound && IsCustomKind(kind);
 }
 
 }  // namespace amvgpu::kube

@@ -1,5 +1,6 @@
 #include "kube/transport.h"
 
+#include <absl/strings/cord.h>
 #include <curl/curl.h>
 
 #include <array>
@@ -10,6 +11,7 @@ namespace amvgpu::kube {
 namespace {
 
 constexpr size_t kMostIdleSessions = 32;
+constexpr const char* kNotConnectedPayload = "amvgpu.io/not-connected";
 
 struct Receiver {
   CURL* easy;
@@ -35,6 +37,10 @@ void SetPem(CURL* easy, CURLoption option, const std::string& pem) {
 }
 
 }  // namespace
+
+bool CouldNotConnect(const Status& status) {
+  return status.GetPayload(kNotConnectedPayload).has_value();
+}
 
 // The multi handle owns the connection, and lets another thread interrupt a wait at once.
 struct Transport::Session {
@@ -79,7 +85,7 @@ std::unique_ptr<Transport::Session> Transport::TakeSession() {
   curl_easy_setopt(easy, CURLOPT_HTTP_VERSION,
                    CURL_HTTP_VERSION_1_1);  // one request at a time anyway
   curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT, 5L);
-  // A watch is silent for minutes, so only keep-alives notice a dead server.
+  // Load balancers drop connections that stay idle.
   curl_easy_setopt(easy, CURLOPT_TCP_KEEPALIVE, 1L);
   curl_easy_setopt(easy, CURLOPT_TCP_KEEPIDLE, 15L);
   curl_easy_setopt(easy, CURLOPT_TCP_KEEPINTVL, 3L);
@@ -96,7 +102,7 @@ std::unique_ptr<Transport::Session> Transport::TakeSession() {
   return session;
 }
 
-StatusOr<long> Transport::Send(const HttpRequest& request, const Sink& sink) {
+StatusOr<HttpAnswer> Transport::Send(const HttpRequest& request, const Sink& sink) {
   const long milliseconds = TimeLeft(request.deadline).count();
   if (milliseconds <= 0) return Unavailable("no time is left to ask the API server");
   const std::string token = connection_.token_file.empty()
@@ -120,15 +126,21 @@ StatusOr<long> Transport::Send(const HttpRequest& request, const Sink& sink) {
   curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, request.method);
 
   const CURLcode result = session->Perform(request.stop);
-  if (result != CURLE_OK && !receiver.ended && !request.stop.stop_requested()) {
-    return Unavailable("cannot reach the API server: {}", session->error[0] != '\0'
-                                                              ? session->error.data()
-                                                              : curl_easy_strerror(result));
-  }
-  const long status = receiver.HttpStatus();
   const std::lock_guard lock(mutex_);
+  // Whatever has silenced this connection has probably silenced the idle ones too.
+  if (result == CURLE_OPERATION_TIMEDOUT || result == CURLE_ABORTED_BY_CALLBACK) idle_.clear();
+  if (result != CURLE_OK && !receiver.ended && !request.stop.stop_requested()) {
+    Status failure =
+        Unavailable("cannot reach the API server: {}",
+                    session->error[0] != '\0' ? session->error.data() : curl_easy_strerror(result));
+    if (result == CURLE_COULDNT_CONNECT) failure.SetPayload(kNotConnectedPayload, {});
+    return failure;
+  }
+  curl_off_t retry_after = 0;
+  curl_easy_getinfo(easy, CURLINFO_RETRY_AFTER, &retry_after);
+  const HttpAnswer answer{receiver.HttpStatus(), std::chrono::seconds(retry_after)};
   if (result == CURLE_OK && idle_.size() < kMostIdleSessions) idle_.push_back(std::move(session));
-  return status;
+  return answer;
 }
 
 }  // namespace amvgpu::kube

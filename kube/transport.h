@@ -24,6 +24,14 @@ struct HttpRequest {
   std::stop_token stop;
 };
 
+struct HttpAnswer {
+  long status = 0;
+  std::chrono::seconds retry_after{0};  // 0 if the header is absent
+};
+
+// Whether Transport::Send failed before the server had any work to do, as while it restarts.
+bool CouldNotConnect(const Status& status);
+
 // Thread-safe. Keeps a few idle connections.
 class Transport {
  public:
@@ -33,8 +41,8 @@ class Transport {
   explicit Transport(Connection connection);
   ~Transport();
 
-  // Returns the HTTP status. A transfer that the sink or `stop` ended counts as complete.
-  StatusOr<long> Send(const HttpRequest& request, const Sink& sink);
+  // A transfer that the sink or `stop` ended counts as complete.
+  StatusOr<HttpAnswer> Send(const HttpRequest& request, const Sink& sink);
 
  private:
   struct Session;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <functional>
 #include <string>
 #include <string_view>
@@ -9,7 +10,8 @@
 namespace amvgpu::kube {
 
 // The error for an answer of the API server that is no success. See Client for the codes.
-Status RefusalOf(long http_status, const json::value& body);
+// `retry_after` is from the header, if there was one.
+Status RefusalOf(long http_status, const json::value& body, std::chrono::seconds retry_after = {});
 
 // Cuts the body of a watch into its events.
 class WatchStream {

@@ -57,6 +57,10 @@ inline constexpr const char* kAdmitted = "amvgpu.io/Admitted";  // a condition
 inline constexpr const char* kAssigned = "amvgpu.io/assigned";
 inline constexpr const char* kCopiedFrom = "amvgpu.io/copied-from";
 
+// Admission webhooks. The coordinator adds the second, for the namespaces that a quota governs.
+inline constexpr const char* kPodWebhook = "pods.amvgpu.io";
+inline constexpr const char* kQuotaWebhook = "quotas.amvgpu.io";
+
 // Values of kBindPhase.
 inline constexpr const char* kAllocating = "allocating";
 inline constexpr const char* kSuccess = "success";

@@ -22,7 +22,8 @@ int main(int argc, char** argv) {
   std::vector<std::string> gpus;
   std::vector<std::string> command;
   CLI::App* const run = app.add_subcommand("run", "Run a command on simulated GPUs");
-  run->add_option("--gpu", gpus, "Cards to add, or none; may be repeated. Default: mi300x. Models:" + models)
+  run->add_option("--gpu", gpus,
+                  "Cards to add, or none; may be repeated. Default: mi300x. Models:" + models)
       ->type_name("MODEL[:N[:MODE]]")
       ->allow_extra_args(false);
   bool with_dmem = false;

@@ -65,8 +65,8 @@ std::string Evict(Session& session, const std::string& node, const std::string& 
   });
   std::vector<std::string> news;
   for (const auto& [name, uid] : pods) {
-    const Status status = session.client().Create(kube::PodPath(name) + "/eviction",
-                                                  kube::EvictionOf(name, uid), kube::Soon());
+    const Status status = session.client().CreateOnce(kube::PodPath(name) + "/eviction",
+                                                      kube::EvictionOf(name, uid), kube::Soon());
     news.push_back(status.ok() ? "evicted " + name.Text()
                                : fmt::format("cannot evict {}: {}", name.Text(), Message(status)));
   }

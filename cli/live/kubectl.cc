@@ -90,9 +90,11 @@ StatusOr<std::unique_ptr<Proxy>> Proxy::Start(const Access& access) {
   if (pipe2(ends.data(), O_CLOEXEC) != 0) return SystemError("start", "kubectl");
   const Descriptor announcement(ends[0]);
   const Descriptor errors = Scratch();
-  // Its filter would refuse any object with "exec" or "attach" in its path.
-  const StatusOr<pid_t> pid = Spawn(access, {"proxy", "--unix-socket=" + path, "--disable-filter"},
-                                    Descriptor(ends[1]).get(), errors.get());
+  // Its filter would refuse any object with "exec" or "attach" in its path. By itself it drops
+  // a path in the server's address, by which Rancher tells its clusters apart.
+  const StatusOr<pid_t> pid =
+      Spawn(access, {"proxy", "--unix-socket=" + path, "--disable-filter", "--append-server-path"},
+            Descriptor(ends[1]).get(), errors.get());
   RETURN_IF_ERROR(pid.status());
 
   // It prints one line once it listens.

@@ -3,6 +3,7 @@
 #include <thread>
 
 #include "base/collections.h"
+#include "base/text.h"
 #include "cli/manifests/manifests.h"
 #include "kube/paths.h"
 
@@ -66,7 +67,7 @@ Time Session::Now() {
 }
 
 template <typename Key, typename Value>
-StatusOr<bool> Session::Follow(const std::string& path, Keep keep, std::map<Key, Value>& objects,
+StatusOr<bool> Session::Follow(const kube::Source& source, Keep keep, std::map<Key, Value>& objects,
                                std::pair<Key, Value> (*read)(const json::value&)) {
   // A name may pass to a new object before we hear that the old one has gone.
   struct Index {
@@ -90,36 +91,35 @@ StatusOr<bool> Session::Follow(const std::string& path, Keep keep, std::map<Key,
     objects.erase(entry.mapped());
   };
 
-  const Status status = keep == Keep::kOnce ? client_.List(path, update, Patiently()).status()
-                                            : client_.Get(path + "?limit=1", kube::Soon()).status();
+  const std::string path = kube::CollectionPath(source.kind, source.ns);
+  const Status status = keep == Keep::kOnce
+                            ? client_.List(path, update, kube::kWhileItProgresses).status()
+                            : client_.Get(path + "?limit=1", kube::Soon()).status();
   if (status.code() == StatusCode::kPermissionDenied) return false;
-  if (status.code() != StatusCode::kNotFound)
-    RETURN_IF_ERROR(status);  // else the kind is not installed
+  if (!kube::IsNotInstalled(source.kind, status))
+    RETURN_IF_ERROR(WithContext(status, fmt::format("cannot list {}s", ToLower(source.kind))));
   if (keep == Keep::kCurrent)
-    mirrors_.emplace_back(client_, path, kube::Mirror::Handlers{update, remove});
+    mirrors_.emplace_back(client_, source, kube::Mirror::Handlers{update, remove});
   return true;
 }
 
 Status Session::Load(Keep keep) {
-  ASSIGN_OR_RETURN(const bool sees_nodes, Follow("/api/v1/nodes", keep, picture_.nodes, NodeEntry));
-  ASSIGN_OR_RETURN(const bool sees_all_pods, Follow("/api/v1/pods", keep, picture_.pods, PodEntry));
+  ASSIGN_OR_RETURN(const bool sees_nodes, Follow({"Node"}, keep, picture_.nodes, NodeEntry));
+  ASSIGN_OR_RETURN(const bool sees_all_pods, Follow({"Pod"}, keep, picture_.pods, PodEntry));
   if (!sees_all_pods) {
-    const std::string path = kube::CollectionPath("Pod", ns_);
-    ASSIGN_OR_RETURN(const bool sees_own_pods, Follow(path, keep, picture_.pods, PodEntry));
+    ASSIGN_OR_RETURN(const bool sees_own_pods, Follow({"Pod", ns_}, keep, picture_.pods, PodEntry));
     if (!sees_own_pods && !sees_nodes)
-      return WithContext(client_.Get(path, kube::Soon()).status(),
+      return WithContext(client_.Get(kube::CollectionPath("Pod", ns_), kube::Soon()).status(),
                          "with -n, name a namespace that you may see");
   }
   ASSIGN_OR_RETURN(const bool sees_projects,
-                   Follow(kube::CollectionPath("Project"), keep, picture_.projects, ProjectEntry));
-  RETURN_IF_ERROR(
-      Follow(kube::CollectionPath("ResourceQuota"), keep, picture_.quotas, QuotaEntry).status());
+                   Follow({"Project"}, keep, picture_.projects, ProjectEntry));
+  RETURN_IF_ERROR(Follow({"ResourceQuota"}, keep, picture_.quotas, QuotaEntry).status());
 
-  const Deadline deadline = Patiently();
-  while (FindIf(mirrors_, [](const kube::Mirror& it) { return !it.synced(); }) != nullptr) {
-    if (Clock::now() > deadline)
-      return Unavailable("the API server has not listed the cluster in time");
-    std::this_thread::sleep_for(Duration(10));
+  for (const kube::Mirror& mirror : mirrors_) {
+    for (; !mirror.synced(); std::this_thread::sleep_for(Duration(10))) {
+      if (mirror.state().stale) return mirror.CheckCurrent();
+    }
   }
   {
     const std::lock_guard lock(mutex_);
@@ -196,10 +196,11 @@ std::string Plainly(const Status& status) {
 
 StatusOr<std::vector<json::value>> ListAll(kube::Client& client, const std::string& path) {
   std::vector<json::value> objects;
-  RETURN_IF_ERROR(
-      client.List(
-                path, [&](const json::value& object) { objects.push_back(object); }, Patiently())
-          .status());
+  RETURN_IF_ERROR(client
+                      .List(
+                          path, [&](const json::value& object) { objects.push_back(object); },
+                          kube::kWhileItProgresses)
+                      .status());
   return objects;
 }
 

@@ -46,7 +46,7 @@ class Session {
 
   // Returns whether the user may list the collection.
   template <typename Key, typename Value>
-  StatusOr<bool> Follow(const std::string& path, Keep keep, std::map<Key, Value>& objects,
+  StatusOr<bool> Follow(const kube::Source& source, Keep keep, std::map<Key, Value>& objects,
                         std::pair<Key, Value> (*read)(const json::value&));
 
   const Access access_;
@@ -57,9 +57,6 @@ class Session {
   Picture picture_;  // guarded by mutex_
   std::list<kube::Mirror> mirrors_;
 };
-
-// For a request that may list much.
-inline Deadline Patiently() { return After(std::chrono::minutes(2)); }
 
 // An error's message, less the preamble of the API server's refusals.
 std::string Plainly(const Status& status);

@@ -33,8 +33,8 @@ StatusOr<std::vector<Manifest>> TakeSnapshot(Session& session, bool with_kueue) 
       manifests.back().object.as_object()["kind"] = kind;
     };
     const Status status =
-        session.client().List(kube::CollectionPath(kind), take, Patiently()).status();
-    if (status.code() != StatusCode::kNotFound)
+        session.client().List(kube::CollectionPath(kind), take, kube::kWhileItProgresses).status();
+    if (!kube::IsNotInstalled(kind, status))
       RETURN_IF_ERROR(WithContext(status, "--live must list the whole cluster"));
   }
   return manifests;

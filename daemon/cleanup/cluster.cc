@@ -24,18 +24,17 @@ Status Retry(Duration patience, const std::function<Status()>& attempt) {
   return status;
 }
 
-// One object's failure spares the others. A kind or an object that is gone needs nothing.
-Status ForEach(kube::Client& client, const std::string& path,
+// One object's failure spares the others. An object that is gone needs nothing, and nor does a
+// kind that is not installed.
+Status ForEach(kube::Client& client, const std::string& kind, const std::string& path,
                const std::function<Status(const json::value&)>& act) {
   Status outcome;
-  const auto note = [&](const Status& status) {
-    if (status.code() != StatusCode::kNotFound) outcome.Update(status);
+  const auto visit = [&](const json::value& object) {
+    if (const Status status = act(object); status.code() != StatusCode::kNotFound)
+      outcome.Update(status);
   };
-  note(client
-           .List(
-               path, [&](const json::value& object) { note(act(object)); },
-               After(std::chrono::minutes(3)))
-           .status());
+  const Status listed = client.List(path, visit, kube::kWhileItProgresses).status();
+  if (!kube::IsNotInstalled(kind, listed)) outcome.Update(listed);
   return outcome;
 }
 
@@ -77,11 +76,12 @@ Status ResumeOwners(kube::Client& client) {
   Status outcome;
   for (const OwnerKind& kind : kOwnerKinds) {
     if (!kind.can_be_suspended()) continue;
-    outcome.Update(ForEach(client, kube::CollectionPath(kind.kind), [&](const json::value& object) {
-      const ObjectKey key{kind.kind, AsString(At(object, {"metadata", "namespace"})),
-                          AsString(At(object, {"metadata", "name"}))};
-      return ReadOwner(kind.kind, object).suspended_by_us ? Resume(client, key) : OkStatus();
-    }));
+    outcome.Update(
+        ForEach(client, kind.kind, kube::CollectionPath(kind.kind), [&](const json::value& object) {
+          const ObjectKey key{kind.kind, AsString(At(object, {"metadata", "namespace"})),
+                              AsString(At(object, {"metadata", "name"}))};
+          return ReadOwner(kind.kind, object).suspended_by_us ? Resume(client, key) : OkStatus();
+        }));
   }
   return outcome;
 }
@@ -124,7 +124,7 @@ Status CleanObjects(kube::Client& client, const CleanupOptions& options,
   std::vector<std::string> served;
   const std::string ours = kube::CollectionPath("Pod") +
                            "?labelSelector=" + kube::Escape("app.kubernetes.io/name=amvgpu");
-  RETURN_IF_ERROR(ForEach(client, ours, [&](const json::value& object) {
+  RETURN_IF_ERROR(ForEach(client, "Pod", ours, [&](const json::value& object) {
     const Pod pod = ReadPod(object);
     const json::value& component =
         At(object, {"metadata", "labels", "app.kubernetes.io/component"});
@@ -133,13 +133,14 @@ Status CleanObjects(kube::Client& client, const CleanupOptions& options,
     return OkStatus();
   }));
 
-  Status outcome = ForEach(client, kube::CollectionPath("Node"), [&](const json::value& object) {
-    const ClusterNode node = ReadClusterNode(object);
-    return Contains(served, node.name) ? OkStatus()
-                                       : CleanNodeObject(client, options, node, node_pod);
-  });
+  Status outcome =
+      ForEach(client, "Node", kube::CollectionPath("Node"), [&](const json::value& object) {
+        const ClusterNode node = ReadClusterNode(object);
+        return Contains(served, node.name) ? OkStatus()
+                                           : CleanNodeObject(client, options, node, node_pod);
+      });
   if (has_coordinator) return outcome;
-  outcome.Update(ForEach(client, kube::CollectionPath("Pod"), [&](const json::value& pod) {
+  outcome.Update(ForEach(client, "Pod", kube::CollectionPath("Pod"), [&](const json::value& pod) {
     return Contains(served, AsString(At(pod, {"spec", "nodeName"}))) ? OkStatus()
                                                                      : CleanPod(client, pod);
   }));
@@ -151,12 +152,12 @@ Status CleanObjects(kube::Client& client, const CleanupOptions& options,
 void AwaitNodePods(kube::Client& client, const CleanupOptions& options) {
   const std::string path = PodsOf(options, "cleanup-node");
   const auto have_ended = [&] {
-    return ForEach(client, path, [](const json::value& object) {
+    return ForEach(client, "Pod", path, [](const json::value& object) {
       return ReadPod(object).finished() ? OkStatus() : Unavailable("not yet");
     });
   };
   Retry(seconds(90), have_ended).IgnoreError();
-  ForEach(client, path, [&](const json::value& object) {
+  ForEach(client, "Pod", path, [&](const json::value& object) {
     const Pod pod = ReadPod(object);
     if (pod.phase != "Succeeded")
       log::Warning("node {} may keep files in its state folder", pod.node);
@@ -175,12 +176,13 @@ Status CleanCluster(const CleanupOptions& options) {
 
   // One on a lost node never ends, but it has been deleted, and has lost its rights.
   const auto have_gone = [&](bool if_deleted) {
-    return ForEach(client, PodsOf(options, "plugin,coordinator"), [&](const json::value& object) {
-      const Pod pod = ReadPod(object);
-      return if_deleted && pod.deleting
-                 ? OkStatus()
-                 : Invalid("{} still runs; delete amvgpu's workloads first", pod.name.Text());
-    });
+    return ForEach(
+        client, "Pod", PodsOf(options, "plugin,coordinator"), [&](const json::value& object) {
+          const Pod pod = ReadPod(object);
+          return if_deleted && pod.deleting
+                     ? OkStatus()
+                     : Invalid("{} still runs; delete amvgpu's workloads first", pod.name.Text());
+        });
   };
   if (!Retry(seconds(45), [&] { return have_gone(false); }).ok()) RETURN_IF_ERROR(have_gone(true));
 

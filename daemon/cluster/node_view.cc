@@ -10,16 +10,21 @@ NodeView::NodeView(kube::Client& client, std::string node_name)
     : client_(client),
       node_name_(std::move(node_name)),
       node_mirror_(
-          client, kube::OneOf("/api/v1/nodes", node_name_),
+          client, {"Node", "", "metadata.name=" + node_name_},
           {.update = [this](const json::value& object) { SetNode(ReadClusterNode(object)); },
            .remove =
                [this](const std::string& uid) {
                  if (node().value_or(ClusterNode()).uid == uid) SetNode(std::nullopt);
                }}),
-      pod_mirror_(client, kube::PodsOfNodePath(node_name_),
+      pod_mirror_(client, {"Pod", "", "spec.nodeName=" + node_name_},
                   {.update = [this](const json::value& object) { UpdatePod(ReadPod(object)); },
                    .remove = [this](const std::string& uid) { RemovePod(uid); },
                    .listed = [this] { pods_changed_.Notify(); }}) {}
+
+Status NodeView::Readiness() const {
+  RETURN_IF_ERROR(node_mirror_.CheckCurrent());
+  return pod_mirror_.CheckCurrent();
+}
 
 std::optional<ClusterNode> NodeView::node() const {
   const std::lock_guard lock(mutex_);

@@ -18,7 +18,11 @@ class NodeView {
  public:
   NodeView(kube::Client& client, std::string node_name);
 
-  bool synced() const { return node_mirror_.synced() && pod_mirror_.synced(); }
+  // Fails until both have been listed, and while either is stale.
+  Status Readiness() const;
+  std::vector<kube::Mirror::State> states() const {
+    return {node_mirror_.state(), pod_mirror_.state()};
+  }
 
   // From the watches, which can be behind kubelet. pods() fails until the first list.
   std::optional<ClusterNode> node() const;

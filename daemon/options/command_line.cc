@@ -140,6 +140,13 @@ void AddCoordinatorFlags(Flags flags, CoordinatorOptions& options) {
   flags.Text("webhook-address", options.webhook_address, "Serves the admission webhook");
   flags.Text("probe-address", options.probe_address, "Serves /healthz, /readyz and /metrics");
   flags.Text("webhook-config", options.webhook_config, "Our MutatingWebhookConfiguration");
+  flags.Text("late-webhook-config", options.late_webhook_config,
+             "A second one, which runs after other webhooks and gets the same certificate");
+  flags.Text(
+      "pod-name", options.pod_name,
+      "Our pod, whose kube-scheduler must suit the API server's version; empty for no check");
+  flags.Switch("correct-scheduler-image", options.corrects_scheduler_image,
+               "If it does not, change its image's tag in this pod");
   flags.Text("cert-file", options.certificate_file,
              "The webhook's certificate; default: issue our own");
   flags.Text("key-file", options.key_file, "Its key");

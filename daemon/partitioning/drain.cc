@@ -64,8 +64,8 @@ std::string Drain::SeeOff(const Occupants& pods) {
                                                        : "and waits for this pod to end"));
     }
     const Status status =
-        evicts ? around_.client->Create(kube::PodPath(pod.pod) + "/eviction",
-                                        kube::EvictionOf(pod.pod, pod.pod_uid), kube::Soon())
+        evicts ? around_.client->CreateOnce(kube::PodPath(pod.pod) + "/eviction",
+                                            kube::EvictionOf(pod.pod, pod.pod_uid), kube::Soon())
                : OkStatus();
     if (!status.ok() && status.code() != StatusCode::kNotFound)
       eviction_problem_ = fmt::format("; cannot evict {}: {}", pod.pod.Text(), Message(status));

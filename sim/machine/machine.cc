@@ -56,7 +56,9 @@ void AddCard(Machine& machine, const Model& model, const std::string& mode) {
       Card{.model = &model,
            .index = index,
            .bus = index + 1,
-           .unique_id = model.is_apu() ? 0 : 0x51a0c0ffee000001 + (std::uint64_t{1} << 56) * index + (std::uint64_t{1} << 16) * (machine.number - 1),
+           .unique_id = model.is_apu() ? 0
+                                       : 0x51a0c0ffee000001 + (std::uint64_t{1} << 56) * index +
+                                             (std::uint64_t{1} << 16) * (machine.number - 1),
            .compute_mode = mode.empty() && model.xccs > 1 ? "SPX" : mode});
   machine.dmem.AddRegion(card.address(), model.vram_bytes());
 }
@@ -76,7 +78,8 @@ void Probe(Machine& machine, const std::vector<Card*>& order) {
 
 std::string Card::address() const { return fmt::format("0000:{:02x}:00.0", bus); }
 
-Machine::Machine(const std::vector<std::string>& specs, Kernel settings, int machine_number) : kernel(settings), number(machine_number) {
+Machine::Machine(const std::vector<std::string>& specs, Kernel settings, int machine_number)
+    : kernel(settings), number(machine_number) {
   for (const std::string& spec : specs) {
     if (spec == "none") continue;
     std::istringstream fields(spec);

@@ -69,7 +69,8 @@ struct Kernel {
 
 // Deques, because others keep pointers to the elements.
 struct Machine {
-  // Each spec is MODEL[:COUNT[:PARTITION_MODE]], or "none". Throws std::invalid_argument with the fix.
+  // Each spec is MODEL[:COUNT[:PARTITION_MODE]], or "none". Throws std::invalid_argument with the
+  // fix.
   Machine(const std::vector<std::string>& specs, Kernel settings, int machine_number = 1);
   Machine(const Machine&) = delete;
 

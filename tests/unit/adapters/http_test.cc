@@ -68,7 +68,7 @@ TEST_F(Loopback, ADeletionThatTheWatchMissedIsHealedByTheNextList) {
     }
   };
   std::promise<std::string> removed;
-  const kube::Mirror mirror(Serve({{Method::kGet, "/pods", answer}}), "/pods",
+  const kube::Mirror mirror(Serve({{Method::kGet, "/api/v1/pods", answer}}), {"Pod"},
                             {.update = [](const json::value&) {},
                              .remove = [&](const std::string& uid) { removed.set_value(uid); }});
   EXPECT_EQ(removed.get_future().get(), "ghost");
