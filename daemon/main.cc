@@ -10,6 +10,7 @@
 #include "daemon/inspect.h"
 #include "daemon/options/command_line.h"
 #include "daemon/plugin.h"
+#include "daemon/pod_security.h"
 #include "hardware/smi/helper.h"
 
 namespace amvgpu {
@@ -54,6 +55,8 @@ Status Run(const Command& command) {
       return CleanCluster(command.cleanup);
     case Command::Kind::kCleanupNode:
       return CleanNode(command.plugin);
+    case Command::Kind::kLabelNamespace:
+      return AllowPrivilegedPods(command.cleanup.kubeconfig, command.cleanup.own_namespace);
     case Command::Kind::kPrint:
       fmt::print("{}", command.text);
   }

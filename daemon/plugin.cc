@@ -101,7 +101,10 @@ Status RunPlugin(const PluginOptions& options, const std::function<void()>& wait
   const Registrars registrars(options.kubelet_dir, inventory, for_gpus, for_profiles);
 
   const auto readiness = [&] {
-    RETURN_IF_ERROR(inventory.Readiness());
+    // Or else `helm install --wait` and rolling upgrades would stall on such a node.
+    const Status offer = inventory.Readiness();
+    if (MeansNothingToServe(Message(offer))) return OkStatus();
+    RETURN_IF_ERROR(offer);
     RETURN_IF_ERROR(registrars.Readiness());
     return slicing ? view->Readiness() : OkStatus();
   };

@@ -81,6 +81,15 @@ StatusOr<Booking> AlignBooking(Booking booking, const std::vector<bool>& wants_c
   return aligned;
 }
 
+std::string BookingWithEmptySlots(const Pod& pod) {
+  if (pod.containers.empty() || pod.containers.front().role == Role::kApp) return "";
+  const std::string& present = TagValue(pod.annotations, names::kAllocated);
+  StatusOr<Booking> booking = DecodeBooking(present);
+  if (booking.ok()) booking = AlignBooking(*booking, pod);
+  const std::string aligned = booking.ok() ? EncodeBooking(*booking) : "";
+  return aligned == present ? "" : aligned;
+}
+
 Tags BookingAnnotations(const std::string& allocated, const std::string& node,
                         std::int64_t unix_time) {
   return {{names::kAllocated, allocated},

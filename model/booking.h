@@ -35,6 +35,11 @@ StatusOr<Booking> DecodeBooking(std::string_view text);
 StatusOr<Booking> AlignBooking(const Booking& booking, const Pod& pod);
 StatusOr<Booking> AlignBooking(Booking booking, const std::vector<bool>& wants_cards);
 
+// HAMi 2.10 writes no list for a container without GPUs, yet reads the lists by position. So it
+// takes an app container's list for the init container's, and frees those cards when that one ends.
+// Returns the pod's booking with the empty lists put in, or "" if it needs no change.
+std::string BookingWithEmptySlots(const Pod& pod);
+
 // The annotations with which HAMi's scheduler, and ours, count a pod on a node.
 Tags BookingAnnotations(const std::string& allocated, const std::string& node,
                         std::int64_t unix_time);

@@ -22,6 +22,7 @@ json::object EncodeCustomInfo(const Card& card) {
   if (card.is_apu) info["apu"] = true;
   if (card.is_virtual_function) info["virtualFunction"] = true;
   if (card.draining) info["draining"] = true;
+  if (card.healthy && card.cordoned) info["cordoned"] = true;
   return info;
 }
 
@@ -33,7 +34,7 @@ json::object Encode(const Card& card) {
                         {"devcore", card.cus.count},
                         {"type", card.type},
                         {"numa", card.numa_node},
-                        {"health", card.healthy},
+                        {"health", card.healthy && !card.cordoned},
                         {"devicevendor", "amd"},
                         {"custominfo", EncodeCustomInfo(card)}};
   if (!card.mode.empty()) entry["mode"] = card.mode;
@@ -76,7 +77,7 @@ Card Decode(const json::value& entry) {
           .type = AsString(At(entry, {"type"})),
           .numa_node = number("numa"),
           .mode = AsString(At(entry, {"mode"})),
-          .healthy = IsTrue(At(entry, {"health"})),
+          .healthy = IsTrue(At(entry, {"health"})) || IsTrue(At(custom, {"cordoned"})),
           .address = AsString(At(custom, {"pciBDF"})),
           .cus_per_wgp = custom_count("cuPerWGP", 1),
           .cu_unit = custom_count("cuUnit", 1),
@@ -85,7 +86,8 @@ Card Decode(const json::value& entry) {
           .partition_profile = AsString(At(custom, {"partitionProfile"})),
           .is_apu = IsTrue(At(custom, {"apu"})),
           .is_virtual_function = IsTrue(At(custom, {"virtualFunction"})),
-          .draining = IsTrue(At(custom, {"draining"}))};
+          .draining = IsTrue(At(custom, {"draining"})),
+          .cordoned = IsTrue(At(custom, {"cordoned"}))};
 }
 
 }  // namespace

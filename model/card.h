@@ -32,6 +32,7 @@ struct Card {
   bool is_virtual_function = false;
 
   bool draining = false;  // unhealthy only because its card changes mode
+  bool cordoned = false;  // registered as unhealthy, because HAMi 2.10 heeds no cordon for AMD
   int parts = 1;          // that its physical card is divided into; ReadNodeCards works it out
 
   bool operator==(const Card&) const = default;

@@ -61,6 +61,9 @@ inline constexpr const char* kCopiedFrom = "amvgpu.io/copied-from";
 inline constexpr const char* kPodWebhook = "pods.amvgpu.io";
 inline constexpr const char* kQuotaWebhook = "quotas.amvgpu.io";
 
+// Begins kubelet's message on a container that the plugin has refused and keeps from starting.
+inline constexpr const char* kRefusedStart = "amvgpu has refused this pod";
+
 // Values of kBindPhase.
 inline constexpr const char* kAllocating = "allocating";
 inline constexpr const char* kSuccess = "success";

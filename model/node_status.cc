@@ -81,7 +81,8 @@ std::string EncodeNodeStatus(const NodeStatus& status) {
                                {"partitionProblem", status.partition_problem},
                                {"hasKfdNode", status.has_kfd_node},
                                {"groups", json::array(status.groups.begin(), status.groups.end())},
-                               {"cards", cards}}));
+                               {"cards", cards},
+                               {"namespace", status.own_namespace}}));
 }
 
 StatusOr<NodeStatus> DecodeNodeStatus(std::string_view text) {
@@ -96,6 +97,7 @@ StatusOr<NodeStatus> DecodeNodeStatus(std::string_view text) {
     status.groups.push_back(AsInteger(group).value_or(0));
   for (const json::value& card : AsArray(At(object, {"cards"})))
     status.cards.push_back(DecodeCard(card));
+  status.own_namespace = field("namespace");
   return status;
 }
 

@@ -64,6 +64,14 @@ struct CardStatus {
 // How `problem` begins while another plugin serves the node.
 inline constexpr std::string_view kRivalProblem = "another program hands out this node's AMD GPUs";
 
+// `problem` where nothing is wrong, and so the plugin is ready.
+inline constexpr std::string_view kNoGpuProblem = "this node has no AMD GPU";
+inline constexpr std::string_view kAllExcludedProblem = "every GPU is excluded";
+
+inline bool MeansNothingToServe(std::string_view problem) {
+  return problem == kNoGpuProblem || problem == kAllExcludedProblem;
+}
+
 struct NodeStatus {
   std::string release;
   std::string mode;
@@ -73,6 +81,7 @@ struct NodeStatus {
   bool has_kfd_node = false;
   std::vector<std::int64_t> groups;  // that a non-root container needs
   std::vector<CardStatus> cards;
+  std::string own_namespace;  // where the plugin's pod is
 
   bool operator==(const NodeStatus&) const = default;
   bool has_rival() const { return problem.starts_with(kRivalProblem); }

@@ -8,18 +8,22 @@
 namespace amvgpu {
 namespace {
 
-Status CheckRoute(const Pod& pod, const std::string& scheduler) {
+Status CheckRoute(const Pod& pod, const Settings& settings) {
   if (!pod.node.empty()) {
     return Invalid(
         "spec.nodeName skips the scheduler, which books the GPUs; use a nodeSelector on "
         "kubernetes.io/hostname");
   }
   if (!pod.scheduler.empty() && pod.scheduler != "default-scheduler" &&
-      pod.scheduler != scheduler) {
-    return Invalid("scheduler {} does not book AMD GPUs; remove spec.schedulerName", pod.scheduler);
+      pod.scheduler != settings.scheduler_name &&
+      !Contains(settings.accepted_scheduler_names, pod.scheduler)) {
+    return Invalid(
+        "scheduler {} does not book AMD GPUs; remove spec.schedulerName, or have an administrator "
+        "add it to coordinator.acceptSchedulerNames",
+        pod.scheduler);
   }
   for (const Container& container : pod.containers) {
-    if (!container.privileged) continue;
+    if (!container.privileged || !WantsCards(container)) continue;
     return Invalid(
         "container {} is privileged, so it would see every GPU of the node; remove "
         "securityContext.privileged",
@@ -108,7 +112,7 @@ StatusOr<Admission> Admit(Pod& pod, const Settings& settings) {
   }
   if (!WantsCards(pod)) return admission;
 
-  RETURN_IF_ERROR(CheckRoute(pod, settings.scheduler_name));
+  RETURN_IF_ERROR(CheckRoute(pod, settings));
   admission.set_scheduler =
       std::exchange(pod.scheduler, settings.scheduler_name) != settings.scheduler_name;
   ASSIGN_OR_RETURN(demand, ReadDemand(pod, settings.placement));

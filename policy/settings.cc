@@ -41,6 +41,12 @@ SettingFlag Policy(const char* name, std::string& target, const std::vector<std:
 std::vector<SettingFlag> FlagsOf(Settings& settings) {
   return {
       Name("scheduler-name", settings.scheduler_name, "The profile of our kube-scheduler"),
+      {"accept-scheduler-names", "LIST", Join(settings.accepted_scheduler_names, ","),
+       "GPU pods that name one of these schedulers get ours",
+       [&settings](const std::string& text) {
+         settings.accepted_scheduler_names = SplitList(text);
+         return OkStatus();
+       }},
       Name("own-namespace", settings.own_namespace, "Where amvgpu is installed"),
       Name("zone-label", settings.zone_label, "The node label whose values are Projects' zones"),
       Policy("node-scheduler-policy", settings.placement.node_policy, {"binpack", "spread"}, 1),

@@ -12,6 +12,8 @@ namespace amvgpu {
 
 struct Settings {
   std::string scheduler_name = "amvgpu";
+  // A GPU pod that names one of these gets ours, as one that names none does.
+  std::vector<std::string> accepted_scheduler_names = {"hami-scheduler"};
   std::string own_namespace = "amvgpu-system";
   PlacementDefaults placement;
 

@@ -1,5 +1,7 @@
 #include "cli/actions/members.h"
 
+#include <absl/strings/strip.h>
+
 #include "base/collections.h"
 #include "base/text.h"
 #include "cli/actions/projects.h"
@@ -110,7 +112,12 @@ StatusOr<std::string> SetMember(kube::Client& client, const std::string& project
 }
 
 json::value MemberKubeconfig(const std::string& project, const json::value& cluster,
-                             const OidcLogin& login) {
+                             const OidcLogin& login, std::string name) {
+  if (name.empty()) {
+    const std::string server = AsString(At(cluster, {"server"}));
+    name =
+        project + "@" + std::string(absl::StripSuffix(absl::StripPrefix(server, "https://"), "/"));
+  }
   json::object address;
   for (const char* key : {"server", "certificate-authority-data", "tls-server-name"}) {
     if (!At(cluster, {key}).is_null()) address[key] = At(cluster, {key});
@@ -124,15 +131,14 @@ json::value MemberKubeconfig(const std::string& project, const json::value& clus
                              {"args", ToJsonArray(arguments)},
                              {"interactiveMode", "IfAvailable"}};
   const auto named = [&](const char* kind, json::object entry) {
-    return json::array({json::object{{"name", project}, {kind, std::move(entry)}}});
+    return json::array({json::object{{"name", name}, {kind, std::move(entry)}}});
   };
   return json::object{
       {"apiVersion", "v1"},
       {"kind", "Config"},
-      {"current-context", project},
+      {"current-context", name},
       {"clusters", named("cluster", address)},
-      {"contexts",
-       named("context", {{"cluster", project}, {"user", project}, {"namespace", project}})},
+      {"contexts", named("context", {{"cluster", name}, {"user", name}, {"namespace", project}})},
       {"users", named("user", {{"exec", exec}})}};
 }
 

@@ -24,8 +24,9 @@ struct OidcLogin {
   std::vector<std::string> scopes;
 };
 
-// Of `cluster`, a kubeconfig's entry, it takes only the address and the authority.
+// Of `cluster`, a kubeconfig's entry, it takes only the address and the authority. Its entries
+// are called `name`, by default PROJECT@SERVER: of equal names in merged files, kubectl keeps one.
 json::value MemberKubeconfig(const std::string& project, const json::value& cluster,
-                             const OidcLogin& login);
+                             const OidcLogin& login, std::string name);
 
 }  // namespace amvgpu::cli

@@ -126,9 +126,9 @@ StatusOr<Exit> Kubeconfig(const Call& call) {
   ASSIGN_OR_RETURN(json::value cluster, ParseJson(text));
   if (call.Has("server") && cluster.is_object())
     cluster.get_object()["server"] = call.Value("server");
-  RETURN_IF_ERROR(Print(FormatYaml(
-      MemberKubeconfig(call.Operand(0), cluster,
-                       {call.Value("issuer"), call.Value("client-id"), call.All("scope")}))));
+  RETURN_IF_ERROR(Print(FormatYaml(MemberKubeconfig(
+      call.Operand(0), cluster, {call.Value("issuer"), call.Value("client-id"), call.All("scope")},
+      call.Value("name")))));
   return Exit::kDone;
 }
 
@@ -193,6 +193,7 @@ Commands ProjectCommands() {
          .check = is_https},
         {.name = "client-id", .type = "ID", .help = "The OIDC client", .required = true},
         {"scope", "SCOPE", "An extra scope, such as email or groups; may be repeated"},
+        {"name", "NAME", "Of its context, cluster and user (default: PROJECT@SERVER)"},
         {.name = "server",
          .type = "URL",
          .help = "The API server as members reach it (default: as you do)",

@@ -130,7 +130,16 @@ StatusOr<Findings> AskDoctor(Session& session, const std::string& node) {
   ASSIGN_OR_RETURN(const json::value version, client.Get("/version", kube::Soon()));
   Inquiries inquiries{.node = node,
                       .server_version = AsString(At(version, {"gitVersion"})),
-                      .trial_scheduler = TryWebhook(session)};
+                      .trial_scheduler = TryWebhook(session),
+                      .ns = session.NamespaceForPods()};
+  const auto look_for_quota_webhook = [&](const json::value& configuration) {
+    if (!inquiries.quota_webhook) inquiries.quota_webhook = FindQuotaWebhook(configuration);
+  };
+  // Most members may not list them.
+  client
+      .List(kube::CollectionPath("MutatingWebhookConfiguration"), look_for_quota_webhook,
+            kube::Soon())
+      .IgnoreError();
   for (const char* api : {"v1", "v1beta1"})
     inquiries.has_dra_class |=
         client

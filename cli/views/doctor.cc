@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "model/names.h"
 #include "model/node_lock.h"
+#include "model/versions.h"
 
 namespace amvgpu::cli {
 namespace {
@@ -48,7 +49,8 @@ class Checkup {
     if (plugins_.empty() && coordinators_.empty()) {
       if (Mentions(Message(inquiries_.trial_scheduler.status()), "amvgpu.io")) {
         Add(Result::kProblem, "install", "amvgpu is installed, but has no pods",
-            "see the events of its namespace, which must allow privileged pods");
+            "see the events of its namespace, which must allow privileged pods "
+            "(podSecurity.labelNamespace) and critical priority classes");
         CheckWebhook();
       } else {
         Add(Result::kSkipped, "install", "amvgpu is not installed",
@@ -71,7 +73,9 @@ class Checkup {
     }
     if (!coordinators_.empty() || HasMode("coordinator")) {
       Check("coordinator", "all replicas are ready", &Checkup::CheckCoordinators);
+      Check("skew", "kube-scheduler suits the API server's version", &Checkup::CheckSkew);
       CheckWebhook();
+      Check("stranded", "no GPU pod waits for another scheduler", &Checkup::CheckStranded);
     }
     return std::move(findings_);
   }
@@ -107,9 +111,8 @@ class Checkup {
 
   void CheckKubernetes() {
     constexpr int kOldestMinor = 30;
-    const std::vector<std::string_view> parts = Split(inquiries_.server_version, '.');
-    const bool is_old =
-        parts.size() > 1 && ParseNumber<int>(parts[1]).value_or(kOldestMinor) < kOldestMinor;
+    const std::optional<KubeVersion> version = ParseKubeVersion(inquiries_.server_version);
+    const bool is_old = version && version->minor < kOldestMinor;
     Add(is_old ? Result::kProblem : Result::kOk, "kubernetes",
         "the cluster runs " + inquiries_.server_version,
         is_old ? "upgrade it to 1.30 or later" : "");
@@ -163,7 +166,7 @@ class Checkup {
             "remove the annotation; the plugin writes it anew", node->name);
       if (plugin == nullptr && !node->offer.cards.empty())
         Add(Result::kProblem, "plugin", "the node has registered GPUs, but no plugin pod",
-            "check the chart's node_selector and tolerations", node->name);
+            "check the chart's dp.nodeSelector, node_selector and tolerations", node->name);
       if (plugin == nullptr || FindIf(plugins_, ready_here) != nullptr) continue;
       const std::vector<SeenPod::Trouble>& troubles = (*plugin)->troubles;
       if (troubles.empty() && node->status && !node->status->problem.empty())
@@ -204,14 +207,19 @@ class Checkup {
     for (const SeenNode* node : nodes_) {
       if (!node->status) continue;
       const NodeStatus& status = *node->status;
-      if (!status.problem.empty() && !status.has_rival()) {
-        Add(none_has_gpus || !node->offer.cards.empty() ? Result::kProblem : Result::kWarning,
+      const bool gpus_are_expected = none_has_gpus || !node->offer.cards.empty();
+      if (status.problem == kNoGpuProblem) {
+        if (gpus_are_expected)
+          Add(Result::kProblem, "driver", status.problem,
+              "check with lspci -d 1002: that a card is there, and that no other driver has it",
+              node->name);
+      } else if (!status.problem.empty() && !status.has_rival()) {
+        const bool is_excluded = status.problem == kAllExcludedProblem;
+        // 0.2.0 cannot tell a node without GPUs from one without a driver.
+        Add(gpus_are_expected || Mentions(status.problem, "PCI bus") ? Result::kProblem
+                                                                     : Result::kWarning,
             "driver", status.problem,
-            Mentions(status.problem, "excluded")
-                ? "check dp.excludeGPUs"
-                : "load the amdgpu driver; or, if the node has no AMD "
-                  "GPU, keep the plugin off it with node_selector",
-            node->name);
+            is_excluded ? "check dp.excludeGPUs" : "load the amdgpu driver", node->name);
       } else if (!status.cards.empty() && !status.has_kfd_node) {
         Add(Result::kProblem, "driver", "/dev/kfd does not exist",
             "use a kernel with CONFIG_HSA_AMD, and check that udev runs", node->name);
@@ -300,13 +308,60 @@ class Checkup {
     }
   }
 
+  void CheckSkew() {
+    for (const SeenPod* pod : coordinators_) {
+      const Skew skew = SkewBetween(pod->scheduler_image, inquiries_.server_version);
+      if (skew.kind != Skew::Kind::kNone)
+        Add(skew.kind == Skew::Kind::kAtLimit ? Result::kWarning : Result::kProblem, "skew",
+            skew.description, skew.Fix());
+    }
+  }
+
+  // The webhook changes only new pods, so these are from before it was installed.
+  void CheckStranded() {
+    const Settings settings = SettingsOf(picture_);
+    std::map<std::string, std::vector<std::string>> by_scheduler;
+    for (const auto& [name, pod] : picture_.pods) {
+      if (IsStranded(pod, settings)) by_scheduler[pod.scheduler].push_back(name.Text());
+    }
+    for (const auto& [scheduler, pods] : by_scheduler) {
+      Add(Result::kWarning, "stranded",
+          fmt::format("GPU pods wait for {}, which does not book their cards: {}{}", scheduler,
+                      pods.front(),
+                      pods.size() == 1 ? "" : fmt::format(" and {} more", pods.size() - 1)),
+          "delete them, and create them again if no controller does");
+    }
+  }
+
+  // Offers to free the namespace that was asked about, else those whose Project is gone, else one.
+  void ExplainQuotaWebhook(const QuotaWebhook& webhook) {
+    std::vector<std::string> chosen = webhook.namespaces;
+    const bool was_asked_about = Contains(chosen, inquiries_.ns);
+    std::erase_if(chosen, [&](const std::string& ns) {
+      return was_asked_about ? ns != inquiries_.ns : picture_.projects.contains(ns);
+    });
+    const std::string& ns = chosen.empty() ? webhook.namespaces.front() : chosen.front();
+    const size_t others = webhook.namespaces.size() - 1;
+    Add(Result::kProblem, "quotas",
+        fmt::format("the webhook {} refuses every new pod, with or without GPUs, in namespace {}{}",
+                    names::kQuotaWebhook, ns,
+                    others == 0 ? "" : fmt::format(" and {} more (choose one with -n)", others)),
+        "until a coordinator is back, free the namespace with: " + CommandToFree(webhook, ns));
+  }
+
   void CheckWebhook() {
     const StatusOr<std::string>& scheduler = inquiries_.trial_scheduler;
     const std::string error = Message(scheduler.status());
     if (Mentions(error, "failed calling webhook") && Mentions(error, "amvgpu.io")) {
       Add(Result::kProblem, "webhook",
-          "the API server cannot reach it, so GPU pods are refused: " + error,
-          "get a coordinator ready, and let the control plane reach its pods on port 9443");
+          fmt::format("the API server cannot reach {}, so GPU pods are refused: {}",
+                      names::kPodWebhook, error),
+          "get a coordinator ready, and let the control plane reach its pods on the webhook's port "
+          "(9443, or see coordinator.hostNetwork)");
+      if (inquiries_.quota_webhook) ExplainQuotaWebhook(*inquiries_.quota_webhook);
+    } else if (Mentions(error, "amvgpu's webhook has not seen")) {
+      Add(Result::kProblem, "webhook", "a dry run of a GPU pod missed the webhook: " + error,
+          "check that the MutatingWebhookConfiguration exists, and selects the namespace");
     } else if (!scheduler.ok()) {
       Add(Result::kSkipped, "webhook", "a dry run of a GPU pod was refused: " + error,
           "with -n, name a namespace where you may create pods");

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/views/picture.h"
+#include "cli/views/quota_webhook.h"
 
 namespace amvgpu::cli {
 
@@ -23,6 +24,8 @@ struct Inquiries {
   bool has_dra_class = false;
   // The scheduler that a dry run of a GPU pod was given.
   StatusOr<std::string> trial_scheduler;
+  std::string ns;  // where that dry run was made
+  std::optional<QuotaWebhook> quota_webhook;
 };
 
 Findings Diagnose(const Picture& picture, const Inquiries& inquiries);

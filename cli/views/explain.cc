@@ -135,6 +135,46 @@ Answer ExplainNoRoom(const Picture& picture, const Dossier& dossier, const SeenP
   return answer;
 }
 
+bool IsUnderHami(const Picture& picture) {
+  return FindIf(picture.nodes, [](const auto& entry) {
+           return entry.second.status && entry.second.status->mode == "hami";
+         }) != nullptr;
+}
+
+bool HasLimit(const SeenPod& pod, const char* name) {
+  return FindIf(pod.containers, [&](const Container& it) { return it.limits.contains(name); }) !=
+         nullptr;
+}
+
+// Pods that are with a scheduler that cannot place them.
+std::optional<Answer> ExplainWrongScheduler(const Picture& picture, const SeenPod& pod) {
+  const Settings settings = SettingsOf(picture);
+  const bool lacks_slices = Mentions(pod.scheduler_says, "Insufficient amd.com/gpumem") ||
+                            Mentions(pod.scheduler_says, "Insufficient amd.com/gpucores");
+  if (IsUnderHami(picture) && HasLimit(pod, names::kGpuMemoryPercent))
+    return Answer{"Waiting",
+                  fmt::format("HAMi's scheduler does not know {}.", names::kGpuMemoryPercent),
+                  {{fmt::format("Give {} in MiB in its place.", names::kGpuMemory)}},
+                  {pod.scheduler_says}};
+  if (lacks_slices)
+    return Answer{
+        "Waiting",
+        "It asks for a slice, but has gone to a scheduler that knows only whole GPUs.",
+        {{fmt::format("Create it again. If the webhook skips it, set schedulerName: {}. In "
+                      "exclusive mode, ask "
+                      "for amd.com/gpu alone.",
+                      IsUnderHami(picture) ? "hami-scheduler" : settings.scheduler_name)}},
+        {pod.scheduler_says}};
+  if (!OwnPods(picture, "coordinator").empty() && IsStranded(pod, settings))
+    return Answer{"Waiting",
+                  fmt::format("It waits for {}, but scheduler {} books the GPUs now.",
+                              pod.scheduler, settings.scheduler_name),
+                  {{"Delete it, and create it again if no controller does. The webhook redirects "
+                    "only new pods.",
+                    fmt::format("kubectl delete pod -n {} {}", pod.name.ns, pod.name.name)}}};
+  return std::nullopt;
+}
+
 Answer ExplainWaiting(const Picture& picture, const Dossier& dossier, const SeenPod& pod) {
   if (!pod.other_gates.empty()) {
     const bool is_kueue = pod.other_gates.front().starts_with("kueue.x-k8s.io/");
@@ -145,14 +185,7 @@ Answer ExplainWaiting(const Picture& picture, const Dossier& dossier, const Seen
                             "kubectl describe workloads -n " + pod.name.ns}
                       : Fix{"Whoever set the gate must lift it."}}};
   }
-  if (Mentions(pod.scheduler_says, "Insufficient amd.com/gpumem") ||
-      Mentions(pod.scheduler_says, "Insufficient amd.com/gpucores"))
-    return {"Waiting",
-            "It asks for a slice, but has gone to a scheduler that knows only whole GPUs.",
-            {{fmt::format("If the webhook skips it, set schedulerName: {}. In exclusive mode, ask "
-                          "for amd.com/gpu alone.",
-                          SettingsOf(picture).scheduler_name)}},
-            {pod.scheduler_says}};
+  if (std::optional<Answer> answer = ExplainWrongScheduler(picture, pod)) return *std::move(answer);
   if (std::optional<Answer> answer = ExplainRule(pod)) return *std::move(answer);
   if (pod.scheduler_says.empty() && pod.condition.reason == reasons::kAdmitted)
     return {"Starting", "It is admitted, and is about to be bound to a node."};
@@ -161,12 +194,19 @@ Answer ExplainWaiting(const Picture& picture, const Dossier& dossier, const Seen
   return ExplainNoRoom(picture, dossier, pod);
 }
 
+Answer ExplainRefusal(const std::string& refusal) {
+  const bool is_of_booking = Mentions(refusal, names::kAllocated) || Mentions(refusal, "nodeName");
+  return {
+      "Failed",
+      is_of_booking ? "The node's plugin refused its booking." : "The node's plugin refused it.",
+      {{is_of_booking ? "Create it again, without nodeName and without booking annotations."
+                      : "Change what the message names, and create it again."}},
+      {refusal}};
+}
+
 Answer ExplainFailure(const Dossier& dossier, const SeenPod& pod) {
   if (const std::string refusal = LastEvent(dossier, "GPUAllocationRefused"); !refusal.empty())
-    return {"Failed",
-            "The node's plugin refused its booking.",
-            {{"Create it again, without nodeName and without booking annotations."}},
-            {refusal}};
+    return ExplainRefusal(refusal);
   if (pod.reason == "UnexpectedAdmissionError" || pod.reason.starts_with("OutOfamd.com"))
     return {
         "Failed",
@@ -183,6 +223,8 @@ Answer ExplainFailure(const Dossier& dossier, const SeenPod& pod) {
 
 Answer ExplainStart(const Picture& picture, const SeenPod& pod, const std::string& last_said) {
   const SeenNode* const node = Find(picture.nodes, pod.node);
+  if (Mentions(last_said, names::kRefusedStart))
+    return ExplainRefusal(last_said.substr(last_said.find(names::kRefusedStart)));
   if (Mentions(last_said, "no room on GPU"))
     return {"Starting",
             "An earlier holder of its card is still stopping.",
@@ -215,6 +257,16 @@ std::string DescribeLayers(const SeenPod& pod) {
   return layers.empty() ? "" : fmt::format("Its limits are held by: {}.", Join(layers, "; "));
 }
 
+Answer ExplainRunning(const SeenPod& pod) {
+  // Only our webhook adds the count that a size implies.
+  if (!AsksForGpus(pod) && (HasLimit(pod, names::kGpuMemory) || HasLimit(pod, names::kGpuCores)))
+    return {"Running",
+            fmt::format("It runs on {} with no GPU, because it gives a size but no {}.", pod.node,
+                        names::kGpu),
+            {{fmt::format("Add {}: 1 to its limits.", names::kGpu)}}};
+  return {"Running", fmt::format("It runs on {}.", pod.node), {}, {DescribeLayers(pod)}};
+}
+
 Answer ExplainPlaced(const Picture& picture, const Dossier& dossier, const SeenPod& pod) {
   if (const SeenNode* const node = Find(picture.nodes, pod.node);
       node != nullptr && node->state > NodeState::kUnschedulable && !pod.finished())
@@ -239,12 +291,11 @@ Answer ExplainPlaced(const Picture& picture, const Dossier& dossier, const SeenP
   for (const auto& [reason, message] : warnings)
     said.push_back(fmt::format("{}: {}", reason, message));
 
-  Answer answer =
-      pod.phase == "Failed" ? ExplainFailure(dossier, pod)
-      : pod.phase == "Running" && pod.troubles.empty()
-          ? Answer{"Running", fmt::format("It runs on {}.", pod.node), {}, {DescribeLayers(pod)}}
-          : ExplainStart(picture, pod,
-                         pod.troubles.empty() ? newest : pod.troubles.front().message);
+  Answer answer = pod.phase == "Failed" ? ExplainFailure(dossier, pod)
+                  : pod.phase == "Running" && pod.troubles.empty()
+                      ? ExplainRunning(pod)
+                      : ExplainStart(picture, pod,
+                                     pod.troubles.empty() ? newest : pod.troubles.front().message);
   answer.details.insert(answer.details.end(), said.begin(), said.end());
   return answer;
 }

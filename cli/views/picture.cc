@@ -1,10 +1,14 @@
 #include "cli/views/picture.h"
 
+#include <set>
+
 #include "base/collections.h"
 #include "base/text.h"
 #include "model/hold.h"
 #include "model/names.h"
 #include "model/quantity.h"
+#include "model/request.h"
+#include "model/versions.h"
 
 namespace amvgpu::cli {
 namespace {
@@ -28,15 +32,15 @@ void ReadTroubles(const json::value& status, SeenPod& pod) {
   }
 }
 
-// A label alone would let any tenant pose as one of ours.
 void ReadComponent(const json::value& object, SeenPod& pod) {
   const json::value& labels = At(object, {"metadata", "labels"});
   const json::value& spec = At(object, {"spec"});
   const json::array& containers = AsArray(At(spec, {"containers"}));
   if (containers.empty()) return;
   const std::string image = AsString(At(containers[0], {"image"}));
-  if (At(labels, {"app.kubernetes.io/name"}) == "amvgpu" &&
-      AsString(At(spec, {"priorityClassName"})).starts_with("system-")) {
+  if (At(labels, {"app.kubernetes.io/name"}) == "amvgpu") {
+    pod.is_critical = AsString(At(spec, {"priorityClassName"})).starts_with("system-");
+    pod.scheduler_image = SchedulerImageOf(object);
     pod.component = AsString(At(labels, {"app.kubernetes.io/component"}));
     pod.image = image;
     pod.chart_release = AsString(At(labels, {"app.kubernetes.io/version"}));
@@ -103,9 +107,16 @@ SeenEvent SeeEvent(const json::value& object) {
 }
 
 std::vector<const SeenPod*> OwnPods(const Picture& picture, std::string_view component) {
+  std::set<std::string> namespaces;
+  for (const auto& [name, node] : picture.nodes) {
+    if (node.status) namespaces.insert(node.status->own_namespace);
+  }
   std::vector<const SeenPod*> pods;
   for (const auto& [name, pod] : picture.pods) {
-    if (pod.component == component && !pod.finished() && !pod.deleting) pods.push_back(&pod);
+    // A label alone would let any tenant pose as one of ours.
+    const bool is_ours = pod.is_critical || namespaces.contains(name.ns);
+    if (is_ours && pod.component == component && !pod.finished() && !pod.deleting)
+      pods.push_back(&pod);
   }
   return pods;
 }
@@ -125,6 +136,14 @@ Settings SettingsOf(const Picture& picture) {
     }
   }
   return settings;
+}
+
+bool IsStranded(const SeenPod& pod, const Settings& settings) {
+  return pod.node.empty() && !pod.finished() && !pod.deleting && WantsCards(pod) &&
+         pod.scheduler != settings.scheduler_name && !settings.Exempts(pod.name.ns) &&
+         TagValue(pod.labels, names::kWebhookLabel) != "ignore" &&
+         (pod.scheduler == "default-scheduler" ||
+          Contains(settings.accepted_scheduler_names, pod.scheduler));
 }
 
 const char* NameOf(NodeState state) {

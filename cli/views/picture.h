@@ -31,7 +31,9 @@ struct SeenPod : ClusterPod {
   Loads loads;
   std::string rival;  // the image, if it is another AMD GPU plugin's
 
-  // Only of amvgpu's own pods.
+  // Only of pods that are labelled as amvgpu's own. OwnPods() says which really are.
+  bool is_critical = false;  // by its priority class
+  std::string scheduler_image;
   std::string component;
   std::string image;
   std::string chart_release;
@@ -79,6 +81,9 @@ SeenEvent SeeEvent(const json::value& object);
 std::vector<const SeenPod*> OwnPods(const Picture& picture, std::string_view component);
 // From the coordinator's arguments, or the defaults where its pods are hidden.
 Settings SettingsOf(const Picture& picture);
+// Whether it is a GPU pod that the webhook would now send to our scheduler, and that waits for
+// another.
+bool IsStranded(const SeenPod& pod, const Settings& settings);
 const char* NameOf(NodeState state);
 Status NoSuchNode(const std::string& name);
 // What the user's rights hide, in sentences.

@@ -40,7 +40,9 @@ StatusOr<ContainerGrant> CheckContainer(const Container& container,
   ContainerGrant grant{.name = container.name, .role = container.role, .whole = true};
   for (const Share& share : shares) {
     const Device* const device = FindById(inventory, share.id);
-    if (device == nullptr) return refuse("this node offers no GPU " + Quote(share.id));
+    // Unlike the rest, this can be a scheduler's honest booking of a card that has just gone.
+    if (device == nullptr)
+      return Unavailable("{}", Message(refuse("this node offers no GPU " + Quote(share.id))));
     if (FindBy(grant.cards, &CardGrant::id, share.id) != nullptr)
       return refuse("it books one card twice");
     const StatusOr<CardGrant> card = CheckShare(share, request, device->card);

@@ -23,7 +23,7 @@ Devices DevicesBehind(const CheckpointEntry& entry, const Inventory& inventory) 
 
 Holding ForeignHolding(const Pod& pod, const Checkpoint& checkpoint, const Inventory& inventory) {
   Holding holding{.pod_uid = pod.uid, .pod = pod.name, .leaving = pod.deleting};
-  if (FindBy(checkpoint, &CheckpointEntry::pod_uid, pod.uid) == nullptr) return holding;
+  if (!HasDevices(checkpoint, pod.uid)) return holding;
   holding.loads = LoadsOf(pod);
   if (!holding.loads.empty()) {
     const json::value lists =
@@ -117,6 +117,7 @@ Holdings CollectHoldings(const Grants& grants, const std::vector<Pod>& pods,
 
 std::string BookWholeCards(const Pod& pod, const Checkpoint& checkpoint,
                            const Inventory& inventory) {
+  if (!HasDevices(checkpoint, pod.uid)) return "";
   Booking booking(pod.containers.size());
   for (size_t i = 0; i < booking.size(); ++i) {
     for (const CheckpointEntry& entry : checkpoint) {

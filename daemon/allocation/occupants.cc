@@ -87,7 +87,7 @@ Occupants ListOccupants(const Grants& grants, const std::vector<Pod>& pods,
     const Pod* const pod = FindBy(pods, &Pod::uid, entry.pod_uid);
     const bool is_counted = entry.resource == names::kGpu &&
                             (grants.contains(entry.pod_uid) || Contains(booked, entry.pod_uid));
-    if (is_counted || (pod != nullptr && pod->finished())) continue;
+    if (is_counted || entry.setup.refuses() || (pod != nullptr && pod->finished())) continue;
     std::vector<Portion> portions;
     portions.reserve(entry.slots.size());
     for (const std::string& slot : entry.slots) portions.push_back({FindBySlot(inventory, slot)});

@@ -61,8 +61,7 @@ void RecoverGrants(const std::vector<Pod>& pods, const Checkpoint& checkpoint,
                    const Inventory& inventory, const StateLayout& state,
                    GrantStore::Access& access) {
   for (const Pod& pod : pods) {
-    if (pod.finished() || access.grants().contains(pod.uid) ||
-        FindBy(checkpoint, &CheckpointEntry::pod_uid, pod.uid) == nullptr)
+    if (pod.finished() || access.grants().contains(pod.uid) || !HasDevices(checkpoint, pod.uid))
       continue;
     std::optional<Grant> grant = RecoverGrant(pod, checkpoint, inventory, state);
     if (grant && access.Add(*std::move(grant)).ok())

@@ -6,8 +6,10 @@
 #include "base/text.h"
 #include "daemon/allocation/decide.h"
 #include "daemon/allocation/node_access.h"
+#include "daemon/allocation/numa_warning.h"
 #include "daemon/allocation/preference.h"
 #include "daemon/allocation/recover.h"
+#include "daemon/state/selinux.h"
 #include "model/names.h"
 
 namespace amvgpu {
@@ -71,9 +73,23 @@ StatusOr<Setup> SliceAllocator::Allocate(const SlotIds& slots) {
   }
   StatusOr<Setup> setup = Serve(*admitting, slots.size(), deadline);
   const Pod& pod = admitting->identified.pod;
-  if (!setup.ok())
-    events_.WarnPod(pod.name, pod.uid, "GPUAllocationRefused", Message(setup.status()));
+  if (setup.ok()) {
+    RestoreEmptySlots(pod);
+    return setup;
+  }
+  const std::string reason = Message(setup.status());
+  events_.WarnPod(pod.name, pod.uid, "GPUAllocationRefused", reason);
+  const std::lock_guard lock(mutex_);
+  if (refusals_.ShouldKeepPending(pod, setup.status(), Clock::now()))
+    return Setup::Refusing(reason);
   return setup;
+}
+
+// It must land before the init container ends, so it cannot be left to PodReporter alone.
+void SliceAllocator::RestoreEmptySlots(const Pod& pod) const {
+  const std::string booking = options_.offer.mode == Mode::kHami ? BookingWithEmptySlots(pod) : "";
+  if (!booking.empty())
+    view_.Annotate(pod, {{names::kAllocated, booking}}, After(seconds(1))).IgnoreError();
 }
 
 StatusOr<Grant> SliceAllocator::Decide(const Admitting& admitting, const Grants& grants,
@@ -149,6 +165,7 @@ Status SliceAllocator::PreStart(const SlotIds& slots) {
   }
   for (const auto& [uid, grant] : *ready) {
     dmem_.Cap(grant);
+    WarnOfNumaMismatch(grant, *inventory_.inventory(), options_, events_);
     RETURN_IF_ERROR(store_.Sync(grant));
   }
   return OkStatus();
@@ -168,6 +185,16 @@ Status SliceAllocator::CheckUnrecorded(const CheckpointEntry& entry, const std::
   return pod == nullptr ? OkStatus() : CheckForeignSetup(entry, *pod, inventory);
 }
 
+Status SliceAllocator::PrepareHook(const Grant& grant, const ContainerGrant& container,
+                                   const Devices& devices, const GrantStore::Access& access) const {
+  RETURN_IF_ERROR(access.PrepareFiles(grant, container.name, LimitsFile(container, devices)));
+  const StateLayout& state = store_.layout();
+  return LabelForContainers(
+      {state.Hook(grant.hook), state.PreloadList(), state.Limits(grant.pod_uid, container.name),
+       state.Ledger(grant.pod_uid, container.name)},
+      options_.hardware.sysfs_root);
+}
+
 StatusOr<Grants> SliceAllocator::TryToStart(const SlotIds& slots, Deadline deadline) {
   ASSIGN_OR_RETURN(const Checkpoint checkpoint, ReadCheckpoint(options_.kubelet_dir));
   ASSIGN_OR_RETURN(const Checkpoint entries, EntriesOf(checkpoint, slots));
@@ -179,6 +206,9 @@ StatusOr<Grants> SliceAllocator::TryToStart(const SlotIds& slots, Deadline deadl
   // Containers that share slots cannot be told apart here, so each must be fit to start.
   Grants ready;
   for (const CheckpointEntry& entry : WhichMayStart(entries, access.grants(), pods)) {
+    if (entry.setup.refuses())
+      return Invalid("{}: {}. Mend that, and delete the pod", names::kRefusedStart,
+                     entry.setup.refusal());
     const Grant* const grant = Find(access.grants(), entry.pod_uid);
     if (!watched.ok() && (grant == nullptr || !grant->started))
       return Error(StatusCode::kResourceExhausted, "cannot tell yet whether there is room: {}",
@@ -195,9 +225,7 @@ StatusOr<Grants> SliceAllocator::TryToStart(const SlotIds& slots, Deadline deadl
     }
     ASSIGN_OR_RETURN(const Devices devices, DevicesOf(*container, *inventory));
     RETURN_IF_ERROR(CheckStoredSetup(entry.setup, devices));
-    if (!container->whole)
-      RETURN_IF_ERROR(
-          access.PrepareFiles(*grant, container->name, LimitsFile(*container, devices)));
+    if (!container->whole) RETURN_IF_ERROR(PrepareHook(*grant, *container, devices, access));
     ready.emplace(grant->pod_uid, *grant);
   }
   for (const auto& [uid, grant] : ready) access.MarkStarted(uid);

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <mutex>
+
 #include "daemon/allocation/admitting.h"
+#include "daemon/allocation/refusals.h"
 #include "daemon/allocation/setup.h"
 #include "daemon/cluster/node_view.h"
 #include "daemon/inventory/monitor.h"
@@ -30,6 +33,9 @@ class SliceAllocator final : public Allocator {
   StatusOr<Setup> Serve(const Admitting& admitting, size_t slot_count, Deadline deadline);
   StatusOr<Grant> Decide(const Admitting& admitting, const Grants& grants,
                          const Inventory& inventory) const;
+  void RestoreEmptySlots(const Pod& pod) const;
+  Status PrepareHook(const Grant& grant, const ContainerGrant& container, const Devices& devices,
+                     const GrantStore::Access& access) const;
   // Gives no grant for a container that another plugin served.
   StatusOr<Grants> TryToStart(const SlotIds& slots, Deadline deadline);
   Status CheckUnrecorded(const CheckpointEntry& entry, const std::vector<Pod>& pods,
@@ -41,6 +47,8 @@ class SliceAllocator final : public Allocator {
   GrantStore& store_;
   DmemKeeper& dmem_;
   kube::Events& events_;
+  std::mutex mutex_;
+  Refusals refusals_;  // guarded by mutex_
 };
 
 }  // namespace amvgpu

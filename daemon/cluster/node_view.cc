@@ -55,6 +55,12 @@ StatusOr<Pod> NodeView::ReadPodNow(const PodName& name, Deadline deadline) const
   return ReadPod(object);
 }
 
+Status NodeView::Annotate(const Pod& pod, const Tags& annotations, Deadline deadline) const {
+  return client_
+      .MergePatch(kube::PodPath(pod.name), kube::MetadataPatch(annotations, pod.uid), deadline)
+      .status();
+}
+
 std::set<PodName> NodeView::names() const {
   const std::lock_guard lock(mutex_);
   std::set<PodName> all;

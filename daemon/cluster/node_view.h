@@ -32,6 +32,8 @@ class NodeView {
 
   StatusOr<Pod> ReadPodNow(const PodName& name, Deadline deadline) const;
 
+  Status Annotate(const Pod& pod, const Tags& annotations, Deadline deadline) const;
+
   // Of any pod on the node, with or without GPUs.
   std::set<PodName> names() const;
   std::optional<PodName> NameOf(const std::string& uid) const;

@@ -56,10 +56,14 @@ Status PodReporter::Annotate(const Pod& pod, const Grant* grant) {
   const bool is_uncounted = grant == nullptr && pod.has_start_time && !pod.finished() &&
                             !pod.is_mirror && WantsCards(pod) &&
                             !pod.annotations.contains(names::kAllocated);
-  const PodReport report =
-      is_uncounted ? ReportForeign(pod)
-                   : ReportFor(pod, grant, grant == nullptr ? "" : slices_.LayersOf(*grant),
-                               std::time(nullptr));
+  PodReport report = is_uncounted
+                         ? ReportForeign(pod)
+                         : ReportFor(pod, grant, grant == nullptr ? "" : slices_.LayersOf(*grant),
+                                     std::time(nullptr));
+  if (grant != nullptr && options_.offer.mode == Mode::kHami) {
+    if (const std::string booking = BookingWithEmptySlots(pod); !booking.empty())
+      report.annotations.emplace(names::kAllocated, booking);
+  }
   if (report.empty() || written_.contains(pod.uid)) return OkStatus();
   const json::value patch = kube::MetadataPatch(report.annotations, pod.uid, report.labels);
   ASSIGN_OR_RETURN(const json::value after,

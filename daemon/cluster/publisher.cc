@@ -42,7 +42,8 @@ NodeReport Publisher::Describe() const {
                    .has_kfd_node = Exists(options_.hardware.dev_root + "/" + kKfdNode),
                    .groups = GroupsThatMayOpen(devices, options_.hardware.dev_root),
                    .cards = DescribeCards(report.inventory, inventory_.checkup().cards,
-                                          partitions.boards, partitions.progress)};
+                                          partitions.boards, partitions.progress),
+                   .own_namespace = options_.own_namespace};
   const auto module_file = [&](const char* name) {
     return ReadValue(options_.hardware.sysfs_root + "/module/amdgpu/" + name).value_or("");
   };

@@ -125,7 +125,8 @@ bool ShouldReleaseLock(const Node& node, const std::vector<Pod>& pods, const Gra
   const StatusOr<NodeLock> lock = ParseNodeLock(TagValue(node.annotations, names::kNodeLock));
   const Pod* const holder = lock.ok() ? FindBy(pods, &Pod::name, lock->holder) : nullptr;
   if (holder == nullptr) return false;
-  return grants.contains(holder->uid) || holder->finished() || holder->deleting;
+  return grants.contains(holder->uid) || holder->has_start_time || holder->finished() ||
+         holder->deleting;
 }
 
 }  // namespace amvgpu

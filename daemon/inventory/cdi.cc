@@ -33,7 +33,8 @@ std::string CdiSpec(const Inventory& inventory) {
       devices.push_back(
           {{"name", ShortName(device)}, {"containerEdits", Edits(DrmNodes(device.gpu))}});
   }
-  return ToText({{"cdiVersion", "0.6.0"},
+  // Every containerd with CDI reads this version; 0.6.0 needs 1.7.13.
+  return ToText({{"cdiVersion", "0.5.0"},
                  {"kind", names::kGpu},
                  {"devices", devices},
                  {"containerEdits", Edits({kKfdNode})}});

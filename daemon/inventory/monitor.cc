@@ -9,6 +9,7 @@
 #include "daemon/kubelet/sockets.h"
 #include "daemon/state/layout.h"
 #include "hardware/kfd_topology.h"
+#include "hardware/pci.h"
 
 namespace amvgpu {
 namespace {
@@ -151,6 +152,18 @@ Status InventoryMonitor::CheckForRival() {
   return conflict;
 }
 
+Status InventoryMonitor::ExplainEmptyInventory() const {
+  if (!scanned_.empty()) return Unavailable("{}", kAllExcludedProblem);
+  std::vector<std::string> on_bus = AmdGpusOnPciBus(options_.hardware.sysfs_root);
+  if (on_bus.empty()) return Unavailable("{}", kNoGpuProblem);
+  std::erase_if(on_bus,
+                [&](const std::string& it) { return Contains(options_.offer.excluded, it); });
+  if (on_bus.empty()) return Unavailable("{}", kAllExcludedProblem);
+  return Unavailable("{}, but the PCI bus has {}",
+                     scan_status_.ok() ? "the amdgpu driver lists no GPU" : Message(scan_status_),
+                     Join(on_bus, ", "));
+}
+
 void InventoryMonitor::Refresh() {
   if (directions_.switching.empty()) ScanIfChanged();  // in a switch, the card is gone for a moment
   examiner_.Examine(directions_.switching, !directions_.free_driver);
@@ -160,13 +173,9 @@ void InventoryMonitor::Refresh() {
   Inventory inventory = MakeOffer(examiner_.Verdicts(), offer, directions_.awaited);
   const Status cdi = WriteCdiSpec(options_.cdi_spec_dir, inventory);
 
-  Status readiness = inventory.empty() ? scan_status_ : CheckForRival();
-  if (readiness.ok() && inventory.empty()) {
-    readiness = Unavailable(
-        "{}", scanned_.empty() ? "the amdgpu driver lists no GPU" : "every GPU is excluded");
-  }
+  Status readiness = inventory.empty() ? ExplainEmptyInventory() : CheckForRival();
   readiness.Update(cdi);
-  readiness_problem_.Report(readiness.ok() ? "" : "not ready: " + Message(readiness));
+  readiness_problem_.Report(readiness.ok() ? "" : "offering no GPU: " + Message(readiness));
   for (Device& device : inventory) {
     if (!readiness.ok()) device.card.healthy = device.takes_pods = false;
   }

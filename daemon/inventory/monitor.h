@@ -55,6 +55,7 @@ class InventoryMonitor {
   void Refresh();
   void ScanIfChanged();
   Status CheckForRival();
+  Status ExplainEmptyInventory() const;
   void Publish(Inventory inventory, const Status& readiness);
 
   const PluginOptions& options_;

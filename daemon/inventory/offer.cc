@@ -71,25 +71,26 @@ Device Offer(const Verdict& verdict, const Inventory& offered, const OfferOption
   const bool kubelet_places = options.mode == Mode::kExclusive || resource != names::kGpu;
   const std::string* const mode = Find(awaited, gpu.address);
   const bool draining = fault.empty() && mode != nullptr && *mode != gpu.compute_mode();
-  const Card card{
-      .id = gpu.id,
-      .index = gpu.card_minor.value_or(std::max(0, gpu.render_minor - kFirstRenderMinor)),
-      .slots = kubelet_places ? 1 : CountSlots(gpu, options),
-      .memory = memory,
-      .cus = gpu.cus,
-      .type = gpu.name,
-      .numa_node = gpu.numa_node,
-      .mode = gpu.partition_mode,
-      .healthy = fault.empty() && !draining,
-      .address = gpu.address,
-      .cus_per_wgp = gpu.cus_per_wgp(),
-      .cu_unit = gpu.cu_unit(),
-      .compute_queues = gpu.compute_queues,
-      .xgmi_peers = gpu.xgmi_peers,
-      .partition_profile = gpu.is_partition() ? gpu.profile().Text() : "",
-      .is_apu = gpu.is_apu,
-      .is_virtual_function = gpu.is_virtual_function,
-      .draining = draining};
+  Card card{.id = gpu.id,
+            .index = gpu.card_minor.value_or(std::max(0, gpu.render_minor - kFirstRenderMinor)),
+            .slots = kubelet_places ? 1 : CountSlots(gpu, options),
+            .memory = memory,
+            .cus = gpu.cus,
+            .type = gpu.name,
+            .numa_node = gpu.numa_node,
+            .mode = gpu.partition_mode,
+            .healthy = fault.empty() && !draining,
+            .address = gpu.address,
+            .cus_per_wgp = gpu.cus_per_wgp(),
+            .cu_unit = gpu.cu_unit(),
+            .compute_queues = gpu.compute_queues,
+            .xgmi_peers = gpu.xgmi_peers,
+            .partition_profile = gpu.is_partition() ? gpu.profile().Text() : "",
+            .is_apu = gpu.is_apu,
+            .is_virtual_function = gpu.is_virtual_function,
+            .draining = draining};
+  const bool cordoned = IsListed(card, options.cordoned);
+  card.cordoned = cordoned && options.mode == Mode::kHami;
   const std::string stem = SlotStem(gpu, offered);
   return {.gpu = gpu,
           .card = card,
@@ -98,8 +99,7 @@ Device Offer(const Verdict& verdict, const Inventory& offered, const OfferOption
               kubelet_places ? std::vector{stem} : SlotIds(gpu, stem, card.slots, options.sharing),
           .resource = resource,
           // Slices' slots are mere counters. The draining pods still count against them.
-          .takes_pods =
-              kubelet_places ? card.healthy && !IsListed(card, options.cordoned) : fault.empty(),
+          .takes_pods = kubelet_places ? card.healthy && !cordoned : fault.empty(),
           .registered = options.mode != Mode::kHami || !kubelet_places};
 }
 

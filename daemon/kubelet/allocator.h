@@ -23,6 +23,14 @@ struct Setup {
   std::vector<Mount> mounts;
   std::vector<std::string> device_nodes;  // the same path on the node and inside
   std::vector<std::string> cdi_names;
+
+  // An answer with no device, for a container that must never start. kubelet's checkpoint keeps
+  // the reason in it.
+  static Setup Refusing(const std::string& reason) { return {{{kRefusalVariable, reason}}}; }
+  bool refuses() const { return environment.contains(kRefusalVariable); }
+  const std::string& refusal() const { return environment.at(kRefusalVariable); }
+
+  static constexpr const char* kRefusalVariable = "AMVGPU_REFUSED";
 };
 
 // kubelet names no pod in any of these calls. Implementations are thread-safe.

@@ -54,6 +54,9 @@ StatusOr<std::vector<KubeletPod>> ListKubeletPods(const std::string& kubelet_dir
   for (const auto& listed : list.pods()) {
     KubeletPod& pod = pods.emplace_back(KubeletPod{{listed.pod_namespace(), listed.name()}});
     for (const auto& container : listed.containers()) {
+      if (!container.cpu_ids().empty())
+        pod.pinned_cpus[container.name()].assign(container.cpu_ids().begin(),
+                                                 container.cpu_ids().end());
       for (const auto& devices : container.devices()) {
         if (devices.resource_name() == names::kGpu)
           pod.containers_with_gpus.push_back(container.name());

@@ -14,7 +14,7 @@ StatusOr<Setup> AllocationMeter::Metered::Allocate(const SlotIds& slots) {
   }
   ++meter_.calls_;
   meter_.seconds_ += seconds;
-  if (!setup.ok()) ++meter_.failures_;
+  if (!setup.ok() || setup->refuses()) ++meter_.failures_;
   return setup;
 }
 

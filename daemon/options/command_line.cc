@@ -57,10 +57,14 @@ void AddStateFlags(Flags flags, PluginOptions& options) {
              "Keep a CDI spec here, and give kubelet CDI names");
 }
 
-void AddCleanupFlags(Flags flags, CleanupOptions& options) {
+void AddHelmHookFlags(Flags flags, CleanupOptions& options) {
   flags.Text("kubeconfig", options.kubeconfig, "Default: the pod's service account")
       ->envname("KUBECONFIG");
-  flags.Text("own-namespace", options.own_namespace, "Where amvgpu was installed");
+  flags.Text("own-namespace", options.own_namespace, "The release's namespace");
+}
+
+void AddCleanupFlags(Flags flags, CleanupOptions& options) {
+  AddHelmHookFlags(flags, options);
   flags.Text("release", options.release, "The name that it had");
   flags.Text("lease-name", options.lease_name, "The coordinator's Lease");
   flags.Text("node-pod", options.node_pod, "JSON: the pod that runs cleanup-node; empty for none");
@@ -69,6 +73,7 @@ void AddCleanupFlags(Flags flags, CleanupOptions& options) {
 void AddPluginFlags(Flags flags, PluginOptions& options) {
   AddStateFlags(flags, options);
   flags.Text("node-name", options.node_name, "This node's name")->envname("NODE_NAME");
+  flags.Text("own-namespace", options.own_namespace, "Where amvgpu is installed");
   flags.Text("kubeconfig", options.kubeconfig, "Default: the pod's service account")
       ->envname("KUBECONFIG");
 
@@ -220,6 +225,9 @@ StatusOr<Command> ParseCommandLine(const std::vector<std::string>& arguments) {
   Subcommand cleanup_node(app, Command::Kind::kCleanupNode, "cleanup-node",
                           "After uninstalling: remove this node's unused files");
   AddStateFlags(Flags(cleanup_node.app), cleanup_node.command.plugin);
+  Subcommand label_namespace(app, Command::Kind::kLabelNamespace, "label-namespace",
+                             "Before installing: let Pod Security admit the plugin");
+  AddHelmHookFlags(Flags(label_namespace.app), label_namespace.command.cleanup);
 
   ASSIGN_OR_RETURN(const std::vector<std::string> words, TranslatePeerFlags(arguments));
   try {
@@ -231,7 +239,8 @@ StatusOr<Command> ParseCommandLine(const std::vector<std::string>& arguments) {
   } catch (const CLI::ParseError& error) {
     return Invalid("{}", error.what());
   }
-  for (Subcommand* chosen : {&plugin, &inspect, &coordinator, &cleanup, &cleanup_node}) {
+  for (Subcommand* chosen :
+       {&plugin, &inspect, &coordinator, &cleanup, &cleanup_node, &label_namespace}) {
     if (!chosen->app->parsed()) continue;
     RETURN_IF_ERROR(ApplyPeerVariables(*chosen->app));
     if (!chosen->config_file.empty()) {

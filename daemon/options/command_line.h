@@ -12,7 +12,15 @@
 namespace amvgpu {
 
 struct Command {
-  enum class Kind { kPrint, kPlugin, kInspect, kCoordinator, kCleanup, kCleanupNode };
+  enum class Kind {
+    kPrint,
+    kPlugin,
+    kInspect,
+    kCoordinator,
+    kCleanup,
+    kCleanupNode,
+    kLabelNamespace
+  };
 
   Kind kind = Kind::kPrint;
   std::string text;  // for kPrint: the help or the version

@@ -45,6 +45,7 @@ struct PluginOptions {
   PartitionOptions partitions;
 
   std::string node_name;
+  std::string own_namespace;
   std::string kubeconfig;
   std::string kubelet_dir = "/var/lib/kubelet";
   std::string state_dir = "/var/lib/amvgpu";  // the same path on the node as here

@@ -93,10 +93,17 @@ metadata:
 spec:
   backoffLimit: 1
   template:
+    metadata:
+      labels:
+        app.kubernetes.io/component: cleanup
+        app.kubernetes.io/instance: amvgpu
+        app.kubernetes.io/name: amvgpu
+        app.kubernetes.io/version: 0.3.0
     spec:
       restartPolicy: Never
       serviceAccountName: amvgpu-cleanup
       imagePullSecrets: []
+      nodeSelector: {"kubernetes.io/arch":"amd64","kubernetes.io/os":"linux"}
       tolerations: [{"key":"amd.com/gpu","operator":"Exists"},{"key":"CriticalAddonsOnly","operator":"Exists"}]
       securityContext: {runAsNonRoot: true, runAsUser: 65532, seccompProfile: {type: RuntimeDefault}}
       containers:
@@ -108,5 +115,5 @@ spec:
             - --own-namespace=amvgpu-system
             - --release=amvgpu
             - --lease-name=amvgpu-coordinator
-            - '--node-pod={"metadata":{"generateName":"amvgpu-cleanup-","labels":{"app.kubernetes.io/component":"cleanup-node","app.kubernetes.io/instance":"amvgpu","app.kubernetes.io/name":"amvgpu"}},"spec":{"automountServiceAccountToken":false,"containers":[{"args":["cleanup-node","--state-dir=/host/state","--cgroup-root=/host/cgroup"],"image":"localhost/amvgpu:0.3.0","imagePullPolicy":"IfNotPresent","name":"cleanup","securityContext":{"allowPrivilegeEscalation":false,"capabilities":{"drop":["ALL"]},"readOnlyRootFilesystem":true},"volumeMounts":[{"mountPath":"/var/lib/kubelet/device-plugins","name":"device-plugins"},{"mountPath":"/host/state","name":"state"},{"mountPath":"/host/cgroup","name":"cgroup","readOnly":true}]}],"hostPID":true,"imagePullSecrets":[],"restartPolicy":"Never","tolerations":[{"operator":"Exists"}],"volumes":[{"hostPath":{"path":"/var/lib/kubelet/device-plugins"},"name":"device-plugins"},{"hostPath":{"path":"/var/lib/amvgpu"},"name":"state"},{"hostPath":{"path":"/sys/fs/cgroup"},"name":"cgroup"}]}}'
+            - '--node-pod={"metadata":{"generateName":"amvgpu-cleanup-","labels":{"app.kubernetes.io/component":"cleanup-node","app.kubernetes.io/instance":"amvgpu","app.kubernetes.io/name":"amvgpu"}},"spec":{"automountServiceAccountToken":false,"containers":[{"args":["cleanup-node","--state-dir=/host/state","--cgroup-root=/host/cgroup"],"image":"localhost/amvgpu:0.3.0","imagePullPolicy":"IfNotPresent","name":"cleanup","securityContext":{"allowPrivilegeEscalation":false,"capabilities":{"drop":["ALL"]},"readOnlyRootFilesystem":true},"volumeMounts":[{"mountPath":"/var/lib/kubelet/device-plugins","name":"device-plugins"},{"mountPath":"/host/state","name":"state"},{"mountPath":"/host/cgroup","name":"cgroup","readOnly":true}]}],"hostPID":true,"imagePullSecrets":[],"restartPolicy":"Never","securityContext":{"seLinuxOptions":{"type":"spc_t"}},"tolerations":[{"operator":"Exists"}],"volumes":[{"hostPath":{"path":"/var/lib/kubelet/device-plugins"},"name":"device-plugins"},{"hostPath":{"path":"/var/lib/amvgpu"},"name":"state"},{"hostPath":{"path":"/sys/fs/cgroup"},"name":"cgroup"}]}}'
           securityContext: {"allowPrivilegeEscalation":false,"capabilities":{"drop":["ALL"]},"readOnlyRootFilesystem":true}

@@ -39,6 +39,21 @@ spec:
     - ports: [{port: probes}]
     - ports: [{port: webhook}]
 ---
+apiVersion: v1
+kind: ResourceQuota
+metadata:
+  name: amvgpu-critical-pods
+  namespace: amvgpu-system
+  labels:
+    app.kubernetes.io/name: amvgpu
+    app.kubernetes.io/instance: amvgpu
+    app.kubernetes.io/component: critical-pods
+spec:
+  hard: {pods: 100k}
+  scopeSelector:
+    matchExpressions:
+      - {scopeName: PriorityClass, operator: In, values: [system-node-critical, system-cluster-critical]}
+---
 apiVersion: policy/v1
 kind: PodDisruptionBudget
 metadata:
@@ -228,7 +243,7 @@ rules:
   # Publish the webhook's certificate, and the namespaces that a quota governs.
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations]
-    resourceNames: [amvgpu-webhook]
+    resourceNames: [amvgpu-webhook, zz-amvgpu-webhook]
     verbs: [list, watch, patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -319,7 +334,7 @@ spec:
     app.kubernetes.io/instance: amvgpu
     app.kubernetes.io/component: coordinator
   ports:
-    - {name: webhook, port: 443, targetPort: 9443}
+    - {name: webhook, port: 443, targetPort: webhook}
 ---
 apiVersion: apps/v1
 kind: DaemonSet
@@ -344,17 +359,18 @@ spec:
   template:
     metadata:
       labels:
-        app.kubernetes.io/name: amvgpu
-        app.kubernetes.io/instance: amvgpu
         app.kubernetes.io/component: plugin
-        app.kubernetes.io/version: "0.3.0"
+        app.kubernetes.io/instance: amvgpu
+        app.kubernetes.io/name: amvgpu
+        app.kubernetes.io/version: 0.3.0
     spec:
       serviceAccountName: amvgpu-plugin
-      priorityClassName: system-node-critical
       hostPID: true  # KFD counts memory by the node's process ids
       enableServiceLinks: false
       imagePullSecrets: []
+      nodeSelector: {"kubernetes.io/arch":"amd64","kubernetes.io/os":"linux"}
       tolerations: [{"key":"amd.com/gpu","operator":"Exists"},{"key":"CriticalAddonsOnly","operator":"Exists"}]
+      priorityClassName: "system-node-critical"
       containers:
         - name: plugin
           image: "localhost/amvgpu:0.3.0"
@@ -379,6 +395,7 @@ spec:
           env:
             - name: NODE_NAME
               valueFrom: {fieldRef: {fieldPath: spec.nodeName}}
+            - {name: AMVGPU_OWN_NAMESPACE, value: "amvgpu-system" }
             # Not flags, so that `kubectl exec ... amvgpud inspect` has them too.
             - {name: AMVGPU_MODE, value: "coordinator" }
             - {name: AMVGPU_SPLIT_COUNT, value: "0" }
@@ -456,32 +473,41 @@ spec:
   template:
     metadata:
       labels:
-        app.kubernetes.io/name: amvgpu
-        app.kubernetes.io/instance: amvgpu
         app.kubernetes.io/component: coordinator
-        app.kubernetes.io/version: "0.3.0"
+        app.kubernetes.io/instance: amvgpu
+        app.kubernetes.io/name: amvgpu
+        app.kubernetes.io/version: 0.3.0
       annotations:
-        amvgpu.io/scheduler-config: "e79ae8fcb74c09d2c3ea1f452dd77e3a8ab89b158a2bdf8337ec59216a955236"
+        amvgpu.io/scheduler-config: e79ae8fcb74c09d2c3ea1f452dd77e3a8ab89b158a2bdf8337ec59216a955236
     spec:
       serviceAccountName: amvgpu-coordinator
-      priorityClassName: system-cluster-critical
       enableServiceLinks: false
       imagePullSecrets: []
+      nodeSelector: {"kubernetes.io/arch":"amd64","kubernetes.io/os":"linux"}
+      tolerations: [{"key":"amd.com/gpu","operator":"Exists"},{"key":"CriticalAddonsOnly","operator":"Exists"}]
+      affinity:
+        nodeAffinity:
+          preferredDuringSchedulingIgnoredDuringExecution:
+          - preference:
+              matchExpressions:
+              - key: amd.com/gpu.device-id
+                operator: DoesNotExist
+            weight: 10
+        podAntiAffinity:
+          preferredDuringSchedulingIgnoredDuringExecution:
+          - podAffinityTerm:
+              labelSelector:
+                matchLabels:
+                  app.kubernetes.io/component: coordinator
+                  app.kubernetes.io/instance: amvgpu
+                  app.kubernetes.io/name: amvgpu
+              topologyKey: kubernetes.io/hostname
+            weight: 100
+      priorityClassName: "system-cluster-critical"
       securityContext:
         runAsNonRoot: true
         runAsUser: 65532
         seccompProfile: {type: RuntimeDefault}
-      affinity:
-        podAntiAffinity:
-          preferredDuringSchedulingIgnoredDuringExecution:
-            - weight: 100
-              podAffinityTerm:
-                topologyKey: kubernetes.io/hostname
-                labelSelector:
-                  matchLabels:
-                    app.kubernetes.io/name: amvgpu
-                    app.kubernetes.io/instance: amvgpu
-                    app.kubernetes.io/component: coordinator
       containers:
         - name: coordinator
           image: "localhost/amvgpu:0.3.0"
@@ -493,6 +519,11 @@ spec:
             - --own-namespace=amvgpu-system
             - --lease-name=amvgpu-coordinator
             - --webhook-config=amvgpu-webhook
+            - --late-webhook-config=zz-amvgpu-webhook
+            - --webhook-address=:9443
+            - --probe-address=:9395
+            - --extender-address=127.0.0.1:9396
+            - "--accept-scheduler-names=hami-scheduler"
             - "--compute-sharing=false"
             - "--default-cores=0"
             - "--default-gpu=1"
@@ -505,9 +536,12 @@ spec:
             - "--zone-label=amvgpu.io/zone"
             - --resource-naming-strategy=single
             - --kueue=false
+          env:
+            - name: AMVGPU_POD_NAME
+              valueFrom: {fieldRef: {fieldPath: metadata.name}}
           ports:
-            - {name: webhook, containerPort: 9443}
-            - {name: probes, containerPort: 9395}
+            - {name: webhook, containerPort: 9443 }
+            - {name: probes, containerPort: 9395 }
           readinessProbe:
             httpGet: {path: /readyz, port: probes}
             periodSeconds: 2
@@ -527,7 +561,7 @@ spec:
           # Beside a failed coordinator it must give up the Lease, so that the other replica can lead.
           # It takes the Lease again until kubelet delays its restart, which needs quick failures.
           livenessProbe:
-            httpGet: {path: /healthz, port: 9395}
+            httpGet: {path: /healthz, port: 9395 }
             periodSeconds: 2
             timeoutSeconds: 5
           resources: {"requests":{"cpu":"100m","memory":"128Mi"}}
@@ -541,7 +575,51 @@ spec:
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
 metadata:
+  name: zz-amvgpu-webhook
+  # AKS then adds no selectors. These webhooks skip kube-system by themselves.
+  labels:
+    admissions.enforcer/disabled: "true"
+  annotations:
+    admissions.enforcer/disabled: "true"
+webhooks:
+  - name: late-pods.amvgpu.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    reinvocationPolicy: IfNeeded
+    clientConfig:
+      # The coordinator, or cert-manager, adds the caBundle.
+      service:
+        name: amvgpu-webhook
+        namespace: amvgpu-system
+        path: /webhook
+    rules:
+      - {operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [pods]}
+    namespaceSelector:
+      matchExpressions:
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, "amvgpu-system"]}
+        - {key: hami.io/webhook, operator: NotIn, values: [ignore]}
+    objectSelector:
+      matchExpressions:
+        - {key: hami.io/webhook, operator: NotIn, values: [ignore]}
+    matchConditions:
+      - name: has-another-scheduler
+        expression: object.spec.schedulerName != "amvgpu"
+      - name: asks-for-an-amd-gpu
+        expression: >-
+          (object.spec.containers + (has(object.spec.initContainers) ? object.spec.initContainers : []))
+          .exists(c, has(c.resources) && has(c.resources.limits) &&
+          c.resources.limits.exists(name, name.startsWith("amd.com/gpu") && string(c.resources.limits[name]) != "0"))
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
   name: amvgpu-webhook
+  # AKS then adds no selectors. These webhooks skip kube-system by themselves.
+  labels:
+    admissions.enforcer/disabled: "true"
+  annotations:
+    admissions.enforcer/disabled: "true"
 webhooks:
   - name: pods.amvgpu.io
     admissionReviewVersions: [v1]
@@ -632,6 +710,36 @@ spec:
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
+  name: amvgpu-admitted
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - {operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [pods]}
+    namespaceSelector:
+      matchExpressions:
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, "amvgpu-system"]}
+        - {key: hami.io/webhook, operator: NotIn, values: [ignore]}
+    objectSelector:
+      matchExpressions:
+        - {key: hami.io/webhook, operator: NotIn, values: [ignore]}
+  matchConditions:
+    # A pod that names its node is checked there.
+    - name: waits-for-another-scheduler
+      expression: '!has(object.spec.nodeName) && object.spec.schedulerName != "amvgpu"'
+  validations:
+    - expression: >-
+        !(object.spec.containers + (has(object.spec.initContainers) ? object.spec.initContainers : []))
+        .exists(c, has(c.resources) && has(c.resources.limits) &&
+        c.resources.limits.exists(name, name.matches("^amd[.]com/gpu(mem|mem-percentage|cores)?$") && string(c.resources.limits[name]) != "0"))
+      message: >-
+        amvgpu's webhook has not seen this pod's AMD GPUs, or a later webhook has changed its scheduler,
+        so no card would be booked for it; set spec.schedulerName to amvgpu
+      reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
   name: amvgpu-plugin
 spec:
   failurePolicy: Fail
@@ -671,6 +779,14 @@ metadata:
   name: amvgpu-bookings
 spec:
   policyName: amvgpu-bookings
+  validationActions: [Deny]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: amvgpu-admitted
+spec:
+  policyName: amvgpu-admitted
   validationActions: [Deny]
 ---
 apiVersion: admissionregistration.k8s.io/v1

@@ -20,6 +20,21 @@ spec:
     - ports: [{port: probes}]
 ---
 apiVersion: v1
+kind: ResourceQuota
+metadata:
+  name: amvgpu-critical-pods
+  namespace: amvgpu-system
+  labels:
+    app.kubernetes.io/name: amvgpu
+    app.kubernetes.io/instance: amvgpu
+    app.kubernetes.io/component: critical-pods
+spec:
+  hard: {pods: 100k}
+  scopeSelector:
+    matchExpressions:
+      - {scopeName: PriorityClass, operator: In, values: [system-node-critical, system-cluster-critical]}
+---
+apiVersion: v1
 kind: ServiceAccount
 metadata:
   name: amvgpu-plugin
@@ -73,17 +88,18 @@ spec:
   template:
     metadata:
       labels:
-        app.kubernetes.io/name: amvgpu
-        app.kubernetes.io/instance: amvgpu
         app.kubernetes.io/component: plugin
-        app.kubernetes.io/version: "0.3.0"
+        app.kubernetes.io/instance: amvgpu
+        app.kubernetes.io/name: amvgpu
+        app.kubernetes.io/version: 0.3.0
     spec:
       serviceAccountName: amvgpu-plugin
-      priorityClassName: system-node-critical
       hostPID: true  # KFD counts memory by the node's process ids
       enableServiceLinks: false
       imagePullSecrets: []
+      nodeSelector: {"kubernetes.io/arch":"amd64","kubernetes.io/os":"linux"}
       tolerations: [{"key":"amd.com/gpu","operator":"Exists"},{"key":"CriticalAddonsOnly","operator":"Exists"}]
+      priorityClassName: "system-node-critical"
       containers:
         - name: plugin
           image: "localhost/amvgpu:0.3.0"
@@ -108,6 +124,7 @@ spec:
           env:
             - name: NODE_NAME
               valueFrom: {fieldRef: {fieldPath: spec.nodeName}}
+            - {name: AMVGPU_OWN_NAMESPACE, value: "amvgpu-system" }
             # Not flags, so that `kubectl exec ... amvgpud inspect` has them too.
             - {name: AMVGPU_MODE, value: "exclusive" }
             - {name: AMVGPU_SPLIT_COUNT, value: "0" }

@@ -52,11 +52,18 @@ dp:
     specDir: /var/run/cdi
   # Paths on the node.
   kubeletDir: /var/lib/kubelet
-  devicePluginDir: ""  # default: device-plugins in kubeletDir
+  devicePluginDir: ""  # default: /var/lib/kubelet/device-plugins, whatever kubelet's --root-dir is
   stateDir: /var/lib/amvgpu
   cgroupRoot: /sys/fs/cgroup
   resources:
     requests: {cpu: 20m, memory: 64Mi}
+  # Placement: see `tolerations` below.
+  tolerations: []
+  nodeSelector: {}
+  affinity: {}
+  priorityClassName: system-node-critical
+  podAnnotations: {}
+  podLabels: {}
   # The new plugin starts before the old one stops: a pod that is bound while none answers fails.
   updateStrategy:
     type: RollingUpdate
@@ -66,6 +73,8 @@ coordinator:
   # One decides. All serve the webhook.
   replicas: 2
   schedulerName: amvgpu
+  # GPU pods that name one of these schedulers get ours. Those that name any other are refused.
+  acceptSchedulerNames: [hami-scheduler]
   # For pods that name no policy. Nodes: binpack or spread. Cards: spread, binpack, numa, mutex,
   # topology-aware, or a comma list.
   nodeSchedulerPolicy: binpack
@@ -93,6 +102,16 @@ coordinator:
     issuerRef: {}  # default: a self-signed Issuer
   resources:
     requests: {cpu: 50m, memory: 64Mi}
+  # Placement: see `tolerations` below. By default the replicas prefer different nodes, without GPUs.
+  tolerations: []
+  nodeSelector: {}
+  affinity: {}
+  priorityClassName: system-cluster-critical
+  podAnnotations: {}
+  podLabels: {}
+  # For an API server that cannot reach pods' addresses. Each replica then needs a node of its own.
+  hostNetwork: false
+  ports: {webhook: 9443, probes: 9395, extender: 9396}
   # A stock kube-scheduler runs beside the coordinator.
   kubeScheduler:
     image:
@@ -127,15 +146,36 @@ networkPolicy:
 # After `helm uninstall`, lift gates and remove our annotations, labels and unused files.
 cleanup:
   enabled: true
+  # Placement of the chart's Jobs. With no tolerations of their own they have those of all other parts.
+  tolerations: []
+  nodeSelector: {}
+  affinity: {}
+  priorityClassName: ""
+  podAnnotations: {}
+  podLabels: {}
+
+podSecurity:
+  # Before installing, label the release's namespace so that Pod Security admits the privileged plugin.
+  labelNamespace: false
+
+# A ResourceQuota for the critical priority classes, without which GKE admits none of our pods.
+priorityQuota:
+  enabled: true
+
+# Grant the SecurityContextConstraints that the pods need: true, false, or auto where the API has them.
+openshift:
+  enabled: auto
 
 # debug, info, warning or error.
 logLevel: info
 imagePullSecrets: []
 
-# Where the node plugin runs. On a node without an AMD GPU it stays not ready.
+# Keeps the node plugin on the nodes with these labels. On a node without an AMD GPU it idles.
 node_selector_enabled: false
 node_selector:
   feature.node.kubernetes.io/amd-gpu: "true"
+# For every part that has no tolerations of its own. A part's nodeSelector adds to
+# kubernetes.io/os: linux and kubernetes.io/arch: amd64; give either as "" to drop it.
 tolerations:
   - {key: amd.com/gpu, operator: Exists}
   - {key: CriticalAddonsOnly, operator: Exists}

@@ -81,7 +81,7 @@ TEST(Offer, Gfx12HasTwoSlots) {
 
 TEST(Cdi, SpecNamesEachCardAndSharesKfd) {
   EXPECT_EQ(ParseJson(CdiSpec(Offering({Mi300x(1)}))).value(),
-            ParseJson(R"({"cdiVersion": "0.6.0", "kind": "amd.com/gpu",
+            ParseJson(R"({"cdiVersion": "0.5.0", "kind": "amd.com/gpu",
     "devices": [{"name": "card1", "containerEdits": {"deviceNodes": [{"path": "/dev/dri/card1", "permissions": "rw"},
                                                                      {"path": "/dev/dri/renderD129", "permissions": "rw"}]}}],
     "containerEdits": {"deviceNodes": [{"path": "/dev/kfd", "permissions": "rw"}]}})")

@@ -18,6 +18,8 @@ const std::map<std::string, Difference> kDifferences = {
      {"from 1 to 100", "every GPU pod is checked: no other scheduler books cards"}},
     {"bad cores without a count",
      {"from 1 to 100", "a size alone gets one card, so it is checked"}},
+    {"privileged neighbour container",
+     {"runs", "it has no slice to escape, and sees no more than any privileged pod does"}},
     {"memory with a unit", {"write 4096, not 4Gi", "it would be read as 4294967296 MiB"}},
     {"memory quota over", {"waits", kQuotaWaits}},
     {"quota multiplies by count", {"waits", kQuotaWaits}},
@@ -30,7 +32,6 @@ const std::map<std::string, Difference> kDifferences = {
 const std::map<std::string, std::string> kRefusals = {
     {"amd.com/gpucores must be an integer percentage between 1 and 100",
      "amd.com/gpucores must be a whole number from 1 to 100"},
-    {"container c1 is privileged", "container c1 is privileged"},
     {"pod has node assigned", "spec.nodeName skips the scheduler"}};
 
 // "runs", "waits", "untouched", or the refusal.

@@ -65,3 +65,9 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: Pod {{ $labels.pod }} of amvgpu does not answer.
+      - alert: AmvgpuCacheStale
+        expr: amvgpu_cache_stale == 1
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: Pod {{ $labels.pod }} of amvgpu cannot follow the cluster's {{ $labels.kind }} objects. Its log says why.

@@ -67,6 +67,33 @@ subjects:
 {{- end }}
 {{- end -}}
 
+{{/* kubelet ignores its --root-dir for this folder. Only a snap, such as MicroK8s, moves it. */}}
 {{- define "amvgpu.devicePluginDir" -}}
-{{- .Values.dp.devicePluginDir | default (print .Values.dp.kubeletDir "/device-plugins") | quote -}}
+{{- $root := ternary .Values.dp.kubeletDir "/var/lib/kubelet" (hasPrefix "/var/snap/" .Values.dp.kubeletDir) -}}
+{{- .Values.dp.devicePluginDir | default (print $root "/device-plugins") | quote -}}
+{{- end -}}
+
+{{/* One of the coordinator's ports: (list . "webhook") */}}
+{{- define "amvgpu.port" -}}
+{{- $ports := merge (dict) ((first .).Values.coordinator.ports | default dict) (dict "webhook" 9443 "probes" 9395 "extender" 9396) -}}
+{{- get $ports (last .) | int -}}
+{{- end -}}
+
+{{/* "true" on OpenShift, or else nothing. */}}
+{{- define "amvgpu.onOpenShift" -}}
+{{- $setting := dig "enabled" "auto" (.Values.openshift | default dict) | toString -}}
+{{- if or (eq $setting "true") (and (eq $setting "auto") (.Capabilities.APIVersions.Has "security.openshift.io/v1")) }}true{{ end -}}
+{{- end -}}
+
+{{/* The RBAC rule that lets a pod use this SecurityContextConstraints. */}}
+{{- define "amvgpu.sccRule" -}}
+{apiGroups: [security.openshift.io], resources: [securitycontextconstraints], resourceNames: [{{ . }}], verbs: [use]}
+{{- end -}}
+
+{{/* For a Helm hook: (list "post-delete" WEIGHT) */}}
+{{- define "amvgpu.hook" -}}
+annotations:
+  helm.sh/hook: {{ first . }}
+  helm.sh/hook-weight: {{ last . | quote }}
+  helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
 {{- end -}}

@@ -1,10 +1,4 @@
 {{- /* Helm runs this after it has deleted everything else. */ -}}
-{{- define "amvgpu.cleanupHook" -}}
-annotations:
-  helm.sh/hook: post-delete
-  helm.sh/hook-weight: {{ quote . }}
-  helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
-{{- end -}}
 
 {{- /* It runs once on each node, as root for the state folder's sake. */ -}}
 {{- define "amvgpu.cleanupNodePod" -}}
@@ -19,6 +13,8 @@ spec:
   hostPID: true  # cgroup v1 hides the processes of other namespaces
   imagePullSecrets: {{ toJson .Values.imagePullSecrets }}
   tolerations: [{operator: Exists}]
+  securityContext:
+    seLinuxOptions: {type: spc_t}  # a container's usual type may not touch the node's files
   containers:
     - name: cleanup
       {{- include "amvgpu.image" . | nindent 6 }}
@@ -48,13 +44,13 @@ apiVersion: v1
 kind: ServiceAccount
 metadata:
   {{- include "amvgpu.metadata" $cleanup | nindent 2 }}
-  {{- include "amvgpu.cleanupHook" 0 | nindent 2 }}
+  {{- include "amvgpu.hook" (list "post-delete" 0) | nindent 2 }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   name: {{ $name }}
-  {{- include "amvgpu.cleanupHook" 0 | nindent 2 }}
+  {{- include "amvgpu.hook" (list "post-delete" 0) | nindent 2 }}
 rules:
   # Lift gates, and remove our annotations, labels and conditions.
   - {apiGroups: [""], resources: [nodes, pods], verbs: [list, patch]}
@@ -66,12 +62,25 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
   {{- include "amvgpu.metadata" $cleanup | nindent 2 }}
-  {{- include "amvgpu.cleanupHook" 0 | nindent 2 }}
+  {{- include "amvgpu.hook" (list "post-delete" 0) | nindent 2 }}
 rules:
   # Run the pods that remove each node's files.
   - {apiGroups: [""], resources: [pods], verbs: [create, delete]}
   # kube-scheduler has made it, so Helm does not know it.
   - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [{{ $lease }}], verbs: [delete]}
+  {{- if include "amvgpu.onOpenShift" . }}
+  - {{ include "amvgpu.sccRule" "privileged" }}
+  {{- end }}
+{{- if hasPrefix "system-" ((.Values.cleanup).priorityClassName | default "") }}
+---
+apiVersion: v1
+kind: ResourceQuota
+metadata:
+  {{- include "amvgpu.metadata" $cleanup | nindent 2 }}
+  {{- include "amvgpu.hook" (list "post-delete" 0) | nindent 2 }}
+spec:
+  {{- include "amvgpu.priorityQuota" . | nindent 2 }}
+{{- end }}
 {{- range list "ClusterRole" "Role" }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -81,7 +90,7 @@ metadata:
   {{- if eq . "Role" }}
   namespace: {{ $.Release.Namespace }}
   {{- end }}
-  {{- include "amvgpu.cleanupHook" 1 | nindent 2 }}
+  {{- include "amvgpu.hook" (list "post-delete" 1) | nindent 2 }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: {{ . }}, name: {{ $name }} }
 subjects:
   - {kind: ServiceAccount, name: {{ $name }}, namespace: {{ $.Release.Namespace }} }
@@ -91,15 +100,16 @@ apiVersion: batch/v1
 kind: Job
 metadata:
   {{- include "amvgpu.metadata" $cleanup | nindent 2 }}
-  {{- include "amvgpu.cleanupHook" 2 | nindent 2 }}
+  {{- include "amvgpu.hook" (list "post-delete" 2) | nindent 2 }}
 spec:
   backoffLimit: 1
   template:
+    metadata:
+      {{- include "amvgpu.podMetadata" (dict "root" . "component" "cleanup" "values" .Values.cleanup) | nindent 6 }}
     spec:
       restartPolicy: Never
       serviceAccountName: {{ $name }}
-      imagePullSecrets: {{ toJson .Values.imagePullSecrets }}
-      tolerations: {{ toJson .Values.tolerations }}
+      {{- include "amvgpu.placement" (dict "root" . "values" (include "amvgpu.jobPlacement" . | fromJson)) | nindent 6 }}
       securityContext: {runAsNonRoot: true, runAsUser: 65532, seccompProfile: {type: RuntimeDefault}}
       containers:
         - name: cleanup

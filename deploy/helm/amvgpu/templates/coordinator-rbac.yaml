@@ -39,7 +39,7 @@ rules:
   # Publish the webhook's certificate, and the namespaces that a quota governs.
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations]
-    resourceNames: [{{ include "amvgpu.name" (list . "webhook") }}]
+    resourceNames: [{{ include "amvgpu.name" (list . "webhook") }}, {{ include "amvgpu.lateWebhookName" . }}]
     verbs: [list, watch, patch]
 {{- /* The last two are for the kube-scheduler in the same pod. */}}
 {{- range list $name "system:kube-scheduler" "system:volume-scheduler" }}
@@ -54,6 +54,9 @@ metadata:
 rules:
   # kube-scheduler holds the Lease, and the coordinator follows it.
   - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [{{ $name }}], verbs: [get, list, watch, update]}
+  {{- if include "amvgpu.onOpenShift" . }}
+  - {{ include "amvgpu.sccRule" (.Values.coordinator.hostNetwork | default false | ternary "hostnetwork-v2" "nonroot-v2") }}
+  {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

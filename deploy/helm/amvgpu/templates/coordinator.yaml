@@ -1,9 +1,31 @@
+{{- /* Replicas stay apart, and leave the GPU nodes' CPUs to GPU pods if there are other nodes. */ -}}
+{{- define "amvgpu.coordinatorAffinity" -}}
+podAntiAffinity:
+  preferredDuringSchedulingIgnoredDuringExecution:
+    - weight: 100
+      podAffinityTerm:
+        topologyKey: kubernetes.io/hostname
+        labelSelector:
+          matchLabels:
+            {{- include "amvgpu.labels" (list . "coordinator") | nindent 12 }}
+nodeAffinity:
+  preferredDuringSchedulingIgnoredDuringExecution:
+    - weight: 10
+      preference:
+        matchExpressions: [{key: amd.com/gpu.device-id, operator: DoesNotExist}]
+{{- end -}}
+
 {{- if eq .Values.mode "coordinator" -}}
 {{- $coordinator := list . "coordinator" -}}
 {{- $name := include "amvgpu.name" $coordinator -}}
 {{- $values := .Values.coordinator -}}
 {{- $scheduler := .Values.coordinator.kubeScheduler -}}
-{{- $clusterVersion := regexFind "^v[0-9]+\\.[0-9]+\\.[0-9]+" .Capabilities.KubeVersion.Version -}}
+{{- $clusterVersion := regexFind "^v1[.][0-9]+([.][0-9]+)?" .Capabilities.KubeVersion.Version -}}
+{{- if regexMatch "^v1[.][0-9]+$" $clusterVersion }}{{ $clusterVersion = print $clusterVersion ".0" }}{{ end -}}
+{{- if not (or $scheduler.image.tag $clusterVersion) -}}
+{{- fail (printf "cannot tell kube-scheduler's version from Kubernetes version %q; give --kube-version 1.MINOR.PATCH, or set coordinator.kubeScheduler.image.tag" .Capabilities.KubeVersion.Version) -}}
+{{- end -}}
+{{- $probes := include "amvgpu.port" (list . "probes") -}}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -16,6 +38,11 @@ spec:
   {{- if and $installed (not (hasKey ($installed.annotations | default dict) "amvgpu.io/elects")) }}
   # The installed pod ignores the Lease, and would book cards beside the new leader.
   strategy: {type: Recreate}
+  {{- else if $values.hostNetwork }}
+  # A further pod would need a further node, for its ports.
+  strategy:
+    type: RollingUpdate
+    rollingUpdate: {maxSurge: 0, maxUnavailable: 1}
   {{- else }}
   strategy:
     type: RollingUpdate
@@ -26,29 +53,24 @@ spec:
       {{- include "amvgpu.labels" $coordinator | nindent 6 }}
   template:
     metadata:
-      labels:
-        {{- include "amvgpu.labels" $coordinator | nindent 8 }}
-        app.kubernetes.io/version: {{ quote .Chart.AppVersion }}
-      annotations:
-        amvgpu.io/scheduler-config: {{ include (print .Template.BasePath "/scheduler-config.yaml") . | sha256sum | quote }}
+      {{- $annotations := dict "amvgpu.io/scheduler-config" (include (print .Template.BasePath "/scheduler-config.yaml") . | sha256sum) }}
+      {{- include "amvgpu.podMetadata" (dict "root" . "component" "coordinator" "values" $values "annotations" $annotations) | nindent 6 }}
     spec:
       serviceAccountName: {{ $name }}
-      priorityClassName: system-cluster-critical
       enableServiceLinks: false
-      imagePullSecrets: {{ toJson .Values.imagePullSecrets }}
+      {{- $affinity := include "amvgpu.coordinatorAffinity" . | fromYaml }}
+      {{- include "amvgpu.placement" (dict "root" . "values" $values "priority" "system-cluster-critical" "affinity" $affinity) | nindent 6 }}
+      {{- if $values.hostNetwork }}
+      hostNetwork: true
+      dnsPolicy: ClusterFirstWithHostNet
+      {{- end }}
       securityContext:
         runAsNonRoot: true
+        {{- /* OpenShift's hostnetwork-v2 chooses the user itself. */}}
+        {{- if not (and $values.hostNetwork (include "amvgpu.onOpenShift" .)) }}
         runAsUser: 65532
+        {{- end }}
         seccompProfile: {type: RuntimeDefault}
-      affinity:
-        podAntiAffinity:
-          preferredDuringSchedulingIgnoredDuringExecution:
-            - weight: 100
-              podAffinityTerm:
-                topologyKey: kubernetes.io/hostname
-                labelSelector:
-                  matchLabels:
-                    {{- include "amvgpu.labels" $coordinator | nindent 20 }}
       containers:
         - name: coordinator
           {{- include "amvgpu.image" . | nindent 10 }}
@@ -59,6 +81,17 @@ spec:
             - --own-namespace={{ .Release.Namespace }}
             - --lease-name={{ $name }}
             - --webhook-config={{ include "amvgpu.name" (list . "webhook") }}
+            - --late-webhook-config={{ include "amvgpu.lateWebhookName" . }}
+            - --webhook-address=:{{ include "amvgpu.port" (list . "webhook") }}
+            - --probe-address=:{{ $probes }}
+            - --extender-address=127.0.0.1:{{ include "amvgpu.port" (list . "extender") }}
+            {{- /* Without --kube-version, `helm template` assumes v1.N.0 for its own N, and a chart cannot tell. */}}
+            {{- if and (not $scheduler.image.tag) (hasSuffix ".0" $clusterVersion) }}
+            - --correct-scheduler-image
+            {{- end }}
+            {{- if hasKey $values "acceptSchedulerNames" }}
+            - {{ print "--accept-scheduler-names=" (join "," $values.acceptSchedulerNames) | quote }}
+            {{- end }}
             {{- /* `helm upgrade --reuse-values` leaves out the values that are newer than the release. */}}
             {{- range $key, $flag := dict "nodeSchedulerPolicy" "node-scheduler-policy" "gpuSchedulerPolicy" "gpu-scheduler-policy" "computeSharing" "compute-sharing" "defaultGPUNum" "default-gpu" "defaultMemory" "default-mem" "defaultCores" "default-cores" "holdSeconds" "hold-seconds" "zoneLabel" "zone-label" "groupTimeoutSeconds" "group-timeout" "longestGraceSeconds" "longest-grace" }}
             {{- if hasKey $values $key }}
@@ -71,9 +104,12 @@ spec:
             - --cert-file=/etc/amvgpu/tls.crt
             - --key-file=/etc/amvgpu/tls.key
             {{- end }}
+          env:
+            - name: AMVGPU_POD_NAME
+              valueFrom: {fieldRef: {fieldPath: metadata.name}}
           ports:
-            - {name: webhook, containerPort: 9443}
-            - {name: probes, containerPort: 9395}
+            - {name: webhook, containerPort: {{ include "amvgpu.port" (list . "webhook") }} }
+            - {name: probes, containerPort: {{ $probes }} }
           {{- include "amvgpu.probes" . | nindent 10 }}
           resources: {{ toJson .Values.coordinator.resources }}
           securityContext: {{ include "amvgpu.confined" . }}
@@ -90,7 +126,7 @@ spec:
           # Beside a failed coordinator it must give up the Lease, so that the other replica can lead.
           # It takes the Lease again until kubelet delays its restart, which needs quick failures.
           livenessProbe:
-            httpGet: {path: /healthz, port: 9395}
+            httpGet: {path: /healthz, port: {{ $probes }} }
             periodSeconds: 2
             timeoutSeconds: 5
           resources: {{ toJson $scheduler.resources }}

@@ -24,5 +24,8 @@ rules:
   {{- end }}
   # Tell of faults and refusals.
   - {apiGroups: [""], resources: [events], verbs: [create]}
+  {{- if include "amvgpu.onOpenShift" . }}
+  - {{ include "amvgpu.sccRule" "privileged" }}
+  {{- end }}
 ---
 {{ include "amvgpu.binding" (append $plugin (include "amvgpu.name" $plugin)) }}

@@ -13,19 +13,13 @@ spec:
     {{- toYaml $dp.updateStrategy | nindent 4 }}
   template:
     metadata:
-      labels:
-        {{- include "amvgpu.labels" $plugin | nindent 8 }}
-        app.kubernetes.io/version: {{ quote .Chart.AppVersion }}
+      {{- include "amvgpu.podMetadata" (dict "root" . "component" "plugin" "values" $dp) | nindent 6 }}
     spec:
       serviceAccountName: {{ include "amvgpu.name" $plugin }}
-      priorityClassName: system-node-critical
       hostPID: true  # KFD counts memory by the node's process ids
       enableServiceLinks: false
-      imagePullSecrets: {{ toJson .Values.imagePullSecrets }}
-      tolerations: {{ toJson .Values.tolerations }}
-      {{- if .Values.node_selector_enabled }}
-      nodeSelector: {{ toJson .Values.node_selector }}
-      {{- end }}
+      {{- $selector := ternary .Values.node_selector dict (.Values.node_selector_enabled | default false) }}
+      {{- include "amvgpu.placement" (dict "root" . "values" $dp "priority" "system-node-critical" "selector" $selector) | nindent 6 }}
       containers:
         - name: plugin
           {{- include "amvgpu.image" . | nindent 10 }}
@@ -56,6 +50,7 @@ spec:
           env:
             - name: NODE_NAME
               valueFrom: {fieldRef: {fieldPath: spec.nodeName}}
+            - {name: AMVGPU_OWN_NAMESPACE, value: {{ quote .Release.Namespace }} }
             # Not flags, so that `kubectl exec ... amvgpud inspect` has them too.
             - {name: AMVGPU_MODE, value: {{ quote .Values.mode }} }
             - {name: AMVGPU_SPLIT_COUNT, value: {{ quote $dp.splitCount }} }

@@ -23,7 +23,7 @@ data:
         pluginConfig:
           - {name: PodTopologySpread, args: {defaultingType: List}}
     extenders:
-      - urlPrefix: http://127.0.0.1:9396
+      - urlPrefix: http://127.0.0.1:{{ include "amvgpu.port" (list . "extender") }}
         filterVerb: filter
         prioritizeVerb: prioritize
         preemptVerb: preempt

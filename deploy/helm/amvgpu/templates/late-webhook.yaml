@@ -1,0 +1,46 @@
+{{- /*
+Another webhook may add GPUs after ours has been skipped, as the Spark operator's does, and the API
+server never returns to a webhook that it has skipped. So this one comes last. If GPUs are added
+later still, the policy refuses the pod, which no scheduler could place rightly.
+*/ -}}
+{{- if eq .Values.mode "coordinator" -}}
+{{- $name := include "amvgpu.name" (list . "admitted") -}}
+{{- $scheduler := .Values.coordinator.schedulerName -}}
+{{ include "amvgpu.podWebhook" (list . (include "amvgpu.lateWebhookName" .) "late-pods.amvgpu.io") }}
+    matchConditions:
+      - name: has-another-scheduler
+        expression: object.spec.schedulerName != {{ quote $scheduler }}
+      - name: asks-for-an-amd-gpu
+        expression: >-
+          {{- include "amvgpu.asksForGpu" . | nindent 10 }}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: {{ $name }}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - {operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [pods]}
+    {{- include "amvgpu.podSelectors" (list . list) | nindent 4 }}
+  matchConditions:
+    # A pod that names its node is checked there.
+    - name: waits-for-another-scheduler
+      expression: '!has(object.spec.nodeName) && object.spec.schedulerName != {{ quote $scheduler }}'
+  validations:
+    - expression: >-
+        !{{ include "amvgpu.hasLimit" `name.matches("^amd[.]com/gpu(mem|mem-percentage|cores)?$")` | indent 8 | trim }}
+      message: >-
+        amvgpu's webhook has not seen this pod's AMD GPUs, or a later webhook has changed its scheduler,
+        so no card would be booked for it; set spec.schedulerName to {{ $scheduler }}
+      reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: {{ $name }}
+spec:
+  policyName: {{ $name }}
+  validationActions: [Deny]
+{{- end }}

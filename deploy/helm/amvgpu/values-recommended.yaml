@@ -1,0 +1,13 @@
+# What a new cluster should have. The defaults in values.yaml keep an upgrade's behaviour as it was.
+#
+#   helm install amvgpu deploy/helm/amvgpu -n amvgpu-system --create-namespace --wait \
+#     -f deploy/helm/amvgpu/values-recommended.yaml
+
+# The plugin then starts whatever level Pod Security enforces by default.
+podSecurity:
+  labelNamespace: true
+
+dp:
+  # A GPU node may have any taint, and a node without the plugin offers no GPU.
+  tolerations:
+    - {operator: Exists}
