@@ -1,16 +1,19 @@
 # Each target installs what it needs first.
-.PHONY: build demo test bench soak sanitize fuzz lint format image package install manifests clean
+.PHONY: build demo test test-long bench soak sanitize fuzz lint format image package install manifests clean
 
 build:
 	@scripts/setup build
 	@test -e build/build.ninja || cmake --preset default
-	@cmake --build --preset default
+	@flock build/build.lock cmake --build --preset default
 
 demo:
 	@scripts/demo $(if $(STAY),--stay)
 
 test:
-	@scripts/test
+	@scripts/test $(SUITES)
+
+test-long:
+	@scripts/test-long $(SUITES)
 
 bench:
 	@scripts/bench

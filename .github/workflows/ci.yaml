@@ -12,7 +12,7 @@ permissions:
 jobs:
   test:
     runs-on: ubuntu-24.04
-    timeout-minutes: 90
+    timeout-minutes: 120
     # The tests start a Kubernetes node, in namespaces and on a disk of their own.
     container:
       image: debian:12
@@ -20,6 +20,7 @@ jobs:
     steps:
       - run: apt-get update && apt-get install --yes --no-install-recommends bzip2 ca-certificates git make
       - uses: actions/checkout@v4
+        with: {fetch-depth: 0}  # the upgrade test builds the last release
       - uses: mamba-org/setup-micromamba@v2
         with: {init-shell: none}
       - uses: actions/cache@v4
@@ -27,7 +28,8 @@ jobs:
           path: ~/.cache
           key: cache-${{ github.sha }}
           restore-keys: cache-
-      - run: git config --global --add safe.directory "$PWD" && make test lint sanitize fuzz soak
+      - run: git config --global --add safe.directory "$PWD" && .ci/run
+      - run: make test-long
       - if: github.ref_type == 'tag'
         run: |
           test "$GITHUB_REF_NAME" = "v$(build/bin/amvgpud --version)"

@@ -2,4 +2,3 @@
 # kubelet's sockets for device plugins stay where they are.
 dp:
   kubeletDir: /var/lib/kubelet
-  devicePluginDir: /var/lib/kubelet/device-plugins

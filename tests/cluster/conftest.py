@@ -5,9 +5,13 @@ import cluster
 from observing import eventually, is_in_test_cluster
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     if not is_in_test_cluster():
         pytest.exit(__doc__, returncode=2)
+    for item in items:
+        if hasattr(item.module, "SETTINGS") or hasattr(item.module, "RUNS_LAST"):
+            item.add_marker("reinstalls")
     # Each change of settings costs an upgrade.
     items.sort(key=lambda item: (getattr(item.module, "RUNS_LAST", False),
                                  getattr(item.module, "SETTINGS", ())))

@@ -12,6 +12,8 @@ from cluster import NODE, SYSTEM, container, create, held, kubectl, on_card, pod
 from commands import amvgpu, explained, findings, fixes, kubeconfig_of, running, view
 from observing import eventually
 from paths import VERSION
+from proxy import Proxy
+from replicas import write_kubeconfig
 
 FIRST, SECOND = "0000:01:00.0", "0000:02:00.0"
 
@@ -229,3 +231,37 @@ def test_a_members_kubeconfig_logs_in_through_its_plugin(tmp_path, monkeypatch):
         assert len(listed["projects"]) == len(listed["notes"]) == 1
     finally:
         amvgpu("project", "delete", "default")
+
+
+def test_the_kubeconfigs_of_two_clusters_merge(tmp_path):
+    amvgpu("project", "create", "default")
+    try:
+        for site in ("east", "west"):
+            (tmp_path / site).write_text(amvgpu(
+                "project", "kubeconfig", "default", f"--issuer=https://login.{site}.example.com",
+                "--client-id=c", f"--server=https://{site}.example.com"))
+    finally:
+        amvgpu("project", "delete", "default")
+    for site in ("east", "west"):
+        merged = json.loads(cluster.run(
+            "env", f"KUBECONFIG={tmp_path}/east:{tmp_path}/west", "kubectl", "config", "view",
+            "--minify", "-o", "json", f"--context=default@{site}.example.com"))
+        assert merged["clusters"][0]["cluster"]["server"] == f"https://{site}.example.com"
+        assert f"login.{site}." in json.dumps(merged["users"])
+
+
+def test_a_path_in_the_servers_address_is_honoured(tmp_path):
+    """Rancher tells its clusters apart by it."""
+    proxy = Proxy()
+    proxy.prefix = "/k8s/clusters/c-m-abc"
+    kubectl("create", "clusterrolebinding", "rancher", "--clusterrole=cluster-admin",
+            "--serviceaccount=default:default")
+    try:
+        proxy.login = {"Authorization": "Bearer " + kubectl("create", "token", "default").strip()}
+        config = write_kubeconfig(tmp_path / "config", proxy.url + proxy.prefix, os.devnull)
+        assert len(view("gpus", kubeconfig=config)["cards"]) == 4
+        config = write_kubeconfig(tmp_path / "config", proxy.url, os.devnull)
+        assert "cannot list nodes" in amvgpu("gpus", kubeconfig=config, status=1)
+    finally:
+        kubectl("delete", "clusterrolebinding", "rancher")
+        proxy.shutdown()

@@ -112,17 +112,6 @@ def test_removal_lifts_gates_and_leaves_only_what_running_pods_use(tmp_path):
     cluster.await_plugin()
 
 
-def reboot():
-    """Every container dies, and the driver loads again with other numbers for its nodes."""
-    with cluster.kubelet_down():
-        for task in run("ctr", "-n", "k8s.io", "tasks", "list", "--quiet").split():
-            cluster.attempt("ctr", "-n", "k8s.io", "tasks", "kill", "--all", "-s", "KILL", task)
-        eventually(lambda: not cluster.attempt("amvgpu-sim", "reload", "--renumber").returncode,
-                   "the driver to be free")
-    cluster.await_plugin()
-    cluster.await_webhook()
-
-
 def test_after_a_reboot_that_renumbers_the_cards_no_pod_gets_anothers():
     def cards_in_use():
         return [gpu["address"] for gpu in cluster.driver_status()["gpus"] if gpu["usedBytes"]]
@@ -130,7 +119,9 @@ def test_after_a_reboot_that_renumbers_the_cards_no_pod_gets_anothers():
     create(pod("old", container(mib=1024, percent=10), annotations=on_card(0)))
     held("old")
     nodes = cluster.within("old", "ls /dev/dri")
-    reboot()
+    run("cluster-reboot", NODE, "--renumber")
+    cluster.await_plugin()
+    cluster.await_webhook()
     assert [card["id"] for card in cluster.cards()] == [card["id"] for card in before]
     eventually(lambda: "renumbered" in json.dumps(status := cluster.get("pod", "old")["status"])
                or status["phase"] == "Failed", "the old pod to be stopped")

@@ -55,7 +55,8 @@ def test_a_driver_that_arrives_late_is_picked_up(fault):
     for address in addresses:
         fault(address, "lost")
     cluster.replace_plugin()
-    eventually(lambda: cluster.plugin_readiness() == "the amdgpu driver lists no GPU", "the reason")
+    eventually(lambda: cluster.plugin_readiness() == "the amdgpu driver lists no GPU, but the PCI "
+               "bus has " + ", ".join(addresses), "the reason")
     pid = cluster.plugin_pid()
     for address in addresses:
         fault(address, "clear")

@@ -6,6 +6,7 @@ import pytest
 
 import cluster
 from cluster import ALLOCATED, NODE, await_event, container, create, held, pod
+from commands import amvgpu, explained, fixes, view
 from observing import eventually
 
 SETTINGS = ("mode=hami", "dp.reservedMemory=450", "dp.excludeGPUs={0000:04:00.0}")
@@ -118,3 +119,30 @@ def test_rounding_shares_a_unit_and_says_so():
     assert "shares the least used" in await_event("GPUCoresShared", "last")
     assert sorted(len(masks[1000]) for masks in cluster.masks_in_the_driver()) == [8, 8, 296]
     settled("last")
+
+
+def test_a_cpu_init_container_gets_its_empty_slot():
+    """HAMi 2.10 would take the first slot for the init container's, and free it as that ends."""
+    init = container("init", gpu=0, command=["true"])
+    booking = share(0, 1024, 30) + ";"
+    bind_as_hami("p", [container(mib=1024, percent=10)], booking, initContainers=[init])
+    assert held("p") == ["1024", "ok"]
+    assert settled("p")[ALLOCATED] == ";" + booking
+
+
+def test_a_cordoned_card_is_unhealthy_to_hami_and_only_cordoned_to_people():
+    amvgpu("cordon", NODE, "01:00.0")
+    try:
+        eventually(lambda: [card["health"] for card in cluster.cards()] == [False, True, True], "it")
+        assert view("gpus")["cards"][0]["state"] == "Cordoned"
+    finally:
+        amvgpu("uncordon", NODE, "01:00.0")
+    eventually(lambda: all(card["health"] for card in cluster.cards()), "the card to be back")
+
+
+def test_explain_gives_advice_that_holds_under_hami():
+    create(pod("percent", container(more_limits={"amd.com/gpumem-percentage": 50}),
+               schedulerName="hami-scheduler"),
+           pod("no-count", container(gpu=0, mib=1024, steps="hold"), nodeName=NODE))
+    assert "in MiB" in fixes(explained("percent", "HAMi's scheduler does not know"))[0]
+    assert "Add amd.com/gpu: 1" in fixes(explained("no-count", "with no GPU"))[0]

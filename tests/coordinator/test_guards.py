@@ -8,7 +8,7 @@ import pytest
 import api
 import replicas
 import scene
-from objects import ALLOCATED, HOLD, node, pod
+from objects import ALLOCATED, HOLD, node, pod, project
 from observing import eventually
 from scene import create, run, waits
 
@@ -119,3 +119,21 @@ def test_nothing_is_booked_on_a_node_whose_plugin_is_still_in_exclusive_mode(add
     scene.waits("p", "WaitingForCard")
     api.patch("/api/v1/nodes/n1", {"metadata": {"annotations": status("coordinator")}})
     assert scene.bound("p") == "n1"
+
+
+def test_selectors_that_another_controller_adds_to_the_quota_webhook_stay(add_nodes, proxy):
+    """As AKS's admissions enforcer does."""
+    def selector():
+        return {it["name"]: it for it in api.get(replicas.WEBHOOK)["webhooks"]}.get(
+            "quotas.amvgpu.io", {}).get("namespaceSelector", {}).get("matchExpressions", [])
+    foreign = {"key": "kubernetes.azure.com/managedby", "operator": "NotIn", "values": ["aks"]}
+    add_nodes(node("n1"))
+    create(project("a"))
+    ours, = eventually(selector, "the quota webhook")
+    api.patch(replicas.WEBHOOK, {"webhooks": [{"name": "quotas.amvgpu.io", "namespaceSelector": {
+        "matchExpressions": [ours, foreign]}}]}, "strategic")
+    proxy.heal()
+    create(project("b"))
+    eventually(lambda: selector()[0]["values"] == ["a", "b"], "the second namespace")
+    assert selector()[1:] == [foreign]
+    assert len(proxy.saw("PATCH .*/mutatingwebhookconfigurations")) == 1

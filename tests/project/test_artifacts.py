@@ -57,7 +57,8 @@ def template(*options):
 def test_each_distributions_paths_reach_the_plugin(path):
     kubelet = yaml.safe_load(path.read_text())["dp"]["kubeletDir"]
     rendered = template("-f", path).stdout
-    assert f'"{kubelet}/pod-resources"' in rendered and f'"{kubelet}/device-plugins"' in rendered
+    plugins = kubelet if path.stem == "microk8s" else "/var/lib/kubelet"
+    assert f'"{kubelet}/pod-resources"' in rendered and f'"{plugins}/device-plugins"' in rendered
 
 
 def test_the_peers_values_at_their_defaults_change_nothing():

@@ -7,16 +7,20 @@ import yaml
 from paths import CHART, HELM
 
 
-def helm(*settings):
+def helm(*settings, version="v1.34.3-eks-1", flags=("--no-hooks",)):
     options = [word for setting in settings for word in ("--set", setting)]
-    return subprocess.run([HELM, "template", "amvgpu", CHART, "--kube-version", "v1.34.3-eks-1",
-                           "--no-hooks", *options], text=True, capture_output=True)
+    return subprocess.run([HELM, "template", "amvgpu", CHART, "--kube-version", version,
+                           *flags, *options], text=True, capture_output=True)
 
 
-def render(*settings):
-    done = helm(*settings)
+def render_all(*settings, **options):
+    done = helm(*settings, **options)
     assert done.returncode == 0, done.stderr
-    return {item["kind"]: item for item in yaml.safe_load_all(done.stdout) if item}
+    return [item for item in yaml.safe_load_all(done.stdout) if item]
+
+
+def render(*settings, **options):
+    return {item["kind"]: item for item in render_all(*settings, **options)}
 
 
 def containers(workload):
@@ -35,6 +39,7 @@ def test_a_misspelt_or_malformed_value_is_refused_by_name(setting, named):
 def test_only_the_default_mode_has_a_coordinator(mode):
     assert set(render(f"mode={mode}", "coordinator.kueue.enabled=true")) == {
         "DaemonSet", "ServiceAccount", "ClusterRole", "ClusterRoleBinding", "NetworkPolicy",
+        "ResourceQuota",
         "ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding"}
 
 
@@ -44,8 +49,47 @@ def test_exclusions_are_a_list_or_one_string(value):
     assert {"name": "AMVGPU_EXCLUDE_GPUS", "value": "card1,apu"} in plugin["env"]
 
 
-def test_the_scheduler_has_the_clusters_version():
-    assert containers(render()["Deployment"])[1]["image"].endswith("/kube-scheduler:v1.34.3")
+@pytest.mark.parametrize("version, tag", [
+    ("v1.34.3-eks-1", "v1.34.3"), ("1.31.2+k3s1", "v1.31.2"), ("v1.33.5-gke.1080000", "v1.33.5"),
+    ("1.32", "v1.32.0"), ("v1.30", "v1.30.0")])
+def test_the_scheduler_has_the_clusters_version(version, tag):
+    coordinator, scheduler = containers(render(version=version)["Deployment"])
+    assert scheduler["image"].endswith(f"/kube-scheduler:{tag}")
+    assert ("--correct-scheduler-image" in coordinator["args"]) == tag.endswith(".0")
+
+
+def test_a_version_that_gives_no_tag_fails_with_the_fix():
+    assert "coordinator.kubeScheduler.image.tag" in helm(version="2.0.0").stderr
+
+
+@pytest.mark.parametrize("part, kind", [("dp", "DaemonSet"), ("coordinator", "Deployment"),
+                                        ("cleanup", "Job")])
+def test_each_part_takes_the_usual_placement_values(part, kind):
+    template = render(*(f"{part}.{it}" for it in (
+        "tolerations[0].key=pool", "nodeSelector.pool=7", "nodeSelector.kubernetes\\.io/arch=",
+        "affinity.nodeAffinity.x=1", "priorityClassName=own", "podAnnotations.note=true",
+        "podLabels.team=ml", "podLabels.app\\.kubernetes\\.io/name=other")),
+        flags=())[kind]["spec"]["template"]
+    spec, labels = template["spec"], template["metadata"]["labels"]
+    assert spec["tolerations"] == [{"key": "pool"}] and spec["priorityClassName"] == "own"
+    assert spec["nodeSelector"] == {"pool": "7", "kubernetes.io/os": "linux"}
+    assert spec["affinity"]["nodeAffinity"] == {"x": 1}
+    assert template["metadata"]["annotations"]["note"] == "true"
+    assert (labels["team"], labels["app.kubernetes.io/name"]) == ("ml", "amvgpu")
+
+
+def test_on_openshift_each_part_may_use_the_constraints_that_it_needs():
+    def constraints(*settings, flags=()):
+        return {item["metadata"]["name"]: rule["resourceNames"][0]
+                for item in render_all(*settings, flags=flags) for rule in item.get("rules", [])
+                if rule["verbs"] == ["use"]}
+    detected = ("--api-versions=security.openshift.io/v1",)
+    assert constraints() == constraints("openshift.enabled=false", flags=detected) == {}
+    assert constraints(flags=detected) == constraints("openshift.enabled=true") == {
+        "amvgpu-plugin": "privileged", "amvgpu-cleanup": "privileged",
+        "amvgpu-coordinator": "nonroot-v2"}
+    assert constraints("coordinator.hostNetwork=true", flags=detected)[
+        "amvgpu-coordinator"] == "hostnetwork-v2"
 
 
 def test_cert_managers_certificate_is_the_one_served_and_trusted():
@@ -53,8 +97,9 @@ def test_cert_managers_certificate_is_the_one_served_and_trusted():
     certificate = objects["Certificate"]
     service = objects["MutatingWebhookConfiguration"]["webhooks"][0]["clientConfig"]["service"]
     assert certificate["spec"]["dnsNames"] == ["{name}.{namespace}.svc".format(**service)]
-    assert objects["MutatingWebhookConfiguration"]["metadata"]["annotations"] == {
-        "cert-manager.io/inject-ca-from": "{namespace}/{name}".format(**certificate["metadata"])}
+    assert [it["metadata"]["annotations"]["cert-manager.io/inject-ca-from"] for it in render_all(
+        "coordinator.certManager.enabled=true") if it["kind"] == "MutatingWebhookConfiguration"
+    ] == ["{namespace}/{name}".format(**certificate["metadata"])] * 2
     assert {"name": "certificate", "secret": {"secretName": certificate["spec"]["secretName"]}} in (
         objects["Deployment"]["spec"]["template"]["spec"]["volumes"])
 

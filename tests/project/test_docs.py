@@ -16,7 +16,8 @@ def missing_from(page, names):
     return sorted(name for name in names if f"`{name}" not in text)
 
 
-@pytest.mark.parametrize("command", ["plugin", "inspect", "coordinator", "cleanup", "cleanup-node"])
+@pytest.mark.parametrize("command", ["plugin", "inspect", "coordinator", "cleanup", "cleanup-node",
+                                     "label-namespace"])
 def test_every_flag_is_in_the_reference(command):
     flags = re.findall(r"^  (--[a-z-]+)", run("amvgpud", command, "--help").stdout, re.MULTILINE)
     assert missing_from("reference.md", flags) == []
@@ -24,6 +25,7 @@ def test_every_flag_is_in_the_reference(command):
 
 def test_every_metric_is_documented():
     source = "".join(path.read_text() for path in [ROOT / "coordinator/metrics.cc",
+                                                   ROOT / "kube/cache_metrics.h",
                                                    *(ROOT / "daemon/metrics").glob("*.cc")])
     names = re.findall(r'"((?:hami|amvgpu)_\w+)"', source)
     source = (ROOT / "coordinator/quota_metrics.cc").read_text()

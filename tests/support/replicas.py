@@ -1,6 +1,7 @@
 """Runs the chart's coordinator pods as plain processes, with the chart's rights and settings."""
 import json
 import subprocess
+import urllib.error
 import urllib.request
 
 import yaml
@@ -70,12 +71,13 @@ class Replica:
         self.name = f"replica-{number}"
         self.extender, self.webhook, self.probes = (9000 + 10 * number + i for i in range(3))
         self.coordinator = self.scheduler = None
-        self.objects = {item["kind"]: item for item in render(*settings)}
+        self.objects = {item["kind"]: item for item in render(*settings)
+                        if not item["metadata"]["name"].startswith("zz-")}
         direct = write_kubeconfig(api.folder() / "direct.kubeconfig", f"https://{api.ADDRESS}")
         own = write_kubeconfig(api.folder() / f"{self.name}.kubeconfig", via) if via else direct
 
         self.arguments = self.objects["Deployment"]["spec"]["template"]["spec"]["containers"][0][
-            "args"] + [f"--kubeconfig={own}", f"--identity={self.name}",
+            "args"] + [f"--kubeconfig={own}", f"--identity={self.name}", "--late-webhook-config=",
                        f"--extender-address=127.0.0.1:{self.extender}",
                        f"--webhook-address=127.0.0.1:{self.webhook}",
                        f"--probe-address=127.0.0.1:{self.probes}", *flags]
@@ -117,6 +119,15 @@ class Replica:
     def fetch(self, path):
         try:
             return urllib.request.urlopen(f"http://127.0.0.1:{self.probes}{path}").read().decode()
+        except OSError:
+            return ""
+
+    def readiness(self):
+        """The body of /readyz, which gives the reason if it fails."""
+        try:
+            return urllib.request.urlopen(f"http://127.0.0.1:{self.probes}/readyz").read().decode()
+        except urllib.error.HTTPError as refusal:
+            return refusal.read().decode()
         except OSError:
             return ""
 
