@@ -29,7 +29,8 @@ std::string RespellFlag(const std::string& argument, const CLI::App& app) {
 CLI::Option* Named(const std::string& name, CLI::Option* option) {
   std::string variable = "AMVGPU_" + Replaced(name, '-', '_');
   std::transform(variable.begin(), variable.end(), variable.begin(), ::toupper);
-  return option->envname(variable);
+  // As with Go's flags, so that a patch can append a flag that the chart already sets.
+  return option->envname(variable)->take_last();
 }
 
 }  // namespace

@@ -84,6 +84,7 @@ def test_a_404_empties_no_cache_and_a_stale_one_shows(start, proxy):
     scene.create(project("team"))
     eventually(lambda: 'project="team"' in replica.fetch("/metrics"), "the Project")
 
+    proxy.heal()
     # An expired watch forces the lists, and then a proxy knows no path at all.
     proxy.inject(r"GET .*/(pods|projects)\?watch", answer(410))
     proxy.inject("GET", lambda forward: (404, b"404 page not found"))

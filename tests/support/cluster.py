@@ -183,7 +183,8 @@ def plugin_readiness():
 
 def await_plugin():
     eventually(lambda: plugin_readiness() == "ok", "the plugin to be ready")
-    eventually(lambda: allocatable() == sum(card["count"] for card in cards()) > 0, "every slot")
+    eventually(lambda: allocatable() == sum(card["count"] for card in cards() if card["health"]) > 0,
+               "every slot")
 
 
 def plugin_pid():

@@ -3,6 +3,7 @@
 
 #include "http/server.h"
 #include "kube/mirror.h"
+#include "kube/paths.h"
 #include "tests/unit/support.h"
 
 namespace amvgpu {
@@ -50,6 +51,35 @@ TEST_F(Loopback, ACallEndsAtItsDeadlineAndABlockedRouteHoldsUpNoOther) {
               HasSubstr("cannot reach the API server"));
   EXPECT_EQ(Outcome(client.Get("/quick", kube::Soon())), "ok");
   release.set_value();
+}
+
+TEST_F(Loopback, AThrottledCallIsRepeatedButNeverABindingOrAnEviction) {
+  const auto calls = std::make_shared<std::atomic<int>>();
+  const auto throttle_every_other = [calls](const std::string&) {
+    return http::Response{++*calls % 2 == 1 ? 429 : 200, "{}"};
+  };
+  kube::Client& client = Serve({{Method::kPost, "/post", throttle_every_other}});
+  EXPECT_EQ(Outcome(client.Create("/post", json::object(), kube::Soon())), "ok");
+  EXPECT_THAT(Outcome(client.CreateOnce("/post", json::object(), kube::Soon())), HasSubstr("429"));
+  EXPECT_EQ(*calls, 3);
+}
+
+TEST(Backoff, PausesDoubleWithJitterAndNeverUndercutTheServer) {
+  kube::Backoff backoff(Duration(1000), Duration(4000));
+  std::set<Duration> longest;
+  for (const int least : {1000, 2000, 4000, 4000, 4000, 4000, 4000, 4000}) {
+    const Duration pause = backoff.Next();
+    EXPECT_THAT(pause.count(), testing::AllOf(testing::Ge(least), testing::Le(least * 3 / 2)));
+    if (least == 4000) longest.insert(pause);
+  }
+  EXPECT_GT(longest.size(), 1);
+  EXPECT_GE(backoff.Next(kube::WithRetryAfter(Unavailable("busy"), Duration(9000))),
+            Duration(9000));
+}
+
+TEST(PathsDeathTest, AnUnknownKindIsABug) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  EXPECT_DEATH(kube::CollectionPath("Pods"), "no API path is known");
 }
 
 TEST_F(Loopback, ADeletionThatTheWatchMissedIsHealedByTheNextList) {
