@@ -85,8 +85,13 @@ Status CertificateKeeper::Publish(json::array& webhooks) {
 
 Status CertificateKeeper::CopyBundleToLateConfig() {
   if (late_config_ == nullptr || bundle_.empty()) return OkStatus();
+  // Only if it lacks our own: another replica's bundle may be newer than the one that we know.
   const auto copy = [this](json::array& webhooks) {
-    SetBundle(webhooks, bundle_);
+    std::string pem;
+    absl::Base64Unescape(AsString(At(webhooks.front(), {"clientConfig", "caBundle"})), &pem);
+    if (pem.find(served_.pem) == std::string::npos ||
+        pem.find(next_.value_or(served_).pem) == std::string::npos)
+      SetBundle(webhooks, bundle_);
     return OkStatus();
   };
   return late_config_->Ensure(copy).status();

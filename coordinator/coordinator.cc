@@ -61,15 +61,16 @@ Status RunCoordinator(CoordinatorOptions options, const std::function<void()>& w
   RETURN_IF_ERROR(CheckOptions(options));
   if (options.identity.empty()) options.identity = HostName();
 
-  ASSIGN_OR_RETURN(kube::Connection connection, kube::LoadConnection(options.kubeconfig));
-  kube::Client client(std::move(connection));
+  ASSIGN_OR_RETURN(const kube::Connection connection, kube::LoadConnection(options.kubeconfig));
+  kube::Client client(connection);
   kube::Events events(&client, "amvgpu-coordinator", "");
   SharedCluster cluster(options.settings);
   Watches watches(client, cluster);
   const Leadership leadership(client, options.settings.own_namespace, options.lease_name,
                               options.identity, cluster, watches);
   const Decider decider(cluster);
-  const Writer writer(client, events, cluster, leadership);
+  kube::Client as_leader(connection, [&leadership] { return leadership.MayWrite(); });
+  const Writer writer(as_leader, events, cluster, leadership);
 
   std::optional<WebhookConfig> config;
   if (!options.webhook_config.empty()) config.emplace(client, options.webhook_config);
@@ -83,7 +84,7 @@ Status RunCoordinator(CoordinatorOptions options, const std::function<void()>& w
           {JsonRoute("/webhook", std::bind_front(Review, std::ref(cluster))),
            JsonRoute("/quotas", std::bind_front(ReviewQuota, std::ref(client), std::ref(cluster)),
                      /*blocks=*/true)}));
-  const Steward steward(client, cluster, watches, leadership, config ? &*config : nullptr);
+  const Steward steward(as_leader, cluster, watches, leadership, config ? &*config : nullptr);
   const CertificateKeeper certificate(options, config ? &*config : nullptr,
                                       late_config ? &*late_config : nullptr, *webhook_server);
   const SkewCheck skew(options, client);

@@ -25,7 +25,8 @@ Status SkewCheck::Check() {
   ASSIGN_OR_RETURN(const json::value pod, client_.Get(path, kube::Soon()));
   ASSIGN_OR_RETURN(const json::value server, client_.Get("/version", kube::Soon()));
   const std::string image = SchedulerImageOf(pod);
-  const Skew skew = SkewBetween(image, AsString(At(server, {"gitVersion"})));
+  const std::string server_version = AsString(At(server, {"gitVersion"}));
+  const Skew skew = SkewBetween(image, server_version);
   Status verdict = skew.kind == Skew::Kind::kUnsupported
                        ? Unavailable("{}; {}", skew.description, skew.Fix())
                        : OkStatus();
@@ -33,11 +34,14 @@ Status SkewCheck::Check() {
     const std::lock_guard lock(mutex_);
     readiness_ = verdict;
   }
-  if (verdict.ok() || !options_.corrects_scheduler_image) return verdict;
+  const std::optional<KubeVersion> right = ParseKubeVersion(server_version);
+  if (!right || !options_.corrects_scheduler_image) return verdict;
+  const std::string right_image = WithTag(image, right->Text());
+  const bool is_guess = image.ends_with(".0");  // a registry's mirror may not even have it
+  if (right_image == image || (verdict.ok() && !is_guess)) return verdict;
 
   // Only the pod is changed, so a GitOps tool sees no drift in the Deployment.
-  const std::string right_image = WithTag(image, skew.right_tag);
-  log::Info("{}; changing this pod's kube-scheduler to {}", skew.description, right_image);
+  log::Info("changing this pod's kube-scheduler from {} to {}", image, right_image);
   json::value patch;
   patch.emplace_object()["spec"].emplace_object()["containers"].emplace_array().push_back(
       json::object{{"name", kSchedulerContainer}, {"image", right_image}});

@@ -14,7 +14,6 @@ namespace {
 constexpr size_t kLongestAnswer = 256 << 20;
 constexpr size_t kLongestMessage = 500;
 constexpr Duration kPageTimeout = std::chrono::seconds(65);  // the API server's own is 60 s
-constexpr Duration kWatchEndsWithin = std::chrono::seconds(3);
 
 bool IsSuccess(long http_status) { return http_status / 100 == 2; }
 
@@ -31,19 +30,6 @@ StatusOr<json::value> ParseAnswer(const StatusOr<std::string>& body) {
   StatusOr<json::value> answer = ParseJson(*body);
   if (!answer.ok()) return Unavailable("the API server sent {}", Message(answer.status()));
   return answer;
-}
-
-// Like client-go, it gives up after ten repeats.
-Status RetryWhileThrottled(Deadline deadline, const std::function<Status()>& attempt) {
-  constexpr int kMaxRetries = 10;
-  Backoff backoff(Duration(100), std::chrono::seconds(5));
-  for (int retries = 0;; ++retries) {
-    Status status = attempt();
-    if (!RetryAfter(status) || retries == kMaxRetries) return status;
-    const Duration pause = backoff.Next(status);
-    if (After(pause) >= deadline) return status;
-    std::this_thread::sleep_for(pause);
-  }
 }
 
 std::string WithQuery(const std::string& path, const std::string& query) {
@@ -90,6 +76,21 @@ json::value EvictionOf(const PodName& pod, const std::string& uid) {
           {"kind", "Eviction"},
           {"metadata", json::object{{"name", pod.name}}},
           {"deleteOptions", json::object{{"preconditions", json::object{{"uid", uid}}}}}};
+}
+
+// Like client-go, it gives up after ten repeats.
+Status Client::RetryWhileThrottled(Deadline deadline,
+                                   const std::function<Status()>& attempt) const {
+  constexpr int kMaxRetries = 10;
+  Backoff backoff(Duration(100), std::chrono::seconds(5));
+  for (int retries = 0;; ++retries) {
+    Status status = attempt();
+    if (!RetryAfter(status) || retries == kMaxRetries) return status;
+    const Duration pause = backoff.Next(status);
+    if (After(pause) >= deadline) return status;
+    std::this_thread::sleep_for(pause);
+    if (!may_repeat_()) return status;
+  }
 }
 
 StatusOr<std::string> Client::CallOnce(const HttpRequest& request) {
@@ -199,7 +200,7 @@ Status Client::ListPage(const std::string& path, ListCursor& cursor, const Visit
 }
 
 Status Client::Watch(const std::string& path, const std::string& version,
-                     std::chrono::seconds duration, const Visitor& event,
+                     std::chrono::seconds duration, Duration grace, const Visitor& event,
                      const std::stop_token& stop) {
   const std::string query =
       fmt::format("watch=1&allowWatchBookmarks=true&resourceVersion={}&timeoutSeconds={}",
@@ -214,7 +215,7 @@ Status Client::Watch(const std::string& path, const std::string& version,
   };
   const HttpRequest request{.method = "GET",
                             .path = WithQuery(path, query),
-                            .deadline = After(duration + kWatchEndsWithin),
+                            .deadline = After(duration + grace),
                             .stop = stop};
   ASSIGN_OR_RETURN(const HttpAnswer answer, transport_.Send(request, take));
   if (IsSuccess(answer.status) || stop.stop_requested()) return status;

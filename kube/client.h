@@ -50,7 +50,10 @@ class Client {
   // Copy what it must keep into a value of its own: the argument's storage ends with the call.
   using Visitor = std::function<void(const json::value&)>;
 
-  explicit Client(Connection connection) : transport_(std::move(connection)) {}
+  // `may_repeat` is asked before each repeat, for a caller whose right to write can end.
+  explicit Client(
+      Connection connection, std::function<bool()> may_repeat = [] { return true; })
+      : transport_(std::move(connection)), may_repeat_(std::move(may_repeat)) {}
 
   StatusOr<json::value> Get(const std::string& path, Deadline deadline);
   StatusOr<std::string> GetText(const std::string& path, Deadline deadline);
@@ -84,16 +87,19 @@ class Client {
                   Deadline deadline, const std::stop_token& stop = {});
 
   // Passes on each event after `version`, until the server ends the watch after `duration`. If it
-  // has not done so a few seconds later, the connection is silent and the call fails.
+  // has not done so `grace` later, the connection is silent and the call fails.
   Status Watch(const std::string& path, const std::string& version, std::chrono::seconds duration,
-               const Visitor& event, const std::stop_token& stop);
+               Duration grace, const Visitor& event, const std::stop_token& stop);
 
  private:
   StatusOr<std::string> CallOnce(const HttpRequest& request);
   StatusOr<std::string> CallForText(const HttpRequest& request);
   StatusOr<json::value> Call(const HttpRequest& request);
 
+  Status RetryWhileThrottled(Deadline deadline, const std::function<Status()>& attempt) const;
+
   Transport transport_;
+  const std::function<bool()> may_repeat_;
 };
 
 }  // namespace amvgpu::kube

@@ -15,6 +15,9 @@ using std::chrono::seconds;
 constexpr seconds kStaleAfter{15};
 // After a failure. Only its end proves that a quiet watch works again.
 constexpr seconds kTrialWatch{3};
+// How late a watch may end. A busy server starts its timer only once it has admitted the request.
+constexpr seconds kWatchGrace{3};
+constexpr seconds kTrialWatchGrace{10};
 // A refused connection costs the server nothing, and it may be back at any moment.
 constexpr seconds kReconnectEvery{1};
 constexpr int kMaxPageSize = 4000;
@@ -106,7 +109,8 @@ Status Mirror::ContinueList(Listing& listing, const std::stop_token& stop) {
     status = ConfirmAbsence();
   } else if (status.code() == StatusCode::kOutOfRange) {
     // The list has outlasted its version, which etcd keeps for five minutes. Fewer pages may not.
-    listing = {.cursor = {.page_size = std::min(4 * listing.cursor.page_size, kMaxPageSize)}};
+    listing = {.cursor = {.page_size = std::min(4 * listing.cursor.page_size, kMaxPageSize)},
+               .has_expired = true};
   }
   if (status.ok() && (absent || listing.cursor.complete)) FinishList(std::move(listing), absent);
   return status;
@@ -125,8 +129,8 @@ Status Mirror::ConfirmAbsence() {
     if (FindIf(AsArray(At(*api, {"resources"})), is_ours) != nullptr)
       return Unavailable("the list answered 404, but the API server has this kind");
   }
-  // Before objects are dropped, the server must show that not every path gives 404.
-  return uids_.empty() ? OkStatus() : client_.Get("/version", Soon()).status();
+  // The server must also show that not every path gives 404.
+  return client_.Get("/version", Soon()).status();
 }
 
 void Mirror::FinishList(Listing listing, bool absent) {
@@ -151,19 +155,23 @@ void Mirror::FinishList(Listing listing, bool absent) {
 
 Status Mirror::Watch(const std::stop_token& stop) {
   const Duration usual = Jittered(Duration(source_.longest_watch) * 2 / 3);
-  const seconds duration =
-      state().failure.empty() ? std::chrono::ceil<seconds>(usual) : kTrialWatch;
+  const bool is_trial = !state().failure.empty();
+  const seconds duration = is_trial ? kTrialWatch : std::chrono::ceil<seconds>(usual);
+  const Duration grace = is_trial ? Duration(kTrialWatchGrace) : kWatchGrace + watch_delay_;
   const Deadline started = Clock::now();
   const std::string from = version_;
   Status status = client_.Watch(
-      watched_path_, from, duration, [this](const json::value& event) { Apply(event); }, stop);
+      watched_path_, from, duration, grace, [this](const json::value& event) { Apply(event); },
+      stop);
   // An event that cannot be read would come again on every resumption.
   if (status.code() == StatusCode::kOutOfRange || status.code() == StatusCode::kInvalidArgument ||
       IsNotInstalled(source_.kind, status))
     version_.clear();
   if (status.ok() && version_ == from && Clock::now() - started < seconds(1))
     return Unavailable("the watch ended at once");
-  if (status.ok()) backoff_.Reset();
+  if (status.ok())
+    watch_delay_ = std::clamp<Duration>(-TimeLeft(started + duration), {}, kTrialWatchGrace);
+  if (status.ok() || (!version_.empty() && version_ != from)) backoff_.Reset();
   return status;
 }
 
@@ -182,6 +190,7 @@ void Mirror::Apply(const json::value& event) {
 }
 
 void Mirror::NoteSuccess() {
+  if (listing_ && listing_->has_expired) return;
   problem_.Report("");
   // Not after a whole list: if each watch then fails, the lists must still slow down.
   if (listing_) backoff_.Reset();
@@ -191,7 +200,8 @@ void Mirror::NoteSuccess() {
 }
 
 Duration Mirror::NoteFailure(const Status& failure) {
-  if (failure.code() != StatusCode::kOutOfRange)
+  // An expired watch is routine.
+  if (failure.code() != StatusCode::kOutOfRange || listing_)
     problem_.Report(fmt::format("cannot follow {}: {}", paths_.front(), Message(failure)));
   const Duration pause =
       CouldNotConnect(failure) ? Jittered(kReconnectEvery) : backoff_.Next(failure);
@@ -199,6 +209,7 @@ Duration Mirror::NoteFailure(const Status& failure) {
   const std::lock_guard lock(mutex_);
   state_.failure = Message(failure);
   ++state_.failures;
+  state_.absent = false;  // it is unknown now, and must be confirmed again
   return pause;
 }
 

@@ -65,6 +65,7 @@ class Mirror {
     ListCursor cursor;
     size_t path = 0;  // a position in paths_
     std::set<std::string> uids;
+    bool has_expired = false;  // before; its pages then no longer show that it will ever end
   };
 
   Duration Step(const std::stop_token& shutdown);
@@ -90,9 +91,10 @@ class Mirror {
   std::optional<Listing> listing_;
   std::set<std::string> uids_;
   std::string watched_path_;
-  std::string version_;  // empty when a list is due
-  Deadline not_before_;  // as the server has asked
-  Backoff backoff_{Duration(250), std::chrono::seconds(20)};
+  std::string version_;      // empty when a list is due
+  Deadline not_before_;      // as the server has asked
+  Duration watch_delay_{0};  // how much later than asked the last watch ended
+  Backoff backoff_{Duration(250), source_.longest_watch * 2 / 3};
   Backoff absence_backoff_{std::chrono::seconds(2), std::chrono::seconds(40)};
   log::Problem problem_;
   Worker worker_;

@@ -94,7 +94,7 @@ Pod ReadPod(const json::value& object) {
           .containers = ReadContainers(spec),
           .node = AsString(At(spec, {"nodeName"})),
           .scheduler = AsString(At(spec, {"schedulerName"})),
-          .controller_uid = AsString(At(ControllerOf(object), {"uid"})),
+          .has_controller = !ControllerOf(object).is_null(),
           .is_mirror = !At(metadata, {"annotations", "kubernetes.io/config.mirror"}).is_null(),
           .phase = AsString(At(status, {"phase"})),
           .reason = AsString(At(status, {"reason"})),

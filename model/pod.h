@@ -50,7 +50,7 @@ struct Pod {
   std::vector<Container> containers;  // init containers first, as kubelet admits them
   std::string node;
   std::string scheduler;
-  std::string controller_uid;  // empty for a bare pod
+  bool has_controller = false;
   bool is_mirror = false;
 
   std::string phase;

@@ -36,7 +36,10 @@ std::string WithTag(const std::string& image, const std::string& tag) {
 }
 
 std::string Skew::Fix() const {
-  return fmt::format("run helm upgrade with coordinator.kubeScheduler.image.tag={}", right_tag);
+  return fmt::format(
+      "run helm upgrade with an empty coordinator.kubeScheduler.image.tag; if you render the chart "
+      "yourself, give --kube-version {}",
+      right_tag);
 }
 
 Skew SkewBetween(const std::string& scheduler_image, const std::string& server_version) {

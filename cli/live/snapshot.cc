@@ -34,8 +34,10 @@ StatusOr<std::vector<Manifest>> TakeSnapshot(Session& session, bool with_kueue) 
     };
     const Status status =
         session.client().List(kube::CollectionPath(kind), take, kube::kWhileItProgresses).status();
-    if (!kube::IsNotInstalled(kind, status))
-      RETURN_IF_ERROR(WithContext(status, "--live must list the whole cluster"));
+    if (status.ok() || kube::IsNotInstalled(kind, status)) continue;
+    if (FindOwnerKind(kind) == nullptr || !kube::IsCustomKind(kind))
+      return WithContext(status, "--live must list the whole cluster");
+    fmt::print(stderr, "warning: the plan leaves out {} objects: {}\n", kind, Message(status));
   }
   return manifests;
 }

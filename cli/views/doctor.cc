@@ -329,7 +329,8 @@ class Checkup {
           fmt::format("GPU pods wait for {}, which does not book their cards: {}{}", scheduler,
                       pods.front(),
                       pods.size() == 1 ? "" : fmt::format(" and {} more", pods.size() - 1)),
-          "delete them, and create them again if no controller does");
+          "delete them, and create them again if no controller does. In a namespace that opts out "
+          "of the webhook, give them our schedulerName");
     }
   }
 
@@ -346,7 +347,11 @@ class Checkup {
         fmt::format("the webhook {} refuses every new pod, with or without GPUs, in namespace {}{}",
                     names::kQuotaWebhook, ns,
                     others == 0 ? "" : fmt::format(" and {} more (choose one with -n)", others)),
-        "until a coordinator is back, free the namespace with: " + CommandToFree(webhook, ns));
+        fmt::format("{}free the namespace with: {}",
+                    coordinators_.empty() ? "until a coordinator is back, "
+                                          : "if no coordinator can be made to answer, scale them "
+                                            "to 0 so that none undoes this, and ",
+                    CommandToFree(webhook, ns)));
   }
 
   void CheckWebhook() {

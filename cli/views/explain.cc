@@ -170,7 +170,7 @@ std::optional<Answer> ExplainWrongScheduler(const Picture& picture, const SeenPo
                   fmt::format("It waits for {}, but scheduler {} books the GPUs now.",
                               pod.scheduler, settings.scheduler_name),
                   {{"Delete it, and create it again if no controller does. The webhook redirects "
-                    "only new pods.",
+                    "only new pods, and none in a namespace that opts out.",
                     fmt::format("kubectl delete pod -n {} {}", pod.name.ns, pod.name.name)}}};
   return std::nullopt;
 }

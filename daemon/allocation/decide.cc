@@ -28,7 +28,7 @@ StatusOr<CardGrant> CheckShare(const Share& share, const Request& request, const
 
 StatusOr<ContainerGrant> CheckContainer(const Container& container,
                                         const std::vector<Share>& shares,
-                                        const Inventory& inventory) {
+                                        const Inventory& inventory, bool by_scheduler) {
   ASSIGN_OR_RETURN(const Request request, ReadRequest(container));
   const auto refuse = [&](const std::string& why) {
     return Invalid("container {}: {} is invalid: {}", container.name, names::kAllocated, why);
@@ -40,9 +40,11 @@ StatusOr<ContainerGrant> CheckContainer(const Container& container,
   ContainerGrant grant{.name = container.name, .role = container.role, .whole = true};
   for (const Share& share : shares) {
     const Device* const device = FindById(inventory, share.id);
-    // Unlike the rest, this can be a scheduler's honest booking of a card that has just gone.
-    if (device == nullptr)
-      return Unavailable("{}", Message(refuse("this node offers no GPU " + Quote(share.id))));
+    if (device == nullptr) {
+      // A scheduler may have booked a card that has just gone. Another pod would get another.
+      const Status refusal = refuse("this node offers no GPU " + Quote(share.id));
+      return by_scheduler ? Unavailable("{}", Message(refusal)) : refusal;
+    }
     if (FindBy(grant.cards, &CardGrant::id, share.id) != nullptr)
       return refuse("it books one card twice");
     const StatusOr<CardGrant> card = CheckShare(share, request, device->card);
@@ -105,7 +107,8 @@ StatusOr<Grant> DecideGrant(const Pod& pod, const Booking& booking, const Invent
   for (size_t i = 0; i < pod.containers.size(); ++i) {
     if (booking.at(i).empty()) continue;
     ASSIGN_OR_RETURN(ContainerGrant container,
-                     CheckContainer(pod.containers[i], booking[i], inventory));
+                     CheckContainer(pod.containers[i], booking[i], inventory,
+                                    pod.annotations.contains(names::kBindTime)));
     for (CardGrant& card : container.cards) {
       if (card.booked == Cus{}) continue;
       const CuOccupancy occupancy = OccupancyOf(card.id, grant, holdings);

@@ -79,9 +79,11 @@ StatusOr<Setup> SliceAllocator::Allocate(const SlotIds& slots) {
   }
   const std::string reason = Message(setup.status());
   events_.WarnPod(pod.name, pod.uid, "GPUAllocationRefused", reason);
-  const std::lock_guard lock(mutex_);
-  if (refusals_.ShouldKeepPending(pod, setup.status(), Clock::now()))
-    return Setup::Refusing(reason);
+  // An error fails the pod. If the pod itself is at fault, its controller would then replace it
+  // many times a second. One that is admitted and never started stays, with the reason in its
+  // status.
+  if (pod.has_controller && setup.status().code() == StatusCode::kInvalidArgument)
+    return Setup::Refusing(reason, store_.layout().Pod(pod.uid));
   return setup;
 }
 

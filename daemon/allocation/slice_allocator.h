@@ -1,9 +1,6 @@
 #pragma once
 
-#include <mutex>
-
 #include "daemon/allocation/admitting.h"
-#include "daemon/allocation/refusals.h"
 #include "daemon/allocation/setup.h"
 #include "daemon/cluster/node_view.h"
 #include "daemon/inventory/monitor.h"
@@ -47,8 +44,6 @@ class SliceAllocator final : public Allocator {
   GrantStore& store_;
   DmemKeeper& dmem_;
   kube::Events& events_;
-  std::mutex mutex_;
-  Refusals refusals_;  // guarded by mutex_
 };
 
 }  // namespace amvgpu

@@ -24,8 +24,8 @@ Status Retry(Duration patience, const std::function<Status()>& attempt) {
   return status;
 }
 
-// One object's failure spares the others. An object that is gone needs nothing, and nor does a
-// kind that is not installed.
+// One object's failure spares the others. An object that is gone needs nothing, and another
+// project's kind that cannot be listed must not fail the removal.
 Status ForEach(kube::Client& client, const std::string& kind, const std::string& path,
                const std::function<Status(const json::value&)>& act) {
   Status outcome;
@@ -34,7 +34,9 @@ Status ForEach(kube::Client& client, const std::string& kind, const std::string&
       outcome.Update(status);
   };
   const Status listed = client.List(path, visit, kube::kWhileItProgresses).status();
-  if (!kube::IsNotInstalled(kind, listed)) outcome.Update(listed);
+  if (!kube::IsCustomKind(kind)) outcome.Update(listed);
+  if (!listed.ok() && !kube::IsNotInstalled(kind, listed))
+    log::Warning("cannot list {} objects, so some may keep our marks: {}", kind, Message(listed));
   return outcome;
 }
 

@@ -25,8 +25,11 @@ struct Setup {
   std::vector<std::string> cdi_names;
 
   // An answer with no device, for a container that must never start. kubelet's checkpoint keeps
-  // the reason in it.
-  static Setup Refusing(const std::string& reason) { return {{{kRefusalVariable, reason}}}; }
+  // the reason in it. After a rollback, 0.2.0 refuses it too, for the mount of a grant's folder
+  // that has no grant.
+  static Setup Refusing(const std::string& reason, const std::string& grant_folder) {
+    return {{{kRefusalVariable, reason}}, {{"/run/amvgpu", grant_folder}}};
+  }
   bool refuses() const { return environment.contains(kRefusalVariable); }
   const std::string& refusal() const { return environment.at(kRefusalVariable); }
 

@@ -151,7 +151,7 @@ void AddCoordinatorFlags(Flags flags, CoordinatorOptions& options) {
       "pod-name", options.pod_name,
       "Our pod, whose kube-scheduler must suit the API server's version; empty for no check");
   flags.Switch("correct-scheduler-image", options.corrects_scheduler_image,
-               "If it does not, change its image's tag in this pod");
+               "Its tag is the chart's guess: change it in this pod to the API server's version");
   flags.Text("cert-file", options.certificate_file,
              "The webhook's certificate; default: issue our own");
   flags.Text("key-file", options.key_file, "Its key");

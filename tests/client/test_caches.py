@@ -144,3 +144,19 @@ def test_optional_kinds_that_cannot_be_read_block_nothing(start, proxy):
     eventually(lambda: "ok" in replica.readiness(), "readiness")
     assert cache(replica, "failures_total", "RayJob") > 0
     assert cache(replica, "lists_total", "LocalQueue") == 1 and not proxy.saw(".*/v1beta1/")
+
+
+def test_a_list_that_never_ends_is_stale_and_a_late_watch_is_not(start, proxy):
+    replica = start()
+    replica.await_lead()
+
+    def admit_late(forward):
+        time.sleep(4)
+        return forward()
+    proxy.heal()
+    proxy.inject(r"GET /api/v1/nodes\?watch", admit_late)
+    proxy.inject(WATCH, answer(410))
+    proxy.inject(PAGE + r"=\d+&continue=.", answer(410))
+    proxy.cut_watches()
+    eventually(lambda: cache(replica, "stale") == 1, "a stale cache")
+    assert len(proxy.saw(FIRST_PAGE)) < 15 and cache(replica, "stale", "Node") == 0

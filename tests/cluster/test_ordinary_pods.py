@@ -107,9 +107,9 @@ def test_a_pod_that_opts_out_is_left_as_it_is():
     assert cluster.get("pod", "q")["spec"]["schedulerName"] == "another"
 
 
-@pytest.mark.parametrize("booking, failures, reason", [
-    (None, 0, "did not place this pod"), ("gone,AMD,0,0:;", 2, "offers no GPU")])
-def test_a_controller_makes_no_stream_of_failed_pods(booking, failures, reason):
+@pytest.mark.parametrize("booking, reason", [
+    (None, "did not place this pod"), ("gone,AMD,0,0:;", "offers no GPU")])
+def test_a_controller_makes_no_stream_of_failed_pods(booking, reason):
     def phases():
         return sorted(item["status"]["phase"] for item in cluster.get("pods")["items"])
     item = pod("loop", container(), labels={})
@@ -122,7 +122,7 @@ def test_a_controller_makes_no_stream_of_failed_pods(booking, failures, reason):
         eventually(lambda: "has refused this pod" in json.dumps(cluster.get("pods")), "the reason")
         assert reason in explained("deploy/loop", "refused its booking")["details"][0]
         time.sleep(2)  # a loop would make several more pods
-        assert phases() == ["Failed"] * failures + ["Pending"]
+        assert phases() == ["Pending"]
         # It keeps no card from the others.
         create(pod("all", container(gpu=4, steps="count hold")))
         assert held("all") == ["4"]

@@ -133,7 +133,7 @@ def test_a_cpu_init_container_gets_its_empty_slot():
 def test_a_cordoned_card_is_unhealthy_to_hami_and_only_cordoned_to_people():
     amvgpu("cordon", NODE, "01:00.0")
     try:
-        eventually(lambda: [card["health"] for card in cluster.cards()] == [False, True, True], "it")
+        eventually(lambda: [it["health"] for it in cluster.cards()] == [False, True, True], "it")
         assert view("gpus")["cards"][0]["state"] == "Cordoned"
     finally:
         amvgpu("uncordon", NODE, "01:00.0")

@@ -154,7 +154,8 @@ def test_the_metrics_are_well_formed_and_the_same_through_smi_and_sysfs(machine)
             await_smi(node)
         eventually(lambda: any(series(node.metrics(), "amvgpu_unbooked_memory_bytes",
                                       "device_index").values()), "its memory")
-        pages.append(node.metrics().replace(node.name, "n"))
+        pages.append(re.sub(r"(?m)^(amvgpu_cache_age_seconds.*) \S+$", r"\1 0",
+                            node.metrics().replace(node.name, "n")))
         node.end(outsider)
     assert [line for line, other in zip(*map(str.splitlines, pages)) if line != other] == [
         'amvgpu_smi_up{node="n"} 1']

@@ -22,7 +22,7 @@ def test_it_changes_only_its_own_keys_on_its_own_node_and_pods(machine):
     pods = "/api/v1/namespaces/default/pods"
     for node in (own, other):
         api.post(pods, pod(node.name, nodeName=node.name))
-    api.post(pods, pod(f"{own.name}-unbound"))
+    api.post(pods, pod(f"{own.name}-unbound", schedulerName="amvgpu"))
 
     eventually(lambda: refusal(own, other.path, ours), "the policy to be in force")
     assert refusal(own, own.path, ours) == refusal(own, f"{pods}/{own.name}", ours) == ""

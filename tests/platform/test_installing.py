@@ -111,7 +111,7 @@ def test_a_skewed_scheduler_makes_the_coordinator_not_ready_and_the_doctor_says_
     eventually(lambda: len(has_objected()) >= 1, "the coordinator's objection")
     assert not any(map(is_ready, has_objected()))
     skew = findings()["skew"]
-    assert skew["result"] == "Problem" and "image.tag=v1.34.3" in skew["fix"]
+    assert skew["result"] == "Problem" and "--kube-version v1.34.3" in skew["fix"]
 
 
 def test_a_render_for_helms_own_idea_of_the_version_corrects_itself():

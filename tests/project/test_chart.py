@@ -131,3 +131,14 @@ def test_the_service_monitor_leads_to_the_plugins_port():
     assert objects["PrometheusRule"]["spec"]["groups"][0]["rules"]
     assert objects["PrometheusRule"]["metadata"]["labels"]["release"] == "kps"
     assert yaml.safe_load(objects["ConfigMap"]["data"]["amvgpu.json"])["panels"]
+
+
+def test_only_the_plugin_inherits_a_toleration_of_dead_nodes():
+    def tolerations(*settings):
+        objects = render("tolerations[0].operator=Exists", *settings, flags=(
+            "--set-json=coordinator.tolerations=[]",) if settings else ())
+        return [objects[kind]["spec"]["template"]["spec"]["tolerations"]
+                for kind in ("DaemonSet", "Deployment", "Job")]
+    narrowed = [{"operator": "Exists", "effect": "NoSchedule"}]
+    assert tolerations() == [[{"operator": "Exists"}], narrowed, narrowed]
+    assert tolerations("mode=coordinator")[1] == []

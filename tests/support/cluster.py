@@ -183,7 +183,7 @@ def plugin_readiness():
 
 def await_plugin():
     eventually(lambda: plugin_readiness() == "ok", "the plugin to be ready")
-    eventually(lambda: allocatable() == sum(card["count"] for card in cards() if card["health"]) > 0,
+    eventually(lambda: allocatable() == sum(it["count"] for it in cards() if it["health"]) > 0,
                "every slot")
 
 

@@ -112,11 +112,18 @@ def test_an_upgrade_and_a_rollback_restart_no_container_and_lose_nothing(release
     run("helm", "upgrade", "amvgpu", CHART, "-n", SYSTEM, "--reuse-values", "--wait")
     assert await_release() == VERSION
     assert_serves("new-after-upgrade")
+    refused = job(of_team("default", pod("new-refused", container())), 1)
+    refused["spec"]["template"]["metadata"]["labels"]["hami.io/webhook"] = "ignore"
+    create(refused)
+    eventually(lambda: "has refused this pod" in kubectl("get", "pods", "-o", "json"), "that")
     assert stored() == before
 
     run("helm", "rollback", "amvgpu", "-n", SYSTEM, "--wait")
     assert await_release() == released
     assert_serves("new-after-rollback")
+    eventually(lambda: "is lost or damaged" in kubectl("get", "pods", "-o", "json"),
+               "the refused pod to be kept from starting still")
+    kubectl("delete", "job", "new-refused")
     assert stored() == before
 
     run("helm", "upgrade", "amvgpu", CHART, "-n", SYSTEM, "--reset-then-reuse-values", "--wait")

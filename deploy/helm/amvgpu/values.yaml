@@ -58,7 +58,7 @@ dp:
   resources:
     requests: {cpu: 20m, memory: 64Mi}
   # Placement: see `tolerations` below.
-  tolerations: []
+  tolerations: null
   nodeSelector: {}
   affinity: {}
   priorityClassName: system-node-critical
@@ -103,7 +103,7 @@ coordinator:
   resources:
     requests: {cpu: 50m, memory: 64Mi}
   # Placement: see `tolerations` below. By default the replicas prefer different nodes, without GPUs.
-  tolerations: []
+  tolerations: null
   nodeSelector: {}
   affinity: {}
   priorityClassName: system-cluster-critical
@@ -147,7 +147,7 @@ networkPolicy:
 cleanup:
   enabled: true
   # Placement of the chart's Jobs. With no tolerations of their own they have those of all other parts.
-  tolerations: []
+  tolerations: null
   nodeSelector: {}
   affinity: {}
   priorityClassName: ""

@@ -2,7 +2,8 @@
 """cluster-on NODE COMMAND...: runs a command on a node of the test cluster, and returns its status.
 
 nsenter would not do: only the descendants of a node's simulator see its cards. So each node runs
-`cluster-on --serve NODE`, which starts the command with the caller's folder, environment and streams.
+`cluster-on --serve NODE`, which starts the command with the caller's folder, environment
+and streams.
 """
 import json
 import os

@@ -2,7 +2,7 @@
 Where a part's pods run. The defaults are here and not in values.yaml, because
 `helm upgrade --reuse-values` leaves out the values that are newer than the release.
 
-(dict "root" . "values" .Values.dp "priority" "CLASS" "selector" (dict) "affinity" (dict)); the last three are optional.
+(dict "root" . "values" .Values.dp "inherited" TOLERATIONS_AS_JSON "priority" "CLASS" "selector" (dict) "affinity" (dict)); the last three are optional.
 */}}
 {{- define "amvgpu.placement" -}}
 {{- $values := .values | default dict -}}
@@ -20,7 +20,7 @@ Where a part's pods run. The defaults are here and not in values.yaml, because
 {{- range $key, $value := $values.affinity }}{{ $_ := set $affinity $key $value }}{{ end -}}
 imagePullSecrets: {{ toJson .root.Values.imagePullSecrets }}
 nodeSelector: {{ toJson $selector }}
-tolerations: {{ $values.tolerations | default .root.Values.tolerations | toJson }}
+tolerations: {{ if kindIs "slice" $values.tolerations }}{{ toJson $values.tolerations }}{{ else }}{{ .inherited }}{{ end }}
 {{- with $affinity }}
 affinity:
   {{- toYaml . | nindent 2 }}
@@ -57,11 +57,18 @@ scopeSelector:
 {{- end -}}
 
 {{/*
-The placement values of the chart's Jobs, as JSON. Unless cleanup.tolerations is set they tolerate
-what any part does: where every node is tainted, a Job that cannot start would hold up Helm.
+These tolerations as JSON, for a pod that need not run on every node. One of every taint would also
+let it be placed on a dead node and stay there, so that one counts only for NoSchedule.
 */}}
-{{- define "amvgpu.jobPlacement" -}}
-{{- $values := deepCopy (.Values.cleanup | default dict) -}}
-{{- $all := concat (.Values.tolerations | default list) (.Values.dp.tolerations | default list) (.Values.coordinator.tolerations | default list) -}}
-{{- set $values "tolerations" ($values.tolerations | default (uniq $all)) | toJson -}}
+{{- define "amvgpu.inherit" -}}
+{{- $narrowed := list -}}
+{{- range . }}
+{{- $narrowed = append $narrowed (ternary . (dict "operator" "Exists" "effect" "NoSchedule") (not (empty (or .key .effect)))) -}}
+{{- end }}
+{{- uniq $narrowed | toJson -}}
+{{- end -}}
+
+{{/* Where every node is tainted, a Job that cannot start would hold up Helm. */}}
+{{- define "amvgpu.jobTolerations" -}}
+{{- include "amvgpu.inherit" (concat (.Values.tolerations | default list) (.Values.dp.tolerations | default list) (.Values.coordinator.tolerations | default list)) -}}
 {{- end -}}

@@ -109,7 +109,7 @@ spec:
     spec:
       restartPolicy: Never
       serviceAccountName: {{ $name }}
-      {{- include "amvgpu.placement" (dict "root" . "values" (include "amvgpu.jobPlacement" . | fromJson)) | nindent 6 }}
+      {{- include "amvgpu.placement" (dict "root" . "values" .Values.cleanup "inherited" (include "amvgpu.jobTolerations" .)) | nindent 6 }}
       securityContext: {runAsNonRoot: true, runAsUser: 65532, seccompProfile: {type: RuntimeDefault}}
       containers:
         - name: cleanup

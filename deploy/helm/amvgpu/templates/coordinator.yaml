@@ -59,7 +59,7 @@ spec:
       serviceAccountName: {{ $name }}
       enableServiceLinks: false
       {{- $affinity := include "amvgpu.coordinatorAffinity" . | fromYaml }}
-      {{- include "amvgpu.placement" (dict "root" . "values" $values "priority" "system-cluster-critical" "affinity" $affinity) | nindent 6 }}
+      {{- include "amvgpu.placement" (dict "root" . "values" $values "inherited" (include "amvgpu.inherit" .Values.tolerations) "priority" "system-cluster-critical" "affinity" $affinity) | nindent 6 }}
       {{- if $values.hostNetwork }}
       hostNetwork: true
       dnsPolicy: ClusterFirstWithHostNet

@@ -19,7 +19,7 @@ spec:
       hostPID: true  # KFD counts memory by the node's process ids
       enableServiceLinks: false
       {{- $selector := ternary .Values.node_selector dict (.Values.node_selector_enabled | default false) }}
-      {{- include "amvgpu.placement" (dict "root" . "values" $dp "priority" "system-node-critical" "selector" $selector) | nindent 6 }}
+      {{- include "amvgpu.placement" (dict "root" . "values" $dp "inherited" (toJson .Values.tolerations) "priority" "system-node-critical" "selector" $selector) | nindent 6 }}
       containers:
         - name: plugin
           {{- include "amvgpu.image" . | nindent 10 }}

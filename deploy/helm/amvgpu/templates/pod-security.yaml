@@ -44,8 +44,8 @@ spec:
       restartPolicy: Never
       serviceAccountName: {{ $name }}
       {{- /* The quota that a critical class may need is not installed yet. */}}
-      {{- $placement := omit (include "amvgpu.jobPlacement" . | fromJson) "priorityClassName" }}
-      {{- include "amvgpu.placement" (dict "root" . "values" $placement) | nindent 6 }}
+      {{- $placement := omit (.Values.cleanup | default dict) "priorityClassName" }}
+      {{- include "amvgpu.placement" (dict "root" . "values" $placement "inherited" (include "amvgpu.jobTolerations" .)) | nindent 6 }}
       securityContext: {runAsNonRoot: true, runAsUser: 65532, seccompProfile: {type: RuntimeDefault}}
       containers:
         - name: label
