@@ -1,5 +1,6 @@
 """Verdicts, metrics and labels, with the real ROCm SMI."""
 import concurrent.futures
+import re
 import subprocess
 import time
 

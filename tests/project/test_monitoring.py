@@ -31,6 +31,7 @@ CASES = {
     "AmvgpuPluginNotReady": ('amvgpu_plugin_ready{node="n"}', "1+0", "0+0",
                              'amvgpu_gpu_info{node="n"}'),
     "AmvgpuNoLeader": ("amvgpu_coordinator_leader", "1+0", "0+0"),
+    "AmvgpuCacheStale": ('amvgpu_cache_stale{kind="Pod"}', "0+0", "1+0"),
     "AmvgpuDown": ('up{job="amvgpu-plugin-metrics"}', "1+0", "0+0"),
 }
 

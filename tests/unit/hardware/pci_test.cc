@@ -14,7 +14,7 @@ TEST(PciBus, OnlyAmdGpusThatNoOtherDriverHasCount) {
     sysfs.Write(device + "/class", device_class);
     if (driver.empty()) return;
     sysfs.Write("drivers/" + driver + "/bind", "");
-    sysfs.Link(device + "/driver", sysfs.path() + "/drivers/" + driver);
+    sysfs.Link(device + "/driver", "drivers/" + driver);
   };
   add("instinct-without-driver", "0x1002\n", "0x120000\n", "");
   add("radeon", "0x1002\n", "0x030000\n", "amdgpu");
