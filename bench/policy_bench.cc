@@ -26,20 +26,20 @@ struct Cost {
 };
 
 void AddNode(Cluster& cluster, int number) {
-  std::vector<Card> cards(8, {.slots = 10,
-                              .memory = MiB{196'608},
-                              .cus = Cus{304},
-                              .type = "AMD Instinct MI300X",
-                              .healthy = true,
-                              .cu_unit = 8});
+  std::vector<Device> cards(8, {.slots = 10,
+                                .memory = MiB{196'608},
+                                .cus = Cus{304},
+                                .type = "AMD Instinct MI300X",
+                                .healthy = true,
+                                .cu_unit = 8});
   for (size_t i = 0; i < cards.size(); ++i)
     cards[i].id = fmt::format("{:08x}-0000-1000-801b-{:012x}", number, i);
   const std::string name = fmt::format("gpu-node-{:04}", number);
   ClusterNode node{{.uid = name,
                     .name = name,
-                    .annotations = {{names::kRegistration, EncodeCards(cards)}},
+                    .annotations = {{names::kRegistration, EncodeDevices(cards)}},
                     .allocatable = {{names::kGpu, "80"}}}};
-  node.room = RoomOfNode({{"cpu", 192'000}});
+  node.resources = ResourceListOfNode({{"cpu", 192'000}});
   cluster.book.UpdateNode(node).IgnoreError();
 }
 
@@ -51,9 +51,9 @@ void AddProject(Cluster& cluster, const std::string& name, const std::string& gp
 
 ClusterPod AddPod(Cluster& cluster, const std::string& project, int priority, int mib,
                   int percent) {
-  const Tags limits = {{names::kGpu, "1"},
-                       {names::kGpuMemory, std::to_string(mib)},
-                       {names::kGpuCores, std::to_string(percent)}};
+  const StringMap limits = {{names::kGpu, "1"},
+                            {names::kGpuMemory, std::to_string(mib)},
+                            {names::kGpuCores, std::to_string(percent)}};
   const size_t number = cluster.tenants.size();
   ClusterPod pod{{.uid = fmt::format("{:036}", number),
                   .name = {project, fmt::format("pod-{}", number)},
@@ -66,7 +66,7 @@ ClusterPod AddPod(Cluster& cluster, const std::string& project, int priority, in
 }
 
 void Run(Cluster& cluster, ClusterPod& pod) {
-  const Tenant& tenant = *cluster.FindTenant(pod.uid);
+  const PodInfo& tenant = *cluster.FindTenant(pod.uid);
   pod.gated = false;
   pod.node = tenant.host->name;
   pod.annotations[names::kAllocated] = tenant.allocated;

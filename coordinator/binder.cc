@@ -21,7 +21,7 @@ Status Bind(kube::Client& client, SharedCluster& shared, const Leadership& leade
     ASSIGN_OR_RETURN(allocated, Reserve(*cluster, field("PodUID"), node));
   }
   const json::value annotations = kube::ToJsonObject(
-      allocated.empty() ? Tags() : BookingAnnotations(allocated, node, std::time(nullptr)));
+      allocated.empty() ? StringMap() : BookingAnnotations(allocated, node, std::time(nullptr)));
   const json::value binding = {
       {"metadata", {{"name", pod.name}, {"uid", field("PodUID")}, {"annotations", annotations}}},
       {"target", {{"kind", "Node"}, {"name", node}}}};

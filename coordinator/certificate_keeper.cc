@@ -11,7 +11,7 @@ namespace amvgpu {
 namespace {
 
 // Replicas that are gone leave theirs behind. A live one whose own is pushed out adds it again.
-constexpr size_t kMostCertificates = 16;
+constexpr size_t kMaxCertificates = 16;
 // For every API server to see the new bundle.
 constexpr Duration kTrustSpreadsIn{1000};
 
@@ -76,8 +76,7 @@ Status CertificateKeeper::Publish(json::array& webhooks) {
       bundle.push_back(own);
   }
   pem.clear();
-  for (size_t i = bundle.size() - std::min(bundle.size(), kMostCertificates); i < bundle.size();
-       ++i)
+  for (size_t i = bundle.size() - std::min(bundle.size(), kMaxCertificates); i < bundle.size(); ++i)
     pem += bundle[i].pem;
   SetBundle(webhooks, bundle_ = absl::Base64Escape(pem));
   return OkStatus();

@@ -6,10 +6,10 @@
 
 #include "coordinator/binder.h"
 #include "coordinator/certificate_keeper.h"
-#include "coordinator/decider.h"
 #include "coordinator/extender.h"
 #include "coordinator/json_route.h"
 #include "coordinator/metrics.h"
+#include "coordinator/scheduler_loop.h"
 #include "coordinator/skew_check.h"
 #include "coordinator/steward.h"
 #include "coordinator/webhook.h"
@@ -68,7 +68,7 @@ Status RunCoordinator(CoordinatorOptions options, const std::function<void()>& w
   Watches watches(client, cluster);
   const Leadership leadership(client, options.settings.own_namespace, options.lease_name,
                               options.identity, cluster, watches);
-  const Decider decider(cluster);
+  const SchedulerLoop scheduler_loop(cluster);
   kube::Client as_leader(connection, [&leadership] { return leadership.MayWrite(); });
   const Writer writer(as_leader, events, cluster, leadership);
 

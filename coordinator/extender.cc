@@ -22,9 +22,9 @@ json::value AnswerFilter(SharedCluster& shared, const json::value& arguments) {
   const ClusterPod pod = ReadClusterPod(At(arguments, {"Pod"}));
   const std::vector<std::string_view> nodes = NodeNames(arguments);
   // Each unknown name gets an entry in the book.
-  constexpr size_t kMostNodes = 50'000;
-  if (nodes.size() > kMostNodes)
-    return json::object{{"Error", fmt::format("a request may name at most {} nodes", kMostNodes)}};
+  constexpr size_t kMaxNodes = 50'000;
+  if (nodes.size() > kMaxNodes)
+    return json::object{{"Error", fmt::format("a request may name at most {} nodes", kMaxNodes)}};
   Filtered filtered;
   {
     auto cluster = shared.Lock();

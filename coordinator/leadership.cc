@@ -26,8 +26,8 @@ Leadership::Leadership(kube::Client& client, const std::string& ns, const std::s
   } else {
     lease_.emplace(
         client, kube::Source{"Lease", ns, "metadata.name=" + lease},
-        kube::Mirror::Handlers{[this](const json::value& object) { ObserveLease(object); },
-                               [this](const std::string&) { ObserveLease({}); }});
+        kube::Reflector::Handlers{[this](const json::value& object) { ObserveLease(object); },
+                                  [this](const std::string&) { ObserveLease({}); }});
   }
   worker_.Start([this](const std::stop_token&) { return Step(); });
 }

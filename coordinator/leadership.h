@@ -48,7 +48,7 @@ class Leadership {
   std::string holder_;
   Time own_writes_end_ = 0;
   Worker worker_;
-  std::optional<kube::Mirror> lease_;
+  std::optional<kube::Reflector> lease_;
 };
 
 }  // namespace amvgpu

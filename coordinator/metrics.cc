@@ -12,7 +12,7 @@ namespace {
 double BytesOf(MiB memory) { return static_cast<double>(ToBytes(memory).count); }
 
 // Rounded up, as in HAMi.
-double PercentOf(Cus cus, const Card& card) {
+double PercentOf(Cus cus, const Device& card) {
   const std::int64_t percent =
       card.cus.count <= 0 ? 0 : (cus.count * 100 + card.cus.count - 1) / card.cus.count;
   return static_cast<double>(percent);
@@ -21,33 +21,35 @@ double PercentOf(Cus cus, const Card& card) {
 struct CardGauge {
   const char* name;
   const char* help;
-  double (*value)(const Card&, const Load&);
+  double (*value)(const Device&, const DeviceUsage&);
   int extra_labels = 0;  // device_cores, and then device_memory_limit
 };
 
 constexpr std::array kCardGauges = {
     CardGauge{"hami_gpu_memory_limit_bytes", "Memory that the card offers.",
-              [](const Card& card, const Load&) { return BytesOf(card.memory); }},
+              [](const Device& card, const DeviceUsage&) { return BytesOf(card.memory); }},
     CardGauge{"hami_gpu_core_limit_ratio", "Compute that the card offers, in percent.",
-              [](const Card& card, const Load&) { return PercentOf(card.cus, card); }},
-    CardGauge{"hami_gpu_core_allocated_ratio", "Booked compute units, in percent.",
-              [](const Card& card, const Load& load) { return PercentOf(load.cus, card); }},
-    CardGauge{"hami_gpu_shared_count", "Containers that share the card.",
-              [](const Card&, const Load& load) { return static_cast<double>(load.slots); }},
+              [](const Device& card, const DeviceUsage&) { return PercentOf(card.cus, card); }},
+    CardGauge{
+        "hami_gpu_core_allocated_ratio", "Booked compute units, in percent.",
+        [](const Device& card, const DeviceUsage& load) { return PercentOf(load.cus, card); }},
+    CardGauge{
+        "hami_gpu_shared_count", "Containers that share the card.",
+        [](const Device&, const DeviceUsage& load) { return static_cast<double>(load.slots); }},
     CardGauge{"hami_node_gpu_memory_allocated_ratio", "Booked memory, from 0 to 1.",
-              [](const Card& card, const Load& load) {
+              [](const Device& card, const DeviceUsage& load) {
                 return BytesOf(load.memory) / BytesOf(std::max(card.memory, MiB{1}));
               }},
     CardGauge{"hami_gpu_memory_allocated_bytes", "Booked memory.",
-              [](const Card&, const Load& load) { return BytesOf(load.memory); }, 1},
+              [](const Device&, const DeviceUsage& load) { return BytesOf(load.memory); }, 1},
     CardGauge{"hami_node_gpu_overview", "Booked memory, with the card's sizes as labels.",
-              [](const Card&, const Load& load) { return BytesOf(load.memory); }, 2}};
+              [](const Device&, const DeviceUsage& load) { return BytesOf(load.memory); }, 2}};
 
 void WriteCards(const Book& book, const CardGauge& gauge, http::Metrics& metrics) {
   metrics.Gauge(gauge.name, gauge.help);
   for (const auto& host : book.hosts()) {
-    for (size_t i = 0; i < host->cards.cards.size(); ++i) {
-      const Card& card = host->cards.cards[i];
+    for (size_t i = 0; i < host->cards.devices.size(); ++i) {
+      const Device& card = host->cards.devices[i];
       const auto add = [&](http::Metrics::Labels extra) {
         metrics.Add(gauge.value(card, host->firm.cards[i]),
                     {{"node", host->name},
@@ -65,16 +67,16 @@ void WriteCards(const Book& book, const CardGauge& gauge, http::Metrics& metrics
   }
 }
 
-void WriteShares(const Cluster& cluster, double (*value)(const Share&, const Card&),
+void WriteShares(const Cluster& cluster, double (*value)(const DeviceShare&, const Device&),
                  http::Metrics& metrics) {
   for (const auto& [uid, tenant] : cluster.tenants) {
-    if (tenant->stage != Stage::kBound || tenant->vacant_until != 0) continue;
+    if (tenant->stage != PodState::kBound || tenant->vacant_until != 0) continue;
     const Booking booking = BookingOf(*tenant);
     for (size_t i = 0; i < booking.size(); ++i) {
-      for (const Share& share : booking[i]) {
-        const Card* const card = FindBy(tenant->host->cards.cards, &Card::id, share.id);
+      for (const DeviceShare& share : booking[i]) {
+        const Device* const card = FindBy(tenant->host->cards.devices, &Device::id, share.id);
         // A forged booking that names a card twice must not spoil the whole page.
-        if (card == nullptr || FindBy(booking[i], &Share::id, share.id) != &share) continue;
+        if (card == nullptr || FindBy(booking[i], &DeviceShare::id, share.id) != &share) continue;
         metrics.Add(value(share, *card), {{"namespace", tenant->name.ns},
                                           {"node", tenant->host->name},
                                           {"pod", tenant->name.name},
@@ -94,7 +96,7 @@ void WriteResourceQuotas(const Book& book, bool as_use, http::Metrics& metrics) 
       };
       as_use ? series(used, {{"limit", std::to_string(limit)}}) : series(limit, {});
     };
-    const Budget limit = book.LimitOf(entry.first);
+    const ResourceQuotaLimit limit = book.LimitOf(entry.first);
     if (limit.memory) add(names::kGpuMemory, limit.memory->count, entry.second.use.memory.count);
     if (limit.cores) add(names::kGpuCores, limit.cores->count, entry.second.use.cores.count);
   }
@@ -111,8 +113,8 @@ void WriteMetrics(const Cluster& cluster, http::Metrics& metrics) {
   metrics.Gauge("amvgpu_waiting_pods", "Pods that wait for room or quota.");
   metrics.Add(static_cast<double>(
       std::count_if(cluster.tenants.begin(), cluster.tenants.end(), [](const auto& entry) {
-        return entry.second->stage <= Stage::kHeld &&
-               entry.second->application->explanation != nullptr;
+        return entry.second->stage <= PodState::kNominated &&
+               entry.second->scheduling->explanation != nullptr;
       })));
 
   WriteQuotaMetrics(cluster, metrics);
@@ -120,11 +122,13 @@ void WriteMetrics(const Cluster& cluster, http::Metrics& metrics) {
   metrics.Gauge("hami_vgpu_memory_allocated_bytes",
                 "Memory that a container has booked on a card.");
   WriteShares(
-      cluster, [](const Share& share, const Card&) { return BytesOf(share.memory); }, metrics);
+      cluster, [](const DeviceShare& share, const Device&) { return BytesOf(share.memory); },
+      metrics);
   metrics.Gauge("hami_vgpu_core_allocated_ratio",
                 "Compute units that a container has booked on a card, in percent.");
   WriteShares(
-      cluster, [](const Share& share, const Card& card) { return PercentOf(share.cus, card); },
+      cluster,
+      [](const DeviceShare& share, const Device& card) { return PercentOf(share.cus, card); },
       metrics);
   metrics.Gauge("hami_resource_quota_limit", "A namespace's ResourceQuota, in MiB or percent.");
   WriteResourceQuotas(cluster.book, /*as_use=*/false, metrics);

@@ -15,19 +15,19 @@ class Families {
            http::Metrics& metrics)
       : cluster_(cluster), label_(label), queues_(std::move(queues)), metrics_(metrics) {}
 
-  void Write(std::map<const Queue*, Census>& census) {
+  void Write(std::map<const Queue*, WorkloadCounts>& counts) {
     if (queues_.empty()) return;
     Balances("quota", "What is ensured, in GPUs, cores or bytes.", &Balance::ensured);
     Balances("used", "What its pods are charged.", &Balance::used);
     Balances("borrowed", "The part of that above the quota.", &Balance::borrowed);
     metrics_.Gauge(Name("workloads"), "Pods, jobs and pod groups.");
     for (const Queue* queue : queues_) {
-      Add(*queue, census[queue].running, {{"state", "running"}});
-      Add(*queue, census[queue].waiting, {{"state", "waiting"}});
+      Add(*queue, counts[queue].running, {{"state", "running"}});
+      Add(*queue, counts[queue].waiting, {{"state", "waiting"}});
     }
     metrics_.Gauge(Name("longest_wait_seconds"),
                    "How long the oldest waiting workload has waited.");
-    for (const Queue* queue : queues_) Add(*queue, Seconds(census[queue].longest_wait));
+    for (const Queue* queue : queues_) Add(*queue, Seconds(counts[queue].longest_wait));
     metrics_.Counter(Name("preemptions_total"), "Its workloads that were pre-empted.");
     for (const Queue* queue : queues_) {
       auto evictions = TallyOf(*queue).evictions;
@@ -43,9 +43,9 @@ class Families {
  private:
   std::string Name(const char* suffix) const { return fmt::format("amvgpu_{}_{}", label_, suffix); }
 
-  const Tally& TallyOf(const Queue& queue) const {
-    static const Tally none;
-    const Tally* const tally = Find(cluster_.tallies, queue.Title());
+  const QueueCounters& TallyOf(const Queue& queue) const {
+    static const QueueCounters none;
+    const QueueCounters* const tally = Find(cluster_.tallies, queue.Title());
     return tally == nullptr ? none : *tally;
   }
 
@@ -67,10 +67,10 @@ class Families {
     }
   }
 
-  void Waits(const Queue& queue, const Tally& tally) {
-    for (size_t i = 0; i < Tally::kWaitBounds.size(); ++i)
+  void Waits(const Queue& queue, const QueueCounters& tally) {
+    for (size_t i = 0; i < QueueCounters::kWaitBounds.size(); ++i)
       Add(queue, static_cast<double>(tally.waits_up_to[i]),
-          {{"le", std::to_string(Tally::kWaitBounds[i] / 1000)}}, "_bucket");
+          {{"le", std::to_string(QueueCounters::kWaitBounds[i] / 1000)}}, "_bucket");
     Add(queue, static_cast<double>(tally.waits), {{"le", "+Inf"}}, "_bucket");
     Add(queue, Seconds(tally.total_wait), {}, "_sum");
     Add(queue, static_cast<double>(tally.waits), {}, "_count");
@@ -89,9 +89,9 @@ void WriteQuotaMetrics(const Cluster& cluster, http::Metrics& metrics) {
   std::vector<const Queue*> cluster_queues;
   for (const Queue& queue : cluster.queues.all)
     (queue.source == Queue::Source::kKueue ? cluster_queues : projects).push_back(&queue);
-  std::map<const Queue*, Census> census = TakeCensus(cluster);
-  Families(cluster, "project", std::move(projects), metrics).Write(census);
-  Families(cluster, "queue", std::move(cluster_queues), metrics).Write(census);
+  std::map<const Queue*, WorkloadCounts> counts = CountWorkloads(cluster);
+  Families(cluster, "project", std::move(projects), metrics).Write(counts);
+  Families(cluster, "queue", std::move(cluster_queues), metrics).Write(counts);
 }
 
 }  // namespace amvgpu

@@ -56,14 +56,14 @@ StatusOr<bool> Steward::ScopeWebhook() {
 }
 
 Status Steward::WriteStatuses() {
-  constexpr size_t kMostAtOnce = 25;
+  constexpr size_t kMaxAtOnce = 25;
   std::vector<StatusUpdate> updates;
   if (const auto cluster = cluster_.Lock(); cluster->leading) {
     Refresh(*cluster);
     updates = StatusUpdates(*cluster);
   }
   Status status;
-  for (size_t i = 0; i < std::min(updates.size(), kMostAtOnce); ++i) {
+  for (size_t i = 0; i < std::min(updates.size(), kMaxAtOnce); ++i) {
     const StatusUpdate& update = updates[next_status_++ % updates.size()];
     json::array patch;
     patch.push_back({{"op", "test"}, {"path", "/metadata/uid"}, {"value", update.uid}});

@@ -17,7 +17,7 @@ constexpr std::chrono::seconds kWaitForOptionalKinds{5};
 // A list's pages would otherwise stay with the allocator.
 void ReturnFreeMemory() { malloc_trim(0); }
 
-kube::Mirror::Handlers ForNodes(SharedCluster& cluster) {
+kube::Reflector::Handlers ForNodes(SharedCluster& cluster) {
   const auto update = [&cluster](const json::value& object) {
     const ClusterNode node = ReadClusterNode(object);
     const Status status = cluster.Lock()->book.UpdateNode(node);
@@ -28,7 +28,7 @@ kube::Mirror::Handlers ForNodes(SharedCluster& cluster) {
           ReturnFreeMemory};
 }
 
-kube::Mirror::Handlers ForResourceQuotas(SharedCluster& cluster) {
+kube::Reflector::Handlers ForResourceQuotas(SharedCluster& cluster) {
   return {[&cluster](const json::value& object) {
             cluster.Lock()->book.UpdateQuota(ReadResourceQuota(object));
           },
@@ -39,7 +39,7 @@ kube::Mirror::Handlers ForResourceQuotas(SharedCluster& cluster) {
 
 Watches::Watches(kube::Client& client, SharedCluster& cluster) {
   const bool serves_kueue = cluster.Lock()->settings.serves_kueue;
-  const auto require = [&](const std::string& kind, kube::Mirror::Handlers handlers) {
+  const auto require = [&](const std::string& kind, kube::Reflector::Handlers handlers) {
     required_.emplace_back(client, kube::Source{.kind = kind, .longest_watch = kLongestWatch},
                            std::move(handlers));
   };
@@ -64,7 +64,7 @@ Watches::Watches(kube::Client& client, SharedCluster& cluster) {
   require("Pod", ForPods(cluster));
 }
 
-kube::Mirror::Handlers Watches::ForCatalog(SharedCluster& cluster, const std::string& kind) {
+kube::Reflector::Handlers Watches::ForCatalog(SharedCluster& cluster, const std::string& kind) {
   const auto update = [this, &cluster, kind](const json::value& object) {
     cluster.Lock()->catalog.Update(kind, object);
     if (kind == "Project" || kind == "LocalQueue") quota_changes_.Notify();
@@ -72,10 +72,10 @@ kube::Mirror::Handlers Watches::ForCatalog(SharedCluster& cluster, const std::st
   return {update, [&cluster](const std::string& uid) { cluster.Lock()->catalog.Remove(uid); }};
 }
 
-kube::Mirror::Handlers Watches::ForPods(SharedCluster& cluster) {
+kube::Reflector::Handlers Watches::ForPods(SharedCluster& cluster) {
   // A pod is the first sign that its owner's kind, or Kueue, has been installed.
   const auto look_for = [this](const std::string& kind) {
-    if (kube::Mirror* const mirror = Find(optional_, kind)) mirror->LookAgain();
+    if (kube::Reflector* const reflector = Find(optional_, kind)) reflector->LookAgain();
   };
   const auto update = [&cluster, look_for](const json::value& object) {
     const ClusterPod pod = ReadClusterPod(object);
@@ -84,42 +84,43 @@ kube::Mirror::Handlers Watches::ForPods(SharedCluster& cluster) {
       if (!pod.origin.labels.queue.empty()) look_for("LocalQueue");
     }
     const auto locked = cluster.Lock();
-    if (Tenant* const tenant = ObservePod(*locked, pod)) tenant->watched = true;
+    if (PodInfo* const tenant = ObservePod(*locked, pod)) tenant->watched = true;
   };
   return {update, [&cluster](const std::string& uid) { ForgetPod(*cluster.Lock(), uid); },
           ReturnFreeMemory};
 }
 
-bool Watches::IsAwaited(const kube::Mirror& optional) const {
-  const kube::Mirror::State state = optional.state();
+bool Watches::IsAwaited(const kube::Reflector& optional) const {
+  const kube::Reflector::State state = optional.state();
   return !state.fresh && state.failure.empty() &&
          Clock::now() < listing_since_.load() + kWaitForOptionalKinds;
 }
 
 Status Watches::Readiness() const {
-  for (const kube::Mirror& mirror : required_) RETURN_IF_ERROR(mirror.CheckCurrent());
-  for (const auto& [kind, mirror] : optional_) {
-    if (!mirror.synced() && IsAwaited(mirror)) return mirror.CheckCurrent();
+  for (const kube::Reflector& reflector : required_) RETURN_IF_ERROR(reflector.CheckCurrent());
+  for (const auto& [kind, reflector] : optional_) {
+    if (!reflector.synced() && IsAwaited(reflector)) return reflector.CheckCurrent();
   }
   return OkStatus();
 }
 
 bool Watches::fresh() const {
-  return FindIf(required_, [](const kube::Mirror& it) { return !it.state().fresh; }) == nullptr &&
+  return FindIf(required_, [](const kube::Reflector& it) { return !it.state().fresh; }) ==
+             nullptr &&
          FindIf(optional_, [this](const auto& it) { return IsAwaited(it.second); }) == nullptr;
 }
 
 void Watches::Relist() {
   listing_since_ = Clock::now();
-  for (kube::Mirror& mirror : required_) mirror.Relist();
-  for (auto& [kind, mirror] : optional_) mirror.Relist();
+  for (kube::Reflector& reflector : required_) reflector.Relist();
+  for (auto& [kind, reflector] : optional_) reflector.Relist();
 }
 
-std::vector<kube::Mirror::State> Watches::states() const {
-  std::vector<kube::Mirror::State> states;
+std::vector<kube::Reflector::State> Watches::states() const {
+  std::vector<kube::Reflector::State> states;
   states.reserve(required_.size() + optional_.size());
-  for (const kube::Mirror& mirror : required_) states.push_back(mirror.state());
-  for (const auto& [kind, mirror] : optional_) states.push_back(mirror.state());
+  for (const kube::Reflector& reflector : required_) states.push_back(reflector.state());
+  for (const auto& [kind, reflector] : optional_) states.push_back(reflector.state());
   return states;
 }
 

@@ -6,7 +6,7 @@
 
 #include "base/change_signal.h"
 #include "coordinator/shared_cluster.h"
-#include "kube/mirror.h"
+#include "kube/reflector.h"
 
 namespace amvgpu {
 
@@ -24,20 +24,20 @@ class Watches {
   bool fresh() const;
   void Relist();
 
-  std::vector<kube::Mirror::State> states() const;
+  std::vector<kube::Reflector::State> states() const;
 
   // Of Projects and LocalQueues.
   const ChangeSignal& quota_changes() const { return quota_changes_; }
 
  private:
-  kube::Mirror::Handlers ForCatalog(SharedCluster& cluster, const std::string& kind);
-  kube::Mirror::Handlers ForPods(SharedCluster& cluster);
-  bool IsAwaited(const kube::Mirror& optional) const;
+  kube::Reflector::Handlers ForCatalog(SharedCluster& cluster, const std::string& kind);
+  kube::Reflector::Handlers ForPods(SharedCluster& cluster);
+  bool IsAwaited(const kube::Reflector& optional) const;
 
   ChangeSignal quota_changes_;
   std::atomic<Deadline> listing_since_ = Clock::now();
-  std::map<std::string, kube::Mirror> optional_;  // by kind; complete before pods are watched
-  std::list<kube::Mirror> required_;
+  std::map<std::string, kube::Reflector> optional_;  // by kind; complete before pods are watched
+  std::list<kube::Reflector> required_;
 };
 
 }  // namespace amvgpu

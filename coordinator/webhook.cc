@@ -97,8 +97,8 @@ json::value ReviewQuota(kube::Client& client, SharedCluster& cluster, const json
   const json::value& object = At(review, {"request", "object"});
   if (At(object, {"kind"}) == "Project")
     return Answer(review, ReviewProject(client, cluster, ReadProject(object)));
-  const std::string flaw = ReadClusterQueue(object).flaw;
-  return Answer(review, flaw.empty() ? OkStatus() : Invalid("{}", flaw));
+  const std::string validation_error = ReadClusterQueue(object).validation_error;
+  return Answer(review, validation_error.empty() ? OkStatus() : Invalid("{}", validation_error));
 }
 
 }  // namespace amvgpu

@@ -12,9 +12,9 @@ constexpr const char* kConfigKind = "MutatingWebhookConfiguration";
 WebhookConfig::WebhookConfig(kube::Client& client, std::string name)
     : client_(client),
       name_(std::move(name)),
-      mirror_(client, {kConfigKind, "", "metadata.name=" + name_},
-              {[this](const json::value& object) { Remember(object); },
-               [this](const std::string&) { Remember({}); }, [this] { changes_.Notify(); }}) {}
+      reflector_(client, {kConfigKind, "", "metadata.name=" + name_},
+                 {[this](const json::value& object) { Remember(object); },
+                  [this](const std::string&) { Remember({}); }, [this] { changes_.Notify(); }}) {}
 
 void WebhookConfig::Remember(const json::value& object) {
   std::unique_lock lock(mutex_);
@@ -27,7 +27,7 @@ StatusOr<bool> WebhookConfig::Ensure(const std::function<Status(json::array&)>& 
   std::unique_lock lock(mutex_);
   const json::value object = object_;
   lock.unlock();
-  if (!mirror_.synced()) return false;
+  if (!reflector_.synced()) return false;
   json::array webhooks = AsArray(At(object, {"webhooks"}));
   if (webhooks.empty())
     return Unavailable("the MutatingWebhookConfiguration {} does not exist", name_);

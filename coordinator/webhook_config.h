@@ -5,7 +5,7 @@
 #include <string>
 
 #include "base/change_signal.h"
-#include "kube/mirror.h"
+#include "kube/reflector.h"
 
 namespace amvgpu {
 
@@ -28,7 +28,7 @@ class WebhookConfig {
   ChangeSignal changes_;
   std::mutex mutex_;
   json::value object_;  // guarded by mutex_
-  kube::Mirror mirror_;
+  kube::Reflector reflector_;
 };
 
 }  // namespace amvgpu

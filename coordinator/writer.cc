@@ -84,7 +84,7 @@ void Writer::WriteNext(const std::stop_token& stop) {
   FinishWrite(*cluster_.Lock(), *write, result);
 }
 
-Writer::Answer Writer::Perform(const Write& write, const WriteHold& hold) {
+Writer::Answer Writer::Perform(const Write& write, const WriteReservation& hold) {
   json::object annotations = {
       {names::kHold, hold.hold.empty() ? json::value() : json::value(hold.hold)}};
   if (hold.wake) annotations[names::kWokenAt] = std::to_string(write.taken_at);
@@ -150,7 +150,7 @@ Status Writer::EvictPod(const Write& write, const Evict& evict) {
   return status;
 }
 
-Writer::Answer Writer::Perform(const Write& write, const Hurry& hurry) {
+Writer::Answer Writer::Perform(const Write& write, const CutGracePeriod& hurry) {
   RETURN_IF_ERROR(client_.Delete(
       kube::PodPath(write.pod),
       {{"gracePeriodSeconds", hurry.seconds}, {"preconditions", json::object{{"uid", write.uid}}}},

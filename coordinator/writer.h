@@ -20,10 +20,10 @@ class Writer {
   using Answer = StatusOr<json::value>;
 
   void WriteNext(const std::stop_token& stop);
-  Answer Perform(const Write& write, const WriteHold& hold);
+  Answer Perform(const Write& write, const WriteReservation& hold);
   Answer Perform(const Write& write, const WriteCondition& condition);
   Answer Perform(const Write& write, const Evict& evict);
-  Answer Perform(const Write& write, const Hurry& hurry);
+  Answer Perform(const Write& write, const CutGracePeriod& hurry);
   Answer Perform(const Write& write, const ReadBack& read_back);
   Status EvictPod(const Write& write, const Evict& evict);
 

@@ -13,8 +13,8 @@ namespace {
 
 using Row = std::vector<std::string>;
 
-Row Describe(const Device& device) {
-  const Card& card = device.card;
+Row Describe(const OfferedDevice& device) {
+  const Device& card = device.info;
   std::string kind =
       card.mode.empty() ? "whole" : fmt::format("{} {}", card.mode, device.gpu.partition);
   if (card.is_apu) kind += ", APU";
@@ -34,7 +34,7 @@ Row Describe(const Device& device) {
 void PrintTable(const Inventory& inventory) {
   std::vector<Row> rows = {
       {"ADDRESS", "TYPE", "KIND", "MIB", "CUS", "UNIT", "SLOTS", "NUMA", "ID", "STATE"}};
-  for (const Device& device : inventory) rows.push_back(Describe(device));
+  for (const OfferedDevice& device : inventory) rows.push_back(Describe(device));
   std::vector<size_t> widths(rows.front().size() - 1);
   for (const Row& row : rows) {
     for (size_t i = 0; i < widths.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
@@ -48,7 +48,7 @@ void PrintTable(const Inventory& inventory) {
 }  // namespace
 
 Status Inspect(const PluginOptions& options, bool as_json) {
-  ASSIGN_OR_RETURN(const Discovery found, Surveyor(options.hardware).Survey());
+  ASSIGN_OR_RETURN(const Discovery found, Discoverer(options.hardware).Discover());
   for (const std::string& problem : found.problems) log::Warning("{}", problem);
   for (const std::string& warning : ExplainIdleExclusions(found.gpus, options.offer))
     log::Warning("{}", warning);
@@ -64,7 +64,7 @@ Status Inspect(const PluginOptions& options, bool as_json) {
   liveness.RecordScan(found.gpus);
   const Inventory inventory = MakeOffer(liveness.Verdicts(), options.offer);
   if (as_json) {
-    fmt::print("{}\n", EncodeCards(CardsOf(inventory)));
+    fmt::print("{}\n", EncodeDevices(RegisteredDevices(inventory)));
   } else {
     PrintTable(inventory);
   }

@@ -28,13 +28,13 @@ namespace {
 // What only the two slicing modes need.
 struct Slicing {
   Slicing(const PluginOptions& options, const InventoryMonitor& inventory, kube::Client& client,
-          NodeView& view, kube::Events& events, std::unique_ptr<GrantStore> grant_store)
+          NodeWatcher& watcher, kube::Events& events, std::unique_ptr<GrantStore> grant_store)
       : store(std::move(grant_store)),
         dmem(options, inventory, *store, events),
-        watch(options, view, *store, dmem, events),
-        reporter(options, inventory, client, view, *store, watch),
-        collector(options, inventory, view, *store),
-        allocator(options, inventory, view, *store, dmem, events) {}
+        watch(options, watcher, *store, dmem, events),
+        reporter(options, inventory, client, watcher, *store, watch),
+        collector(options, inventory, watcher, *store),
+        allocator(options, inventory, watcher, *store, dmem, events) {}
 
   std::unique_ptr<GrantStore> store;
   DmemKeeper dmem;
@@ -75,22 +75,22 @@ Status RunPlugin(const PluginOptions& options, const std::function<void()>& wait
   kube::Events events(client.get(), "amvgpu-plugin", options.node_name);
   InventoryMonitor inventory(options, events);
 
-  const auto view = client ? std::make_unique<NodeView>(*client, options.node_name) : nullptr;
+  const auto watcher = client ? std::make_unique<NodeWatcher>(*client, options.node_name) : nullptr;
   std::optional<Slicing> slicing;
   if (options.offer.mode != Mode::kExclusive) {
     ASSIGN_OR_RETURN(std::unique_ptr<GrantStore> store, OpenStore(options));
-    slicing.emplace(options, inventory, *client, *view, events, std::move(store));
+    slicing.emplace(options, inventory, *client, *watcher, events, std::move(store));
   }
-  const Roster roster(options, view.get(), slicing ? slicing->store.get() : nullptr);
-  const Partitioner partitioner({options, inventory, roster, events, client.get(), view.get()});
-  const HealthReporter health_reporter(inventory, roster, events);
+  const HolderLister holders(options, watcher.get(), slicing ? slicing->store.get() : nullptr);
+  const Partitioner partitioner({options, inventory, holders, events, client.get(), watcher.get()});
+  const HealthReporter health_reporter(inventory, holders, events);
   const UsageWatch usage_watch(options, inventory, slicing ? &slicing->watch : nullptr, events);
   std::optional<Publisher> publisher;
   std::optional<FaultClearer> fault_clearer;
   if (client) {
-    publisher.emplace(options, *client, *view, inventory, partitioner,
+    publisher.emplace(options, *client, *watcher, inventory, partitioner,
                       slicing ? &slicing->dmem : nullptr);
-    fault_clearer.emplace(*client, *view, inventory, events);
+    fault_clearer.emplace(*client, *watcher, inventory, events);
   }
 
   ExclusiveAllocator exclusive(options, inventory);
@@ -106,7 +106,7 @@ Status RunPlugin(const PluginOptions& options, const std::function<void()>& wait
     if (MeansNothingToServe(Message(offer))) return OkStatus();
     RETURN_IF_ERROR(offer);
     RETURN_IF_ERROR(registrars.Readiness());
-    return slicing ? view->Readiness() : OkStatus();
+    return slicing ? watcher->Readiness() : OkStatus();
   };
   const auto scrape = [&](const std::string& /*body*/) {
     const std::shared_ptr<const Inventory> current = inventory.inventory();
@@ -115,16 +115,16 @@ Status RunPlugin(const PluginOptions& options, const std::function<void()>& wait
     WriteNodeMetrics({.node = options.node_name,
                       .ready = readiness().ok(),
                       .inventory = *current,
-                      .cards = DescribeCards(*current, inventory.checkup().cards, partitions.boards,
-                                             partitions.progress),
+                      .cards = DescribeCards(*current, inventory.health_report().cards,
+                                             partitions.boards, partitions.progress),
                       .samples = inventory.samples(),
-                      .occupants = roster.Take(*current),
+                      .shares = holders.Take(*current),
                       .processes = HasKfdUsage(options.hardware.sysfs_root)
                                        ? std::optional(usage_watch.processes())
                                        : std::nullopt},
                      metrics);
     meter.Write(options.node_name, metrics);
-    if (view) kube::WriteCacheMetrics(view->states(), metrics);
+    if (watcher) kube::WriteCacheMetrics(watcher->states(), metrics);
     return std::move(metrics).ToResponse();
   };
   std::vector<http::Route> routes = http::ProbeRoutes(readiness);

@@ -9,7 +9,7 @@ namespace amvgpu {
 Status AllowPrivilegedPods(const std::string& kubeconfig, const std::string& ns) {
   ASSIGN_OR_RETURN(kube::Connection connection, kube::LoadConnection(kubeconfig));
   kube::Client client(std::move(connection));
-  const Tags labels = {{"pod-security.kubernetes.io/enforce", "privileged"}};
+  const StringMap labels = {{"pod-security.kubernetes.io/enforce", "privileged"}};
   RETURN_IF_ERROR(WithContext(client
                                   .MergePatch(kube::ObjectPath({"Namespace", "", ns}),
                                               kube::MetadataPatch({}, "", labels), kube::Soon())

@@ -17,7 +17,7 @@ namespace amvgpu {
 namespace {
 
 constexpr std::uint64_t kXgmiLink = 11;
-constexpr int kMostDies = 8;
+constexpr int kMaxDies = 8;
 
 std::string FormatAddress(std::uint64_t domain, std::uint64_t location) {
   return fmt::format("{:04x}:{:02x}:{:02x}.{}", domain, location >> 8 & 0xff, location >> 3 & 31,
@@ -55,7 +55,7 @@ StatusOr<Gpu> FromKfd(const KfdNode& node, const KfdTopology& topology) {
           .simds = small("simd_count"),
           .xccs = std::max(1, small("num_xcc")),
           .compute_queues = small("num_cp_queues")};
-  if (gpu.cus < Cus{1} || gpu.cus > Cus{kMostCus} || gpu.render_minor == 0) {
+  if (gpu.cus < Cus{1} || gpu.cus > Cus{kMaxCus} || gpu.render_minor == 0) {
     return Invalid("KFD node {} is left out: it states {} CUs and render minor {}", node.number,
                    gpu.cus.count, gpu.render_minor);
   }
@@ -141,7 +141,7 @@ void AddPciFacts(const std::string& sysfs_root, int partitions, Gpu& gpu) {
   int expected = PartitionsIn(gpu.partition_mode);
   if (expected == 0 && gpu.memory > Bytes{})
     expected = static_cast<int>(
-        std::min<std::int64_t>((vram.count + gpu.memory.count / 2) / gpu.memory.count, kMostDies));
+        std::min<std::int64_t>((vram.count + gpu.memory.count / 2) / gpu.memory.count, kMaxDies));
   gpu.missing_partitions = std::max(0, expected - partitions);
 }
 

@@ -48,7 +48,7 @@ std::map<std::string, std::uint32_t> Firmware(const Descriptor& node) {
   return versions;
 }
 
-StatusOr<DrmFacts> Ask(const std::string& path, bool in_full) {
+StatusOr<DrmFacts> PodRequirements(const std::string& path, bool in_full) {
   const Descriptor node(open(path.c_str(), O_RDWR | O_CLOEXEC));
   if (!node) return SystemError("open", path);
   std::uint32_t working = 0;
@@ -78,10 +78,10 @@ std::vector<std::string> DrmNodes(const Gpu& gpu) {
 
 std::vector<StatusOr<DrmFacts>> RenderNodeProber::Probe(const std::vector<Gpu>& gpus,
                                                         Duration patience) {
-  std::vector<PatientCalls<StatusOr<DrmFacts>>::Call> calls;
+  std::vector<TimeoutRunner<StatusOr<DrmFacts>>::Call> calls;
   for (const Gpu& gpu : gpus) {
     const std::string path = dev_root_ + "/" + RenderNode(gpu);
-    calls.push_back({path, [path, in_full = in_full_] { return Ask(path, in_full); }});
+    calls.push_back({path, [path, in_full = in_full_] { return PodRequirements(path, in_full); }});
   }
   const auto answers = calls_.Run(calls, patience);
   std::vector<StatusOr<DrmFacts>> results;

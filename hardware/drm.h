@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "base/clock.h"
-#include "base/patient_calls.h"
 #include "base/status.h"
+#include "base/timeout_runner.h"
 #include "model/gpu.h"
 
 namespace amvgpu {
@@ -41,7 +41,7 @@ class RenderNodeProber {
  private:
   const std::string dev_root_;
   const bool in_full_;
-  PatientCalls<StatusOr<DrmFacts>> calls_;
+  TimeoutRunner<StatusOr<DrmFacts>> calls_;
 };
 
 }  // namespace amvgpu

@@ -58,13 +58,14 @@ std::string PodsOfNodePath(const std::string& node) {
   return "/api/v1/pods?fieldSelector=" + Escape("spec.nodeName=" + node);
 }
 
-json::object ToJsonObject(const Tags& tags) {
+json::object ToJsonObject(const StringMap& tags) {
   json::object object;
   for (const auto& [key, value] : tags) object[key] = value;
   return object;
 }
 
-json::value MetadataPatch(const Tags& annotations, const std::string& uid, const Tags& labels) {
+json::value MetadataPatch(const StringMap& annotations, const std::string& uid,
+                          const StringMap& labels) {
   json::object metadata = {{"annotations", ToJsonObject(annotations)}};
   if (!uid.empty()) metadata["uid"] = uid;
   if (!labels.empty()) metadata["labels"] = ToJsonObject(labels);

@@ -21,11 +21,11 @@ std::string NodePath(const std::string& node);
 std::string PodsOfNodePath(const std::string& node);
 std::string Escape(std::string_view text);
 
-json::object ToJsonObject(const Tags& tags);
+json::object ToJsonObject(const StringMap& tags);
 
 // A merge patch that sets these. With a `uid`, it fails on a newer object of the same name.
-json::value MetadataPatch(const Tags& annotations, const std::string& uid = "",
-                          const Tags& labels = {});
+json::value MetadataPatch(const StringMap& annotations, const std::string& uid = "",
+                          const StringMap& labels = {});
 
 // The body for PodPath(pod) + "/eviction". It fails on a newer pod of the same name.
 json::value EvictionOf(const PodName& pod, const std::string& uid);

@@ -6,7 +6,7 @@
 namespace amvgpu::kube {
 namespace {
 
-constexpr size_t kMostWaiting = 1000;
+constexpr size_t kMaxWaiting = 1000;
 constexpr auto kRepeatAfter = std::chrono::minutes(10);
 
 }  // namespace
@@ -50,7 +50,7 @@ void Events::Tell(Subject subject, Tone tone, const std::string& reason,
                          subject.name.ns.empty() ? subject.name.name : subject.name.Text(), reason,
                          message));
   const std::lock_guard lock(mutex_);
-  if (queue_.size() == kMostWaiting) queue_.pop_front();
+  if (queue_.size() == kMaxWaiting) queue_.pop_front();
   queue_.push_back({std::move(subject), reason, message, tone});
   worker_.Wake();
 }
@@ -91,7 +91,7 @@ Duration Events::SendNext() {
     return Duration(0);
   }
   lock.lock();
-  if (queue_.size() < kMostWaiting) queue_.push_front(std::move(event));
+  if (queue_.size() < kMaxWaiting) queue_.push_front(std::move(event));
   return std::chrono::seconds(2);
 }
 

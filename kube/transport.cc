@@ -10,7 +10,7 @@
 namespace amvgpu::kube {
 namespace {
 
-constexpr size_t kMostIdleSessions = 32;
+constexpr size_t kMaxIdleSessions = 32;
 constexpr const char* kNotConnectedPayload = "amvgpu.io/not-connected";
 
 struct Receiver {
@@ -139,7 +139,7 @@ StatusOr<HttpAnswer> Transport::Send(const HttpRequest& request, const Sink& sin
   curl_off_t retry_after = 0;
   curl_easy_getinfo(easy, CURLINFO_RETRY_AFTER, &retry_after);
   const HttpAnswer answer{receiver.HttpStatus(), std::chrono::seconds(retry_after)};
-  if (result == CURLE_OK && idle_.size() < kMostIdleSessions) idle_.push_back(std::move(session));
+  if (result == CURLE_OK && idle_.size() < kMaxIdleSessions) idle_.push_back(std::move(session));
   return answer;
 }
 

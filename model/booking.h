@@ -13,17 +13,17 @@
 namespace amvgpu {
 
 // One container's share of one card.
-struct Share {
+struct DeviceShare {
   std::string id;
   std::string type;
   MiB memory;
   Cus cus;  // 0 means none of its own
 
-  bool operator==(const Share&) const = default;
+  bool operator==(const DeviceShare&) const = default;
 };
 
 // A list of shares for each container.
-using Booking = std::vector<std::vector<Share>>;
+using Booking = std::vector<std::vector<DeviceShare>>;
 
 std::string EncodeBooking(const Booking& booking);
 
@@ -33,7 +33,7 @@ StatusOr<Booking> DecodeBooking(std::string_view text);
 // One list for each of the pod's containers. HAMi 2.10 writes no empty lists and later versions
 // do, so the k-th list that has shares goes to the k-th container that wants cards.
 StatusOr<Booking> AlignBooking(const Booking& booking, const Pod& pod);
-StatusOr<Booking> AlignBooking(Booking booking, const std::vector<bool>& wants_cards);
+StatusOr<Booking> AlignBooking(Booking booking, const std::vector<bool>& wants_devices);
 
 // HAMi 2.10 writes no list for a container without GPUs, yet reads the lists by position. So it
 // takes an app container's list for the init container's, and frees those cards when that one ends.
@@ -41,43 +41,43 @@ StatusOr<Booking> AlignBooking(Booking booking, const std::vector<bool>& wants_c
 std::string BookingWithEmptySlots(const Pod& pod);
 
 // The annotations with which HAMi's scheduler, and ours, count a pod on a node.
-Tags BookingAnnotations(const std::string& allocated, const std::string& node,
-                        std::int64_t unix_time);
+StringMap BookingAnnotations(const std::string& allocated, const std::string& node,
+                             std::int64_t unix_time);
 
 // What is taken of one card.
-struct Load {
+struct DeviceUsage {
   int slots = 0;
   MiB memory;
   Cus cus;
   int unmasked = 0;  // the slots with no CUs of their own
 
-  bool operator==(const Load&) const = default;
-  Load& operator+=(const Load& other);
-  Load& operator-=(const Load& other);
+  bool operator==(const DeviceUsage&) const = default;
+  DeviceUsage& operator+=(const DeviceUsage& other);
+  DeviceUsage& operator-=(const DeviceUsage& other);
 };
 
-Load LoadOf(const Share& share);
+DeviceUsage UsageOf(const DeviceShare& share);
 
 // By card id.
-using Loads = std::map<std::string, Load>;
+using UsageByDevice = std::map<std::string, DeviceUsage>;
 
 // Works out the most that a pod needs at any one time. Add containers in their order.
-class PeakLoad {
+class PeakUsage {
  public:
-  explicit PeakLoad(bool init_done) : init_done_(init_done) {}
+  explicit PeakUsage(bool init_done) : init_done_(init_done) {}
 
-  void Add(Role role, const std::vector<Share>& shares);
-  Loads Peak() const;
+  void Add(Role role, const std::vector<DeviceShare>& shares);
+  UsageByDevice Peak() const;
 
  private:
   bool init_done_;
-  Loads lasting_;
-  Loads during_init_;
+  UsageByDevice lasting_;
+  UsageByDevice during_init_;
 };
 
 // What the pod's annotation books. A malformed one books nothing: no plugin will serve it.
-Loads LoadsOf(const Pod& pod);
+UsageByDevice BookedUsage(const Pod& pod);
 
-void AddLoads(Loads& total, const Loads& more);
+void AddUsage(UsageByDevice& total, const UsageByDevice& more);
 
 }  // namespace amvgpu

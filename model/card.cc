@@ -11,33 +11,33 @@
 namespace amvgpu {
 namespace {
 
-constexpr size_t kMostCards = 1024;
+constexpr size_t kMaxCards = 1024;
 
-json::object EncodeCustomInfo(const Card& card) {
+json::object EncodeCustomInfo(const Device& device) {
   json::object info = {
-      {"cuPerWGP", card.cus_per_wgp}, {"cuUnit", card.cu_unit}, {"pciBDF", card.address}};
-  if (card.compute_queues > 0) info["computeQueues"] = card.compute_queues;
-  if (!card.xgmi_peers.empty()) info["xgmiPeers"] = ToJsonArray(card.xgmi_peers);
-  if (!card.partition_profile.empty()) info["partitionProfile"] = card.partition_profile;
-  if (card.is_apu) info["apu"] = true;
-  if (card.is_virtual_function) info["virtualFunction"] = true;
-  if (card.draining) info["draining"] = true;
-  if (card.healthy && card.cordoned) info["cordoned"] = true;
+      {"cuPerWGP", device.cus_per_wgp}, {"cuUnit", device.cu_unit}, {"pciBDF", device.address}};
+  if (device.compute_queues > 0) info["computeQueues"] = device.compute_queues;
+  if (!device.xgmi_peers.empty()) info["xgmiPeers"] = ToJsonArray(device.xgmi_peers);
+  if (!device.partition_profile.empty()) info["partitionProfile"] = device.partition_profile;
+  if (device.is_apu) info["apu"] = true;
+  if (device.is_virtual_function) info["virtualFunction"] = true;
+  if (device.draining) info["draining"] = true;
+  if (device.healthy && device.cordoned) info["cordoned"] = true;
   return info;
 }
 
-json::object Encode(const Card& card) {
-  json::object entry = {{"id", card.id},
-                        {"index", card.index},
-                        {"count", card.slots},
-                        {"devmem", card.memory.count},
-                        {"devcore", card.cus.count},
-                        {"type", card.type},
-                        {"numa", card.numa_node},
-                        {"health", card.healthy && !card.cordoned},
+json::object Encode(const Device& device) {
+  json::object entry = {{"id", device.id},
+                        {"index", device.index},
+                        {"count", device.slots},
+                        {"devmem", device.memory.count},
+                        {"devcore", device.cus.count},
+                        {"type", device.type},
+                        {"numa", device.numa_node},
+                        {"health", device.healthy && !device.cordoned},
                         {"devicevendor", "amd"},
-                        {"custominfo", EncodeCustomInfo(card)}};
-  if (!card.mode.empty()) entry["mode"] = card.mode;
+                        {"custominfo", EncodeCustomInfo(device)}};
+  if (!device.mode.empty()) entry["mode"] = device.mode;
   return entry;
 }
 
@@ -60,14 +60,14 @@ Status CheckTypes(const json::value& entry) {
   return OkStatus();
 }
 
-Card Decode(const json::value& entry) {
+Device Decode(const json::value& entry) {
   const auto number = [&](std::string_view key) {
     return static_cast<int>(AsInteger(At(entry, {key})).value_or(0));
   };
   const json::value& custom = At(entry, {"custominfo"});
   const auto custom_count = [&](std::string_view key, std::int64_t least) {
     return static_cast<int>(
-        std::clamp<std::int64_t>(AsInteger(At(custom, {key})).value_or(0), least, kMostCus));
+        std::clamp<std::int64_t>(AsInteger(At(custom, {key})).value_or(0), least, kMaxCus));
   };
   return {.id = AsString(At(entry, {"id"})),
           .index = number("index"),
@@ -92,39 +92,39 @@ Card Decode(const json::value& entry) {
 
 }  // namespace
 
-std::string EncodeCards(const std::vector<Card>& cards) {
+std::string EncodeDevices(const std::vector<Device>& devices) {
   json::array entries;
-  for (const Card& card : cards) entries.push_back(Encode(card));
+  for (const Device& device : devices) entries.push_back(Encode(device));
   return ToText(entries);
 }
 
-StatusOr<std::vector<Card>> DecodeCards(std::string_view text) {
+StatusOr<std::vector<Device>> DecodeDevices(std::string_view text) {
   ASSIGN_OR_RETURN(const json::value list, ParseJson(text));
-  if (!list.is_array() || list.get_array().size() > kMostCards) {
-    return Invalid("not a JSON list of at most {} cards", kMostCards);
+  if (!list.is_array() || list.get_array().size() > kMaxCards) {
+    return Invalid("not a JSON list of at most {} cards", kMaxCards);
   }
-  std::vector<Card> cards;
+  std::vector<Device> devices;
   for (const json::value& entry : list.get_array()) {
     RETURN_IF_ERROR(CheckTypes(entry));
-    cards.push_back(Decode(entry));
+    devices.push_back(Decode(entry));
   }
-  return cards;
+  return devices;
 }
 
-bool IsListed(const Card& card, const std::vector<std::string>& ids_or_addresses) {
+bool IsListed(const Device& device, const std::vector<std::string>& ids_or_addresses) {
   return FindIf(ids_or_addresses, [&](const std::string& entry) {
-           return entry == card.id || ParsePciAddress(entry) == card.address;
+           return entry == device.id || ParsePciAddress(entry) == device.address;
          }) != nullptr;
 }
 
-bool AreLinked(const Card& a, const Card& b) {
+bool AreLinked(const Device& a, const Device& b) {
   return Contains(a.xgmi_peers, b.address) && Contains(b.xgmi_peers, a.address);
 }
 
-bool AreAlike(const Card& a, const Card& b) {
-  const auto key = [](const Card& card) {
-    return std::tie(card.memory, card.cus, card.cus_per_wgp, card.cu_unit, card.parts, card.type,
-                    card.partition_profile);
+bool AreAlike(const Device& a, const Device& b) {
+  const auto key = [](const Device& device) {
+    return std::tie(device.memory, device.cus, device.cus_per_wgp, device.cu_unit, device.parts,
+                    device.type, device.partition_profile);
   };
   return key(a) == key(b);
 }

@@ -11,7 +11,7 @@
 namespace amvgpu {
 
 // A GPU or partition as schedulers see it: what its node offers of it.
-struct Card {
+struct Device {
   std::string id;
   int index = 0;
   int slots = 0;  // how many containers may share it
@@ -33,22 +33,22 @@ struct Card {
 
   bool draining = false;  // unhealthy only because its card changes mode
   bool cordoned = false;  // registered as unhealthy, because HAMi 2.10 heeds no cordon for AMD
-  int parts = 1;          // that its physical card is divided into; ReadNodeCards works it out
+  int parts = 1;          // that its physical card is divided into; ReadNodeDevices works it out
 
-  bool operator==(const Card&) const = default;
+  bool operator==(const Device&) const = default;
 };
 
-std::string EncodeCards(const std::vector<Card>& cards);
+std::string EncodeDevices(const std::vector<Device>& devices);
 
 // As in HAMi, unknown keys are ignored and a wrong type voids the whole list.
-StatusOr<std::vector<Card>> DecodeCards(std::string_view text);
+StatusOr<std::vector<Device>> DecodeDevices(std::string_view text);
 
 // Whether the list has the card's id, or its PCI address in any spelling.
-bool IsListed(const Card& card, const std::vector<std::string>& ids_or_addresses);
+bool IsListed(const Device& device, const std::vector<std::string>& ids_or_addresses);
 
-bool AreLinked(const Card& a, const Card& b);
+bool AreLinked(const Device& a, const Device& b);
 
 // Whether any request takes the same of both.
-bool AreAlike(const Card& a, const Card& b);
+bool AreAlike(const Device& a, const Device& b);
 
 }  // namespace amvgpu

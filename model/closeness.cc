@@ -9,21 +9,21 @@
 namespace amvgpu {
 namespace {
 
-constexpr size_t kMostCardsForExactSearch = 16;
+constexpr size_t kMaxCardsForExactSearch = 16;
 
 class Search {
  public:
-  Search(const std::vector<const Card*>& cards, size_t count, size_t required, bool spread)
-      : size_(cards.size()), count_(count), chosen_(required) {
+  Search(const std::vector<const Device*>& devices, size_t count, size_t required, bool spread)
+      : size_(devices.size()), count_(count), chosen_(required) {
     std::iota(chosen_.begin(), chosen_.end(), 0);
-    for (const Card* a : cards) {
-      for (const Card* b : cards)
+    for (const Device* a : devices) {
+      for (const Device* b : devices)
         scores_.push_back(spread ? -Closeness(*a, *b) : Closeness(*a, *b));
     }
   }
 
   std::vector<size_t> Run() {
-    if (size_ <= kMostCardsForExactSearch || chosen_.size() == count_) {
+    if (size_ <= kMaxCardsForExactSearch || chosen_.size() == count_) {
       TryEverySubset(chosen_.size(), 0);
     } else {
       for (size_t seed = chosen_.size(); seed < size_; ++seed) GrowFrom(seed);
@@ -33,9 +33,9 @@ class Search {
   }
 
  private:
-  int Gain(size_t card) const {
+  int Gain(size_t device) const {
     int gain = 0;
-    for (const size_t other : chosen_) gain += scores_[card * size_ + other];
+    for (const size_t other : chosen_) gain += scores_[device * size_ + other];
     return gain;
   }
 
@@ -47,10 +47,10 @@ class Search {
 
   void TryEverySubset(size_t from, int score) {
     if (chosen_.size() == count_) return Offer(score);
-    for (size_t card = from; card + count_ - chosen_.size() <= size_; ++card) {
-      const int gain = Gain(card);
-      chosen_.push_back(card);
-      TryEverySubset(card + 1, score + gain);
+    for (size_t device = from; device + count_ - chosen_.size() <= size_; ++device) {
+      const int gain = Gain(device);
+      chosen_.push_back(device);
+      TryEverySubset(device + 1, score + gain);
       chosen_.pop_back();
     }
   }
@@ -60,13 +60,15 @@ class Search {
     constexpr int kTaken = std::numeric_limits<int>::min() / 2;
     const size_t required = chosen_.size();
     std::vector<int> gains(size_);
-    for (size_t card = 0; card < size_; ++card) gains[card] = card < required ? kTaken : Gain(card);
+    for (size_t device = 0; device < size_; ++device)
+      gains[device] = device < required ? kTaken : Gain(device);
     int score = 0;
     for (size_t next = seed; chosen_.size() < count_;
          next = std::max_element(gains.begin(), gains.end()) - gains.begin()) {
       score += std::exchange(gains[next], kTaken);
       chosen_.push_back(next);
-      for (size_t card = 0; card < size_; ++card) gains[card] += scores_[next * size_ + card];
+      for (size_t device = 0; device < size_; ++device)
+        gains[device] += scores_[next * size_ + device];
     }
     Offer(score);
     chosen_.resize(required);
@@ -82,15 +84,15 @@ class Search {
 
 }  // namespace
 
-int Closeness(const Card& a, const Card& b) {
+int Closeness(const Device& a, const Device& b) {
   const bool same_card = !a.address.empty() && a.address == b.address;
   const int link = same_card ? 8 : AreLinked(a, b) ? 4 : 0;
   return link + (a.numa_node == b.numa_node ? 1 : 0);
 }
 
-std::vector<size_t> ChooseByCloseness(const std::vector<const Card*>& cards, size_t count,
+std::vector<size_t> ChooseByCloseness(const std::vector<const Device*>& devices, size_t count,
                                       size_t required, bool spread) {
-  return Search(cards, count, required, spread).Run();
+  return Search(devices, count, required, spread).Run();
 }
 
 }  // namespace amvgpu

@@ -42,11 +42,11 @@ ClusterPod ReadClusterPod(const json::value& object) {
   pod.priority = AsInteger(At(spec, {"priority"})).value_or(0);
   pod.may_preempt = At(spec, {"preemptionPolicy"}) != "Never";
   pod.belongs_to_node =
-      (pod.is_mirror || At(ControllerOf(object), {"kind"}) == "DaemonSet") && !WantsCards(pod);
+      (pod.is_mirror || At(ControllerOf(object), {"kind"}) == "DaemonSet") && !WantsDevices(pod);
   for (const json::value& gate : AsArray(At(spec, {"schedulingGates"})))
     (At(gate, {"name"}) == names::kGate ? pod.gated : pod.gated_by_others) = true;
-  pod.origin = ReadOrigin(object);
-  pod.leanings = ReadLeanings(spec);
+  pod.origin = ReadOwnerInfo(object);
+  pod.soft_constraints = ReadSoftConstraints(spec);
   pod.requests = ReadPodRequests(spec);
   if (pod.node.empty()) pod.rules = ReadNodeRules(spec);
   const json::value& condition = FindCondition(object, names::kAdmitted);
@@ -58,7 +58,7 @@ ClusterNode ReadClusterNode(const json::value& object) {
   const json::value& taints = At(object, {"spec", "taints"});
   ClusterNode node{ReadNode(object), ReadLabels(At(object, {"metadata", "labels"})),
                    ReadTaints(taints), ReadState(object),
-                   RoomOfNode(ReadResources(At(object, {"status", "allocatable"})))};
+                   ResourceListOfNode(ReadResources(At(object, {"status", "allocatable"})))};
   node.has_soft_taint = node.taints.size() != AsArray(taints).size();
   return node;
 }
@@ -67,10 +67,8 @@ ResourceQuota ReadResourceQuota(const json::value& object) {
   const Resources hard = ReadResources(At(object, {"spec", "hard"}));
   ResourceQuota quota{AsString(At(object, {"metadata", "uid"})),
                       AsString(At(object, {"metadata", "namespace"}))};
-  if (const auto* const memory = Find(hard, names::kMemoryQuota))
-    quota.budget.memory = MiB{*memory};
-  if (const auto* const cores = Find(hard, names::kCoresQuota))
-    quota.budget.cores = Percent{*cores};
+  if (const auto* const memory = Find(hard, names::kMemoryQuota)) quota.limit.memory = MiB{*memory};
+  if (const auto* const cores = Find(hard, names::kCoresQuota)) quota.limit.cores = Percent{*cores};
   return quota;
 }
 

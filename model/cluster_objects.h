@@ -41,8 +41,8 @@ struct ClusterPod : Pod {
   bool unschedulable = false;  // kube-scheduler has tried it in vain
   Resources requests;
   NodeRules rules;
-  Leanings leanings;
-  Origin origin;
+  SoftConstraints soft_constraints;
+  OwnerInfo origin;
   Condition condition;
 };
 
@@ -52,14 +52,14 @@ struct ClusterNode : Node {
   Labels labels;
   std::vector<Taint> taints;
   NodeState state = NodeState::kReady;  // also if it states no condition
-  Room room;
+  ResourceList resources;
   bool has_soft_taint = false;
 };
 
 struct ResourceQuota {
   std::string uid;
   std::string ns;
-  Budget budget;
+  ResourceQuotaLimit limit;
 };
 
 ClusterPod ReadClusterPod(const json::value& object);

@@ -7,12 +7,12 @@
 namespace amvgpu {
 
 CuSet CuRange(std::int64_t first, Cus count) {
-  const std::int64_t length = std::clamp<std::int64_t>(count.count, 0, kMostCus);
-  return ~CuSet() >> (kMostCus - length) << first;
+  const std::int64_t length = std::clamp<std::int64_t>(count.count, 0, kMaxCus);
+  return ~CuSet() >> (kMaxCus - length) << first;
 }
 
 StatusOr<CuSet> ParseCuList(std::string_view text, Cus total) {
-  const std::int64_t end = std::min<std::int64_t>(total.count, kMostCus);
+  const std::int64_t end = std::min<std::int64_t>(total.count, kMaxCus);
   CuSet cus;
   for (const std::string& item : SplitList(text)) {
     const std::vector<std::string_view> bounds = Split(item, '-');

@@ -11,8 +11,8 @@ namespace amvgpu {
 namespace {
 
 // Placing a pod takes time for each of these, on every card of the cluster.
-constexpr size_t kMostListEntries = 1024;
-constexpr std::ptrdiff_t kMostGpuContainers = 128;
+constexpr size_t kMaxListEntries = 1024;
+constexpr std::ptrdiff_t kMaxGpuContainers = 128;
 
 StatusOr<Preferences::Weights> ParseWeights(const std::string& text) {
   if (Trim(text).empty()) return Preferences::Weights();
@@ -47,17 +47,17 @@ void ReadCardPolicy(const std::string& text, Preferences& preferences) {
   preferences.topology_aware = Contains(words, "topology-aware");
 }
 
-StatusOr<Preferences> ReadPreferences(Tags annotations, const PlacementDefaults& defaults) {
+StatusOr<Preferences> ReadPreferences(StringMap annotations, const PlacementDefaults& defaults) {
   annotations.emplace(names::kNodePolicy, defaults.node_policy);
   annotations.emplace(names::kCardPolicy, defaults.card_policy);
   const auto value = [&](const char* key) -> const std::string& {
-    return TagValue(annotations, key);
+    return ValueOf(annotations, key);
   };
   const auto word = [&](const char* key) { return ToLower(Trim(value(key))); };
   for (const char* key :
        {names::kCardPolicy, names::kUseType, names::kAvoidType, names::kUseId, names::kAvoidId}) {
-    if (Split(value(key), ',').size() > kMostListEntries)
-      return Invalid("{} has more than {} entries; choose by node labels", key, kMostListEntries);
+    if (Split(value(key), ',').size() > kMaxListEntries)
+      return Invalid("{} has more than {} entries; choose by node labels", key, kMaxListEntries);
   }
   Preferences preferences{.spread_over_nodes = word(names::kNodePolicy) == "spread",
                           .numa_bind = word(names::kNumaBind) == "true",
@@ -80,20 +80,19 @@ StatusOr<Preferences> ReadPreferences(Tags annotations, const PlacementDefaults&
 
 }  // namespace
 
-StatusOr<Demand> ReadDemand(const Pod& pod, const PlacementDefaults& defaults) {
-  Demand demand;
+StatusOr<GpuRequests> ReadGpuRequests(const Pod& pod, const PlacementDefaults& defaults) {
+  GpuRequests gpus;
   for (const Container& container : pod.containers) {
     ASSIGN_OR_RETURN(Request request, ReadRequest(container));
     request.shares_compute = defaults.compute_sharing && request.has_size() && !request.cores;
-    demand.containers.push_back({container.role, request});
+    gpus.containers.push_back({container.role, request});
   }
-  const auto has_cards = [](const Demand::Part& part) { return part.request.cards > 0; };
-  if (std::count_if(demand.containers.begin(), demand.containers.end(), has_cards) >
-      kMostGpuContainers)
-    return Invalid("more than {} containers ask for {}; split the pod", kMostGpuContainers,
+  const auto has_cards = [](const GpuRequests::Part& part) { return part.request.devices > 0; };
+  if (std::count_if(gpus.containers.begin(), gpus.containers.end(), has_cards) > kMaxGpuContainers)
+    return Invalid("more than {} containers ask for {}; split the pod", kMaxGpuContainers,
                    names::kGpu);
-  ASSIGN_OR_RETURN(demand.preferences, ReadPreferences(pod.annotations, defaults));
-  return demand;
+  ASSIGN_OR_RETURN(gpus.preferences, ReadPreferences(pod.annotations, defaults));
+  return gpus;
 }
 
 }  // namespace amvgpu

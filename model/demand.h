@@ -36,12 +36,12 @@ struct Preferences {
   std::vector<std::string> use_ids;
   std::vector<std::string> avoid_ids;
   Profile profile;
-  std::vector<Card> only_kinds;  // if any: a quota has priced the pod for cards like these
+  std::vector<Device> only_kinds;  // if any: a quota has priced the pod for cards like these
 
   bool operator==(const Preferences&) const = default;
 };
 
-struct Demand {
+struct GpuRequests {
   struct Part {
     Role role;
     Request request;
@@ -51,7 +51,7 @@ struct Demand {
   std::vector<Part> containers;  // all of the pod's
   Preferences preferences;
 
-  bool operator==(const Demand&) const = default;
+  bool operator==(const GpuRequests&) const = default;
 };
 
 // The cluster's choices for what pods leave open.
@@ -62,6 +62,6 @@ struct PlacementDefaults {
   bool mixed_naming = false;     // partitions go only to pods that ask for their profile
 };
 
-StatusOr<Demand> ReadDemand(const Pod& pod, const PlacementDefaults& defaults = {});
+StatusOr<GpuRequests> ReadGpuRequests(const Pod& pod, const PlacementDefaults& defaults = {});
 
 }  // namespace amvgpu

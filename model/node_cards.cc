@@ -10,40 +10,41 @@
 namespace amvgpu {
 namespace {
 
-int PartsOf(const Card& card, const std::vector<Card>& cards) {
+int PartsOf(const Device& device, const std::vector<Device>& devices) {
   constexpr int kUsualDies = 8;
-  if (const int fixed = PartitionsIn(card.mode); fixed > 0) return fixed;
+  if (const int fixed = PartitionsIn(device.mode); fixed > 0) return fixed;
   // One for each compute die: 8, or on an MI300A 6. Some may not be listed.
-  const auto listed = std::count_if(cards.begin(), cards.end(),
-                                    [&](const Card& it) { return it.address == card.address; });
-  return card.address.empty() || listed >= kUsualDies - 1 || listed == 1 ? kUsualDies
-                                                                         : static_cast<int>(listed);
+  const auto listed = std::count_if(devices.begin(), devices.end(),
+                                    [&](const Device& it) { return it.address == device.address; });
+  return device.address.empty() || listed >= kUsualDies - 1 || listed == 1
+             ? kUsualDies
+             : static_cast<int>(listed);
 }
 
 }  // namespace
 
-StatusOr<NodeCards> ReadNodeCards(const Node& node) {
-  NodeCards result;
+StatusOr<NodeDevices> ReadNodeDevices(const Node& node) {
+  NodeDevices result;
   const std::vector<std::string> cordoned =
-      SplitList(TagValue(node.annotations, names::kCordonedCards));
+      SplitList(ValueOf(node.annotations, names::kCordonedCards));
   const std::string* const registration = Find(node.annotations, names::kRegistration);
   if (registration == nullptr) return result;
-  ASSIGN_OR_RETURN(std::vector<Card> cards, DecodeCards(*registration));
-  result.cards.reserve(cards.size());
-  for (Card& card : cards) {
-    if (card.type.empty()) card.type = "AMD";
-    if (ToLower(card.type).find("amd") == std::string::npos) {
-      result.has_foreign_cards = true;
+  ASSIGN_OR_RETURN(std::vector<Device> devices, DecodeDevices(*registration));
+  result.devices.reserve(devices.size());
+  for (Device& device : devices) {
+    if (device.type.empty()) device.type = "AMD";
+    if (ToLower(device.type).find("amd") == std::string::npos) {
+      result.has_foreign_devices = true;
       continue;
     }
     // A booking could not name it.
-    if ((card.id + card.type).find_first_of(",:;") != std::string::npos ||
-        FindBy(result.cards, &Card::id, card.id) != nullptr)
-      card.healthy = false;
-    if (IsListed(card, cordoned)) result.cordoned.push_back(card.id);
-    result.cards.push_back(std::move(card));
+    if ((device.id + device.type).find_first_of(",:;") != std::string::npos ||
+        FindBy(result.devices, &Device::id, device.id) != nullptr)
+      device.healthy = false;
+    if (IsListed(device, cordoned)) result.cordoned.push_back(device.id);
+    result.devices.push_back(std::move(device));
   }
-  for (Card& card : result.cards) card.parts = PartsOf(card, result.cards);
+  for (Device& device : result.devices) device.parts = PartsOf(device, result.devices);
   return result;
 }
 

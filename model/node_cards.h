@@ -8,15 +8,15 @@
 
 namespace amvgpu {
 
-struct NodeCards {
-  std::vector<Card> cards;
+struct NodeDevices {
+  std::vector<Device> devices;
   std::vector<std::string> cordoned;
-  bool has_foreign_cards = false;  // registered, but not of an AMD type
+  bool has_foreign_devices = false;  // registered, but not of an AMD type
 
-  bool operator==(const NodeCards&) const = default;
+  bool operator==(const NodeDevices&) const = default;
 };
 
 // The cards that the node's annotations offer.
-StatusOr<NodeCards> ReadNodeCards(const Node& node);
+StatusOr<NodeDevices> ReadNodeDevices(const Node& node);
 
 }  // namespace amvgpu

@@ -11,13 +11,13 @@
 namespace amvgpu {
 
 // A physical card, as partitioning sees it.
-struct Board {
+struct PhysicalCard {
   std::string address;
   PartitionModes modes;
   bool is_virtual_function = false;
   bool excluded = false;
 
-  bool operator==(const Board&) const = default;
+  bool operator==(const PhysicalCard&) const = default;
 };
 
 // How far a card is from the profile that is declared for it.
@@ -53,7 +53,7 @@ struct CardHealth {
 };
 
 struct CardStatus {
-  Board board;
+  PhysicalCard board;
   CardHealth health;
   Progress progress;
   int missing_partitions = 0;

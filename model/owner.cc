@@ -10,10 +10,10 @@
 namespace amvgpu {
 namespace {
 
-constexpr std::int64_t kMostReplicas = 1'000'000;
+constexpr std::int64_t kMaxReplicas = 1'000'000;
 
 std::int64_t CountAt(const json::value& object, std::string_view key) {
-  return std::clamp<std::int64_t>(AsInteger(At(object, {key})).value_or(1), 0, kMostReplicas);
+  return std::clamp<std::int64_t>(AsInteger(At(object, {key})).value_or(1), 0, kMaxReplicas);
 }
 
 std::int64_t JobWidth(const json::value& spec, std::int64_t succeeded) {
@@ -28,13 +28,13 @@ std::vector<PodSet> RaySets(const json::value& spec) {
   std::vector<PodSet> sets = {{"head", 1, &At(spec, {"headGroupSpec", "template"})}};
   for (const json::value& group : AsArray(At(spec, {"workerGroupSpecs"}))) {
     if (IsTrue(At(group, {"suspend"}))) continue;
-    const std::int64_t most = AsInteger(At(group, {"maxReplicas"})).value_or(kMostReplicas);
+    const std::int64_t most = AsInteger(At(group, {"maxReplicas"})).value_or(kMaxReplicas);
     const std::int64_t least = AsInteger(At(group, {"minReplicas"})).value_or(0);
     const std::int64_t replicas =
         std::min(std::max(least, AsInteger(At(group, {"replicas"})).value_or(0)), most);
     sets.push_back(
         {AsString(At(group, {"groupName"})),
-         std::clamp<std::int64_t>(replicas, 0, kMostReplicas) * CountAt(group, "numOfHosts"),
+         std::clamp<std::int64_t>(replicas, 0, kMaxReplicas) * CountAt(group, "numOfHosts"),
          &At(group, {"template"})});
   }
   return sets;
@@ -49,7 +49,7 @@ QueueLabels ReadQueueLabels(const json::value& object) {
 bool MakesGpuPods(const json::value& pod_template) {
   return FindIf(ReadPod(pod_template).containers, [](const Container& container) {
            const StatusOr<Request> request = ReadRequest(container);
-           return request.ok() && (request->cards > 0 || request->has_size());
+           return request.ok() && (request->devices > 0 || request->has_size());
          }) != nullptr;
 }
 
@@ -68,7 +68,7 @@ const OwnerKind* FindOwnerKind(std::string_view kind) {
   return FindBy(kOwnerKinds, &OwnerKind::kind, kind);
 }
 
-Origin ReadOrigin(const json::value& pod) {
+OwnerInfo ReadOwnerInfo(const json::value& pod) {
   return {ReadOwnerName(pod), ReadQueueLabels(pod),
           AsString(At(pod, {"metadata", "labels", names::kGroupName})),
           ParseNumber<std::int32_t>(

@@ -62,13 +62,13 @@ struct QueueLabels {
 };
 
 // What ties a pod to a workload.
-struct Origin {
+struct OwnerInfo {
   OwnerName owner;
   QueueLabels labels;
   std::string group;
   std::int64_t group_size = 0;
 
-  auto operator<=>(const Origin&) const = default;
+  auto operator<=>(const OwnerInfo&) const = default;
 };
 
 struct Owner {
@@ -86,7 +86,7 @@ struct Owner {
   bool operator==(const Owner&) const = default;
 };
 
-Origin ReadOrigin(const json::value& pod);
+OwnerInfo ReadOwnerInfo(const json::value& pod);
 Owner ReadOwner(std::string_view kind, const json::value& object);
 
 // The object's controller. For a Deployment's pod it is the Deployment, not the ReplicaSet between.

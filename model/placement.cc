@@ -23,214 +23,220 @@ constexpr std::array kRefusalNames = {"",
                                       "CardInsufficientCore",
                                       "GPULinkNotFit",
                                       "AllocatedCardsInsufficientRequest"};
-static_assert(kRefusalNames.size() == Misfit().counts.size());
+static_assert(kRefusalNames.size() == FitError().counts.size());
 
 struct Candidate {
-  const Card* card;
-  Load load;
+  const Device* device;
+  DeviceUsage usage;
   float score = 0;
 };
 
 using Candidates = std::vector<Candidate*>;
 
 // One container's question to one node.
-struct Question {
+struct DeviceQuery {
   const Request& request;
   const Preferences& preferences;
-  const NodeCards& node;
-  const Budget& budget;
+  const NodeDevices& node;
+  const ResourceQuotaLimit& quota_left;
 };
 
 struct Choice {
   Candidates taken;
-  Misfit misfit;
+  FitError fit_error;
 };
 
 // In float, as HAMi's, so that the same cards tie.
-float Score(const Load& load, const Load& capacity, const Preferences::Weights& weights) {
+float Score(const DeviceUsage& usage, const DeviceUsage& capacity,
+            const Preferences::Weights& weights) {
   const auto part = [](std::int64_t used, std::int64_t total) {
     return total > 0 ? static_cast<float>(used) / static_cast<float>(total) : 0;
   };
-  return 10 * (weights.slots * part(load.slots, capacity.slots) +
-               weights.cores * part(load.cus.count, capacity.cus.count) +
-               weights.memory * part(load.memory.count, capacity.memory.count));
+  return 10 * (weights.slots * part(usage.slots, capacity.slots) +
+               weights.cores * part(usage.cus.count, capacity.cus.count) +
+               weights.memory * part(usage.memory.count, capacity.memory.count));
 }
 
-Load CapacityOf(const Card& card) { return {card.slots, card.memory, card.cus}; }
+DeviceUsage CapacityOf(const Device& device) { return {device.slots, device.memory, device.cus}; }
 
 bool TriedBefore(const Candidate& a, const Candidate& b, const Preferences& preferences) {
   using Order = Preferences::Order;
-  const bool numa_differs = a.card->numa_node != b.card->numa_node;
-  const bool higher_numa = a.card->numa_node > b.card->numa_node;
+  const bool numa_differs = a.device->numa_node != b.device->numa_node;
+  const bool higher_numa = a.device->numa_node > b.device->numa_node;
   if (preferences.numa_bind && numa_differs) return higher_numa;
   for (const Order key : preferences.card_order) {
     if (key == Order::kNuma && numa_differs) return higher_numa;
     if (key != Order::kNuma && a.score != b.score)
       return (a.score < b.score) == (key == Order::kSpread);
   }
-  return preferences.ties_by_index ? a.card->index > b.card->index : higher_numa;
+  return preferences.ties_by_index ? a.device->index > b.device->index : higher_numa;
 }
 
-bool IdIsWanted(const Card& card, const Preferences& preferences) {
-  return (preferences.use_ids.empty() || Contains(preferences.use_ids, card.id)) &&
-         !Contains(preferences.avoid_ids, card.id);
+bool IdIsWanted(const Device& device, const Preferences& preferences) {
+  return (preferences.use_ids.empty() || Contains(preferences.use_ids, device.id)) &&
+         !Contains(preferences.avoid_ids, device.id);
 }
 
-Refusal WhyUnusable(const Card& card, const NodeCards& node, const Preferences& preferences) {
-  if (!card.healthy) return card.draining ? Refusal::kCordoned : Refusal::kUnhealthy;
-  if (Contains(node.cordoned, card.id)) return Refusal::kCordoned;
-  return TypeIsWanted(card, preferences) ? Refusal::kNone : Refusal::kType;
+Refusal WhyUnusable(const Device& device, const NodeDevices& node, const Preferences& preferences) {
+  if (!device.healthy) return device.draining ? Refusal::kCordoned : Refusal::kUnhealthy;
+  if (Contains(node.cordoned, device.id)) return Refusal::kCordoned;
+  return TypeIsWanted(device, preferences) ? Refusal::kNone : Refusal::kType;
 }
 
-Refusal WhyNoFit(const Card& card, const Load& load, const Question& question) {
-  const auto& [request, preferences, node, budget] = question;
-  if (!IdIsWanted(card, preferences)) return Refusal::kId;
-  if (load.slots >= card.slots) return Refusal::kSlots;
-  if (preferences.idle_cards_only && load.slots > 0) return Refusal::kInUse;
+Refusal WhyNoFit(const Device& device, const DeviceUsage& usage, const DeviceQuery& query) {
+  const auto& [request, preferences, node, quota_left] = query;
+  if (!IdIsWanted(device, preferences)) return Refusal::kId;
+  if (usage.slots >= device.slots) return Refusal::kSlots;
+  if (preferences.idle_cards_only && usage.slots > 0) return Refusal::kInUse;
   // A slice with no mask would run on the CUs that its neighbours were promised.
   if (preferences.compute_sharing &&
-      (request.shares_compute ? load.cus > Cus{} : load.unmasked > 0))
+      (request.shares_compute ? usage.cus > Cus{} : usage.unmasked > 0))
     return Refusal::kInUse;
-  const MiB memory = request.MemoryOn(card);
-  if ((budget.memory && memory.count * request.cards > budget.memory->count) ||
-      (budget.cores && request.CoreShare().count * request.cards > budget.cores->count)) {
+  const MiB memory = request.MemoryOn(device);
+  if ((quota_left.memory && memory.count * request.devices > quota_left.memory->count) ||
+      (quota_left.cores && request.CoreShare().count * request.devices > quota_left.cores->count)) {
     return Refusal::kQuota;
   }
-  if (load.memory + memory > card.memory) return Refusal::kMemory;
-  return load.cus + request.CusOn(card) > card.cus ? Refusal::kCores : Refusal::kNone;
+  if (usage.memory + memory > device.memory) return Refusal::kMemory;
+  return usage.cus + request.CusOn(device) > device.cus ? Refusal::kCores : Refusal::kNone;
 }
 
 // Takes the first `enough` cards that pass.
-Choice Walk(const Candidates& order, const Question& question, size_t enough) {
-  const Preferences& preferences = question.preferences;
+Choice Walk(const Candidates& order, const DeviceQuery& query, size_t enough) {
+  const Preferences& preferences = query.preferences;
   Choice choice;
   for (Candidate* const candidate : order) {
-    const Card& card = *candidate->card;
-    Refusal refusal = WhyUnusable(card, question.node, preferences);
+    const Device& device = *candidate->device;
+    Refusal refusal = WhyUnusable(device, query.node, preferences);
     if (refusal == Refusal::kNone && preferences.numa_bind && !choice.taken.empty() &&
-        choice.taken.back()->card->numa_node != card.numa_node) {
-      if (std::ssize(choice.taken) >= question.request.cards) break;
-      choice.misfit[Refusal::kNuma] +=
+        choice.taken.back()->device->numa_node != device.numa_node) {
+      if (std::ssize(choice.taken) >= query.request.devices) break;
+      choice.fit_error[Refusal::kNuma] +=
           static_cast<std::uint16_t>(std::exchange(choice.taken, {}).size());
     }
-    if (refusal == Refusal::kNone) refusal = WhyNoFit(card, candidate->load, question);
-    const auto is_linked = [&](const Candidate* taken) { return AreLinked(*taken->card, card); };
+    if (refusal == Refusal::kNone) refusal = WhyNoFit(device, candidate->usage, query);
+    const auto is_linked = [&](const Candidate* taken) {
+      return AreLinked(*taken->device, device);
+    };
     if (refusal == Refusal::kNone && preferences.link_bind &&
         !std::all_of(choice.taken.begin(), choice.taken.end(), is_linked)) {
       refusal = Refusal::kLink;
     }
     if (refusal != Refusal::kNone) {
-      ++choice.misfit[refusal];
+      ++choice.fit_error[refusal];
       continue;
     }
     choice.taken.push_back(candidate);
     if (choice.taken.size() == enough) break;
   }
-  choice.misfit.cards = static_cast<std::uint16_t>(order.size());
-  choice.misfit[Refusal::kTooFew] = static_cast<std::uint16_t>(choice.taken.size());
+  choice.fit_error.devices = static_cast<std::uint16_t>(order.size());
+  choice.fit_error[Refusal::kTooFew] = static_cast<std::uint16_t>(choice.taken.size());
   return choice;
 }
 
 Candidates Closest(const Candidates& candidates, size_t count) {
-  std::vector<const Card*> cards;
-  cards.reserve(candidates.size());
-  for (const Candidate* candidate : candidates) cards.push_back(candidate->card);
+  std::vector<const Device*> devices;
+  devices.reserve(candidates.size());
+  for (const Candidate* candidate : candidates) devices.push_back(candidate->device);
   Candidates closest;
-  for (const size_t position : ChooseByCloseness(cards, count))
+  for (const size_t position : ChooseByCloseness(devices, count))
     closest.push_back(candidates[position]);
   return closest;
 }
 
-Choice Choose(Candidates order, const Question& question) {
-  const size_t wanted = question.request.cards;
-  const size_t enough = question.preferences.topology_aware ? order.size() : wanted;
-  Choice choice = Walk(order, question, enough);
+Choice Choose(Candidates order, const DeviceQuery& query) {
+  const size_t wanted = query.request.devices;
+  const size_t enough = query.preferences.topology_aware ? order.size() : wanted;
+  Choice choice = Walk(order, query, enough);
   // The first card decides which others are linked, so each gets its turn.
   for (size_t turn = 1;
-       question.preferences.link_bind && choice.taken.size() < wanted && turn < order.size();
-       ++turn) {
+       query.preferences.link_bind && choice.taken.size() < wanted && turn < order.size(); ++turn) {
     std::rotate(order.begin(), order.end() - 1, order.end());
-    if (Choice other = Walk(order, question, enough); other.taken.size() >= wanted)
+    if (Choice other = Walk(order, query, enough); other.taken.size() >= wanted)
       choice = std::move(other);
   }
   if (choice.taken.size() > wanted) choice.taken = Closest(choice.taken, wanted);
   return choice;
 }
 
-std::optional<Misfit> CheckCardCount(const Request& request, const NodeCards& node) {
-  if (node.cards.empty() && !node.has_foreign_cards) return Misfit{.of_node = "node unregistered"};
-  if (std::ssize(node.cards) >= request.cards) return std::nullopt;
-  return Misfit{.cards = static_cast<std::uint16_t>(node.cards.size()),
-                .wanted = static_cast<std::uint16_t>(request.cards)};
+std::optional<FitError> CheckCardCount(const Request& request, const NodeDevices& node) {
+  if (node.devices.empty() && !node.has_foreign_devices)
+    return FitError{.of_node = "node unregistered"};
+  if (std::ssize(node.devices) >= request.devices) return std::nullopt;
+  return FitError{.devices = static_cast<std::uint16_t>(node.devices.size()),
+                  .wanted = static_cast<std::uint16_t>(request.devices)};
 }
 
 // An undivided card does not state its memory mode.
-bool HasProfile(const Card& card, const Profile& profile) {
-  return (profile.compute.empty() || profile.compute == (card.mode.empty() ? "spx" : card.mode)) &&
-         (card.partition_profile.empty() ? profile.compute == "spx" || profile.memory.empty()
-                                         : card.partition_profile.ends_with(profile.memory));
+bool HasProfile(const Device& device, const Profile& profile) {
+  return (profile.compute.empty() ||
+          profile.compute == (device.mode.empty() ? "spx" : device.mode)) &&
+         (device.partition_profile.empty() ? profile.compute == "spx" || profile.memory.empty()
+                                           : device.partition_profile.ends_with(profile.memory));
 }
 
 // The pod's one request, if the order of the cards cannot change whether it fits.
-const Request* SimpleRequest(const Demand& demand) {
-  if (demand.preferences.numa_bind || demand.preferences.link_bind) return nullptr;
+const Request* SimpleRequest(const GpuRequests& gpus) {
+  if (gpus.preferences.numa_bind || gpus.preferences.link_bind) return nullptr;
   const Request* only = nullptr;
-  for (const Demand::Part& part : demand.containers) {
-    if (part.request.cards > 0 && std::exchange(only, &part.request) != nullptr) return nullptr;
+  for (const GpuRequests::Part& part : gpus.containers) {
+    if (part.request.devices > 0 && std::exchange(only, &part.request) != nullptr) return nullptr;
   }
   return only;
 }
 
 }  // namespace
 
-std::string Misfit::Text() const {
+std::string FitError::Text() const {
   if (of_node != nullptr) return of_node;
-  if (wanted > 0) return fmt::format("{}/{} NodeInsufficientDevice", cards, wanted);
+  if (wanted > 0) return fmt::format("{}/{} NodeInsufficientDevice", devices, wanted);
   std::vector<std::string> items;
   for (size_t i = 0; i < counts.size(); ++i) {
-    if (counts[i] > 0) items.push_back(fmt::format("{}/{} {}", counts[i], cards, kRefusalNames[i]));
+    if (counts[i] > 0)
+      items.push_back(fmt::format("{}/{} {}", counts[i], devices, kRefusalNames[i]));
   }
   std::sort(items.begin(), items.end());
   return Join(items, ", ");
 }
 
-CardLoads InCardOrder(const NodeCards& node, const Loads& loads) {
-  CardLoads ordered(node.cards.size());
+DeviceUsages InDeviceOrder(const NodeDevices& node, const UsageByDevice& usages) {
+  DeviceUsages ordered(node.devices.size());
   for (size_t i = 0; i < ordered.size(); ++i) {
-    if (const Load* const load = Find(loads, node.cards[i].id)) ordered[i] = *load;
+    if (const DeviceUsage* const usage = Find(usages, node.devices[i].id)) ordered[i] = *usage;
   }
   return ordered;
 }
 
-Placement Place(const Demand& demand, const NodeCards& node, const CardLoads& loads,
-                const Budget& budget) {
-  const Preferences& preferences = demand.preferences;
+Placement Place(const GpuRequests& gpus, const NodeDevices& node, const DeviceUsages& usages,
+                const ResourceQuotaLimit& quota_left) {
+  const Preferences& preferences = gpus.preferences;
   std::vector<Candidate> candidates;
-  candidates.reserve(loads.size());
-  for (size_t i = loads.size(); i-- > 0;) candidates.push_back({&node.cards[i], loads[i]});
+  candidates.reserve(usages.size());
+  for (size_t i = usages.size(); i-- > 0;) candidates.push_back({&node.devices[i], usages[i]});
   Candidates order;
   order.reserve(candidates.size());
   for (Candidate& candidate : candidates) order.push_back(&candidate);
 
   Booking booking;
-  Budget left = budget;
-  for (const auto& [role, request] : demand.containers) {
-    std::vector<Share>& shares = booking.emplace_back();
-    if (request.cards == 0) continue;
-    if (const auto misfit = CheckCardCount(request, node)) return {.misfit = *misfit};
+  ResourceQuotaLimit left = quota_left;
+  for (const auto& [role, request] : gpus.containers) {
+    std::vector<DeviceShare>& shares = booking.emplace_back();
+    if (request.devices == 0) continue;
+    if (const auto fit_error = CheckCardCount(request, node)) return {.fit_error = *fit_error};
     for (Candidate* const candidate : order) {
-      candidate->score = Score(candidate->load, CapacityOf(*candidate->card), preferences.weights);
+      candidate->score =
+          Score(candidate->usage, CapacityOf(*candidate->device), preferences.weights);
     }
     std::stable_sort(order.begin(), order.end(), [&](const Candidate* a, const Candidate* b) {
       return TriedBefore(*a, *b, preferences);
     });
     const Choice choice = Choose(order, {request, preferences, node, left});
-    if (std::ssize(choice.taken) < request.cards) return {.misfit = choice.misfit};
+    if (std::ssize(choice.taken) < request.devices) return {.fit_error = choice.fit_error};
     for (Candidate* const candidate : choice.taken) {
-      const Card& card = *candidate->card;
-      shares.push_back({card.id, card.type, request.MemoryOn(card), request.CusOn(card)});
+      const Device& device = *candidate->device;
+      shares.push_back({device.id, device.type, request.MemoryOn(device), request.CusOn(device)});
       if (role == Role::kInit) continue;
-      candidate->load += LoadOf(shares.back());
+      candidate->usage += UsageOf(shares.back());
       if (left.memory) left.memory = *left.memory - shares.back().memory;
       if (left.cores) left.cores = *left.cores - request.CoreShare();
     }
@@ -238,58 +244,60 @@ Placement Place(const Demand& demand, const NodeCards& node, const CardLoads& lo
   return {.booking = std::move(booking)};
 }
 
-std::optional<Misfit> CheckFit(const Demand& demand, const NodeCards& node, const CardLoads& loads,
-                               const Budget& budget) {
-  const Request* const request = SimpleRequest(demand);
+std::optional<FitError> CheckFit(const GpuRequests& gpus, const NodeDevices& node,
+                                 const DeviceUsages& usages, const ResourceQuotaLimit& quota_left) {
+  const Request* const request = SimpleRequest(gpus);
   if (request == nullptr) {
-    const Placement placement = Place(demand, node, loads, budget);
-    return placement.booking ? std::nullopt : std::optional(placement.misfit);
+    const Placement placement = Place(gpus, node, usages, quota_left);
+    return placement.booking ? std::nullopt : std::optional(placement.fit_error);
   }
-  if (const auto misfit = CheckCardCount(*request, node)) return misfit;
-  Misfit misfit{.cards = static_cast<std::uint16_t>(loads.size())};
-  for (size_t i = 0; i < loads.size(); ++i) {
-    Refusal refusal = WhyUnusable(node.cards[i], node, demand.preferences);
+  if (const auto fit_error = CheckCardCount(*request, node)) return fit_error;
+  FitError fit_error{.devices = static_cast<std::uint16_t>(usages.size())};
+  for (size_t i = 0; i < usages.size(); ++i) {
+    Refusal refusal = WhyUnusable(node.devices[i], node, gpus.preferences);
     if (refusal == Refusal::kNone)
-      refusal = WhyNoFit(node.cards[i], loads[i], {*request, demand.preferences, node, budget});
-    ++misfit[refusal == Refusal::kNone ? Refusal::kTooFew : refusal];
-    if (misfit[Refusal::kTooFew] == request->cards) return std::nullopt;
+      refusal =
+          WhyNoFit(node.devices[i], usages[i], {*request, gpus.preferences, node, quota_left});
+    ++fit_error[refusal == Refusal::kNone ? Refusal::kTooFew : refusal];
+    if (fit_error[Refusal::kTooFew] == request->devices) return std::nullopt;
   }
-  return misfit;
+  return fit_error;
 }
 
-bool MayUse(const Preferences& preferences, const NodeCards& node, const Card& card) {
-  return WhyUnusable(card, node, preferences) == Refusal::kNone && IdIsWanted(card, preferences);
+bool MayUse(const Preferences& preferences, const NodeDevices& node, const Device& device) {
+  return WhyUnusable(device, node, preferences) == Refusal::kNone &&
+         IdIsWanted(device, preferences);
 }
 
-Headroom HeadroomOf(const NodeCards& node, const CardLoads& loads) {
+Headroom HeadroomOf(const NodeDevices& node, const DeviceUsages& usages) {
   Headroom most{MiB{-1}};
-  for (size_t i = 0; i < loads.size(); ++i) {
-    const Card& card = node.cards[i];
-    if (loads[i].slots >= card.slots || card.cus < Cus{1}) continue;
+  for (size_t i = 0; i < usages.size(); ++i) {
+    const Device& device = node.devices[i];
+    if (usages[i].slots >= device.slots || device.cus < Cus{1}) continue;
     // A percentage books its share of the CUs rounded down, or more.
-    const Percent cores{((card.cus - loads[i].cus).count * 100 + 99) / card.cus.count};
-    most = {std::max(most.memory, card.memory - loads[i].memory), std::max(most.cores, cores)};
+    const Percent cores{((device.cus - usages[i].cus).count * 100 + 99) / device.cus.count};
+    most = {std::max(most.memory, device.memory - usages[i].memory), std::max(most.cores, cores)};
   }
   return most;
 }
 
-float Fullness(const NodeCards& node, const CardLoads& loads) {
-  Load load;
-  Load capacity;
-  for (size_t i = 0; i < loads.size(); ++i) {
-    load += loads[i];
-    capacity += CapacityOf(node.cards[i]);
+float Fullness(const NodeDevices& node, const DeviceUsages& usages) {
+  DeviceUsage usage;
+  DeviceUsage capacity;
+  for (size_t i = 0; i < usages.size(); ++i) {
+    usage += usages[i];
+    capacity += CapacityOf(node.devices[i]);
   }
-  return Score(load, capacity, {});
+  return Score(usage, capacity, {});
 }
 
-bool TypeIsWanted(const Card& card, const Preferences& preferences) {
-  if (!preferences.profile.empty() && !HasProfile(card, preferences.profile)) return false;
-  const auto is_alike = [&](const Card& kind) { return AreAlike(kind, card); };
+bool TypeIsWanted(const Device& device, const Preferences& preferences) {
+  if (!preferences.profile.empty() && !HasProfile(device, preferences.profile)) return false;
+  const auto is_alike = [&](const Device& kind) { return AreAlike(kind, device); };
   if (!preferences.only_kinds.empty() && FindIf(preferences.only_kinds, is_alike) == nullptr)
     return false;
   if (preferences.use_types.empty() && preferences.avoid_types.empty()) return true;
-  const std::string type = ToLower(card.type);
+  const std::string type = ToLower(device.type);
   const auto matches = [&](const std::vector<std::string>& parts) {
     return std::any_of(parts.begin(), parts.end(), [&](const std::string& part) {
       return type.find(part) != std::string::npos;

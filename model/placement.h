@@ -15,16 +15,16 @@
 namespace amvgpu {
 
 // What is taken of each of a node's cards, in their order.
-using CardLoads = std::vector<Load>;
+using DeviceUsages = std::vector<DeviceUsage>;
 
-CardLoads InCardOrder(const NodeCards& node, const Loads& loads);
+DeviceUsages InDeviceOrder(const NodeDevices& node, const UsageByDevice& usages);
 
 // What a ResourceQuota allows, summed over cards. Absent means no limit.
-struct Budget {
+struct ResourceQuotaLimit {
   std::optional<MiB> memory;
   std::optional<Percent> cores;
 
-  bool operator==(const Budget&) const = default;
+  bool operator==(const ResourceQuotaLimit&) const = default;
 };
 
 enum class Refusal : std::uint8_t {
@@ -44,13 +44,13 @@ enum class Refusal : std::uint8_t {
 };
 
 // Why a node cannot take a pod. It is cheap to make and compare; only Text() allocates.
-struct Misfit {
+struct FitError {
   const char* of_node = nullptr;  // a reason that concerns no card
-  std::uint16_t cards = 0;
+  std::uint16_t devices = 0;
   std::uint16_t wanted = 0;  // set if the node has fewer cards than this
   std::array<std::uint16_t, static_cast<size_t>(Refusal::kTooFew) + 1> counts{};
 
-  auto operator<=>(const Misfit&) const = default;
+  auto operator<=>(const FitError&) const = default;
   std::uint16_t& operator[](Refusal refusal) { return counts[static_cast<size_t>(refusal)]; }
 
   // Such as "1/2 CardInsufficientMemory".
@@ -59,20 +59,21 @@ struct Misfit {
 
 struct Placement {
   std::optional<Booking> booking;  // one list for each container
-  Misfit misfit;                   // without a booking
+  FitError fit_error;              // without a booking
 };
 
-Placement Place(const Demand& demand, const NodeCards& node, const CardLoads& loads,
-                const Budget& budget = {});
+Placement Place(const GpuRequests& gpus, const NodeDevices& node, const DeviceUsages& usages,
+                const ResourceQuotaLimit& quota_left = {});
 
 // Place's verdict without its choice of cards, and for most pods many times faster.
-std::optional<Misfit> CheckFit(const Demand& demand, const NodeCards& node, const CardLoads& loads,
-                               const Budget& budget = {});
+std::optional<FitError> CheckFit(const GpuRequests& gpus, const NodeDevices& node,
+                                 const DeviceUsages& usages,
+                                 const ResourceQuotaLimit& quota_left = {});
 
-bool TypeIsWanted(const Card& card, const Preferences& preferences);
+bool TypeIsWanted(const Device& device, const Preferences& preferences);
 
 // Whether the pod could use the card if it were idle and large enough.
-bool MayUse(const Preferences& preferences, const NodeCards& node, const Card& card);
+bool MayUse(const Preferences& preferences, const NodeDevices& node, const Device& device);
 
 // The most that any one card could give. It rules out a full node in a few instructions.
 struct Headroom {
@@ -84,9 +85,9 @@ struct Headroom {
   }
 };
 
-Headroom HeadroomOf(const NodeCards& node, const CardLoads& loads);
+Headroom HeadroomOf(const NodeDevices& node, const DeviceUsages& usages);
 
 // How full the node is, from 0 to 30.
-float Fullness(const NodeCards& node, const CardLoads& loads);
+float Fullness(const NodeDevices& node, const DeviceUsages& usages);
 
 }  // namespace amvgpu

@@ -6,8 +6,8 @@
 namespace amvgpu {
 namespace {
 
-Tags ReadTags(const json::value& object) {
-  Tags tags;
+StringMap ReadOwnKeys(const json::value& object) {
+  StringMap tags;
   for (const auto& [key, value] : AsObject(object)) {
     if (key.starts_with("amd.com/") || key.starts_with("hami.io/") ||
         key.starts_with("amvgpu.io/")) {
@@ -24,7 +24,7 @@ Container ReadContainer(const json::value& object, Role role, const json::value&
   };
   Container container{.name = AsString(At(object, {"name"})),
                       .role = role,
-                      .limits = ReadTags(At(object, {"resources", "limits"})),
+                      .limits = ReadOwnKeys(At(object, {"resources", "limits"})),
                       .privileged = IsTrue(At(security, {"privileged"})),
                       .non_root = AsInteger(setting("runAsUser")).value_or(0) != 0 ||
                                   IsTrue(setting("runAsNonRoot"))};
@@ -77,7 +77,7 @@ bool InitContainersSucceeded(const std::vector<Container>& containers, const jso
 
 }  // namespace
 
-const std::string& TagValue(const Tags& tags, const std::string& key) {
+const std::string& ValueOf(const StringMap& tags, const std::string& key) {
   static const std::string absent;
   const std::string* const value = Find(tags, key);
   return value == nullptr ? absent : *value;
@@ -89,8 +89,8 @@ Pod ReadPod(const json::value& object) {
   const json::value& status = At(object, {"status"});
   Pod pod{.uid = AsString(At(metadata, {"uid"})),
           .name = {AsString(At(metadata, {"namespace"})), AsString(At(metadata, {"name"}))},
-          .annotations = ReadTags(At(metadata, {"annotations"})),
-          .labels = ReadTags(At(metadata, {"labels"})),
+          .annotations = ReadOwnKeys(At(metadata, {"annotations"})),
+          .labels = ReadOwnKeys(At(metadata, {"labels"})),
           .containers = ReadContainers(spec),
           .node = AsString(At(spec, {"nodeName"})),
           .scheduler = AsString(At(spec, {"schedulerName"})),
@@ -110,8 +110,8 @@ Node ReadNode(const json::value& object) {
   return {.uid = AsString(At(metadata, {"uid"})),
           .name = AsString(At(metadata, {"name"})),
           .version = AsString(At(metadata, {"resourceVersion"})),
-          .annotations = ReadTags(At(metadata, {"annotations"})),
-          .allocatable = ReadTags(At(object, {"status", "allocatable"}))};
+          .annotations = ReadOwnKeys(At(metadata, {"annotations"})),
+          .allocatable = ReadOwnKeys(At(object, {"status", "allocatable"}))};
 }
 
 }  // namespace amvgpu

@@ -14,10 +14,10 @@ class value;  // NOLINT(readability-identifier-naming)
 namespace amvgpu {
 
 // Only keys under amd.com/, hami.io/ and amvgpu.io/ are kept.
-using Tags = std::map<std::string, std::string>;
+using StringMap = std::map<std::string, std::string>;
 
 // "" if absent.
-const std::string& TagValue(const Tags& tags, const std::string& key);
+const std::string& ValueOf(const StringMap& tags, const std::string& key);
 
 // An init container runs beside the sidecars before it; all others run together.
 enum class Role { kInit, kSidecar, kApp };
@@ -25,7 +25,7 @@ enum class Role { kInit, kSidecar, kApp };
 struct Container {
   std::string name;
   Role role = Role::kApp;
-  Tags limits;
+  StringMap limits;
   bool privileged = false;
   bool non_root = false;             // as far as the pod's spec says
   std::vector<std::int64_t> groups;  // the same
@@ -45,8 +45,8 @@ struct PodName {
 struct Pod {
   std::string uid;
   PodName name;
-  Tags annotations;
-  Tags labels;
+  StringMap annotations;
+  StringMap labels;
   std::vector<Container> containers;  // init containers first, as kubelet admits them
   std::string node;
   std::string scheduler;
@@ -69,8 +69,8 @@ struct Node {
   std::string uid;
   std::string name;
   std::string version;
-  Tags annotations;
-  Tags allocatable;
+  StringMap annotations;
+  StringMap allocatable;
 };
 
 Pod ReadPod(const boost::json::value& object);

@@ -11,9 +11,9 @@ namespace {
 constexpr std::int64_t kThousandth = kWholeCard / 1000;
 
 StatusOr<std::int64_t> ReadShare(const json::value& quantity) {
-  constexpr std::int64_t kMostGpus = 1'000'000;
+  constexpr std::int64_t kMaxGpus = 1'000'000;
   const StatusOr<std::int64_t> thousandths = ParseScaledQuantity(AsText(quantity), 3);
-  if (!thousandths.ok() || *thousandths > 1000 * kMostGpus)
+  if (!thousandths.ok() || *thousandths > 1000 * kMaxGpus)
     return Invalid("{} is not a number of GPUs such as 2 or \"0.5\"", Quote(AsText(quantity)));
   return *thousandths * kThousandth;
 }
@@ -37,7 +37,8 @@ Project ReadProject(const json::value& object) {
   const auto sound = [&](const StatusOr<std::int64_t>& amount, const char* field,
                          std::string_view key) {
     if (!amount.ok())
-      project.flaw = fmt::format("spec.{}.{}: {}", field, key, Message(amount.status()));
+      project.validation_error =
+          fmt::format("spec.{}.{}: {}", field, key, Message(amount.status()));
     return amount.value_or(0);
   };
   for (const auto& [key, value] : AsObject(At(spec, {"quota"}))) {
@@ -58,8 +59,8 @@ Project ReadProject(const json::value& object) {
     if (share > 0 && on_models <= project.gpus)
       project.models[absl::AsciiStrToUpper(std::string(Trim(model)))] += share;
   }
-  if (on_models > project.gpus && project.flaw.empty()) {
-    project.flaw = fmt::format(
+  if (on_models > project.gpus && project.validation_error.empty()) {
+    project.validation_error = fmt::format(
         "spec.models: they add up to {} GPUs, but are parts of spec.quota.gpus, which is {}",
         FormatCards(on_models), FormatCards(project.gpus));
   }

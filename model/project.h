@@ -23,7 +23,7 @@ struct Project {
   std::map<std::string, std::int64_t> models;  // shares, by part of a product name in upper case
   std::vector<std::string> zones;
   std::vector<std::string> nodes;
-  std::string flaw;  // names the field; the rest is read as far as it is sound
+  std::string validation_error;  // names the field; the rest is read as far as it is sound
 
   bool operator==(const Project&) const = default;
 };

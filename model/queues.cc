@@ -109,7 +109,7 @@ QueueSpec ReadClusterQueue(const json::value& object) {
         AsInteger(At(preemption, {"borrowWithinCohort", "maxPriorityThreshold"}))
             .value_or(std::numeric_limits<std::int64_t>::max());
     if (queue.reclaim == Preemption::kNever)
-      queue.flaw = "spec.preemption: borrowWithinCohort needs reclaimWithinCohort";
+      queue.validation_error = "spec.preemption: borrowWithinCohort needs reclaimWithinCohort";
   }
   if (!AsArray(At(spec, {"admissionChecks"})).empty() ||
       !AsArray(At(spec, {"admissionChecksStrategy", "admissionChecks"})).empty())
@@ -117,7 +117,7 @@ QueueSpec ReadClusterQueue(const json::value& object) {
   if (At(spec, {"admissionScope", "admissionMode"}) == "UsageBasedAdmissionFairSharing")
     queue.unsupported = "admissionScope";
   const StatusOr<std::vector<ResourceGroup>> groups = ReadGroups(spec, !queue.cohort.empty());
-  if (!groups.ok()) queue.flaw = Message(groups.status());
+  if (!groups.ok()) queue.validation_error = Message(groups.status());
   if (groups.ok()) queue.groups = *groups;
   return queue;
 }

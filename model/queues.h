@@ -63,8 +63,8 @@ struct QueueSpec {
   bool prefers_preempting_to_borrowing = false;
 
   bool has_fair_sharing = false;
-  std::string unsupported;  // the feature that keeps it inactive
-  std::string flaw;         // what Kueue's webhook would refuse
+  std::string unsupported;       // the feature that keeps it inactive
+  std::string validation_error;  // what Kueue's webhook would refuse
 
   bool operator==(const QueueSpec&) const = default;
 };

@@ -27,36 +27,36 @@ StatusOr<OptionalCount> ReadCount(const Container& container, const char* name, 
 
 // The API server takes "16Gi" as 17179869184, which would be that many MiB.
 StatusOr<OptionalCount> ReadMemory(const Container& container) {
-  const std::string& text = TagValue(container.limits, names::kGpuMemory);
+  const std::string& text = ValueOf(container.limits, names::kGpuMemory);
   const StatusOr<std::int64_t> count = ParseQuantity(text);
-  if (count.ok() && *count > kMostMiB) {
+  if (count.ok() && *count > kMaxMiB) {
     return Invalid("{} counts MiB and takes no unit: write {}, not {}", names::kGpuMemory,
                    std::max(ToWholeMiB(Bytes{*count}), MiB{1}).count, text);
   }
-  return ReadCount(container, names::kGpuMemory, 0, kMostMiB);
+  return ReadCount(container, names::kGpuMemory, 0, kMaxMiB);
 }
 
 StatusOr<Request> ReadLimits(const Container& container) {
-  ASSIGN_OR_RETURN(const OptionalCount cards,
-                   ReadCount(container, names::kGpu, 0, kMostCardsPerContainer));
+  ASSIGN_OR_RETURN(const OptionalCount devices,
+                   ReadCount(container, names::kGpu, 0, kMaxDevicesPerContainer));
   ASSIGN_OR_RETURN(const OptionalCount memory, ReadMemory(container));
   ASSIGN_OR_RETURN(const OptionalCount share,
                    ReadCount(container, names::kGpuMemoryPercent, 0, 100));
   ASSIGN_OR_RETURN(const OptionalCount cores, ReadCount(container, names::kGpuCores, 1, 100));
-  Request request{.cards = static_cast<int>(cards.value_or(0))};
+  Request request{.devices = static_cast<int>(devices.value_or(0))};
   if (memory.value_or(0) > 0) request.memory = MiB{*memory};
   if (share.value_or(0) > 0) request.memory_share = Percent{*share};
   if (cores) request.cores = Percent{*cores};
   return request;
 }
 
-std::int64_t SlotsIn(const Tags& resources) {
-  constexpr std::int64_t kMostSlots = 1 << 20;  // keeps sums from overflowing
+std::int64_t SlotsIn(const StringMap& resources) {
+  constexpr std::int64_t kMaxSlots = 1 << 20;  // keeps sums from overflowing
   const std::string* const slots = Find(resources, names::kGpu);
-  return slots == nullptr ? 0 : std::min(ParseQuantity(*slots).value_or(0), kMostSlots);
+  return slots == nullptr ? 0 : std::min(ParseQuantity(*slots).value_or(0), kMaxSlots);
 }
 
-bool CountsGpus(const Tags& resources) {
+bool CountsGpus(const StringMap& resources) {
   return FindIf(resources, [](const auto& entry) {
            return (entry.first == names::kGpu || IsProfileResource(entry.first)) &&
                   ParseQuantity(entry.second).value_or(0) > 0;
@@ -65,17 +65,19 @@ bool CountsGpus(const Tags& resources) {
 
 }  // namespace
 
-MiB Request::MemoryOn(const Card& card) const {
+MiB Request::MemoryOn(const Device& device) const {
   if (memory) return *memory;
-  if (!memory_share) return card.memory;
-  return std::max(MiB{1}, MiB{card.memory.count * memory_share->count / 100});
+  if (!memory_share) return device.memory;
+  return std::max(MiB{1}, MiB{device.memory.count * memory_share->count / 100});
 }
 
-Cus Request::CusOn(const Card& card) const {
+Cus Request::CusOn(const Device& device) const {
   if (shares_compute) return {};
-  const std::int64_t share = std::max<std::int64_t>(1, card.cus.count * CoreShare().count / 100);
-  const std::int64_t in_wgps = (share + card.cus_per_wgp - 1) / card.cus_per_wgp * card.cus_per_wgp;
-  return std::min(Cus{std::max<std::int64_t>(in_wgps, card.cu_unit)}, std::max(card.cus, Cus{1}));
+  const std::int64_t share = std::max<std::int64_t>(1, device.cus.count * CoreShare().count / 100);
+  const std::int64_t in_wgps =
+      (share + device.cus_per_wgp - 1) / device.cus_per_wgp * device.cus_per_wgp;
+  return std::min(Cus{std::max<std::int64_t>(in_wgps, device.cu_unit)},
+                  std::max(device.cus, Cus{1}));
 }
 
 StatusOr<Request> ReadRequest(const Container& container) {
@@ -84,9 +86,9 @@ StatusOr<Request> ReadRequest(const Container& container) {
   return request;
 }
 
-bool WantsCards(const Container& container) { return SlotsIn(container.limits) > 0; }
+bool WantsDevices(const Container& container) { return SlotsIn(container.limits) > 0; }
 
-bool WantsCards(const Pod& pod) { return SlotsOf(pod) > 0; }
+bool WantsDevices(const Pod& pod) { return SlotsOf(pod) > 0; }
 
 std::int64_t SlotsOf(const Pod& pod) {
   std::int64_t lasting = 0;

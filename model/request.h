@@ -9,12 +9,12 @@
 
 namespace amvgpu {
 
-inline constexpr int kMostCardsPerContainer = 64;
-inline constexpr std::int64_t kMostMiB = 999'999;  // "1M" and above is surely meant as bytes
+inline constexpr int kMaxDevicesPerContainer = 64;
+inline constexpr std::int64_t kMaxMiB = 999'999;  // "1M" and above is surely meant as bytes
 
 // Sizes are per card. An omitted size means all of the card.
 struct Request {
-  int cards = 0;
+  int devices = 0;
   std::optional<MiB> memory;
   std::optional<Percent> memory_share;  // `memory` wins
   std::optional<Percent> cores;
@@ -25,19 +25,19 @@ struct Request {
   bool has_size() const { return memory || memory_share || cores; }
 
   Percent CoreShare() const { return shares_compute ? Percent{} : cores.value_or(Percent{100}); }
-  MiB MemoryOn(const Card& card) const;
+  MiB MemoryOn(const Device& device) const;
 
   // HAMi's arithmetic, so that four 25 % slices fit a card; but never less than one mask unit,
   // so that bookings that fit always have disjoint masks.
-  Cus CusOn(const Card& card) const;
+  Cus CusOn(const Device& device) const;
 };
 
 // An error names the container, the limit and the fix.
 StatusOr<Request> ReadRequest(const Container& container);
 
 // Whether kubelet calls Allocate for it: its amd.com/gpu is above 0.
-bool WantsCards(const Container& container);
-bool WantsCards(const Pod& pod);
+bool WantsDevices(const Container& container);
+bool WantsDevices(const Pod& pod);
 
 // The amd.com/gpu that kubelet counts for a pod, and that a node has.
 std::int64_t SlotsOf(const Pod& pod);

@@ -23,13 +23,13 @@ void RaiseTo(Resources& total, const Resources& floor) {
   for (const auto& [name, amount] : floor) total[name] = std::max(total[name], amount);
 }
 
-Room ToRoom(const Resources& resources, std::int64_t absent) {
-  Room room;
-  for (size_t i = 0; i < Room::kNames.size(); ++i) {
-    const std::int64_t* const amount = Find(resources, Room::kNames[i]);
-    room.amounts[i] = amount == nullptr ? absent : *amount;
+ResourceList ToRoom(const Resources& resources, std::int64_t absent) {
+  ResourceList list;
+  for (size_t i = 0; i < ResourceList::kNames.size(); ++i) {
+    const std::int64_t* const amount = Find(resources, ResourceList::kNames[i]);
+    list.amounts[i] = amount == nullptr ? absent : *amount;
   }
-  return room;
+  return list;
 }
 
 }  // namespace
@@ -83,12 +83,14 @@ Resources ReadPodRequests(const json::value& spec) {
   return peak;
 }
 
-Room RoomOfPod(const Resources& requests) {
-  Room room = ToRoom(requests, 0);
-  room.amounts.back() = 1;
-  return room;
+ResourceList ResourceListOfPod(const Resources& requests) {
+  ResourceList list = ToRoom(requests, 0);
+  list.amounts.back() = 1;
+  return list;
 }
 
-Room RoomOfNode(const Resources& allocatable) { return ToRoom(allocatable, kBoundless); }
+ResourceList ResourceListOfNode(const Resources& allocatable) {
+  return ToRoom(allocatable, kBoundless);
+}
 
 }  // namespace amvgpu

@@ -28,18 +28,18 @@ Resources ReadResources(const json::value& list);
 Resources ReadPodRequests(const json::value& spec);
 
 // The resources of a node that we count. kube-scheduler judges the others.
-struct Room {
+struct ResourceList {
   static constexpr std::array kNames = {"cpu", "memory", "ephemeral-storage", "pods"};
   std::array<std::int64_t, kNames.size()> amounts{};
 
-  bool operator==(const Room&) const = default;
-  void Add(const Room& other, int times) {
+  bool operator==(const ResourceList&) const = default;
+  void Add(const ResourceList& other, int times) {
     for (size_t i = 0; i < amounts.size(); ++i) amounts[i] += times * other.amounts[i];
   }
 };
 
-Room RoomOfPod(const Resources& requests);
+ResourceList ResourceListOfPod(const Resources& requests);
 // What a node does not state is boundless.
-Room RoomOfNode(const Resources& allocatable);
+ResourceList ResourceListOfNode(const Resources& allocatable);
 
 }  // namespace amvgpu

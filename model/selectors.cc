@@ -99,15 +99,16 @@ NodeRules ReadNodeRules(const json::value& pod_spec) {
   return rules;
 }
 
-Leanings ReadLeanings(const json::value& pod_spec) {
+SoftConstraints ReadSoftConstraints(const json::value& pod_spec) {
   constexpr const char* kPreferred = "preferredDuringSchedulingIgnoredDuringExecution";
   const json::value& affinity = At(pod_spec, {"affinity"});
-  Leanings leanings{.own = !AsArray(At(affinity, {"nodeAffinity", kPreferred})).empty()};
+  SoftConstraints soft_constraints{
+      .own = !AsArray(At(affinity, {"nodeAffinity", kPreferred})).empty()};
   for (const json::value& constraint : AsArray(At(pod_spec, {"topologySpreadConstraints"})))
-    leanings.own |= At(constraint, {"whenUnsatisfiable"}) == "ScheduleAnyway";
+    soft_constraints.own |= At(constraint, {"whenUnsatisfiable"}) == "ScheduleAnyway";
   const auto add = [&](const json::value& term) {
-    leanings.own = leanings.in_namespace = true;
-    leanings.everywhere |=
+    soft_constraints.own = soft_constraints.in_namespace = true;
+    soft_constraints.everywhere |=
         !At(term, {"namespaces"}).is_null() || !At(term, {"namespaceSelector"}).is_null();
   };
   for (const char* kind : {"podAffinity", "podAntiAffinity"}) {
@@ -117,7 +118,7 @@ Leanings ReadLeanings(const json::value& pod_spec) {
   for (const json::value& term :
        AsArray(At(affinity, {"podAffinity", "requiredDuringSchedulingIgnoredDuringExecution"})))
     add(term);
-  return leanings;
+  return soft_constraints;
 }
 
 }  // namespace amvgpu

@@ -63,14 +63,14 @@ struct NodeRules {
 NodeRules ReadNodeRules(const json::value& pod_spec);
 
 // Whose scores a pod's affinities and spread constraints can change in kube-scheduler.
-struct Leanings {
+struct SoftConstraints {
   bool own = false;
   bool in_namespace = false;
   bool everywhere = false;
 
-  bool operator==(const Leanings&) const = default;
+  bool operator==(const SoftConstraints&) const = default;
 };
 
-Leanings ReadLeanings(const json::value& pod_spec);
+SoftConstraints ReadSoftConstraints(const json::value& pod_spec);
 
 }  // namespace amvgpu

@@ -8,7 +8,7 @@ namespace {
 
 using Phase = Progress::Phase;
 
-bool ChangesMemory(const Board& board, const Profile& wanted) {
+bool ChangesMemory(const PhysicalCard& board, const Profile& wanted) {
   return !wanted.memory.empty() && wanted.memory != board.modes.current.memory;
 }
 
@@ -20,7 +20,7 @@ bool GoTogether(const Profile& profile) {
                                   : profile.memory == "nps4" && partitions > 2;
 }
 
-std::string WhyNot(const Board& board, const Profile& wanted) {
+std::string WhyNot(const PhysicalCard& board, const Profile& wanted) {
   const PartitionModes& modes = board.modes;
   if (board.excluded) return "the card is excluded, so amvgpu leaves it alone";
   if (board.is_virtual_function) return "it is a virtual function; only its host can partition it";
@@ -39,7 +39,7 @@ std::string WhyNot(const Board& board, const Profile& wanted) {
                             : fmt::format("{} does not go with {}", wanted.compute, wanted.memory);
 }
 
-Progress PlanOne(const Board& board, const Wish& wish) {
+Progress PlanOne(const PhysicalCard& board, const Wish& wish) {
   const Profile& wanted = wish.profile;
   const Profile& current = board.modes.current;
   if (wanted.empty() || (!wish.names_card && (board.excluded || current.compute.empty())))
@@ -56,11 +56,11 @@ Progress PlanOne(const Board& board, const Wish& wish) {
 
 }  // namespace
 
-std::vector<Progress> PlanPartitions(const std::vector<Board>& boards,
+std::vector<Progress> PlanPartitions(const std::vector<PhysicalCard>& boards,
                                      const Declarations& declarations) {
   std::vector<Progress> alone;
   alone.reserve(boards.size());
-  for (const Board& board : boards)
+  for (const PhysicalCard& board : boards)
     alone.push_back(PlanOne(board, WishFor(board.address, declarations)));
 
   std::vector<Progress> plan = alone;
@@ -83,10 +83,10 @@ std::vector<Progress> PlanPartitions(const std::vector<Board>& boards,
   return plan;
 }
 
-Status CheckAddresses(const Declarations& declarations, const std::vector<Board>& boards) {
+Status CheckAddresses(const Declarations& declarations, const std::vector<PhysicalCard>& boards) {
   for (const Declaration& declaration : declarations) {
     for (const auto& [address, profile] : declaration.by_address) {
-      if (FindBy(boards, &Board::address, address) == nullptr)
+      if (FindBy(boards, &PhysicalCard::address, address) == nullptr)
         return Invalid("the node has no card at {}", address);
     }
   }

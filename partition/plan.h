@@ -5,16 +5,16 @@
 #include <vector>
 
 #include "model/node_status.h"
-#include "partition/wishes.h"
+#include "partition/declarations.h"
 
 namespace amvgpu {
 
 // For each board: kNone, kApplied, kRefused, kNeedsReload, or kDraining if its compute mode must
 // change. A declaration for all cards passes over those that have no modes or are excluded.
-std::vector<Progress> PlanPartitions(const std::vector<Board>& boards,
+std::vector<Progress> PlanPartitions(const std::vector<PhysicalCard>& boards,
                                      const Declarations& declarations);
 
 // An error names a card that is declared and that the node lacks.
-Status CheckAddresses(const Declarations& declarations, const std::vector<Board>& boards);
+Status CheckAddresses(const Declarations& declarations, const std::vector<PhysicalCard>& boards);
 
 }  // namespace amvgpu

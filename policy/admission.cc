@@ -23,7 +23,7 @@ Status CheckRoute(const Pod& pod, const Settings& settings) {
         pod.scheduler);
   }
   for (const Container& container : pod.containers) {
-    if (!container.privileged || !WantsCards(container)) continue;
+    if (!container.privileged || !WantsDevices(container)) continue;
     return Invalid(
         "container {} is privileged, so it would see every GPU of the node; remove "
         "securityContext.privileged",
@@ -90,13 +90,13 @@ void WarnOfOmittedSize(const Container& container, const Request& request, Admis
 StatusOr<Admission> Admit(Pod& pod, const Settings& settings) {
   Admission admission;
   if (settings.placement.mixed_naming) RETURN_IF_ERROR(RenameProfiles(pod, admission));
-  ASSIGN_OR_RETURN(Demand demand, ReadDemand(pod, settings.placement));
+  ASSIGN_OR_RETURN(GpuRequests gpus, ReadGpuRequests(pod, settings.placement));
   for (size_t i = 0; i < pod.containers.size(); ++i) {
     Container& container = pod.containers[i];
-    const Request& request = demand.containers[i].request;
+    const Request& request = gpus.containers[i].request;
     WarnOfUnknownLimits(container, admission);
-    if (request.cards == 0 && !request.has_size()) continue;
-    if (request.cards == 0 && container.limits.contains(names::kGpu)) {
+    if (request.devices == 0 && !request.has_size()) continue;
+    if (request.devices == 0 && container.limits.contains(names::kGpu)) {
       return Invalid("container {} gives a slice's size but {} is 0; raise it, or remove the size",
                      container.name, names::kGpu);
     }
@@ -106,18 +106,18 @@ StatusOr<Admission> Admit(Pod& pod, const Settings& settings) {
   for (const char* key :
        {names::kAllocated, names::kToAllocate, names::kAllocatedCus, names::kAssignedNode,
         names::kAssignedTime, names::kBindPhase, names::kBindTime, names::kHold}) {
-    if ((WantsCards(pod) || std::string_view(key) == names::kHold) &&
+    if ((WantsDevices(pod) || std::string_view(key) == names::kHold) &&
         pod.annotations.erase(key) > 0)
       admission.drop_annotations.emplace_back(key);
   }
-  if (!WantsCards(pod)) return admission;
+  if (!WantsDevices(pod)) return admission;
 
   RETURN_IF_ERROR(CheckRoute(pod, settings));
   admission.set_scheduler =
       std::exchange(pod.scheduler, settings.scheduler_name) != settings.scheduler_name;
-  ASSIGN_OR_RETURN(demand, ReadDemand(pod, settings.placement));
+  ASSIGN_OR_RETURN(gpus, ReadGpuRequests(pod, settings.placement));
   for (size_t i = 0; i < pod.containers.size(); ++i)
-    WarnOfOmittedSize(pod.containers[i], demand.containers[i].request, admission);
+    WarnOfOmittedSize(pod.containers[i], gpus.containers[i].request, admission);
   return admission;
 }
 

@@ -3,61 +3,62 @@
 namespace amvgpu {
 namespace {
 
-size_t HashOf(const Ask& ask) {
+size_t HashOf(const PodRequirements& requirements) {
   size_t hash = 0;
   const auto mix = [&hash](size_t value) { hash = (hash ^ value) * 0x100000001b3; };
   const auto mix_texts = [&](const std::vector<std::string>& texts) {
     for (const std::string& text : texts) mix(std::hash<std::string>()(text));
   };
-  for (const auto& [name, amount] : ask.requests) mix(amount);
-  for (const auto& [role, request] : ask.demand.containers) {
-    mix(request.cards);
+  for (const auto& [name, amount] : requirements.requests) mix(amount);
+  for (const auto& [role, request] : requirements.gpus.containers) {
+    mix(request.devices);
     mix(request.memory.value_or(MiB{}).count);
     mix(request.CoreShare().count);
   }
-  mix_texts(ask.demand.preferences.use_ids);
-  for (const Requirement& requirement : ask.rules.selector) mix_texts(requirement.values);
-  for (const Selector& term : ask.rules.affinity) {
+  mix_texts(requirements.gpus.preferences.use_ids);
+  for (const Requirement& requirement : requirements.rules.selector) mix_texts(requirement.values);
+  for (const Selector& term : requirements.rules.affinity) {
     for (const Requirement& requirement : term) mix_texts(requirement.values);
   }
   return hash;
 }
 
 // No flaw in a bound pod may free its booking.
-Demand ReadWhatIsSound(const Pod& pod) {
-  Demand demand;
+GpuRequests ReadWhatIsSound(const Pod& pod) {
+  GpuRequests gpus;
   for (const Container& container : pod.containers) {
-    demand.containers.push_back({container.role, ReadRequest(container).value_or(Request{
-                                                     .cards = WantsCards(container) ? 1 : 0})});
+    gpus.containers.push_back({container.role, ReadRequest(container).value_or(Request{
+                                                   .devices = WantsDevices(container) ? 1 : 0})});
   }
-  return demand;
+  return gpus;
 }
 
 }  // namespace
 
-Ask ReadAsk(const ClusterPod& pod, const PlacementDefaults& defaults) {
-  Ask ask{.slots = SlotsOf(pod),
-          .requests = pod.requests,
-          .room = RoomOfPod(pod.requests),
-          .rules = pod.rules,
-          .leanings = pod.leanings};
-  if (!ask.wants_cards()) return ask;
-  StatusOr<Demand> demand = ReadDemand(pod, defaults);
-  ask.flaw = Message(demand.status());
-  ask.demand = demand.ok() ? *std::move(demand) : ReadWhatIsSound(pod);
-  if (!pod.node.empty()) ask.demand.preferences = {};
-  return ask;
+PodRequirements ReadRequirements(const ClusterPod& pod, const PlacementDefaults& defaults) {
+  PodRequirements requirements{.slots = SlotsOf(pod),
+                               .requests = pod.requests,
+                               .resources = ResourceListOfPod(pod.requests),
+                               .rules = pod.rules,
+                               .soft_constraints = pod.soft_constraints};
+  if (!requirements.wants_devices()) return requirements;
+  StatusOr<GpuRequests> gpus = ReadGpuRequests(pod, defaults);
+  requirements.validation_error = Message(gpus.status());
+  requirements.gpus = gpus.ok() ? *std::move(gpus) : ReadWhatIsSound(pod);
+  if (!pod.node.empty()) requirements.gpus.preferences = {};
+  return requirements;
 }
 
-std::shared_ptr<const Ask> AskPool::Share(Ask ask) {
-  const size_t hash = HashOf(ask);
+std::shared_ptr<const PodRequirements> RequirementsPool::Intern(PodRequirements requirements) {
+  const size_t hash = HashOf(requirements);
   for (auto [entry, end] = asks_.equal_range(hash); entry != end; ++entry) {
-    if (*entry->second == ask) return entry->second;
+    if (*entry->second == requirements) return entry->second;
   }
-  return asks_.emplace(hash, std::make_shared<const Ask>(std::move(ask)))->second;
+  return asks_.emplace(hash, std::make_shared<const PodRequirements>(std::move(requirements)))
+      ->second;
 }
 
-void AskPool::ForgetUnused() {
+void RequirementsPool::ForgetUnused() {
   std::erase_if(asks_, [](const auto& entry) { return entry.second.use_count() == 1; });
 }
 

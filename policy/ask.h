@@ -9,29 +9,29 @@
 
 namespace amvgpu {
 
-struct Ask {
-  Demand demand;
-  std::string flaw;        // why the pod can never be placed as it is written
-  std::int64_t slots = 0;  // the amd.com/gpu that kubelet counts
+struct PodRequirements {
+  GpuRequests gpus;
+  std::string validation_error;  // why the pod can never be placed as it is written
+  std::int64_t slots = 0;        // the amd.com/gpu that kubelet counts
   Resources requests;
-  Room room;
+  ResourceList resources;
   NodeRules rules;
-  Leanings leanings;
+  SoftConstraints soft_constraints;
 
-  bool operator==(const Ask&) const = default;
-  bool wants_cards() const { return slots > 0; }
+  bool operator==(const PodRequirements&) const = default;
+  bool wants_devices() const { return slots > 0; }
 };
 
-Ask ReadAsk(const ClusterPod& pod, const PlacementDefaults& defaults);
+PodRequirements ReadRequirements(const ClusterPod& pod, const PlacementDefaults& defaults);
 
 // Gives equal asks one address. That saves memory, and lets one pod's answer stand for its twins.
-class AskPool {
+class RequirementsPool {
  public:
-  std::shared_ptr<const Ask> Share(Ask ask);
+  std::shared_ptr<const PodRequirements> Intern(PodRequirements requirements);
   void ForgetUnused();
 
  private:
-  std::unordered_multimap<size_t, std::shared_ptr<const Ask>> asks_;
+  std::unordered_multimap<size_t, std::shared_ptr<const PodRequirements>> asks_;
 };
 
 }  // namespace amvgpu

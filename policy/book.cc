@@ -10,46 +10,46 @@
 namespace amvgpu {
 namespace {
 
-void Add(Usage& usage, const Tenant& tenant, int sign) {
+void Add(Usage& usage, const PodInfo& tenant, int sign) {
   for (const auto& [card, load] : tenant.loads)
     sign > 0 ? usage.cards[card] += load : usage.cards[card] -= load;
-  usage.room.Add(tenant.ask->room, sign);
-  usage.slots += sign * tenant.ask->slots;
+  usage.resources.Add(tenant.requirements->resources, sign);
+  usage.slots += sign * tenant.requirements->slots;
 }
 
-void Summarise(Host& host) {
+void Summarise(NodeInfo& host) {
   host.fullness = Fullness(host.cards, host.claimed.cards);
   host.headroom = HeadroomOf(host.cards, host.claimed.cards);
 }
 
-void CountCharges(const Tenant& tenant, int sign) {
+void CountCharges(const PodInfo& tenant, int sign) {
   for (const auto& [account, amount] : tenant.charges)
     account->Add(sign * amount, tenant.leaves_by == 0);
 }
 
 // Works out the tenant's loads and use from its booking.
-void Weigh(Tenant& tenant) {
+void Weigh(PodInfo& tenant) {
   const Booking booking = BookingOf(tenant);
-  PeakLoad peak(tenant.init_done);
+  PeakUsage peak(tenant.init_done);
   QuotaUse lasting;
   tenant.use = {};
   for (size_t i = 0; i < booking.size(); ++i) {
-    const auto& [role, request] = tenant.ask->demand.containers[i];
+    const auto& [role, request] = tenant.requirements->gpus.containers[i];
     peak.Add(role, booking[i]);
     if (role == Role::kInit && tenant.init_done) continue;
     QuotaUse running = lasting;
-    for (const Share& share : booking[i]) {
-      running.memory += LoadOf(share).memory;
+    for (const DeviceShare& share : booking[i]) {
+      running.memory += UsageOf(share).memory;
       if (share.cus > Cus{}) running.cores += request.cores.value_or(Percent{100});
     }
     tenant.use = {std::max(tenant.use.memory, running.memory),
                   std::max(tenant.use.cores, running.cores)};
     if (role != Role::kInit) lasting = running;
   }
-  const std::vector<Card>& cards = tenant.host->cards.cards;
+  const std::vector<Device>& cards = tenant.host->cards.devices;
   tenant.loads.clear();
   for (const auto& [id, load] : peak.Peak()) {
-    if (const Card* const card = FindBy(cards, &Card::id, id))
+    if (const Device* const card = FindBy(cards, &Device::id, id))
       tenant.loads.push_back({static_cast<size_t>(card - cards.data()), load});
   }
 }
@@ -57,7 +57,7 @@ void Weigh(Tenant& tenant) {
 // Until its plugin has changed its mode, kubelet would choose the card whatever we book.
 bool IsExclusive(const Node& node) {
   const StatusOr<NodeStatus> status =
-      DecodeNodeStatus(TagValue(node.annotations, names::kNodeStatus));
+      DecodeNodeStatus(ValueOf(node.annotations, names::kNodeStatus));
   return status.ok() && status->mode == "exclusive";
 }
 
@@ -68,19 +68,19 @@ void Tighten(std::optional<Amount>& limit, const std::optional<Amount>& other) {
 
 }  // namespace
 
-Booking BookingOf(const Tenant& tenant) {
+Booking BookingOf(const PodInfo& tenant) {
   if (tenant.allocated.empty()) return {};
-  std::vector<bool> wants_cards;
-  wants_cards.reserve(tenant.ask->demand.containers.size());
-  for (const Demand::Part& part : tenant.ask->demand.containers)
-    wants_cards.push_back(part.request.cards > 0);
-  return AlignBooking(DecodeBooking(tenant.allocated).value_or(Booking()), wants_cards)
+  std::vector<bool> wants_devices;
+  wants_devices.reserve(tenant.requirements->gpus.containers.size());
+  for (const GpuRequests::Part& part : tenant.requirements->gpus.containers)
+    wants_devices.push_back(part.request.devices > 0);
+  return AlignBooking(DecodeBooking(tenant.allocated).value_or(Booking()), wants_devices)
       .value_or(Booking());
 }
 
-Weakest FindWeakest(const Host& host) {
-  Weakest weakest;
-  for (const Tenant* tenant : host.tenants) {
+LowestRank FindWeakest(const NodeInfo& host) {
+  LowestRank weakest;
+  for (const PodInfo* tenant : host.tenants) {
     const Workload& workload = *tenant->workload;
     weakest.some_leave |= tenant->leaves_by != 0;
     if (tenant->belongs_to_node || std::tie(weakest.priority, workload.admitted) <
@@ -93,19 +93,19 @@ Weakest FindWeakest(const Host& host) {
 }
 
 void NoteNewRank(const Workload& workload) {
-  for (const Tenant* tenant : workload.pods) {
+  for (const PodInfo* tenant : workload.pods) {
     if (tenant->host != nullptr) tenant->host->weakest.reset();
   }
 }
 
-void SetAdmitted(Workload& workload, Moment admitted) {
+void SetAdmitted(Workload& workload, EventTime admitted) {
   workload.admitted = admitted;
   NoteNewRank(workload);
 }
 
 Status Book::UpdateNode(const ClusterNode& node) {
-  const StatusOr<NodeCards> read = ReadNodeCards(node);
-  Host& host = HostNamed(node.name);
+  const StatusOr<NodeDevices> read = ReadNodeDevices(node);
+  NodeInfo& host = HostNamed(node.name);
   const auto set = [&](auto& field, const auto& value) {
     if (field == value) return;
     field = value;
@@ -116,26 +116,26 @@ Status Book::UpdateNode(const ClusterNode& node) {
   set(host.taints, node.taints);
   host.has_soft_taint = node.has_soft_taint;
   set(host.state, node.state);
-  set(host.room, node.room);
+  set(host.resources, node.resources);
   set(host.slots, IsExclusive(node) ? 0 : SlotsOf(node));
-  SetCards(host, read.value_or(NodeCards()));
+  SetCards(host, read.value_or(NodeDevices()));
   return read.status();
 }
 
-void Book::SetCards(Host& host, NodeCards cards) {
+void Book::SetCards(NodeInfo& host, NodeDevices cards) {
   if (cards == host.cards) return;
-  for (const Tenant* tenant : host.tenants) Count(*tenant, -1);
+  for (const PodInfo* tenant : host.tenants) Count(*tenant, -1);
   host.cards = std::move(cards);
-  host.claimed.cards = host.firm.cards = CardLoads(host.cards.cards.size());
+  host.claimed.cards = host.firm.cards = DeviceUsages(host.cards.devices.size());
   Summarise(host);
-  for (Tenant* tenant : host.tenants) {
+  for (PodInfo* tenant : host.tenants) {
     Weigh(*tenant);
     Count(*tenant, +1);
   }
   NoteChange(host);
 }
 
-void Book::NoteChange(Host& host) {
+void Book::NoteChange(NodeInfo& host) {
   changed_hosts_.insert(&host);
   NoteNewRoom();
 }
@@ -151,7 +151,7 @@ void Book::RemoveNode(const std::string& uid) {
 }
 
 void Book::UpdateQuota(const ResourceQuota& quota) {
-  if (std::exchange(namespaces_[quota.ns].quotas[quota.uid], quota.budget) != quota.budget)
+  if (std::exchange(namespaces_[quota.ns].quotas[quota.uid], quota.limit) != quota.limit)
     NoteNewRoom();
 }
 
@@ -160,25 +160,25 @@ void Book::RemoveQuota(const std::string& uid) {
   NoteNewRoom();
 }
 
-Host* Book::FindHost(std::string_view name) const {
+NodeInfo* Book::FindHost(std::string_view name) const {
   const auto found = hosts_by_name_.find(name);
   return found == hosts_by_name_.end() ? nullptr : found->second;
 }
 
-Host& Book::HostNamed(const std::string& name) {
-  if (Host* const known = FindHost(name)) return *known;
+NodeInfo& Book::HostNamed(const std::string& name) {
+  if (NodeInfo* const known = FindHost(name)) return *known;
   if (unused_hosts_.empty()) {
     unused_hosts_.push_back(hosts_.size());
-    hosts_.push_back(std::make_unique<Host>());
+    hosts_.push_back(std::make_unique<NodeInfo>());
   }
-  Host& host = *hosts_[unused_hosts_.back()];
+  NodeInfo& host = *hosts_[unused_hosts_.back()];
   host = {.name = name, .index = unused_hosts_.back()};
   unused_hosts_.pop_back();
   return *(hosts_by_name_[name] = &host);
 }
 
-Budget Book::LimitOf(const std::string& ns) const {
-  Budget limit;
+ResourceQuotaLimit Book::LimitOf(const std::string& ns) const {
+  ResourceQuotaLimit limit;
   if (const Namespace* const entry = Find(namespaces_, ns)) {
     for (const auto& [uid, quota] : entry->quotas) {
       Tighten(limit.memory, quota.memory);
@@ -188,8 +188,8 @@ Budget Book::LimitOf(const std::string& ns) const {
   return limit;
 }
 
-Budget Book::BudgetOf(const std::string& ns) const {
-  Budget left = LimitOf(ns);
+ResourceQuotaLimit Book::BudgetOf(const std::string& ns) const {
+  ResourceQuotaLimit left = LimitOf(ns);
   if (left.memory) left.memory = std::max(MiB{}, *left.memory - namespaces_.at(ns).use.memory);
   if (left.cores) left.cores = std::max(Percent{}, *left.cores - namespaces_.at(ns).use.cores);
   return left;
@@ -200,7 +200,7 @@ bool Book::OthersLeanOn(const std::string& ns) const {
   return far_leaning_pods_ > 0 || (entry != nullptr && entry->leaning_pods > 0);
 }
 
-void Book::Claim(Tenant& tenant, Host& host, std::string allocated, Stage stage) {
+void Book::Claim(PodInfo& tenant, NodeInfo& host, std::string allocated, PodState stage) {
   Release(tenant);
   tenant.host = &host;
   tenant.allocated = std::move(allocated);
@@ -211,13 +211,13 @@ void Book::Claim(Tenant& tenant, Host& host, std::string allocated, Stage stage)
   Count(tenant, +1);
 }
 
-void Book::SetStage(Tenant& tenant, Stage stage) {
+void Book::SetStage(PodInfo& tenant, PodState stage) {
   Count(tenant, -1);
   tenant.stage = stage;
   Count(tenant, +1);
 }
 
-void Book::Release(Tenant& tenant) {
+void Book::Release(PodInfo& tenant) {
   Count(tenant, -1);
   if (tenant.host != nullptr) {
     std::erase(tenant.host->tenants, &tenant);
@@ -227,30 +227,31 @@ void Book::Release(Tenant& tenant) {
   tenant.allocated.clear();
   tenant.loads.clear();
   tenant.charges.clear();
-  tenant.stage = Stage::kWaiting;
+  tenant.stage = PodState::kWaiting;
 }
 
-void Book::SetCharges(Tenant& tenant, std::vector<Charge> charges) {
+void Book::SetCharges(PodInfo& tenant, std::vector<Charge> charges) {
   CountCharges(tenant, -1);
   tenant.charges = std::move(charges);
   CountCharges(tenant, +1);
 }
 
-void Book::SetLeaving(Tenant& tenant, Time leaves_by) {
+void Book::SetLeaving(PodInfo& tenant, Time leaves_by) {
   CountCharges(tenant, -1);
   tenant.leaves_by = leaves_by;
   CountCharges(tenant, +1);
   if (tenant.host != nullptr) tenant.host->weakest.reset();
 }
 
-void Book::Count(const Tenant& tenant, int sign) {
+void Book::Count(const PodInfo& tenant, int sign) {
   if (tenant.host == nullptr) return;
-  Host& host = *tenant.host;
+  NodeInfo& host = *tenant.host;
   CountCharges(tenant, sign);
   Add(host.claimed, tenant, sign);
-  if (tenant.stage >= Stage::kCleared) Add(host.firm, tenant, sign);
-  if (tenant.ask->leanings.in_namespace) namespaces_[tenant.name.ns].leaning_pods += sign;
-  if (tenant.ask->leanings.everywhere) far_leaning_pods_ += sign;
+  if (tenant.stage >= PodState::kAssumed) Add(host.firm, tenant, sign);
+  if (tenant.requirements->soft_constraints.in_namespace)
+    namespaces_[tenant.name.ns].leaning_pods += sign;
+  if (tenant.requirements->soft_constraints.everywhere) far_leaning_pods_ += sign;
   if (tenant.allocated.empty()) return;
   Summarise(host);
   QuotaUse& use = namespaces_[tenant.name.ns].use;

@@ -23,10 +23,10 @@ struct Cluster {
   using Agenda = std::set<std::pair<Time, std::string>>;
 
   // Sorts the heads of queues: not started yet, would borrow, negated priority, age; and the queue.
-  using Turn = std::tuple<bool, bool, std::int64_t, Moment, Queue*>;
+  using Turn = std::tuple<bool, bool, std::int64_t, EventTime, Queue*>;
   // Pods that are equal in ask, namespace, queue, priority and right to pre-empt get one answer.
-  using Likeness =
-      std::tuple<std::shared_ptr<const Ask>, std::string, const Queue*, std::int64_t, bool>;
+  using Likeness = std::tuple<std::shared_ptr<const PodRequirements>, std::string, const Queue*,
+                              std::int64_t, bool>;
 
   Settings settings;
   Time now = 0;
@@ -37,23 +37,23 @@ struct Cluster {
   Book book;
   Catalog catalog;
   Capacity capacity;
-  Queues queues;
+  QuotaTree queues;
   std::map<std::string, std::string> shortfalls;  // this and the next by Project
   std::map<std::string, std::string> out_of_reach;
 
-  AskPool asks;
-  std::set<Origin> origins;  // shared by the pods that have the same
-  std::unordered_map<std::string_view, std::unique_ptr<Tenant>> tenants;  // by UID
+  RequirementsPool asks;
+  std::set<OwnerInfo> origins;  // shared by the pods that have the same
+  std::unordered_map<std::string_view, std::unique_ptr<PodInfo>> tenants;  // by UID
   std::unordered_map<const Workload*, std::unique_ptr<Workload>> workloads;
   std::map<ObjectKey, Workload*> gangs;
   std::map<ObjectKey, std::set<std::string>> succeeded;  // the UIDs of each gang's pods that have
   std::map<std::string, ObjectKey, std::less<>> gang_of_succeeded;
-  std::map<std::int64_t, int> priorities;    // how many pods have each
-  std::map<std::string_view, Tenant*> held;  // those in Stage::kHeld, by UID
+  std::map<std::int64_t, int> priorities;     // how many pods have each
+  std::map<std::string_view, PodInfo*> held;  // those in Stage::kNominated, by UID
   std::uint64_t sequence = 0;
 
   // The state of the gate. A pass ends when every line has been tried to its end.
-  Line line;  // of the pods that no queue governs
+  PendingQueue line;  // of the pods that no queue governs
   std::set<Turn> round;
   bool stirred = false;  // some line may have a head
   bool is_in_pass = false;
@@ -65,15 +65,15 @@ struct Cluster {
   Agenda urgent;   // holds, gates and evictions
   Agenda routine;  // conditions and read-backs
 
-  std::map<ObjectKey, Setback> setbacks;
-  std::map<std::string, Tally> tallies;  // by the queue's title
+  std::map<ObjectKey, Backoff> setbacks;
+  std::map<std::string, QueueCounters> tallies;  // by the queue's title
   std::uint64_t preemptions = 0;
 
-  Moment Now() { return {now, ++sequence}; }
+  EventTime Now() { return {now, ++sequence}; }
 
-  Line& LineOf(Queue* queue) { return queue == nullptr ? line : queue->line; }
+  PendingQueue& LineOf(Queue* queue) { return queue == nullptr ? line : queue->line; }
 
-  Tenant* FindTenant(std::string_view uid) const {
+  PodInfo* FindTenant(std::string_view uid) const {
     const auto found = tenants.find(uid);
     return found == tenants.end() ? nullptr : found->second.get();
   }

@@ -12,15 +12,16 @@ namespace {
 constexpr Time kMinute = 60'000;
 
 // Neither the gate nor the extender can stop it any more.
-bool HasEscaped(const Tenant* tenant) {
-  return tenant->stage >= (tenant->ask->wants_cards() ? Stage::kBinding : Stage::kCleared);
+bool HasEscaped(const PodInfo* tenant) {
+  return tenant->stage >=
+         (tenant->requirements->wants_devices() ? PodState::kBinding : PodState::kAssumed);
 }
 
 // Some policies let workloads evict each other in a circle, and a gang that cannot start would
 // take its room again at once.
 void NoteSetback(Cluster& cluster, const Workload& victim, bool failed_to_start) {
   constexpr int kFreeEvictions = 2;
-  Setback& setback = cluster.setbacks[IdentityOf(victim)];
+  Backoff& setback = cluster.setbacks[IdentityOf(victim)];
   if (victim.admitted > setback.last) ++setback.count;
   setback.last = cluster.Now();
   const auto doubled = [](Time first, int times, Time most) {
@@ -42,9 +43,9 @@ void Mark(Cluster& cluster, Workload& victim, const Condition& why,
     ++cluster.tallies[victim.queue->Title()].evictions[why.reason];
   }
   const bool has_escaped = FindIf(victim.pods, HasEscaped) != nullptr;
-  for (Tenant* tenant : victim.pods) {
-    if (tenant->stage == Stage::kWaiting) continue;
-    if (!has_escaped || tenant->stage == Stage::kHeld) {
+  for (PodInfo* tenant : victim.pods) {
+    if (tenant->stage == PodState::kWaiting) continue;
+    if (!has_escaped || tenant->stage == PodState::kNominated) {
       DropHold(cluster, *tenant);
       continue;
     }
@@ -71,7 +72,7 @@ std::string NameOf(const Workload& workload) {
 }
 
 ObjectKey IdentityOf(const Workload& workload) {
-  const Tenant& tenant = *workload.pods.front();
+  const PodInfo& tenant = *workload.pods.front();
   const OwnerName& owner = tenant.origin->owner;
   if (!workload.stands().gang.kind.empty()) return workload.stands().gang;
   return owner.kind.empty() ? ObjectKey{"Pod", tenant.name.ns, tenant.name.name}
@@ -91,13 +92,13 @@ void EvictNow(Cluster& cluster, Workload& workload, const Condition& why) {
   for (const std::string& uid : stopping) OrderEviction(cluster, *cluster.FindTenant(uid));
 }
 
-void OrderEviction(Cluster& cluster, Tenant& victim) {
+void OrderEviction(Cluster& cluster, PodInfo& victim) {
   if (victim.eviction == nullptr || std::exchange(victim.eviction->ordered, true)) return;
   ++cluster.preemptions;
   cluster.urgent.emplace(cluster.now, victim.uid);
 }
 
-void ReviewEviction(Cluster& cluster, Tenant& tenant) {
+void ReviewEviction(Cluster& cluster, PodInfo& tenant) {
   if (tenant.leaves_by == 0 || tenant.deleting) return;
   Eviction* const eviction = tenant.eviction.get();
   if (eviction != nullptr && eviction->ordered && eviction->through_owner &&

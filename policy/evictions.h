@@ -24,9 +24,9 @@ std::vector<std::string> Displace(Cluster& cluster, const std::vector<Workload*>
 void EvictNow(Cluster& cluster, Workload& workload, const Condition& why);
 
 // Lets a marked pod's eviction be carried out.
-void OrderEviction(Cluster& cluster, Tenant& victim);
+void OrderEviction(Cluster& cluster, PodInfo& victim);
 
 // Evicts a pod whose suspended owner does not stop it, and unmarks one that never left.
-void ReviewEviction(Cluster& cluster, Tenant& tenant);
+void ReviewEviction(Cluster& cluster, PodInfo& tenant);
 
 }  // namespace amvgpu

@@ -11,122 +11,130 @@ namespace {
 constexpr std::array kShortages = {"Insufficient cpu", "Insufficient memory",
                                    "Insufficient ephemeral-storage", "Too many pods"};
 
-bool IsShort(size_t resource, const Room& wanted, const Host& host, const Usage& usage) {
+bool IsShort(size_t resource, const ResourceList& wanted, const NodeInfo& host,
+             const Usage& usage) {
   return wanted.amounts[resource] > 0 &&
-         usage.room.amounts[resource] + wanted.amounts[resource] > host.room.amounts[resource];
+         usage.resources.amounts[resource] + wanted.amounts[resource] >
+             host.resources.amounts[resource];
 }
 
-std::optional<Misfit> CheckRoom(const Room& wanted, const Host& host, const Usage& usage) {
+std::optional<FitError> CheckRoom(const ResourceList& wanted, const NodeInfo& host,
+                                  const Usage& usage) {
   for (size_t i = 0; i < kShortages.size(); ++i) {
-    if (IsShort(i, wanted, host, usage)) return Misfit{kShortages[i]};
+    if (IsShort(i, wanted, host, usage)) return FitError{kShortages[i]};
   }
   return std::nullopt;
 }
 
 }  // namespace
 
-Search SearchFor(const Book& book, const Tenant& tenant) {
-  const Application& application = *tenant.application;
-  return {*tenant.ask, book.BudgetOf(tenant.name.ns),
-          application.gated ? nullptr : &application.offered, &tenant.name.ns};
+Search SearchFor(const Book& book, const PodInfo& tenant) {
+  const SchedulingInfo& scheduling = *tenant.scheduling;
+  return {*tenant.requirements, book.BudgetOf(tenant.name.ns),
+          scheduling.gated ? nullptr : &scheduling.offered, &tenant.name.ns};
 }
 
-std::optional<Misfit> CheckNode(const Search& search, const Host& host) {
-  const NodeRules& rules = search.ask.rules;
+std::optional<FitError> CheckNode(const Search& search, const NodeInfo& host) {
+  const NodeRules& rules = search.requirements.rules;
   static const Taint cordon{"node.kubernetes.io/unschedulable", "", "NoSchedule"};
   if (host.state == NodeState::kUnschedulable && !Tolerates(rules.tolerations, cordon))
-    return Misfit{"node(s) were unschedulable"};
-  if (!IsUp(host)) return Misfit{"node(s) were not ready"};
+    return FitError{"node(s) were unschedulable"};
+  if (!IsUp(host)) return FitError{"node(s) were not ready"};
   for (const Taint& taint : host.taints) {
-    if (!Tolerates(rules.tolerations, taint)) return Misfit{"node(s) had untolerated taint(s)"};
+    if (!Tolerates(rules.tolerations, taint)) return FitError{"node(s) had untolerated taint(s)"};
   }
   if (!rules.Selects(host.labels, host.name))
-    return Misfit{"node(s) didn't match Pod's node affinity/selector"};
+    return FitError{"node(s) didn't match Pod's node affinity/selector"};
   if (!host.project.empty() && search.ns != nullptr && host.project != *search.ns &&
-      search.ask.wants_cards())
-    return Misfit{"node(s) were assigned to another project"};
+      search.requirements.wants_devices())
+    return FitError{"node(s) were assigned to another project"};
   if (search.offered != nullptr &&
       (host.index >= search.offered->size() || !(*search.offered)[host.index]))
-    return Misfit{"node(s) were ruled out by kube-scheduler"};
+    return FitError{"node(s) were ruled out by kube-scheduler"};
   return std::nullopt;
 }
 
-std::optional<Misfit> CheckCards(const Search& search, const Host& host, const Usage& usage) {
-  if (!search.ask.wants_cards()) return std::nullopt;
-  if (const auto misfit = CheckFit(search.ask.demand, host.cards, usage.cards, search.budget))
-    return misfit;
-  if (usage.slots + search.ask.slots > host.slots) return Misfit{"Insufficient amd.com/gpu"};
+std::optional<FitError> CheckCards(const Search& search, const NodeInfo& host, const Usage& usage) {
+  if (!search.requirements.wants_devices()) return std::nullopt;
+  if (const auto fit_error =
+          CheckFit(search.requirements.gpus, host.cards, usage.cards, search.quota_left))
+    return fit_error;
+  if (usage.slots + search.requirements.slots > host.slots)
+    return FitError{"Insufficient amd.com/gpu"};
   return std::nullopt;
 }
 
-std::optional<Misfit> CheckRoomAndCards(const Search& search, const Host& host,
-                                        const Usage& usage) {
-  if (const auto misfit = CheckCards(search, host, usage)) return misfit;
-  return CheckRoom(search.ask.room, host, usage);
+std::optional<FitError> CheckRoomAndCards(const Search& search, const NodeInfo& host,
+                                          const Usage& usage) {
+  if (const auto fit_error = CheckCards(search, host, usage)) return fit_error;
+  return CheckRoom(search.requirements.resources, host, usage);
 }
 
-std::optional<Misfit> CheckAll(const Search& search, const Host& host) {
-  if (const auto misfit = CheckNode(search, host)) return misfit;
+std::optional<FitError> CheckAll(const Search& search, const NodeInfo& host) {
+  if (const auto fit_error = CheckNode(search, host)) return fit_error;
   return CheckRoomAndCards(search, host, host.claimed);
 }
 
-std::vector<const char*> ShortagesOn(const Host& host, const Room& wanted) {
+std::vector<const char*> ShortagesOn(const NodeInfo& host, const ResourceList& wanted) {
   std::vector<const char*> names;
-  for (size_t i = 0; i < Room::kNames.size(); ++i) {
-    if (IsShort(i, wanted, host, host.claimed)) names.push_back(Room::kNames[i]);
+  for (size_t i = 0; i < ResourceList::kNames.size(); ++i) {
+    if (IsShort(i, wanted, host, host.claimed)) names.push_back(ResourceList::kNames[i]);
   }
   return names;
 }
 
 // kube-scheduler shuffles the nodes, so ties go by name: a burst then fills one node.
-bool Prefers(const Ask& ask, const Host& a, const Host& b) {
-  if (!ask.wants_cards()) {
+bool Prefers(const PodRequirements& requirements, const NodeInfo& a, const NodeInfo& b) {
+  if (!requirements.wants_devices()) {
     // As the default scheduler, which will place it.
-    const auto free_cpu = [](const Host& host) {
-      return host.room.amounts[0] - host.claimed.room.amounts[0];
+    const auto free_cpu = [](const NodeInfo& host) {
+      return host.resources.amounts[0] - host.claimed.resources.amounts[0];
     };
     if (free_cpu(a) != free_cpu(b)) return free_cpu(a) > free_cpu(b);
   } else if (a.fullness != b.fullness) {
-    return (a.fullness < b.fullness) == ask.demand.preferences.spread_over_nodes;
+    return (a.fullness < b.fullness) == requirements.gpus.preferences.spread_over_nodes;
   }
   return a.name < b.name;
 }
 
-Host* BestHost(const Book& book, const Search& search) {
-  const Demand::Part* const first = FindIf(
-      search.ask.demand.containers, [](const Demand::Part& it) { return it.request.cards > 0; });
-  Host* best = nullptr;
+NodeInfo* BestHost(const Book& book, const Search& search) {
+  const GpuRequests::Part* const first =
+      FindIf(search.requirements.gpus.containers,
+             [](const GpuRequests::Part& it) { return it.request.devices > 0; });
+  NodeInfo* best = nullptr;
   for (const auto& host : book.hosts()) {
     if (first != nullptr && !host->headroom.MightTake(first->request)) continue;
-    if (host->uid.empty() || (best != nullptr && !Prefers(search.ask, *host, *best))) continue;
+    if (host->uid.empty() || (best != nullptr && !Prefers(search.requirements, *host, *best)))
+      continue;
     if (!CheckAll(search, *host)) best = host.get();
   }
   return best;
 }
 
-std::string BookOn(const Search& search, const Host& host) {
-  if (!search.ask.wants_cards()) return "";
+std::string BookOn(const Search& search, const NodeInfo& host) {
+  if (!search.requirements.wants_devices()) return "";
   return EncodeBooking(
-      Place(search.ask.demand, host.cards, host.claimed.cards, search.budget).booking.value());
+      Place(search.requirements.gpus, host.cards, host.claimed.cards, search.quota_left)
+          .booking.value());
 }
 
-bool ClaimIsSound(const Tenant& tenant) {
-  const Host& host = *tenant.host;
-  const bool counted = tenant.stage >= Stage::kCleared;
-  if (!tenant.ask->wants_cards()) return true;
-  if (host.firm.slots + (counted ? 0 : tenant.ask->slots) > host.slots) return false;
+bool ClaimIsSound(const PodInfo& tenant) {
+  const NodeInfo& host = *tenant.host;
+  const bool counted = tenant.stage >= PodState::kAssumed;
+  if (!tenant.requirements->wants_devices()) return true;
+  if (host.firm.slots + (counted ? 0 : tenant.requirements->slots) > host.slots) return false;
   const Booking booking = BookingOf(tenant);
-  for (const std::vector<Share>& shares : booking) {
-    for (const Share& share : shares) {
-      const Card* const card = FindBy(host.cards.cards, &Card::id, share.id);
-      if (card == nullptr || !MayUse(tenant.ask->demand.preferences, host.cards, *card))
+  for (const std::vector<DeviceShare>& shares : booking) {
+    for (const DeviceShare& share : shares) {
+      const Device* const card = FindBy(host.cards.devices, &Device::id, share.id);
+      if (card == nullptr || !MayUse(tenant.requirements->gpus.preferences, host.cards, *card))
         return false;
     }
   }
   return !booking.empty() &&
-         std::all_of(tenant.loads.begin(), tenant.loads.end(), [&](const Tenant::CardLoad& own) {
-           const Card& card = host.cards.cards[own.card];
-           Load load = host.firm.cards[own.card];
+         std::all_of(tenant.loads.begin(), tenant.loads.end(), [&](const PodInfo::CardLoad& own) {
+           const Device& card = host.cards.devices[own.card];
+           DeviceUsage load = host.firm.cards[own.card];
            if (!counted) load += own.load;
            return load.slots <= card.slots && load.memory <= card.memory && load.cus <= card.cus;
          });

@@ -10,34 +10,35 @@ namespace amvgpu {
 
 // One pod's search for a node.
 struct Search {
-  const Ask& ask;
-  Budget budget;
+  const PodRequirements& requirements;
+  ResourceQuotaLimit quota_left;
   // If set, kube-scheduler has found these nodes fit apart from GPUs, and no others.
   const std::vector<bool>* offered = nullptr;
   const std::string* ns = nullptr;  // if set, other projects' nodes are ruled out
 };
 
-Search SearchFor(const Book& book, const Tenant& tenant);
+Search SearchFor(const Book& book, const PodInfo& tenant);
 
 // Each gives nothing if the node passes. The first asks what no eviction could change.
-std::optional<Misfit> CheckNode(const Search& search, const Host& host);
-std::optional<Misfit> CheckCards(const Search& search, const Host& host, const Usage& usage);
-std::optional<Misfit> CheckRoomAndCards(const Search& search, const Host& host, const Usage& usage);
-std::optional<Misfit> CheckAll(const Search& search, const Host& host);
+std::optional<FitError> CheckNode(const Search& search, const NodeInfo& host);
+std::optional<FitError> CheckCards(const Search& search, const NodeInfo& host, const Usage& usage);
+std::optional<FitError> CheckRoomAndCards(const Search& search, const NodeInfo& host,
+                                          const Usage& usage);
+std::optional<FitError> CheckAll(const Search& search, const NodeInfo& host);
 
 // The names of what the node lacks for this, apart from cards.
-std::vector<const char*> ShortagesOn(const Host& host, const Room& wanted);
+std::vector<const char*> ShortagesOn(const NodeInfo& host, const ResourceList& wanted);
 
 // Whether the pod's node policy likes `a` better.
-bool Prefers(const Ask& ask, const Host& a, const Host& b);
+bool Prefers(const PodRequirements& requirements, const NodeInfo& a, const NodeInfo& b);
 
 // The preferred node of those that pass CheckAll, or null.
-Host* BestHost(const Book& book, const Search& search);
+NodeInfo* BestHost(const Book& book, const Search& search);
 
 // The booking annotation for a node that passes CheckCards.
-std::string BookOn(const Search& search, const Host& host);
+std::string BookOn(const Search& search, const NodeInfo& host);
 
 // Whether a tenant's claim can be served now, beside those that are firm already.
-bool ClaimIsSound(const Tenant& tenant);
+bool ClaimIsSound(const PodInfo& tenant);
 
 }  // namespace amvgpu

@@ -17,25 +17,26 @@ namespace {
 using SharedExplanation = std::shared_ptr<const Explanation>;
 
 // Nothing if the answer for these pods may differ from that for their twins.
-std::optional<Cluster::Likeness> LikenessOf(const std::vector<Tenant*>& pods) {
-  const Tenant& tenant = *pods.front();
+std::optional<Cluster::Likeness> LikenessOf(const std::vector<PodInfo*>& pods) {
+  const PodInfo& tenant = *pods.front();
   const Workload& workload = *tenant.workload;
-  if (workload.pods.size() > 1 || !tenant.application->gated || !tenant.application->spared.empty())
+  if (workload.pods.size() > 1 || !tenant.scheduling->gated || !tenant.scheduling->spared.empty())
     return std::nullopt;
-  return Cluster::Likeness{tenant.ask, tenant.name.ns, workload.queue, workload.priority,
+  return Cluster::Likeness{tenant.requirements, tenant.name.ns, workload.queue, workload.priority,
                            workload.may_preempt};
 }
 
-SharedExplanation KnownRefusal(const Cluster& cluster, const std::vector<Tenant*>& pods) {
+SharedExplanation KnownRefusal(const Cluster& cluster, const std::vector<PodInfo*>& pods) {
   const auto likeness = cluster.refusals.empty() ? std::nullopt : LikenessOf(pods);
   const SharedExplanation* const known = likeness ? Find(cluster.refusals, *likeness) : nullptr;
   return known == nullptr ? nullptr : *known;
 }
 
 std::optional<Condition> WhyNoTurn(Cluster& cluster, Workload& workload,
-                                   const std::vector<Tenant*>& pods) {
-  for (const Tenant* tenant : pods) {
-    if (!tenant->ask->flaw.empty()) return Condition{reasons::kMisconfigured, tenant->ask->flaw};
+                                   const std::vector<PodInfo*>& pods) {
+  for (const PodInfo* tenant : pods) {
+    if (!tenant->requirements->validation_error.empty())
+      return Condition{reasons::kMisconfigured, tenant->requirements->validation_error};
   }
   if (std::optional<Condition> why = WhyNotYet(cluster, workload)) return why;
   const Workload* const blocker = workload.queue == nullptr ? nullptr : workload.queue->blocker;
@@ -47,12 +48,12 @@ std::optional<Condition> WhyNoTurn(Cluster& cluster, Workload& workload,
 
 // Returns null if the pods were admitted.
 SharedExplanation TryToAdmit(Cluster& cluster, Workload& workload,
-                             const std::vector<Tenant*>& pods) {
+                             const std::vector<PodInfo*>& pods) {
   if (std::optional<Condition> why = WhyNoTurn(cluster, workload, pods))
     return std::make_shared<Explanation>(*std::move(why));
   SharedExplanation refusal = KnownRefusal(cluster, pods);
   if (refusal == nullptr) {
-    if (const Tenant* const vacancy = VacancyFor(*pods.front()))
+    if (const PodInfo* const vacancy = VacancyFor(*pods.front()))
       ForgetPod(cluster, std::string(vacancy->uid));
     std::optional<Explanation> why = workload.queue == nullptr
                                          ? AdmitByPriority(cluster, *pods.front())
@@ -73,7 +74,7 @@ void GiveTurn(Cluster& cluster, Queue* queue, bool even_to_borrow) {
   bool borrows = false;
   if (queue != nullptr && queue->cohort->queues.size() > 1 && queue->is_active() &&
       !head->started) {
-    const std::vector<Tenant*> pods = NextToAdmit(*head);
+    const std::vector<PodInfo*> pods = NextToAdmit(*head);
     borrows = KnownRefusal(cluster, pods) == nullptr && WouldBorrow(cluster, pods);
   }
   if (even_to_borrow || !borrows)
@@ -84,11 +85,11 @@ void GiveTurn(Cluster& cluster, Queue* queue, bool even_to_borrow) {
 // once, so that no borrower starts on room that would be taken back a moment later.
 void ServeNextTurn(Cluster& cluster) {
   Queue* const queue = std::get<Queue*>(cluster.round.extract(cluster.round.begin()).value());
-  Line& line = cluster.LineOf(queue);
+  PendingQueue& line = cluster.LineOf(queue);
   Workload* const workload = line.head();
   if (workload == nullptr) return;
   if (const SharedExplanation refusal = TryToAdmit(cluster, *workload, NextToAdmit(*workload))) {
-    for (Tenant* tenant : workload->pods) {
+    for (PodInfo* tenant : workload->pods) {
       if (AwaitsDecision(*tenant)) SetExplanation(cluster, *tenant, refusal);
     }
     line.SetAside(*workload);
@@ -119,15 +120,15 @@ void RetryAll(Cluster& cluster) {
 
 void ReviewHolds(Cluster& cluster) {
   for (const auto& [uid, tenant] : std::map(cluster.held)) {
-    if (tenant->stage == Stage::kHeld) ReviewHold(cluster, *tenant);
-    if (tenant->stage == Stage::kHeld && !tenant->workload->needs_admission())
+    if (tenant->stage == PodState::kNominated) ReviewHold(cluster, *tenant);
+    if (tenant->stage == PodState::kNominated && !tenant->workload->needs_admission())
       MoveToFreeRoom(cluster, *tenant);
   }
 }
 
 bool HasNoRoom(const Cluster& cluster, const ClusterPod& pod) {
-  const Ask ask = ReadAsk(pod, cluster.settings.placement);
-  const Search search{ask};
+  const PodRequirements requirements = ReadRequirements(pod, cluster.settings.placement);
+  const Search search{requirements};
   return FindIf(cluster.book.hosts(), [&](const auto& host) {
            return !CheckCards(search, *host, host->claimed) && !CheckNode(search, *host);
          }) == nullptr;
@@ -160,9 +161,9 @@ StatusOr<Admission> Receive(const Cluster& cluster, ClusterPod& pod) {
   ASSIGN_OR_RETURN(Admission admission, Admit(pod, cluster.settings));
   ASSIGN_OR_RETURN(const bool governed, MayBeGoverned(cluster, pod));
   admission.add_gate =
-      !pod.gated &&
-      (governed || (WantsCards(pod) &&
-                    (cluster.book.LimitOf(pod.name.ns) != Budget() || HasNoRoom(cluster, pod))));
+      !pod.gated && (governed || (WantsDevices(pod) &&
+                                  (cluster.book.LimitOf(pod.name.ns) != ResourceQuotaLimit() ||
+                                   HasNoRoom(cluster, pod))));
   pod.gated = pod.gated || admission.add_gate;
   return admission;
 }

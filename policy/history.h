@@ -10,15 +10,15 @@
 namespace amvgpu {
 
 // The recent evictions of one workload.
-struct Setback {
+struct Backoff {
   int count = 0;
-  Moment last;
+  EventTime last;
   Time rests_until = 0;
   Time forgotten_at = 0;
 };
 
 // One queue's counts, for metrics.
-struct Tally {
+struct QueueCounters {
   static constexpr std::array<Time, 8> kWaitBounds = {1000,    5000,      30'000,    120'000,
                                                       600'000, 1'800'000, 7'200'000, 43'200'000};
 

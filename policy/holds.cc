@@ -10,33 +10,34 @@
 namespace amvgpu {
 namespace {
 
-void Drop(Cluster& cluster, Tenant& tenant) {
-  for (const std::string& uid : tenant.application->victims) {
-    Tenant* const victim = cluster.FindTenant(uid);
+void Drop(Cluster& cluster, PodInfo& tenant) {
+  for (const std::string& uid : tenant.scheduling->victims) {
+    PodInfo* const victim = cluster.FindTenant(uid);
     if (victim == nullptr || victim->eviction == nullptr || victim->eviction->ordered) continue;
     victim->eviction.reset();
     if (!victim->deleting) cluster.book.SetLeaving(*victim, 0);
     Requeue(cluster, *victim->workload);
   }
-  Advance(cluster, tenant, Stage::kWaiting);
+  Advance(cluster, tenant, PodState::kWaiting);
   tenant.seat.reset();
-  tenant.application->explanation.reset();
+  tenant.scheduling->explanation.reset();
 }
 
-bool NodeStillSuits(const Cluster& cluster, const Tenant& tenant) {
-  const std::optional<Ask> confined =
+bool NodeStillSuits(const Cluster& cluster, const PodInfo& tenant) {
+  const std::optional<PodRequirements> confined =
       tenant.workload->queue == nullptr ? std::nullopt : std::optional(Confine(cluster, tenant));
-  return !CheckNode({.ask = confined ? *confined : *tenant.ask, .ns = &tenant.name.ns},
-                    *tenant.host);
+  return !CheckNode(
+      {.requirements = confined ? *confined : *tenant.requirements, .ns = &tenant.name.ns},
+      *tenant.host);
 }
 
 }  // namespace
 
-bool AwaitsDecision(const Tenant& tenant) {
-  if (tenant.stage != Stage::kWaiting) return false;
-  const Application& application = *tenant.application;
-  return !application.gated_by_others && application.rests_until == 0 &&
-         (application.gated || !application.offered.empty());
+bool AwaitsDecision(const PodInfo& tenant) {
+  if (tenant.stage != PodState::kWaiting) return false;
+  const SchedulingInfo& scheduling = *tenant.scheduling;
+  return !scheduling.gated_by_others && scheduling.rests_until == 0 &&
+         (scheduling.gated || !scheduling.offered.empty());
 }
 
 void LeaveLine(Cluster& cluster, Workload& workload) {
@@ -49,57 +50,57 @@ void LeaveLine(Cluster& cluster, Workload& workload) {
 void Requeue(Cluster& cluster, Workload& workload) {
   LeaveLine(cluster, workload);
   const bool started =
-      FindIf(workload.pods, [](const Tenant* it) { return IsActive(*it); }) != nullptr;
+      FindIf(workload.pods, [](const PodInfo* it) { return IsActive(*it); }) != nullptr;
   if (std::exchange(workload.started, started) && !started) {
     workload.waits_since = cluster.now;
     workload.pods_admitted = workload.pods_started = 0;
   }
   if (workload.rests_until != 0 ||
-      FindIf(workload.pods, [](const Tenant* it) { return AwaitsDecision(*it); }) == nullptr)
+      FindIf(workload.pods, [](const PodInfo* it) { return AwaitsDecision(*it); }) == nullptr)
     return;
   cluster.LineOf(workload.queue).Add(workload);
   cluster.stirred = true;
 }
 
-void Advance(Cluster& cluster, Tenant& tenant, Stage stage) {
-  if (stage == Stage::kWaiting) {
+void Advance(Cluster& cluster, PodInfo& tenant, PodState stage) {
+  if (stage == PodState::kWaiting) {
     cluster.book.Release(tenant);
   } else if (stage != tenant.stage) {
     cluster.book.SetStage(tenant, stage);
   }
-  if (stage == Stage::kHeld) {
+  if (stage == PodState::kNominated) {
     cluster.held[tenant.uid] = &tenant;
   } else {
     cluster.held.erase(tenant.uid);
-    tenant.application->victims.clear();
+    tenant.scheduling->victims.clear();
   }
-  tenant.application->since = cluster.now;
-  if (stage == Stage::kCleared && !tenant.application->offered.empty())
-    tenant.application->needs_waking = true;
-  if (tenant.application->record_hold) cluster.urgent.emplace(cluster.now, tenant.uid);
+  tenant.scheduling->since = cluster.now;
+  if (stage == PodState::kAssumed && !tenant.scheduling->offered.empty())
+    tenant.scheduling->needs_waking = true;
+  if (tenant.scheduling->record_hold) cluster.urgent.emplace(cluster.now, tenant.uid);
 }
 
-void SetExplanation(Cluster& cluster, Tenant& tenant,
+void SetExplanation(Cluster& cluster, PodInfo& tenant,
                     std::shared_ptr<const Explanation> explanation) {
   // The message follows every change in the cluster, so it is renewed only now and then.
   constexpr Time kBetweenReports = 30'000;
-  Application& application = *tenant.application;
-  application.explanation = std::move(explanation);
-  const Condition& wanted = application.explanation->condition;
-  if (wanted == application.written_condition) return;
-  const bool is_news = wanted.reason != application.written_condition.reason;
+  SchedulingInfo& scheduling = *tenant.scheduling;
+  scheduling.explanation = std::move(explanation);
+  const Condition& wanted = scheduling.explanation->condition;
+  if (wanted == scheduling.written_condition) return;
+  const bool is_news = wanted.reason != scheduling.written_condition.reason;
   // A gang's other pods are usually a moment away.
-  const Time earliest = wanted.reason == reasons::kWaitingForGroup ? application.since + 2000 : 0;
+  const Time earliest = wanted.reason == reasons::kWaitingForGroup ? scheduling.since + 2000 : 0;
   cluster.routine.emplace(
-      std::max(earliest, application.reported_at + (is_news ? 0 : kBetweenReports)), tenant.uid);
+      std::max(earliest, scheduling.reported_at + (is_news ? 0 : kBetweenReports)), tenant.uid);
 }
 
-void StartHold(Cluster& cluster, Tenant& tenant, const std::vector<std::string>& victims) {
-  Application& application = *tenant.application;
-  application.record_hold = true;
-  application.passed_filter = false;
-  application.victims = victims;
-  Advance(cluster, tenant, victims.empty() ? Stage::kCleared : Stage::kHeld);
+void StartHold(Cluster& cluster, PodInfo& tenant, const std::vector<std::string>& victims) {
+  SchedulingInfo& scheduling = *tenant.scheduling;
+  scheduling.record_hold = true;
+  scheduling.passed_filter = false;
+  scheduling.victims = victims;
+  Advance(cluster, tenant, victims.empty() ? PodState::kAssumed : PodState::kNominated);
   if (victims.empty()) return;
   SetExplanation(
       cluster, tenant,
@@ -110,20 +111,20 @@ void StartHold(Cluster& cluster, Tenant& tenant, const std::vector<std::string>&
               victims.size() == 1 ? "1 pod has" : fmt::format("{} pods have", victims.size()))}));
 }
 
-void DropHold(Cluster& cluster, Tenant& tenant) {
-  const bool takes_others = tenant.stage == Stage::kHeld;
-  for (Tenant* member : tenant.workload->pods) {
-    if (member == &tenant || (takes_others && member->stage == Stage::kHeld))
+void DropHold(Cluster& cluster, PodInfo& tenant) {
+  const bool takes_others = tenant.stage == PodState::kNominated;
+  for (PodInfo* member : tenant.workload->pods) {
+    if (member == &tenant || (takes_others && member->stage == PodState::kNominated))
       Drop(cluster, *member);
   }
   cluster.book.NoteNewRoom();
   Requeue(cluster, *tenant.workload);
 }
 
-void ReviewHold(Cluster& cluster, Tenant& tenant) {
+void ReviewHold(Cluster& cluster, PodInfo& tenant) {
   bool all_gone = true;
-  for (const std::string& uid : tenant.application->victims) {
-    Tenant* const victim = cluster.FindTenant(uid);
+  for (const std::string& uid : tenant.scheduling->victims) {
+    PodInfo* const victim = cluster.FindTenant(uid);
     if (victim == nullptr) continue;
     if (!IsLeaving(*victim, cluster.now)) return DropHold(cluster, tenant);
     all_gone = false;
@@ -137,16 +138,16 @@ void ReviewHold(Cluster& cluster, Tenant& tenant) {
   if (!NodeStillSuits(cluster, tenant)) return DropHold(cluster, tenant);
   if (!all_gone) return;
   if (!ClaimIsSound(tenant)) return DropHold(cluster, tenant);
-  Advance(cluster, tenant, Stage::kCleared);
+  Advance(cluster, tenant, PodState::kAssumed);
 }
 
-Hold HoldOf(const Tenant& tenant) {
-  const Application& application = *tenant.application;
-  Hold hold{.spared = application.spared};
-  if (tenant.host == nullptr || !application.record_hold) return hold;
+Reservation HoldOf(const PodInfo& tenant) {
+  const SchedulingInfo& scheduling = *tenant.scheduling;
+  Reservation hold{.spared = scheduling.spared};
+  if (tenant.host == nullptr || !scheduling.record_hold) return hold;
   hold.node = tenant.host->name;
   hold.allocated = tenant.allocated;
-  hold.victims = application.victims;
+  hold.victims = scheduling.victims;
   if (tenant.seat != nullptr) {
     hold.queue = tenant.seat->queue;
     hold.flavors = tenant.seat->flavors;

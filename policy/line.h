@@ -14,7 +14,7 @@ inline bool GoesBefore(const Workload& a, const Workload& b) {
 
 // Waiting workloads in order. One that was tried in vain is set aside until there is new room.
 // What GoesBefore reads must not change while it is in a line.
-class Line {
+class PendingQueue {
  public:
   void Add(Workload& workload) { due_.insert(&workload); }
 

@@ -9,89 +9,96 @@
 namespace amvgpu {
 namespace {
 
-Tenant& AddTenant(Cluster& cluster, const ClusterPod& pod) {
-  auto tenant = std::make_unique<Tenant>(Tenant{.uid = pod.uid,
-                                                .name = pod.name,
-                                                .created = {pod.created, ++cluster.sequence},
-                                                .started = pod.started,
-                                                .priority = static_cast<std::int32_t>(pod.priority),
-                                                .may_preempt = pod.may_preempt});
+PodInfo& AddTenant(Cluster& cluster, const ClusterPod& pod) {
+  auto tenant =
+      std::make_unique<PodInfo>(PodInfo{.uid = pod.uid,
+                                        .name = pod.name,
+                                        .created = {pod.created, ++cluster.sequence},
+                                        .started = pod.started,
+                                        .priority = static_cast<std::int32_t>(pod.priority),
+                                        .may_preempt = pod.may_preempt});
   ++cluster.priorities[tenant->priority];
   const std::string_view uid = tenant->uid;
   return *(cluster.tenants[uid] = std::move(tenant));
 }
 
-void TakeSeat(Tenant& tenant, const Hold& hold) {
-  tenant.seat = hold.queue.empty() ? nullptr : std::make_unique<Seat>(hold.queue, hold.flavors);
+void TakeSeat(PodInfo& tenant, const Reservation& hold) {
+  tenant.seat =
+      hold.queue.empty() ? nullptr : std::make_unique<FlavorAssignment>(hold.queue, hold.flavors);
 }
 
-void ObserveBound(Cluster& cluster, Tenant& tenant, const ClusterPod& pod,
-                  std::shared_ptr<const Ask> ask) {
-  const bool was_bound = tenant.stage == Stage::kBound;
+void ObserveBound(Cluster& cluster, PodInfo& tenant, const ClusterPod& pod,
+                  std::shared_ptr<const PodRequirements> requirements) {
+  const bool was_bound = tenant.stage == PodState::kBound;
   if (tenant.origin == nullptr) tenant.origin = &*cluster.origins.insert(pod.origin).first;
-  if (was_bound && tenant.ask == ask && tenant.init_done == pod.init_done &&
-      (!tenant.allocated.empty() || !ask->wants_cards()))
+  if (was_bound && tenant.requirements == requirements && tenant.init_done == pod.init_done &&
+      (!tenant.allocated.empty() || !requirements->wants_devices()))
     return;
   // The node has granted the first booking, whatever anyone writes into the annotation later.
   std::string allocated = was_bound && !tenant.allocated.empty()
                               ? tenant.allocated
-                              : TagValue(pod.annotations, names::kAllocated);
+                              : ValueOf(pod.annotations, names::kAllocated);
   const bool frees_something =
       tenant.host != nullptr &&
       (was_bound || tenant.host->name != pod.node || tenant.allocated != allocated);
   if (frees_something) cluster.book.NoteNewRoom();
   cluster.book.Release(tenant);
-  tenant.ask = std::move(ask);
+  tenant.requirements = std::move(requirements);
   tenant.init_done = pod.init_done;
-  cluster.book.Claim(tenant, cluster.book.HostNamed(pod.node), std::move(allocated), Stage::kBound);
+  cluster.book.Claim(tenant, cluster.book.HostNamed(pod.node), std::move(allocated),
+                     PodState::kBound);
   cluster.held.erase(tenant.uid);
-  tenant.application.reset();
+  tenant.scheduling.reset();
   if (tenant.seat == nullptr && cluster.settings.serves_kueue)
-    TakeSeat(tenant, DecodeHold(TagValue(pod.annotations, names::kHold)).value_or(Hold()));
+    TakeSeat(tenant,
+             DecodeReservation(ValueOf(pod.annotations, names::kHold)).value_or(Reservation()));
   Enrol(cluster, tenant);
   Requeue(cluster, *tenant.workload);
 }
 
-void AdoptHold(Cluster& cluster, Tenant& tenant) {
-  Application& application = *tenant.application;
-  const Hold hold = DecodeHold(application.written_hold).value_or(Hold());
-  application.spared = hold.spared;
-  application.record_hold = false;  // so that nothing is scheduled for writing
+void AdoptHold(Cluster& cluster, PodInfo& tenant) {
+  SchedulingInfo& scheduling = *tenant.scheduling;
+  const Reservation hold = DecodeReservation(scheduling.written_hold).value_or(Reservation());
+  scheduling.spared = hold.spared;
+  scheduling.record_hold = false;  // so that nothing is scheduled for writing
   TakeSeat(tenant, hold);
-  if (!tenant.ask->wants_cards() && !application.gated && !application.written_hold.empty()) {
-    cluster.book.Claim(tenant, cluster.book.nowhere(), "", Stage::kCleared);
+  if (!tenant.requirements->wants_devices() && !scheduling.gated &&
+      !scheduling.written_hold.empty()) {
+    cluster.book.Claim(tenant, cluster.book.nowhere(), "", PodState::kAssumed);
   } else if (!hold.node.empty()) {
-    cluster.book.Claim(tenant, cluster.book.HostNamed(hold.node), hold.allocated, Stage::kHeld);
+    cluster.book.Claim(tenant, cluster.book.HostNamed(hold.node), hold.allocated,
+                       PodState::kNominated);
   } else {
     cluster.book.Release(tenant);
   }
   Advance(cluster, tenant, tenant.stage);
-  application.victims = hold.victims;
-  application.record_hold = true;
+  scheduling.victims = hold.victims;
+  scheduling.record_hold = true;
 }
 
-void ObserveUnbound(Cluster& cluster, Tenant& tenant, const ClusterPod& pod,
-                    std::shared_ptr<const Ask> ask) {
-  if (tenant.application == nullptr)
-    tenant.application = std::make_unique<Application>(Application{.since = cluster.now});
-  Application& application = *tenant.application;
+void ObserveUnbound(Cluster& cluster, PodInfo& tenant, const ClusterPod& pod,
+                    std::shared_ptr<const PodRequirements> requirements) {
+  if (tenant.scheduling == nullptr)
+    tenant.scheduling = std::make_unique<SchedulingInfo>(SchedulingInfo{.since = cluster.now});
+  SchedulingInfo& scheduling = *tenant.scheduling;
   // Its labels cannot move a pod that has been admitted.
-  const Origin* const origin =
+  const OwnerInfo* const origin =
       tenant.host == nullptr ? &*cluster.origins.insert(pod.origin).first : tenant.origin;
-  bool changed = std::exchange(tenant.origin, origin) != origin || application.gated != pod.gated ||
-                 application.gated_by_others != pod.gated_by_others;
-  if (application.gated && !pod.gated) application.since = cluster.now;
-  application.gated = pod.gated;
-  application.gated_by_others = pod.gated_by_others;
-  application.written_hold = TagValue(pod.annotations, names::kHold);
-  application.written_condition = pod.condition;
-  application.rejected = pod.unschedulable;
-  if (tenant.ask != ask && tenant.stage != Stage::kBinding) {
+  bool changed = std::exchange(tenant.origin, origin) != origin || scheduling.gated != pod.gated ||
+                 scheduling.gated_by_others != pod.gated_by_others;
+  if (scheduling.gated && !pod.gated) scheduling.since = cluster.now;
+  scheduling.gated = pod.gated;
+  scheduling.gated_by_others = pod.gated_by_others;
+  scheduling.written_hold = ValueOf(pod.annotations, names::kHold);
+  scheduling.written_condition = pod.condition;
+  scheduling.rejected = pod.unschedulable;
+  if (tenant.requirements != requirements && tenant.stage != PodState::kBinding) {
     // A hold stands if only the rules for nodes have changed: the extender checks it again.
-    const bool needs_other_room = tenant.host != nullptr && (tenant.ask->demand != ask->demand ||
-                                                             tenant.ask->room != ask->room);
+    const bool needs_other_room =
+        tenant.host != nullptr && (tenant.requirements->gpus != requirements->gpus ||
+                                   tenant.requirements->resources != requirements->resources);
     if (needs_other_room) DropHold(cluster, tenant);
-    tenant.ask = std::move(ask);
+    tenant.requirements = std::move(requirements);
     changed = true;
   }
   if (!cluster.leading) AdoptHold(cluster, tenant);
@@ -101,7 +108,7 @@ void ObserveUnbound(Cluster& cluster, Tenant& tenant, const ClusterPod& pod,
 }
 
 void NoteSuccess(Cluster& cluster, const ClusterPod& pod) {
-  const Origin& origin = pod.origin;
+  const OwnerInfo& origin = pod.origin;
   const OwnerKind* const kind = FindOwnerKind(origin.owner.kind);
   const bool has_gang_owner = kind != nullptr && kind->can_be_suspended();
   if (has_gang_owner ? origin.owner.kind == "Job" : origin.group.empty()) return;
@@ -115,7 +122,7 @@ void NoteSuccess(Cluster& cluster, const ClusterPod& pod) {
 constexpr const char* kVacancyOf = "vacancy of ";
 
 // Nobody waits for it under its new name.
-void MakeVacancy(Cluster& cluster, Tenant& tenant) {
+void MakeVacancy(Cluster& cluster, PodInfo& tenant) {
   auto entry = cluster.tenants.extract(tenant.uid);
   entry.key() = tenant.uid.insert(0, kVacancyOf);
   cluster.tenants.insert(std::move(entry));
@@ -124,12 +131,12 @@ void MakeVacancy(Cluster& cluster, Tenant& tenant) {
   cluster.book.SetLeaving(tenant, 0);
 }
 
-void RemoveTenant(Cluster& cluster, Tenant* tenant) {
+void RemoveTenant(Cluster& cluster, PodInfo* tenant) {
   if (tenant == nullptr) return;
   // A watch that is behind our own reads can bring an ended pod back, to end again.
   if (LeavesVacancy(cluster, *tenant) && cluster.FindTenant(kVacancyOf + tenant->uid) == nullptr)
     return MakeVacancy(cluster, *tenant);
-  if (tenant->stage == Stage::kHeld) DropHold(cluster, *tenant);
+  if (tenant->stage == PodState::kNominated) DropHold(cluster, *tenant);
   if (tenant->host != nullptr) cluster.book.NoteNewRoom();
   cluster.book.Release(*tenant);
   Withdraw(cluster, *tenant);
@@ -139,11 +146,11 @@ void RemoveTenant(Cluster& cluster, Tenant* tenant) {
 
 }  // namespace
 
-Tenant* ObservePod(Cluster& cluster, const ClusterPod& pod) {
-  Tenant* tenant = cluster.FindTenant(pod.uid);
+PodInfo* ObservePod(Cluster& cluster, const ClusterPod& pod) {
+  PodInfo* tenant = cluster.FindTenant(pod.uid);
   if (tenant != nullptr && pod.version < tenant->version) return tenant;
   const bool is_bound = !pod.node.empty();
-  if (tenant != nullptr && !is_bound && tenant->stage == Stage::kBound) return tenant;
+  if (tenant != nullptr && !is_bound && tenant->stage == PodState::kBound) return tenant;
   const bool is_ours = pod.gated || pod.scheduler == cluster.settings.scheduler_name ||
                        tenant != nullptr || pod.annotations.contains(names::kHold);
   if (pod.phase == "Succeeded") NoteSuccess(cluster, pod);
@@ -161,12 +168,13 @@ Tenant* ObservePod(Cluster& cluster, const ClusterPod& pod) {
     ++tenant->workload->pods_started;
   tenant->shows_waiting =
       !pod.condition.reason.empty() && pod.condition.reason != reasons::kAdmitted;
-  std::shared_ptr<const Ask> ask = cluster.asks.Share(ReadAsk(pod, cluster.settings.placement));
+  std::shared_ptr<const PodRequirements> requirements =
+      cluster.asks.Intern(ReadRequirements(pod, cluster.settings.placement));
   if (is_bound) {
-    ObserveBound(cluster, *tenant, pod, std::move(ask));
+    ObserveBound(cluster, *tenant, pod, std::move(requirements));
     if (tenant->shows_waiting && cluster.leading) cluster.routine.emplace(0, tenant->uid);
   } else {
-    ObserveUnbound(cluster, *tenant, pod, std::move(ask));
+    ObserveUnbound(cluster, *tenant, pod, std::move(requirements));
   }
   if (starts_to_leave) Requeue(cluster, *tenant->workload);
   return tenant;

@@ -7,7 +7,7 @@ namespace amvgpu {
 
 // An older version than the one known is ignored. Returns null for a pod that is none of our
 // business, or no longer.
-Tenant* ObservePod(Cluster& cluster, const ClusterPod& pod);
+PodInfo* ObservePod(Cluster& cluster, const ClusterPod& pod);
 void ForgetPod(Cluster& cluster, std::string_view uid);
 
 }  // namespace amvgpu

@@ -8,30 +8,30 @@
 namespace amvgpu {
 namespace {
 
-std::optional<Victims> FindRoom(Cluster& cluster, const Tenant& tenant, const Search& search) {
+std::optional<Victims> FindRoom(Cluster& cluster, const PodInfo& tenant, const Search& search) {
   // It was gated in case a queue governed it. The default scheduler will place it.
-  if (!tenant.ask->wants_cards() && !cluster.places_every_pod)
+  if (!tenant.requirements->wants_devices() && !cluster.places_every_pod)
     return Victims{&cluster.book.nowhere()};
-  if (Host* const host = BestHost(cluster.book, search)) return Victims{host};
+  if (NodeInfo* const host = BestHost(cluster.book, search)) return Victims{host};
   const Workload& workload = *tenant.workload;
   if (!workload.may_preempt || cluster.priorities.begin()->first >= workload.priority)
     return std::nullopt;
-  const auto allows = [&](const Workload& other, const Host& /*host*/) {
+  const auto allows = [&](const Workload& other, const NodeInfo& /*host*/) {
     return other.priority < workload.priority && !other.is_governed();
   };
   return FindVictims(cluster.book, search,
-                     {cluster.now, allows, tenant.application->spared, &workload});
+                     {cluster.now, allows, tenant.scheduling->spared, &workload});
 }
 
 }  // namespace
 
-std::optional<Explanation> AdmitByPriority(Cluster& cluster, Tenant& tenant) {
+std::optional<Explanation> AdmitByPriority(Cluster& cluster, PodInfo& tenant) {
   const Search search = SearchFor(cluster.book, tenant);
   const std::optional<Victims> found = FindRoom(cluster, tenant, search);
   if (!found) return ExplainNoRoom(cluster.book, search);
   Trial trial(cluster.book);
   for (Workload* victim : found->workloads) trial.Lift(*victim);
-  cluster.book.Claim(tenant, *found->host, BookOn(search, *found->host), Stage::kHeld);
+  cluster.book.Claim(tenant, *found->host, BookOn(search, *found->host), PodState::kNominated);
   trial.Undo();
   SetAdmitted(*tenant.workload, cluster.Now());
   const auto why = [&](const Workload& victim) {
@@ -43,15 +43,15 @@ std::optional<Explanation> AdmitByPriority(Cluster& cluster, Tenant& tenant) {
   return std::nullopt;
 }
 
-void MoveToFreeRoom(Cluster& cluster, Tenant& tenant) {
+void MoveToFreeRoom(Cluster& cluster, PodInfo& tenant) {
   cluster.book.Count(tenant, -1);
   const Search search = SearchFor(cluster.book, tenant);
-  Host* const host = BestHost(cluster.book, search);
+  NodeInfo* const host = BestHost(cluster.book, search);
   std::string allocated = host == nullptr ? "" : BookOn(search, *host);
   cluster.book.Count(tenant, +1);
   if (host == nullptr) return;
   DropHold(cluster, tenant);
-  cluster.book.Claim(tenant, *host, std::move(allocated), Stage::kHeld);
+  cluster.book.Claim(tenant, *host, std::move(allocated), PodState::kNominated);
   StartHold(cluster, tenant, {});
   Requeue(cluster, *tenant.workload);
 }

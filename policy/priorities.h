@@ -8,9 +8,9 @@
 namespace amvgpu {
 
 // Gives it a hold, or says why not.
-std::optional<Explanation> AdmitByPriority(Cluster& cluster, Tenant& tenant);
+std::optional<Explanation> AdmitByPriority(Cluster& cluster, PodInfo& tenant);
 
 // A pre-emptor need not wait for slow victims when room has appeared elsewhere.
-void MoveToFreeRoom(Cluster& cluster, Tenant& tenant);
+void MoveToFreeRoom(Cluster& cluster, PodInfo& tenant);
 
 }  // namespace amvgpu

@@ -64,9 +64,9 @@ std::vector<SettingFlag> FlagsOf(Settings& settings) {
                     ? OkStatus()
                     : Invalid("{} is not one of single, mixed", Quote(text));
        }},
-      Number("default-gpu", settings.default_cards, 1, kMostCardsPerContainer,
+      Number("default-gpu", settings.default_cards, 1, kMaxDevicesPerContainer,
              "amd.com/gpu for a container that gives only a size"),
-      Number("default-mem", settings.default_memory.count, 0, kMostMiB,
+      Number("default-mem", settings.default_memory.count, 0, kMaxMiB,
              "amd.com/gpumem if omitted; 0 is the whole card"),
       Number("default-cores", settings.default_cores.count, 0, 100,
              "amd.com/gpucores if omitted; 0 is the whole card")};

@@ -7,20 +7,20 @@
 #include <string>
 #include <vector>
 
-#include "model/hold.h"
+#include "model/reservation.h"
 #include "policy/ask.h"
 #include "policy/quota/account.h"
 #include "policy/workload.h"
 
 namespace amvgpu {
 
-struct Host;
+struct NodeInfo;
 
-enum class Stage : std::uint8_t {
+enum class PodState : std::uint8_t {
   kWaiting,
-  kHeld,     // room is kept for it, but its victims may still be there
-  kCleared,  // the room is really free; kube-scheduler may have the pod
-  kBinding,  // a Binding has been sent, and may have landed
+  kNominated,  // room is kept for it, but its victims may still be there
+  kAssumed,    // the room is really free; kube-scheduler may have the pod
+  kBinding,    // a Binding has been sent, and may have landed
   kBound,
 };
 
@@ -31,7 +31,7 @@ struct Explanation {
 };
 
 // What only a pod without a node has.
-struct Application {
+struct SchedulingInfo {
   // As the API server has it.
   bool gated = false;
   bool gated_by_others = false;
@@ -67,37 +67,37 @@ struct QuotaUse {
 };
 
 // Under which of Kueue's objects a pod was admitted.
-struct Seat {
+struct FlavorAssignment {
   std::string queue;
   std::vector<std::string> flavors;
 };
 
-struct Tenant {
+struct PodInfo {
   struct CardLoad {
     size_t card;  // a position in its host's cards
-    Load load;
+    DeviceUsage load;
   };
 
   std::string uid;
   PodName name;
-  std::shared_ptr<const Ask> ask;
+  std::shared_ptr<const PodRequirements> requirements;
   Workload* workload = nullptr;
-  const Origin* origin = nullptr;
+  const OwnerInfo* origin = nullptr;
   std::uint64_t version = 0;
-  Moment created;
+  EventTime created;
   Time started = 0;
   Time trusted_until = 0;  // while it is not watched: when to read it back again
   std::int32_t priority = 0;
   bool may_preempt = true;
 
   // Its claim. Only Book changes these.
-  Host* host = nullptr;
+  NodeInfo* host = nullptr;
   std::string allocated;
   std::vector<CardLoad> loads;
   QuotaUse use;
   std::vector<Charge> charges;
   Time leaves_by = 0;  // if it is deleted, or chosen as a victim
-  Stage stage = Stage::kWaiting;
+  PodState stage = PodState::kWaiting;
 
   bool init_done = false;
   bool belongs_to_node = false;
@@ -111,19 +111,20 @@ struct Tenant {
   bool hurried = false;   // its grace period is to be cut
   Time vacant_until = 0;  // if set, the pod has ended and its claim is kept for its replacement
 
-  std::unique_ptr<Application> application;
+  std::unique_ptr<SchedulingInfo> scheduling;
   std::unique_ptr<Eviction> eviction;
-  std::unique_ptr<Seat> seat;
+  std::unique_ptr<FlavorAssignment> seat;
 };
 
 // It has room, and counts on keeping it.
-inline bool IsActive(const Tenant& tenant) {
+inline bool IsActive(const PodInfo& tenant) {
   return tenant.host != nullptr && tenant.leaves_by == 0 && tenant.vacant_until == 0;
 }
 
 // Whether one could stand in for the other.
-inline bool AreTwins(const Tenant& a, const Tenant& b) {
-  return a.ask->requests == b.ask->requests && a.ask->demand.containers == b.ask->demand.containers;
+inline bool AreTwins(const PodInfo& a, const PodInfo& b) {
+  return a.requirements->requests == b.requirements->requests &&
+         a.requirements->gpus.containers == b.requirements->gpus.containers;
 }
 
 }  // namespace amvgpu

@@ -16,25 +16,25 @@ void EndRest(Cluster& cluster, Workload& workload, Time& rests_until) {
   Requeue(cluster, workload);
 }
 
-void ExpireHold(Cluster& cluster, Tenant& tenant) {
+void ExpireHold(Cluster& cluster, PodInfo& tenant) {
   // Between filter and bind, kube-scheduler may wait for a volume to be made.
   constexpr Time kTimeToBind = 120'000;
-  Application& application = *tenant.application;
+  SchedulingInfo& scheduling = *tenant.scheduling;
   const Time lasts =
-      application.passed_filter ? kTimeToBind : Time{cluster.settings.hold_seconds} * 1000;
-  if (application.gated || cluster.now < application.since + lasts ||
+      scheduling.passed_filter ? kTimeToBind : Time{cluster.settings.hold_seconds} * 1000;
+  if (scheduling.gated || cluster.now < scheduling.since + lasts ||
       tenant.host == &cluster.book.nowhere())
     return;
-  if (!tenant.ask->wants_cards()) {
+  if (!tenant.requirements->wants_devices()) {
     // It is the default scheduler's now, and may be bound at any time, so it keeps its quota.
-    cluster.book.Claim(tenant, cluster.book.nowhere(), "", Stage::kCleared);
+    cluster.book.Claim(tenant, cluster.book.nowhere(), "", PodState::kAssumed);
     cluster.book.NoteNewRoom();
     return Enrol(cluster, tenant);
   }
-  if (!application.passed_filter && !Contains(application.spared, tenant.host->name))
-    application.spared.push_back(tenant.host->name);
-  application.offered.clear();
-  application.needs_waking = true;
+  if (!scheduling.passed_filter && !Contains(scheduling.spared, tenant.host->name))
+    scheduling.spared.push_back(tenant.host->name);
+  scheduling.offered.clear();
+  scheduling.needs_waking = true;
   cluster.urgent.emplace(cluster.now, tenant.uid);
   DropHold(cluster, tenant);
 }
@@ -47,23 +47,23 @@ void StartLeading(Cluster& cluster) {
   cluster.book.NoteNewRoom();
   for (const auto& [uid, tenant] : cluster.tenants) {
     // Only kube-scheduler can say where a pod that has passed the gate may go.
-    Application* const application = tenant->application.get();
-    if (application != nullptr && !application->gated && tenant->ask->wants_cards())
-      application->needs_waking = application->rejected;
-    if (tenant->shows_waiting || application != nullptr) cluster.routine.emplace(0, uid);
+    SchedulingInfo* const scheduling = tenant->scheduling.get();
+    if (scheduling != nullptr && !scheduling->gated && tenant->requirements->wants_devices())
+      scheduling->needs_waking = scheduling->rejected;
+    if (tenant->shows_waiting || scheduling != nullptr) cluster.routine.emplace(0, uid);
   }
 }
 
 void Tick(Cluster& cluster) {
   Refresh(cluster);
   for (const auto& [uid, tenant] : cluster.tenants) {
-    if (tenant->stage == Stage::kHeld) ReviewHold(cluster, *tenant);
-    if (tenant->stage == Stage::kCleared) ExpireHold(cluster, *tenant);
+    if (tenant->stage == PodState::kNominated) ReviewHold(cluster, *tenant);
+    if (tenant->stage == PodState::kAssumed) ExpireHold(cluster, *tenant);
     ReviewEviction(cluster, *tenant);
     if (tenant->deleting && !IsLeaving(*tenant, cluster.now) && !std::exchange(tenant->stuck, true))
       Enrol(cluster, *tenant);
-    if (tenant->application != nullptr)
-      EndRest(cluster, *tenant->workload, tenant->application->rests_until);
+    if (tenant->scheduling != nullptr)
+      EndRest(cluster, *tenant->workload, tenant->scheduling->rests_until);
   }
   TendWorkloads(cluster);
   // An admission can turn a queue into a borrower, and so give a waiting workload its victims.
@@ -81,9 +81,9 @@ void Sweep(Cluster& cluster) {
   }
   cluster.asks.ForgetUnused();
   cluster.book.ForgetUnused();
-  std::set<const Origin*> used;
+  std::set<const OwnerInfo*> used;
   for (const auto& [uid, tenant] : cluster.tenants) used.insert(tenant->origin);
-  std::erase_if(cluster.origins, [&](const Origin& origin) { return !used.contains(&origin); });
+  std::erase_if(cluster.origins, [&](const OwnerInfo& origin) { return !used.contains(&origin); });
 }
 
 }  // namespace amvgpu

@@ -11,7 +11,7 @@ namespace amvgpu {
 namespace {
 
 // Bounds the time of one search on a large cluster. The most promising nodes go first.
-constexpr size_t kMostNodesCompared = 64;
+constexpr size_t kMaxNodesCompared = 64;
 
 struct Candidate {
   Workload* workload;
@@ -32,8 +32,8 @@ bool ShareQueue(const Workload& a, const Workload& b) {
 }
 
 // Waiting a moment for a pod that goes anyway beats evicting another.
-bool MayGo(const Workload& workload, const Host& host, const VictimRules& rules) {
-  const auto is_gone_soon = [&](const Tenant* tenant) {
+bool MayGo(const Workload& workload, const NodeInfo& host, const VictimRules& rules) {
+  const auto is_gone_soon = [&](const PodInfo* tenant) {
     return tenant->deleting && tenant->leaves_by < rules.now + kPatience;
   };
   return &workload != rules.preemptor && CanLeave(workload, rules.now) &&
@@ -41,9 +41,9 @@ bool MayGo(const Workload& workload, const Host& host, const VictimRules& rules)
           rules.allows(workload, host));
 }
 
-Candidates CandidatesOn(const Host& host, const VictimRules& rules) {
+Candidates CandidatesOn(const NodeInfo& host, const VictimRules& rules) {
   Candidates candidates;
-  for (const Tenant* tenant : host.tenants) {
+  for (const PodInfo* tenant : host.tenants) {
     Workload* const workload = tenant->workload;
     Candidate* candidate =
         workload->pods.size() > 1 ? FindBy(candidates, &Candidate::workload, workload) : nullptr;
@@ -53,7 +53,7 @@ Candidates CandidatesOn(const Host& host, const VictimRules& rules) {
                                                      ShareQueue(*workload, *rules.preemptor)});
     }
     for (const auto& [position, load] : tenant->loads) {
-      const Card& card = host.cards.cards[position];
+      const Device& card = host.cards.devices[position];
       candidate->cards.push_back(position);
       candidate->size += std::max(static_cast<double>(load.memory.count) /
                                       static_cast<double>(std::max(card.memory, MiB{1}).count),
@@ -65,18 +65,18 @@ Candidates CandidatesOn(const Host& host, const VictimRules& rules) {
 }
 
 // No victim on the node does less harm than this.
-Harm FloorOfHarm(Host& host) {
+PreemptionCost FloorOfHarm(NodeInfo& host) {
   if (!host.weakest) host.weakest = FindWeakest(host);
   if (host.weakest->some_leave) return {};
   return {.top_priority = host.weakest->priority, .pods = 1, .oldest = host.weakest->admitted};
 }
 
 // Of any one workload that may go.
-std::optional<Harm> LeastHarmOn(const Host& host, const VictimRules& rules) {
-  std::optional<Harm> least;
-  for (const Tenant* tenant : host.tenants) {
+std::optional<PreemptionCost> LeastHarmOn(const NodeInfo& host, const VictimRules& rules) {
+  std::optional<PreemptionCost> least;
+  for (const PodInfo* tenant : host.tenants) {
     const Workload& workload = *tenant->workload;
-    Harm alone;
+    PreemptionCost alone;
     alone.Add(workload, *rules.preemptor, rules.now);
     if ((!least || alone < *least) && !workload.lifted && MayGo(workload, host, rules))
       least = alone;
@@ -89,7 +89,7 @@ std::optional<Harm> LeastHarmOn(const Host& host, const VictimRules& rules) {
 class Prospects {
  public:
   struct Prospect {
-    Harm least;
+    PreemptionCost least;
     size_t host;
     bool is_exact = false;
 
@@ -103,7 +103,7 @@ class Prospects {
     std::vector<Prospect> all;
     all.reserve(book.hosts().size());
     for (const auto& host : book.hosts()) all.push_back({FloorOfHarm(*host), all.size()});
-    line_ = Line({}, std::move(all));
+    line_ = PendingQueue({}, std::move(all));
   }
 
   std::optional<Prospect> Next() {
@@ -111,28 +111,28 @@ class Prospects {
       const Prospect first = line_.top();
       line_.pop();
       if (first.is_exact) return first;
-      const Host& host = *book_.hosts()[first.host];
+      const NodeInfo& host = *book_.hosts()[first.host];
       if (host.uid.empty() || CheckNode(search_, host) || Contains(rules_.spared_nodes, host.name))
         continue;
-      if (const std::optional<Harm> least = LeastHarmOn(host, rules_))
+      if (const std::optional<PreemptionCost> least = LeastHarmOn(host, rules_))
         line_.push({*least, first.host, true});
     }
     return std::nullopt;
   }
 
  private:
-  using Line = std::priority_queue<Prospect, std::vector<Prospect>, std::greater<>>;
+  using PendingQueue = std::priority_queue<Prospect, std::vector<Prospect>, std::greater<>>;
 
   const Book& book_;
   const Search& search_;
   const VictimRules& rules_;
-  Line line_;
+  PendingQueue line_;
 };
 
 // Searches one node.
 class NodeSearch {
  public:
-  NodeSearch(Book& book, const Search& search, const VictimRules& rules, Host& host)
+  NodeSearch(Book& book, const Search& search, const VictimRules& rules, NodeInfo& host)
       : book_(book), search_(search), rules_(rules), host_(host) {}
 
   // Taking the newest first loses the least work, and taking the largest first evicts the fewest.
@@ -168,7 +168,7 @@ class NodeSearch {
   }
 
   std::vector<size_t> CardsByHarm(const Candidates& candidates) const {
-    std::map<size_t, Harm> harms;
+    std::map<size_t, PreemptionCost> harms;
     for (const Candidate& candidate : candidates) {
       for (const size_t card : candidate.cards)
         harms[card].Add(*candidate.workload, *rules_.preemptor, rules_.now);
@@ -202,28 +202,28 @@ class NodeSearch {
   Book& book_;
   const Search& search_;
   const VictimRules& rules_;
-  Host& host_;
+  NodeInfo& host_;
 };
 
 }  // namespace
 
-bool IsLeaving(const Tenant& tenant, Time now) {
+bool IsLeaving(const PodInfo& tenant, Time now) {
   return tenant.leaves_by != 0 && now < tenant.leaves_by + kPatience;
 }
 
 bool IsLeaving(const Workload& workload, Time now) {
-  return std::all_of(workload.pods.begin(), workload.pods.end(), [now](const Tenant* tenant) {
-    return tenant->stage == Stage::kWaiting || IsLeaving(*tenant, now);
+  return std::all_of(workload.pods.begin(), workload.pods.end(), [now](const PodInfo* tenant) {
+    return tenant->stage == PodState::kWaiting || IsLeaving(*tenant, now);
   });
 }
 
 bool CanLeave(const Workload& workload, Time now) {
-  return FindIf(workload.pods, [now](const Tenant* it) {
+  return FindIf(workload.pods, [now](const PodInfo* it) {
            return it->belongs_to_node || (it->deleting && !IsLeaving(*it, now));
          }) == nullptr;
 }
 
-void Harm::Add(const Workload& victim, const Workload& preemptor, Time now) {
+void PreemptionCost::Add(const Workload& victim, const Workload& preemptor, Time now) {
   if (IsLeaving(victim, now)) return;
   hits_own |= ShareQueue(victim, preemptor);
   top_priority = std::max(top_priority, victim.priority);
@@ -231,14 +231,14 @@ void Harm::Add(const Workload& victim, const Workload& preemptor, Time now) {
   oldest = std::min(oldest, victim.admitted);
 }
 
-bool Harm::operator<(const Harm& other) const {
+bool PreemptionCost::operator<(const PreemptionCost& other) const {
   return std::tie(hits_own, top_priority, pods, other.oldest) <
          std::tie(other.hits_own, other.top_priority, other.pods, oldest);
 }
 
 void Trial::Count(Workload& workload, int sign) {
   workload.lifted = sign < 0;
-  for (const Tenant* tenant : workload.pods) book_.Count(*tenant, sign);
+  for (const PodInfo* tenant : workload.pods) book_.Count(*tenant, sign);
 }
 
 void Trial::Lift(Workload& workload) {
@@ -264,13 +264,13 @@ void Trial::Minimise(const std::function<bool()>& fits) {
 std::optional<Victims> FindVictims(Book& book, const Search& search, const VictimRules& rules) {
   Prospects prospects(book, search, rules);
   std::optional<Victims> best;
-  Harm least_harm;
+  PreemptionCost least_harm;
   size_t compared = 0;
   while (const auto prospect = prospects.Next()) {
-    if (best && (compared >= kMostNodesCompared || !(prospect->least < least_harm))) break;
-    Host& host = *book.hosts()[prospect->host];
+    if (best && (compared >= kMaxNodesCompared || !(prospect->least < least_harm))) break;
+    NodeInfo& host = *book.hosts()[prospect->host];
     const auto offer = [&](const std::vector<Workload*>& workloads) {
-      Harm harm;
+      PreemptionCost harm;
       for (const Workload* workload : workloads) harm.Add(*workload, *rules.preemptor, rules.now);
       if (best && !(harm < least_harm)) return;
       best = {&host, workloads};

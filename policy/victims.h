@@ -13,7 +13,7 @@ namespace amvgpu {
 // How long after it should have gone we stop counting on a pod's leaving.
 inline constexpr Time kPatience = 60'000;
 
-bool IsLeaving(const Tenant& tenant, Time now);
+bool IsLeaving(const PodInfo& tenant, Time now);
 bool IsLeaving(const Workload& workload, Time now);
 
 // False if one of its pods must stay, or is stuck.
@@ -21,14 +21,14 @@ bool CanLeave(const Workload& workload, Time now);
 
 // Of a set of victims. The least has none from the pre-emptor's own queue, then the lowest top
 // priority, the fewest pods, and the most recently admitted. Pods that are leaving add nothing.
-struct Harm {
+struct PreemptionCost {
   bool hits_own = false;
   std::int64_t top_priority = std::numeric_limits<std::int64_t>::min();
   size_t pods = 0;
-  Moment oldest{std::numeric_limits<Time>::max()};
+  EventTime oldest{std::numeric_limits<Time>::max()};
 
   void Add(const Workload& victim, const Workload& preemptor, Time now);
-  bool operator<(const Harm& other) const;
+  bool operator<(const PreemptionCost& other) const;
 };
 
 // Takes workloads out of the book for a trial, and puts them back when it ends.
@@ -56,13 +56,13 @@ class Trial {
 struct VictimRules {
   Time now;
   // Asked again before each removal, as earlier ones can change the answer.
-  std::function<bool(const Workload&, const Host&)> allows;
+  std::function<bool(const Workload&, const NodeInfo&)> allows;
   const std::vector<std::string>& spared_nodes;
   const Workload* preemptor;
 };
 
 struct Victims {
-  Host* host;
+  NodeInfo* host;
   std::vector<Workload*> workloads;
 };
 

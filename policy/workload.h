@@ -12,21 +12,21 @@
 namespace amvgpu {
 
 struct Queue;
-struct Tenant;
+struct PodInfo;
 
 // The kind of a gang that has no owner.
 inline constexpr const char* kPodGroup = "pod group";
 
 // Breaks ties between equal times by the order of events.
-struct Moment {
+struct EventTime {
   Time time = 0;
   std::uint64_t sequence = 0;
 
-  auto operator<=>(const Moment&) const = default;
+  auto operator<=>(const EventTime&) const = default;
 };
 
 // What the catalog says about a workload.
-struct Standing {
+struct QueueAssignment {
   Queue* queue = nullptr;
   std::string local_queue;
   Condition obstacle;  // if it has a reason, the workload cannot be admitted
@@ -38,18 +38,18 @@ struct Standing {
   std::int64_t size = 0;
   Time created = 0;
 
-  bool operator==(const Standing&) const = default;
+  bool operator==(const QueueAssignment&) const = default;
 };
 
 // What is admitted and pre-empted as one: a pod or, under a queue, a job or a pod group.
 struct Workload {
-  std::vector<Tenant*> pods;
+  std::vector<PodInfo*> pods;
   Queue* queue = nullptr;
-  std::unique_ptr<Standing> standing;  // null stands for the default, to save memory
+  std::unique_ptr<QueueAssignment> standing;  // null stands for the default, to save memory
 
   std::int64_t priority = 0;
-  Moment created;
-  Moment admitted;
+  EventTime created;
+  EventTime admitted;
   bool may_preempt = true;
   bool started = false;   // some of its pods have room, and are not leaving
   bool lifted = false;    // see Trial
@@ -59,8 +59,8 @@ struct Workload {
   Time starting_since = 0;
   Time rests_until = 0;
 
-  const Standing& stands() const {
-    static const Standing plain;
+  const QueueAssignment& stands() const {
+    static const QueueAssignment plain;
     return standing == nullptr ? plain : *standing;
   }
   bool needs_admission() const { return queue != nullptr || !stands().obstacle.reason.empty(); }

@@ -10,7 +10,7 @@
 
 namespace amvgpu {
 
-struct WriteHold {
+struct WriteReservation {
   std::string hold;  // empty to remove it
   bool lift_gate;
   bool wake;                    // kube-scheduler has the pod, and must try it again
@@ -29,7 +29,7 @@ struct Evict {
 };
 
 // Cuts the grace period of a pod that is being deleted.
-struct Hurry {
+struct CutGracePeriod {
   int seconds;
 };
 
@@ -39,7 +39,7 @@ struct Write {
   std::string uid;
   PodName pod;
   Time taken_at;
-  std::variant<WriteHold, WriteCondition, Evict, Hurry, ReadBack> what;
+  std::variant<WriteReservation, WriteCondition, Evict, CutGracePeriod, ReadBack> what;
 };
 
 // No pod has two writes under way. Each must be finished.

@@ -34,9 +34,9 @@ int main(int argc, char** argv) {
   run->add_option("--kernel", release, "Whose partitions to imitate")
       ->check(CLI::IsMember({"6.12", "7.3"}))
       ->capture_default_str();
-  int minors = sim::kMostGpus;
+  int minors = sim::kMaxGpus;
   run->add_option("--drm-minors", minors, "A partition that gets none is left out")
-      ->check(CLI::Range(1, sim::kMostGpus))
+      ->check(CLI::Range(1, sim::kMaxGpus))
       ->capture_default_str();
   int number = 1;
   run->add_option("--machine", number, "Machines of different numbers have different card ids")

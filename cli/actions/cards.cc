@@ -15,22 +15,22 @@ json::object Annotating(const char* key, const std::vector<std::string>& entries
 }
 
 // An address outlasts a change of mode. HAMi knows only ids.
-void AddToCordon(const SeenNode& node, const std::vector<Card>& cards,
+void AddToCordon(const NodeView& node, const std::vector<Device>& cards,
                  std::vector<std::string>& entries) {
   const bool by_address =
       std::ssize(cards) == cards.front().parts && node.status && node.status->mode != "hami";
-  for (const Card& card : cards) {
+  for (const Device& card : cards) {
     if (!IsListed(card, entries)) entries.push_back(by_address ? card.address : card.id);
   }
 }
 
 // An address may stand for partitions that stay cordoned.
-void RemoveFromCordon(const SeenNode& node, const std::vector<Card>& cards,
+void RemoveFromCordon(const NodeView& node, const std::vector<Device>& cards,
                       std::vector<std::string>& entries) {
   const std::vector<std::string> before = entries;
-  for (const Card& card : cards)
+  for (const Device& card : cards)
     std::erase_if(entries, [&](const std::string& entry) { return IsListed(card, {entry}); });
-  for (const Card& card : node.offer.cards) {
+  for (const Device& card : node.offer.devices) {
     if (IsListed(card, before) && !IsListed(card, entries) && !Contains(cards, card))
       entries.push_back(card.id);
   }
@@ -38,22 +38,22 @@ void RemoveFromCordon(const SeenNode& node, const std::vector<Card>& cards,
 
 }  // namespace
 
-StatusOr<SeenNode> GetNode(kube::Client& client, const std::string& name) {
+StatusOr<NodeView> GetNode(kube::Client& client, const std::string& name) {
   const StatusOr<json::value> object = client.Get(kube::NodePath(name), kube::Soon());
   if (name.empty() || object.status().code() == StatusCode::kNotFound) return NoSuchNode(name);
   RETURN_IF_ERROR(object.status());
-  return SeeNode(*object);
+  return ReadNodeView(*object);
 }
 
-StatusOr<std::vector<Card>> FindCards(const SeenNode& node, const std::string& word) {
+StatusOr<std::vector<Device>> FindCards(const NodeView& node, const std::string& word) {
   const size_t slash = word.rfind('/');
-  std::vector<Card> cards;
-  for (const Card& card : node.offer.cards) {
+  std::vector<Device> cards;
+  for (const Device& card : node.offer.devices) {
     if (IsListed(card, {word.substr(0, slash)})) cards.push_back(card);
   }
   if (slash != std::string::npos) {
     const size_t position = ParseNumber<size_t>(word.substr(slash + 1)).value_or(cards.size());
-    cards = position < cards.size() ? std::vector{cards[position]} : std::vector<Card>();
+    cards = position < cards.size() ? std::vector{cards[position]} : std::vector<Device>();
   }
   if (cards.empty())
     return Error(StatusCode::kNotFound,
@@ -65,36 +65,36 @@ StatusOr<std::vector<Card>> FindCards(const SeenNode& node, const std::string& w
 StatusOr<std::string> SetCordon(kube::Client& client, const std::string& node_name,
                                 const std::vector<std::string>& cards, bool on) {
   RETURN_IF_ERROR(GetNode(client, node_name).status());
-  RETURN_IF_ERROR(client.Amend(kube::NodePath(node_name),
-                               [&](const json::value& object) -> StatusOr<json::object> {
-                                 const SeenNode node = SeeNode(object);
-                                 std::vector<std::string> entries =
-                                     SplitList(TagValue(node.annotations, names::kCordonedCards));
-                                 for (const std::string& word : cards) {
-                                   const StatusOr<std::vector<Card>> found = FindCards(node, word);
-                                   if (!found.ok() && !on && std::erase(entries, word) > 0)
-                                     continue;  // of a card that has gone
-                                   if (!found.ok()) return found.status();
-                                   (on ? AddToCordon : RemoveFromCordon)(node, *found, entries);
-                                 }
-                                 return Annotating(names::kCordonedCards, entries);
-                               }));
+  RETURN_IF_ERROR(client.Amend(
+      kube::NodePath(node_name), [&](const json::value& object) -> StatusOr<json::object> {
+        const NodeView node = ReadNodeView(object);
+        std::vector<std::string> entries =
+            SplitList(ValueOf(node.annotations, names::kCordonedCards));
+        for (const std::string& word : cards) {
+          const StatusOr<std::vector<Device>> found = FindCards(node, word);
+          if (!found.ok() && !on && std::erase(entries, word) > 0)
+            continue;  // of a card that has gone
+          if (!found.ok()) return found.status();
+          (on ? AddToCordon : RemoveFromCordon)(node, *found, entries);
+        }
+        return Annotating(names::kCordonedCards, entries);
+      }));
   return fmt::format("{} of node/{} {}", Join(cards, ", "), node_name,
                      on ? "cordoned; running pods stay" : "uncordoned");
 }
 
 StatusOr<std::string> ClearFaults(kube::Client& client, const std::string& node_name,
                                   const std::vector<std::string>& cards) {
-  ASSIGN_OR_RETURN(SeenNode node, GetNode(client, node_name));
+  ASSIGN_OR_RETURN(NodeView node, GetNode(client, node_name));
   std::vector<std::string> addresses;
   for (const std::string& word : cards) {
-    ASSIGN_OR_RETURN(const std::vector<Card> found, FindCards(node, word));
+    ASSIGN_OR_RETURN(const std::vector<Device> found, FindCards(node, word));
     addresses.push_back(found.front().address);
   }
   RETURN_IF_ERROR(client.Amend(
       kube::NodePath(node_name), [&](const json::value& object) -> StatusOr<json::object> {
         std::vector<std::string> entries =
-            SplitList(TagValue(ReadNode(object).annotations, names::kClearFault));
+            SplitList(ValueOf(ReadNode(object).annotations, names::kClearFault));
         entries.insert(entries.end(), addresses.begin(), addresses.end());
         return Annotating(names::kClearFault, entries);
       }));

@@ -1,15 +1,15 @@
 // Orders for single cards, given through their node's annotations.
 #pragma once
 
-#include "cli/views/picture.h"
+#include "cli/views/cluster_view.h"
 #include "kube/client.h"
 
 namespace amvgpu::cli {
 
-StatusOr<SeenNode> GetNode(kube::Client& client, const std::string& name);
+StatusOr<NodeView> GetNode(kube::Client& client, const std::string& name);
 
 // The cards or partitions that a word means: an id, a PCI address, or an address with "/N".
-StatusOr<std::vector<Card>> FindCards(const SeenNode& node, const std::string& word);
+StatusOr<std::vector<Device>> FindCards(const NodeView& node, const std::string& word);
 
 StatusOr<std::string> SetCordon(kube::Client& client, const std::string& node,
                                 const std::vector<std::string>& cards, bool on);

@@ -13,7 +13,7 @@ namespace {
 
 using Phase = Progress::Phase;
 
-StatusOr<std::vector<std::string>> AddressesOf(const SeenNode& node, const PartitionOrder& order) {
+StatusOr<std::vector<std::string>> AddressesOf(const NodeView& node, const PartitionOrder& order) {
   std::vector<std::string> addresses;
   for (const std::string& word : order.cards) {
     // Under HAMi and mixed naming, a divided card is in the status alone.
@@ -22,17 +22,17 @@ StatusOr<std::vector<std::string>> AddressesOf(const SeenNode& node, const Parti
       addresses.push_back(address);
       continue;
     }
-    ASSIGN_OR_RETURN(const std::vector<Card> cards, FindCards(node, word));
+    ASSIGN_OR_RETURN(const std::vector<Device> cards, FindCards(node, word));
     addresses.push_back(cards.front().address);
   }
   return addresses;
 }
 
-StatusOr<Declaration> Redeclare(const SeenNode& node, const PartitionOrder& order) {
+StatusOr<Declaration> Redeclare(const NodeView& node, const PartitionOrder& order) {
   if (order.cards.empty()) return Declaration{order.profile};
   ASSIGN_OR_RETURN(const std::vector<std::string> addresses, AddressesOf(node, order));
   StatusOr<Declaration> declaration =
-      ParseDeclaration(TagValue(node.annotations, names::kPartition));
+      ParseDeclaration(ValueOf(node.annotations, names::kPartition));
   RETURN_IF_ERROR(
       WithContext(declaration.status(),
                   "the node's declaration is damaged, so declare a mode for all its cards"));
@@ -43,10 +43,10 @@ StatusOr<Declaration> Redeclare(const SeenNode& node, const PartitionOrder& orde
   return declaration;
 }
 
-std::vector<const SeenPod*> PodsOn(const Picture& picture, const std::string& node,
+std::vector<const PodView*> PodsOn(const ClusterView& cluster, const std::string& node,
                                    const std::string& address) {
-  std::vector<const SeenPod*> pods;
-  for (const SeenCard& card : ListCards(picture)) {
+  std::vector<const PodView*> pods;
+  for (const DeviceView& card : ListCards(cluster)) {
     if (card.node != node || card.card.address != address) continue;
     for (const Holder& holder : card.holders) {
       if (!holder.pod->node.empty() && !Contains(pods, holder.pod)) pods.push_back(holder.pod);
@@ -58,8 +58,8 @@ std::vector<const SeenPod*> PodsOn(const Picture& picture, const std::string& no
 // A disruption budget may refuse now and agree later.
 std::string Evict(Session& session, const std::string& node, const std::string& address) {
   std::vector<std::pair<PodName, std::string>> pods;
-  session.Look([&](const Picture& picture) {
-    for (const SeenPod* pod : PodsOn(picture, node, address)) {
+  session.Look([&](const ClusterView& cluster) {
+    for (const PodView* pod : PodsOn(cluster, node, address)) {
       if (!pod->deleting) pods.emplace_back(pod->name, pod->uid);
     }
   });
@@ -73,8 +73,9 @@ std::string Evict(Session& session, const std::string& node, const std::string& 
   return Join(news, "; ");
 }
 
-Progress ProgressOf(const Picture& picture, const std::string& node, const std::string& address) {
-  const SeenNode* const seen = Find(picture.nodes, node);
+Progress ProgressOf(const ClusterView& cluster, const std::string& node,
+                    const std::string& address) {
+  const NodeView* const seen = Find(cluster.nodes, node);
 
   const CardStatus* const card =
       seen != nullptr && seen->status ? seen->status->FindCard(address) : nullptr;
@@ -83,8 +84,9 @@ Progress ProgressOf(const Picture& picture, const std::string& node, const std::
 
 }  // namespace
 
-StatusOr<PartitionPreview> PreviewPartition(const Picture& picture, const PartitionOrder& order) {
-  const SeenNode* const node = Find(picture.nodes, order.node);
+StatusOr<PartitionPreview> PreviewPartition(const ClusterView& cluster,
+                                            const PartitionOrder& order) {
+  const NodeView* const node = Find(cluster.nodes, order.node);
   if (node == nullptr) return NoSuchNode(order.node);
   if (!node->status || node->status->cards.empty())
     return Invalid(
@@ -92,25 +94,25 @@ StatusOr<PartitionPreview> PreviewPartition(const Picture& picture, const Partit
         order.node);
   // Only the plugin knows who holds a GPU that kubelet has handed out.
   PartitionPreview preview{
-      .sees_holders = picture.sees_all() &&
-                      (node->status->mode == "coordinator" || picture.use.contains(order.node))};
+      .sees_holders = cluster.sees_all() &&
+                      (node->status->mode == "coordinator" || cluster.use.contains(order.node))};
   ASSIGN_OR_RETURN(preview.declaration, Redeclare(*node, order));
   ASSIGN_OR_RETURN(const std::vector<std::string> addresses, AddressesOf(*node, order));
-  Tags annotations = node->annotations;
+  StringMap annotations = node->annotations;
   annotations[names::kPartition] = preview.declaration.Text();
   ASSIGN_OR_RETURN(const Declarations declarations, ReadDeclarations(annotations));
 
-  std::vector<Board> boards;
+  std::vector<PhysicalCard> boards;
   for (const CardStatus& card : node->status->cards) boards.push_back(card.board);
   const std::vector<Progress> plan = PlanPartitions(boards, declarations);
   for (size_t i = 0; i < boards.size(); ++i) {
     if (!addresses.empty() && !Contains(addresses, boards[i].address)) continue;
     if (!boards[i].excluded &&
-        FindBy(node->offer.cards, &Card::address, boards[i].address) == nullptr)
+        FindBy(node->offer.devices, &Device::address, boards[i].address) == nullptr)
       preview.sees_holders = false;
     PartitionPreview::Step& step =
         preview.steps.emplace_back(PartitionPreview::Step{boards[i], plan[i]});
-    for (const SeenPod* pod : PodsOn(picture, order.node, boards[i].address))
+    for (const PodView* pod : PodsOn(cluster, order.node, boards[i].address))
       step.pods.push_back(pod->name);
   }
   return preview;
@@ -119,7 +121,7 @@ StatusOr<PartitionPreview> PreviewPartition(const Picture& picture, const Partit
 Status DeclarePartition(Session& session, const PartitionOrder& order) {
   return session.client().Amend(
       kube::NodePath(order.node), [&](const json::value& object) -> StatusOr<json::object> {
-        ASSIGN_OR_RETURN(const Declaration declaration, Redeclare(SeeNode(object), order));
+        ASSIGN_OR_RETURN(const Declaration declaration, Redeclare(ReadNodeView(object), order));
         const json::value text =
             declaration == Declaration() ? json::value() : json::value(declaration.Text());
         return json::object{
@@ -143,7 +145,7 @@ StatusOr<std::vector<Phase>> FollowPartition(Session& session, const PartitionOr
     for (const PartitionPreview::Step& step : preview.steps) {
       const std::string& address = step.board.address;
       const Progress now = session.Look(
-          [&](const Picture& picture) { return ProgressOf(picture, order.node, address); });
+          [&](const ClusterView& cluster) { return ProgressOf(cluster, order.node, address); });
       if (step.progress.phase == Phase::kNone) at_rest.push_back(Phase::kNone);
       if (step.progress.phase == Phase::kNone || now.wanted != step.progress.wanted) continue;
       tell("phase", address,

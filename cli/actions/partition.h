@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/live/session.h"
-#include "partition/wishes.h"
+#include "partition/declarations.h"
 
 namespace amvgpu::cli {
 
@@ -14,7 +14,7 @@ struct PartitionOrder {
 
 struct PartitionPreview {
   struct Step {
-    Board board;
+    PhysicalCard board;
     Progress progress;
     std::vector<PodName> pods;
   };
@@ -25,7 +25,8 @@ struct PartitionPreview {
 };
 
 // By the plugin's own rules. It changes nothing.
-StatusOr<PartitionPreview> PreviewPartition(const Picture& picture, const PartitionOrder& order);
+StatusOr<PartitionPreview> PreviewPartition(const ClusterView& cluster,
+                                            const PartitionOrder& order);
 
 Status DeclarePartition(Session& session, const PartitionOrder& order);
 

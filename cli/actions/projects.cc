@@ -16,9 +16,9 @@ std::string PathOf(const std::string& project) {
 
 // Its own words are clearer than the schema's pattern.
 Status CheckSpec(const json::object& spec) {
-  const std::string flaw =
-      ReadProject({{"spec", json::object{{"quota", At(spec, {"quota"})}}}}).flaw;
-  return flaw.empty() ? OkStatus() : Invalid("{}", flaw);
+  const std::string validation_error =
+      ReadProject({{"spec", json::object{{"quota", At(spec, {"quota"})}}}}).validation_error;
+  return validation_error.empty() ? OkStatus() : Invalid("{}", validation_error);
 }
 
 Status SetNodes(kube::Client& client, const std::string& project,

@@ -11,7 +11,7 @@ namespace {
 using Words = std::vector<std::string>;
 
 // The words before the cursor.
-struct Line {
+struct PendingQueue {
   Command command;
   std::vector<Flag> flags = CommonFlags();
   Call call;
@@ -42,7 +42,7 @@ struct Line {
 };
 
 Words ValuesOf(const std::string& type, const Call& call) {
-  const auto ask = [&](Words arguments) {
+  const auto requirements = [&](Words arguments) {
     arguments.emplace_back("--request-timeout=3s");
     if (call.Has("namespace")) arguments.push_back("--namespace=" + call.Value("namespace"));
     return RunKubectl(AccessOf(call), arguments).value_or("");
@@ -52,22 +52,24 @@ Words ValuesOf(const std::string& type, const Call& call) {
                                                     {"NAMESPACE", "namespaces"},
                                                     {"PROJECT", "projects.amvgpu.io"}};
   if (kinds.contains(type))
-    return SplitList(ask({"get", kinds.at(type), "--output=jsonpath={.items[*].metadata.name}"}),
-                     ' ');
-  if (type == "CONTEXT") return SplitList(ask({"config", "get-contexts", "--output=name"}), '\n');
+    return SplitList(
+        requirements({"get", kinds.at(type), "--output=jsonpath={.items[*].metadata.name}"}), ' ');
+  if (type == "CONTEXT")
+    return SplitList(requirements({"config", "get-contexts", "--output=name"}), '\n');
   if (type == "MODE") return {"spx", "dpx", "tpx", "qpx", "cpx", "none"};
   if (type == "SHELL") return {"bash", "zsh", "fish"};
   if (type != "CARD") return type.find('|') == std::string::npos ? Words() : SplitList(type, '|');
   Words addresses;
-  for (const Card& card : SeeNode(ParseJson(ask({"get", "node", call.Operand(0), "--output=json"}))
-                                      .value_or(json::value()))
-                              .offer.cards) {
+  for (const Device& card :
+       ReadNodeView(ParseJson(requirements({"get", "node", call.Operand(0), "--output=json"}))
+                        .value_or(json::value()))
+           .offer.devices) {
     if (!Contains(addresses, card.address)) addresses.push_back(card.address);
   }
   return addresses;
 }
 
-Words Candidates(const Line& line, const std::string& last) {
+Words Candidates(const PendingQueue& line, const std::string& last) {
   if (line.awaits_value) return ValuesOf(line.awaits_value->type, line.call);
   Words words;
   if (last.starts_with('-')) {
@@ -91,7 +93,7 @@ Words Candidates(const Line& line, const std::string& last) {
 }  // namespace
 
 std::string Complete(const Words& words) {
-  Line line;
+  PendingQueue line;
   for (size_t i = 0; i + 1 < words.size(); ++i) line.Read(words[i]);
   const std::string last = words.empty() ? "" : words.back();
   std::string text;

@@ -18,7 +18,7 @@ StatusOr<Exit> ShowCards(const Call& call, Page page, bool is_namespaced) {
   const bool in_one_namespace =
       !call.IsOn("all-namespaces") && (is_namespaced || call.Has("namespace"));
   const CardFilter filter{call.Operand(0), in_one_namespace ? session->ns() : ""};
-  if (session->Look([&](const Picture& it) {
+  if (session->Look([&](const ClusterView& it) {
         return !filter.node.empty() && it.sees_nodes && !it.nodes.contains(filter.node);
       }))
     return NoSuchNode(filter.node);
@@ -31,7 +31,7 @@ StatusOr<Exit> ShowCards(const Call& call, Page page, bool is_namespaced) {
   for (json::value shown;; std::this_thread::sleep_for(SecondsOf(call, "interval", 2))) {
     session->MeasureUse(SplitList(filter.node));
     const json::value view =
-        session->Look([&](const Picture& picture) { return GpusView(picture, filter); });
+        session->Look([&](const ClusterView& cluster) { return GpusView(cluster, filter); });
     if (!watches) return Show(call, view, page, if_empty);
     // The mirrors would keep their last state in silence.
     RETURN_IF_ERROR(session->client().Get("/version", kube::Soon()).status());

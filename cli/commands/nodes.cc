@@ -52,8 +52,8 @@ StatusOr<Exit> Partition(const Call& call) {
   ASSIGN_OR_RETURN(const auto session, ConnectAndLoad(call, Session::Keep::kCurrent));
   RETURN_IF_ERROR(GetNode(session->client(), order.node).status());
   session->MeasureUse({order.node});  // for the holders of whole GPUs
-  ASSIGN_OR_RETURN(const PartitionPreview preview, session->Look([&](const Picture& picture) {
-    return PreviewPartition(picture, order);
+  ASSIGN_OR_RETURN(const PartitionPreview preview, session->Look([&](const ClusterView& cluster) {
+    return PreviewPartition(cluster, order);
   }));
   json::object view = ToJson(preview);
   view["notes"] = session->Look(NotesOn);

@@ -38,14 +38,14 @@ Duration Context::Sample(const std::stop_token& stop) {
 
   session_->MeasureUse({}, stop);
   session_->RenewOwnProject();
-  return session_->Look([&](const Picture& picture) {
-    json::value totals = OverviewView(picture).at("totals");
-    totals.as_object()["time"] = picture.now / 1000;
+  return session_->Look([&](const ClusterView& cluster) {
+    json::value totals = OverviewView(cluster).at("totals");
+    totals.as_object()["time"] = cluster.now / 1000;
     const std::lock_guard lock(mutex_);
     history_.push_back(std::move(totals));
-    while (history_.front().at("time").as_int64() < (picture.now - kKept) / 1000)
+    while (history_.front().at("time").as_int64() < (cluster.now - kKept) / 1000)
       history_.pop_front();
-    return std::max<Duration>(kShortestRest, kRestPerNode * std::ssize(picture.use));
+    return std::max<Duration>(kShortestRest, kRestPerNode * std::ssize(cluster.use));
   });
 }
 

@@ -20,13 +20,13 @@ ObjectKey KeyOf(const json::value& request) {
 }
 
 NodePage PageOf(const json::value& request) {
-  constexpr std::int64_t kMostNodes = 100;
+  constexpr std::int64_t kMaxNodes = 100;
   const auto number = [&](std::string_view key) {
     return std::max<std::int64_t>(0, AsInteger(At(request, {key})).value_or(0));
   };
   return {Text(request, "search"), IsTrue(At(request, {"onlyTrouble"})),
           static_cast<size_t>(number("offset")),
-          static_cast<size_t>(std::min(number("size"), kMostNodes))};
+          static_cast<size_t>(std::min(number("size"), kMaxNodes))};
 }
 
 StatusOr<std::string> Perform(kube::Client& client, const json::value& request) {
@@ -61,7 +61,7 @@ StatusOr<json::value> AnswerView(Context& context, const json::value& request) {
   }
   if (view == "nodes")
     return session.Look(
-        [&](const Picture& picture) { return NodesView(picture, PageOf(request)); });
+        [&](const ClusterView& cluster) { return NodesView(cluster, PageOf(request)); });
   if (view == "zones") return session.Look(ZonesView);
   if (view == "projects") return session.Look(ProjectsView);
   if (view == "project") return AskProject(session, Text(request, "name"));

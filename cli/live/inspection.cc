@@ -1,7 +1,7 @@
 #include "cli/live/inspection.h"
 
 #include "base/text.h"
-#include "cli/live/errand.h"
+#include "cli/live/helper_pod.h"
 #include "cli/views/probe.h"
 #include "model/names.h"
 
@@ -15,7 +15,7 @@ Finding InspectNode(Session& session, const std::string& node, const std::string
       {"image", image},
       {"args", json::array({"inspect", "--log-level=warning", "--output=json"})},
       {"securityContext", json::object{{"privileged", true}}}};
-  const StatusOr<ErrandReport> report = RunErrand(
+  const StatusOr<ErrandReport> report = RunHelperPod(
       session, session.ns(), {{"nodeName", node}, {"containers", json::array({container})}});
   if (!report.ok())
     return {Result::kProblem,
@@ -27,7 +27,7 @@ Finding InspectNode(Session& session, const std::string& node, const std::string
   std::vector<std::string> complaints;
   size_t gpus = 0;
   for (const std::string& line : SplitList(report->log, '\n')) {
-    const StatusOr<std::vector<Card>> cards = DecodeCards(line);
+    const StatusOr<std::vector<Device>> cards = DecodeDevices(line);
     if (cards.ok()) gpus = cards->size();
     if (!cards.ok()) complaints.push_back(line);
   }
@@ -47,7 +47,7 @@ Finding InspectNode(Session& session, const std::string& node, const std::string
 Findings ProbeNode(Session& session, const std::string& node, const std::string& image) {
   using Result = Finding::Result;
   const StatusOr<ProbePlan> plan =
-      session.Look([&](const Picture& picture) { return PlanProbe(picture, node); });
+      session.Look([&](const ClusterView& cluster) { return PlanProbe(cluster, node); });
   if (!plan.ok()) return {{Result::kProblem, "probe", "it cannot run: " + Message(plan.status())}};
 
   const json::array mounts({json::object{{"name", "probe"}, {"mountPath", "/probe"}}});
@@ -66,7 +66,7 @@ Findings ProbeNode(Session& session, const std::string& node, const std::string&
       {"resources", json::object{{"limits", limits}}},
       {"volumeMounts", mounts}};
   // The card's id leads it to the node. Without the preload file, the probe can shed the hook.
-  const StatusOr<ErrandReport> report = RunErrand(
+  const StatusOr<ErrandReport> report = RunHelperPod(
       session, session.NamespaceForPods(),
       {{"initContainers", json::array({copier})},
        {"containers", json::array({slice})},

@@ -17,27 +17,27 @@ namespace amvgpu::cli {
 namespace {
 
 // The oldest first; none if they are hidden.
-std::vector<SeenEvent> ListEvents(Session& session, const std::string& ns,
+std::vector<EventView> ListEvents(Session& session, const std::string& ns,
                                   const std::string& selector) {
-  std::vector<SeenEvent> events;
+  std::vector<EventView> events;
   const std::string path =
       kube::CollectionPath("Event", ns) + "?fieldSelector=" + kube::Escape(selector);
   session.client()
       .List(
-          path, [&](const json::value& object) { events.push_back(SeeEvent(object)); },
+          path, [&](const json::value& object) { events.push_back(ReadEventView(object)); },
           kube::Soon())
       .IgnoreError();
   std::stable_sort(events.begin(), events.end(),
-                   [](const SeenEvent& a, const SeenEvent& b) { return a.time < b.time; });
+                   [](const EventView& a, const EventView& b) { return a.time < b.time; });
   return events;
 }
 
-void AddOwners(Session& session, OwnerName name, Dossier& dossier) {
-  while (FindOwnerKind(name.kind) != nullptr && !dossier.owners.contains(name.kind)) {
+void AddOwners(Session& session, OwnerName name, ExplainInputs& inputs) {
+  while (FindOwnerKind(name.kind) != nullptr && !inputs.owners.contains(name.kind)) {
     const auto owner = session.client().Get(
-        kube::ObjectPath({name.kind, dossier.subject.ns, name.name}), kube::Soon());
+        kube::ObjectPath({name.kind, inputs.subject.ns, name.name}), kube::Soon());
     if (!owner.ok()) return;
-    dossier.owners[name.kind] = *owner;
+    inputs.owners[name.kind] = *owner;
     name = ReadOwnerName(*owner);
   }
 }
@@ -57,20 +57,20 @@ std::vector<ObjectKey> FamilyOf(Session& session, const ObjectKey& owner) {
   return family;
 }
 
-void AddEvents(Session& session, Dossier& dossier) {
-  const ObjectKey& subject = dossier.subject;
-  dossier.events =
+void AddEvents(Session& session, ExplainInputs& inputs) {
+  const ObjectKey& subject = inputs.subject;
+  inputs.events =
       ListEvents(session, subject.ns,
-                 "involvedObject.name=" + (dossier.pod ? dossier.pod->name.name : subject.name));
-  if (dossier.pod) {
-    std::erase_if(dossier.events, [&](const SeenEvent& it) { return it.uid != dossier.pod->uid; });
+                 "involvedObject.name=" + (inputs.pod ? inputs.pod->name.name : subject.name));
+  if (inputs.pod) {
+    std::erase_if(inputs.events, [&](const EventView& it) { return it.uid != inputs.pod->uid; });
     return;
   }
   // A Deployment's refusals are told to its ReplicaSet.
-  for (SeenEvent& event :
+  for (EventView& event :
        ListEvents(session, subject.ns, "reason=FailedCreate,involvedObject.kind=ReplicaSet")) {
     if (event.subject.name.substr(0, event.subject.name.rfind('-')) == subject.name)
-      dossier.events.push_back(std::move(event));
+      inputs.events.push_back(std::move(event));
   }
 }
 
@@ -91,24 +91,23 @@ StatusOr<std::string> TryWebhook(Session& session) {
 }  // namespace
 
 StatusOr<json::value> AskExplain(Session& session, const ObjectKey& subject, bool measures_use) {
-  Dossier dossier{subject};
+  ExplainInputs inputs{subject};
   const std::vector<ObjectKey> family = FamilyOf(session, subject);
-  session.Look([&](const Picture& picture) {
-    const SeenPod* const pod = subject.kind == "Pod"
-                                   ? Find(picture.pods, PodName{subject.ns, subject.name})
-                                   : PodToExplain(picture, family);
-    if (pod != nullptr) dossier.pod = *pod;
+  session.Look([&](const ClusterView& cluster) {
+    const PodView* const pod = subject.kind == "Pod"
+                                   ? Find(cluster.pods, PodName{subject.ns, subject.name})
+                                   : PodToExplain(cluster, family);
+    if (pod != nullptr) inputs.pod = *pod;
   });
-  AddOwners(session,
-            dossier.pod ? dossier.pod->origin.owner : OwnerName{subject.kind, subject.name},
-            dossier);
-  AddEvents(session, dossier);
-  const auto view = [&](const Picture& picture) { return ExplainView(picture, dossier); };
+  AddOwners(session, inputs.pod ? inputs.pod->origin.owner : OwnerName{subject.kind, subject.name},
+            inputs);
+  AddEvents(session, inputs);
+  const auto view = [&](const ClusterView& cluster) { return ExplainView(cluster, inputs); };
   StatusOr<json::value> answer = session.Look(view);
   if (!answer.ok() || !measures_use) return answer;
 
   std::vector<std::string> nodes;
-  if (dossier.pod && !dossier.pod->node.empty()) nodes.push_back(dossier.pod->node);
+  if (inputs.pod && !inputs.pod->node.empty()) nodes.push_back(inputs.pod->node);
   for (const json::value& holder : AsArray(At(*answer, {"holders"})))
     nodes.push_back(AsString(At(holder, {"node"})));
   if (nodes.empty()) return answer;
@@ -118,22 +117,22 @@ StatusOr<json::value> AskExplain(Session& session, const ObjectKey& subject, boo
 
 StatusOr<json::value> AskProject(Session& session, const std::string& name) {
   ASSIGN_OR_RETURN(const json::value project, GetProject(session.client(), name));
-  const Belongings belongings{ListMembers(session.client(), name),
-                              ListSecrets(session.client(), name),
-                              ListEvents(session, name, "reason=Preempted")};
+  const ProjectResources resources{ListMembers(session.client(), name),
+                                   ListSecrets(session.client(), name),
+                                   ListEvents(session, name, "reason=Preempted")};
   return session.Look(
-      [&](const Picture& picture) { return ProjectView(picture, project, belongings); });
+      [&](const ClusterView& cluster) { return ProjectView(cluster, project, resources); });
 }
 
 StatusOr<Findings> AskDoctor(Session& session, const std::string& node) {
   kube::Client& client = session.client();
   ASSIGN_OR_RETURN(const json::value version, client.Get("/version", kube::Soon()));
-  Inquiries inquiries{.node = node,
+  DoctorInputs inputs{.node = node,
                       .server_version = AsString(At(version, {"gitVersion"})),
                       .trial_scheduler = TryWebhook(session),
                       .ns = session.NamespaceForPods()};
   const auto look_for_quota_webhook = [&](const json::value& configuration) {
-    if (!inquiries.quota_webhook) inquiries.quota_webhook = FindQuotaWebhook(configuration);
+    if (!inputs.quota_webhook) inputs.quota_webhook = FindQuotaWebhook(configuration);
   };
   // Most members may not list them.
   client
@@ -141,15 +140,15 @@ StatusOr<Findings> AskDoctor(Session& session, const std::string& node) {
             kube::Soon())
       .IgnoreError();
   for (const char* api : {"v1", "v1beta1"})
-    inquiries.has_dra_class |=
+    inputs.has_dra_class |=
         client
             .Get(fmt::format("/apis/resource.k8s.io/{}/deviceclasses/gpu.amd.com", api),
                  kube::Soon())
             .ok();
-  return session.Look([&](const Picture& picture) -> StatusOr<Findings> {
-    if (!node.empty() && picture.sees_nodes && !picture.nodes.contains(node))
+  return session.Look([&](const ClusterView& cluster) -> StatusOr<Findings> {
+    if (!node.empty() && cluster.sees_nodes && !cluster.nodes.contains(node))
       return NoSuchNode(node);
-    return Diagnose(picture, inquiries);
+    return Diagnose(cluster, inputs);
   });
 }
 

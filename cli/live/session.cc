@@ -10,12 +10,12 @@
 namespace amvgpu::cli {
 namespace {
 
-std::pair<std::string, SeenNode> NodeEntry(const json::value& object) {
-  return {NameOf(object), SeeNode(object)};
+std::pair<std::string, NodeView> NodeEntry(const json::value& object) {
+  return {NameOf(object), ReadNodeView(object)};
 }
 
-std::pair<PodName, SeenPod> PodEntry(const json::value& object) {
-  return {{NamespaceOf(object), NameOf(object)}, SeePod(object)};
+std::pair<PodName, PodView> PodEntry(const json::value& object) {
+  return {{NamespaceOf(object), NameOf(object)}, ReadPodView(object)};
 }
 
 // An event's storage ends with the call, so the copy takes the default one.
@@ -99,33 +99,34 @@ StatusOr<bool> Session::Follow(const kube::Source& source, Keep keep, std::map<K
   if (!kube::IsNotInstalled(source.kind, status))
     RETURN_IF_ERROR(WithContext(status, fmt::format("cannot list {}s", ToLower(source.kind))));
   if (keep == Keep::kCurrent)
-    mirrors_.emplace_back(client_, source, kube::Mirror::Handlers{update, remove});
+    reflectors_.emplace_back(client_, source, kube::Reflector::Handlers{update, remove});
   return true;
 }
 
 Status Session::Load(Keep keep) {
-  ASSIGN_OR_RETURN(const bool sees_nodes, Follow({"Node"}, keep, picture_.nodes, NodeEntry));
-  ASSIGN_OR_RETURN(const bool sees_all_pods, Follow({"Pod"}, keep, picture_.pods, PodEntry));
+  ASSIGN_OR_RETURN(const bool sees_nodes, Follow({"Node"}, keep, cluster_view_.nodes, NodeEntry));
+  ASSIGN_OR_RETURN(const bool sees_all_pods, Follow({"Pod"}, keep, cluster_view_.pods, PodEntry));
   if (!sees_all_pods) {
-    ASSIGN_OR_RETURN(const bool sees_own_pods, Follow({"Pod", ns_}, keep, picture_.pods, PodEntry));
+    ASSIGN_OR_RETURN(const bool sees_own_pods,
+                     Follow({"Pod", ns_}, keep, cluster_view_.pods, PodEntry));
     if (!sees_own_pods && !sees_nodes)
       return WithContext(client_.Get(kube::CollectionPath("Pod", ns_), kube::Soon()).status(),
                          "with -n, name a namespace that you may see");
   }
   ASSIGN_OR_RETURN(const bool sees_projects,
-                   Follow({"Project"}, keep, picture_.projects, ProjectEntry));
-  RETURN_IF_ERROR(Follow({"ResourceQuota"}, keep, picture_.quotas, QuotaEntry).status());
+                   Follow({"Project"}, keep, cluster_view_.projects, ProjectEntry));
+  RETURN_IF_ERROR(Follow({"ResourceQuota"}, keep, cluster_view_.quotas, QuotaEntry).status());
 
-  for (const kube::Mirror& mirror : mirrors_) {
-    for (; !mirror.synced(); std::this_thread::sleep_for(Duration(10))) {
-      if (mirror.state().stale) return mirror.CheckCurrent();
+  for (const kube::Reflector& reflector : reflectors_) {
+    for (; !reflector.synced(); std::this_thread::sleep_for(Duration(10))) {
+      if (reflector.state().stale) return reflector.CheckCurrent();
     }
   }
   {
     const std::lock_guard lock(mutex_);
-    picture_.sees_nodes = sees_nodes;
-    picture_.sees_projects = sees_projects;
-    picture_.only_namespace = sees_all_pods ? "" : ns_;
+    cluster_view_.sees_nodes = sees_nodes;
+    cluster_view_.sees_projects = sees_projects;
+    cluster_view_.only_namespace = sees_all_pods ? "" : ns_;
   }
   RenewOwnProject();
   return OkStatus();
@@ -134,19 +135,19 @@ Status Session::Load(Keep keep) {
 std::string Session::NamespaceForPods() { return Look(SettingsOf).Exempts(ns_) ? "default" : ns_; }
 
 void Session::RenewOwnProject() {
-  if (Look([](const Picture& picture) { return picture.sees_projects; })) return;
+  if (Look([](const ClusterView& cluster) { return cluster.sees_projects; })) return;
   const StatusOr<json::value> project =
       client_.Get(kube::ObjectPath({"Project", "", ns_}), kube::Soon());
   const std::lock_guard lock(mutex_);
-  picture_.projects.clear();
-  if (project.ok()) picture_.projects[ns_] = *project;
+  cluster_view_.projects.clear();
+  if (project.ok()) cluster_view_.projects[ns_] = *project;
 }
 
 void Session::MeasureUse(const std::vector<std::string>& nodes, const std::stop_token& stop) {
   constexpr size_t kAtOnce = 16;
   std::vector<std::pair<std::string, PodName>> plugins;
-  Look([&](const Picture& picture) {
-    for (const SeenPod* pod : OwnPods(picture, "plugin")) {
+  Look([&](const ClusterView& cluster) {
+    for (const PodView* pod : OwnPods(cluster, "plugin")) {
       if (pod->phase == "Running" && (nodes.empty() || Contains(nodes, pod->node)))
         plugins.emplace_back(pod->node, pod->name);
     }
@@ -167,18 +168,18 @@ void Session::MeasureUse(const std::vector<std::string>& nodes, const std::stop_
   threads.clear();
 
   const std::lock_guard lock(mutex_);
-  picture_.use.clear();
-  picture_.why_no_use =
-      picture_.only_namespace.empty() ? "" : "Your rights do not show what is in use.";
+  cluster_view_.use.clear();
+  cluster_view_.why_no_use =
+      cluster_view_.only_namespace.empty() ? "" : "Your rights do not show what is in use.";
   for (size_t i = plugins.size(); i-- > 0;) {
     const auto& [node, pod] = plugins[i];
     if (answers[i].ok()) {
-      picture_.use[node] = *std::move(answers[i]);
+      cluster_view_.use[node] = *std::move(answers[i]);
     } else if (answers[i].status().code() == StatusCode::kPermissionDenied) {
-      picture_.why_no_use = fmt::format(
+      cluster_view_.why_no_use = fmt::format(
           "To see what is in use, you need the right to get pods/proxy in namespace {}.", pod.ns);
     } else {
-      picture_.why_no_use =
+      cluster_view_.why_no_use =
           fmt::format("Some use is missing: the plugin on {} does not answer.", node);
     }
   }

@@ -5,9 +5,9 @@
 #include <mutex>
 
 #include "cli/live/kubectl.h"
-#include "cli/views/picture.h"
+#include "cli/views/cluster_view.h"
 #include "kube/client.h"
-#include "kube/mirror.h"
+#include "kube/reflector.h"
 
 namespace amvgpu::cli {
 
@@ -36,8 +36,8 @@ class Session {
   template <typename View>
   auto Look(const View& view) {
     const std::lock_guard lock(mutex_);
-    picture_.now = Now();
-    return view(std::as_const(picture_));
+    cluster_view_.now = Now();
+    return view(std::as_const(cluster_view_));
   }
 
  private:
@@ -54,8 +54,8 @@ class Session {
   const std::unique_ptr<Proxy> proxy_;
   kube::Client client_;
   std::mutex mutex_;
-  Picture picture_;  // guarded by mutex_
-  std::list<kube::Mirror> mirrors_;
+  ClusterView cluster_view_;  // guarded by mutex_
+  std::list<kube::Reflector> reflectors_;
 };
 
 // An error's message, less the preamble of the API server's refusals.

@@ -11,7 +11,7 @@ namespace {
 bool MattersToPlan(const std::string& kind, const json::value& object) {
   if (kind != "Pod") return true;
   const ClusterPod pod = ReadClusterPod(object);
-  return !pod.finished() && (!pod.node.empty() || pod.gated || WantsCards(pod));
+  return !pod.finished() && (!pod.node.empty() || pod.gated || WantsDevices(pod));
 }
 
 }  // namespace

@@ -11,7 +11,7 @@ namespace amvgpu::cli {
 namespace {
 
 // What anchors and aliases may copy in one file, counting a value as 32 bytes beside its text.
-constexpr size_t kMostCopiedBytes = 64 << 20;
+constexpr size_t kMaxCopiedBytes = 64 << 20;
 constexpr size_t kBytesPerValue = 32;
 
 class Builder final : public YAML::EventHandler {
@@ -75,9 +75,9 @@ class Builder final : public YAML::EventHandler {
 
   void Charge(const Item& copied) {
     copied_ += copied.size;
-    if (copied_ > kMostCopiedBytes)
+    if (copied_ > kMaxCopiedBytes)
       throw YAML::Exception(copied.mark, fmt::format("its aliases expand to more than {} MiB",
-                                                     kMostCopiedBytes >> 20));
+                                                     kMaxCopiedBytes >> 20));
   }
 
   void Close() {

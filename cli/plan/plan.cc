@@ -2,28 +2,27 @@
 
 #include <cstdio>
 
+#include "cli/plan/object_store.h"
 #include "cli/plan/report.h"
-#include "cli/plan/world.h"
 #include "cli/text/table.h"
 
 namespace amvgpu::cli {
 
 StatusOr<std::string> RunPlan(PlanOptions options) {
-  World world(options.settings);
+  ObjectStore store(options.settings);
   // The cluster has taken its own objects, so warnings about them would only be noise.
   if (std::vector<std::string> ignored; !options.start.empty())
-    RETURN_IF_ERROR(world.Step(std::move(options.start), ignored));
+    RETURN_IF_ERROR(store.Step(std::move(options.start), ignored));
   for (const std::string& file : options.files) {
     std::vector<std::string> warnings;
     StatusOr<std::vector<Manifest>> manifests = ReadManifests(file, warnings);
     const Status status =
-        manifests.ok() ? world.Step(*std::move(manifests), warnings) : manifests.status();
+        manifests.ok() ? store.Step(*std::move(manifests), warnings) : manifests.status();
     for (const std::string& warning : warnings)
       fmt::print(stderr, "warning: {}\n", Printable(warning));
     if (!status.ok()) return Status(status.code(), Printable(Message(status)));
   }
-  return options.output == "json" ? ReportAsJson(world.rehearsal())
-                                  : ReportAsTables(world.rehearsal());
+  return options.output == "json" ? ReportAsJson(store.planner()) : ReportAsTables(store.planner());
 }
 
 }  // namespace amvgpu::cli

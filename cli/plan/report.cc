@@ -20,18 +20,18 @@ const char* NameOf(State state) {
 
 std::string ReasonOf(const PlannedPod& planned, const Cluster& cluster) {
   if (planned.state != State::kWaiting && planned.state != State::kRefused) return "";
-  const Tenant* const tenant =
+  const PodInfo* const tenant =
       planned.state == State::kWaiting ? cluster.FindTenant(planned.pod.uid) : nullptr;
-  if (tenant == nullptr || tenant->application->explanation == nullptr) return planned.reason;
-  const auto& [condition, numbers] = *tenant->application->explanation;
+  if (tenant == nullptr || tenant->scheduling->explanation == nullptr) return planned.reason;
+  const auto& [condition, numbers] = *tenant->scheduling->explanation;
   return fmt::format("{}: {}{}{}", condition.reason, condition.message, numbers.empty() ? "" : " ",
                      numbers);
 }
 
-std::string DescribeShares(const Tenant& tenant) {
+std::string DescribeShares(const PodInfo& tenant) {
   std::vector<std::string> items;
-  for (const std::vector<Share>& shares : BookingOf(tenant)) {
-    for (const Share& share : shares) {
+  for (const std::vector<DeviceShare>& shares : BookingOf(tenant)) {
+    for (const DeviceShare& share : shares) {
       items.push_back(fmt::format("{} ({} MiB, {} CUs)", share.id, share.memory.count,
                                   share.cus == Cus{} ? "shared" : std::to_string(share.cus.count)));
     }
@@ -39,14 +39,14 @@ std::string DescribeShares(const Tenant& tenant) {
   return items.empty() ? "-" : Join(items, ", ");
 }
 
-std::string PodTable(const Rehearsal& rehearsal) {
+std::string PodTable(const Planner& planner) {
   Rows rows = {{"NAMESPACE", "NAME", "STATE", "PRE-EMPTED", "NODE", "CARDS"}};
-  for (const PlannedPod& planned : rehearsal.pods()) {
+  for (const PlannedPod& planned : planner.pods()) {
     if (planned.state == State::kRemoved) continue;
     const bool runs = planned.state == State::kRunning;
     rows.push_back({planned.pod.name.ns, planned.pod.name.name, NameOf(planned.state),
                     std::to_string(planned.preemptions), runs ? planned.pod.node : "-",
-                    runs ? DescribeShares(*rehearsal.cluster().FindTenant(planned.pod.uid)) : "-"});
+                    runs ? DescribeShares(*planner.cluster().FindTenant(planned.pod.uid)) : "-"});
   }
   return rows.size() == 1 ? "The plan has no pods.\n" : FormatTable(rows);
 }
@@ -57,9 +57,9 @@ std::string CardTable(const Book& book) {
     return fmt::format("{}/{}", used, total);
   };
   for (const auto& host : book.hosts()) {
-    for (size_t i = 0; i < host->cards.cards.size(); ++i) {
-      const Card& card = host->cards.cards[i];
-      const Load& load = host->claimed.cards[i];
+    for (size_t i = 0; i < host->cards.devices.size(); ++i) {
+      const Device& card = host->cards.devices[i];
+      const DeviceUsage& load = host->claimed.cards[i];
       rows.push_back({host->name, card.id, card.type, of(load.memory.count, card.memory.count),
                       of(load.cus.count, card.cus.count), of(load.slots, card.slots),
                       !card.healthy                             ? "unhealthy"
@@ -84,15 +84,15 @@ std::string QuotaTable(const Cluster& cluster) {
 }
 
 // Pods with the same story are told of once.
-std::string Stories(const Rehearsal& rehearsal) {
-  constexpr size_t kMostNamed = 3;
+std::string Stories(const Planner& planner) {
+  constexpr size_t kMaxNamed = 3;
   std::vector<std::string> order;
   std::map<std::string, std::vector<std::string>> pods;
-  for (const PlannedPod& planned : rehearsal.pods()) {
+  for (const PlannedPod& planned : planner.pods()) {
     if (planned.state == State::kRemoved) continue;
     std::string story;
     for (const std::string& line :
-         {planned.preempted_because, ReasonOf(planned, rehearsal.cluster())}) {
+         {planned.preempted_because, ReasonOf(planned, planner.cluster())}) {
       if (!line.empty()) story += fmt::format("  {}\n", Printable(line));
     }
     if (story.empty()) continue;
@@ -102,7 +102,7 @@ std::string Stories(const Rehearsal& rehearsal) {
   std::string text;
   for (const std::string& story : order) {
     std::vector<std::string>& named = pods[story];
-    const size_t more = named.size() - std::min(named.size(), kMostNamed);
+    const size_t more = named.size() - std::min(named.size(), kMaxNamed);
     named.resize(named.size() - more);
     text += fmt::format("\n{}{}:\n{}", Join(named, ", "),
                         more == 0 ? "" : fmt::format(" and {} more", more), story);
@@ -112,30 +112,31 @@ std::string Stories(const Rehearsal& rehearsal) {
 
 }  // namespace
 
-std::string ReportAsJson(const Rehearsal& rehearsal) {
-  const Cluster& cluster = rehearsal.cluster();
+std::string ReportAsJson(const Planner& planner) {
+  const Cluster& cluster = planner.cluster();
   std::vector<std::string> lines;
-  for (const PlannedPod& planned : rehearsal.pods()) {
+  for (const PlannedPod& planned : planner.pods()) {
     if (planned.state == State::kRemoved) continue;
     json::object entry = {{"namespace", planned.pod.name.ns},
                           {"name", planned.pod.name.name},
                           {"state", NameOf(planned.state)}};
     if (planned.state == State::kRunning) {
       entry["node"] = planned.pod.node;
-      entry["allocated"] = TagValue(planned.pod.annotations, names::kAllocated);
-      if (const Seat* const seat = cluster.FindTenant(planned.pod.uid)->seat.get())
+      entry["allocated"] = ValueOf(planned.pod.annotations, names::kAllocated);
+      if (const FlavorAssignment* const seat = cluster.FindTenant(planned.pod.uid)->seat.get())
         entry["flavors"] = ToJsonArray(seat->flavors);
     } else if (planned.state != State::kFinished) {
       entry["reason"] = ReasonOf(planned, cluster);
     }
     if (planned.state == State::kWaiting) {
       json::object& nodes = entry["nodes"].emplace_object();
-      if (const Tenant* const tenant = cluster.FindTenant(planned.pod.uid)) {
-        const Ask ask =
-            tenant->workload->queue == nullptr ? *tenant->ask : Confine(cluster, *tenant, {}, {});
+      if (const PodInfo* const tenant = cluster.FindTenant(planned.pod.uid)) {
+        const PodRequirements requirements = tenant->workload->queue == nullptr
+                                                 ? *tenant->requirements
+                                                 : Confine(cluster, *tenant, {}, {});
         for (const auto& [node, reason] : ReasonsByNode(
                  cluster.book,
-                 {ask, cluster.book.BudgetOf(tenant->name.ns), nullptr, &tenant->name.ns}))
+                 {requirements, cluster.book.BudgetOf(tenant->name.ns), nullptr, &tenant->name.ns}))
           nodes[node] = reason;
       }
     }
@@ -146,9 +147,9 @@ std::string ReportAsJson(const Rehearsal& rehearsal) {
   return fmt::format("{{\"pods\": [{}\n]}}\n", Join(lines, ","));
 }
 
-std::string ReportAsTables(const Rehearsal& rehearsal) {
-  return PodTable(rehearsal) + CardTable(rehearsal.cluster().book) +
-         QuotaTable(rehearsal.cluster()) + Stories(rehearsal);
+std::string ReportAsTables(const Planner& planner) {
+  return PodTable(planner) + CardTable(planner.cluster().book) + QuotaTable(planner.cluster()) +
+         Stories(planner);
 }
 
 }  // namespace amvgpu::cli

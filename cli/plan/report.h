@@ -2,11 +2,11 @@
 
 #include <string>
 
-#include "cli/plan/rehearsal.h"
+#include "cli/plan/planner.h"
 
 namespace amvgpu::cli {
 
-std::string ReportAsJson(const Rehearsal& rehearsal);
-std::string ReportAsTables(const Rehearsal& rehearsal);
+std::string ReportAsJson(const Planner& planner);
+std::string ReportAsTables(const Planner& planner);
 
 }  // namespace amvgpu::cli

@@ -114,11 +114,11 @@ Rows SliceRows(const json::array& slices, const Style& style) {
 }
 
 std::string AFewOf(const json::array& names, bool all) {
-  constexpr size_t kMostNamed = 3;
+  constexpr size_t kMaxNamed = 3;
   std::vector<std::string> named = AsStrings(names);
-  if (all || named.size() <= kMostNamed) return Join(named, ", ");
-  named.resize(kMostNamed);
-  return fmt::format("{} and {} more", Join(named, ", "), names.size() - kMostNamed);
+  if (all || named.size() <= kMaxNamed) return Join(named, ", ");
+  named.resize(kMaxNamed);
+  return fmt::format("{} and {} more", Join(named, ", "), names.size() - kMaxNamed);
 }
 
 }  // namespace

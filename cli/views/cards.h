@@ -1,13 +1,13 @@
 // Each card with its holders: the source of `gpus`, `top` and the dashboard's nodes.
 #pragma once
 
-#include "cli/views/picture.h"
+#include "cli/views/cluster_view.h"
 
 namespace amvgpu::cli {
 
 struct Holder {
-  const SeenPod* pod;
-  Load load;
+  const PodView* pod;
+  DeviceUsage load;
   std::optional<std::int64_t> used_mib;
 
   // Running, Idle, Starting, Stopping or Reserved.
@@ -15,29 +15,29 @@ struct Holder {
 };
 
 // It points into the picture.
-struct SeenCard {
+struct DeviceView {
   std::string node;
   std::string name;  // the PCI address, with "/N" for a partition; the id where nodes are hidden
-  Card card;
+  Device card;
   std::string profile;
   std::string state;
   std::string detail;
-  Load booked;
+  DeviceUsage booked;
   std::vector<Holder> holders;
   const CardUse* use;
 };
 
 // By node. Where nodes are hidden, the cards that the visible pods have.
-std::vector<SeenCard> ListCards(const Picture& picture);
+std::vector<DeviceView> ListCards(const ClusterView& cluster);
 
 struct CardFilter {
   std::string node;
   std::string ns;  // only cards that it holds, and only its holders
 };
 
-json::object ToJson(const SeenCard& card, const std::string& only_namespace = "");
-json::object ToJson(const SeenCard& card, const Holder& holder);
-json::value GpusView(const Picture& picture, const CardFilter& filter);
+json::object ToJson(const DeviceView& card, const std::string& only_namespace = "");
+json::object ToJson(const DeviceView& card, const Holder& holder);
+json::value GpusView(const ClusterView& cluster, const CardFilter& filter);
 
 struct NodePage {
   std::string search;  // in the names of nodes, cards, models and holders
@@ -45,6 +45,6 @@ struct NodePage {
   size_t offset = 0;
   size_t size = 0;
 };
-json::value NodesView(const Picture& picture, const NodePage& page);
+json::value NodesView(const ClusterView& cluster, const NodePage& page);
 
 }  // namespace amvgpu::cli

@@ -24,30 +24,30 @@ const char* HowToLeave(const std::string& rival) {
                "exclusive, drain them before the next reboot";
 }
 
-class Checkup {
+class DoctorChecks {
  public:
-  Checkup(const Picture& picture, const Inquiries& inquiries)
-      : picture_(picture),
-        inquiries_(inquiries),
-        plugins_(OwnPods(picture, "plugin")),
-        coordinators_(OwnPods(picture, "coordinator")) {
-    for (const auto& [name, node] : picture.nodes) {
+  DoctorChecks(const ClusterView& cluster, const DoctorInputs& inputs)
+      : cluster_view_(cluster),
+        inputs_(inputs),
+        plugins_(OwnPods(cluster, "plugin")),
+        coordinators_(OwnPods(cluster, "coordinator")) {
+    for (const auto& [name, node] : cluster.nodes) {
       if (Concerns(name)) nodes_.push_back(&node);
     }
   }
 
   Findings Run() && {
     CheckKubernetes();
-    if (!picture_.sees_all()) {
+    if (!cluster_view_.sees_all()) {
       Add(Result::kSkipped, "nodes", "your rights do not show the nodes and amvgpu's own pods",
           "ask an administrator to run this");
       CheckWebhook();
       return std::move(findings_);
     }
-    Check("rivals", "no other AMD device plugin or DRA driver runs", &Checkup::CheckRivals);
-    Check("lock", "no node has a stale HAMi lock", &Checkup::CheckLocks);
+    Check("rivals", "no other AMD device plugin or DRA driver runs", &DoctorChecks::CheckRivals);
+    Check("lock", "no node has a stale HAMi lock", &DoctorChecks::CheckLocks);
     if (plugins_.empty() && coordinators_.empty()) {
-      if (Mentions(Message(inquiries_.trial_scheduler.status()), "amvgpu.io")) {
+      if (Mentions(Message(inputs_.trial_scheduler.status()), "amvgpu.io")) {
         Add(Result::kProblem, "install", "amvgpu is installed, but has no pods",
             "see the events of its namespace, which must allow privileged pods "
             "(podSecurity.labelNamespace) and critical priority classes");
@@ -58,41 +58,41 @@ class Checkup {
       }
       return std::move(findings_);
     }
-    Check("plugin", "every GPU node has a plugin that is ready", &Checkup::CheckPlugins);
-    Check("release", "chart, image and this tool are of one release", &Checkup::CheckReleases);
+    Check("plugin", "every GPU node has a plugin that is ready", &DoctorChecks::CheckPlugins);
+    Check("release", "chart, image and this tool are of one release", &DoctorChecks::CheckReleases);
     if (SomeNodeHasGpus()) {
       Check("driver", "the driver lists GPUs, and their device nodes exist",
-            &Checkup::CheckDrivers);
-      Check("cards", "every card is healthy, and in its declared mode", &Checkup::CheckCards);
+            &DoctorChecks::CheckDrivers);
+      Check("cards", "every card is healthy, and in its declared mode", &DoctorChecks::CheckCards);
       Check("drain", "no pod is left from a mode that kubelet cannot count",
-            &Checkup::CheckLeftovers);
-      Check("dmem", "no slice lacks a dmem cap", &Checkup::CheckDmem);
-      Check("groups", "non-root pods need no extra group", &Checkup::CheckGroups);
+            &DoctorChecks::CheckLeftovers);
+      Check("dmem", "no slice lacks a dmem cap", &DoctorChecks::CheckDmem);
+      Check("groups", "non-root pods need no extra group", &DoctorChecks::CheckGroups);
     } else {
       CheckDrivers();
     }
     if (!coordinators_.empty() || HasMode("coordinator")) {
-      Check("coordinator", "all replicas are ready", &Checkup::CheckCoordinators);
-      Check("skew", "kube-scheduler suits the API server's version", &Checkup::CheckSkew);
+      Check("coordinator", "all replicas are ready", &DoctorChecks::CheckCoordinators);
+      Check("skew", "kube-scheduler suits the API server's version", &DoctorChecks::CheckSkew);
       CheckWebhook();
-      Check("stranded", "no GPU pod waits for another scheduler", &Checkup::CheckStranded);
+      Check("stranded", "no GPU pod waits for another scheduler", &DoctorChecks::CheckStranded);
     }
     return std::move(findings_);
   }
 
  private:
   bool Concerns(const std::string& node) const {
-    return inquiries_.node.empty() || inquiries_.node == node;
+    return inputs_.node.empty() || inputs_.node == node;
   }
 
   bool SomeNodeHasGpus() const {
-    return FindIf(nodes_, [](const SeenNode* it) {
+    return FindIf(nodes_, [](const NodeView* it) {
              return it->status && !it->status->cards.empty();
            }) != nullptr;
   }
 
   bool HasMode(std::string_view mode) const {
-    return FindIf(nodes_, [&](const SeenNode* it) {
+    return FindIf(nodes_, [&](const NodeView* it) {
              return it->status && it->status->mode == mode;
            }) != nullptr;
   }
@@ -103,7 +103,7 @@ class Checkup {
     if (!node.empty()) findings_.back().nodes = {node};
   }
 
-  void Check(const char* check, const char* if_sound, void (Checkup::*run)()) {
+  void Check(const char* check, const char* if_sound, void (DoctorChecks::*run)()) {
     const size_t before = findings_.size();
     (this->*run)();
     if (findings_.size() == before) Add(Result::kOk, check, if_sound);
@@ -111,27 +111,26 @@ class Checkup {
 
   void CheckKubernetes() {
     constexpr int kOldestMinor = 30;
-    const std::optional<KubeVersion> version = ParseKubeVersion(inquiries_.server_version);
+    const std::optional<KubeVersion> version = ParseKubeVersion(inputs_.server_version);
     const bool is_old = version && version->minor < kOldestMinor;
     Add(is_old ? Result::kProblem : Result::kOk, "kubernetes",
-        "the cluster runs " + inquiries_.server_version,
-        is_old ? "upgrade it to 1.30 or later" : "");
+        "the cluster runs " + inputs_.server_version, is_old ? "upgrade it to 1.30 or later" : "");
   }
 
   void CheckRivals() {
-    for (const auto& [name, pod] : picture_.pods) {
+    for (const auto& [name, pod] : cluster_view_.pods) {
       if (pod.rival.empty() || pod.finished() || !Concerns(pod.node)) continue;
       Add(Result::kProblem, "rivals",
           fmt::format("DaemonSet {}/{} runs {}; amvgpu offers no GPU beside it", name.ns,
                       pod.origin.owner.name, pod.rival),
           HowToLeave(pod.rival), pod.node);
     }
-    for (const SeenNode* node : nodes_) {
+    for (const NodeView* node : nodes_) {
       if (node->status && node->status->has_rival())
         Add(Result::kProblem, "rivals", node->status->problem,
             "remove it; the plugin then serves within seconds", node->name);
     }
-    if (inquiries_.has_dra_class)
+    if (inputs_.has_dra_class)
       Add(Result::kWarning, "rivals",
           "the DeviceClass gpu.amd.com exists, so AMD's DRA driver may hand out the same cards",
           "keep that driver and amvgpu on different nodes");
@@ -139,12 +138,12 @@ class Checkup {
 
   void CheckLocks() {
     constexpr std::int64_t kLockSeconds = 300;  // after which HAMi itself gives it up
-    for (const SeenNode* node : nodes_) {
+    for (const NodeView* node : nodes_) {
       const std::string* const text = Find(node->annotations, names::kNodeLock);
       if (text == nullptr) continue;
       const StatusOr<NodeLock> lock = ParseNodeLock(*text);
-      const bool is_live = lock.ok() && picture_.now / 1000 - lock->unix_time < kLockSeconds &&
-                           (lock->holder.name.empty() || picture_.pods.contains(lock->holder));
+      const bool is_live = lock.ok() && cluster_view_.now / 1000 - lock->unix_time < kLockSeconds &&
+                           (lock->holder.name.empty() || cluster_view_.pods.contains(lock->holder));
       if (!is_live)
         Add(Result::kWarning, "lock",
             fmt::format("{} is stale, and can hold up HAMi's scheduler: {}", names::kNodeLock,
@@ -154,21 +153,21 @@ class Checkup {
   }
 
   void CheckPlugins() {
-    for (const SeenNode* node : nodes_) {
-      const auto ready_here = [&](const SeenPod* it) {
+    for (const NodeView* node : nodes_) {
+      const auto ready_here = [&](const PodView* it) {
         return it->node == node->name && it->ready;
       };
-      const SeenPod* const* const plugin =
-          FindIf(plugins_, [&](const SeenPod* it) { return it->node == node->name; });
-      if (!node->flaw.empty())
+      const PodView* const* const plugin =
+          FindIf(plugins_, [&](const PodView* it) { return it->node == node->name; });
+      if (!node->validation_error.empty())
         Add(Result::kProblem, "plugin",
-            fmt::format("{} cannot be read: {}", names::kRegistration, node->flaw),
+            fmt::format("{} cannot be read: {}", names::kRegistration, node->validation_error),
             "remove the annotation; the plugin writes it anew", node->name);
-      if (plugin == nullptr && !node->offer.cards.empty())
+      if (plugin == nullptr && !node->offer.devices.empty())
         Add(Result::kProblem, "plugin", "the node has registered GPUs, but no plugin pod",
             "check the chart's dp.nodeSelector, node_selector and tolerations", node->name);
       if (plugin == nullptr || FindIf(plugins_, ready_here) != nullptr) continue;
-      const std::vector<SeenPod::Trouble>& troubles = (*plugin)->troubles;
+      const std::vector<PodView::Trouble>& troubles = (*plugin)->troubles;
       if (troubles.empty() && node->status && !node->status->problem.empty())
         continue;  // another check's
       Add(Result::kProblem, "plugin",
@@ -186,8 +185,8 @@ class Checkup {
 
   void CheckReleases() {
     std::set<std::string> releases;
-    for (const SeenPod* plugin : plugins_) {
-      const SeenNode* const node = Find(picture_.nodes, plugin->node);
+    for (const PodView* plugin : plugins_) {
+      const NodeView* const node = Find(cluster_view_.nodes, plugin->node);
       if (node == nullptr || !node->status || !Concerns(node->name)) continue;
       releases.insert(node->status->release);
       if (plugin->chart_release != node->status->release)
@@ -204,10 +203,10 @@ class Checkup {
 
   void CheckDrivers() {
     const bool none_has_gpus = !SomeNodeHasGpus();
-    for (const SeenNode* node : nodes_) {
+    for (const NodeView* node : nodes_) {
       if (!node->status) continue;
       const NodeStatus& status = *node->status;
-      const bool gpus_are_expected = none_has_gpus || !node->offer.cards.empty();
+      const bool gpus_are_expected = none_has_gpus || !node->offer.devices.empty();
       if (status.problem == kNoGpuProblem) {
         if (gpus_are_expected)
           Add(Result::kProblem, "driver", status.problem,
@@ -228,7 +227,7 @@ class Checkup {
   }
 
   void CheckCards() {
-    for (const SeenNode* node : nodes_) {
+    for (const NodeView* node : nodes_) {
       if (!node->status) continue;
       if (!node->status->partition_problem.empty())
         Add(Result::kWarning, "cards", node->status->partition_problem,
@@ -259,9 +258,9 @@ class Checkup {
   }
 
   void CheckLeftovers() {
-    for (const auto& [name, pod] : picture_.pods) {
-      const SeenNode* const node =
-          pod.loads.empty() || !Concerns(pod.node) ? nullptr : Find(picture_.nodes, pod.node);
+    for (const auto& [name, pod] : cluster_view_.pods) {
+      const NodeView* const node =
+          pod.loads.empty() || !Concerns(pod.node) ? nullptr : Find(cluster_view_.nodes, pod.node);
       if (node != nullptr && node->status && node->status->mode == "exclusive")
         Add(Result::kProblem, "drain",
             "pods from a slicing mode still hold cards, which kubelet now hands out again",
@@ -270,7 +269,7 @@ class Checkup {
   }
 
   void CheckDmem() {
-    for (const SeenNode* node : nodes_) {
+    for (const NodeView* node : nodes_) {
       if (node->status && !node->status->cards.empty() && !node->status->no_dmem.empty())
         Add(Result::kWarning, "dmem",
             "only the hook and the watch hold memory limits: " + node->status->no_dmem,
@@ -281,7 +280,7 @@ class Checkup {
   }
 
   void CheckGroups() {
-    for (const SeenNode* node : nodes_) {
+    for (const NodeView* node : nodes_) {
       if (!node->status || node->status->groups.empty()) continue;
       std::vector<std::string> groups;
       for (const std::int64_t group : node->status->groups) groups.push_back(std::to_string(group));
@@ -295,11 +294,11 @@ class Checkup {
 
   void CheckCoordinators() {
     const bool one_is_ready =
-        FindIf(coordinators_, [](const SeenPod* it) { return it->ready; }) != nullptr;
+        FindIf(coordinators_, [](const PodView* it) { return it->ready; }) != nullptr;
     if (coordinators_.empty())
       Add(Result::kProblem, "coordinator", "it has no pod",
           "scale its Deployment up, and look at that one's events");
-    for (const SeenPod* pod : coordinators_) {
+    for (const PodView* pod : coordinators_) {
       if (pod->ready) continue;
       Add(one_is_ready ? Result::kWarning : Result::kProblem, "coordinator",
           fmt::format("{} is not ready{}", pod->name.name,
@@ -309,8 +308,8 @@ class Checkup {
   }
 
   void CheckSkew() {
-    for (const SeenPod* pod : coordinators_) {
-      const Skew skew = SkewBetween(pod->scheduler_image, inquiries_.server_version);
+    for (const PodView* pod : coordinators_) {
+      const Skew skew = SkewBetween(pod->scheduler_image, inputs_.server_version);
       if (skew.kind != Skew::Kind::kNone)
         Add(skew.kind == Skew::Kind::kAtLimit ? Result::kWarning : Result::kProblem, "skew",
             skew.description, skew.Fix());
@@ -319,9 +318,9 @@ class Checkup {
 
   // The webhook changes only new pods, so these are from before it was installed.
   void CheckStranded() {
-    const Settings settings = SettingsOf(picture_);
+    const Settings settings = SettingsOf(cluster_view_);
     std::map<std::string, std::vector<std::string>> by_scheduler;
-    for (const auto& [name, pod] : picture_.pods) {
+    for (const auto& [name, pod] : cluster_view_.pods) {
       if (IsStranded(pod, settings)) by_scheduler[pod.scheduler].push_back(name.Text());
     }
     for (const auto& [scheduler, pods] : by_scheduler) {
@@ -337,9 +336,9 @@ class Checkup {
   // Offers to free the namespace that was asked about, else those whose Project is gone, else one.
   void ExplainQuotaWebhook(const QuotaWebhook& webhook) {
     std::vector<std::string> chosen = webhook.namespaces;
-    const bool was_asked_about = Contains(chosen, inquiries_.ns);
+    const bool was_asked_about = Contains(chosen, inputs_.ns);
     std::erase_if(chosen, [&](const std::string& ns) {
-      return was_asked_about ? ns != inquiries_.ns : picture_.projects.contains(ns);
+      return was_asked_about ? ns != inputs_.ns : cluster_view_.projects.contains(ns);
     });
     const std::string& ns = chosen.empty() ? webhook.namespaces.front() : chosen.front();
     const size_t others = webhook.namespaces.size() - 1;
@@ -355,7 +354,7 @@ class Checkup {
   }
 
   void CheckWebhook() {
-    const StatusOr<std::string>& scheduler = inquiries_.trial_scheduler;
+    const StatusOr<std::string>& scheduler = inputs_.trial_scheduler;
     const std::string error = Message(scheduler.status());
     if (Mentions(error, "failed calling webhook") && Mentions(error, "amvgpu.io")) {
       Add(Result::kProblem, "webhook",
@@ -363,7 +362,7 @@ class Checkup {
                       names::kPodWebhook, error),
           "get a coordinator ready, and let the control plane reach its pods on the webhook's port "
           "(9443, or see coordinator.hostNetwork)");
-      if (inquiries_.quota_webhook) ExplainQuotaWebhook(*inquiries_.quota_webhook);
+      if (inputs_.quota_webhook) ExplainQuotaWebhook(*inputs_.quota_webhook);
     } else if (Mentions(error, "amvgpu's webhook has not seen")) {
       Add(Result::kProblem, "webhook", "a dry run of a GPU pod missed the webhook: " + error,
           "check that the MutatingWebhookConfiguration exists, and selects the namespace");
@@ -371,7 +370,7 @@ class Checkup {
       Add(Result::kSkipped, "webhook", "a dry run of a GPU pod was refused: " + error,
           "with -n, name a namespace where you may create pods");
     } else if (*scheduler == "default-scheduler") {
-      Add(picture_.sees_all() ? Result::kProblem : Result::kSkipped, "webhook",
+      Add(cluster_view_.sees_all() ? Result::kProblem : Result::kSkipped, "webhook",
           "a dry run of a GPU pod was left to the default scheduler",
           "check that the MutatingWebhookConfiguration exists, and that the namespace lacks the "
           "label hami.io/webhook=ignore");
@@ -380,18 +379,18 @@ class Checkup {
     }
   }
 
-  const Picture& picture_;
-  const Inquiries& inquiries_;
-  const std::vector<const SeenPod*> plugins_;
-  const std::vector<const SeenPod*> coordinators_;
-  std::vector<const SeenNode*> nodes_;
+  const ClusterView& cluster_view_;
+  const DoctorInputs& inputs_;
+  const std::vector<const PodView*> plugins_;
+  const std::vector<const PodView*> coordinators_;
+  std::vector<const NodeView*> nodes_;
   Findings findings_;
 };
 
 }  // namespace
 
-Findings Diagnose(const Picture& picture, const Inquiries& inquiries) {
-  return Checkup(picture, inquiries).Run();
+Findings Diagnose(const ClusterView& cluster, const DoctorInputs& inputs) {
+  return DoctorChecks(cluster, inputs).Run();
 }
 
 json::value DoctorView(const Findings& findings) {

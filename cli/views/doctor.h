@@ -1,7 +1,7 @@
 // Checks of a cluster before and after installing, each with its fix.
 #pragma once
 
-#include "cli/views/picture.h"
+#include "cli/views/cluster_view.h"
 #include "cli/views/quota_webhook.h"
 
 namespace amvgpu::cli {
@@ -18,7 +18,7 @@ struct Finding {
 using Findings = std::vector<Finding>;
 
 // What had to be asked of the cluster, beyond the picture.
-struct Inquiries {
+struct DoctorInputs {
   std::string node;            // if set, the only one to check
   std::string server_version;  // such as "v1.34.3"
   bool has_dra_class = false;
@@ -28,7 +28,7 @@ struct Inquiries {
   std::optional<QuotaWebhook> quota_webhook;
 };
 
-Findings Diagnose(const Picture& picture, const Inquiries& inquiries);
+Findings Diagnose(const ClusterView& cluster, const DoctorInputs& inputs);
 
 // Findings that differ only in their nodes become one.
 json::value DoctorView(const Findings& findings);

@@ -18,9 +18,9 @@ struct Answer {
   std::vector<PodName> holders;
 };
 
-std::string LastEvent(const Dossier& dossier, std::string_view reason) {
+std::string LastEvent(const ExplainInputs& inputs, std::string_view reason) {
   std::string message;
-  for (const SeenEvent& event : dossier.events) {
+  for (const EventView& event : inputs.events) {
     if (event.reason == reason) message = event.message;
   }
   return message;
@@ -31,7 +31,7 @@ Fix Doctor(std::string what, const std::string& node = "") {
 }
 
 // The coordinator's reasons that have nothing to do with room.
-std::optional<Answer> ExplainRule(const SeenPod& pod) {
+std::optional<Answer> ExplainRule(const PodView& pod) {
   struct Rule {
     const char* reason;
     const char* text;
@@ -60,21 +60,21 @@ std::optional<Answer> ExplainRule(const SeenPod& pod) {
   return Answer{"Waiting", rule->text, {{rule->fix}}, {pod.condition.message}};
 }
 
-Answer ExplainSilence(const Picture& picture, const SeenPod& pod) {
-  if (!pod.gated && pod.scheduler != SettingsOf(picture).scheduler_name)
+Answer ExplainSilence(const ClusterView& cluster, const PodView& pod) {
+  if (!pod.gated && pod.scheduler != SettingsOf(cluster).scheduler_name)
     return {"Waiting",
             fmt::format("Its scheduler, {}, has not looked at it yet.", pod.scheduler),
             {{"Check that a scheduler of this name runs."}}};
   const bool none_is_ready =
-      picture.sees_all() && FindIf(OwnPods(picture, "coordinator"),
-                                   [](const SeenPod* it) { return it->ready; }) == nullptr;
+      cluster.sees_all() && FindIf(OwnPods(cluster, "coordinator"),
+                                   [](const PodView* it) { return it->ready; }) == nullptr;
   return {"Waiting",
           none_is_ready ? "No coordinator is ready to place it."
                         : "The coordinator has not decided on it yet.",
           {Doctor("If this lasts, check the installation.")}};
 }
 
-const char* Headline(const SeenPod& pod, const Remedies& remedies) {
+const char* Headline(const PodView& pod, const Remedies& remedies) {
   const std::string& reason = pod.condition.reason;
   if (reason == reasons::kWaitingForQuota)
     return "Its quota is used up, and there is nothing idle to borrow.";
@@ -85,16 +85,16 @@ const char* Headline(const SeenPod& pod, const Remedies& remedies) {
              : "No node has room for it.";
 }
 
-Answer ExplainNoRoom(const Picture& picture, const Dossier& dossier, const SeenPod& pod) {
+Answer ExplainNoRoom(const ClusterView& cluster, const ExplainInputs& inputs, const PodView& pod) {
   const Remedies remedies =
-      picture.sees_all() ? FindRemedies(picture, pod, dossier.owners) : Remedies();
+      cluster.sees_all() ? FindRemedies(cluster, pod, inputs.owners) : Remedies();
   const bool coordinator_spoke =
       !pod.condition.message.empty() && pod.condition.reason != reasons::kAdmitted;
   Answer answer{"Waiting",
                 Headline(pod, remedies),
                 remedies.fixes,
                 {coordinator_spoke ? pod.condition.message : pod.scheduler_says,
-                 LastEvent(dossier, "FilteringFailed")},
+                 LastEvent(inputs, "FilteringFailed")},
                 remedies.holders};
   if (!remedies.obstacle.empty())
     answer.text = fmt::format("It would fit, but {}.", remedies.obstacle);
@@ -103,22 +103,22 @@ Answer ExplainNoRoom(const Picture& picture, const Dossier& dossier, const SeenP
                                 ? "Wait for the pod that holds the room, or end it."
                                 : "Wait for the pods that hold the room, or end them."});
 
-  const auto has_cards = [](const auto& entry) { return !entry.second.offer.cards.empty(); };
+  const auto has_cards = [](const auto& entry) { return !entry.second.offer.devices.empty(); };
   // Without the whole picture, only the messages tell.
   const bool is_ruled_out =
       !pod.scheduler_says.empty() &&
-      (picture.sees_all() ? remedies.fits_now && pod.condition.reason != reasons::kWaitingForQuota
+      (cluster.sees_all() ? remedies.fits_now && pod.condition.reason != reasons::kWaitingForQuota
                           : !coordinator_spoke && !Mentions(pod.scheduler_says, "Insufficient"));
   if (is_ruled_out) {
     answer.text = "There may be room for it, but kube-scheduler rules the nodes out.";
     answer.details = {pod.scheduler_says};
     answer.fixes = {
         {"Mend what kube-scheduler names, such as a volume, a port or a pod affinity."}};
-  } else if (!picture.sees_all()) {
+  } else if (!cluster.sees_all()) {
     answer.fixes.push_back(
         {"Ask for no more than is free, or wait. An administrator's `explain` also shows who holds "
          "the room."});
-  } else if (AsksForGpus(pod) && FindIf(picture.nodes, has_cards) == nullptr) {
+  } else if (AsksForGpus(pod) && FindIf(cluster.nodes, has_cards) == nullptr) {
     answer.text = "No node offers an AMD GPU.";
     answer.fixes = {Doctor("Find out why no plugin has registered a card.")};
   } else if (remedies.fits_now && pod.condition.reason == reasons::kWaitingForQuota) {
@@ -135,23 +135,23 @@ Answer ExplainNoRoom(const Picture& picture, const Dossier& dossier, const SeenP
   return answer;
 }
 
-bool IsUnderHami(const Picture& picture) {
-  return FindIf(picture.nodes, [](const auto& entry) {
+bool IsUnderHami(const ClusterView& cluster) {
+  return FindIf(cluster.nodes, [](const auto& entry) {
            return entry.second.status && entry.second.status->mode == "hami";
          }) != nullptr;
 }
 
-bool HasLimit(const SeenPod& pod, const char* name) {
+bool HasLimit(const PodView& pod, const char* name) {
   return FindIf(pod.containers, [&](const Container& it) { return it.limits.contains(name); }) !=
          nullptr;
 }
 
 // Pods that are with a scheduler that cannot place them.
-std::optional<Answer> ExplainWrongScheduler(const Picture& picture, const SeenPod& pod) {
-  const Settings settings = SettingsOf(picture);
+std::optional<Answer> ExplainWrongScheduler(const ClusterView& cluster, const PodView& pod) {
+  const Settings settings = SettingsOf(cluster);
   const bool lacks_slices = Mentions(pod.scheduler_says, "Insufficient amd.com/gpumem") ||
                             Mentions(pod.scheduler_says, "Insufficient amd.com/gpucores");
-  if (IsUnderHami(picture) && HasLimit(pod, names::kGpuMemoryPercent))
+  if (IsUnderHami(cluster) && HasLimit(pod, names::kGpuMemoryPercent))
     return Answer{"Waiting",
                   fmt::format("HAMi's scheduler does not know {}.", names::kGpuMemoryPercent),
                   {{fmt::format("Give {} in MiB in its place.", names::kGpuMemory)}},
@@ -163,9 +163,9 @@ std::optional<Answer> ExplainWrongScheduler(const Picture& picture, const SeenPo
         {{fmt::format("Create it again. If the webhook skips it, set schedulerName: {}. In "
                       "exclusive mode, ask "
                       "for amd.com/gpu alone.",
-                      IsUnderHami(picture) ? "hami-scheduler" : settings.scheduler_name)}},
+                      IsUnderHami(cluster) ? "hami-scheduler" : settings.scheduler_name)}},
         {pod.scheduler_says}};
-  if (!OwnPods(picture, "coordinator").empty() && IsStranded(pod, settings))
+  if (!OwnPods(cluster, "coordinator").empty() && IsStranded(pod, settings))
     return Answer{"Waiting",
                   fmt::format("It waits for {}, but scheduler {} books the GPUs now.",
                               pod.scheduler, settings.scheduler_name),
@@ -175,7 +175,7 @@ std::optional<Answer> ExplainWrongScheduler(const Picture& picture, const SeenPo
   return std::nullopt;
 }
 
-Answer ExplainWaiting(const Picture& picture, const Dossier& dossier, const SeenPod& pod) {
+Answer ExplainWaiting(const ClusterView& cluster, const ExplainInputs& inputs, const PodView& pod) {
   if (!pod.other_gates.empty()) {
     const bool is_kueue = pod.other_gates.front().starts_with("kueue.x-k8s.io/");
     return {"Waiting",
@@ -185,13 +185,13 @@ Answer ExplainWaiting(const Picture& picture, const Dossier& dossier, const Seen
                             "kubectl describe workloads -n " + pod.name.ns}
                       : Fix{"Whoever set the gate must lift it."}}};
   }
-  if (std::optional<Answer> answer = ExplainWrongScheduler(picture, pod)) return *std::move(answer);
+  if (std::optional<Answer> answer = ExplainWrongScheduler(cluster, pod)) return *std::move(answer);
   if (std::optional<Answer> answer = ExplainRule(pod)) return *std::move(answer);
   if (pod.scheduler_says.empty() && pod.condition.reason == reasons::kAdmitted)
     return {"Starting", "It is admitted, and is about to be bound to a node."};
   if (pod.scheduler_says.empty() && pod.condition.reason.empty())
-    return ExplainSilence(picture, pod);
-  return ExplainNoRoom(picture, dossier, pod);
+    return ExplainSilence(cluster, pod);
+  return ExplainNoRoom(cluster, inputs, pod);
 }
 
 Answer ExplainRefusal(const std::string& refusal) {
@@ -204,8 +204,8 @@ Answer ExplainRefusal(const std::string& refusal) {
       {refusal}};
 }
 
-Answer ExplainFailure(const Dossier& dossier, const SeenPod& pod) {
-  if (const std::string refusal = LastEvent(dossier, "GPUAllocationRefused"); !refusal.empty())
+Answer ExplainFailure(const ExplainInputs& inputs, const PodView& pod) {
+  if (const std::string refusal = LastEvent(inputs, "GPUAllocationRefused"); !refusal.empty())
     return ExplainRefusal(refusal);
   if (pod.reason == "UnexpectedAdmissionError" || pod.reason.starts_with("OutOfamd.com"))
     return {
@@ -221,8 +221,8 @@ Answer ExplainFailure(const Dossier& dossier, const SeenPod& pod) {
           {pod.message}};
 }
 
-Answer ExplainStart(const Picture& picture, const SeenPod& pod, const std::string& last_said) {
-  const SeenNode* const node = Find(picture.nodes, pod.node);
+Answer ExplainStart(const ClusterView& cluster, const PodView& pod, const std::string& last_said) {
+  const NodeView* const node = Find(cluster.nodes, pod.node);
   if (Mentions(last_said, names::kRefusedStart))
     return ExplainRefusal(last_said.substr(last_said.find(names::kRefusedStart)));
   if (Mentions(last_said, "no room on GPU"))
@@ -246,18 +246,18 @@ Answer ExplainStart(const Picture& picture, const SeenPod& pod, const std::strin
             fmt::format("kubectl describe pod -n {} {}", pod.name.ns, pod.name.name)}}};
 }
 
-std::string DescribeLayers(const SeenPod& pod) {
+std::string DescribeLayers(const PodView& pod) {
   const std::map<std::string, const char*> meanings = {
       {"hook", "the hook (memory and CUs, inside the process)"},
       {"dmem", "the dmem cgroup (memory, in the kernel)"},
       {"watch", "the watch (it reports overuse)"}};
   std::vector<std::string> layers;
-  for (const std::string& layer : SplitList(TagValue(pod.annotations, names::kEnforcedBy)))
+  for (const std::string& layer : SplitList(ValueOf(pod.annotations, names::kEnforcedBy)))
     layers.push_back(meanings.contains(layer) ? meanings.at(layer) : layer);
   return layers.empty() ? "" : fmt::format("Its limits are held by: {}.", Join(layers, "; "));
 }
 
-Answer ExplainRunning(const SeenPod& pod) {
+Answer ExplainRunning(const PodView& pod) {
   // Only our webhook adds the count that a size implies.
   if (!AsksForGpus(pod) && (HasLimit(pod, names::kGpuMemory) || HasLimit(pod, names::kGpuCores)))
     return {"Running",
@@ -267,8 +267,8 @@ Answer ExplainRunning(const SeenPod& pod) {
   return {"Running", fmt::format("It runs on {}.", pod.node), {}, {DescribeLayers(pod)}};
 }
 
-Answer ExplainPlaced(const Picture& picture, const Dossier& dossier, const SeenPod& pod) {
-  if (const SeenNode* const node = Find(picture.nodes, pod.node);
+Answer ExplainPlaced(const ClusterView& cluster, const ExplainInputs& inputs, const PodView& pod) {
+  if (const NodeView* const node = Find(cluster.nodes, pod.node);
       node != nullptr && node->state > NodeState::kUnschedulable && !pod.finished())
     return {"Unknown",
             fmt::format("Its node {} is {}, so nobody can tell whether it runs.", pod.node,
@@ -276,7 +276,7 @@ Answer ExplainPlaced(const Picture& picture, const Dossier& dossier, const SeenP
             {{"Bring the node back.", "kubectl describe node " + pod.node}}};
   std::string newest;
   std::map<std::string, std::string> warnings;  // the last of each reason
-  for (const SeenEvent& event : dossier.events) {
+  for (const EventView& event : inputs.events) {
     if (event.is_warning &&
         !Contains(std::array{"FailedScheduling", "FilteringFailed", "GPUAllocationRefused",
                              "UnexpectedAdmissionError"},
@@ -285,65 +285,65 @@ Answer ExplainPlaced(const Picture& picture, const Dossier& dossier, const SeenP
   }
   std::vector<std::string> said;
   said.reserve(pod.troubles.size() + warnings.size());
-  for (const SeenPod::Trouble& trouble : pod.troubles)
+  for (const PodView::Trouble& trouble : pod.troubles)
     said.push_back(
         fmt::format("Container {}: {}: {}", trouble.container, trouble.reason, trouble.message));
   for (const auto& [reason, message] : warnings)
     said.push_back(fmt::format("{}: {}", reason, message));
 
-  Answer answer = pod.phase == "Failed" ? ExplainFailure(dossier, pod)
+  Answer answer = pod.phase == "Failed" ? ExplainFailure(inputs, pod)
                   : pod.phase == "Running" && pod.troubles.empty()
                       ? ExplainRunning(pod)
-                      : ExplainStart(picture, pod,
+                      : ExplainStart(cluster, pod,
                                      pod.troubles.empty() ? newest : pod.troubles.front().message);
   answer.details.insert(answer.details.end(), said.begin(), said.end());
   return answer;
 }
 
-StatusOr<Answer> ExplainAbsence(const Dossier& dossier) {
-  if (const std::string refusal = LastEvent(dossier, "FailedCreate"); !refusal.empty())
+StatusOr<Answer> ExplainAbsence(const ExplainInputs& inputs) {
+  if (const std::string refusal = LastEvent(inputs, "FailedCreate"); !refusal.empty())
     return Answer{"Refused",
                   "Its pods are refused as they are created.",
                   {{"Mend the pod template as the message says."}},
                   {refusal}};
-  if (const std::string why = LastEvent(dossier, "Preempted"); !why.empty())
+  if (const std::string why = LastEvent(inputs, "Preempted"); !why.empty())
     return Answer{"Preempted",
-                  dossier.subject.kind == "Pod"
+                  inputs.subject.kind == "Pod"
                       ? "It was pre-empted, and is gone."
                       : "It was pre-empted. Its pods come back and wait for room.",
                   {},
                   {why}};
-  if (const json::value* const owner = Find(dossier.owners, dossier.subject.kind))
+  if (const json::value* const owner = Find(inputs.owners, inputs.subject.kind))
     return HasEnded(*owner)      ? Answer{"Finished", "It has ended."}
            : IsSuspended(*owner) ? Answer{"Waiting",
                                           "It is suspended, so it has no pods.",
                                           {{"Resume it, or wait for its queue to do so."}}}
                                  : Answer{"Waiting", "It has no pods."};
   return Error(StatusCode::kNotFound, "namespace {} has no {} {}; -n names another namespace",
-               dossier.subject.ns, ToLower(dossier.subject.kind), Quote(dossier.subject.name));
+               inputs.subject.ns, ToLower(inputs.subject.kind), Quote(inputs.subject.name));
 }
 
-StatusOr<Answer> Explain(const Picture& picture, const Dossier& dossier) {
-  if (!dossier.pod) return ExplainAbsence(dossier);
-  const SeenPod& pod = *dossier.pod;
+StatusOr<Answer> Explain(const ClusterView& cluster, const ExplainInputs& inputs) {
+  if (!inputs.pod) return ExplainAbsence(inputs);
+  const PodView& pod = *inputs.pod;
   if (pod.phase == "Succeeded") return Answer{"Finished", "It has finished, and holds no card."};
-  if (const std::string why = LastEvent(dossier, "Preempted");
+  if (const std::string why = LastEvent(inputs, "Preempted");
       pod.deleting || (pod.finished() && !why.empty()))
     return why.empty() ? Answer{"Stopping", "It is being deleted."}
                        : Answer{"Preempted", "It was pre-empted.", {}, {why}};
-  return pod.node.empty() && !pod.finished() ? ExplainWaiting(picture, dossier, pod)
-                                             : ExplainPlaced(picture, dossier, pod);
+  return pod.node.empty() && !pod.finished() ? ExplainWaiting(cluster, inputs, pod)
+                                             : ExplainPlaced(cluster, inputs, pod);
 }
 
 }  // namespace
 
-const SeenPod* PodToExplain(const Picture& picture, const std::vector<ObjectKey>& owners) {
-  const auto urgency = [](const SeenPod& pod) {
+const PodView* PodToExplain(const ClusterView& cluster, const std::vector<ObjectKey>& owners) {
+  const auto urgency = [](const PodView& pod) {
     return std::tuple(!pod.finished() && !pod.deleting, pod.node.empty(), !pod.troubles.empty(),
                       pod.created);
   };
-  const SeenPod* chosen = nullptr;
-  for (const auto& [name, pod] : picture.pods) {
+  const PodView* chosen = nullptr;
+  for (const auto& [name, pod] : cluster.pods) {
     if (!Contains(owners, ObjectKey{pod.origin.owner.kind, name.ns, pod.origin.owner.name}))
       continue;
     if (chosen == nullptr || urgency(pod) > urgency(*chosen)) chosen = &pod;
@@ -351,16 +351,16 @@ const SeenPod* PodToExplain(const Picture& picture, const std::vector<ObjectKey>
   return chosen;
 }
 
-StatusOr<json::value> ExplainView(const Picture& picture, const Dossier& dossier) {
-  ASSIGN_OR_RETURN(Answer answer, Explain(picture, dossier));
+StatusOr<json::value> ExplainView(const ClusterView& cluster, const ExplainInputs& inputs) {
+  ASSIGN_OR_RETURN(Answer answer, Explain(cluster, inputs));
   json::array slices;
   json::array holders;
   std::vector<PodName> without_cards = answer.holders;
-  for (const SeenCard& card : ListCards(picture)) {
+  for (const DeviceView& card : ListCards(cluster)) {
     for (const Holder& holder : card.holders) {
       if (Contains(answer.holders, holder.pod->name)) holders.push_back(ToJson(card, holder));
       std::erase(without_cards, holder.pod->name);
-      if (!dossier.pod || holder.pod->uid != dossier.pod->uid) continue;
+      if (!inputs.pod || holder.pod->uid != inputs.pod->uid) continue;
       slices.push_back(ToJson(card, holder));
       if (card.state == "Unhealthy" || card.state == "Missing")
         answer.text += fmt::format(" Its card {} is unhealthy: {}.", card.name, card.detail);
@@ -368,14 +368,14 @@ StatusOr<json::value> ExplainView(const Picture& picture, const Dossier& dossier
   }
   for (const PodName& pod : without_cards)
     holders.push_back(json::object{
-        {"namespace", pod.ns}, {"pod", pod.name}, {"node", picture.pods.at(pod).card_node}});
+        {"namespace", pod.ns}, {"pod", pod.name}, {"node", cluster.pods.at(pod).card_node}});
   json::array fixes;
   for (const Fix& fix : answer.fixes)
     fixes.push_back(json::object{{"what", fix.what}, {"command", fix.command}});
   std::erase(answer.details, "");
   return json::value(
-      json::object{{"namespace", dossier.subject.ns},
-                   {"name", dossier.pod ? dossier.pod->name.name : dossier.subject.name},
+      json::object{{"namespace", inputs.subject.ns},
+                   {"name", inputs.pod ? inputs.pod->name.name : inputs.subject.name},
                    {"state", answer.state},
                    {"answer", answer.text},
                    {"details", ToJsonArray(answer.details)},

@@ -16,10 +16,10 @@ constexpr const char* kReportIt =
 
 // One part of the log: lines of a name and a value.
 struct Report {
-  Tags values;
+  StringMap values;
   std::vector<std::string> queues;
 
-  const std::string& operator[](const char* name) const { return TagValue(values, name); }
+  const std::string& operator[](const char* name) const { return ValueOf(values, name); }
 };
 
 std::map<std::string, Report> ReadParts(const std::string& log) {
@@ -78,7 +78,7 @@ Finding JudgeCap(const ProbePlan& plan, const Report& cap) {
           holds ? "" : kReportIt};
 }
 
-MiB HeadroomOf(const SeenPod& plugin) {
+MiB HeadroomOf(const PodView& plugin) {
   constexpr std::string_view kFlag = "--dmem-headroom=";
   const std::string* const flag =
       FindIf(plugin.arguments, [&](const std::string& it) { return it.starts_with(kFlag); });
@@ -87,12 +87,12 @@ MiB HeadroomOf(const SeenPod& plugin) {
 
 }  // namespace
 
-StatusOr<ProbePlan> PlanProbe(const Picture& picture, const std::string& node_name) {
+StatusOr<ProbePlan> PlanProbe(const ClusterView& cluster, const std::string& node_name) {
   constexpr MiB kMargin{512};
-  const SeenNode* const node = Find(picture.nodes, node_name);
-  const std::vector<const SeenPod*> plugins = OwnPods(picture, "plugin");
-  const SeenPod* const* const plugin =
-      FindIf(plugins, [&](const SeenPod* it) { return it->node == node_name && it->ready; });
+  const NodeView* const node = Find(cluster.nodes, node_name);
+  const std::vector<const PodView*> plugins = OwnPods(cluster, "plugin");
+  const PodView* const* const plugin =
+      FindIf(plugins, [&](const PodView* it) { return it->node == node_name && it->ready; });
   if (node == nullptr || !node->status || plugin == nullptr)
     return Unavailable("no ready plugin is to be seen on this node");
   if (node->status->mode == "exclusive")
@@ -100,9 +100,9 @@ StatusOr<ProbePlan> PlanProbe(const Picture& picture, const std::string& node_na
 
   const MiB beyond_cap =
       node->status->no_dmem.empty() ? ProbePlan::kMemory + HeadroomOf(**plugin) + kMargin : MiB{};
-  const Request request{.cards = 1, .memory = ProbePlan::kMemory, .cores = ProbePlan::kCores};
-  for (const SeenCard& seen : ListCards(picture)) {
-    const Card& card = seen.card;
+  const Request request{.devices = 1, .memory = ProbePlan::kMemory, .cores = ProbePlan::kCores};
+  for (const DeviceView& seen : ListCards(cluster)) {
+    const Device& card = seen.card;
     if (seen.node != node_name || seen.state != "Ready" || seen.booked.slots >= card.slots ||
         seen.booked.unmasked > 0 || seen.booked.cus + request.CusOn(card) > card.cus ||
         seen.booked.memory + std::max(beyond_cap, ProbePlan::kMemory) > card.memory)
@@ -121,7 +121,7 @@ StatusOr<ProbePlan> PlanProbe(const Picture& picture, const std::string& node_na
                      std::max(beyond_cap, ProbePlan::kMemory).count);
 }
 
-Findings JudgeProbe(const ProbePlan& plan, const std::string& log, const Tags& annotations) {
+Findings JudgeProbe(const ProbePlan& plan, const std::string& log, const StringMap& annotations) {
   std::map<std::string, Report> parts = ReadParts(log);
   const Report& slice = parts["slice"];
   if (slice["beyond"].empty())
@@ -130,7 +130,7 @@ Findings JudgeProbe(const ProbePlan& plan, const std::string& log, const Tags& a
                          Join(SplitList(log, '\n'), "; ")),
              "with --probe-image, name an image whose ROCm supports this card"}};
   const json::value masks =
-      ParseJson(TagValue(annotations, names::kAllocatedCus)).value_or(json::value());
+      ParseJson(ValueOf(annotations, names::kAllocatedCus)).value_or(json::value());
   return {{Result::kOk, "probe", fmt::format("{}; HIP {}", plan.machine, slice["hip"])},
           JudgeMemory(slice),
           JudgeMask(slice, ParseCuList(AsString(At(masks, {plan.card}))).value_or(CuSet()).count()),

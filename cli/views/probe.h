@@ -16,9 +16,9 @@ struct ProbePlan {
 };
 
 // An error says why the node cannot be probed now.
-StatusOr<ProbePlan> PlanProbe(const Picture& picture, const std::string& node);
+StatusOr<ProbePlan> PlanProbe(const ClusterView& cluster, const std::string& node);
 
 // `log` is amvgpu-probe's, and `annotations` are its pod's.
-Findings JudgeProbe(const ProbePlan& plan, const std::string& log, const Tags& annotations);
+Findings JudgeProbe(const ProbePlan& plan, const std::string& log, const StringMap& annotations);
 
 }  // namespace amvgpu::cli

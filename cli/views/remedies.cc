@@ -16,7 +16,7 @@
 namespace amvgpu::cli {
 namespace {
 
-using Change = std::function<void(Ask&)>;
+using Change = std::function<void(PodRequirements&)>;
 
 // The largest number up to `most` that passes, or 0. All below a passing one must pass.
 std::int64_t Largest(std::int64_t most, const std::function<bool(std::int64_t)>& passes) {
@@ -34,15 +34,15 @@ struct Caps {
   std::int64_t cores = 0;
   std::int64_t cards = 0;
 
-  void operator()(Ask& ask) const {
-    for (auto& [role, request] : ask.demand.containers) {
-      if (request.cards == 0) continue;
+  void operator()(PodRequirements& requirements) const {
+    for (auto& [role, request] : requirements.gpus.containers) {
+      if (request.devices == 0) continue;
       if (memory > 0) request.memory = std::min(request.memory.value_or(MiB{memory}), MiB{memory});
       if (cores > 0)
         request.cores = std::min(request.cores.value_or(Percent{cores}), Percent{cores});
-      if (cards == 0 || request.cards <= cards) continue;
-      ask.slots = std::max(cards, ask.slots - (request.cards - cards));
-      request.cards = static_cast<int>(cards);
+      if (cards == 0 || request.devices <= cards) continue;
+      requirements.slots = std::max(cards, requirements.slots - (request.devices - cards));
+      request.devices = static_cast<int>(cards);
     }
   }
 };
@@ -50,28 +50,28 @@ struct Caps {
 // A copy of the coordinator's snapshot, to try changes on.
 class Trials {
  public:
-  Trials(const Picture& picture, const SeenPod& pod,
+  Trials(const ClusterView& cluster, const PodView& pod,
          const std::map<std::string, json::value>& owners)
-      : picture_(picture),
+      : cluster_view_(cluster),
         pod_(pod),
-        cluster_{.settings = SettingsOf(picture), .now = picture.now} {
-    for (const auto& [name, node] : picture.nodes) cluster_.book.UpdateNode(node).IgnoreError();
-    for (const auto& [uid, quota] : picture.quotas) cluster_.book.UpdateQuota(quota);
-    for (const auto& [name, project] : picture.projects)
+        cluster_{.settings = SettingsOf(cluster), .now = cluster.now} {
+    for (const auto& [name, node] : cluster.nodes) cluster_.book.UpdateNode(node).IgnoreError();
+    for (const auto& [uid, quota] : cluster.quotas) cluster_.book.UpdateQuota(quota);
+    for (const auto& [name, project] : cluster.projects)
       cluster_.catalog.Update("Project", project);
     for (const auto& [kind, owner] : owners) cluster_.catalog.Update(kind, owner);
     Refresh(cluster_);
     ClusterPod waiting = pod;
     waiting.gated = true;  // whichever scheduler has it
     waiting.annotations.erase(names::kHold);
-    const Tenant* const own = ObservePod(cluster_, waiting);
-    for (const auto& [name, other] : picture.pods) {
+    const PodInfo* const own = ObservePod(cluster_, waiting);
+    for (const auto& [name, other] : cluster.pods) {
       if (other.uid != pod.uid) ObservePod(cluster_, other);
     }
     Refresh(cluster_);
-    for (Tenant* tenant : own->workload->pods) {
-      if (tenant->host != nullptr || tenant->application == nullptr) continue;
-      tenant->application->gated = true;
+    for (PodInfo* tenant : own->workload->pods) {
+      if (tenant->host != nullptr || tenant->scheduling == nullptr) continue;
+      tenant->scheduling->gated = true;
       pods_.push_back(tenant);
     }
     is_alone_ = pods_.size() == 1;
@@ -92,48 +92,51 @@ class Trials {
  private:
   // Seats all pods that start together, and takes them out again. With a trial, it makes room.
   bool Fits(const Change& change = {}, Trial* trial = nullptr) {
-    std::vector<std::pair<Tenant*, std::shared_ptr<const Ask>>> changed;
-    const bool fits = std::all_of(pods_.begin(), pods_.end(), [&](Tenant* tenant) {
-      Ask ask =
-          tenant->workload->queue == nullptr ? *tenant->ask : Confine(cluster_, *tenant, {}, {});
-      if (change) change(ask);
-      changed.emplace_back(tenant,
-                           std::exchange(tenant->ask, std::make_shared<Ask>(std::move(ask))));
-      return Seat(*tenant, trial);
+    std::vector<std::pair<PodInfo*, std::shared_ptr<const PodRequirements>>> changed;
+    const bool fits = std::all_of(pods_.begin(), pods_.end(), [&](PodInfo* tenant) {
+      PodRequirements requirements = tenant->workload->queue == nullptr
+                                         ? *tenant->requirements
+                                         : Confine(cluster_, *tenant, {}, {});
+      if (change) change(requirements);
+      changed.emplace_back(
+          tenant, std::exchange(tenant->requirements,
+                                std::make_shared<PodRequirements>(std::move(requirements))));
+      return PlacePod(*tenant, trial);
     });
-    for (auto& [tenant, ask] : changed) {
+    for (auto& [tenant, requirements] : changed) {
       cluster_.book.Release(*tenant);
-      tenant->ask = std::move(ask);
+      tenant->requirements = std::move(requirements);
     }
     return fits;
   }
 
-  bool Seat(Tenant& tenant, Trial* trial) {
+  bool PlacePod(PodInfo& tenant, Trial* trial) {
     Book& book = cluster_.book;
-    const Search search{*tenant.ask, heeds_budget_ ? book.BudgetOf(tenant.name.ns) : Budget(),
+    const Search search{*tenant.requirements,
+                        heeds_budget_ ? book.BudgetOf(tenant.name.ns) : ResourceQuotaLimit(),
                         nullptr, &tenant.name.ns};
-    const auto takes_it = [&](const std::unique_ptr<Host>& it) {
+    const auto takes_it = [&](const std::unique_ptr<NodeInfo>& it) {
       return !it->uid.empty() && !CheckAll(search, *it);
     };
-    Host* host = nullptr;
+    NodeInfo* host = nullptr;
     if (only_host_ != nullptr) {
       host = CheckAll(search, *only_host_) ? nullptr : only_host_;
     } else if (const auto* const free = FindIf(book.hosts(), takes_it)) {
       host = free->get();
     } else if (trial != nullptr) {
-      const auto anyone = [](const Workload&, const Host&) { return true; };
+      const auto anyone = [](const Workload&, const NodeInfo&) { return true; };
       const std::optional<Victims> victims =
           FindVictims(book, search, {cluster_.now, anyone, {}, tenant.workload});
       if (!victims) return false;
       for (Workload* victim : victims->workloads) trial->Lift(*victim);
       host = victims->host;
     }
-    if (host != nullptr) book.Claim(tenant, *host, BookOn(search, *host), Stage::kHeld);
+    if (host != nullptr) book.Claim(tenant, *host, BookOn(search, *host), PodState::kNominated);
     return host != nullptr;
   }
 
   // Whether it would fit once `mend` is done to the node.
-  bool FitsAfter(Host& host, const std::function<void()>& mend) {
+  bool FitsAfter(NodeInfo& host, const std::function<void()>& mend) {
     const auto before = std::tuple(host.cards, host.state, host.slots, host.taints);
     mend();
     only_host_ = is_alone_ ? &host : nullptr;
@@ -149,9 +152,9 @@ class Trials {
     return true;
   }
 
-  bool RepairCard(const SeenNode& node, Host& host, const Card& card) {
+  bool RepairCard(const NodeView& node, NodeInfo& host, const Device& card) {
     const auto mend = [&] {
-      for (Card& part : host.cards.cards) {
+      for (Device& part : host.cards.devices) {
         if (part.address != card.address) continue;
         if (!std::exchange(part.healthy, true)) host.slots += part.slots;
         std::erase(host.cards.cordoned, part.id);
@@ -183,7 +186,7 @@ class Trials {
                            "kubectl amvgpu doctor --node " + node.name});
   }
 
-  bool RepairNode(const SeenNode& node, Host& host) {
+  bool RepairNode(const NodeView& node, NodeInfo& host) {
     const auto bring_up = [&] {
       host.state = NodeState::kReady;
       std::erase_if(host.taints,
@@ -200,20 +203,20 @@ class Trials {
     if (!OffersGpus(node) && FitsAfter(host, [&] { host.slots = kBoundless; }))
       return Blame(fmt::format("no plugin answers on node {}", node.name),
                    {"Get its plugin running.", "kubectl amvgpu doctor --node " + node.name});
-    return FindIf(node.offer.cards,
-                  [&](const Card& card) { return RepairCard(node, host, card); }) != nullptr;
+    return FindIf(node.offer.devices,
+                  [&](const Device& card) { return RepairCard(node, host, card); }) != nullptr;
   }
 
   void Repair() {
-    for (const auto& [name, node] : picture_.nodes) {
+    for (const auto& [name, node] : cluster_view_.nodes) {
       if (RepairNode(node, *cluster_.book.FindHost(name))) return;
     }
   }
 
   void Shrink() {
-    if (!WantsCards(pod_)) return;
+    if (!WantsDevices(pod_)) return;
     const auto most_memory = [&](std::int64_t cores) {
-      return Largest(kMostMiB, [&](std::int64_t it) { return Fits(Caps{it, cores}); });
+      return Largest(kMaxMiB, [&](std::int64_t it) { return Fits(Caps{it, cores}); });
     };
     const auto most_cores = [&](std::int64_t memory) {
       return Largest(100, [&](std::int64_t it) { return Fits(Caps{memory, it}); });
@@ -226,7 +229,7 @@ class Trials {
     if (const std::int64_t cores = most_cores(0))
       return offer(fmt::format("{}: {}", names::kGpuCores, cores));
     if (const std::int64_t cards = Largest(
-            kMostCardsPerContainer, [&](std::int64_t it) { return Fits(Caps{.cards = it}); }))
+            kMaxDevicesPerContainer, [&](std::int64_t it) { return Fits(Caps{.cards = it}); }))
       return offer(fmt::format("{}: {}", names::kGpu, cards));
     if (const std::int64_t memory = most_memory(1))
       offer(fmt::format("{}: {} and {}: {}", names::kGpuMemory, memory, names::kGpuCores,
@@ -243,17 +246,18 @@ class Trials {
       Pod without = pod_;
       if (without.annotations.erase(key) == 0) continue;
       const Preferences preferences =
-          ReadDemand(without, cluster_.settings.placement).value_or(Demand()).preferences;
-      offer([&](Ask& ask) { ask.demand.preferences = preferences; },
+          ReadGpuRequests(without, cluster_.settings.placement).value_or(GpuRequests()).preferences;
+      offer([&](PodRequirements& requirements) { requirements.gpus.preferences = preferences; },
             fmt::format("Drop its annotation {}.", key));
     }
     for (const Requirement& rule : pod_.rules.selector)
-      offer([&](Ask& ask) { std::erase(ask.rules.selector, rule); },
+      offer([&](PodRequirements& requirements) { std::erase(requirements.rules.selector, rule); },
             fmt::format("Drop {} from its nodeSelector.", rule.key));
     if (!pod_.rules.affinity.empty())
-      offer([](Ask& ask) { ask.rules.affinity.clear(); }, "Drop its node affinity.");
+      offer([](PodRequirements& requirements) { requirements.rules.affinity.clear(); },
+            "Drop its node affinity.");
     std::set<std::string> taints;
-    for (const auto& [name, node] : picture_.nodes) {
+    for (const auto& [name, node] : cluster_view_.nodes) {
       for (const Taint& taint : node.taints) {
         if (!taint.key.starts_with("node.kubernetes.io/") &&
             !Tolerates(pod_.rules.tolerations, taint))
@@ -261,16 +265,22 @@ class Trials {
       }
     }
     for (const std::string& key : taints)
-      offer([&](Ask& ask) { ask.rules.tolerations.push_back({{key}, true}); },
-            fmt::format("Let it tolerate the taint {}.", key));
-    for (size_t i = 0; i < Room::kNames.size() - 1; ++i) {  // the last counts pods
+      offer(
+          [&](PodRequirements& requirements) {
+            requirements.rules.tolerations.push_back({{key}, true});
+          },
+          fmt::format("Let it tolerate the taint {}.", key));
+    for (size_t i = 0; i < ResourceList::kNames.size() - 1; ++i) {  // the last counts pods
       const auto fits_with = [&](std::int64_t most) {
-        return Fits([&](Ask& ask) { ask.room.amounts[i] = std::min(ask.room.amounts[i], most); });
+        return Fits([&](PodRequirements& requirements) {
+          requirements.resources.amounts[i] = std::min(requirements.resources.amounts[i], most);
+        });
       };
       if (const std::int64_t most =
-              fits_with(1) ? Largest(pods_.front()->ask->room.amounts[i], fits_with) : 0)
-        found_.fixes.push_back({fmt::format("Request less {}: {}.", Room::kNames[i],
-                                            FormatAmount(Room::kNames[i], most))});
+              fits_with(1) ? Largest(pods_.front()->requirements->resources.amounts[i], fits_with)
+                           : 0)
+        found_.fixes.push_back({fmt::format("Request less {}: {}.", ResourceList::kNames[i],
+                                            FormatAmount(ResourceList::kNames[i], most))});
     }
   }
 
@@ -279,7 +289,7 @@ class Trials {
     found_.is_hopeless = !Fits({}, &trial);
     if (found_.is_hopeless) return;
     for (const Workload* workload : trial.lifted()) {
-      for (const Tenant* tenant : workload->pods) found_.holders.push_back(tenant->name);
+      for (const PodInfo* tenant : workload->pods) found_.holders.push_back(tenant->name);
     }
   }
 
@@ -296,7 +306,7 @@ class Trials {
     const Queue* const queue = pods_.front()->workload->queue;
     Project* const project = Find(cluster_.catalog.projects, pod_.name.ns);
     if (queue == nullptr || project == nullptr || cluster_.capacity.kinds.empty()) return;
-    std::vector<Card> kinds;
+    std::vector<Device> kinds;
     kinds.reserve(cluster_.capacity.kinds.size());
     for (const Capacity::Kind& kind : cluster_.capacity.kinds) kinds.push_back(kind.card);
     std::map<std::string, std::int64_t> used;
@@ -305,8 +315,8 @@ class Trials {
       if (!account.is_gpu()) continue;
       used[account.resource] += account.staying;
       needed[account.resource] = 0;
-      for (const Tenant* tenant : pods_)
-        needed[account.resource] += Cost::Estimate(*tenant->ask, kinds).In(account);
+      for (const PodInfo* tenant : pods_)
+        needed[account.resource] += Cost::Estimate(*tenant->requirements, kinds).In(account);
     }
     Project raised = *project;
     for (const auto& [resource, share] : used)
@@ -325,21 +335,21 @@ class Trials {
                      FormatCards(raised.gpus))});
   }
 
-  const Picture& picture_;
-  const SeenPod& pod_;
+  const ClusterView& cluster_view_;
+  const PodView& pod_;
   Cluster cluster_;
-  std::vector<Tenant*> pods_;  // that wait with it
+  std::vector<PodInfo*> pods_;  // that wait with it
   bool is_alone_ = true;
   bool heeds_budget_ = true;
-  Host* only_host_ = nullptr;
+  NodeInfo* only_host_ = nullptr;
   Remedies found_;
 };
 
 }  // namespace
 
-Remedies FindRemedies(const Picture& picture, const SeenPod& pod,
+Remedies FindRemedies(const ClusterView& cluster, const PodView& pod,
                       const std::map<std::string, json::value>& owners) {
-  return Trials(picture, pod, owners).Run();
+  return Trials(cluster, pod, owners).Run();
 }
 
 }  // namespace amvgpu::cli

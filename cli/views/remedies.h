@@ -2,7 +2,7 @@
 // rules.
 #pragma once
 
-#include "cli/views/picture.h"
+#include "cli/views/cluster_view.h"
 
 namespace amvgpu::cli {
 
@@ -20,7 +20,7 @@ struct Remedies {
 };
 
 // The picture must show everything. `owners` are the pod's, by kind.
-Remedies FindRemedies(const Picture& picture, const SeenPod& pod,
+Remedies FindRemedies(const ClusterView& cluster, const PodView& pod,
                       const std::map<std::string, json::value>& owners);
 
 }  // namespace amvgpu::cli

@@ -26,8 +26,8 @@ struct Totals {
   std::optional<std::int64_t> used_memory;
   int idle_slices = 0;
 
-  void Add(const SeenCard& seen) {
-    const Card& card = seen.card;
+  void Add(const DeviceView& seen) {
+    const Device& card = seen.card;
     const double size = card.memory > MiB{} ? 1.0 / card.parts : 0;
     gpus += size;
     if (seen.state != "Ready" && seen.state != "Degraded") unusable += size;
@@ -55,32 +55,32 @@ struct Totals {
 };
 
 struct PodGroup {
-  std::vector<const SeenPod*> pods;
+  std::vector<const PodView*> pods;
 
-  int Count(bool (*test)(const SeenPod&)) const {
+  int Count(bool (*test)(const PodView&)) const {
     return static_cast<int>(
-        std::count_if(pods.begin(), pods.end(), [&](const SeenPod* pod) { return test(*pod); }));
+        std::count_if(pods.begin(), pods.end(), [&](const PodView* pod) { return test(*pod); }));
   }
 };
 
-bool Runs(const SeenPod& pod) { return pod.phase == "Running" && !pod.deleting; }
-bool Waits(const SeenPod& pod) { return pod.node.empty() && !pod.finished() && !pod.deleting; }
-bool HasFailed(const SeenPod& pod) { return pod.phase == "Failed" || !pod.troubles.empty(); }
-bool Stops(const SeenPod& pod) { return pod.deleting; }
+bool Runs(const PodView& pod) { return pod.phase == "Running" && !pod.deleting; }
+bool Waits(const PodView& pod) { return pod.node.empty() && !pod.finished() && !pod.deleting; }
+bool HasFailed(const PodView& pod) { return pod.phase == "Failed" || !pod.troubles.empty(); }
+bool Stops(const PodView& pod) { return pod.deleting; }
 
 const char* StateOf(const PodGroup& group) {
   if (group.Count(Waits) > 0) return "Waiting";
-  if (group.Count([](const SeenPod& pod) { return Runs(pod) && pod.troubles.empty(); }) > 0)
+  if (group.Count([](const PodView& pod) { return Runs(pod) && pod.troubles.empty(); }) > 0)
     return "Running";
   if (group.Count(HasFailed) > 0) return "Failed";
   return group.Count(Stops) > 0 ? "Stopping" : "Starting";
 }
 
-std::map<ObjectKey, PodGroup> GroupPods(const Picture& picture, const std::string& ns) {
+std::map<ObjectKey, PodGroup> GroupPods(const ClusterView& cluster, const std::string& ns) {
   std::map<ObjectKey, PodGroup> groups;
-  for (const auto& [name, pod] : picture.pods) {
+  for (const auto& [name, pod] : cluster.pods) {
     if ((!ns.empty() && name.ns != ns) || pod.phase == "Succeeded" || pod.belongs_to_node) continue;
-    if (!AsksForGpus(pod) && !pod.gated && !picture.projects.contains(name.ns)) continue;
+    if (!AsksForGpus(pod) && !pod.gated && !cluster.projects.contains(name.ns)) continue;
     const OwnerName& owner = pod.origin.owner;
     groups[owner.kind.empty() ? ObjectKey{"Pod", name.ns, name.name}
                               : ObjectKey{owner.kind, name.ns, owner.name}]
@@ -90,10 +90,10 @@ std::map<ObjectKey, PodGroup> GroupPods(const Picture& picture, const std::strin
 }
 
 json::object ToJson(const ObjectKey& key, const PodGroup& group) {
-  Load load;
+  DeviceUsage load;
   Time created = group.pods.front()->created;
   std::string reason;
-  for (const SeenPod* pod : group.pods) {
+  for (const PodView* pod : group.pods) {
     for (const auto& [id, own] : pod->loads) load += own;
     created = std::min(created, pod->created);
     if (Waits(*pod)) reason = pod->condition.reason;
@@ -128,34 +128,34 @@ json::object Summarise(const json::value& project) {
           {"detail", At(ready, {"status"}) == "False" ? AsString(At(ready, {"message"})) : ""}};
 }
 
-json::array NotesOnProjects(const Picture& picture) {
+json::array NotesOnProjects(const ClusterView& cluster) {
   json::array notes;
-  if (!picture.sees_projects)
+  if (!cluster.sees_projects)
     notes.emplace_back("Your rights show no project but your namespace's.");
   return notes;
 }
 
-json::array ListWorkloads(const Picture& picture, const std::string& ns) {
+json::array ListWorkloads(const ClusterView& cluster, const std::string& ns) {
   json::array workloads;
-  for (const auto& [key, group] : GroupPods(picture, ns)) workloads.push_back(ToJson(key, group));
+  for (const auto& [key, group] : GroupPods(cluster, ns)) workloads.push_back(ToJson(key, group));
   return workloads;
 }
 
 }  // namespace
 
-json::value WorkloadsView(const Picture& picture) {
-  return json::object{{"workloads", ListWorkloads(picture, "")}, {"notes", NotesOn(picture)}};
+json::value WorkloadsView(const ClusterView& cluster) {
+  return json::object{{"workloads", ListWorkloads(cluster, "")}, {"notes", NotesOn(cluster)}};
 }
 
-json::value OverviewView(const Picture& picture) {
-  constexpr size_t kMostListed = 20;
+json::value OverviewView(const ClusterView& cluster) {
+  constexpr size_t kMaxListed = 20;
   Totals all;
   std::map<std::string, Totals> by_type;
   json::array troubled;
-  for (const SeenCard& card : ListCards(picture)) {
+  for (const DeviceView& card : ListCards(cluster)) {
     all.Add(card);
     by_type[card.card.type].Add(card);
-    if (card.state != "Ready" && picture.sees_nodes && troubled.size() < kMostListed)
+    if (card.state != "Ready" && cluster.sees_nodes && troubled.size() < kMaxListed)
       troubled.push_back(cli::ToJson(card));
   }
   json::array models;
@@ -164,10 +164,10 @@ json::value OverviewView(const Picture& picture) {
 
   std::map<std::string, int> states;
   json::array waiting;
-  for (const auto& [key, group] : GroupPods(picture, "")) {
+  for (const auto& [key, group] : GroupPods(cluster, "")) {
     const std::string state = StateOf(group);
     ++states[state];
-    if (state == "Waiting" && waiting.size() < kMostListed) waiting.push_back(ToJson(key, group));
+    if (state == "Waiting" && waiting.size() < kMaxListed) waiting.push_back(ToJson(key, group));
   }
   json::object totals = all.ToJson();
   totals["running"] = states["Running"];
@@ -176,38 +176,38 @@ json::value OverviewView(const Picture& picture) {
                       {"models", std::move(models)},
                       {"troubledCards", std::move(troubled)},
                       {"waitingWorkloads", std::move(waiting)},
-                      {"notes", NotesOn(picture)}};
+                      {"notes", NotesOn(cluster)}};
 }
 
-StatusOr<json::value> ZonesView(const Picture& picture) {
-  if (!picture.sees_nodes)
+StatusOr<json::value> ZonesView(const ClusterView& cluster) {
+  if (!cluster.sees_nodes)
     return Error(StatusCode::kPermissionDenied, "zones need the right to list nodes");
-  const std::string label = SettingsOf(picture).zone_label;
+  const std::string label = SettingsOf(cluster).zone_label;
   std::map<std::string, std::string> assigned;
   json::array projects;
-  for (const auto& [name, project] : picture.projects) {
+  for (const auto& [name, project] : cluster.projects) {
     projects.emplace_back(name);
     for (const std::string& node : AsStrings(At(project, {"spec", "nodes"}))) assigned[node] = name;
   }
-  std::map<std::string, std::vector<const SeenNode*>> by_zone;
-  for (const auto& [name, node] : picture.nodes)
-    by_zone[TagValue(node.labels, label)].push_back(&node);
+  std::map<std::string, std::vector<const NodeView*>> by_zone;
+  for (const auto& [name, node] : cluster.nodes)
+    by_zone[ValueOf(node.labels, label)].push_back(&node);
 
   json::array zones;
   for (const auto& [zone, members] : by_zone) {
     json::array nodes;
     size_t ready = 0;
     double zone_gpus = 0;
-    for (const SeenNode* node : members) {
+    for (const NodeView* node : members) {
       double gpus = 0;
-      for (const Card& card : node->offer.cards) gpus += 1.0 / card.parts;
+      for (const Device& card : node->offer.devices) gpus += 1.0 / card.parts;
       zone_gpus += gpus;
       ready += node->state == NodeState::kReady ? 1 : 0;
       nodes.push_back(json::object{{"name", node->name},
                                    {"state", NameOf(node->state)},
                                    {"created", FormatTime(node->created)},
                                    {"gpus", std::llround(gpus)},
-                                   {"project", TagValue(assigned, node->name)}});
+                                   {"project", ValueOf(assigned, node->name)}});
     }
     zones.push_back(json::object{{"name", zone},
                                  {"ready", ready},
@@ -219,34 +219,34 @@ StatusOr<json::value> ZonesView(const Picture& picture) {
   return json::object{{"label", label},
                       {"zones", std::move(zones)},
                       {"projects", std::move(projects)},
-                      {"notes", NotesOnProjects(picture)}};
+                      {"notes", NotesOnProjects(cluster)}};
 }
 
-json::value ProjectsView(const Picture& picture) {
+json::value ProjectsView(const ClusterView& cluster) {
   json::array projects;
-  for (const auto& [name, project] : picture.projects) projects.push_back(Summarise(project));
+  for (const auto& [name, project] : cluster.projects) projects.push_back(Summarise(project));
 
-  return json::object{{"projects", std::move(projects)}, {"notes", NotesOnProjects(picture)}};
+  return json::object{{"projects", std::move(projects)}, {"notes", NotesOnProjects(cluster)}};
 }
 
-json::value ProjectView(const Picture& picture, const json::value& project,
-                        const Belongings& belongings) {
-  constexpr size_t kMostPreemptions = 20;
+json::value ProjectView(const ClusterView& cluster, const json::value& project,
+                        const ProjectResources& resources) {
+  constexpr size_t kMaxPreemptions = 20;
   json::object view = Summarise(project);
-  view["workloads"] = ListWorkloads(picture, AsString(view["name"]));
-  view["members"] = belongings.members.ok() ? json::value(*belongings.members) : json::value();
-  view["secrets"] = belongings.secrets.ok() ? json::value(*belongings.secrets) : json::value();
+  view["workloads"] = ListWorkloads(cluster, AsString(view["name"]));
+  view["members"] = resources.members.ok() ? json::value(*resources.members) : json::value();
+  view["secrets"] = resources.secrets.ok() ? json::value(*resources.secrets) : json::value();
   std::vector<std::string> hidden;
-  if (!picture.only_namespace.empty() && picture.only_namespace != AsString(view["name"]))
+  if (!cluster.only_namespace.empty() && cluster.only_namespace != AsString(view["name"]))
     hidden.emplace_back("workloads");
-  if (!belongings.members.ok()) hidden.emplace_back("members");
-  if (!belongings.secrets.ok()) hidden.emplace_back("secrets");
+  if (!resources.members.ok()) hidden.emplace_back("members");
+  if (!resources.secrets.ok()) hidden.emplace_back("secrets");
   json::array& notes = view["notes"].emplace_array();
   if (!hidden.empty())
     notes.emplace_back(fmt::format("Your rights do not show its {}.", Join(hidden, " or ")));
   json::array preemptions;
-  for (auto event = belongings.preemptions.rbegin();
-       event != belongings.preemptions.rend() && preemptions.size() < kMostPreemptions; ++event)
+  for (auto event = resources.preemptions.rbegin();
+       event != resources.preemptions.rend() && preemptions.size() < kMaxPreemptions; ++event)
     preemptions.push_back(json::object{{"kind", event->subject.kind},
                                        {"name", event->subject.name},
                                        {"time", FormatTime(event->time)},

@@ -10,8 +10,8 @@ namespace amvgpu::cli {
 namespace {
 
 // `text` is what follows the opening brace.
-Tags ParseLabels(std::string_view text) {
-  Tags labels;
+StringMap ParseLabels(std::string_view text) {
+  StringMap labels;
   for (size_t quote = 0; (quote = text.find("=\"")) != std::string_view::npos;) {
     std::string& value = labels[std::string(text.substr(0, quote))];
     size_t at = quote + 2;
@@ -24,13 +24,13 @@ Tags ParseLabels(std::string_view text) {
   return labels;
 }
 
-void AddSample(std::string_view name, const Tags& labels, double value, CardUse& card) {
+void AddSample(std::string_view name, const StringMap& labels, double value, CardUse& card) {
   const double scaled = name.ends_with("_bytes") ? value / (1 << 20) : value;
   const auto add = [&](std::optional<std::int64_t>& sum) {
     sum = sum.value_or(0) + std::llround(scaled);
   };
   const auto pod = [&]() -> CardUse::OfPod& {
-    return card.pods[{TagValue(labels, "namespace"), TagValue(labels, "pod")}];
+    return card.pods[{ValueOf(labels, "namespace"), ValueOf(labels, "pod")}];
   };
   if (name == "hami_host_gpu_memory_used_bytes") add(card.used);
   if (name == "amvgpu_unbooked_memory_bytes") add(card.outside);
@@ -54,8 +54,8 @@ NodeUse ParseUse(std::string_view metrics) {
         !absl::SimpleAtod(std::string(line.substr(line.rfind(' ') + 1)), &value) ||
         !(value >= 0 && value < kLargest))
       continue;
-    const Tags labels = ParseLabels(line.substr(brace + 1));
-    if (const std::string& id = TagValue(labels, "device_uuid"); !id.empty())
+    const StringMap labels = ParseLabels(line.substr(brace + 1));
+    if (const std::string& id = ValueOf(labels, "device_uuid"); !id.empty())
       AddSample(line.substr(0, brace), labels, value, use[id]);
   }
   return use;

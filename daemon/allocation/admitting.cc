@@ -29,17 +29,17 @@ StatusOr<Admitting> IdentifyAmong(StatusOr<std::vector<Pod>> pods, const Kubelet
 }
 
 // Sets `by_watch` if only the API server's silence is in the way.
-StatusOr<Admitting> TryToFind(const std::string& kubelet_dir, const NodeView& view,
+StatusOr<Admitting> TryToFind(const std::string& kubelet_dir, const NodeWatcher& watcher,
                               Deadline deadline, std::optional<Admitting>& by_watch) {
   ASSIGN_OR_RETURN(const KubeletRecords records, AskKubelet(kubelet_dir, deadline));
   by_watch.reset();
   // Names first: a pod that arrives in between must not pass for one without GPUs.
-  const std::set<PodName> names = view.names();
-  StatusOr<Admitting> cached = IdentifyAmong(view.pods(), records);
+  const std::set<PodName> names = watcher.names();
+  StatusOr<Admitting> cached = IdentifyAmong(watcher.pods(), records);
   if (cached.ok() &&
       IsBeyondDoubt(cached->identified, records.known, records.checkpoint, cached->pods, names)) {
     const Pod& pod = cached->identified.pod;
-    const StatusOr<Pod> now = view.ReadPodNow(pod.name, deadline);
+    const StatusOr<Pod> now = watcher.ReadPodNow(pod.name, deadline);
     if (now.ok() && now->uid == pod.uid && !now->finished() && !now->has_start_time &&
         now->annotations == pod.annotations)
       return cached;
@@ -48,17 +48,17 @@ StatusOr<Admitting> TryToFind(const std::string& kubelet_dir, const NodeView& vi
       return now.status();
     }
   }
-  return IdentifyAmong(view.ReadPodsNow(deadline), records);
+  return IdentifyAmong(watcher.ReadPodsNow(deadline), records);
 }
 
 }  // namespace
 
-StatusOr<Admitting> FindAdmitting(const std::string& kubelet_dir, const NodeView& view,
+StatusOr<Admitting> FindAdmitting(const std::string& kubelet_dir, const NodeWatcher& watcher,
                                   Deadline deadline) {
   std::optional<Admitting> by_watch;
   for (;; std::this_thread::sleep_for(kRetryEvery)) {
     StatusOr<Admitting> admitting =
-        TryToFind(kubelet_dir, view, std::min(After(kEachAttemptWithin), deadline), by_watch);
+        TryToFind(kubelet_dir, watcher, std::min(After(kEachAttemptWithin), deadline), by_watch);
     if (admitting.ok() || admitting.status().code() == StatusCode::kNotFound) return admitting;
     if (After(2 * kRetryEvery) < deadline) continue;
     // Better than failing the pod for good: PreStartContainer checks the pod's UID.
@@ -67,12 +67,12 @@ StatusOr<Admitting> FindAdmitting(const std::string& kubelet_dir, const NodeView
   }
 }
 
-StatusOr<Admitting> GuessAdmitting(const std::string& kubelet_dir, const NodeView& view,
+StatusOr<Admitting> GuessAdmitting(const std::string& kubelet_dir, const NodeWatcher& watcher,
                                    Deadline deadline) {
   ASSIGN_OR_RETURN(const KubeletRecords records, AskKubelet(kubelet_dir, deadline));
-  StatusOr<Admitting> cached = IdentifyAmong(view.pods(), records);
+  StatusOr<Admitting> cached = IdentifyAmong(watcher.pods(), records);
   if (cached.ok()) return cached;
-  return IdentifyAmong(view.ReadPodsNow(deadline), records);
+  return IdentifyAmong(watcher.ReadPodsNow(deadline), records);
 }
 
 }  // namespace amvgpu

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "daemon/allocation/identify.h"
-#include "daemon/cluster/node_view.h"
+#include "daemon/cluster/node_watcher.h"
 
 namespace amvgpu {
 
@@ -17,11 +17,11 @@ struct Admitting {
 
 // Tries until the deadline, unless no pod is waiting. If the watch leaves no doubt, it reads only
 // that one pod from the API server, and else all of the node's.
-StatusOr<Admitting> FindAdmitting(const std::string& kubelet_dir, const NodeView& view,
+StatusOr<Admitting> FindAdmitting(const std::string& kubelet_dir, const NodeWatcher& watcher,
                                   Deadline deadline);
 
 // One try, which believes the watch. Good enough for a hint.
-StatusOr<Admitting> GuessAdmitting(const std::string& kubelet_dir, const NodeView& view,
+StatusOr<Admitting> GuessAdmitting(const std::string& kubelet_dir, const NodeWatcher& watcher,
                                    Deadline deadline);
 
 }  // namespace amvgpu

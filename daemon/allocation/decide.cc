@@ -11,7 +11,8 @@ namespace amvgpu {
 namespace {
 
 // In a booking, 0 MiB is all of the card, and 0 CUs is none of its own.
-StatusOr<CardGrant> CheckShare(const Share& share, const Request& request, const Card& card) {
+StatusOr<DeviceGrant> CheckShare(const DeviceShare& share, const Request& request,
+                                 const Device& card) {
   const MiB memory = share.memory == MiB{} ? card.memory : share.memory;
   const MiB most_memory = std::min(request.MemoryOn(card), card.memory);
   if (memory <= MiB{} || memory > most_memory) {
@@ -23,34 +24,34 @@ StatusOr<CardGrant> CheckShare(const Share& share, const Request& request, const
     return Invalid("it books {} CUs, where the limits allow 1 to {}", share.cus.count,
                    request.CusOn(card).count);
   }
-  return CardGrant{.id = card.id, .memory = memory, .booked = share.cus};
+  return DeviceGrant{.id = card.id, .memory = memory, .booked = share.cus};
 }
 
 StatusOr<ContainerGrant> CheckContainer(const Container& container,
-                                        const std::vector<Share>& shares,
+                                        const std::vector<DeviceShare>& shares,
                                         const Inventory& inventory, bool by_scheduler) {
   ASSIGN_OR_RETURN(const Request request, ReadRequest(container));
   const auto refuse = [&](const std::string& why) {
     return Invalid("container {}: {} is invalid: {}", container.name, names::kAllocated, why);
   };
-  if (std::ssize(shares) != request.cards)
-    return refuse(
-        fmt::format("it books {} cards, and {} is {}", shares.size(), names::kGpu, request.cards));
+  if (std::ssize(shares) != request.devices)
+    return refuse(fmt::format("it books {} cards, and {} is {}", shares.size(), names::kGpu,
+                              request.devices));
 
   ContainerGrant grant{.name = container.name, .role = container.role, .whole = true};
-  for (const Share& share : shares) {
-    const Device* const device = FindById(inventory, share.id);
+  for (const DeviceShare& share : shares) {
+    const OfferedDevice* const device = FindById(inventory, share.id);
     if (device == nullptr) {
       // A scheduler may have booked a card that has just gone. Another pod would get another.
       const Status refusal = refuse("this node offers no GPU " + Quote(share.id));
       return by_scheduler ? Unavailable("{}", Message(refusal)) : refusal;
     }
-    if (FindBy(grant.cards, &CardGrant::id, share.id) != nullptr)
+    if (FindBy(grant.cards, &DeviceGrant::id, share.id) != nullptr)
       return refuse("it books one card twice");
-    const StatusOr<CardGrant> card = CheckShare(share, request, device->card);
+    const StatusOr<DeviceGrant> card = CheckShare(share, request, device->info);
     if (!card.ok()) return refuse(Message(card.status()));
-    grant.whole = grant.whole && card->memory == device->card.memory &&
-                  (card->booked == Cus{} || card->booked == device->card.cus);
+    grant.whole = grant.whole && card->memory == device->info.memory &&
+                  (card->booked == Cus{} || card->booked == device->info.cus);
     grant.cards.push_back(*card);
   }
   if (container.privileged && !grant.whole) {
@@ -75,7 +76,7 @@ CuOccupancy OccupancyOf(const std::string& id, const Grant& grant, const Holding
     }
   }
   for (const ContainerGrant& earlier : grant.containers) {
-    const CardGrant* const card = FindBy(earlier.cards, &CardGrant::id, id);
+    const DeviceGrant* const card = FindBy(earlier.cards, &DeviceGrant::id, id);
     if (card == nullptr) continue;
     if (earlier.role == Role::kInit) {
       occupancy.reusable |= card->cus;
@@ -88,13 +89,13 @@ CuOccupancy OccupancyOf(const std::string& id, const Grant& grant, const Holding
 
 // Whether the pod's booking fits beside those that stay.
 bool BookingsFit(const Grant& grant, const Holdings& holdings, const Inventory& inventory) {
-  const Loads own = HoldingOf(grant, /*init_done=*/false).loads;
-  Loads total = own;
+  const UsageByDevice own = HoldingOf(grant, /*init_done=*/false).loads;
+  UsageByDevice total = own;
   for (const Holding& holding : holdings) {
-    if (!holding.leaving && holding.pod_uid != grant.pod_uid) AddLoads(total, holding.loads);
+    if (!holding.leaving && holding.pod_uid != grant.pod_uid) AddUsage(total, holding.loads);
   }
   return std::all_of(own.begin(), own.end(), [&](const auto& entry) {
-    return total[entry.first].cus <= FindById(inventory, entry.first)->card.cus;
+    return total[entry.first].cus <= FindById(inventory, entry.first)->info.cus;
   });
 }
 
@@ -109,7 +110,7 @@ StatusOr<Grant> DecideGrant(const Pod& pod, const Booking& booking, const Invent
     ASSIGN_OR_RETURN(ContainerGrant container,
                      CheckContainer(pod.containers[i], booking[i], inventory,
                                     pod.annotations.contains(names::kBindTime)));
-    for (CardGrant& card : container.cards) {
+    for (DeviceGrant& card : container.cards) {
       if (card.booked == Cus{}) continue;
       const CuOccupancy occupancy = OccupancyOf(card.id, grant, holdings);
       card.cus = PickCus(FindById(inventory, card.id)->gpu, card.booked, occupancy);
@@ -122,7 +123,7 @@ StatusOr<Grant> DecideGrant(const Pod& pod, const Booking& booking, const Invent
 }
 
 StatusOr<Booking> ReadBooking(const Pod& pod) {
-  StatusOr<Booking> booking = DecodeBooking(TagValue(pod.annotations, names::kAllocated));
+  StatusOr<Booking> booking = DecodeBooking(ValueOf(pod.annotations, names::kAllocated));
   if (booking.ok()) booking = AlignBooking(*booking, pod);
   if (!booking.ok())
     return Invalid("{} is invalid: {}", names::kAllocated, Message(booking.status()));
@@ -131,19 +132,19 @@ StatusOr<Booking> ReadBooking(const Pod& pod) {
 
 StatusOr<Booking> PlaceHere(const Pod& pod, const Inventory& inventory, const Holdings& holdings,
                             const std::vector<Pod>& pods) {
-  ASSIGN_OR_RETURN(const Demand demand, ReadDemand(pod));
-  const NodeCards node{.cards = CardsOf(inventory)};
-  Loads loads;
-  for (const Holding& holding : holdings) AddLoads(loads, holding.loads);
+  ASSIGN_OR_RETURN(const GpuRequests gpus, ReadGpuRequests(pod));
+  const NodeDevices node{.devices = RegisteredDevices(inventory)};
+  UsageByDevice loads;
+  for (const Holding& holding : holdings) AddUsage(loads, holding.loads);
   for (const Pod& other : pods) {
     if (!other.finished() && FindBy(holdings, &Holding::pod_uid, other.uid) == nullptr)
-      AddLoads(loads, LoadsOf(other));
+      AddUsage(loads, BookedUsage(other));
   }
-  Placement placement = Place(demand, node, InCardOrder(node, loads));
-  if (!placement.booking) placement = Place(demand, node, InCardOrder(node, {}));
+  Placement placement = Place(gpus, node, InDeviceOrder(node, loads));
+  if (!placement.booking) placement = Place(gpus, node, InDeviceOrder(node, {}));
   if (!placement.booking)
     return Invalid("the pod does not fit this node's GPUs even when they are idle: {}",
-                   placement.misfit.Text());
+                   placement.fit_error.Text());
   return *std::move(placement.booking);
 }
 

@@ -15,7 +15,7 @@ namespace {
 Devices DevicesBehind(const CheckpointEntry& entry, const Inventory& inventory) {
   Devices devices;
   for (const std::string& slot : entry.slots) {
-    if (const Device* const device = FindBySlot(inventory, slot); !Contains(devices, device))
+    if (const OfferedDevice* const device = FindBySlot(inventory, slot); !Contains(devices, device))
       devices.push_back(device);
   }
   return devices;
@@ -24,32 +24,32 @@ Devices DevicesBehind(const CheckpointEntry& entry, const Inventory& inventory) 
 Holding ForeignHolding(const Pod& pod, const Checkpoint& checkpoint, const Inventory& inventory) {
   Holding holding{.pod_uid = pod.uid, .pod = pod.name, .leaving = pod.deleting};
   if (!HasDevices(checkpoint, pod.uid)) return holding;
-  holding.loads = LoadsOf(pod);
+  holding.loads = BookedUsage(pod);
   if (!holding.loads.empty()) {
     const json::value lists =
-        ParseJson(TagValue(pod.annotations, names::kAllocatedCus)).value_or(json::value());
+        ParseJson(ValueOf(pod.annotations, names::kAllocatedCus)).value_or(json::value());
     for (const auto& [id, load] : holding.loads)
       holding.cus[id] = ParseCuList(AsString(At(lists, {id}))).value_or(CuSet());
     return holding;
   }
   for (const CheckpointEntry& entry : checkpoint) {
     if (entry.pod_uid != pod.uid) continue;
-    for (const Device* const device : DevicesBehind(entry, inventory)) {
+    for (const OfferedDevice* const device : DevicesBehind(entry, inventory)) {
       if (device == nullptr) continue;
-      holding.loads[device->card.id] = {1, device->card.memory, device->card.cus};
-      holding.cus[device->card.id] = CuRange(0, device->card.cus);
+      holding.loads[device->info.id] = {1, device->info.memory, device->info.cus};
+      holding.cus[device->info.id] = CuRange(0, device->info.cus);
     }
   }
   return holding;
 }
 
 Status CheckCard(const Grant& grant, const Holding& own, const Holdings& holdings,
-                 const Card& card) {
-  Load others;
+                 const Device& card) {
+  DeviceUsage others;
   CuSet others_cus;
   std::vector<std::string> holders;
   for (const Holding& holding : holdings) {
-    const Load* const load = Find(holding.loads, card.id);
+    const DeviceUsage* const load = Find(holding.loads, card.id);
     if (load == nullptr || holding.pod_uid == grant.pod_uid ||
         (!holding.started && holding.sequence > grant.sequence))
       continue;
@@ -60,7 +60,7 @@ Status CheckCard(const Grant& grant, const Holding& own, const Holdings& holding
       others_cus |= *cus;
     holders.push_back(holding.pod.Text() + (holding.leaving ? " (stopping)" : ""));
   }
-  const Load& wanted = own.loads.at(card.id);
+  const DeviceUsage& wanted = own.loads.at(card.id);
   std::string shortfall;
   if (others.memory + wanted.memory > card.memory) {
     shortfall = fmt::format("{} MiB are granted and {} are free", wanted.memory.count,
@@ -84,11 +84,11 @@ Holding HoldingOf(const Grant& grant, bool init_done) {
                   .pod = grant.pod,
                   .sequence = grant.sequence,
                   .started = grant.started};
-  PeakLoad load(init_done);
+  PeakUsage load(init_done);
   for (const ContainerGrant& container : grant.containers) {
     if (init_done && container.role == Role::kInit) continue;
-    std::vector<Share> shares;
-    for (const CardGrant& card : container.cards) {
+    std::vector<DeviceShare> shares;
+    for (const DeviceGrant& card : container.cards) {
       shares.push_back({.id = card.id, .memory = card.memory, .cus = card.booked});
       holding.cus[card.id] |= card.cus;
     }
@@ -122,13 +122,13 @@ std::string BookWholeCards(const Pod& pod, const Checkpoint& checkpoint,
   for (size_t i = 0; i < booking.size(); ++i) {
     for (const CheckpointEntry& entry : checkpoint) {
       if (entry.pod_uid != pod.uid || entry.container != pod.containers[i].name) continue;
-      for (const Device* const device : DevicesBehind(entry, inventory)) {
+      for (const OfferedDevice* const device : DevicesBehind(entry, inventory)) {
         if (device != nullptr)
           booking[i].push_back(
-              {device->card.id, device->card.type, device->card.memory, device->card.cus});
+              {device->info.id, device->info.type, device->info.memory, device->info.cus});
       }
     }
-    if (booking[i].empty() == WantsCards(pod.containers[i])) return "";
+    if (booking[i].empty() == WantsDevices(pod.containers[i])) return "";
   }
   return EncodeBooking(booking);
 }
@@ -138,7 +138,7 @@ Status CheckForeignSetup(const CheckpointEntry& entry, const Pod& pod, const Inv
   Devices devices;
   for (size_t i = 0; i < booking.size(); ++i) {
     if (pod.containers[i].name != entry.container) continue;
-    for (const Share& share : booking[i]) devices.push_back(FindById(inventory, share.id));
+    for (const DeviceShare& share : booking[i]) devices.push_back(FindById(inventory, share.id));
   }
   if (devices.empty()) devices = DevicesBehind(entry, inventory);
   if (Contains(devices, nullptr)) return OkStatus();  // an id of a form that we do not know
@@ -156,9 +156,9 @@ Status CheckForeignSetup(const CheckpointEntry& entry, const Pod& pod, const Inv
 
 Status CheckRoom(const Grant& grant, const Holdings& holdings, const Inventory& inventory) {
   const Holding own = HoldingOf(grant, /*init_done=*/false);
-  for (const Device& device : inventory) {
-    if (own.loads.contains(device.card.id))
-      RETURN_IF_ERROR(CheckCard(grant, own, holdings, device.card));
+  for (const OfferedDevice& device : inventory) {
+    if (own.loads.contains(device.info.id))
+      RETURN_IF_ERROR(CheckCard(grant, own, holdings, device.info));
   }
   return OkStatus();
 }

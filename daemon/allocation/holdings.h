@@ -17,7 +17,7 @@ struct Holding {
   std::int64_t sequence = 0;
   bool started = true;
   bool leaving = false;  // deleted, but its containers may still run
-  Loads loads;
+  UsageByDevice loads;
   std::map<std::string, CuSet> cus;  // by card id
 };
 

@@ -23,7 +23,7 @@ std::optional<size_t> NextContainer(const Pod& pod, const KubeletPod& listed,
   if (!std::all_of(listed.containers_with_gpus.begin(), listed.containers_with_gpus.end(), is_done))
     return std::nullopt;
   for (size_t i = 0; i < pod.containers.size(); ++i) {
-    if (WantsCards(pod.containers[i]) && !is_done(pod.containers[i].name)) return i;
+    if (WantsDevices(pod.containers[i]) && !is_done(pod.containers[i].name)) return i;
   }
   return std::nullopt;
 }

@@ -10,7 +10,7 @@ namespace amvgpu {
 
 std::vector<std::int64_t> GroupsThatMayOpen(const Devices& devices, const std::string& dev_root) {
   std::vector<std::string> nodes = {kKfdNode};
-  for (const Device* device : devices) nodes.push_back(RenderNode(device->gpu));
+  for (const OfferedDevice* device : devices) nodes.push_back(RenderNode(device->gpu));
   std::vector<std::int64_t> groups;
   for (const std::string& node : nodes) {
     struct stat file{};

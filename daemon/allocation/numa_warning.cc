@@ -20,17 +20,17 @@ void WarnOfNumaMismatch(const Grant& grant, const Inventory& inventory,
     const auto* const cpus = Find(pod->pinned_cpus, container.name);
     if (cpus == nullptr) continue;
     const std::set<int> near_cpus = NumaNodesOfCpus(*cpus, sysfs_root);
-    for (const CardGrant& card : container.cards) {
-      const Device* const device = FindById(inventory, card.id);
-      if (device == nullptr || near_cpus.contains(device->card.numa_node)) continue;
+    for (const DeviceGrant& card : container.cards) {
+      const OfferedDevice* const device = FindById(inventory, card.id);
+      if (device == nullptr || near_cpus.contains(device->info.numa_node)) continue;
       events.WarnPod(
           grant.pod, grant.pod_uid, "GPUNumaMismatch",
           fmt::format(
               "container {} has its CPUs on NUMA node {}, but GPU {} is on NUMA node {}, so "
               "copies to it are slower; choose a nearer card with {}, or use exclusive mode, "
               "where kubelet picks both",
-              container.name, fmt::join(near_cpus, " and "), device->card.address,
-              device->card.numa_node, names::kUseId));
+              container.name, fmt::join(near_cpus, " and "), device->info.address,
+              device->info.numa_node, names::kUseId));
     }
   }
 }

@@ -11,12 +11,13 @@ namespace {
 
 // A size of 0 is all of the GPU.
 struct Portion {
-  const Device* device;
+  const OfferedDevice* device;
   MiB memory;
   Cus cus;
 };
 
-void Add(Occupant who, const Pod* pod, std::vector<Portion> portions, Occupants& occupants) {
+void Add(ContainerShare who, const Pod* pod, std::vector<Portion> portions,
+         ContainerShares& shares) {
   who.leaving = pod == nullptr || pod->deleting;
   if (const Container* const container =
           pod == nullptr ? nullptr : FindBy(pod->containers, &Container::name, who.container)) {
@@ -28,48 +29,48 @@ void Add(Occupant who, const Pod* pod, std::vector<Portion> portions, Occupants&
     return a.device->gpu.kfd_node < b.device->gpu.kfd_node;
   });
   for (const auto& [device, memory, cus] : portions) {
-    if (who.id == device->card.id) continue;  // a forged booking, or two slots of one GPU
-    who.id = device->card.id;
-    who.address = device->card.address;
-    who.memory = memory > MiB{} ? memory : device->card.memory;
-    who.cus = cus > Cus{} ? cus : device->card.cus;
-    occupants.push_back(who);
+    if (who.id == device->info.id) continue;  // a forged booking, or two slots of one GPU
+    who.id = device->info.id;
+    who.address = device->info.address;
+    who.memory = memory > MiB{} ? memory : device->info.memory;
+    who.cus = cus > Cus{} ? cus : device->info.cus;
+    shares.push_back(who);
     ++who.position;
   }
 }
 
 void AddGranted(const Grant& grant, const Pod* pod, const Inventory& inventory,
-                Occupants& occupants) {
+                ContainerShares& shares) {
   for (const ContainerGrant& container : grant.containers) {
     std::vector<Portion> portions;
     portions.reserve(container.cards.size());
-    for (const CardGrant& card : container.cards)
+    for (const DeviceGrant& card : container.cards)
       portions.push_back({FindById(inventory, card.id), card.memory,
                           Cus{static_cast<std::int64_t>(card.cus.count())}});
     Add({.pod_uid = grant.pod_uid, .pod = grant.pod, .container = container.name}, pod,
-        std::move(portions), occupants);
+        std::move(portions), shares);
   }
 }
 
 void AddBooked(const Pod& pod, const Booking& booking, const Inventory& inventory,
-               Occupants& occupants) {
+               ContainerShares& shares) {
   for (size_t i = 0; i < booking.size(); ++i) {
     std::vector<Portion> portions;
-    for (const Share& share : booking[i])
+    for (const DeviceShare& share : booking[i])
       portions.push_back({FindById(inventory, share.id), share.memory, share.cus});
     Add({.pod_uid = pod.uid, .pod = pod.name, .container = pod.containers[i].name}, &pod,
-        std::move(portions), occupants);
+        std::move(portions), shares);
   }
 }
 
 // By each pod's grant; else by its booking, which counts even before kubelet admits the pod; else
 // by kubelet's slots. `checkpoint` must hold no ended pod that `pods` lack.
-Occupants ListOccupants(const Grants& grants, const std::vector<Pod>& pods,
-                        const Checkpoint& checkpoint, const Inventory& inventory, Mode mode) {
-  Occupants occupants;
+ContainerShares ListOccupants(const Grants& grants, const std::vector<Pod>& pods,
+                              const Checkpoint& checkpoint, const Inventory& inventory, Mode mode) {
+  ContainerShares shares;
   for (const auto& [uid, grant] : grants) {
     const Pod* const pod = FindBy(pods, &Pod::uid, uid);
-    if (pod == nullptr || !pod->finished()) AddGranted(grant, pod, inventory, occupants);
+    if (pod == nullptr || !pod->finished()) AddGranted(grant, pod, inventory, shares);
   }
   std::vector<std::string> booked;
   for (const Pod& pod : pods) {
@@ -78,10 +79,10 @@ Occupants ListOccupants(const Grants& grants, const std::vector<Pod>& pods,
       return it.pod_uid == pod.uid && AreSliceSlots(it.slots);
     };
     if ((mode == Mode::kExclusive && FindIf(checkpoint, is_its_slice) == nullptr) ||
-        pod.finished() || grants.contains(pod.uid) || LoadsOf(pod).empty())
+        pod.finished() || grants.contains(pod.uid) || BookedUsage(pod).empty())
       continue;
     booked.push_back(pod.uid);
-    AddBooked(pod, ReadBooking(pod).value_or(Booking()), inventory, occupants);
+    AddBooked(pod, ReadBooking(pod).value_or(Booking()), inventory, shares);
   }
   for (const CheckpointEntry& entry : checkpoint) {
     const Pod* const pod = FindBy(pods, &Pod::uid, entry.pod_uid);
@@ -94,28 +95,28 @@ Occupants ListOccupants(const Grants& grants, const std::vector<Pod>& pods,
     Add({.pod_uid = entry.pod_uid,
          .pod = pod == nullptr ? PodName() : pod->name,
          .container = entry.container},
-        pod, std::move(portions), occupants);
+        pod, std::move(portions), shares);
   }
-  return occupants;
+  return shares;
 }
 
 }  // namespace
 
-Occupants PodsOn(const std::string& address, const Occupants& occupants) {
-  Occupants pods;
-  for (const Occupant& occupant : occupants) {
-    if (occupant.address == address &&
-        FindBy(pods, &Occupant::pod_uid, occupant.pod_uid) == nullptr)
-      pods.push_back(occupant);
+ContainerShares PodsOn(const std::string& address, const ContainerShares& shares) {
+  ContainerShares pods;
+  for (const ContainerShare& share : shares) {
+    if (share.address == address &&
+        FindBy(pods, &ContainerShare::pod_uid, share.pod_uid) == nullptr)
+      pods.push_back(share);
   }
   return pods;
 }
 
-StatusOr<Occupants> Roster::Take(const Inventory& inventory, Source source) const {
+StatusOr<ContainerShares> HolderLister::Take(const Inventory& inventory, Source source) const {
   std::vector<Pod> pods;
-  if (view_ != nullptr) {
-    ASSIGN_OR_RETURN(
-        pods, source == Source::kApiServer ? view_->ReadPodsNow(kube::Soon()) : view_->pods());
+  if (watcher_ != nullptr) {
+    ASSIGN_OR_RETURN(pods, source == Source::kApiServer ? watcher_->ReadPodsNow(kube::Soon())
+                                                        : watcher_->pods());
   }
   Grants grants;
   if (store_ != nullptr) {

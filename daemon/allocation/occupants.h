@@ -3,14 +3,14 @@
 
 #include <vector>
 
-#include "daemon/cluster/node_view.h"
+#include "daemon/cluster/node_watcher.h"
 #include "daemon/inventory/offer.h"
 #include "daemon/kubelet/records.h"
 #include "daemon/state/grant_store.h"
 
 namespace amvgpu {
 
-struct Occupant {
+struct ContainerShare {
   std::string pod_uid;
   PodName pod;  // empty if only kubelet still knows it
   bool leaving = false;
@@ -22,25 +22,26 @@ struct Occupant {
   MiB memory;
   Cus cus;  // that it may run on
 };
-using Occupants = std::vector<Occupant>;
+using ContainerShares = std::vector<ContainerShare>;
 
 // One entry for each pod on the card at `address`.
-Occupants PodsOn(const std::string& address, const Occupants& occupants);
+ContainerShares PodsOn(const std::string& address, const ContainerShares& shares);
 
 // Lists the node's occupants. Thread-safe.
-class Roster {
+class HolderLister {
  public:
   enum class Source { kWatchCache, kApiServer };
 
-  // `view` and `store` are null where the plugin has none.
-  Roster(const PluginOptions& options, const NodeView* view, GrantStore* store)
-      : options_(options), view_(view), store_(store) {}
+  // `watcher` and `store` are null where the plugin has none.
+  HolderLister(const PluginOptions& options, const NodeWatcher* watcher, GrantStore* store)
+      : options_(options), watcher_(watcher), store_(store) {}
 
-  StatusOr<Occupants> Take(const Inventory& inventory, Source source = Source::kWatchCache) const;
+  StatusOr<ContainerShares> Take(const Inventory& inventory,
+                                 Source source = Source::kWatchCache) const;
 
  private:
   const PluginOptions& options_;
-  const NodeView* const view_;
+  const NodeWatcher* const watcher_;
   GrantStore* const store_;
 };
 

@@ -11,7 +11,7 @@ SlotIds PreferCards(const std::vector<std::string>& card_ids, const SlotIds& ava
                     const SlotIds& required, size_t count, const Inventory& inventory) {
   SlotIds chosen = required;
   for (const std::string& id : card_ids) {
-    const Device* const device = FindById(inventory, id);
+    const OfferedDevice* const device = FindById(inventory, id);
     if (device == nullptr || chosen.size() >= count) continue;
     const SlotIds& slots = device->slot_ids;
     if (std::find_first_of(slots.begin(), slots.end(), chosen.begin(), chosen.end()) != slots.end())
@@ -38,12 +38,12 @@ SlotIds TrulyFree(SlotIds available, const Checkpoint& checkpoint, const std::ve
 SlotIds PreferByTopology(const SlotIds& available, const SlotIds& required, size_t count,
                          const Inventory& inventory, bool spread) {
   struct Option {
-    const Device* device;
+    const OfferedDevice* device;
     bool required;
     int neighbourliness = 0;
   };
   std::vector<Option> options;
-  for (const Device& device : inventory) {
+  for (const OfferedDevice& device : inventory) {
     const std::string& slot = device.slot_ids.front();
     if (Contains(required, slot) || Contains(available, slot))
       options.push_back({&device, Contains(required, slot)});
@@ -55,15 +55,15 @@ SlotIds PreferByTopology(const SlotIds& available, const SlotIds& required, size
 
   for (Option& option : options) {
     for (const Option& other : options)
-      option.neighbourliness += Closeness(option.device->card, other.device->card);
+      option.neighbourliness += Closeness(option.device->info, other.device->info);
   }
   std::stable_sort(options.begin(), options.end(), [spread](const Option& a, const Option& b) {
     if (a.required != b.required) return a.required;
     return spread ? a.neighbourliness > b.neighbourliness : a.neighbourliness < b.neighbourliness;
   });
-  std::vector<const Card*> cards;
+  std::vector<const Device*> cards;
   cards.reserve(options.size());
-  for (const Option& option : options) cards.push_back(&option.device->card);
+  for (const Option& option : options) cards.push_back(&option.device->info);
   SlotIds chosen;
   for (const size_t position : ChooseByCloseness(cards, count, required_count, spread))
     chosen.push_back(options[position].device->slot_ids.front());

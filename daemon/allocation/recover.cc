@@ -18,14 +18,14 @@ std::string MountedAt(const Setup& setup, const char* container_path) {
 
 // From such as "0:0-71;1:8-79", whose numbers are positions in `devices`.
 bool RestoreMasks(const Setup& stored, const Devices& devices, ContainerGrant& container) {
-  for (const std::string& item : SplitList(TagValue(stored.environment, kMaskVariable), ';')) {
+  for (const std::string& item : SplitList(ValueOf(stored.environment, kMaskVariable), ';')) {
     const std::vector<std::string_view> sides = Split(item, ':');
     const size_t position = ParseNumber<size_t>(sides.front()).value_or(devices.size());
     if (position >= devices.size()) return false;
-    const Card& card = devices[position]->card;
+    const Device& card = devices[position]->info;
     const StatusOr<CuSet> cus = ParseCuList(sides.back(), card.cus);
     if (!cus.ok()) return false;
-    FindBy(container.cards, &CardGrant::id, card.id)->cus = *cus;
+    FindBy(container.cards, &DeviceGrant::id, card.id)->cus = *cus;
   }
   return true;
 }

@@ -11,23 +11,23 @@
 namespace amvgpu {
 namespace {
 
-const CardGrant& GrantOn(const ContainerGrant& container, const Device& device) {
-  return *FindBy(container.cards, &CardGrant::id, device.card.id);
+const DeviceGrant& GrantOn(const ContainerGrant& container, const OfferedDevice& device) {
+  return *FindBy(container.cards, &DeviceGrant::id, device.info.id);
 }
 
 // "" if the container may use every CU.
-std::string MaskOn(const ContainerGrant& container, const Device& device) {
+std::string MaskOn(const ContainerGrant& container, const OfferedDevice& device) {
   const CuSet& cus = GrantOn(container, device).cus;
-  return cus == CuRange(0, device.card.cus) ? "" : FormatCuList(cus);
+  return cus == CuRange(0, device.info.cus) ? "" : FormatCuList(cus);
 }
 
 // ROCm silently ends this list at an id that is zero or ambiguous, so then indices stand in.
 void NameVisibleDevices(const Devices& devices, const Inventory& inventory, Setup& setup) {
   std::vector<std::string> indices;
   std::vector<std::string> ids;
-  for (const Device* device : devices) {
+  for (const OfferedDevice* device : devices) {
     const std::uint64_t id = device->gpu.unique_id;
-    const auto has_id = [id](const Device& other) { return other.gpu.unique_id == id; };
+    const auto has_id = [id](const OfferedDevice& other) { return other.gpu.unique_id == id; };
     if (id != 0 && std::count_if(inventory.begin(), inventory.end(), has_id) == 1)
       ids.push_back(fmt::format("GPU-{:016x}", id));
     indices.push_back(std::to_string(indices.size()));
@@ -54,7 +54,7 @@ void DescribeLimits(const ContainerGrant& container, const Devices& devices, Set
 Setup SetupForDevices(const Devices& devices, bool use_cdi) {
   Setup setup;
   if (!use_cdi) setup.device_nodes.push_back(fmt::format("/dev/{}", kKfdNode));
-  for (const Device* device : devices) {
+  for (const OfferedDevice* device : devices) {
     if (use_cdi) {
       setup.cdi_names.push_back(CdiName(*device));
     } else {
@@ -67,12 +67,13 @@ Setup SetupForDevices(const Devices& devices, bool use_cdi) {
 
 StatusOr<Devices> DevicesOf(const ContainerGrant& container, const Inventory& inventory) {
   Devices devices;
-  for (const CardGrant& card : container.cards) {
+  for (const DeviceGrant& card : container.cards) {
     devices.push_back(FindById(inventory, card.id));
     if (devices.back() == nullptr) return Unavailable("this node no longer offers GPU {}", card.id);
   }
-  std::sort(devices.begin(), devices.end(),
-            [](const Device* a, const Device* b) { return a->gpu.kfd_node < b->gpu.kfd_node; });
+  std::sort(devices.begin(), devices.end(), [](const OfferedDevice* a, const OfferedDevice* b) {
+    return a->gpu.kfd_node < b->gpu.kfd_node;
+  });
   return devices;
 }
 
@@ -98,7 +99,7 @@ Setup SetupForGrant(const Grant& grant, const ContainerGrant& container, const D
 
 std::string LimitsFile(const ContainerGrant& container, const Devices& devices) {
   std::string text = fmt::format("{}\n", hook::kLimitsVersionLine);
-  for (const Device* device : devices) {
+  for (const OfferedDevice* device : devices) {
     const std::string mask = MaskOn(container, *device);
     text += fmt::format("gpu id={} render={} memory={}{}\n", device->gpu.kfd_id,
                         device->gpu.render_minor, ToBytes(GrantOn(container, *device).memory).count,
@@ -112,9 +113,9 @@ Status CheckStoredSetup(const Setup& stored, const Devices& devices) {
   const auto same = [](const std::vector<std::string>& a, const std::vector<std::string>& b) {
     return std::is_permutation(a.begin(), a.end(), b.begin(), b.end());
   };
-  for (const Device* device : devices) {
+  for (const OfferedDevice* device : devices) {
     if (!device->fault.empty())
-      return Unavailable("GPU {} is unhealthy: {}", device->card.address, device->fault);
+      return Unavailable("GPU {} is unhealthy: {}", device->info.address, device->fault);
   }
   if (same(stored.device_nodes, current.device_nodes) && same(stored.cdi_names, current.cdi_names))
     return OkStatus();

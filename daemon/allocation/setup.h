@@ -13,7 +13,7 @@ namespace amvgpu {
 
 inline constexpr const char* kMaskVariable = "HSA_CU_MASK";
 
-using Devices = std::vector<const Device*>;
+using Devices = std::vector<const OfferedDevice*>;
 
 // Device nodes alone, or with `use_cdi` their CDI names.
 Setup SetupForDevices(const Devices& devices, bool use_cdi);

@@ -28,7 +28,7 @@ constexpr Duration kLookForRoomEvery{200};
 std::string Describe(const ContainerGrant& container) {
   std::vector<std::string> cards;
   cards.reserve(container.cards.size());
-  for (const CardGrant& card : container.cards) {
+  for (const DeviceGrant& card : container.cards) {
     cards.push_back(fmt::format("{} MiB and CUs {} of {}", card.memory.count,
                                 card.cus.any() ? FormatCuList(card.cus) : "shared", card.id));
   }
@@ -50,12 +50,12 @@ Checkpoint WhichMayStart(const Checkpoint& entries, const Grants& grants,
 
 SlotIds SliceAllocator::Prefer(const SlotIds& available, const SlotIds& required, size_t count) {
   const StatusOr<Admitting> admitting =
-      GuessAdmitting(options_.kubelet_dir, view_, After(kPreferWithin));
+      GuessAdmitting(options_.kubelet_dir, watcher_, After(kPreferWithin));
   const StatusOr<Booking> booking =
       admitting.ok() ? ReadBooking(admitting->identified.pod) : admitting.status();
   std::vector<std::string> cards;
   if (booking.ok()) {
-    for (const Share& share : (*booking)[admitting->identified.container])
+    for (const DeviceShare& share : (*booking)[admitting->identified.container])
       cards.push_back(share.id);
   }
   const SlotIds free =
@@ -66,7 +66,7 @@ SlotIds SliceAllocator::Prefer(const SlotIds& available, const SlotIds& required
 StatusOr<Setup> SliceAllocator::Allocate(const SlotIds& slots) {
   const Deadline deadline = After(kAllocateWithin);
   const StatusOr<Admitting> admitting =
-      FindAdmitting(options_.kubelet_dir, view_, After(kIdentifyWithin));
+      FindAdmitting(options_.kubelet_dir, watcher_, After(kIdentifyWithin));
   if (!admitting.ok()) {
     log::Warning("refusing an Allocate: {}", Message(admitting.status()));
     return admitting.status();
@@ -91,7 +91,7 @@ StatusOr<Setup> SliceAllocator::Allocate(const SlotIds& slots) {
 void SliceAllocator::RestoreEmptySlots(const Pod& pod) const {
   const std::string booking = options_.offer.mode == Mode::kHami ? BookingWithEmptySlots(pod) : "";
   if (!booking.empty())
-    view_.Annotate(pod, {{names::kAllocated, booking}}, After(seconds(1))).IgnoreError();
+    watcher_.Annotate(pod, {{names::kAllocated, booking}}, After(seconds(1))).IgnoreError();
 }
 
 StatusOr<Grant> SliceAllocator::Decide(const Admitting& admitting, const Grants& grants,
@@ -99,7 +99,7 @@ StatusOr<Grant> SliceAllocator::Decide(const Admitting& admitting, const Grants&
   const Pod& pod = admitting.identified.pod;
   const Holdings holdings =
       CollectHoldings(grants, admitting.pods, admitting.checkpoint, inventory);
-  const bool is_booked = !TagValue(pod.annotations, names::kAllocated).empty();
+  const bool is_booked = !ValueOf(pod.annotations, names::kAllocated).empty();
   if (!is_booked && options_.offer.mode == Mode::kCoordinator) {
     return Invalid(
         "amvgpu's scheduler did not place this pod, so no GPU is booked for it. Leave "
@@ -148,7 +148,7 @@ StatusOr<Setup> SliceAllocator::Serve(const Admitting& admitting, size_t slot_co
       *grant, *granted, devices, *inventory,
       {.state = store_.layout(),
        .use_cdi = !options_.cdi_spec_dir.empty(),
-       .mount_preload_list = TagValue(pod.annotations, names::kPreloadFile) != "false",
+       .mount_preload_list = ValueOf(pod.annotations, names::kPreloadFile) != "false",
        .hip_log_level = options_.hip_log_level});
 }
 
@@ -202,7 +202,7 @@ StatusOr<Grants> SliceAllocator::TryToStart(const SlotIds& slots, Deadline deadl
   ASSIGN_OR_RETURN(const Checkpoint entries, EntriesOf(checkpoint, slots));
   const std::shared_ptr<const Inventory> inventory = inventory_.inventory_to_start();
   ASSIGN_OR_RETURN(GrantStore::Access access, store_.Lock(deadline));
-  const StatusOr<std::vector<Pod>> watched = view_.pods();
+  const StatusOr<std::vector<Pod>> watched = watcher_.pods();
   const std::vector<Pod> pods = watched.value_or(std::vector<Pod>());
   RecoverGrants(pods, checkpoint, *inventory, store_.layout(), access);
   // Containers that share slots cannot be told apart here, so each must be fit to start.

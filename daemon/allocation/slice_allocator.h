@@ -2,7 +2,7 @@
 
 #include "daemon/allocation/admitting.h"
 #include "daemon/allocation/setup.h"
-#include "daemon/cluster/node_view.h"
+#include "daemon/cluster/node_watcher.h"
 #include "daemon/inventory/monitor.h"
 #include "daemon/limits/dmem_keeper.h"
 #include "daemon/state/grant_store.h"
@@ -13,11 +13,11 @@ namespace amvgpu {
 // This gathers the facts and records the outcome; the decisions are in the files beside it.
 class SliceAllocator final : public Allocator {
  public:
-  SliceAllocator(const PluginOptions& options, const InventoryMonitor& inventory, NodeView& view,
-                 GrantStore& store, DmemKeeper& dmem, kube::Events& events)
+  SliceAllocator(const PluginOptions& options, const InventoryMonitor& inventory,
+                 NodeWatcher& watcher, GrantStore& store, DmemKeeper& dmem, kube::Events& events)
       : options_(options),
         inventory_(inventory),
-        view_(view),
+        watcher_(watcher),
         store_(store),
         dmem_(dmem),
         events_(events) {}
@@ -40,7 +40,7 @@ class SliceAllocator final : public Allocator {
 
   const PluginOptions& options_;
   const InventoryMonitor& inventory_;
-  NodeView& view_;
+  NodeWatcher& watcher_;
   GrantStore& store_;
   DmemKeeper& dmem_;
   kube::Events& events_;

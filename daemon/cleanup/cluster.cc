@@ -47,7 +47,7 @@ std::string PodsOf(const CleanupOptions& options, const char* components) {
                          options.release, components));
 }
 
-json::object Removing(const Tags& present, const std::vector<std::string>& keys) {
+json::object Removing(const StringMap& present, const std::vector<std::string>& keys) {
   json::object removals;
   for (const std::string& key : keys) {
     if (present.contains(key)) removals[key] = nullptr;
@@ -99,7 +99,7 @@ Status CleanNodeObject(kube::Client& client, const CleanupOptions& options, cons
   // Another plugin, and its labeller, write the same keys.
   if (!DecodeNodeStatus(*status).value_or(NodeStatus()).has_rival()) {
     annotations.emplace_back(names::kRegistration);
-    labels = SplitList(TagValue(node.annotations, names::kOwnLabels));
+    labels = SplitList(ValueOf(node.annotations, names::kOwnLabels));
     std::erase_if(labels, [](const std::string& key) {
       return key.find("amd.com/gpu.") == std::string::npos;
     });

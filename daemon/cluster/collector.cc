@@ -18,12 +18,12 @@ void DropLivePods(std::vector<std::string>& uids, const std::vector<Pod>& pods) 
 }  // namespace
 
 Collector::Collector(const PluginOptions& options, const InventoryMonitor& inventory,
-                     const NodeView& view, GrantStore& store)
+                     const NodeWatcher& watcher, GrantStore& store)
     : options_(options),
       inventory_(inventory),
-      view_(view),
+      watcher_(watcher),
       store_(store),
-      on_pods_(view.pods_changed().Subscribe([this] { worker_.Wake(); })) {
+      on_pods_(watcher.pods_changed().Subscribe([this] { worker_.Wake(); })) {
   worker_.Start([this](const std::stop_token&) -> Duration {
     const StatusOr<bool> some_are_stopping = Collect();
     problem_.Report(Message(WithContext(some_are_stopping.status(), "cannot collect ended pods")));
@@ -49,7 +49,7 @@ StatusOr<std::vector<std::string>> Collector::TakeStock(const std::vector<Pod>& 
 }
 
 StatusOr<bool> Collector::Collect() {
-  const StatusOr<std::vector<Pod>> cached = view_.pods();
+  const StatusOr<std::vector<Pod>> cached = watcher_.pods();
   if (!cached.ok()) return false;  // the first list wakes us
   ASSIGN_OR_RETURN(std::vector<std::string> ended, TakeStock(*cached));
   DropLivePods(ended, *cached);
@@ -62,7 +62,7 @@ StatusOr<bool> Collector::Collect() {
   }
   if (!ended.empty()) {
     // The cache may not have heard of a pod that was admitted a moment ago.
-    ASSIGN_OR_RETURN(const std::vector<Pod> current, view_.ReadPodsNow(kube::Soon()));
+    ASSIGN_OR_RETURN(const std::vector<Pod> current, watcher_.ReadPodsNow(kube::Soon()));
     DropLivePods(ended, current);
   }
   ASSIGN_OR_RETURN(GrantStore::Access access, store_.Lock(kube::Soon()));

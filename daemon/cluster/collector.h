@@ -1,6 +1,6 @@
 #pragma once
 
-#include "daemon/cluster/node_view.h"
+#include "daemon/cluster/node_watcher.h"
 #include "daemon/inventory/monitor.h"
 #include "daemon/options/options.h"
 #include "daemon/state/grant_store.h"
@@ -11,8 +11,8 @@ namespace amvgpu {
 // A deleted pod keeps its grant until its last process is gone.
 class Collector {
  public:
-  Collector(const PluginOptions& options, const InventoryMonitor& inventory, const NodeView& view,
-            GrantStore& store);
+  Collector(const PluginOptions& options, const InventoryMonitor& inventory,
+            const NodeWatcher& watcher, GrantStore& store);
 
  private:
   // Rebuilds lost grants, and returns the UIDs of all pods that have a grant or files.
@@ -22,7 +22,7 @@ class Collector {
 
   const PluginOptions& options_;
   const InventoryMonitor& inventory_;
-  const NodeView& view_;
+  const NodeWatcher& watcher_;
   GrantStore& store_;
   log::Problem problem_;
   Worker worker_;

@@ -7,13 +7,13 @@
 
 namespace amvgpu {
 
-FaultClearer::FaultClearer(kube::Client& client, const NodeView& view, InventoryMonitor& inventory,
-                           kube::Events& events)
+FaultClearer::FaultClearer(kube::Client& client, const NodeWatcher& watcher,
+                           InventoryMonitor& inventory, kube::Events& events)
     : client_(client),
-      view_(view),
+      watcher_(watcher),
       inventory_(inventory),
       events_(events),
-      on_node_(view.node_changed().Subscribe([this] { worker_.Wake(); })) {
+      on_node_(watcher.node_changed().Subscribe([this] { worker_.Wake(); })) {
   worker_.Start([this](const std::stop_token&) -> Duration {
     const Status status = Serve();
     if (status.code() == StatusCode::kAborted) return Duration(100);  // the node has changed
@@ -23,16 +23,16 @@ FaultClearer::FaultClearer(kube::Client& client, const NodeView& view, Inventory
 }
 
 Status FaultClearer::Serve() {
-  constexpr size_t kMostCards = 64;
-  const std::optional<ClusterNode> node = view_.node();
+  constexpr size_t kMaxCards = 64;
+  const std::optional<ClusterNode> node = watcher_.node();
   const std::string* const request = node ? Find(node->annotations, names::kClearFault) : nullptr;
   if (!node || request == nullptr) return OkStatus();
   RETURN_IF_ERROR(RemoveAnnotation(client_, *node, names::kClearFault));
   std::vector<std::string> cards = SplitList(*request);
-  cards.resize(std::min(cards.size(), kMostCards));
+  cards.resize(std::min(cards.size(), kMaxCards));
   const std::shared_ptr<const Inventory> inventory = inventory_.inventory();
   for (const std::string& card : cards) {
-    const Device* const device = FindById(*inventory, card);
+    const OfferedDevice* const device = FindById(*inventory, card);
     const std::string address =
         device != nullptr ? device->gpu.address : ParsePciAddress(card).value_or("");
     if (inventory_.ClearFault(address)) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "daemon/cluster/node_view.h"
+#include "daemon/cluster/node_watcher.h"
 #include "daemon/inventory/monitor.h"
 
 namespace amvgpu {
@@ -9,14 +9,14 @@ namespace amvgpu {
 // clear a later fault.
 class FaultClearer {
  public:
-  FaultClearer(kube::Client& client, const NodeView& view, InventoryMonitor& inventory,
+  FaultClearer(kube::Client& client, const NodeWatcher& watcher, InventoryMonitor& inventory,
                kube::Events& events);
 
  private:
   Status Serve();
 
   kube::Client& client_;
-  const NodeView& view_;
+  const NodeWatcher& watcher_;
   InventoryMonitor& inventory_;
   kube::Events& events_;
   log::Problem problem_;

@@ -35,7 +35,7 @@ std::string FamilyName(int family) {
   return name == nullptr ? "" : *name;
 }
 
-Tags PropertiesOf(const Gpu& gpu) {
+StringMap PropertiesOf(const Gpu& gpu) {
   constexpr std::int64_t kGiB = 1 << 30;
   return {{"vram", fmt::format("{}G", (gpu.memory.count + kGiB / 2) / kGiB)},
           {"cu-count", std::to_string(gpu.cus.count)},
@@ -45,7 +45,7 @@ Tags PropertiesOf(const Gpu& gpu) {
           {"product-name", AsLabelValue(gpu.board_name.empty() ? gpu.name : gpu.board_name)}};
 }
 
-void AddCounted(const std::vector<Gpu>& gpus, Tags& labels) {
+void AddCounted(const std::vector<Gpu>& gpus, StringMap& labels) {
   std::map<std::string, std::map<std::string, int>> counts;
   std::map<std::string, int> firmware;
   for (const Gpu& gpu : gpus) {
@@ -72,18 +72,19 @@ void AddCounted(const std::vector<Gpu>& gpus, Tags& labels) {
 
 }  // namespace
 
-Tags LabelsFor(const std::vector<Gpu>& gpus, const std::vector<Board>& boards,
-               const DriverVersion& driver) {
+StringMap LabelsFor(const std::vector<Gpu>& gpus, const std::vector<PhysicalCard>& boards,
+                    const DriverVersion& driver) {
   if (gpus.empty()) return {};
   std::set<std::string> profiles;
   for (const Gpu& gpu : gpus) profiles.insert(gpu.profile().Text());
   const auto any = [&](std::vector<std::string> PartitionModes::* choices) {
-    return FindIf(boards, [&](const Board& board) { return !(board.modes.*choices).empty(); }) !=
+    return FindIf(boards,
+                  [&](const PhysicalCard& board) { return !(board.modes.*choices).empty(); }) !=
                    nullptr
                ? "true"
                : "false";
   };
-  Tags labels = {
+  StringMap labels = {
       {"amd.com/gpu.driver-version", AsLabelValue(driver.version)},
       {"amd.com/gpu.driver-src-version", AsLabelValue(driver.source)},
       {"amd.com/gpu.compute-memory-partition", profiles.size() == 1 ? *profiles.begin() : ""},

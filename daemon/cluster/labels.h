@@ -16,7 +16,7 @@ struct DriverVersion {
 };
 
 // Each partition counts as a GPU. A label that Kubernetes would refuse is left out.
-Tags LabelsFor(const std::vector<Gpu>& gpus, const std::vector<Board>& boards,
-               const DriverVersion& driver);
+StringMap LabelsFor(const std::vector<Gpu>& gpus, const std::vector<PhysicalCard>& boards,
+                    const DriverVersion& driver);
 
 }  // namespace amvgpu

@@ -10,16 +10,16 @@
 namespace amvgpu {
 
 PodReporter::PodReporter(const PluginOptions& options, const InventoryMonitor& inventory,
-                         kube::Client& client, const NodeView& view, GrantStore& store,
+                         kube::Client& client, const NodeWatcher& watcher, GrantStore& store,
                          const SliceWatch& slices)
     : options_(options),
       inventory_(inventory),
       client_(client),
-      view_(view),
+      watcher_(watcher),
       store_(store),
       slices_(slices) {
-  for (const ChangeSignal* signal : {&view.node_changed(), &view.pods_changed(), &store.added(),
-                                     &slices.changed(), &inventory.changed()}) {
+  for (const ChangeSignal* signal : {&watcher.node_changed(), &watcher.pods_changed(),
+                                     &store.added(), &slices.changed(), &inventory.changed()}) {
     subscriptions_.push_back(signal->Subscribe([this] { worker_.Wake(); }));
   }
   worker_.Start([this](const std::stop_token& stop) {
@@ -32,7 +32,7 @@ PodReporter::PodReporter(const PluginOptions& options, const InventoryMonitor& i
 }
 
 Status PodReporter::Report(const std::stop_token& stop) {
-  const StatusOr<std::vector<Pod>> pods = view_.pods();
+  const StatusOr<std::vector<Pod>> pods = watcher_.pods();
   if (!pods.ok()) return OkStatus();  // the first list wakes us
   ASSIGN_OR_RETURN(const Grants grants, store_.Snapshot(kube::Soon()));
   std::erase_if(written_, [&](const auto& entry) {
@@ -54,7 +54,7 @@ Status PodReporter::Report(const std::stop_token& stop) {
 Status PodReporter::Annotate(const Pod& pod, const Grant* grant) {
   // Once a pod has its start time, an Allocate of ours would have left a grant.
   const bool is_uncounted = grant == nullptr && pod.has_start_time && !pod.finished() &&
-                            !pod.is_mirror && WantsCards(pod) &&
+                            !pod.is_mirror && WantsDevices(pod) &&
                             !pod.annotations.contains(names::kAllocated);
   PodReport report = is_uncounted
                          ? ReportForeign(pod)
@@ -80,7 +80,7 @@ PodReport PodReporter::ReportForeign(const Pod& pod) const {
 }
 
 Status PodReporter::ReleaseLockIfDue(const std::vector<Pod>& pods, const Grants& grants) {
-  const std::optional<ClusterNode> node = view_.node();
+  const std::optional<ClusterNode> node = watcher_.node();
   if (!node || !ShouldReleaseLock(*node, pods, grants)) return OkStatus();
   return WithContext(RemoveAnnotation(client_, *node, names::kNodeLock),
                      "cannot release HAMi's lock");

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "daemon/cluster/node_view.h"
+#include "daemon/cluster/node_watcher.h"
 #include "daemon/cluster/reports.h"
 #include "daemon/limits/slice_watch.h"
 #include "daemon/state/grant_store.h"
@@ -12,7 +12,7 @@ namespace amvgpu {
 class PodReporter {
  public:
   PodReporter(const PluginOptions& options, const InventoryMonitor& inventory, kube::Client& client,
-              const NodeView& view, GrantStore& store, const SliceWatch& slices);
+              const NodeWatcher& watcher, GrantStore& store, const SliceWatch& slices);
 
  private:
   Status Report(const std::stop_token& stop);
@@ -23,11 +23,11 @@ class PodReporter {
   const PluginOptions& options_;
   const InventoryMonitor& inventory_;
   kube::Client& client_;
-  const NodeView& view_;
+  const NodeWatcher& watcher_;
   GrantStore& store_;
   const SliceWatch& slices_;
   // Pods whose watch has not shown our write yet: their annotations before it, by UID.
-  std::map<std::string, Tags> written_;
+  std::map<std::string, StringMap> written_;
   log::Problem problem_;
   Worker worker_;
   std::vector<ChangeSignal::Subscription> subscriptions_;

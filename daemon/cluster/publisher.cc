@@ -8,17 +8,17 @@
 
 namespace amvgpu {
 
-Publisher::Publisher(const PluginOptions& options, kube::Client& client, const NodeView& view,
+Publisher::Publisher(const PluginOptions& options, kube::Client& client, const NodeWatcher& watcher,
                      const InventoryMonitor& inventory, const Partitioner& partitioner,
                      const DmemKeeper* dmem)
     : options_(options),
       client_(client),
-      view_(view),
+      watcher_(watcher),
       inventory_(inventory),
       partitioner_(partitioner),
       dmem_(dmem) {
   for (const ChangeSignal* signal :
-       {&view.node_changed(), &inventory.changed(), &partitioner.changed(),
+       {&watcher.node_changed(), &inventory.changed(), &partitioner.changed(),
         dmem == nullptr ? nullptr : &dmem->changed()}) {
     if (signal != nullptr) subscriptions_.push_back(signal->Subscribe([this] { worker_.Wake(); }));
   }
@@ -30,7 +30,7 @@ NodeReport Publisher::Describe() const {
   NodeReport report{.inventory = *inventory_.inventory()};
   Devices devices;
   std::vector<Gpu> gpus;
-  for (const Device& device : report.inventory) {
+  for (const OfferedDevice& device : report.inventory) {
     devices.push_back(&device);
     gpus.push_back(device.gpu);
   }
@@ -41,7 +41,7 @@ NodeReport Publisher::Describe() const {
                    .partition_problem = partitions.problem,
                    .has_kfd_node = Exists(options_.hardware.dev_root + "/" + kKfdNode),
                    .groups = GroupsThatMayOpen(devices, options_.hardware.dev_root),
-                   .cards = DescribeCards(report.inventory, inventory_.checkup().cards,
+                   .cards = DescribeCards(report.inventory, inventory_.health_report().cards,
                                           partitions.boards, partitions.progress),
                    .own_namespace = options_.own_namespace};
   const auto module_file = [&](const char* name) {
@@ -57,7 +57,7 @@ Duration Publisher::Publish() {
   // An old and a new instance may disagree for a while, and must not race each other flat out.
   constexpr auto kBetweenWrites = std::chrono::seconds(1);
   if (Clock::now() < next_write_) return TimeLeft(next_write_);
-  const std::optional<ClusterNode> node = view_.node();
+  const std::optional<ClusterNode> node = watcher_.node();
   const std::optional<json::value> patch = node ? NodePatch(*node, Describe()) : std::nullopt;
   if (!node || !patch) return std::chrono::minutes(1);
   next_write_ = After(kBetweenWrites);

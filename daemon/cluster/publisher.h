@@ -1,6 +1,6 @@
 #pragma once
 
-#include "daemon/cluster/node_view.h"
+#include "daemon/cluster/node_watcher.h"
 #include "daemon/cluster/reports.h"
 #include "daemon/inventory/monitor.h"
 #include "daemon/limits/dmem_keeper.h"
@@ -12,7 +12,7 @@ namespace amvgpu {
 class Publisher {
  public:
   // `dmem` is null in exclusive mode.
-  Publisher(const PluginOptions& options, kube::Client& client, const NodeView& view,
+  Publisher(const PluginOptions& options, kube::Client& client, const NodeWatcher& watcher,
             const InventoryMonitor& inventory, const Partitioner& partitioner,
             const DmemKeeper* dmem);
 
@@ -22,7 +22,7 @@ class Publisher {
 
   const PluginOptions& options_;
   kube::Client& client_;
-  const NodeView& view_;
+  const NodeWatcher& watcher_;
   const InventoryMonitor& inventory_;
   const Partitioner& partitioner_;
   const DmemKeeper* const dmem_;

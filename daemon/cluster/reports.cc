@@ -13,7 +13,7 @@ namespace {
 std::string ListCus(const Grant& grant) {
   std::map<std::string, CuSet> by_card;
   for (const ContainerGrant& container : grant.containers) {
-    for (const CardGrant& card : container.cards) {
+    for (const DeviceGrant& card : container.cards) {
       if (!container.whole && card.cus.any()) by_card[card.id] |= card.cus;
     }
   }
@@ -32,39 +32,39 @@ bool IsGpuLabel(const std::string& key) {
   return key.starts_with("amd.com/gpu.") || key.starts_with("beta.amd.com/gpu.");
 }
 
-void DropWhatIsThere(Tags& wanted, const Tags& present) {
+void DropWhatIsThere(StringMap& wanted, const StringMap& present) {
   std::erase_if(wanted,
-                [&](const auto& entry) { return TagValue(present, entry.first) == entry.second; });
+                [&](const auto& entry) { return ValueOf(present, entry.first) == entry.second; });
 }
 
 }  // namespace
 
 std::optional<std::string> RegistrationToWrite(const Inventory& inventory,
                                                const std::string* current) {
-  std::vector<Card> cards = CardsOf(inventory);
+  std::vector<Device> cards = RegisteredDevices(inventory);
   if (inventory.empty()) {
-    if (current != nullptr) cards = DecodeCards(*current).value_or(cards);
+    if (current != nullptr) cards = DecodeDevices(*current).value_or(cards);
     if (cards.empty()) return std::nullopt;
-    for (Card& card : cards) card.healthy = false;
+    for (Device& card : cards) card.healthy = false;
   }
-  std::string wanted = EncodeCards(cards);
+  std::string wanted = EncodeDevices(cards);
   return current != nullptr && *current == wanted ? std::nullopt : std::optional(std::move(wanted));
 }
 
 std::vector<CardStatus> DescribeCards(const Inventory& inventory,
                                       const std::map<std::string, CardHealth>& health,
-                                      const std::vector<Board>& boards,
+                                      const std::vector<PhysicalCard>& boards,
                                       const std::map<std::string, Progress>& progress) {
   std::map<std::string, CardStatus> by_address;
-  for (const Device& device : inventory)
+  for (const OfferedDevice& device : inventory)
     by_address[device.gpu.address] = {.board = {device.gpu.address},
                                       .missing_partitions = device.gpu.missing_partitions};
-  for (const Board& board : boards) by_address[board.address].board = board;
+  for (const PhysicalCard& board : boards) by_address[board.address].board = board;
   std::vector<CardStatus> cards;
   for (auto& [address, card] : by_address) {
     if (const CardHealth* const own = Find(health, address)) card.health = *own;
     if (const Progress* const own = Find(progress, address)) card.progress = *own;
-    const Device* const device = FindByAddress(inventory, address);
+    const OfferedDevice* const device = FindByAddress(inventory, address);
     if (device != nullptr && card.health.fault.empty()) card.health.fault = device->fault;
     cards.push_back(std::move(card));
   }
@@ -76,16 +76,16 @@ std::optional<json::value> NodePatch(const ClusterNode& node, const NodeReport& 
   std::vector<std::string> keys;
   for (const auto& [key, value] : report.labels) {
     keys.push_back(key);
-    if (TagValue(node.labels, key) != value) labels[key] = value;
+    if (ValueOf(node.labels, key) != value) labels[key] = value;
   }
-  for (const std::string& key : SplitList(TagValue(node.annotations, names::kOwnLabels))) {
+  for (const std::string& key : SplitList(ValueOf(node.annotations, names::kOwnLabels))) {
     if (IsGpuLabel(key) && !report.labels.contains(key) && node.labels.contains(key))
       labels[key] = nullptr;
   }
 
   json::object annotations;
   const auto set = [&](const char* key, const std::string& value) {
-    if (TagValue(node.annotations, key) != value)
+    if (ValueOf(node.annotations, key) != value)
       annotations[key] = value.empty() ? json::value() : json::value(value);
   };
   if (const auto cards =
@@ -99,11 +99,11 @@ std::optional<json::value> NodePatch(const ClusterNode& node, const NodeReport& 
 
 PodReport ReportFor(const Pod& pod, const Grant* grant, const std::string& layers,
                     std::int64_t unix_time) {
-  const std::string& phase = TagValue(pod.annotations, names::kBindPhase);
+  const std::string& phase = ValueOf(pod.annotations, names::kBindPhase);
   PodReport report;
   if (grant != nullptr && !WasNeverAdmitted(pod)) {
     if (!grant->placed_here.empty() &&
-        TagValue(pod.annotations, names::kAllocated) != grant->placed_here) {
+        ValueOf(pod.annotations, names::kAllocated) != grant->placed_here) {
       report.annotations = BookingAnnotations(grant->placed_here, pod.node, unix_time);
     }
     report.annotations[names::kBindPhase] = names::kSuccess;
@@ -122,7 +122,7 @@ PodReport ReportFor(const Pod& pod, const Grant* grant, const std::string& layer
 }
 
 bool ShouldReleaseLock(const Node& node, const std::vector<Pod>& pods, const Grants& grants) {
-  const StatusOr<NodeLock> lock = ParseNodeLock(TagValue(node.annotations, names::kNodeLock));
+  const StatusOr<NodeLock> lock = ParseNodeLock(ValueOf(node.annotations, names::kNodeLock));
   const Pod* const holder = lock.ok() ? FindBy(pods, &Pod::name, lock->holder) : nullptr;
   if (holder == nullptr) return false;
   return grants.contains(holder->uid) || holder->has_start_time || holder->finished() ||

@@ -20,21 +20,21 @@ std::optional<std::string> RegistrationToWrite(const Inventory& inventory,
 // One for each physical card that the driver lists or has lost.
 std::vector<CardStatus> DescribeCards(const Inventory& inventory,
                                       const std::map<std::string, CardHealth>& health,
-                                      const std::vector<Board>& boards,
+                                      const std::vector<PhysicalCard>& boards,
                                       const std::map<std::string, Progress>& progress);
 
 struct NodeReport {
   Inventory inventory;
   NodeStatus status;
-  Tags labels;
+  StringMap labels;
 };
 
 // The merge patch that the node needs, if any. It removes only labels that we have set.
 std::optional<json::value> NodePatch(const ClusterNode& node, const NodeReport& report);
 
 struct PodReport {
-  Tags annotations;
-  Tags labels;
+  StringMap annotations;
+  StringMap labels;
 
   bool empty() const { return annotations.empty() && labels.empty(); }
 };

@@ -7,7 +7,7 @@
 namespace amvgpu {
 namespace {
 
-std::string ShortName(const Device& device) {
+std::string ShortName(const OfferedDevice& device) {
   return device.gpu.card_minor ? fmt::format("card{}", *device.gpu.card_minor)
                                : fmt::format("renderD{}", device.gpu.render_minor);
 }
@@ -21,13 +21,13 @@ json::object Edits(const std::vector<std::string>& nodes) {
 
 }  // namespace
 
-std::string CdiName(const Device& device) {
+std::string CdiName(const OfferedDevice& device) {
   return fmt::format("{}={}", names::kGpu, ShortName(device));
 }
 
 std::string CdiSpec(const Inventory& inventory) {
   json::array devices;
-  for (const Device& device : inventory) {
+  for (const OfferedDevice& device : inventory) {
     // A lost GPU's numbers may belong to another by now.
     if (device.fault.empty())
       devices.push_back(

@@ -10,7 +10,7 @@ namespace amvgpu {
 inline constexpr const char* kCdiSpecFile = "amd.com-gpu.json";
 
 // Such as "amd.com/gpu=card1".
-std::string CdiName(const Device& device);
+std::string CdiName(const OfferedDevice& device);
 std::string CdiSpec(const Inventory& inventory);
 
 }  // namespace amvgpu

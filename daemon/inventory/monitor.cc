@@ -17,8 +17,8 @@ namespace {
 using std::chrono::seconds;
 
 void LogNewGpus(const Inventory& before, const Inventory& after) {
-  for (const Device& device : after) {
-    const Card& card = device.card;
+  for (const OfferedDevice& device : after) {
+    const Device& card = device.info;
     if (FindById(before, card.id) != nullptr) continue;
     log::Info("found {} at {}: {}, {} MiB, {} CUs{}", card.id, card.address, card.type,
               card.memory.count, card.cus.count,
@@ -47,9 +47,9 @@ Status WriteCdiSpec(const std::string& folder, const Inventory& inventory) {
 InventoryMonitor::InventoryMonitor(const PluginOptions& options, kube::Events& events)
     : options_(options),
       events_(events),
-      surveyor_(options.hardware),
-      examiner_(options.health, options.hardware, StateLayout{options.state_dir}.Health(),
-                [this] { worker_.Wake(); }) {
+      discoverer_(options.hardware),
+      health_checker_(options.health, options.hardware, StateLayout{options.state_dir}.Health(),
+                      [this] { worker_.Wake(); }) {
   Refresh();
   worker_.Start([this](const std::stop_token&) {
     const std::lock_guard lock(refreshing_);
@@ -73,9 +73,9 @@ std::vector<Gpu> InventoryMonitor::found() const {
   return found_;
 }
 
-Checkup InventoryMonitor::checkup() const {
+HealthReport InventoryMonitor::health_report() const {
   const std::lock_guard lock(mutex_);
-  return checkup_;
+  return health_report_;
 }
 
 Samples InventoryMonitor::samples() const {
@@ -83,14 +83,14 @@ Samples InventoryMonitor::samples() const {
   return samples_;
 }
 
-void InventoryMonitor::Direct(const Directions& directions) {
+void InventoryMonitor::Override(const InventoryOverrides& overrides) {
   const std::lock_guard lock(refreshing_);
-  if (std::exchange(directions_, directions) != directions) Refresh();
+  if (std::exchange(overrides_, overrides) != overrides) Refresh();
 }
 
 bool InventoryMonitor::ClearFault(const std::string& address) {
   const std::lock_guard lock(refreshing_);
-  if (!examiner_.Clear(address)) return false;
+  if (!health_checker_.Clear(address)) return false;
   Refresh();
   return true;
 }
@@ -108,7 +108,7 @@ std::shared_ptr<const Inventory> InventoryMonitor::inventory_to_start() const {
   const std::lock_guard lock(mutex_);
   if (barred_.empty()) return inventory_;
   auto inventory = std::make_shared<Inventory>(*inventory_);
-  for (Device& device : *inventory) {
+  for (OfferedDevice& device : *inventory) {
     if (device.gpu.address == barred_) device.fault = "it is changing its mode";
   }
   return inventory;
@@ -117,7 +117,7 @@ std::shared_ptr<const Inventory> InventoryMonitor::inventory_to_start() const {
 void InventoryMonitor::ScanIfChanged() {
   const std::string generation = ReadKfdGeneration(options_.hardware.sysfs_root);
   if (generation == scanned_generation_ && Clock::now() < next_scan_) return;
-  const StatusOr<Discovery> found = surveyor_.Survey();
+  const StatusOr<Discovery> found = discoverer_.Discover();
   if (found.status().code() == StatusCode::kUnavailable) return;  // it changed meanwhile
   const bool is_new = std::exchange(scanned_generation_, generation) != generation;
   scan_status_ = found.status();
@@ -137,7 +137,7 @@ void InventoryMonitor::ScanIfChanged() {
   scan_problem_.Report(Join(discovery.problems, "; "));
   scanned_ = discovery.gpus;
   std::erase_if(discovery.gpus, [&](const Gpu& gpu) { return IsExcluded(gpu, options_.offer); });
-  examiner_.RecordScan(discovery.gpus);
+  health_checker_.RecordScan(discovery.gpus);
 }
 
 Status InventoryMonitor::CheckForRival() {
@@ -165,19 +165,19 @@ Status InventoryMonitor::ExplainEmptyInventory() const {
 }
 
 void InventoryMonitor::Refresh() {
-  if (directions_.switching.empty()) ScanIfChanged();  // in a switch, the card is gone for a moment
-  examiner_.Examine(directions_.switching, !directions_.free_driver);
+  if (overrides_.switching.empty()) ScanIfChanged();  // in a switch, the card is gone for a moment
+  health_checker_.CheckHealth(overrides_.switching, !overrides_.free_driver);
   OfferOptions offer = options_.offer;
-  if (directions_.sharing != Sharing::kDefault) offer.sharing = directions_.sharing;
-  offer.cordoned = directions_.cordoned;
-  Inventory inventory = MakeOffer(examiner_.Verdicts(), offer, directions_.awaited);
+  if (overrides_.sharing != Sharing::kDefault) offer.sharing = overrides_.sharing;
+  offer.cordoned = overrides_.cordoned;
+  Inventory inventory = MakeOffer(health_checker_.Verdicts(), offer, overrides_.awaited);
   const Status cdi = WriteCdiSpec(options_.cdi_spec_dir, inventory);
 
   Status readiness = inventory.empty() ? ExplainEmptyInventory() : CheckForRival();
   readiness.Update(cdi);
   readiness_problem_.Report(readiness.ok() ? "" : "offering no GPU: " + Message(readiness));
-  for (Device& device : inventory) {
-    if (!readiness.ok()) device.card.healthy = device.takes_pods = false;
+  for (OfferedDevice& device : inventory) {
+    if (!readiness.ok()) device.info.healthy = device.takes_pods = false;
   }
   Publish(std::move(inventory), readiness);
 }
@@ -185,13 +185,13 @@ void InventoryMonitor::Refresh() {
 void InventoryMonitor::Publish(Inventory inventory, const Status& readiness) {
   {
     const std::lock_guard lock(mutex_);
-    samples_ = examiner_.samples();
+    samples_ = health_checker_.samples();
     if (*inventory_ == inventory && readiness_ == readiness && found_ == scanned_ &&
-        checkup_ == examiner_.checkup())
+        health_report_ == health_checker_.health_report())
       return;
     LogNewGpus(*inventory_, inventory);
     found_ = scanned_;
-    checkup_ = examiner_.checkup();
+    health_report_ = health_checker_.health_report();
     inventory_ = std::make_shared<Inventory>(std::move(inventory));
     readiness_ = readiness;
   }

@@ -8,20 +8,20 @@
 #include "base/log.h"
 #include "base/worker.h"
 #include "daemon/inventory/offer.h"
-#include "health/examiner.h"
+#include "health/checker.h"
 #include "kube/events.h"
 
 namespace amvgpu {
 
 // What partitioning needs of the inventory.
-struct Directions {
+struct InventoryOverrides {
   Sharing sharing = Sharing::kDefault;
   std::vector<std::string> cordoned;
   AwaitedModes awaited;
   std::string switching;     // the address of a card whose mode is being written
   bool free_driver = false;  // keep no handle on it
 
-  bool operator==(const Directions&) const = default;
+  bool operator==(const InventoryOverrides&) const = default;
 };
 
 // Keeps the inventory current: it looks for GPUs whenever KFD's topology changes, has them
@@ -37,13 +37,13 @@ class InventoryMonitor {
   Status Readiness() const;
   // All that the driver lists, excluded GPUs too.
   std::vector<Gpu> found() const;
-  Checkup checkup() const;
+  HealthReport health_report() const;
   // For all of the above.
   const ChangeSignal& changed() const { return changed_; }
   Samples samples() const;
 
   // Both return once the inventory shows the outcome. ClearFault fails if there is no such card.
-  void Direct(const Directions& directions);
+  void Override(const InventoryOverrides& overrides);
   bool ClearFault(const std::string& address);
 
   // While it exists, inventory_to_start() shows the card as faulty.
@@ -64,9 +64,9 @@ class InventoryMonitor {
   Worker worker_;  // before examiner_, which wakes it
 
   std::mutex refreshing_;  // guards this group, and is taken before mutex_
-  Directions directions_;
-  Surveyor surveyor_;
-  Examiner examiner_;
+  InventoryOverrides overrides_;
+  Discoverer discoverer_;
+  HealthChecker health_checker_;
   std::vector<Gpu> scanned_;
   std::optional<std::string> scanned_generation_;
   Status scan_status_;
@@ -81,7 +81,7 @@ class InventoryMonitor {
   Status readiness_;
   std::string barred_;
   std::vector<Gpu> found_;
-  Checkup checkup_;
+  HealthReport health_report_;
   Samples samples_;
 };
 

@@ -59,8 +59,8 @@ std::vector<std::string> SlotIds(const Gpu& gpu, const std::string& stem, int sl
   return ids;
 }
 
-Device Offer(const Verdict& verdict, const Inventory& offered, const OfferOptions& options,
-             const AwaitedModes& awaited) {
+OfferedDevice Offer(const Verdict& verdict, const Inventory& offered, const OfferOptions& options,
+                    const AwaitedModes& awaited) {
   const Gpu& gpu = verdict.gpu;
   const MiB memory = std::max(ToWholeMiB(gpu.memory) - options.reserved_memory, MiB{});
   const std::string fault = !verdict.fault.empty() ? verdict.fault
@@ -71,29 +71,29 @@ Device Offer(const Verdict& verdict, const Inventory& offered, const OfferOption
   const bool kubelet_places = options.mode == Mode::kExclusive || resource != names::kGpu;
   const std::string* const mode = Find(awaited, gpu.address);
   const bool draining = fault.empty() && mode != nullptr && *mode != gpu.compute_mode();
-  Card card{.id = gpu.id,
-            .index = gpu.card_minor.value_or(std::max(0, gpu.render_minor - kFirstRenderMinor)),
-            .slots = kubelet_places ? 1 : CountSlots(gpu, options),
-            .memory = memory,
-            .cus = gpu.cus,
-            .type = gpu.name,
-            .numa_node = gpu.numa_node,
-            .mode = gpu.partition_mode,
-            .healthy = fault.empty() && !draining,
-            .address = gpu.address,
-            .cus_per_wgp = gpu.cus_per_wgp(),
-            .cu_unit = gpu.cu_unit(),
-            .compute_queues = gpu.compute_queues,
-            .xgmi_peers = gpu.xgmi_peers,
-            .partition_profile = gpu.is_partition() ? gpu.profile().Text() : "",
-            .is_apu = gpu.is_apu,
-            .is_virtual_function = gpu.is_virtual_function,
-            .draining = draining};
+  Device card{.id = gpu.id,
+              .index = gpu.card_minor.value_or(std::max(0, gpu.render_minor - kFirstRenderMinor)),
+              .slots = kubelet_places ? 1 : CountSlots(gpu, options),
+              .memory = memory,
+              .cus = gpu.cus,
+              .type = gpu.name,
+              .numa_node = gpu.numa_node,
+              .mode = gpu.partition_mode,
+              .healthy = fault.empty() && !draining,
+              .address = gpu.address,
+              .cus_per_wgp = gpu.cus_per_wgp(),
+              .cu_unit = gpu.cu_unit(),
+              .compute_queues = gpu.compute_queues,
+              .xgmi_peers = gpu.xgmi_peers,
+              .partition_profile = gpu.is_partition() ? gpu.profile().Text() : "",
+              .is_apu = gpu.is_apu,
+              .is_virtual_function = gpu.is_virtual_function,
+              .draining = draining};
   const bool cordoned = IsListed(card, options.cordoned);
   card.cordoned = cordoned && options.mode == Mode::kHami;
   const std::string stem = SlotStem(gpu, offered);
   return {.gpu = gpu,
-          .card = card,
+          .info = card,
           .fault = fault,
           .slot_ids =
               kubelet_places ? std::vector{stem} : SlotIds(gpu, stem, card.slots, options.sharing),
@@ -114,8 +114,8 @@ Inventory MakeOffer(const std::vector<Verdict>& verdicts, const OfferOptions& op
     inventory.push_back(Offer(verdict, inventory, options, awaited));
     addresses.push_back(verdict.gpu.address);
   }
-  for (Device& device : inventory) {
-    std::erase_if(device.card.xgmi_peers,
+  for (OfferedDevice& device : inventory) {
+    std::erase_if(device.info.xgmi_peers,
                   [&](const std::string& peer) { return !Contains(addresses, peer); });
   }
   return inventory;
@@ -162,27 +162,28 @@ bool AreSliceSlots(const std::vector<std::string>& slot_ids) {
   return FindIf(slot_ids, [](const std::string& id) { return StemOf(id) != id; }) != nullptr;
 }
 
-std::vector<Card> CardsOf(const Inventory& inventory) {
-  std::vector<Card> cards;
-  for (const Device& device : inventory) {
-    if (device.registered) cards.push_back(device.card);
+std::vector<Device> RegisteredDevices(const Inventory& inventory) {
+  std::vector<Device> cards;
+  for (const OfferedDevice& device : inventory) {
+    if (device.registered) cards.push_back(device.info);
   }
   return cards;
 }
 
-const Device* FindById(const Inventory& inventory, const std::string& id) {
-  for (const Device& device : inventory) {
-    if (device.card.id == id) return &device;
+const OfferedDevice* FindById(const Inventory& inventory, const std::string& id) {
+  for (const OfferedDevice& device : inventory) {
+    if (device.info.id == id) return &device;
   }
   return nullptr;
 }
 
-const Device* FindByAddress(const Inventory& inventory, const std::string& address) {
-  return FindIf(inventory, [&](const Device& device) { return device.gpu.address == address; });
+const OfferedDevice* FindByAddress(const Inventory& inventory, const std::string& address) {
+  return FindIf(inventory,
+                [&](const OfferedDevice& device) { return device.gpu.address == address; });
 }
 
-const Device* FindBySlot(const Inventory& inventory, const std::string& slot_id) {
-  for (const Device& device : inventory) {
+const OfferedDevice* FindBySlot(const Inventory& inventory, const std::string& slot_id) {
+  for (const OfferedDevice& device : inventory) {
     if (StemOf(device.slot_ids.front()) == StemOf(slot_id)) return &device;
   }
   return nullptr;

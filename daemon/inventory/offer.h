@@ -11,19 +11,19 @@
 
 namespace amvgpu {
 
-struct Device {
+struct OfferedDevice {
   Gpu gpu;
-  Card card;
+  Device info;                        // as schedulers see it
   std::string fault;                  // empty if it is healthy
   std::vector<std::string> slot_ids;  // what kubelet counts
   std::string resource;
   bool takes_pods = false;  // as kubelet sees it
   bool registered = true;   // HAMi must not see a partition that the default scheduler hands out
 
-  bool operator==(const Device&) const = default;
+  bool operator==(const OfferedDevice&) const = default;
 };
 
-using Inventory = std::vector<Device>;
+using Inventory = std::vector<OfferedDevice>;
 
 // The compute mode that each card must have before it takes pods again, by PCI address.
 using AwaitedModes = std::map<std::string, std::string>;
@@ -46,11 +46,12 @@ std::vector<std::string> ExplainIdleExclusions(const std::vector<Gpu>& gpus,
 // Whether they were offered by a slicing mode, where a slot says nothing of the card.
 bool AreSliceSlots(const std::vector<std::string>& slot_ids);
 
-std::vector<Card> CardsOf(const Inventory& inventory);
+std::vector<Device> RegisteredDevices(const Inventory& inventory);
 
 // Null if there is none. FindBySlot also knows the slot ids of other modes and plugins.
-const Device* FindById(const Inventory& inventory, const std::string& id);
-const Device* FindByAddress(const Inventory& inventory, const std::string& address);  // the first
-const Device* FindBySlot(const Inventory& inventory, const std::string& slot_id);
+const OfferedDevice* FindById(const Inventory& inventory, const std::string& id);
+const OfferedDevice* FindByAddress(const Inventory& inventory,
+                                   const std::string& address);  // the first
+const OfferedDevice* FindBySlot(const Inventory& inventory, const std::string& slot_id);
 
 }  // namespace amvgpu

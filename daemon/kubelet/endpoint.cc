@@ -31,13 +31,13 @@ SlotIds ToSlots(const Strings& ids) {
 
 v1beta1::DeviceList ToMessage(const Inventory& inventory, const std::string& resource) {
   v1beta1::DeviceList list;
-  for (const Device& device : inventory) {
+  for (const OfferedDevice& device : inventory) {
     if (device.resource != resource) continue;
     for (const std::string& id : device.slot_ids) {
       auto& entry = *list.add_devices();
       entry.set_id(id);
       entry.set_health(device.takes_pods ? "Healthy" : "Unhealthy");
-      entry.mutable_topology()->add_nodes()->set_id(device.card.numa_node);
+      entry.mutable_topology()->add_nodes()->set_id(device.info.numa_node);
     }
   }
   return list;

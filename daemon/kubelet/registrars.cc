@@ -21,7 +21,7 @@ Registrars::Registrars(std::string kubelet_dir, const InventoryMonitor& inventor
 void Registrars::AddNew() {
   const std::shared_ptr<const Inventory> inventory = inventory_.inventory();
   const std::lock_guard lock(mutex_);
-  for (const Device& device : *inventory)
+  for (const OfferedDevice& device : *inventory)
     by_resource_.try_emplace(device.resource, kubelet_dir_, device.resource, inventory_,
                              for_profiles_);
 }

@@ -71,11 +71,11 @@ StatusOr<DmemSizes> ReadDmemCapacity(const std::string& cgroup_root) {
 DmemPlan PlanDmemCaps(const Grant& grant, const Inventory& inventory, const DmemSizes& capacity,
                       MiB headroom) {
   DmemPlan plan;
-  PeakLoad load(/*init_done=*/false);
+  PeakUsage load(/*init_done=*/false);
   for (const ContainerGrant& container : grant.containers) {
-    std::vector<Share> shares;
-    for (const CardGrant& card : container.cards) {
-      const Device* const device = FindById(inventory, card.id);
+    std::vector<DeviceShare> shares;
+    for (const DeviceGrant& card : container.cards) {
+      const OfferedDevice* const device = FindById(inventory, card.id);
       const Bytes* const region = device == nullptr ? nullptr : Find(capacity, device->gpu.address);
       // An APU that offers more than its carve-out serves system memory, which has no region.
       const bool covered =
@@ -87,7 +87,7 @@ DmemPlan PlanDmemCaps(const Grant& grant, const Inventory& inventory, const Dmem
     }
     load.Add(container.role, shares);
   }
-  const Loads peak = load.Peak();
+  const UsageByDevice peak = load.Peak();
   for (auto& [address, cap] : plan.caps) cap = ToBytes(peak.at(address).memory + headroom);
   return plan;
 }

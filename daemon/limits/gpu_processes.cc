@@ -44,9 +44,9 @@ std::vector<GpuProcess> ListGpuProcesses(const PluginOptions& options, const Inv
                                            .command = known->command,
                                            .owner = known->owner,
                                            .ended = true};
-    for (const Device& device : inventory) {
+    for (const OfferedDevice& device : inventory) {
       if (const Bytes* const bytes = Find(usage.vram, device.gpu.kfd_id))
-        process.vram[device.card.id] = *bytes;
+        process.vram[device.info.id] = *bytes;
     }
     if (!process.vram.empty()) processes.push_back(std::move(process));
   }

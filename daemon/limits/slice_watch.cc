@@ -22,7 +22,7 @@ void SliceWatch::Judge(const std::vector<GpuProcess>& processes) {
   const StatusOr<Grants> grants = store_.Snapshot(kube::Soon());
   if (!grants.ok()) return;
   TrimLedgers(*grants);
-  const StatusOr<std::vector<Pod>> pods = view_.pods();
+  const StatusOr<std::vector<Pod>> pods = watcher_.pods();
   if (!pods.ok()) return;
   const std::vector<SliceUsage> slices = MeasureSlices(processes, *grants, *pods);
   FindMissingHooks(slices);

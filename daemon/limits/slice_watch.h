@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "daemon/cluster/node_view.h"
+#include "daemon/cluster/node_watcher.h"
 #include "daemon/limits/dmem_keeper.h"
 #include "daemon/limits/usage.h"
 
@@ -16,10 +16,10 @@ namespace amvgpu {
 // the hook. It knows which layers hold each pod.
 class SliceWatch {
  public:
-  SliceWatch(const PluginOptions& options, const NodeView& view, GrantStore& store,
+  SliceWatch(const PluginOptions& options, const NodeWatcher& watcher, GrantStore& store,
              const DmemKeeper& dmem, kube::Events& events)
       : options_(options),
-        view_(view),
+        watcher_(watcher),
         store_(store),
         dmem_(dmem),
         events_(events),
@@ -40,7 +40,7 @@ class SliceWatch {
   void TrimLedgers(const Grants& grants) const;
 
   const PluginOptions& options_;
-  const NodeView& view_;
+  const NodeWatcher& watcher_;
   GrantStore& store_;
   const DmemKeeper& dmem_;
   kube::Events& events_;

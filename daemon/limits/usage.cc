@@ -30,7 +30,7 @@ std::vector<SliceUsage> MeasureSlices(const std::vector<GpuProcess>& processes,
     const ContainerGrant* const container =
         grant == nullptr ? nullptr : SliceOf(process, *grant, pods);
     if (container == nullptr) continue;
-    for (const CardGrant& card : container->cards) {
+    for (const DeviceGrant& card : container->cards) {
       const Bytes* const bytes = Find(process.vram, card.id);
       if (bytes == nullptr) continue;
       SliceUsage* slice = FindBy(slices, &SliceUsage::card, &card);

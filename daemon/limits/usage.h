@@ -13,7 +13,7 @@ namespace amvgpu {
 struct SliceUsage {
   const Grant* grant;
   const ContainerGrant* container;
-  const CardGrant* card;
+  const DeviceGrant* card;
   Bytes used;
   std::vector<const GpuProcess*> processes;  // the largest first
 

@@ -33,7 +33,7 @@ void UsageWatch::ReportOutsiders(const std::vector<GpuProcess>& processes,
           fmt::format(
               "{} is in no pod and holds {} MiB of GPU {}, which pods may be promised; stop it, "
               "or set dp.reservedMemory or dp.excludeGPUs",
-              process.Describe(), ToWholeMiB(used).count, FindById(inventory, id)->card.address));
+              process.Describe(), ToWholeMiB(used).count, FindById(inventory, id)->info.address));
     }
   }
   reported_ = std::move(outsiders);

@@ -19,30 +19,33 @@ class Page {
 
   void WriteDevices() {
     PerDevice("hami_host_gpu_memory_total_bytes", "The memory of a GPU or partition.",
-              [](const Device& device) { return Value(device.gpu.memory.count); });
-    PerDevice(
-        "hami_host_gpu_memory_used_bytes", "What is in use of it.", [&](const Device& device) {
-          const bool is_all_of_vram = !device.gpu.is_partition() && !device.gpu.is_apu;
-          return is_all_of_vram ? ValueOf(ReadingsOf(device).used_bytes)
-                                : HeldOn(device.card.id, [](const GpuProcess&) { return true; });
-        });
+              [](const OfferedDevice& device) { return Value(device.gpu.memory.count); });
+    PerDevice("hami_host_gpu_memory_used_bytes", "What is in use of it.",
+              [&](const OfferedDevice& device) {
+                const bool is_all_of_vram = !device.gpu.is_partition() && !device.gpu.is_apu;
+                return is_all_of_vram
+                           ? ValueOf(ReadingsOf(device).used_bytes)
+                           : HeldOn(device.info.id, [](const GpuProcess&) { return true; });
+              });
     PerDevice("amvgpu_unbooked_memory_bytes", "What processes outside any pod hold of it.",
-              [&](const Device& device) {
-                return HeldOn(device.card.id, [](const GpuProcess& process) {
+              [&](const OfferedDevice& device) {
+                return HeldOn(device.info.id, [](const GpuProcess& process) {
                   return process.owner.pod_uid.empty();
                 });
               });
-    PerDevice("hami_host_gpu_utilization_ratio", "How busy the card is, from 0 to 100.",
-              [&](const Device& device) { return ValueOf(ReadingsOf(device).busy_percent); });
+    PerDevice(
+        "hami_host_gpu_utilization_ratio", "How busy the card is, from 0 to 100.",
+        [&](const OfferedDevice& device) { return ValueOf(ReadingsOf(device).busy_percent); });
     PerDevice("hami_host_gpu_power_usage_watts", "The card's power draw.",
-              [&](const Device& device) { return ReadingsOf(device).watts; });
+              [&](const OfferedDevice& device) { return ReadingsOf(device).watts; });
     PerDevice("hami_host_gpu_temperature_celsius",
-              "The card's edge temperature, or else its junction's.", [&](const Device& device) {
+              "The card's edge temperature, or else its junction's.",
+              [&](const OfferedDevice& device) {
                 const auto& sensors = ReadingsOf(device).temperatures;
                 return sensors.empty() ? Value() : sensors.begin()->second.celsius;
               });
     metrics_.Gauge("amvgpu_gpu_info", "Ties a GPU or partition to its card.");
-    for (const Device& device : scrape_.inventory)
+    for (const OfferedDevice& device : scrape_.inventory)
       AddDevice(device, 1,
                 {{"address", device.gpu.address},
                  {"profile", device.gpu.profile().Text()},
@@ -92,15 +95,15 @@ class Page {
 
   void WriteContainers() {
     PerContainer("hami_vgpu_memory_limit_bytes", "A container's memory limit on a GPU.",
-                 [](const Occupant& occupant) { return Value(ToBytes(occupant.memory).count); });
+                 [](const ContainerShare& share) { return Value(ToBytes(share.memory).count); });
     PerContainer("hami_vgpu_memory_used_bytes", "What its processes hold there.",
-                 [&](const Occupant& occupant) {
-                   return HeldOn(occupant.id, [&](const GpuProcess& process) {
-                     return process.owner == CgroupOwner{occupant.pod_uid, occupant.runtime_id};
+                 [&](const ContainerShare& share) {
+                   return HeldOn(share.id, [&](const GpuProcess& process) {
+                     return process.owner == CgroupOwner{share.pod_uid, share.runtime_id};
                    });
                  });
     PerContainer("amvgpu_container_cus", "The compute units that it may run on there.",
-                 [](const Occupant& occupant) { return Value(occupant.cus.count); });
+                 [](const ContainerShare& share) { return Value(share.cus.count); });
   }
 
   void WritePlugin() {
@@ -110,7 +113,7 @@ class Page {
       metrics_.Add(value ? 1 : 0, {{"node", scrape_.node}}, more);
     };
     flag("hami_vgpumonitor_collect_success", "0 if containers or their use could not be listed.",
-         scrape_.occupants.ok() && scrape_.processes);
+         scrape_.shares.ok() && scrape_.processes);
     flag("amvgpu_plugin_ready", "1 while the plugin serves kubelet.", scrape_.ready,
          {{"release", Release()}});
     flag("amvgpu_smi_up", "1 while ROCm SMI answers. Otherwise sysfs stands in.",
@@ -119,7 +122,7 @@ class Page {
 
  private:
   // Sensors describe the whole card. Only its first partition shows them, so that sums are right.
-  const Readings& ReadingsOf(const Device& device) const {
+  const Readings& ReadingsOf(const OfferedDevice& device) const {
     static const Readings none;
     const Samples::OfCard* const samples = Find(scrape_.samples.cards, device.gpu.address);
     return samples == nullptr || FindByAddress(scrape_.inventory, device.gpu.address) != &device
@@ -137,19 +140,19 @@ class Page {
     return sum.count;
   }
 
-  void AddDevice(const Device& device, double value, http::Metrics::Labels more = {}) {
+  void AddDevice(const OfferedDevice& device, double value, http::Metrics::Labels more = {}) {
     metrics_.Add(value,
                  {{"node", scrape_.node},
-                  {"device_index", std::to_string(device.card.index)},
-                  {"device_uuid", device.card.id},
-                  {"device_type", device.card.type}},
+                  {"device_index", std::to_string(device.info.index)},
+                  {"device_uuid", device.info.id},
+                  {"device_type", device.info.type}},
                  more);
   }
 
   void PerDevice(const char* name, const char* help,
-                 const std::function<Value(const Device&)>& value_of) {
+                 const std::function<Value(const OfferedDevice&)>& value_of) {
     metrics_.Gauge(name, help);
-    for (const Device& device : scrape_.inventory) {
+    for (const OfferedDevice& device : scrape_.inventory) {
       if (const Value value = value_of(device)) AddDevice(device, *value);
     }
   }
@@ -168,22 +171,22 @@ class Page {
 
   // A deleted pod and its successor of the same name must not give one series twice.
   void PerContainer(const char* name, const char* help,
-                    const std::function<Value(const Occupant&)>& value_of) {
+                    const std::function<Value(const ContainerShare&)>& value_of) {
     metrics_.Gauge(name, help);
-    if (!scrape_.occupants.ok()) return;
-    for (const Occupant& occupant : *scrape_.occupants) {
-      const auto outranks = [&](const Occupant& other) {
-        return other.pod == occupant.pod && std::tie(other.leaving, other.pod_uid) <
-                                                std::tie(occupant.leaving, occupant.pod_uid);
+    if (!scrape_.shares.ok()) return;
+    for (const ContainerShare& share : *scrape_.shares) {
+      const auto outranks = [&](const ContainerShare& other) {
+        return other.pod == share.pod &&
+               std::tie(other.leaving, other.pod_uid) < std::tie(share.leaving, share.pod_uid);
       };
-      const Value value = value_of(occupant);
-      if (!value || occupant.pod.name.empty() || FindIf(*scrape_.occupants, outranks) != nullptr)
+      const Value value = value_of(share);
+      if (!value || share.pod.name.empty() || FindIf(*scrape_.shares, outranks) != nullptr)
         continue;
-      metrics_.Add(*value, {{"namespace", occupant.pod.ns},
-                            {"pod", occupant.pod.name},
-                            {"container", occupant.container},
-                            {"vdevice_index", std::to_string(occupant.position)},
-                            {"device_uuid", occupant.id}});
+      metrics_.Add(*value, {{"namespace", share.pod.ns},
+                            {"pod", share.pod.name},
+                            {"container", share.container},
+                            {"vdevice_index", std::to_string(share.position)},
+                            {"device_uuid", share.id}});
     }
   }
 

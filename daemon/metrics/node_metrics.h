@@ -4,7 +4,7 @@
 
 #include "daemon/allocation/occupants.h"
 #include "daemon/limits/gpu_processes.h"
-#include "health/examiner.h"
+#include "health/checker.h"
 #include "http/metrics.h"
 
 namespace amvgpu {
@@ -15,7 +15,7 @@ struct Scrape {
   const Inventory& inventory;
   std::vector<CardStatus> cards;
   Samples samples;
-  StatusOr<Occupants> occupants;
+  StatusOr<ContainerShares> shares;
   std::optional<std::vector<GpuProcess>> processes;  // unless the driver keeps no counters
 };
 

@@ -34,7 +34,7 @@ void AddInventoryFlags(Flags flags, PluginOptions& options) {
   flags.Number("split-count", options.offer.split_count, 0, 128,
                "Containers that may share a GPU; 0 means 10, or 2 from gfx12 on");
   AddExclusions(flags, options.offer.excluded);
-  flags.Number("reserved-memory", options.offer.reserved_memory.count, 0, kMostMiB,
+  flags.Number("reserved-memory", options.offer.reserved_memory.count, 0, kMaxMiB,
                "MiB of each GPU that is not offered");
   flags.Parsed(
       "operating-mode", options.offer.sharing, ParseSharing,
@@ -105,7 +105,7 @@ void AddPluginFlags(Flags flags, PluginOptions& options) {
   flags.Switch("node-labels", options.node_labels, "Keep the labels of ROCm's node labeller");
   flags.Switch("dmem-backend", options.use_dmem,
                "Cap pods' VRAM with the dmem cgroup, where the node has it");
-  flags.Number("dmem-headroom", options.dmem_headroom.count, 0, kMostMiB,
+  flags.Number("dmem-headroom", options.dmem_headroom.count, 0, kMaxMiB,
                "MiB that a dmem cap allows above the limit");
   flags.Switch("musl-fail-closed", options.kill_over_limit,
                "Kill a process whose container is over its limit and has no dmem cap");

@@ -12,13 +12,13 @@ namespace amvgpu {
 namespace {
 
 constexpr size_t kLongestFile = 64 << 10;
-constexpr size_t kMostValues = 256;
+constexpr size_t kMaxValues = 256;
 
 StatusOr<Setting> ReadSetting(const YAML::Node& key, const YAML::Node& value) {
   Setting setting{.key = key.Scalar(), .line = key.Mark().line + 1};
   Status malformed = Invalid("line {}: {} must be a value or a list of at most {} values",
-                             setting.line, Quote(setting.key), kMostValues);
-  if (value.IsMap() || value.size() > kMostValues) return malformed;
+                             setting.line, Quote(setting.key), kMaxValues);
+  if (value.IsMap() || value.size() > kMaxValues) return malformed;
   if (value.IsScalar() && !value.Scalar().empty()) setting.values.push_back(value.Scalar());
   for (const YAML::Node& item : value) {
     if (!item.IsScalar()) return malformed;

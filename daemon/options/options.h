@@ -4,10 +4,10 @@
 #include <string>
 #include <vector>
 
-#include "hardware/survey.h"
+#include "hardware/discoverer.h"
 #include "health/options.h"
 #include "model/units.h"
-#include "partition/wishes.h"
+#include "partition/declarations.h"
 
 namespace amvgpu {
 

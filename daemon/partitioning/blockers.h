@@ -14,12 +14,12 @@ struct Blocker {
   std::string pod;  // its name or else its UID; empty outside any pod
 };
 
-// Every process that has opened /dev/kfd, even an idle one. `view` may be null.
-std::vector<Blocker> ListBlockers(const PluginOptions& options, const NodeView* view);
+// Every process that has opened /dev/kfd, even an idle one. `watcher` may be null.
+std::vector<Blocker> ListBlockers(const PluginOptions& options, const NodeWatcher* watcher);
 
 // Pods that hold other cards are blamed only when nobody else is there: from Linux 7.2 on, their
 // device cgroups keep them from blocking.
-std::string ExplainBusy(const std::vector<Blocker>& blockers, const Occupants& occupants);
+std::string ExplainBusy(const std::vector<Blocker>& blockers, const ContainerShares& shares);
 
 // "a, b, c and 4 more".
 std::string ListAFew(std::vector<std::string> items);

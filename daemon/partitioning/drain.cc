@@ -12,18 +12,20 @@ using std::chrono::seconds;
 // A pod that was placed just before the card was withheld shows up within this time. HAMi rereads
 // its nodes every 15 s, and without the API server a pod shows only by its cgroup.
 Duration SettlingTime(const Surroundings& around) {
-  return seconds(around.options.offer.mode == Mode::kHami ? 20 : around.view == nullptr ? 10 : 2);
+  return seconds(around.options.offer.mode == Mode::kHami ? 20
+                 : around.watcher == nullptr              ? 10
+                                                          : 2);
 }
 
 }  // namespace
 
 bool Drain::SchedulersKnow() const {
-  if (around_.view == nullptr) return true;
-  const std::optional<ClusterNode> node = around_.view->node();
+  if (around_.watcher == nullptr) return true;
+  const std::optional<ClusterNode> node = around_.watcher->node();
   if (!node) return false;
-  const std::vector<Card> cards =
-      DecodeCards(TagValue(node->annotations, names::kRegistration)).value_or(std::vector<Card>());
-  return FindIf(cards, [&](const Card& card) {
+  const std::vector<Device> cards = DecodeDevices(ValueOf(node->annotations, names::kRegistration))
+                                        .value_or(std::vector<Device>());
+  return FindIf(cards, [&](const Device& card) {
            return card.address == address_ && card.healthy;
          }) == nullptr;
 }
@@ -31,20 +33,20 @@ bool Drain::SchedulersKnow() const {
 std::string Drain::Advance() {
   settled_at_ =
       SchedulersKnow() ? std::min(settled_at_, After(SettlingTime(around_))) : Deadline::max();
-  const StatusOr<Occupants> occupants = around_.roster.Take(*around_.inventory.inventory());
-  if (!occupants.ok()) return "cannot tell who holds the card: " + Message(occupants.status());
-  if (const Occupants pods = PodsOn(address_, *occupants); !pods.empty()) return SeeOff(pods);
+  const StatusOr<ContainerShares> shares = around_.holders.Take(*around_.inventory.inventory());
+  if (!shares.ok()) return "cannot tell who holds the card: " + Message(shares.status());
+  if (const ContainerShares pods = PodsOn(address_, *shares); !pods.empty()) return SeeOff(pods);
   return Clock::now() < settled_at_ ? "waiting for schedulers to stop placing pods on the card"
                                     : "";
 }
 
 bool Drain::IsSurelyEmpty() const {
-  const StatusOr<Occupants> occupants =
-      around_.roster.Take(*around_.inventory.inventory(), Roster::Source::kApiServer);
-  return occupants.ok() && PodsOn(address_, *occupants).empty();
+  const StatusOr<ContainerShares> shares =
+      around_.holders.Take(*around_.inventory.inventory(), HolderLister::Source::kApiServer);
+  return shares.ok() && PodsOn(address_, *shares).empty();
 }
 
-std::string Drain::SeeOff(const Occupants& pods) {
+std::string Drain::SeeOff(const ContainerShares& pods) {
   // Not before it has settled, or a replacement could land on this very card.
   const bool evicts = around_.options.partitions.evict && around_.client != nullptr &&
                       Clock::now() >= std::max(settled_at_, next_eviction_);
@@ -53,7 +55,7 @@ std::string Drain::SeeOff(const Occupants& pods) {
     eviction_problem_.clear();
   }
   std::vector<std::string> waited_for;
-  for (const Occupant& pod : pods) {
+  for (const ContainerShare& pod : pods) {
     waited_for.push_back(pod.pod.name.empty() ? pod.pod_uid : pod.pod.Text());
     if (pod.leaving) continue;
     if (told_.insert(pod.pod_uid).second) {

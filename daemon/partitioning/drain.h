@@ -9,14 +9,14 @@
 
 namespace amvgpu {
 
-// What a drain and a switch work with. `client` and `view` are null without the API server.
+// What a drain and a switch work with. `client` and `watcher` are null without the API server.
 struct Surroundings {
   const PluginOptions& options;
   InventoryMonitor& inventory;
-  const Roster& roster;
+  const HolderLister& holders;
   kube::Events& events;
   kube::Client* client;
-  const NodeView* view;
+  const NodeWatcher* watcher;
 };
 
 // Empties one card that the inventory withholds.
@@ -32,7 +32,7 @@ class Drain {
 
  private:
   bool SchedulersKnow() const;
-  std::string SeeOff(const Occupants& pods);
+  std::string SeeOff(const ContainerShares& pods);
 
   const Surroundings& around_;
   const std::string address_;

@@ -12,8 +12,8 @@ constexpr int kVersion = 1;
 
 }  // namespace
 
-Tags PartitionOrders(const Tags& node_annotations) {
-  Tags orders;
+StringMap PartitionOrders(const StringMap& node_annotations) {
+  StringMap orders;
   for (const char* key : {names::kPartition, names::kComputePartition, names::kOperatingMode,
                           names::kCordonedCards}) {
     if (const std::string* const value = Find(node_annotations, key)) orders[key] = *value;
@@ -21,16 +21,16 @@ Tags PartitionOrders(const Tags& node_annotations) {
   return orders;
 }
 
-Tags LoadOrders(const std::string& path) {
+StringMap LoadOrders(const std::string& path) {
   const json::value file = ParseJson(ReadValue(path).value_or("")).value_or(json::value());
-  Tags orders;
+  StringMap orders;
   if (At(file, {"version"}) != kVersion) return orders;
   for (const auto& [key, value] : AsObject(At(file, {"annotations"})))
     orders[key] = AsString(value);
   return orders;
 }
 
-Status SaveOrders(const std::string& path, const Tags& orders) {
+Status SaveOrders(const std::string& path, const StringMap& orders) {
   if (orders.empty()) return RemoveTree(path);
   RETURN_IF_ERROR(MakeFolders(FolderOf(path)));
   RETURN_IF_ERROR(ReplaceFile(

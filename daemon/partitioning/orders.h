@@ -10,10 +10,10 @@
 
 namespace amvgpu {
 
-Tags PartitionOrders(const Tags& node_annotations);
+StringMap PartitionOrders(const StringMap& node_annotations);
 
 // None if the file is missing or damaged: the Node brings them again.
-Tags LoadOrders(const std::string& path);
-Status SaveOrders(const std::string& path, const Tags& orders);
+StringMap LoadOrders(const std::string& path);
+Status SaveOrders(const std::string& path, const StringMap& orders);
 
 }  // namespace amvgpu

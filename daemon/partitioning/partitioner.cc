@@ -48,12 +48,13 @@ void Announce(kube::Events& events, const std::string& address, const Progress& 
 
 Partitioner::Partitioner(const Surroundings& around)
     : around_(around), orders_(LoadOrders(LayoutOf(around).Partitions())) {
-  ReadBoards();
+  ReadCards();
   Plan();
   Publish();
   const auto wake = [this] { worker_.Wake(); };
   subscriptions_.push_back(around.inventory.changed().Subscribe(wake));
-  if (around.view != nullptr) subscriptions_.push_back(around.view->node_changed().Subscribe(wake));
+  if (around.watcher != nullptr)
+    subscriptions_.push_back(around.watcher->node_changed().Subscribe(wake));
   worker_.Start([this](const std::stop_token& stop) { return Pass(stop); });
 }
 
@@ -64,10 +65,10 @@ PartitionReport Partitioner::report() const {
 
 Duration Partitioner::Pass(const std::stop_token& stop) {
   RenewOrders();
-  const bool all_read = ReadBoards();
+  const bool all_read = ReadCards();
   const std::vector<Progress> plan = Plan();
   bool awaits_reload = false;
-  bool has_more = !all_read || !directions_.awaited.empty();
+  bool has_more = !all_read || !overrides_.awaited.empty();
   for (size_t i = 0; i < plan.size() && !stop.stop_requested(); ++i) {
     const std::string& address = draft_.boards[i].address;
     const Progress progress = Advance(address, plan[i]);
@@ -76,19 +77,19 @@ Duration Partitioner::Pass(const std::stop_token& stop) {
     has_more = has_more || (plan[i].phase == Phase::kNeedsReload && progress.phase == Phase::kBusy);
   }
   // Or the module could not be unloaded. Until the node is drained, its pods need the listener.
-  directions_.free_driver =
+  overrides_.free_driver =
       awaits_reload &&
-      around_.roster.Take(*around_.inventory.inventory()).value_or(Occupants()).empty();
-  around_.inventory.Direct(directions_);
+      around_.holders.Take(*around_.inventory.inventory()).value_or(ContainerShares()).empty();
+  around_.inventory.Override(overrides_);
   Publish();
   return has_more ? Duration(500) : std::chrono::seconds(awaits_reload ? 5 : 60);
 }
 
 void Partitioner::RenewOrders() {
   const std::optional<ClusterNode> node =
-      around_.view == nullptr ? std::nullopt : around_.view->node();
+      around_.watcher == nullptr ? std::nullopt : around_.watcher->node();
   if (!node) return;
-  const Tags orders = PartitionOrders(node->annotations);
+  const StringMap orders = PartitionOrders(node->annotations);
   if (std::exchange(orders_, orders) == orders && orders_are_saved_) return;
   const Status saved = SaveOrders(LayoutOf(around_).Partitions(), orders_);
   orders_are_saved_ = saved.ok();
@@ -96,25 +97,25 @@ void Partitioner::RenewOrders() {
 }
 
 // A card that is resetting keeps the modes that it had. Returns whether all could be read.
-bool Partitioner::ReadBoards() {
-  std::vector<Board> boards;
+bool Partitioner::ReadCards() {
+  std::vector<PhysicalCard> boards;
   bool all_read = true;
   for (const Gpu& gpu : around_.inventory.found()) {
-    Board* board = FindBy(boards, &Board::address, gpu.address);
+    PhysicalCard* board = FindBy(boards, &PhysicalCard::address, gpu.address);
     if (board == nullptr) {
       const StatusOr<PartitionModes> modes =
           Controls(around_.options.hardware.sysfs_root, gpu.address).Read();
-      const Board* const known = FindBy(draft_.boards, &Board::address, gpu.address);
+      const PhysicalCard* const known = FindBy(draft_.boards, &PhysicalCard::address, gpu.address);
       all_read = all_read && modes.ok();
-      board = &boards.emplace_back(
-          Board{gpu.address, modes.value_or(known == nullptr ? PartitionModes() : known->modes),
-                gpu.is_virtual_function});
+      board = &boards.emplace_back(PhysicalCard{
+          gpu.address, modes.value_or(known == nullptr ? PartitionModes() : known->modes),
+          gpu.is_virtual_function});
     }
     board->excluded = board->excluded || IsExcluded(gpu, around_.options.offer);
   }
   draft_.boards = std::move(boards);
   std::erase_if(draft_.progress, [&](const auto& entry) {
-    return FindBy(draft_.boards, &Board::address, entry.first) == nullptr;
+    return FindBy(draft_.boards, &PhysicalCard::address, entry.first) == nullptr;
   });
   return all_read;
 }
@@ -133,15 +134,15 @@ StatusOr<Declarations> Partitioner::Declared() {
 std::vector<Progress> Partitioner::Plan() {
   draft_.problem.clear();
   const StatusOr<Declarations> declarations = Declared();
-  const StatusOr<Sharing> sharing = ParseSharing(TagValue(orders_, names::kOperatingMode));
+  const StatusOr<Sharing> sharing = ParseSharing(ValueOf(orders_, names::kOperatingMode));
   if (!sharing.ok()) draft_.problem = Message(WithContext(sharing.status(), names::kOperatingMode));
   if (!declarations.ok())
     draft_.problem = Message(declarations.status()) + "; no card is switched until it is mended";
   std::vector<Progress> plan = PlanPartitions(draft_.boards, declarations.value_or(Declarations()));
 
-  directions_.sharing = sharing.value_or(Sharing::kDefault);
-  directions_.cordoned = SplitList(TagValue(orders_, names::kCordonedCards));
-  directions_.awaited.clear();
+  overrides_.sharing = sharing.value_or(Sharing::kDefault);
+  overrides_.cordoned = SplitList(ValueOf(orders_, names::kCordonedCards));
+  overrides_.awaited.clear();
   for (size_t i = 0; i < plan.size(); ++i) {
     const std::string& address = draft_.boards[i].address;
     const bool has_work = plan[i].phase == Phase::kDraining || plan[i].phase == Phase::kNeedsReload;
@@ -150,19 +151,19 @@ std::vector<Progress> Partitioner::Plan() {
     Attempt& attempt = attempts_[address];
     attempt.wanted = plan[i].wanted;
     if (plan[i].phase == Phase::kDraining && attempt.failure.empty())
-      directions_.awaited[address] = plan[i].wanted.compute;
+      overrides_.awaited[address] = plan[i].wanted.compute;
   }
   std::erase_if(attempts_, [&](const auto& entry) {
-    return FindBy(draft_.boards, &Board::address, entry.first) == nullptr;
+    return FindBy(draft_.boards, &PhysicalCard::address, entry.first) == nullptr;
   });
-  around_.inventory.Direct(directions_);
+  around_.inventory.Override(overrides_);
   return plan;
 }
 
 // The stored orders may be stale, and in an upgrade two instances may want different modes.
 bool Partitioner::MayWrite() {
   if (!around_.inventory.Readiness().ok()) return false;  // a rival would go on offering the card
-  if (around_.view != nullptr && !around_.view->node()) return false;
+  if (around_.watcher != nullptr && !around_.watcher->node()) return false;
   if (!lock_ && MakeFolders(around_.options.state_dir).ok())
     lock_ = Descriptor(
         open(LayoutOf(around_).PartitionLock().c_str(), O_RDONLY | O_CREAT | O_CLOEXEC, 0600));
@@ -208,7 +209,7 @@ Progress Partitioner::RequestMemory(const std::string& address, Progress planned
   // The request covers all cards and cannot be withdrawn, so the plan must have seen them all.
   for (const std::string& sibling :
        Controls(around_.options.hardware.sysfs_root, address).Siblings()) {
-    const Board* const board = FindBy(draft_.boards, &Board::address, sibling);
+    const PhysicalCard* const board = FindBy(draft_.boards, &PhysicalCard::address, sibling);
     if (board == nullptr || board->modes.current.memory.empty())
       return With(planned, Phase::kBusy, fmt::format("waiting for the driver to list {}", sibling));
   }
@@ -224,13 +225,13 @@ Progress Partitioner::RequestMemory(const std::string& address, Progress planned
 Progress Partitioner::Switch(const std::string& address, const Progress& planned) {
   Attempt& attempt = attempts_.at(address);
   if (attempt.busy.empty()) Show(address, With(planned, Phase::kSwitching, ""));
-  directions_.free_driver = true;
-  directions_.switching = address;
-  around_.inventory.Direct(directions_);
+  overrides_.free_driver = true;
+  overrides_.switching = address;
+  around_.inventory.Override(overrides_);
   const Status status =
       Controls(around_.options.hardware.sysfs_root, address).SetComputeMode(planned.wanted.compute);
-  directions_.switching.clear();
-  around_.inventory.Direct(directions_);
+  overrides_.switching.clear();
+  around_.inventory.Override(overrides_);
   worker_.Wake();  // the next pass reads the outcome
   if (status.ok()) return With(planned, Phase::kSwitching, "");
 
@@ -239,10 +240,10 @@ Progress Partitioner::Switch(const std::string& address, const Progress& planned
     attempt.busy = "the card is resetting";
     attempt.next_write = After(std::chrono::seconds(5));
   } else if (status.code() == StatusCode::kResourceExhausted) {
-    const std::vector<Blocker> blockers = ListBlockers(around_.options, around_.view);
+    const std::vector<Blocker> blockers = ListBlockers(around_.options, around_.watcher);
     for (const Blocker& blocker : blockers) attempt.blockers.push_back(blocker.process.pid);
     attempt.busy = ExplainBusy(
-        blockers, around_.roster.Take(*around_.inventory.inventory()).value_or(Occupants()));
+        blockers, around_.holders.Take(*around_.inventory.inventory()).value_or(ContainerShares()));
     attempt.next_write = After(std::chrono::seconds(blockers.empty() ? 5 : 30));
   } else {
     attempt.failure =

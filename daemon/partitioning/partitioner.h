@@ -12,7 +12,7 @@
 namespace amvgpu {
 
 struct PartitionReport {
-  std::vector<Board> boards;
+  std::vector<PhysicalCard> boards;
   std::map<std::string, Progress> progress;  // by PCI address
   std::string problem;
 
@@ -44,7 +44,7 @@ class Partitioner {
   // Returns how long to rest.
   Duration Pass(const std::stop_token& stop);
   void RenewOrders();
-  bool ReadBoards();
+  bool ReadCards();
   StatusOr<Declarations> Declared();
   std::vector<Progress> Plan();
   bool MayWrite();
@@ -58,10 +58,10 @@ class Partitioner {
   ChangeSignal changed_;
 
   // Only Pass uses these.
-  Tags orders_;
+  StringMap orders_;
   bool orders_are_saved_ = true;
   log::Problem save_problem_;
-  Directions directions_;
+  InventoryOverrides overrides_;
   std::map<std::string, Attempt> attempts_;  // by PCI address
   PartitionReport draft_;
   Descriptor lock_;

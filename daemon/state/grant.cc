@@ -14,7 +14,7 @@ constexpr std::array<std::string_view, 3> kRoles = {"init", "sidecar", "app"};
 
 json::object Encode(const ContainerGrant& container) {
   json::array cards;
-  for (const CardGrant& card : container.cards) {
+  for (const DeviceGrant& card : container.cards) {
     cards.push_back({{"id", card.id},
                      {"memoryMiB", card.memory.count},
                      {"bookedCUs", card.booked.count},
@@ -26,13 +26,13 @@ json::object Encode(const ContainerGrant& container) {
           {"cards", cards}};
 }
 
-StatusOr<CardGrant> DecodeCard(const json::value& object) {
-  constexpr std::int64_t kMostMiB = 1 << 30;
-  CardGrant card{.id = AsString(At(object, {"id"})),
-                 .memory = MiB{AsInteger(At(object, {"memoryMiB"})).value_or(0)},
-                 .booked = Cus{AsInteger(At(object, {"bookedCUs"})).value_or(-1)}};
-  if (card.id.empty() || card.memory <= MiB{} || card.memory > MiB{kMostMiB} ||
-      card.booked < Cus{} || card.booked > Cus{kMostCus} || !At(object, {"cus"}).is_string()) {
+StatusOr<DeviceGrant> DecodeCard(const json::value& object) {
+  constexpr std::int64_t kMaxMiB = 1 << 30;
+  DeviceGrant card{.id = AsString(At(object, {"id"})),
+                   .memory = MiB{AsInteger(At(object, {"memoryMiB"})).value_or(0)},
+                   .booked = Cus{AsInteger(At(object, {"bookedCUs"})).value_or(-1)}};
+  if (card.id.empty() || card.memory <= MiB{} || card.memory > MiB{kMaxMiB} ||
+      card.booked < Cus{} || card.booked > Cus{kMaxCus} || !At(object, {"cus"}).is_string()) {
     return Invalid("a card lacks its id or size");
   }
   ASSIGN_OR_RETURN(card.cus, ParseCuList(AsString(At(object, {"cus"}))));

@@ -12,20 +12,20 @@
 
 namespace amvgpu {
 
-struct CardGrant {
+struct DeviceGrant {
   std::string id;
   MiB memory;
   Cus booked;
   CuSet cus;  // empty if the container shares all CUs and owns none
 
-  bool operator==(const CardGrant&) const = default;
+  bool operator==(const DeviceGrant&) const = default;
 };
 
 struct ContainerGrant {
   std::string name;
   Role role = Role::kApp;
   bool whole = false;  // all of each card, so it gets no hook and no mask
-  std::vector<CardGrant> cards;
+  std::vector<DeviceGrant> cards;
 
   bool operator==(const ContainerGrant&) const = default;
 };

@@ -18,7 +18,7 @@ namespace amvgpu {
 namespace {
 
 constexpr size_t kLongestLine = 64 << 10;
-constexpr int kMostStuck = 2;
+constexpr int kMaxStuck = 2;
 std::atomic<int> stuck_helpers = 0;
 
 StatusOr<pid_t> Spawn(const std::string& library, const std::vector<std::string>& more_arguments,
@@ -59,7 +59,7 @@ std::optional<int> Reap(pid_t child) {
 
 StatusOr<std::unique_ptr<SmiChild>> SmiChild::Start(
     const std::string& library, const std::vector<std::string>& more_arguments) {
-  if (stuck_helpers >= kMostStuck) return Unavailable("its earlier runs are stuck in the driver");
+  if (stuck_helpers >= kMaxStuck) return Unavailable("its earlier runs are stuck in the driver");
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
     return SystemError("create", "a socket pair");

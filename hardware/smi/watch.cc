@@ -7,7 +7,7 @@
 namespace amvgpu {
 namespace {
 
-constexpr size_t kMostEvents = 1024;
+constexpr size_t kMaxEvents = 1024;
 
 std::optional<double> Scaled(const json::value& number, double unit) {
   const std::optional<std::int64_t> count = AsInteger(number);
@@ -69,7 +69,7 @@ Status SmiWatch::Follow(const std::stop_token& stop) {
     }
     std::unique_lock lock(mutex_);
     if (const std::optional<std::int64_t> event = AsInteger(At(line, {"event"}))) {
-      if (news_.events.size() < kMostEvents)
+      if (news_.events.size() < kMaxEvents)
         news_.events.emplace_back(minor, static_cast<SmiEvent>(*event));
     } else {
       news_.round = std::exchange(round, {});

@@ -10,7 +10,7 @@
 namespace amvgpu::hook {
 namespace {
 
-constexpr Elf64_Xword kMostDynamicEntries = 256;
+constexpr Elf64_Xword kMaxDynamicEntries = 256;
 
 bool IsRocmLibrary(std::string_view path) {
   path.remove_prefix(path.rfind('/') + 1);
@@ -44,7 +44,7 @@ Elf64_Phdr FindSegment(const File& file, Elf64_Word type, const Predicate& match
 bool LinksToRocm(const File& file) {
   const Elf64_Phdr dynamic = FindSegment(file, PT_DYNAMIC, [](const Elf64_Phdr&) { return true; });
   Elf64_Xword count = dynamic.p_filesz / sizeof(Elf64_Dyn);
-  if (count > kMostDynamicEntries) count = kMostDynamicEntries;
+  if (count > kMaxDynamicEntries) count = kMaxDynamicEntries;
   const auto entry = [&](Elf64_Xword i) {
     return ReadAt<Elf64_Dyn>(file, dynamic.p_offset + i * sizeof(Elf64_Dyn));
   };

@@ -24,19 +24,19 @@ inline constexpr const char* kLedgerPath = "/run/amvgpu/ledger";
 inline constexpr const char* kLimitsVersionLine = "amvgpu-limits 1";
 inline constexpr std::uint64_t kLedgerVersion = 0x01'7570'6776'6d61;  // "amvgpu", then 1
 
-inline constexpr int kMostGpus = 64;
-inline constexpr int kMostProcesses = 1024;
+inline constexpr int kMaxGpus = 64;
+inline constexpr int kMaxProcesses = 1024;
 
 // books/ledger.cc says how the entries are encoded and changed.
 struct Ledger {
   struct Account {
     std::uint64_t latest;
-    std::uint64_t slots[kMostProcesses];
+    std::uint64_t slots[kMaxProcesses];
   };
   std::uint64_t version;
   std::uint64_t slots_ever_used;
-  std::uint64_t gpu_ids[kMostGpus];  // whose account is which; 0 is free
-  Account accounts[kMostGpus];
+  std::uint64_t gpu_ids[kMaxGpus];  // whose account is which; 0 is free
+  Account accounts[kMaxGpus];
 };
 
 }  // namespace amvgpu::hook

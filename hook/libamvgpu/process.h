@@ -13,8 +13,8 @@ namespace amvgpu::hook {
 
 // Lives in memory that fork wipes, because a child inherits no GPU memory and no queue.
 struct Process {
-  static constexpr int kMostQueues = 4096;
-  static constexpr int kMostDrmFiles = 64;
+  static constexpr int kMaxQueues = 4096;
+  static constexpr int kMaxDrmFiles = 64;
 
   enum State { kNew, kReady, kMisconfigured };
 
@@ -53,14 +53,14 @@ struct Process {
   long pid;
   bool faults_migrate;  // XNACK is on
   Slices slices;
-  GpuState gpus[kMostGpus];
+  GpuState gpus[kMaxGpus];
   SharedLedger ledger;
 
   Mutex mutex;  // guards what follows; never held across a call into the driver
   BufferTable buffers;
   RangeList ranges;
-  QueueState queues[kMostQueues];
-  DrmFile drm_files[kMostDrmFiles];
+  QueueState queues[kMaxQueues];
+  DrmFile drm_files[kMaxDrmFiles];
   int drm_files_ever_used;
 };
 

@@ -14,22 +14,23 @@ namespace amvgpu {
 namespace {
 
 // Bounds the search over combinations of flavors.
-constexpr size_t kMostAssignments = 32;
+constexpr size_t kMaxAssignments = 32;
 
 // The largest pods first: they are the hardest to place.
-std::vector<PodSetToAdmit> IntoSets(const Cluster& cluster, const std::vector<Tenant*>& pods) {
+std::vector<PodSetToAdmit> IntoSets(const Cluster& cluster, const std::vector<PodInfo*>& pods) {
   std::vector<PodSetToAdmit> sets;
-  for (Tenant* const tenant : pods) {
-    PodSetToAdmit* const set =
-        FindIf(sets, [&](const PodSetToAdmit& it) { return it.front()->ask == tenant->ask; });
+  for (PodInfo* const tenant : pods) {
+    PodSetToAdmit* const set = FindIf(sets, [&](const PodSetToAdmit& it) {
+      return it.front()->requirements == tenant->requirements;
+    });
     (set == nullptr ? sets.emplace_back() : *set).push_back(tenant);
   }
   if (sets.size() == 1 || cluster.capacity.kinds.empty()) return sets;
-  const Card& largest = cluster.capacity.kinds.front().card;
+  const Device& largest = cluster.capacity.kinds.front().card;
   const auto size = [&](const PodSetToAdmit& set) {
     std::int64_t percent = 0;
-    for (const auto& [role, request] : set.front()->ask->demand.containers)
-      percent += request.cards *
+    for (const auto& [role, request] : set.front()->requirements->gpus.containers)
+      percent += request.devices *
                  std::max(request.CoreShare().count, 100 * request.MemoryOn(largest).count /
                                                          std::max(largest.memory, MiB{1}).count);
     return percent;
@@ -43,7 +44,7 @@ std::vector<PodSetToAdmit> IntoSets(const Cluster& cluster, const std::vector<Te
 // One try to place all pods under one assignment. Unless it is committed, it leaves no trace.
 class Attempt {
  public:
-  Attempt(Cluster& cluster, const std::vector<PodSetToAdmit>& sets, const Assignment& assignment)
+  Attempt(Cluster& cluster, const std::vector<PodSetToAdmit>& sets, const FlavorChoice& assignment)
       : cluster_(cluster),
         assignment_(assignment),
         workload_(*sets.front().front()->workload),
@@ -52,7 +53,7 @@ class Attempt {
     for (size_t set = 0; set < sets.size(); ++set) {
       asks_.push_back(
           Confine(cluster, *sets[set].front(), assignment.options[set], assignment.kinds));
-      for (Tenant* const tenant : sets[set])
+      for (PodInfo* const tenant : sets[set])
         places_.push_back({tenant, set, cluster.book.BudgetOf(tenant->name.ns)});
     }
   }
@@ -85,8 +86,8 @@ class Attempt {
     return false;
   }
 
-  Harm HarmDone() const {
-    Harm harm;
+  PreemptionCost HarmDone() const {
+    PreemptionCost harm;
     for (const Workload* victim : trial_.lifted()) harm.Add(*victim, workload_, cluster_.now);
     return harm;
   }
@@ -135,7 +136,7 @@ class Attempt {
         Displace(cluster_, victims, [&](const Workload& victim) { return Why(victim, borrows); });
     for (const Place& place : std::exchange(places_, {})) {
       if (workload_.queue->source == Queue::Source::kKueue) {
-        place.tenant->seat = std::make_unique<Seat>(workload_.queue->spec.name);
+        place.tenant->seat = std::make_unique<FlavorAssignment>(workload_.queue->spec.name);
         for (const Queue::Option* option : assignment_.options[place.set])
           place.tenant->seat->flavors.push_back(option->flavor.name);
       }
@@ -146,32 +147,32 @@ class Attempt {
 
  private:
   struct Place {
-    Tenant* tenant;
+    PodInfo* tenant;
     size_t set;
-    Budget budget;  // of the ResourceQuota, which no victim widens
-    Host* host = nullptr;
+    ResourceQuotaLimit quota_left;  // of the ResourceQuota, which no victim widens
+    NodeInfo* host = nullptr;
   };
 
   Search SearchOf(const Place& place) const {
     const Search plain = SearchFor(cluster_.book, *place.tenant);
-    Search search{asks_[place.set], place.budget, plain.offered, plain.ns};
-    for (const Place* earlier = places_.data(); search.budget != Budget() && earlier != &place;
-         ++earlier) {
-      if (search.budget.memory)
-        search.budget.memory = *search.budget.memory - earlier->tenant->use.memory;
-      if (search.budget.cores)
-        search.budget.cores = *search.budget.cores - earlier->tenant->use.cores;
+    Search search{asks_[place.set], place.quota_left, plain.offered, plain.ns};
+    for (const Place* earlier = places_.data();
+         search.quota_left != ResourceQuotaLimit() && earlier != &place; ++earlier) {
+      if (search.quota_left.memory)
+        search.quota_left.memory = *search.quota_left.memory - earlier->tenant->use.memory;
+      if (search.quota_left.cores)
+        search.quota_left.cores = *search.quota_left.cores - earlier->tenant->use.cores;
     }
     return search;
   }
 
-  Host* MakeRoom(const Place& place, const Search& search, const Reclaim& way) {
-    const auto allows = [&](const Workload& victim, const Host& host) {
-      return way.Allows(victim, ShortagesOn(host, search.ask.room));
+  NodeInfo* MakeRoom(const Place& place, const Search& search, const Reclaim& way) {
+    const auto allows = [&](const Workload& victim, const NodeInfo& host) {
+      return way.Allows(victim, ShortagesOn(host, search.requirements.resources));
     };
     const std::optional<Victims> found =
         FindVictims(cluster_.book, search,
-                    {cluster_.now, allows, place.tenant->application->spared, &workload_});
+                    {cluster_.now, allows, place.tenant->scheduling->spared, &workload_});
     if (!found) return nullptr;
     for (Workload* victim : found->workloads) trial_.Lift(*victim);
     return found->host;
@@ -183,7 +184,8 @@ class Attempt {
       place.host = BestHost(cluster_.book, search);
       if (place.host == nullptr && way != nullptr) place.host = MakeRoom(place, search, *way);
       if (place.host == nullptr) return false;
-      cluster_.book.Claim(*place.tenant, *place.host, BookOn(search, *place.host), Stage::kHeld);
+      cluster_.book.Claim(*place.tenant, *place.host, BookOn(search, *place.host),
+                          PodState::kNominated);
     }
     return true;
   }
@@ -194,7 +196,8 @@ class Attempt {
     for (const Place& place : places_) {
       const Search search = SearchOf(place);
       if (CheckRoomAndCards(search, *place.host, place.host->claimed)) return false;
-      cluster_.book.Claim(*place.tenant, *place.host, BookOn(search, *place.host), Stage::kHeld);
+      cluster_.book.Claim(*place.tenant, *place.host, BookOn(search, *place.host),
+                          PodState::kNominated);
     }
     return true;
   }
@@ -217,42 +220,45 @@ class Attempt {
   }
 
   Cluster& cluster_;
-  const Assignment& assignment_;
+  const FlavorChoice& assignment_;
   Workload& workload_;
   Trial trial_;
-  std::vector<Ask> asks_;  // by pod set
+  std::vector<PodRequirements> asks_;  // by pod set
   std::vector<Place> places_;
 };
 
 // The first assignment for each choice of card kinds: those that fit first, and of them those
 // within the nominal quota.
-std::vector<Assignment> FirstAssignments(Cluster& cluster, const std::vector<PodSetToAdmit>& sets) {
-  std::vector<Assignment> assignments;
-  for (std::vector<Card>& kinds : KindsToTry(cluster, *sets.front().front()->workload->queue, sets))
+std::vector<FlavorChoice> FirstAssignments(Cluster& cluster,
+                                           const std::vector<PodSetToAdmit>& sets) {
+  std::vector<FlavorChoice> assignments;
+  for (std::vector<Device>& kinds :
+       KindsToTry(cluster, *sets.front().front()->workload->queue, sets))
     assignments.push_back(AssignFlavors(cluster, sets, std::move(kinds), {}));
-  const auto rank = [&](const Assignment& it) {
+  const auto rank = [&](const FlavorChoice& it) {
     return std::tuple(!it.refusal.reason.empty(),
                       SpansModels(cluster, *sets.front().front()->workload->queue, it.kinds),
                       !it.fits(), it.borrows);
   };
   if (assignments.size() > 1)
-    std::stable_sort(assignments.begin(), assignments.end(),
-                     [&](const Assignment& a, const Assignment& b) { return rank(a) < rank(b); });
+    std::stable_sort(
+        assignments.begin(), assignments.end(),
+        [&](const FlavorChoice& a, const FlavorChoice& b) { return rank(a) < rank(b); });
   return assignments;
 }
 
 // Adds what follows when one of a failed assignment's flavors is passed over.
 void AddAlternatives(Cluster& cluster, const std::vector<PodSetToAdmit>& sets, size_t failed,
-                     std::vector<Assignment>& assignments) {
+                     std::vector<FlavorChoice>& assignments) {
   if (sets.front().front()->workload->queue->source != Queue::Source::kKueue) return;
-  const Assignment origin = assignments[failed];
+  const FlavorChoice origin = assignments[failed];
   for (size_t set = 0; set < sets.size(); ++set) {
     for (const Queue::Option* option : origin.options[set]) {
-      if (assignments.size() >= kMostAssignments) return;
+      if (assignments.size() >= kMaxAssignments) return;
       Exclusions excluded = origin.excluded;
       excluded.insert({set, option});
-      Assignment next = AssignFlavors(cluster, sets, origin.kinds, excluded);
-      const auto is_same = [&](const Assignment& it) {
+      FlavorChoice next = AssignFlavors(cluster, sets, origin.kinds, excluded);
+      const auto is_same = [&](const FlavorChoice& it) {
         return it.options == next.options && it.kinds == next.kinds;
       };
       if (next.refusal.reason.empty() && FindIf(assignments, is_same) == nullptr)
@@ -262,17 +268,17 @@ void AddAlternatives(Cluster& cluster, const std::vector<PodSetToAdmit>& sets, s
 }
 
 // Null if none has victims. A single one is not tried here.
-const Assignment* LeastHarmful(Cluster& cluster, const std::vector<PodSetToAdmit>& sets,
-                               const std::vector<Assignment>& assignments) {
+const FlavorChoice* LeastHarmful(Cluster& cluster, const std::vector<PodSetToAdmit>& sets,
+                                 const std::vector<FlavorChoice>& assignments) {
   if (assignments.size() == 1) return &assignments.front();
-  const Assignment* mildest = nullptr;
-  Harm least;
-  for (const Assignment& assignment : assignments) {
+  const FlavorChoice* mildest = nullptr;
+  PreemptionCost least;
+  for (const FlavorChoice& assignment : assignments) {
     Attempt attempt(cluster, sets, assignment);
     if (SpansModels(cluster, *sets.front().front()->workload->queue, assignment.kinds) ||
         !attempt.TryCards())
       continue;
-    if (const Harm harm = attempt.HarmDone(); mildest == nullptr || harm < least) {
+    if (const PreemptionCost harm = attempt.HarmDone(); mildest == nullptr || harm < least) {
       mildest = &assignment;
       least = harm;
     }
@@ -282,9 +288,9 @@ const Assignment* LeastHarmful(Cluster& cluster, const std::vector<PodSetToAdmit
 
 // An explanation reads every card, so it is made only once all else has failed.
 Explanation ExplainFailures(Cluster& cluster, const std::vector<PodSetToAdmit>& sets,
-                            const std::vector<Assignment>& assignments) {
+                            const std::vector<FlavorChoice>& assignments) {
   Explanation explanation;
-  for (const Assignment& assignment : assignments) {
+  for (const FlavorChoice& assignment : assignments) {
     if (Attempt attempt(cluster, sets, assignment); !attempt.TryQuotaAlone())
       explanation = attempt.Explain();
     if (explanation.condition.reason != reasons::kNoCardFits) break;
@@ -293,7 +299,7 @@ Explanation ExplainFailures(Cluster& cluster, const std::vector<PodSetToAdmit>& 
 }
 
 // Borrowers must not take what the head of a StrictFIFO queue is waiting for.
-void Withhold(const Queue& queue, const Assignment& assignment) {
+void Withhold(const Queue& queue, const FlavorChoice& assignment) {
   if (!queue.spec.strict_fifo || queue.spec.reclaim == Preemption::kAny || assignment.fits() ||
       assignment.borrows)
     return;
@@ -302,17 +308,17 @@ void Withhold(const Queue& queue, const Assignment& assignment) {
 
 }  // namespace
 
-bool WouldBorrow(Cluster& cluster, const std::vector<Tenant*>& pods) {
-  const std::vector<Assignment> assignments = FirstAssignments(cluster, IntoSets(cluster, pods));
+bool WouldBorrow(Cluster& cluster, const std::vector<PodInfo*>& pods) {
+  const std::vector<FlavorChoice> assignments = FirstAssignments(cluster, IntoSets(cluster, pods));
   return assignments.front().borrows || !assignments.front().refusal.reason.empty();
 }
 
-std::optional<Explanation> AdmitUnderQuota(Cluster& cluster, const std::vector<Tenant*>& pods) {
+std::optional<Explanation> AdmitUnderQuota(Cluster& cluster, const std::vector<PodInfo*>& pods) {
   const std::vector<PodSetToAdmit> sets = IntoSets(cluster, pods);
-  std::vector<Assignment> assignments = FirstAssignments(cluster, sets);
+  std::vector<FlavorChoice> assignments = FirstAssignments(cluster, sets);
   if (const Condition& refusal = assignments.front().refusal; !refusal.reason.empty())
     return Explanation{refusal};
-  std::erase_if(assignments, [](const Assignment& it) { return !it.refusal.reason.empty(); });
+  std::erase_if(assignments, [](const FlavorChoice& it) { return !it.refusal.reason.empty(); });
   for (size_t i = 0; i < assignments.size(); ++i) {
     if (Attempt attempt(cluster, sets, assignments[i]); attempt.TryQuotaAlone()) {
       attempt.Commit();
@@ -320,7 +326,7 @@ std::optional<Explanation> AdmitUnderQuota(Cluster& cluster, const std::vector<T
     }
     AddAlternatives(cluster, sets, i, assignments);
   }
-  if (const Assignment* const mildest = LeastHarmful(cluster, sets, assignments)) {
+  if (const FlavorChoice* const mildest = LeastHarmful(cluster, sets, assignments)) {
     if (Attempt attempt(cluster, sets, *mildest); attempt.TryCards()) {
       attempt.Commit();
       return std::nullopt;

@@ -8,9 +8,9 @@
 namespace amvgpu {
 
 // `pods` are waiting pods of one workload that has an active queue.
-bool WouldBorrow(Cluster& cluster, const std::vector<Tenant*>& pods);
+bool WouldBorrow(Cluster& cluster, const std::vector<PodInfo*>& pods);
 
 // Gives each a hold, or says why not.
-std::optional<Explanation> AdmitUnderQuota(Cluster& cluster, const std::vector<Tenant*>& pods);
+std::optional<Explanation> AdmitUnderQuota(Cluster& cluster, const std::vector<PodInfo*>& pods);
 
 }  // namespace amvgpu

@@ -8,7 +8,7 @@
 namespace amvgpu {
 namespace {
 
-std::int64_t UsableShare(const Host& host, const Card& card) {
+std::int64_t UsableShare(const NodeInfo& host, const Device& card) {
   return host.state == NodeState::kReady && card.healthy && !Contains(host.cards.cordoned, card.id)
              ? kWholeCard / card.parts
              : 0;
@@ -25,11 +25,11 @@ Amounts EnsuredTo(const Project& project) {
   return amounts;
 }
 
-struct Cover {
+struct Supply {
   std::int64_t there_is = 0;
   std::int64_t ensured = 0;  // to all Projects together
 };
-using Ledger = std::map<std::string, Cover>;  // by the same fields
+using Ledger = std::map<std::string, Supply>;  // by the same fields
 
 Ledger SetAgainst(const Projects& projects, const Capacity& capacity) {
   Ledger ledger;
@@ -74,12 +74,13 @@ std::string DescribeExcess(const Project& project, const Project& before, const 
 
 Capacity SurveyCapacity(const Book& book) {
   Capacity capacity;
-  Room room;
+  ResourceList resources;
   for (const auto& host : book.hosts()) {
     const bool ready = host->state == NodeState::kReady;
-    for (size_t i = 0; ready && i < room.amounts.size(); ++i)
-      room.amounts[i] = std::min(room.amounts[i] + host->room.amounts[i], kBoundless);
-    for (const Card& card : host->cards.cards) {
+    for (size_t i = 0; ready && i < resources.amounts.size(); ++i)
+      resources.amounts[i] =
+          std::min(resources.amounts[i] + host->resources.amounts[i], kBoundless);
+    for (const Device& card : host->cards.devices) {
       auto kind =
           std::find_if(capacity.kinds.begin(), capacity.kinds.end(),
                        [&](const Capacity::Kind& known) { return AreAlike(known.card, card); });
@@ -92,8 +93,8 @@ Capacity SurveyCapacity(const Book& book) {
                    [](const Capacity::Kind& a, const Capacity::Kind& b) {
                      return a.card.memory > b.card.memory;
                    });
-  for (size_t i = 0; i < room.amounts.size(); ++i)
-    capacity.resources[Room::kNames[i]] = room.amounts[i];
+  for (size_t i = 0; i < resources.amounts.size(); ++i)
+    capacity.resources[ResourceList::kNames[i]] = resources.amounts[i];
   return capacity;
 }
 
@@ -132,8 +133,8 @@ std::map<std::string, std::string> OutOfReach(const Book& book, const Projects& 
                                               const std::string& zone_label) {
   std::map<std::pair<std::string, std::string>, std::int64_t> shares;  // by zone and project
   for (const auto& host : book.hosts()) {
-    std::int64_t& share = shares[{TagValue(host->labels, zone_label), host->project}];
-    for (const Card& card : host->cards.cards) share += UsableShare(*host, card);
+    std::int64_t& share = shares[{ValueOf(host->labels, zone_label), host->project}];
+    for (const Device& card : host->cards.devices) share += UsableShare(*host, card);
   }
   std::map<std::string, std::string> sentences;
   for (const auto& [name, project] : projects) {
@@ -151,7 +152,7 @@ std::map<std::string, std::string> OutOfReach(const Book& book, const Projects& 
 }
 
 Status CheckProject(const Project& project, Projects others, const Capacity& capacity) {
-  if (!project.flaw.empty()) return Invalid("{}", project.flaw);
+  if (!project.validation_error.empty()) return Invalid("{}", project.validation_error);
   const Project before = std::exchange(others[project.name], project);
   for (const auto& [name, other] : others) {
     for (const std::string& node : other.nodes) {

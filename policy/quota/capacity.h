@@ -14,7 +14,7 @@ using Projects = std::map<std::string, Project>;
 
 struct Capacity {
   struct Kind {
-    Card card;                // stands for all that are alike
+    Device card;              // stands for all that are alike
     std::int64_t share = 0;   // of them all
     std::int64_t usable = 0;  // of the healthy ones on Ready nodes
 

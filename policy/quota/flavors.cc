@@ -38,14 +38,15 @@ bool Suits(const Flavor& flavor, const NodeRules& rules) {
          FindIf(flavor.taints, is_untolerated) == nullptr;
 }
 
-Condition CheckCoverage(const Queue& queue, const Ask& ask) {
+Condition CheckCoverage(const Queue& queue, const PodRequirements& requirements) {
   if (queue.source != Queue::Source::kKueue) return {};
   std::vector<std::string> uncovered;
-  for (const auto& [resource, amount] : ask.requests) {
+  for (const auto& [resource, amount] : requirements.requests) {
     if (FindBy(queue.accounts, &Account::resource, resource) == nullptr)
       uncovered.push_back(resource);
   }
-  if (ask.wants_cards() && FindIf(queue.accounts, std::mem_fn(&Account::is_gpu)) == nullptr)
+  if (requirements.wants_devices() &&
+      FindIf(queue.accounts, std::mem_fn(&Account::is_gpu)) == nullptr)
     uncovered.emplace_back("amd.com/gpu");
   if (uncovered.empty()) return {};
   return {reasons::kNoMatchingFlavor,
@@ -55,7 +56,7 @@ Condition CheckCoverage(const Queue& queue, const Ask& ask) {
 
 class Assigner {
  public:
-  Assigner(Cluster& cluster, const Workload& workload, Assignment& assignment)
+  Assigner(Cluster& cluster, const Workload& workload, FlavorChoice& assignment)
       : cluster_(cluster), workload_(workload), queue_(*workload.queue), assignment_(assignment) {}
 
   // Returns the best, which has a refusal if it cannot fit.
@@ -90,7 +91,7 @@ class Assigner {
   }
 
  private:
-  bool IsOpenTo(const Queue::Option& option, const Tenant& tenant) const {
+  bool IsOpenTo(const Queue::Option& option, const PodInfo& tenant) const {
     if (queue_.source != Queue::Source::kKueue) {
       return !option.accounts.front()->is_gpu() ||
              option.flavor.name ==
@@ -99,10 +100,10 @@ class Assigner {
                       : ModelOf(assignment_.kinds.front().type, cluster_.queues.models));
     }
     // A pod set is never split, so a replacement joins its twins.
-    const Tenant* const* const twin = FindIf(workload_.pods, [&](const Tenant* it) {
+    const PodInfo* const* const twin = FindIf(workload_.pods, [&](const PodInfo* it) {
       return it->seat != nullptr && AreTwins(*it, tenant);
     });
-    return Suits(option.flavor, tenant.ask->rules) &&
+    return Suits(option.flavor, tenant.requirements->rules) &&
            (twin == nullptr || (*twin)->seat->flavors.empty() ||
             Contains((*twin)->seat->flavors, option.flavor.name));
   }
@@ -159,24 +160,24 @@ class Assigner {
   Cluster& cluster_;
   const Workload& workload_;
   const Queue& queue_;
-  Assignment& assignment_;
+  FlavorChoice& assignment_;
 };
 
 }  // namespace
 
-std::vector<std::vector<Card>> KindsToTry(const Cluster& cluster, const Queue& queue,
-                                          const std::vector<PodSetToAdmit>& sets) {
+std::vector<std::vector<Device>> KindsToTry(const Cluster& cluster, const Queue& queue,
+                                            const std::vector<PodSetToAdmit>& sets) {
   const bool by_model = queue.source != Queue::Source::kKueue;
-  std::vector<Card> usable;
+  std::vector<Device> usable;
   bool price_varies = by_model;
   for (const Capacity::Kind& kind : cluster.capacity.kinds) {
     bool wanted = false;
     for (const PodSetToAdmit& pods : sets) {
-      const Demand& demand = pods.front()->ask->demand;
-      for (const auto& [role, request] : demand.containers) {
-        wanted |= request.cards > 0 && request.MemoryOn(kind.card) <= kind.card.memory &&
-                  TypeIsWanted(kind.card, demand.preferences);
-        price_varies |= request.cards > 0 && !request.memory &&
+      const GpuRequests& gpus = pods.front()->requirements->gpus;
+      for (const auto& [role, request] : gpus.containers) {
+        wanted |= request.devices > 0 && request.MemoryOn(kind.card) <= kind.card.memory &&
+                  TypeIsWanted(kind.card, gpus.preferences);
+        price_varies |= request.devices > 0 && !request.memory &&
                         FindBy(queue.accounts, &Account::measure, Measure::kMemory) != nullptr;
       }
     }
@@ -184,9 +185,9 @@ std::vector<std::vector<Card>> KindsToTry(const Cluster& cluster, const Queue& q
   }
   if (usable.size() <= 1 || !price_varies) return {usable};
   // Each kind alone, and then a mixture at the price of its dearest.
-  std::vector<std::vector<Card>> choices;
-  std::map<std::string, std::vector<Card>> mixtures;
-  for (const Card& card : usable) {
+  std::vector<std::vector<Device>> choices;
+  std::map<std::string, std::vector<Device>> mixtures;
+  for (const Device& card : usable) {
     choices.push_back({card});
     mixtures[by_model ? ModelOf(card.type, cluster.queues.models) : ""].push_back(card);
   }
@@ -197,25 +198,25 @@ std::vector<std::vector<Card>> KindsToTry(const Cluster& cluster, const Queue& q
   return choices;
 }
 
-bool SpansModels(const Cluster& cluster, const Queue& queue, const std::vector<Card>& kinds) {
-  const auto model = [&](const Card& card) { return ModelOf(card.type, cluster.queues.models); };
-  return queue.source != Queue::Source::kKueue && FindIf(kinds, [&](const Card& it) {
+bool SpansModels(const Cluster& cluster, const Queue& queue, const std::vector<Device>& kinds) {
+  const auto model = [&](const Device& card) { return ModelOf(card.type, cluster.queues.models); };
+  return queue.source != Queue::Source::kKueue && FindIf(kinds, [&](const Device& it) {
                                                     return model(it) != model(kinds.front());
                                                   }) != nullptr;
 }
 
-Assignment AssignFlavors(Cluster& cluster, const std::vector<PodSetToAdmit>& sets,
-                         std::vector<Card> kinds, const Exclusions& excluded) {
+FlavorChoice AssignFlavors(Cluster& cluster, const std::vector<PodSetToAdmit>& sets,
+                           std::vector<Device> kinds, const Exclusions& excluded) {
   const Workload& workload = *sets.front().front()->workload;
-  Assignment assignment{.kinds = std::move(kinds),
-                        .options = decltype(Assignment::options)(sets.size()),
-                        .excluded = excluded};
+  FlavorChoice assignment{.kinds = std::move(kinds),
+                          .options = decltype(FlavorChoice::options)(sets.size()),
+                          .excluded = excluded};
   const Assigner assigner(cluster, workload, assignment);
   for (size_t set = 0; set < sets.size(); ++set) {
-    const Ask& ask = *sets[set].front()->ask;
-    if (Condition refusal = CheckCoverage(*workload.queue, ask); !refusal.reason.empty())
+    const PodRequirements& requirements = *sets[set].front()->requirements;
+    if (Condition refusal = CheckCoverage(*workload.queue, requirements); !refusal.reason.empty())
       return {.refusal = std::move(refusal)};
-    const Cost cost = Cost::Estimate(ask, assignment.kinds);
+    const Cost cost = Cost::Estimate(requirements, assignment.kinds);
     for (const Queue::Group& group : workload.queue->groups) {
       if (!cost.Touches(group)) continue;
       Graded graded = assigner.Choose(group, sets[set], cost, set, excluded);
@@ -234,23 +235,26 @@ Assignment AssignFlavors(Cluster& cluster, const std::vector<PodSetToAdmit>& set
   return assignment;
 }
 
-Ask Confine(const Cluster& cluster, const Tenant& tenant,
-            const std::vector<const Queue::Option*>& options, const std::vector<Card>& kinds) {
-  Ask ask = *tenant.ask;
+PodRequirements Confine(const Cluster& cluster, const PodInfo& tenant,
+                        const std::vector<const Queue::Option*>& options,
+                        const std::vector<Device>& kinds) {
+  PodRequirements requirements = *tenant.requirements;
   const std::vector<std::string>& zones = tenant.workload->queue->zones;
-  if (ask.wants_cards() && !zones.empty())
-    ask.rules.selector.push_back({cluster.settings.zone_label, "In", zones});
+  if (requirements.wants_devices() && !zones.empty())
+    requirements.rules.selector.push_back({cluster.settings.zone_label, "In", zones});
   for (const Queue::Option* option : options) {
     for (const auto& [key, value] : option->flavor.node_labels)
-      ask.rules.selector.push_back({key, "In", {value}});
-    ask.rules.tolerations.insert(ask.rules.tolerations.end(), option->flavor.tolerations.begin(),
-                                 option->flavor.tolerations.end());
+      requirements.rules.selector.push_back({key, "In", {value}});
+    requirements.rules.tolerations.insert(requirements.rules.tolerations.end(),
+                                          option->flavor.tolerations.begin(),
+                                          option->flavor.tolerations.end());
   }
-  if (kinds.size() < cluster.capacity.kinds.size()) ask.demand.preferences.only_kinds = kinds;
-  return ask;
+  if (kinds.size() < cluster.capacity.kinds.size())
+    requirements.gpus.preferences.only_kinds = kinds;
+  return requirements;
 }
 
-std::vector<const Queue::Option*> OptionsOf(const Tenant& admitted) {
+std::vector<const Queue::Option*> OptionsOf(const PodInfo& admitted) {
   std::vector<const Queue::Option*> options;
   if (admitted.seat == nullptr || admitted.workload->queue == nullptr) return options;
   for (const Queue::Group& group : admitted.workload->queue->groups) {
@@ -261,11 +265,11 @@ std::vector<const Queue::Option*> OptionsOf(const Tenant& admitted) {
   return options;
 }
 
-Ask Confine(const Cluster& cluster, const Tenant& tenant) {
-  std::vector<Card> kinds;
+PodRequirements Confine(const Cluster& cluster, const PodInfo& tenant) {
+  std::vector<Device> kinds;
   for (const Capacity::Kind& kind : cluster.capacity.kinds) {
-    const auto is_alike = [&](const Tenant::CardLoad& it) {
-      return AreAlike(tenant.host->cards.cards[it.card], kind.card);
+    const auto is_alike = [&](const PodInfo::CardLoad& it) {
+      return AreAlike(tenant.host->cards.devices[it.card], kind.card);
     };
     if (FindIf(tenant.loads, is_alike) != nullptr) kinds.push_back(kind.card);
   }

@@ -14,10 +14,10 @@ namespace {
 template <typename Test>
 std::int64_t CountPods(const Workload& workload, const Test& test) {
   return std::count_if(workload.pods.begin(), workload.pods.end(),
-                       [&](const Tenant* tenant) { return test(*tenant); });
+                       [&](const PodInfo* tenant) { return test(*tenant); });
 }
 
-bool IsVacancy(const Tenant& tenant) { return tenant.vacant_until != 0; }
+bool IsVacancy(const PodInfo& tenant) { return tenant.vacant_until != 0; }
 
 // Of the Jobs that an owner has made, directly or through a JobSet.
 std::int64_t PodsDoneInJobs(const Catalog& catalog, const ObjectKey& gang) {
@@ -39,7 +39,7 @@ std::int64_t PodsDoneInJobs(const Catalog& catalog, const ObjectKey& gang) {
 
 // A Job's size follows its status. Other gangs need fewer pods as members succeed.
 std::int64_t PodsNeeded(const Cluster& cluster, const Workload& workload) {
-  const Standing& standing = workload.stands();
+  const QueueAssignment& standing = workload.stands();
   if (standing.gang.kind.empty() || standing.gang.kind == "Job" || standing.size <= 0)
     return standing.size;
   const auto* const succeeded = Find(cluster.succeeded, standing.gang);
@@ -53,10 +53,10 @@ std::int64_t PodsNeeded(const Cluster& cluster, const Workload& workload) {
 // A gang that has grown since its admission has started all the same.
 bool IsStarting(const Cluster& cluster, const Workload& workload) {
   if (!workload.started || workload.stands().size < 2 ||
-      CountPods(workload, [](const Tenant& it) { return it.stage == Stage::kHeld; }) > 0)
+      CountPods(workload, [](const PodInfo& it) { return it.stage == PodState::kNominated; }) > 0)
     return false;
   if (workload.pods_admitted > 0 && workload.pods_started >= workload.pods_admitted) return false;
-  const bool one_is_late = workload.pods_admitted > 0 || CountPods(workload, [](const Tenant& it) {
+  const bool one_is_late = workload.pods_admitted > 0 || CountPods(workload, [](const PodInfo& it) {
                                                            return IsActive(it) && !it.running;
                                                          }) > 0;
   return one_is_late && workload.pods_started < PodsNeeded(cluster, workload);
@@ -67,7 +67,7 @@ void EndSurplusVacancies(Cluster& cluster, const Workload& workload,
   if (CountPods(workload, IsVacancy) == 0) return;
   const std::int64_t active = CountPods(workload, IsActive);
   std::int64_t wanted = active == 0 ? 0 : PodsNeeded(cluster, workload) - active;
-  for (const Tenant* tenant : workload.pods) {
+  for (const PodInfo* tenant : workload.pods) {
     if (IsVacancy(*tenant) && (cluster.now >= tenant->vacant_until || wanted-- <= 0))
       ended.push_back(tenant->uid);
   }
@@ -90,9 +90,9 @@ void EvictIfItNeverStarts(Cluster& cluster, Workload& workload) {
 
 }  // namespace
 
-std::vector<Tenant*> NextToAdmit(const Workload& workload) {
-  std::vector<Tenant*> pods;
-  for (Tenant* tenant : workload.pods) {
+std::vector<PodInfo*> NextToAdmit(const Workload& workload) {
+  std::vector<PodInfo*> pods;
+  for (PodInfo* tenant : workload.pods) {
     if (AwaitsDecision(*tenant) &&
         (pods.empty() || (!workload.started && std::ssize(pods) < workload.stands().size)))
       pods.push_back(tenant);
@@ -101,11 +101,11 @@ std::vector<Tenant*> NextToAdmit(const Workload& workload) {
 }
 
 std::optional<Condition> WhyNotYet(Cluster& cluster, Workload& workload) {
-  const Standing& standing = workload.stands();
+  const QueueAssignment& standing = workload.stands();
   if (!standing.obstacle.reason.empty()) return standing.obstacle;
   if (workload.queue == nullptr) return std::nullopt;
   const Owner* const owner = Find(cluster.catalog.owners, standing.gang);
-  if (CountPods(workload, [](const Tenant& it) { return it.eviction != nullptr; }) > 0 ||
+  if (CountPods(workload, [](const PodInfo& it) { return it.eviction != nullptr; }) > 0 ||
       (owner != nullptr && owner->suspended))
     return Condition{reasons::kSuspended,
                      fmt::format("The other pods of {} are being stopped.", NameOf(workload))};
@@ -115,7 +115,7 @@ std::optional<Condition> WhyNotYet(Cluster& cluster, Workload& workload) {
     return Condition{reasons::kWaitingForGroup,
                      fmt::format("The {} pods of {} start together, and only {} are waiting.",
                                  needed, NameOf(workload), waiting)};
-  const Setback* const setback = Find(cluster.setbacks, IdentityOf(workload));
+  const Backoff* const setback = Find(cluster.setbacks, IdentityOf(workload));
   if (setback == nullptr || cluster.now >= setback->rests_until) return std::nullopt;
   workload.rests_until = setback->rests_until;
   return Condition{
@@ -125,23 +125,23 @@ std::optional<Condition> WhyNotYet(Cluster& cluster, Workload& workload) {
                   FormatTime(setback->rests_until))};
 }
 
-bool LeavesVacancy(const Cluster& cluster, const Tenant& tenant) {
-  if (tenant.stage != Stage::kBound || tenant.eviction != nullptr || IsVacancy(tenant) ||
+bool LeavesVacancy(const Cluster& cluster, const PodInfo& tenant) {
+  if (tenant.stage != PodState::kBound || tenant.eviction != nullptr || IsVacancy(tenant) ||
       cluster.settings.vacancy_seconds == 0 || tenant.workload->pods.size() < 2)
     return false;
   const auto others = [&](const auto& test) {
     return CountPods(*tenant.workload,
-                     [&](const Tenant& it) { return &it != &tenant && test(it); });
+                     [&](const PodInfo& it) { return &it != &tenant && test(it); });
   };
   const std::int64_t active = others(IsActive);
   return active > 0 && active + others(IsVacancy) < PodsNeeded(cluster, *tenant.workload);
 }
 
-Tenant* VacancyFor(const Tenant& tenant) {
-  const std::vector<Tenant*>& pods = tenant.workload->pods;
-  Tenant* const* found =
-      FindIf(pods, [&](const Tenant* it) { return IsVacancy(*it) && AreTwins(*it, tenant); });
-  if (found == nullptr) found = FindIf(pods, [](const Tenant* it) { return IsVacancy(*it); });
+PodInfo* VacancyFor(const PodInfo& tenant) {
+  const std::vector<PodInfo*>& pods = tenant.workload->pods;
+  PodInfo* const* found =
+      FindIf(pods, [&](const PodInfo* it) { return IsVacancy(*it) && AreTwins(*it, tenant); });
+  if (found == nullptr) found = FindIf(pods, [](const PodInfo* it) { return IsVacancy(*it); });
   return found == nullptr ? nullptr : *found;
 }
 
@@ -174,7 +174,7 @@ std::vector<ObjectKey> OwnersToResume(const Cluster& cluster) {
     if (IsOursToStart(cluster, key, owner)) keys.push_back(key);
     if (!owner.suspended_by_us) continue;
     Workload* const* const gang = Find(cluster.gangs, key);
-    const bool has_room = gang != nullptr && CountPods(**gang, [](const Tenant& it) {
+    const bool has_room = gang != nullptr && CountPods(**gang, [](const PodInfo& it) {
                                                return it.host != nullptr;
                                              }) > 0;
     if (!owner.suspended || !has_room) keys.push_back(key);

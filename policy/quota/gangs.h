@@ -10,15 +10,15 @@
 namespace amvgpu {
 
 // The waiting pods to decide on now: all of a gang that has not started, and else one.
-std::vector<Tenant*> NextToAdmit(const Workload& workload);
+std::vector<PodInfo*> NextToAdmit(const Workload& workload);
 
 // Why the workload must not be admitted yet, whatever room there is.
 std::optional<Condition> WhyNotYet(Cluster& cluster, Workload& workload);
 
 // Whether the claim of a member that has ended should be kept for its replacement.
-bool LeavesVacancy(const Cluster& cluster, const Tenant& tenant);
+bool LeavesVacancy(const Cluster& cluster, const PodInfo& tenant);
 // A vacancy that the waiting pod can take over, or null.
-Tenant* VacancyFor(const Tenant& tenant);
+PodInfo* VacancyFor(const PodInfo& tenant);
 
 // Evicts drained workloads and gangs that fail to start, and ends vacancies that are not needed.
 void TendWorkloads(Cluster& cluster);

@@ -25,7 +25,7 @@ void Detach(Cluster& cluster, Workload& workload) {
 }
 
 // Those that have a claim decide, so that a later pod cannot move a running gang to another queue.
-void Adopt(Cluster& cluster, Workload& workload, const Tenant& tenant, Standing standing) {
+void Adopt(Cluster& cluster, Workload& workload, const PodInfo& tenant, QueueAssignment standing) {
   const bool is_led_by_another = tenant.host == nullptr && workload.started &&
                                  workload.queue != nullptr && standing.queue != workload.queue;
   if (is_led_by_another) standing.queue = workload.queue;
@@ -35,16 +35,17 @@ void Adopt(Cluster& cluster, Workload& workload, const Tenant& tenant, Standing 
   workload.priority = tenant.priority;
   workload.created = tenant.created;
   workload.may_preempt = tenant.may_preempt && !standing.left_to_kueue;
-  for (const Tenant* member : workload.pods) {
+  for (const PodInfo* member : workload.pods) {
     workload.priority = std::max<std::int64_t>(workload.priority, member->priority);
     workload.created = std::min(workload.created, member->created);
   }
   if (standing.priority) workload.priority = *standing.priority;
   NoteNewRank(workload);
   if (standing.created != 0) workload.created.time = standing.created;
-  workload.standing =
-      standing == Standing() ? nullptr : std::make_unique<Standing>(std::move(standing));
-  for (Tenant* member : workload.pods) {
+  workload.standing = standing == QueueAssignment()
+                          ? nullptr
+                          : std::make_unique<QueueAssignment>(std::move(standing));
+  for (PodInfo* member : workload.pods) {
     if (changes_queue) Recharge(cluster.book, cluster.queues, *member);
     if (member->host != nullptr && workload.queue != nullptr)
       workload.queue->admitted.insert(&workload);
@@ -62,7 +63,7 @@ void Rebuild(Cluster& cluster, std::vector<QueueSpec> project_specs) {
   }
   cluster.round.clear();
   cluster.refusals.clear();
-  cluster.queues = Queues(cluster.catalog, std::move(project_specs), cluster.settings);
+  cluster.queues = QuotaTree(cluster.catalog, std::move(project_specs), cluster.settings);
   for (const auto& [uid, tenant] : cluster.tenants) {
     Enrol(cluster, *tenant);
     Requeue(cluster, *tenant->workload);
@@ -74,20 +75,20 @@ void AssignNodes(Cluster& cluster) {
   for (const auto& host : cluster.book.hosts()) host->project.clear();
   for (const auto& [name, queue] : cluster.queues.projects) {
     for (const std::string& node : cluster.catalog.projects.at(name).nodes) {
-      if (Host* const host = cluster.book.FindHost(node)) host->project = name;
+      if (NodeInfo* const host = cluster.book.FindHost(node)) host->project = name;
     }
   }
 }
 
 }  // namespace
 
-void Enrol(Cluster& cluster, Tenant& tenant) {
-  Standing standing = StandingOf(cluster, tenant);
+void Enrol(Cluster& cluster, PodInfo& tenant) {
+  QueueAssignment standing = AssignQueue(cluster, tenant);
   const bool joins = tenant.workload == nullptr || tenant.workload->stands().gang != standing.gang;
   if (joins) {
-    const Moment admitted = tenant.workload == nullptr
-                                ? Moment{tenant.started, tenant.created.sequence}
-                                : tenant.workload->admitted;
+    const EventTime admitted = tenant.workload == nullptr
+                                   ? EventTime{tenant.started, tenant.created.sequence}
+                                   : tenant.workload->admitted;
     Withdraw(cluster, tenant);
     tenant.workload = &WorkloadFor(cluster, standing.gang);
     tenant.workload->pods.push_back(&tenant);
@@ -102,7 +103,7 @@ void Enrol(Cluster& cluster, Tenant& tenant) {
   Recharge(cluster.book, cluster.queues, tenant);
 }
 
-void Withdraw(Cluster& cluster, Tenant& tenant) {
+void Withdraw(Cluster& cluster, PodInfo& tenant) {
   Workload* const workload = std::exchange(tenant.workload, nullptr);
   if (workload == nullptr) return;
   std::erase(workload->pods, &tenant);
@@ -115,7 +116,7 @@ void Withdraw(Cluster& cluster, Tenant& tenant) {
 
 void Refresh(Cluster& cluster) {
   Catalog& catalog = cluster.catalog;
-  const std::set<Host*> hosts = cluster.book.TakeChangedHosts();
+  const std::set<NodeInfo*> hosts = cluster.book.TakeChangedHosts();
   const std::set<std::string> namespaces = std::exchange(catalog.changed_namespaces, {});
   const bool queues_changed = std::exchange(catalog.queues_changed, false);
   if (!queues_changed && catalog.projects.empty() && catalog.cluster_queues.empty() &&
@@ -130,8 +131,8 @@ void Refresh(Cluster& cluster) {
     AssignNodes(cluster);
     cluster.out_of_reach = OutOfReach(cluster.book, catalog.projects, cluster.settings.zone_label);
   }
-  for (const Host* host : hosts) {
-    for (Tenant* tenant : std::vector(host->tenants))
+  for (const NodeInfo* host : hosts) {
+    for (PodInfo* tenant : std::vector(host->tenants))
       Recharge(cluster.book, cluster.queues, *tenant);
   }
   if (namespaces.empty()) return;

@@ -6,8 +6,8 @@
 namespace amvgpu {
 
 // Puts the tenant in its workload, and charges it. Call whenever its origin or claim has changed.
-void Enrol(Cluster& cluster, Tenant& tenant);
-void Withdraw(Cluster& cluster, Tenant& tenant);
+void Enrol(Cluster& cluster, PodInfo& tenant);
+void Withdraw(Cluster& cluster, PodInfo& tenant);
 
 // Applies changes to the catalog and to nodes. Call before deciding anything.
 void Refresh(Cluster& cluster);

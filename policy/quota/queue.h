@@ -1,4 +1,4 @@
-// Queues as decisions use them: compiled from Projects and ClusterQueues, with their usage.
+// QuotaTree as decisions use them: compiled from Projects and ClusterQueues, with their usage.
 #pragma once
 
 #include <deque>
@@ -36,7 +36,7 @@ struct Queue {
   std::deque<Account> accounts;
   std::vector<Group> groups;
 
-  Line line;
+  PendingQueue line;
   const Workload* blocker = nullptr;  // under StrictFIFO, the head that could not run
   std::set<Workload*> admitted;       // those that have had charges
 

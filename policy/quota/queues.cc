@@ -96,7 +96,7 @@ void OpenAccounts(Queue& queue, const Catalog& catalog) {
 
 // In the words of Kueue's Active condition.
 Condition WhyInactive(const QueueSpec& spec, const Catalog& catalog) {
-  if (!spec.flaw.empty()) return {"Invalid", spec.flaw};
+  if (!spec.validation_error.empty()) return {"Invalid", spec.validation_error};
   std::string unsupported = spec.unsupported;
   if (const CohortSpec* const cohort = Find(catalog.cohorts, spec.cohort);
       cohort != nullptr && cohort->is_nested)
@@ -149,8 +149,8 @@ std::vector<QueueSpec> CompileProjects(const Catalog& catalog, const Capacity& c
   return specs;
 }
 
-Queues::Queues(const Catalog& catalog, std::vector<QueueSpec> compiled_projects,
-               const Settings& settings)
+QuotaTree::QuotaTree(const Catalog& catalog, std::vector<QueueSpec> compiled_projects,
+                     const Settings& settings)
     : project_specs(std::move(compiled_projects)), models(NamedModels(catalog.projects)) {
   Cohort& of_projects = cohorts.emplace_back();
   for (const QueueSpec& spec : project_specs) {

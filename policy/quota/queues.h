@@ -24,12 +24,12 @@ std::vector<QueueSpec> CompileProjects(const Catalog& catalog, const Capacity& c
                                        const Settings& settings);
 
 // All queues, with nothing charged.
-struct Queues {
-  Queues() = default;
-  Queues(const Catalog& catalog, std::vector<QueueSpec> compiled_projects,
-         const Settings& settings);
-  Queues(Queues&&) noexcept = default;
-  Queues& operator=(Queues&&) noexcept = default;
+struct QuotaTree {
+  QuotaTree() = default;
+  QuotaTree(const Catalog& catalog, std::vector<QueueSpec> compiled_projects,
+            const Settings& settings);
+  QuotaTree(QuotaTree&&) noexcept = default;
+  QuotaTree& operator=(QuotaTree&&) noexcept = default;
 
   std::vector<QueueSpec> project_specs;
   std::vector<std::string> models;

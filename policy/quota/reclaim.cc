@@ -14,7 +14,7 @@ bool IsAmong(const Accounts& accounts, const Account& account) {
 }
 
 bool HoldsAny(const Workload& workload, const Accounts& missing) {
-  for (const Tenant* tenant : workload.pods) {
+  for (const PodInfo* tenant : workload.pods) {
     for (const Charge& charge : tenant->charges) {
       if (IsAmong(missing, *charge.account)) return true;
     }
@@ -101,7 +101,8 @@ bool Reclaim::Allows(const Workload& victim, const std::vector<const char*>& sho
   if (short_on_node.empty()) return Allows(victim, missing_);
   // Pods that no quota governs give way by priority, as they would to kube-scheduler.
   if (!victim.is_governed())
-    return victim.priority < workload_->priority && !victim.pods.front()->ask->wants_cards();
+    return victim.priority < workload_->priority &&
+           !victim.pods.front()->requirements->wants_devices();
   Accounts missing = missing_;
   for (const Charge& need : *needs_) {
     if (Contains(short_on_node, need.account->resource)) missing.push_back(need.account);

@@ -10,7 +10,7 @@ namespace amvgpu {
 namespace {
 
 // What a pod's owners say about it.
-struct Lineage {
+struct OwnerChain {
   QueueLabels labels;
   ObjectKey gang;  // no kind if it starts alone
   const Owner* sized_by = nullptr;
@@ -18,9 +18,9 @@ struct Lineage {
   std::string unknown;  // an owner that the watch has not brought yet
 };
 
-Lineage TraceOwners(const Cluster& cluster, const Tenant& tenant) {
+OwnerChain TraceOwners(const Cluster& cluster, const PodInfo& tenant) {
   constexpr int kLongestChain = 4;
-  Lineage lineage{tenant.origin->labels};
+  OwnerChain owners{tenant.origin->labels};
   OwnerName name = tenant.origin->owner;
   for (int depth = 0; depth < kLongestChain; ++depth) {
     const OwnerKind* const kind = FindOwnerKind(name.kind);
@@ -29,26 +29,26 @@ Lineage TraceOwners(const Cluster& cluster, const Tenant& tenant) {
     const Owner* const owner = Find(cluster.catalog.owners, key);
     if (owner == nullptr) {
       if (kind->can_be_suspended() || cluster.catalog.HasLocalQueues(key.ns))
-        lineage.unknown = fmt::format("{} {}", key.kind, key.name);
+        owners.unknown = fmt::format("{} {}", key.kind, key.name);
       break;
     }
-    if (!owner->labels.queue.empty()) lineage.labels.queue = owner->labels.queue;
+    if (!owner->labels.queue.empty()) owners.labels.queue = owner->labels.queue;
     if (!owner->labels.priority_class.empty())
-      lineage.labels.priority_class = owner->labels.priority_class;
+      owners.labels.priority_class = owner->labels.priority_class;
     // Jobs that it makes only once its other pods run must not be waited for.
-    if (owner->has_later_jobs && lineage.gang.kind == "Job") break;
+    if (owner->has_later_jobs && owners.gang.kind == "Job") break;
     if (kind->can_be_suspended()) {
-      lineage.gang = key;
-      lineage.created = owner->created;
-      if (owner->pods > 0 || lineage.sized_by == nullptr) lineage.sized_by = owner;
+      owners.gang = key;
+      owners.created = owner->created;
+      if (owner->pods > 0 || owners.sized_by == nullptr) owners.sized_by = owner;
     }
     name = owner->parent;
   }
-  return lineage;
+  return owners;
 }
 
-void FindKueueQueue(const Cluster& cluster, const Tenant& tenant, const std::string& label,
-                    Standing& standing) {
+void FindKueueQueue(const Cluster& cluster, const PodInfo& tenant, const std::string& label,
+                    QueueAssignment& standing) {
   const std::string& ns = tenant.name.ns;
   standing.local_queue = label.empty() ? "default" : label;
   const LocalQueue* const local =
@@ -98,7 +98,7 @@ Status CheckZones(const Cluster& cluster, const ClusterPod& pod, const Project& 
              return true;
            }) == nullptr;
   };
-  if (project.zones.empty() || !WantsCards(pod) ||
+  if (project.zones.empty() || !WantsDevices(pod) ||
       (allows(pod.rules.selector) &&
        (pod.rules.affinity.empty() || FindIf(pod.rules.affinity, allows) != nullptr)))
     return OkStatus();
@@ -108,44 +108,45 @@ Status CheckZones(const Cluster& cluster, const ClusterPod& pod, const Project& 
 
 }  // namespace
 
-Standing StandingOf(const Cluster& cluster, const Tenant& tenant) {
-  const Origin& origin = *tenant.origin;
+QueueAssignment AssignQueue(const Cluster& cluster, const PodInfo& tenant) {
+  const OwnerInfo& origin = *tenant.origin;
   const std::string& ns = tenant.name.ns;
-  Standing standing;
+  QueueAssignment standing;
   const bool has_kueue = cluster.catalog.HasLocalQueues(ns);
   standing.left_to_kueue = has_kueue && !cluster.settings.serves_kueue;
   const bool nothing_governs =
       cluster.queues.all.empty() && !has_kueue && origin.labels.queue.empty();
   if (nothing_governs || standing.left_to_kueue || cluster.settings.Exempts(ns)) return standing;
 
-  const Lineage lineage = TraceOwners(cluster, tenant);
+  const OwnerChain owners = TraceOwners(cluster, tenant);
   if (Queue* const* const project = Find(cluster.queues.projects, ns)) {
     standing.queue = *project;
   } else if (cluster.settings.serves_kueue) {
-    FindKueueQueue(cluster, tenant, lineage.labels.queue, standing);
+    FindKueueQueue(cluster, tenant, owners.labels.queue, standing);
   }
-  if (standing.queue == nullptr && standing.obstacle.reason.empty() && tenant.ask->wants_cards())
+  if (standing.queue == nullptr && standing.obstacle.reason.empty() &&
+      tenant.requirements->wants_devices())
     standing.queue = cluster.queues.other_namespaces;
-  if (!lineage.unknown.empty() && (standing.queue != nullptr || has_kueue))
+  if (!owners.unknown.empty() && (standing.queue != nullptr || has_kueue))
     standing.obstacle = {reasons::kWaitingForGroup,
-                         fmt::format("Its owner, {}, has not been read yet.", lineage.unknown)};
+                         fmt::format("Its owner, {}, has not been read yet.", owners.unknown)};
   if (standing.queue == nullptr) return standing;
 
-  if (!lineage.labels.priority_class.empty() && cluster.settings.serves_kueue) {
+  if (!owners.labels.priority_class.empty() && cluster.settings.serves_kueue) {
     const std::int64_t* const priority =
-        Find(cluster.catalog.workload_priorities, lineage.labels.priority_class);
+        Find(cluster.catalog.workload_priorities, owners.labels.priority_class);
     if (priority == nullptr)
       standing.obstacle = {
           reasons::kMisconfigured,
-          fmt::format("WorkloadPriorityClass {} does not exist.", lineage.labels.priority_class)};
+          fmt::format("WorkloadPriorityClass {} does not exist.", owners.labels.priority_class)};
     if (priority != nullptr) standing.priority = *priority;
   }
   if (tenant.belongs_to_node || tenant.stuck) return standing;  // it would shield its gang
-  if (lineage.sized_by != nullptr) {
-    standing.gang = lineage.gang;
-    standing.size = standing.queue == cluster.queues.other_namespaces ? lineage.sized_by->gpu_pods
-                                                                      : lineage.sized_by->pods;
-    standing.created = lineage.created;
+  if (owners.sized_by != nullptr) {
+    standing.gang = owners.gang;
+    standing.size = standing.queue == cluster.queues.other_namespaces ? owners.sized_by->gpu_pods
+                                                                      : owners.sized_by->pods;
+    standing.created = owners.created;
   } else if (!origin.group.empty()) {
     standing.gang = {kPodGroup, ns, origin.group};
     standing.size = origin.group_size;
@@ -185,7 +186,7 @@ StatusOr<bool> MayBeGoverned(const Cluster& cluster, const ClusterPod& pod) {
     return Invalid(
         "spec.nodeName would skip the queue; use a nodeSelector on kubernetes.io/hostname");
   return pod.node.empty() &&
-         (has_kueue || names_queue || (WantsCards(pod) && !catalog.projects.empty()));
+         (has_kueue || names_queue || (WantsDevices(pod) && !catalog.projects.empty()));
 }
 
 }  // namespace amvgpu

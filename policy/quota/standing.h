@@ -8,7 +8,7 @@
 
 namespace amvgpu {
 
-Standing StandingOf(const Cluster& cluster, const Tenant& tenant);
+QueueAssignment AssignQueue(const Cluster& cluster, const PodInfo& tenant);
 
 // The namespaces in which the webhook must see every pod.
 std::set<std::string> GovernedNamespaces(const Cluster& cluster);

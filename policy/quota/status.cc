@@ -6,17 +6,17 @@
 namespace amvgpu {
 namespace {
 
-void Count(Census& census, const Workload& workload, Time now) {
-  const bool runs = FindIf(workload.pods, [](const Tenant* it) {
-                      return it->stage >= Stage::kCleared;
+void Count(WorkloadCounts& counts, const Workload& workload, Time now) {
+  const bool runs = FindIf(workload.pods, [](const PodInfo* it) {
+                      return it->stage >= PodState::kAssumed;
                     }) != nullptr;
   const bool reserves =
-      FindIf(workload.pods, [](const Tenant* it) { return it->host != nullptr; }) != nullptr;
-  census.running += runs ? 1 : 0;
-  census.reserving += reserves ? 1 : 0;
+      FindIf(workload.pods, [](const PodInfo* it) { return it->host != nullptr; }) != nullptr;
+  counts.running += runs ? 1 : 0;
+  counts.reserving += reserves ? 1 : 0;
   if (runs) return;
-  ++census.waiting;
-  census.longest_wait = std::max(census.longest_wait, now - workload.waits_since);
+  ++counts.waiting;
+  counts.longest_wait = std::max(counts.longest_wait, now - workload.waits_since);
 }
 
 // Keeps the stored time while the condition's status stays.
@@ -41,7 +41,7 @@ Condition TroubleOf(const Cluster& cluster, const Project& project) {
   if (Condition inactive = WhyInactive(project, cluster.catalog, cluster.settings);
       !inactive.reason.empty())
     return inactive;
-  if (!project.flaw.empty()) return {"Invalid", project.flaw};
+  if (!project.validation_error.empty()) return {"Invalid", project.validation_error};
   if (!cluster.catalog.namespaces.contains(project.name))
     return {"NamespaceMissing", fmt::format("Create the namespace {}", project.name)};
   for (const auto* sentences : {&cluster.shortfalls, &cluster.out_of_reach}) {
@@ -51,8 +51,8 @@ Condition TroubleOf(const Cluster& cluster, const Project& project) {
   return {};
 }
 
-json::value ProjectStatus(const Cluster& cluster, const Project& project, const Census& census,
-                          const Catalog::Record& record) {
+json::value ProjectStatus(const Cluster& cluster, const Project& project,
+                          const WorkloadCounts& counts, const Catalog::Record& record) {
   json::object ensured;
   json::object used;
   json::object borrowed;
@@ -77,8 +77,8 @@ json::value ProjectStatus(const Cluster& cluster, const Project& project, const 
           {"used", used},
           {"borrowed", borrowed},
           {"models", models},
-          {"running", census.running},
-          {"waiting", census.waiting},
+          {"running", counts.running},
+          {"waiting", counts.waiting},
           {"conditions",
            Conditions("Ready", ready,
                       ready ? Condition{"Ready", "The cluster has room for its quota"} : trouble,
@@ -110,26 +110,27 @@ json::array FlavorsUsage(const Queue* queue, const Usages* own) {
   return flavors;
 }
 
-json::object KueueStatus(const Census& census, const json::array& usage, const Condition& inactive,
-                         const char* when_active, const Catalog::Record& record, Time now) {
+json::object KueueStatus(const WorkloadCounts& counts, const json::array& usage,
+                         const Condition& inactive, const char* when_active,
+                         const Catalog::Record& record, Time now) {
   const bool active = inactive.reason.empty();
   return {
-      {"pendingWorkloads", census.waiting},
-      {"reservingWorkloads", census.reserving},
-      {"admittedWorkloads", census.running},
+      {"pendingWorkloads", counts.waiting},
+      {"reservingWorkloads", counts.reserving},
+      {"admittedWorkloads", counts.running},
       {"flavorsReservation", usage},
       {"flavorsUsage", usage},
       {"conditions", Conditions("Active", active,
                                 active ? Condition{"Ready", when_active} : inactive, record, now)}};
 }
 
-struct LocalCensus {
-  Census census;
+struct LocalQueueUsage {
+  WorkloadCounts counts;
   Usages usages;
 };
 
-json::value LocalQueueStatus(const Cluster& cluster, const ObjectKey& key, const LocalCensus& local,
-                             const Catalog::Record& record) {
+json::value LocalQueueStatus(const Cluster& cluster, const ObjectKey& key,
+                             const LocalQueueUsage& local, const Catalog::Record& record) {
   const LocalQueue& spec = cluster.catalog.local_queues.at(key);
   const Queue* const queue = cluster.queues.cluster_queues.contains(spec.cluster_queue)
                                  ? cluster.queues.cluster_queues.at(spec.cluster_queue)
@@ -143,7 +144,7 @@ json::value LocalQueueStatus(const Cluster& cluster, const ObjectKey& key, const
   if (spec.stop != StopPolicy::kNone) inactive = {"Stopped", "its stopPolicy holds it"};
   if (cluster.queues.projects.contains(key.ns))
     inactive = {"GovernedByProject", "the namespace has a Project, which keeps its quota"};
-  json::object status = KueueStatus(local.census, FlavorsUsage(queue, &local.usages), inactive,
+  json::object status = KueueStatus(local.counts, FlavorsUsage(queue, &local.usages), inactive,
                                     "It takes new workloads", record, cluster.now);
   status["flavorUsage"] = json::value(status.at("flavorsUsage"));  // v1beta1's spelling
   return status;
@@ -151,12 +152,12 @@ json::value LocalQueueStatus(const Cluster& cluster, const ObjectKey& key, const
 
 }  // namespace
 
-std::map<const Queue*, Census> TakeCensus(const Cluster& cluster) {
-  std::map<const Queue*, Census> census;
-  if (cluster.queues.all.empty()) return census;
+std::map<const Queue*, WorkloadCounts> CountWorkloads(const Cluster& cluster) {
+  std::map<const Queue*, WorkloadCounts> counts;
+  if (cluster.queues.all.empty()) return counts;
   for (const auto& [key, workload] : cluster.workloads)
-    Count(census[workload->queue], *workload, cluster.now);
-  return census;
+    Count(counts[workload->queue], *workload, cluster.now);
+  return counts;
 }
 
 std::map<std::string, Balance> BalancesOf(const Queue& queue) {
@@ -187,12 +188,12 @@ std::vector<StatusUpdate> StatusUpdates(const Cluster& cluster) {
     if (json::value status = make(record); status != record.status)
       updates.push_back({key, record.uid, std::move(status)});
   };
-  std::map<const Queue*, Census> census = TakeCensus(cluster);
+  std::map<const Queue*, WorkloadCounts> counts = CountWorkloads(cluster);
   for (const auto& entry : catalog.projects) {
     Queue* const* const queue = Find(cluster.queues.projects, entry.first);
     offer({"Project", "", entry.first}, [&](const Catalog::Record& record) {
-      return ProjectStatus(cluster, entry.second, queue == nullptr ? Census() : census[*queue],
-                           record);
+      return ProjectStatus(cluster, entry.second,
+                           queue == nullptr ? WorkloadCounts() : counts[*queue], record);
     });
   }
   if (!cluster.settings.serves_kueue) return updates;
@@ -203,17 +204,17 @@ std::vector<StatusUpdate> StatusUpdates(const Cluster& cluster) {
             ? "It admits new workloads. amvgpu has no fair sharing, and ignores the weight"
             : "It admits new workloads";
     offer({"ClusterQueue", "", entry.first}, [&](const Catalog::Record& record) {
-      return KueueStatus(census[&queue], FlavorsUsage(&queue, nullptr), queue.inactive, when_active,
+      return KueueStatus(counts[&queue], FlavorsUsage(&queue, nullptr), queue.inactive, when_active,
                          record, cluster.now);
     });
   }
-  std::map<ObjectKey, LocalCensus> locals;
+  std::map<ObjectKey, LocalQueueUsage> locals;
   for (const auto& [address, workload] : cluster.workloads) {
     if (workload->stands().local_queue.empty()) continue;
-    LocalCensus& local =
+    LocalQueueUsage& local =
         locals[{"LocalQueue", workload->pods.front()->name.ns, workload->stands().local_queue}];
-    Count(local.census, *workload, cluster.now);
-    for (const Tenant* tenant : workload->pods) {
+    Count(local.counts, *workload, cluster.now);
+    for (const PodInfo* tenant : workload->pods) {
       for (const auto& [account, amount] : tenant->charges) local.usages[account] += amount;
     }
   }

@@ -10,14 +10,14 @@
 namespace amvgpu {
 
 // Counts workloads.
-struct Census {
+struct WorkloadCounts {
   int running = 0;
   int reserving = 0;  // also those whose victims are still stopping
   int waiting = 0;
   Time longest_wait = 0;
 };
 
-std::map<const Queue*, Census> TakeCensus(const Cluster& cluster);
+std::map<const Queue*, WorkloadCounts> CountWorkloads(const Cluster& cluster);
 
 // Of one resource, over all flavors. A Project's GPU memory and compute are one: "gpus", in shares.
 struct Balance {

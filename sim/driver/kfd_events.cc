@@ -8,11 +8,11 @@
 namespace amvgpu::sim {
 namespace {
 
-constexpr __u32 kMostEvents = 4096;
+constexpr __u32 kMaxEvents = 4096;
 
 std::optional<int> BeginWait(Process& process, const Request& request) {
   const auto& arguments = request.As<kfd_ioctl_wait_events_args>();
-  if (arguments.num_events > kMostEvents) return -EINVAL;
+  if (arguments.num_events > kMaxEvents) return -EINVAL;
   Wait wait{.caller = request.caller,
             .result_address = request.address + offsetof(kfd_ioctl_wait_events_args, wait_result),
             .deadline = Clock::now() + std::chrono::milliseconds(arguments.timeout),

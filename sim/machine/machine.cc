@@ -11,7 +11,7 @@
 namespace amvgpu::sim {
 namespace {
 
-constexpr int kMostCards = 16;
+constexpr int kMaxCards = 16;
 
 const Model& ParseModel(const std::string& name) {
   std::string names;
@@ -25,9 +25,9 @@ const Model& ParseModel(const std::string& name) {
 int ParseCount(const std::string& text) {
   int count = 0;
   const char* const end = text.data() + text.size();
-  if (std::from_chars(text.data(), end, count).ptr != end || count < 1 || count > kMostCards) {
+  if (std::from_chars(text.data(), end, count).ptr != end || count < 1 || count > kMaxCards) {
     throw std::invalid_argument(
-        fmt::format("the number of cards must be 1 to {}, not '{}'", kMostCards, text));
+        fmt::format("the number of cards must be 1 to {}, not '{}'", kMaxCards, text));
   }
   return count;
 }
@@ -48,9 +48,9 @@ void AddCard(Machine& machine, const Model& model, const std::string& mode) {
   int partitions = CountPartitions(model, mode);
   for (const Card& card : machine.cards)
     partitions += CountPartitions(*card.model, card.compute_mode);
-  if (index == kMostCards || partitions > kMostGpus) {
+  if (index == kMaxCards || partitions > kMaxGpus) {
     throw std::invalid_argument(
-        fmt::format("at most {} cards and {} partitions can be simulated", kMostCards, kMostGpus));
+        fmt::format("at most {} cards and {} partitions can be simulated", kMaxCards, kMaxGpus));
   }
   const Card& card = machine.cards.emplace_back(
       Card{.model = &model,

@@ -15,7 +15,7 @@ namespace amvgpu::sim {
 inline constexpr unsigned kKfdMajor = 4000;
 inline constexpr unsigned kDrmMajor = 4001;
 inline constexpr int kFirstRenderMinor = 128;
-inline constexpr int kMostGpus = 64;
+inline constexpr int kMaxGpus = 64;
 
 struct Faults {
   bool lost = false;
@@ -64,7 +64,7 @@ struct Kernel {
   // Linux 6.12: any KFD process blocks every switch, partitions share their card's unique id, and
   // the memory mode cannot be written.
   bool is_old = false;
-  int drm_minors = kMostGpus;  // a partition that gets none is left out of KFD
+  int drm_minors = kMaxGpus;  // a partition that gets none is left out of KFD
 };
 
 // Deques, because others keep pointers to the elements.

@@ -11,7 +11,7 @@
 
 #include "tests/clients/kfd.h"
 
-enum { kMostNodes = 128, kNoGpu = 3 };
+enum { kMaxNodes = 128, kNoGpu = 3 };
 
 // The number after `key` in one of a KFD node's files, or 0.
 static unsigned ReadNode(int node, const char* name, const char* key) {
@@ -45,7 +45,7 @@ int main(int argc, char** argv) {
   signal(SIGTERM, Leave);
   const int kfd = open("/dev/kfd", O_RDWR);
   int occupied = 0;
-  for (int node = 0; node < kMostNodes; ++node) {
+  for (int node = 0; node < kMaxNodes; ++node) {
     const unsigned gpu_id = ReadNode(node, "gpu_id", "");
     if (gpu_id == 0) continue;
     char render[64];

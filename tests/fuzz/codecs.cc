@@ -2,12 +2,12 @@
 #include "hook/libamvgpu/config/slices.h"
 #include "model/booking.h"
 #include "model/cu_set.h"
-#include "model/hold.h"
 #include "model/names.h"
 #include "model/node_lock.h"
 #include "model/node_status.h"
 #include "model/quantity.h"
-#include "partition/wishes.h"
+#include "model/reservation.h"
+#include "partition/declarations.h"
 #include "tests/fuzz/targets.h"
 
 namespace amvgpu::fuzz {
@@ -23,7 +23,7 @@ Status RoundTrip(std::string_view input) {
 
 Status TakeBooking(std::string_view input) {
   const Container slice{.limits = {{names::kGpu, "1"}}};
-  LoadsOf({.annotations = {{names::kAllocated, std::string(input)}}, .containers = {slice}});
+  BookedUsage({.annotations = {{names::kAllocated, std::string(input)}}, .containers = {slice}});
   return DecodeBooking(input).status();
 }
 
@@ -58,12 +58,12 @@ Status TakeDeclaration(std::string_view input) {
 Targets CodecTargets() {
   return {{"booking", TakeBooking},
           {"cu_list", TakeCuList},
-          {"hold", RoundTrip<DecodeHold, EncodeHold>},
+          {"hold", RoundTrip<DecodeReservation, EncodeReservation>},
           {"node_lock", [](std::string_view input) { return ParseNodeLock(input).status(); }},
           {"node_status", RoundTrip<DecodeNodeStatus, EncodeNodeStatus>},
           {"partition", TakeDeclaration},
           {"quantity", TakeQuantity},
-          {"registration", RoundTrip<DecodeCards, EncodeCards>}};
+          {"registration", RoundTrip<DecodeDevices, EncodeDevices>}};
 }
 
 }  // namespace amvgpu::fuzz

@@ -66,7 +66,7 @@ Status TakeConfig(std::string_view input) { return ReadConfigFile(Put("config", 
 Status TakeLimits(std::string_view input) {
   hook::Slices slices{};
   if (!hook::ParseLimitsFile(input, slices)) return Invalid("the hook refuses these limits");
-  Require(slices.count <= hook::kMostGpus);
+  Require(slices.count <= hook::kMaxGpus);
   for (int i = 0; i < slices.count; ++i) Require(slices.list[i].memory <= hook::kLargestLimit);
   return OkStatus();
 }

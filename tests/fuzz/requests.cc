@@ -14,16 +14,16 @@ namespace amvgpu::fuzz {
 namespace {
 
 void LeadOneNode(Cluster& cluster) {
-  std::vector<Card> cards(
+  std::vector<Device> cards(
       2,
       {.slots = 10, .memory = MiB{65536}, .cus = Cus{104}, .type = "AMD MI210", .healthy = true});
   cards[0].id = "a";
   cards[1].id = "b";
   ClusterNode node{{.uid = "n",
                     .name = "n",
-                    .annotations = {{names::kRegistration, EncodeCards(cards)}},
+                    .annotations = {{names::kRegistration, EncodeDevices(cards)}},
                     .allocatable = {{names::kGpu, "20"}}}};
-  node.room = RoomOfNode({{"cpu", 64'000}});
+  node.resources = ResourceListOfNode({{"cpu", 64'000}});
   Require(cluster.book.UpdateNode(node).ok());
   StartLeading(cluster);
 }

@@ -39,11 +39,12 @@ ResourceQuota QuotaOfVector(const json::value& vector) {
 }
 
 ClusterNode NodeWith(const std::string& name, const std::vector<Gpu>& gpus) {
-  ClusterNode node{{.uid = name,
-                    .name = name,
-                    .annotations = {{names::kRegistration, EncodeCards(CardsOf(Offering(gpus)))}},
-                    .allocatable = {{names::kGpu, std::to_string(10 * gpus.size())}}}};
-  node.room = RoomOfNode({});
+  ClusterNode node{
+      {.uid = name,
+       .name = name,
+       .annotations = {{names::kRegistration, EncodeDevices(RegisteredDevices(Offering(gpus)))}},
+       .allocatable = {{names::kGpu, std::to_string(10 * gpus.size())}}}};
+  node.resources = ResourceListOfNode({});
   return node;
 }
 

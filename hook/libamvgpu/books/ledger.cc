@@ -21,10 +21,10 @@ namespace {
 // An entry is a 24-bit sequence number, a 10-bit slot and that slot's 30-bit page count.
 constexpr int kPageBits = 30;
 constexpr int kSlotBits = 10;
-static_assert(kMostProcesses == 1 << kSlotBits);
+static_assert(kMaxProcesses == 1 << kSlotBits);
 
 std::uint64_t PagesOf(std::uint64_t entry) { return entry & ((1 << kPageBits) - 1); }
-std::uint64_t SlotOf(std::uint64_t entry) { return entry >> kPageBits & (kMostProcesses - 1); }
+std::uint64_t SlotOf(std::uint64_t entry) { return entry >> kPageBits & (kMaxProcesses - 1); }
 
 std::uint64_t EntryAfter(std::uint64_t previous, std::uint64_t slot, std::uint64_t pages) {
   const std::uint64_t sequence = (previous >> (kPageBits + kSlotBits)) + 1;
@@ -40,7 +40,7 @@ void CopyIntoSlot(Ledger::Account& account, std::uint64_t entry) {
 
 int SlotsToRead(const Ledger& ledger) {
   const std::uint64_t count = Load(ledger.slots_ever_used);
-  return count < kMostProcesses ? static_cast<int>(count) : kMostProcesses;
+  return count < kMaxProcesses ? static_cast<int>(count) : kMaxProcesses;
 }
 
 void HaveSlotRead(Ledger& ledger, unsigned slot) {
@@ -91,7 +91,7 @@ bool HoldOpen(const File& file) {
 // Locks a slot for the life of the process, and returns it or -1.
 int LockFreeSlot(const char* path) {
   const File file(path, O_RDWR);
-  for (int slot = 0; file && slot < kMostProcesses; ++slot) {
+  for (int slot = 0; file && slot < kMaxProcesses; ++slot) {
     if (SetSlotLock(file, slot, F_WRLCK)) return HoldOpen(file) ? slot : -1;
   }
   return -1;
@@ -130,7 +130,7 @@ bool SharedLedger::Attach(const char* path) {
 }
 
 int SharedLedger::AccountOf(std::uint64_t gpu_id) {
-  for (int account = 0; account < kMostGpus; ++account) {
+  for (int account = 0; account < kMaxGpus; ++account) {
     std::uint64_t& owner = ledger_->gpu_ids[account];
     if (Replace(owner, 0, gpu_id) || Load(owner) == gpu_id) return account;
   }
@@ -143,7 +143,7 @@ bool SharedLedger::ClaimSlot() {
   const int slot = LockFreeSlot(path_);
   if (slot < 0) {
     Log(Level::kError, Text("no place in the ledger ", path_, ": it cannot be opened, or ",
-                            kMostProcesses, " processes use GPU memory already"));
+                            kMaxProcesses, " processes use GPU memory already"));
     return false;
   }
   EmptySlot(slot);
@@ -154,7 +154,7 @@ bool SharedLedger::ClaimSlot() {
 
 // The caller holds the slot's lock.
 void SharedLedger::EmptySlot(int slot) {
-  for (int account = 0; account < kMostGpus && Load(ledger_->gpu_ids[account]) != 0; ++account) {
+  for (int account = 0; account < kMaxGpus && Load(ledger_->gpu_ids[account]) != 0; ++account) {
     Snapshot snapshot{};
     do {
       snapshot = Read(*ledger_, account, slot);

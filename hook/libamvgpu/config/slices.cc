@@ -85,7 +85,7 @@ bool ParseLimitsFile(std::string_view text, Slices& slices) {
   while (!text.empty()) {
     const std::string_view line = Trim(TakeUntil(text, '\n'));
     if (line.empty()) continue;
-    if (slices.count == kMostGpus || !ParseGpuLine(line, slices.list[slices.count])) {
+    if (slices.count == kMaxGpus || !ParseGpuLine(line, slices.list[slices.count])) {
       Log(Level::kError,
           Text(kLimitsPath, " wants at most 64 lines like \"gpu id=N render=N memory=BYTES ",
                "[cus=LIST xccs=N]\", but has: ", line));

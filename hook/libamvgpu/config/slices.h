@@ -32,7 +32,7 @@ struct Slice {
 };
 
 struct Slices {
-  Slice list[kMostGpus];
+  Slice list[kMaxGpus];
   int count;
   bool others_forbidden;
   char ledger_path[512];

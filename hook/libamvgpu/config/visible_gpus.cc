@@ -28,7 +28,7 @@ bool ReadGpu(const Text& node, Gpu& gpu) {
 
 VisibleGpus FindAccessibleGpus() {
   VisibleGpus gpus;
-  for (std::uint64_t number = 0; gpus.count < kMostGpus; ++number) {
+  for (std::uint64_t number = 0; gpus.count < kMaxGpus; ++number) {
     const Text node("/sys/class/kfd/kfd/topology/nodes/", number);
     if (!PathExists(node.c_str()) && number > 0) break;
     if (Gpu gpu{}; ReadGpu(node, gpu)) gpus.list[gpus.count++] = gpu;

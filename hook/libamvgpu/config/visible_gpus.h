@@ -14,7 +14,7 @@ struct VisibleGpus {
     std::uint64_t unique_id;
     std::uint64_t xccs;
   };
-  Gpu list[kMostGpus];
+  Gpu list[kMaxGpus];
   int count = 0;
 };
 

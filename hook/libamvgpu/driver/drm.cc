@@ -31,7 +31,7 @@ int FindGpuOfDescriptor(const Process& process, int fd) {
 void WatchDescriptor(Process& process, int fd) {
   const Locked locked(process.mutex);
   int free = -1;
-  for (int i = Process::kMostDrmFiles; i-- > 0;) {
+  for (int i = Process::kMaxDrmFiles; i-- > 0;) {
     if (process.drm_files[i].fd_plus_one == fd + 1) return;
     if (process.drm_files[i].fd_plus_one == 0) free = i;
   }

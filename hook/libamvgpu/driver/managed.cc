@@ -116,9 +116,9 @@ int NoteXnackMode(Process& process, const Call& call) {
 }
 
 int PlaceManagedMemory(Process& process, const Call& call) {
-  constexpr __u32 kMostAttributes = 2048;  // what the request's size field can describe
+  constexpr __u32 kMaxAttributes = 2048;  // what the request's size field can describe
   auto& request = call.As<kfd_ioctl_svm_args>();
-  if (request.op != KFD_IOCTL_SVM_OP_SET_ATTR || request.nattr > kMostAttributes)
+  if (request.op != KFD_IOCTL_SVM_OP_SET_ATTR || request.nattr > kMaxAttributes)
     return call.Forward();
   const Move move = Vet(process, request);
   const int result = call.Forward();

@@ -20,7 +20,7 @@ Process::QueueState* FindQueue(Process& process, int fd, std::uint32_t id) {
 bool RememberQueue(Process& process, int fd, std::uint32_t id, int gpu) {
   const Locked locked(process.mutex);
   Process::QueueState* entry = FindQueue(process, fd, id);
-  for (int i = 0; entry == nullptr && i < Process::kMostQueues; ++i) {
+  for (int i = 0; entry == nullptr && i < Process::kMaxQueues; ++i) {
     if (process.queues[i].gpu_plus_one == 0) entry = &process.queues[i];
   }
   if (entry != nullptr) *entry = {.fd = fd, .id = id, .gpu_plus_one = gpu + 1};

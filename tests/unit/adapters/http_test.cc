@@ -2,8 +2,8 @@
 #include <future>
 
 #include "http/server.h"
-#include "kube/mirror.h"
 #include "kube/paths.h"
+#include "kube/reflector.h"
 #include "tests/unit/support.h"
 
 namespace amvgpu {
@@ -98,9 +98,10 @@ TEST_F(Loopback, ADeletionThatTheWatchMissedIsHealedByTheNextList) {
     }
   };
   std::promise<std::string> removed;
-  const kube::Mirror mirror(Serve({{Method::kGet, "/api/v1/pods", answer}}), {"Pod"},
-                            {.update = [](const json::value&) {},
-                             .remove = [&](const std::string& uid) { removed.set_value(uid); }});
+  const kube::Reflector reflector(
+      Serve({{Method::kGet, "/api/v1/pods", answer}}), {"Pod"},
+      {.update = [](const json::value&) {},
+       .remove = [&](const std::string& uid) { removed.set_value(uid); }});
   EXPECT_EQ(removed.get_future().get(), "ghost");
 }
 

@@ -26,9 +26,9 @@ class AllocatedNode {
 
   std::string Start(const std::string& name) {
     Grant& grant = grants.at("uid-" + name);
-    const Status room = CheckRoom(grant, holdings(), inventory);
-    grant.started = room.ok();
-    return Outcome(room);
+    const Status resources = CheckRoom(grant, holdings(), inventory);
+    grant.started = resources.ok();
+    return Outcome(resources);
   }
 
   Inventory inventory = Offering({Mi300x(0), Mi300x(1)});
@@ -172,12 +172,12 @@ TEST_F(Allocation, ASliceIsDescribedInTheOrderThatRocmUses) {
   const auto setup =
       SetupOf(MakePod("p", {Asking("main", 2, 4096, 25)}, "gpu1,AMD,4096,76:gpu0,AMD,2048,30:;"));
   EXPECT_EQ(setup.environment,
-            (Tags{{"ROCR_VISIBLE_DEVICES", "GPU-000000000000abc0,GPU-000000000000abc1"},
-                  {"HIP_VISIBLE_DEVICES", "0,1"},
-                  {"HIP_DEVICE_MEMORY_LIMIT_0", "2048m"},
-                  {"HIP_DEVICE_MEMORY_LIMIT_1", "4096m"},
-                  {"HSA_CU_MASK", "0:0-23;1:0-71"},
-                  {"LD_PRELOAD", "/usr/local/vgpu/libamvgpu.so"}}));
+            (StringMap{{"ROCR_VISIBLE_DEVICES", "GPU-000000000000abc0,GPU-000000000000abc1"},
+                       {"HIP_VISIBLE_DEVICES", "0,1"},
+                       {"HIP_DEVICE_MEMORY_LIMIT_0", "2048m"},
+                       {"HIP_DEVICE_MEMORY_LIMIT_1", "4096m"},
+                       {"HSA_CU_MASK", "0:0-23;1:0-71"},
+                       {"LD_PRELOAD", "/usr/local/vgpu/libamvgpu.so"}}));
   EXPECT_THAT(setup.device_nodes, ElementsAre("/dev/kfd", "/dev/dri/card0", "/dev/dri/renderD128",
                                               "/dev/dri/card1", "/dev/dri/renderD129"));
   const ContainerGrant& container = grants.at("uid-p").containers[0];
@@ -191,7 +191,8 @@ TEST_F(Allocation, AWholeGpuGetsNoHookAndNoMask) {
   inventory[1].gpu.unique_id = 0;
   const auto setup =
       SetupOf(MakePod("p", {Asking("main", 1)}, "gpu1,AMD,196592,304:;"), /*use_cdi=*/true);
-  EXPECT_EQ(setup.environment, (Tags{{"ROCR_VISIBLE_DEVICES", "0"}, {"HIP_VISIBLE_DEVICES", "0"}}));
+  EXPECT_EQ(setup.environment,
+            (StringMap{{"ROCR_VISIBLE_DEVICES", "0"}, {"HIP_VISIBLE_DEVICES", "0"}}));
   EXPECT_THAT(setup.mounts, IsEmpty());
   EXPECT_THAT(setup.device_nodes, IsEmpty());
   EXPECT_THAT(setup.cdi_names, ElementsAre("amd.com/gpu=card1"));
@@ -223,7 +224,7 @@ void AssertMasksAreDisjoint(const AllocatedNode& node) {
     std::map<std::string, CuSet> all;
     for (const ContainerGrant& container : node.grants.at(pod.uid).containers) {
       if (container.role == Role::kInit && pod.init_done) continue;
-      for (const CardGrant& card : container.cards) {
+      for (const DeviceGrant& card : container.cards) {
         RC_ASSERT(card.cus.any() && card.cus.count() % 8 == 0);
         RC_ASSERT((card.cus & (others[card.id] | lasting[card.id])).none());
         all[card.id] |= card.cus;
@@ -249,10 +250,11 @@ TEST(AllocationProperty, WhateverOurPlacementBooksStartsAtOnceOnCusOfItsOwn) {
         continue;
       }
       Pod pod = RandomPod(std::to_string(step));
-      const NodeCards cards{.cards = CardsOf(node.inventory)};
-      Loads loads;
-      for (const Pod& other : node.pods) AddLoads(loads, LoadsOf(other));
-      const Placement placement = Place(ReadDemand(pod).value(), cards, InCardOrder(cards, loads));
+      const NodeDevices cards{.devices = RegisteredDevices(node.inventory)};
+      UsageByDevice loads;
+      for (const Pod& other : node.pods) AddUsage(loads, BookedUsage(other));
+      const Placement placement =
+          Place(ReadGpuRequests(pod).value(), cards, InDeviceOrder(cards, loads));
       if (!placement.booking) continue;
       pod.annotations[names::kAllocated] = EncodeBooking(*placement.booking);
       RC_ASSERT(!node.Admit(pod).value().shares_cus);

@@ -56,12 +56,12 @@ TEST(Offer, ExcludedGpusAreGoneAlsoAsPeers) {
       TwoHives(),
       {.excluded = {NormalizeExclusion("01:00.0").value(), NormalizeExclusion("Card7").value()}});
   ASSERT_EQ(inventory.size(), 6);
-  EXPECT_EQ(inventory[0].card.xgmi_peers, Addresses({2, 3}));
+  EXPECT_EQ(inventory[0].info.xgmi_peers, Addresses({2, 3}));
   EXPECT_THAT(Outcome(NormalizeExclusion("0000:1:00")), HasSubstr("a PCI address such as"));
 }
 
 TEST(Offer, ReservedMemoryIsNotSold) {
-  EXPECT_EQ(Offering({Mi300x(0)}, {.reserved_memory = MiB{450}})[0].card.memory, MiB{196142});
+  EXPECT_EQ(Offering({Mi300x(0)}, {.reserved_memory = MiB{450}})[0].info.memory, MiB{196142});
   EXPECT_EQ(Offering({Mi300x(0)}, {.reserved_memory = MiB{200000}})[0].fault,
             "all of its memory is reserved");
 }
@@ -76,7 +76,7 @@ TEST(Offer, SlotIdsAreThoseOfThePluginThatEachModeReplaces) {
 TEST(Offer, Gfx12HasTwoSlots) {
   Gpu gpu = Mi300x(0);
   gpu.gfx_version = 120001;
-  EXPECT_EQ(Offering({gpu})[0].card.slots, 2);
+  EXPECT_EQ(Offering({gpu})[0].info.slots, 2);
 }
 
 TEST(Cdi, SpecNamesEachCardAndSharesKfd) {
@@ -107,7 +107,7 @@ TEST(Preference, AmongSixtyFourPartitionsThoseOfOneCardAreChosen) {
   }
   const Inventory inventory = Offering(partitions, {.mode = Mode::kExclusive});
   SlotIds available;
-  for (const Device& device : inventory) {
+  for (const OfferedDevice& device : inventory) {
     if (device.gpu.partition != 0 || device.gpu.address == "0000:06:00.0")
       available.push_back(device.slot_ids[0]);
   }

@@ -24,15 +24,15 @@ bool Releases(const std::string& lock, const Pod& pod, const Grants& grants = {}
 TEST(Registration, IsWrittenOnlyWhenItDiffers) {
   const Inventory inventory = Offering({Mi300x(0)});
   const std::string current = RegistrationToWrite(inventory, nullptr).value();
-  EXPECT_EQ(DecodeCards(current).value(), CardsOf(inventory));
+  EXPECT_EQ(DecodeDevices(current).value(), RegisteredDevices(inventory));
   EXPECT_EQ(RegistrationToWrite(inventory, &current), std::nullopt);
   EXPECT_EQ(RegistrationToWrite({}, nullptr), std::nullopt);
 }
 
 TEST(Registration, WithNoGpuLeftItsCardsTurnUnhealthy) {
-  const std::string before = EncodeCards(CardsOf(Offering({Mi300x(0)})));
+  const std::string before = EncodeDevices(RegisteredDevices(Offering({Mi300x(0)})));
   const std::string after = RegistrationToWrite({}, &before).value();
-  EXPECT_THAT(DecodeCards(after).value(), ElementsAre(testing::Field(&Card::healthy, false)));
+  EXPECT_THAT(DecodeDevices(after).value(), ElementsAre(testing::Field(&Device::healthy, false)));
   EXPECT_EQ(RegistrationToWrite({}, &after), std::nullopt);
 }
 
@@ -40,10 +40,10 @@ TEST(PodReport, AGrantIsReportedOnce) {
   Pod pod = BoundByHami();
   const Grant grant = GrantOfSlice();
   const PodReport report = ReportFor(pod, &grant, "hook", 9);
-  EXPECT_EQ(report.annotations, (Tags{{names::kBindPhase, "success"},
-                                      {names::kToAllocate, ";"},
-                                      {names::kEnforcedBy, "hook"},
-                                      {names::kAllocatedCus, R"({"gpu0":"0-23"})"}}));
+  EXPECT_EQ(report.annotations, (StringMap{{names::kBindPhase, "success"},
+                                           {names::kToAllocate, ";"},
+                                           {names::kEnforcedBy, "hook"},
+                                           {names::kAllocatedCus, R"({"gpu0":"0-23"})"}}));
   for (const auto& [key, value] : report.annotations) pod.annotations[key] = value;
   pod.labels = report.labels;
   EXPECT_TRUE(ReportFor(pod, &grant, "hook", 10).empty());
@@ -51,10 +51,12 @@ TEST(PodReport, AGrantIsReportedOnce) {
 
 TEST(PodReport, APodThatKubeletRejectedHasFailedEvenWithAGrant) {
   Pod pod = BoundByHami("Failed");
-  EXPECT_EQ(ReportFor(pod, nullptr, "hook", 9).annotations, (Tags{{names::kBindPhase, "failed"}}));
+  EXPECT_EQ(ReportFor(pod, nullptr, "hook", 9).annotations,
+            (StringMap{{names::kBindPhase, "failed"}}));
   const Grant grant = GrantOfSlice();
   pod.reason = "OutOfcpu";
-  EXPECT_EQ(ReportFor(pod, &grant, "hook", 9).annotations, (Tags{{names::kBindPhase, "failed"}}));
+  EXPECT_EQ(ReportFor(pod, &grant, "hook", 9).annotations,
+            (StringMap{{names::kBindPhase, "failed"}}));
   EXPECT_TRUE(ReportFor(BoundByHami(), nullptr, "hook", 9).empty());
 }
 

@@ -92,7 +92,7 @@ TEST(Captures, EveryRealTreeIsReadRight) {
     EXPECT_EQ(std::count_if(found.gpus.begin(), found.gpus.end(), lacks_one),
               found.gpus.size() == 63 ? 7 : 0);
     std::set<std::string> slots;
-    for (const Device& device : Offering(found.gpus, {.mode = Mode::kExclusive}))
+    for (const OfferedDevice& device : Offering(found.gpus, {.mode = Mode::kExclusive}))
       slots.insert(device.slot_ids.at(0));
     EXPECT_EQ(slots.size(), found.gpus.size());
   }

@@ -84,10 +84,10 @@ auto HasId(const char* id) { return testing::Field(&Gpu::id, id); }
 TEST_F(Partitions, WithIdsOfTheirOwnKeepThem) {
   const std::vector<Gpu> gpus = WithIds(0xa1, 0xb2);
   ASSERT_THAT(gpus, ElementsAre(HasId("GPU-00000000000000a1"), HasId("GPU-00000000000000b2")));
-  const Device second = Offering(gpus)[1];
-  EXPECT_EQ(second.card.address, "0000:05:00.0");
-  EXPECT_EQ(second.card.partition_profile, "dpx_nps2");
-  EXPECT_EQ(second.card.cu_unit, 4);
+  const OfferedDevice second = Offering(gpus)[1];
+  EXPECT_EQ(second.info.address, "0000:05:00.0");
+  EXPECT_EQ(second.info.partition_profile, "dpx_nps2");
+  EXPECT_EQ(second.info.cu_unit, 4);
   EXPECT_THAT(second.slot_ids, ElementsAre("amdgpu_xcp_14#dpx"));
 }
 
@@ -134,10 +134,11 @@ TEST_F(Sysfs, AnApuIsMarkedSizedByKfdAndCanBeLeftOut) {
        .mib = 110592});
   root.Write("devices/0000:c4:00.0/mem_info_vram_total", std::to_string(512 << 20));
   const Inventory both = Offering(Gpus());
-  EXPECT_FALSE(both[0].card.is_apu);
-  EXPECT_TRUE(both[1].card.is_apu);
-  EXPECT_EQ(both[1].card.memory, MiB{110592});
-  EXPECT_THAT(CardsOf(Offering(Gpus(), {.excluded = {"apu"}})), ElementsAre(both[0].card));
+  EXPECT_FALSE(both[0].info.is_apu);
+  EXPECT_TRUE(both[1].info.is_apu);
+  EXPECT_EQ(both[1].info.memory, MiB{110592});
+  EXPECT_THAT(RegisteredDevices(Offering(Gpus(), {.excluded = {"apu"}})),
+              ElementsAre(both[0].info));
 }
 
 TEST_F(Sysfs, OneUnreadableGpuDoesNotHideTheOthers) {

@@ -35,9 +35,9 @@ TEST(HamiVectors, BookingsDecode) {
     const StatusOr<Booking> booking = DecodeBooking(Text(vector));
     if (!booking.ok()) return Refused();
     json::array slots;
-    for (const std::vector<Share>& shares : *booking) {
+    for (const std::vector<DeviceShare>& shares : *booking) {
       json::array& slot = slots.emplace_back(json::array()).as_array();
-      for (const Share& share : shares)
+      for (const DeviceShare& share : shares)
         slot.push_back({{"id", share.id},
                         {"type", share.type},
                         {"mem", share.memory.count},
@@ -51,7 +51,7 @@ TEST(HamiVectors, BookingsEncode) {
   ExpectVectors("podDevicesEncode", [](const json::value& vector) -> json::value {
     Booking booking;
     for (const json::value& slot : AsArray(At(vector, {"slots"}))) {
-      std::vector<Share>& shares = booking.emplace_back();
+      std::vector<DeviceShare>& shares = booking.emplace_back();
       for (const json::value& share : AsArray(slot)) {
         shares.push_back({Text(share, "id"), Text(share, "type"), MiB{Number(share, "mem")},
                           Cus{Number(share, "cus")}});
@@ -62,8 +62,8 @@ TEST(HamiVectors, BookingsEncode) {
 }
 
 // Card fills in what custominfo omits, so only the keys that the vector names are compared.
-json::value CustomInfo(const Card& card, const json::value& wanted) {
-  const json::value encoded = ParseJson(EncodeCards({card})).value();
+json::value CustomInfo(const Device& card, const json::value& wanted) {
+  const json::value encoded = ParseJson(EncodeDevices({card})).value();
   json::object info;
   for (const auto& entry : AsObject(wanted))
     info[entry.key()] = At(encoded.at(0), {"custominfo", entry.key()});
@@ -72,10 +72,10 @@ json::value CustomInfo(const Card& card, const json::value& wanted) {
 
 TEST(HamiVectors, RegistrationsDecode) {
   ExpectVectors("nodeRegisterDecode", [](const json::value& vector) -> json::value {
-    const StatusOr<std::vector<Card>> cards = DecodeCards(Text(vector));
+    const StatusOr<std::vector<Device>> cards = DecodeDevices(Text(vector));
     if (!cards.ok()) return Refused();
     json::array devices;
-    for (const Card& card : *cards) {
+    for (const Device& card : *cards) {
       const json::value& wanted = At(vector, {"expected", "devices"}).at(devices.size());
       devices.push_back({{"id", card.id},
                          {"index", card.index},
@@ -142,7 +142,7 @@ void AddNode(Cluster& cluster, const json::value& spec) {
 // HAMi 2.10 leaves out the empty lists of containers that want no card.
 std::string InTheDialectOf(const json::value& vector, const Booking& booking) {
   Booking trimmed = booking;
-  std::erase_if(trimmed, [](const std::vector<Share>& shares) { return shares.empty(); });
+  std::erase_if(trimmed, [](const std::vector<DeviceShare>& shares) { return shares.empty(); });
   const bool is_old = At(vector, {"expectedNext"}).is_null() &&
                       Text(At(vector, {"expected"}), "allocated") == EncodeBooking(trimmed);
   return EncodeBooking(is_old ? trimmed : booking);
@@ -153,17 +153,18 @@ TEST(HamiVectors, PodsArePlacedAsHamiPlacesThem) {
     Cluster cluster;
     cluster.book.UpdateQuota(QuotaOfVector(vector));
     for (const json::value& spec : AsArray(At(vector, {"nodes"}))) AddNode(cluster, spec);
-    const Ask ask = ReadAsk({PodOfVector(At(vector, {"pod"}))}, {});
-    const Search search{ask, cluster.book.BudgetOf("team")};
+    const PodRequirements requirements = ReadRequirements({PodOfVector(At(vector, {"pod"}))}, {});
+    const Search search{requirements, cluster.book.BudgetOf("team")};
     json::object reasons;
     for (const auto& host : cluster.book.hosts()) {
       const Placement placement =
-          Place(ask.demand, host->cards, host->claimed.cards, search.budget);
-      const std::optional<Misfit> quick = CheckAll(search, *host);
-      EXPECT_TRUE(placement.booking ? !quick : quick == placement.misfit) << Text(vector, "name");
-      reasons[host->name] = placement.misfit.Text();
+          Place(requirements.gpus, host->cards, host->claimed.cards, search.quota_left);
+      const std::optional<FitError> quick = CheckAll(search, *host);
+      EXPECT_TRUE(placement.booking ? !quick : quick == placement.fit_error)
+          << Text(vector, "name");
+      reasons[host->name] = placement.fit_error.Text();
     }
-    const Host* const best = BestHost(cluster.book, search);
+    const NodeInfo* const best = BestHost(cluster.book, search);
     if (best == nullptr) return json::object{{"pending", reasons}};
     Booking booking = DecodeBooking(BookOn(search, *best)).value();
     booking.pop_back();

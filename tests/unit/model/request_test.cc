@@ -48,18 +48,18 @@ TEST(Request, CoresAreAPercentage) {
 }
 
 TEST(Request, BooksAtLeastOneMaskUnitAndFitsFourQuarters) {
-  const Card card = Offering({Mi300x(0)})[0].card;
+  const Device card = Offering({Mi300x(0)})[0].info;
   EXPECT_EQ(WithLimit(names::kGpuCores, "1")->CusOn(card), Cus{8});
   EXPECT_EQ(WithLimit(names::kGpuCores, "25")->CusOn(card), Cus{76});
 }
 
 TEST(Headroom, NeverRulesOutWhatFits) {
   for (const int cus : {1, 38, 84, 304}) {
-    const NodeCards node{{{.slots = 10, .memory = MiB{100}, .cus = Cus{cus}, .healthy = true}}};
+    const NodeDevices node{{{.slots = 10, .memory = MiB{100}, .cus = Cus{cus}, .healthy = true}}};
     for (int taken = 0; taken <= cus; ++taken) {
-      const CardLoads loads = {{1, MiB{40}, Cus{taken}}};
+      const DeviceUsages loads = {{1, MiB{40}, Cus{taken}}};
       for (int percent = 1; percent <= 100; ++percent) {
-        const Request request{.cards = 1, .memory = MiB{60}, .cores = Percent{percent}};
+        const Request request{.devices = 1, .memory = MiB{60}, .cores = Percent{percent}};
         ASSERT_TRUE(HeadroomOf(node, loads).MightTake(request) ||
                     CheckFit({{{Role::kApp, request}}}, node, loads))
             << taken << " of " << cus << ", " << percent;
@@ -84,14 +84,14 @@ TEST(Booking, AnInitContainerCountsBesideEarlierSidecarsAndOnlyUntilItIsDone) {
                     {Asking("sidecar", 1, 0, 0, Role::kSidecar),
                      Asking("init", 1, 0, 0, Role::kInit), Asking("app", 1)},
                     "x,AMD,100,10:;x,AMD,900,5:;x,AMD,200,20:;");
-  EXPECT_EQ(LoadsOf(pod).at("x"), (Load{2, MiB{1000}, Cus{30}}));
+  EXPECT_EQ(BookedUsage(pod).at("x"), (DeviceUsage{2, MiB{1000}, Cus{30}}));
   pod.init_done = true;
-  EXPECT_EQ(LoadsOf(pod).at("x"), (Load{2, MiB{300}, Cus{30}}));
+  EXPECT_EQ(BookedUsage(pod).at("x"), (DeviceUsage{2, MiB{300}, Cus{30}}));
 }
 
 TEST(Booking, NegativeNumbersFreeNothing) {
-  EXPECT_EQ(LoadsOf(MakePod("p", {Asking("app", 1)}, "x,AMD,-5,-5:;")).at("x"),
-            (Load{1, MiB{0}, Cus{0}}));
+  EXPECT_EQ(BookedUsage(MakePod("p", {Asking("app", 1)}, "x,AMD,-5,-5:;")).at("x"),
+            (DeviceUsage{1, MiB{0}, Cus{0}}));
 }
 
 TEST(Pod, InitIsDoneOnlyWhenEveryPlainInitContainerHasSucceeded) {

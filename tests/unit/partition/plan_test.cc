@@ -8,11 +8,11 @@
 namespace amvgpu {
 namespace {
 
-Board Dividable(int index) {
+PhysicalCard Dividable(int index) {
   return {Mi300x(index).address, {{"spx", "nps1"}, {"spx", "dpx", "qpx", "cpx"}, {"nps1", "nps4"}}};
 }
 
-std::vector<std::string> Phases(const std::vector<Board>& boards,
+std::vector<std::string> Phases(const std::vector<PhysicalCard>& boards,
                                 const std::vector<std::string>& texts) {
   Declarations declarations;
   for (const std::string& text : texts) declarations.push_back(ParseDeclaration(text).value());
@@ -41,7 +41,7 @@ TEST(PartitionPlan, TheStrongestDeclarationThatCoversACardWins) {
 }
 
 TEST(PartitionPlan, AModeForAllPassesOverCardsThatAreExcludedOrHaveNone) {
-  Board excluded = Dividable(1);
+  PhysicalCard excluded = Dividable(1);
   excluded.excluded = true;
   EXPECT_THAT(Phases({Dividable(0), excluded, {Mi300x(2).address}}, {"cpx"}),
               ElementsAre("Draining", "", ""));
@@ -59,11 +59,11 @@ TEST(PartitionPlan, AMemoryModeMustCoverEveryCardThatHasOne) {
 
 TEST(Blockers, PodsOnOtherCardsAreBlamedOnlyWhenNobodyElseIsThere) {
   const Blocker neighbour{{7, "python", {"uid-a"}}, "team/a"};
-  const Occupants occupants = {{.pod_uid = "uid-a"}};
+  const ContainerShares shares = {{.pod_uid = "uid-a"}};
   EXPECT_EQ(
-      ExplainBusy({neighbour}, occupants),
+      ExplainBusy({neighbour}, shares),
       R"(on this kernel any GPU user blocks every card; waiting for process 7 ("python") in pod team/a)");
-  EXPECT_EQ(ExplainBusy({neighbour, {{9, "gpuagent", {"uid-b"}}, "ops/exporter"}}, occupants),
+  EXPECT_EQ(ExplainBusy({neighbour, {{9, "gpuagent", {"uid-b"}}, "ops/exporter"}}, shares),
             R"(the driver is kept busy by process 9 ("gpuagent") in pod ops/exporter)");
 }
 
@@ -71,7 +71,7 @@ TEST(Formats, Version1OfTheOrdersAndOfTheNodeStatusOpens) {
   const TemporaryFolder state;
   EXPECT_EQ(
       LoadOrders(state.Write("o", R"({"version":1,"annotations":{"amvgpu.io/partition":"cpx"}})")),
-      (Tags{{"amvgpu.io/partition", "cpx"}}));
+      (StringMap{{"amvgpu.io/partition", "cpx"}}));
   const std::string text =
       R"({"version":1,"release":"0.1.0","mode":"hami","problem":"p","noDmem":"d","partitionProblem":"q","hasKfdNode":true,)"
       R"("groups":[44],"cards":[{"address":"a","profile":"spx_nps1","computeModes":["spx"],"memoryModes":["nps1"],)"
@@ -83,7 +83,7 @@ TEST(Formats, Version1OfTheOrdersAndOfTheNodeStatusOpens) {
 TEST(Labels, AProductsNameNeverMakesOneThatKubernetesWouldRefuse) {
   Gpu gpu = Mi300x(0);
   gpu.board_name = "(Aldebaran/MI200) [" + std::string(60, 'x') + "]";
-  const Tags labels = LabelsFor({gpu}, {}, {"6.8.5+fix", ""});
+  const StringMap labels = LabelsFor({gpu}, {}, {"6.8.5+fix", ""});
   EXPECT_EQ(labels.at("amd.com/gpu.product-name"), "AldebaranMI200_" + std::string(48, 'x'));
   EXPECT_EQ(labels.at("amd.com/gpu.driver-version"), "6.8.5fix");
   for (const auto& [key, value] : labels) EXPECT_LE(key.substr(key.find('/') + 1).size(), 63);

@@ -51,9 +51,9 @@ std::string OutcomeOf(const json::value& vector) {
   if (!admission.ok()) return Outcome(admission);
   if (!admission->set_scheduler) return "untouched";
   pod.gated = true;
-  const Tenant* const tenant = ObservePod(cluster, pod);
+  const PodInfo* const tenant = ObservePod(cluster, pod);
   while (HasDecisionsToMake(cluster)) Decide(cluster);
-  return tenant->stage == Stage::kCleared ? "runs" : "waits";
+  return tenant->stage == PodState::kAssumed ? "runs" : "waits";
 }
 
 TEST(HamiVectors, PodsAreAdmittedAsByHamiExceptWhereListed) {

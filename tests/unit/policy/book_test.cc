@@ -81,13 +81,13 @@ TEST(Book, APodThatTheWatchNeverBringsIsReadBackUntilItHasGone) {
   EXPECT_THAT(cluster.tenants, IsEmpty());
 }
 
-TEST(Hold, VersionOneOpens) {
+TEST(Reservation, VersionOneOpens) {
   const std::string text =
       R"({"version":1,"node":"n1","allocated":"a,AMD,1,8:;","victims":["u1"],"queue":"q","flavors":["f"],"spared":["n2"]})";
-  const Hold hold = DecodeHold(text).value();
+  const Reservation hold = DecodeReservation(text).value();
   EXPECT_EQ(hold.allocated, "a,AMD,1,8:;");
-  EXPECT_EQ(EncodeHold(hold), text);
-  EXPECT_THAT(Outcome(DecodeHold(R"({"version":2})")), HasSubstr("version"));
+  EXPECT_EQ(EncodeReservation(hold), text);
+  EXPECT_THAT(Outcome(DecodeReservation(R"({"version":2})")), HasSubstr("version"));
 }
 
 TEST(Book, NoEditOfARunningPodFreesItsCard) {
@@ -101,8 +101,8 @@ TEST(Book, NoEditOfARunningPodFreesItsCard) {
   cluster.book.RemoveNode("n1");
   Sweep(cluster);
   ASSERT_EQ(Outcome(cluster.book.UpdateNode(NodeWith("n1", {Mi300x(1), Mi300x(0)}))), "ok");
-  const Host& host = *cluster.book.FindHost("n1");
-  EXPECT_EQ(host.claimed.cards, InCardOrder(host.cards, {{"gpu0", {1, MiB{196592}, Cus{304}}}}));
+  const NodeInfo& host = *cluster.book.FindHost("n1");
+  EXPECT_EQ(host.claimed.cards, InDeviceOrder(host.cards, {{"gpu0", {1, MiB{196592}, Cus{304}}}}));
 }
 
 }  // namespace

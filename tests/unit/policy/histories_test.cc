@@ -72,7 +72,7 @@ class History {
   // Leaves every node with a summary, which the next step must keep true or drop.
   void ExpectTrueSummaries() {
     for (const auto& host : cluster_.book.hosts()) {
-      const Weakest weakest = FindWeakest(*host);
+      const LowestRank weakest = FindWeakest(*host);
       ASSERT_EQ(std::exchange(host->weakest, weakest).value_or(weakest), weakest) << host->name;
     }
   }
@@ -173,7 +173,7 @@ class History {
     pod.node.clear();
     pod.name.ns = std::array{"a", "b", "c"}[Below(3)];
     pod.priority = Below(3);
-    pod.leanings.own = Below(2) == 0;
+    pod.soft_constraints.own = Below(2) == 0;
     pod.annotations[names::kCardPolicy] =
         std::array{"spread", "binpack", "topology-aware"}[Below(3)];
     if (quotas_ != Quotas::kNone && Below(5) == 0) pod.origin = {.group = pod.uid, .group_size = 2};
@@ -287,7 +287,7 @@ class History {
     if (events_.empty()) return;
     if (events_.front().phase == "gone") {
       ForgetPod(cluster_, events_.front().uid);
-    } else if (Tenant* const tenant = ObservePod(cluster_, events_.front())) {
+    } else if (PodInfo* const tenant = ObservePod(cluster_, events_.front())) {
       tenant->watched = true;
     }
     events_.pop_front();
@@ -312,7 +312,7 @@ class History {
   }
 
   void Apply(const Write& write, ClusterPod& pod) {
-    if (const auto* const hold = std::get_if<WriteHold>(&write.what)) {
+    if (const auto* const hold = std::get_if<WriteReservation>(&write.what)) {
       if (std::exchange(pod.annotations[names::kHold], hold->hold) != hold->hold || hold->wake)
         asleep_.erase(pod.uid);
       pod.gated = pod.gated && !hold->lift_gate;

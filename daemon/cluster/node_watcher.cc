@@ -1,4 +1,4 @@
-#include "daemon/cluster/node_view.h"
+#include "daemon/cluster/node_watcher.h"
 
 #include "base/collections.h"
 #include "model/profile.h"
@@ -6,33 +6,33 @@
 
 namespace amvgpu {
 
-NodeView::NodeView(kube::Client& client, std::string node_name)
+NodeWatcher::NodeWatcher(kube::Client& client, std::string node_name)
     : client_(client),
       node_name_(std::move(node_name)),
-      node_mirror_(
+      node_reflector_(
           client, {"Node", "", "metadata.name=" + node_name_},
           {.update = [this](const json::value& object) { SetNode(ReadClusterNode(object)); },
            .remove =
                [this](const std::string& uid) {
                  if (node().value_or(ClusterNode()).uid == uid) SetNode(std::nullopt);
                }}),
-      pod_mirror_(client, {"Pod", "", "spec.nodeName=" + node_name_},
-                  {.update = [this](const json::value& object) { UpdatePod(ReadPod(object)); },
-                   .remove = [this](const std::string& uid) { RemovePod(uid); },
-                   .listed = [this] { pods_changed_.Notify(); }}) {}
+      pod_reflector_(client, {"Pod", "", "spec.nodeName=" + node_name_},
+                     {.update = [this](const json::value& object) { UpdatePod(ReadPod(object)); },
+                      .remove = [this](const std::string& uid) { RemovePod(uid); },
+                      .listed = [this] { pods_changed_.Notify(); }}) {}
 
-Status NodeView::Readiness() const {
-  RETURN_IF_ERROR(node_mirror_.CheckCurrent());
-  return pod_mirror_.CheckCurrent();
+Status NodeWatcher::Readiness() const {
+  RETURN_IF_ERROR(node_reflector_.CheckCurrent());
+  return pod_reflector_.CheckCurrent();
 }
 
-std::optional<ClusterNode> NodeView::node() const {
+std::optional<ClusterNode> NodeWatcher::node() const {
   const std::lock_guard lock(mutex_);
   return node_;
 }
 
-StatusOr<std::vector<Pod>> NodeView::pods() const {
-  if (!pod_mirror_.synced())
+StatusOr<std::vector<Pod>> NodeWatcher::pods() const {
+  if (!pod_reflector_.synced())
     return Unavailable("the API server has not listed this node's pods yet");
   const std::lock_guard lock(mutex_);
   std::vector<Pod> pods;
@@ -41,7 +41,7 @@ StatusOr<std::vector<Pod>> NodeView::pods() const {
   return pods;
 }
 
-StatusOr<std::vector<Pod>> NodeView::ReadPodsNow(Deadline deadline) const {
+StatusOr<std::vector<Pod>> NodeWatcher::ReadPodsNow(Deadline deadline) const {
   std::vector<Pod> pods;
   const auto keep = [&](const json::value& object) {
     if (Pod pod = ReadPod(object); AsksForGpus(pod)) pods.push_back(std::move(pod));
@@ -50,25 +50,26 @@ StatusOr<std::vector<Pod>> NodeView::ReadPodsNow(Deadline deadline) const {
   return pods;
 }
 
-StatusOr<Pod> NodeView::ReadPodNow(const PodName& name, Deadline deadline) const {
+StatusOr<Pod> NodeWatcher::ReadPodNow(const PodName& name, Deadline deadline) const {
   ASSIGN_OR_RETURN(const json::value object, client_.Get(kube::PodPath(name), deadline));
   return ReadPod(object);
 }
 
-Status NodeView::Annotate(const Pod& pod, const Tags& annotations, Deadline deadline) const {
+Status NodeWatcher::Annotate(const Pod& pod, const StringMap& annotations,
+                             Deadline deadline) const {
   return client_
       .MergePatch(kube::PodPath(pod.name), kube::MetadataPatch(annotations, pod.uid), deadline)
       .status();
 }
 
-std::set<PodName> NodeView::names() const {
+std::set<PodName> NodeWatcher::names() const {
   const std::lock_guard lock(mutex_);
   std::set<PodName> all;
   for (const auto& [uid, name] : names_) all.insert(name);
   return all;
 }
 
-void NodeView::SetNode(std::optional<ClusterNode> node) {
+void NodeWatcher::SetNode(std::optional<ClusterNode> node) {
   std::unique_lock lock(mutex_);
   const bool same =
       node && node_ && node->annotations == node_->annotations && node->labels == node_->labels;
@@ -77,7 +78,7 @@ void NodeView::SetNode(std::optional<ClusterNode> node) {
   if (!same) node_changed_.Notify();
 }
 
-void NodeView::UpdatePod(Pod pod) {
+void NodeWatcher::UpdatePod(Pod pod) {
   std::unique_lock lock(mutex_);
   names_[pod.uid] = pod.name;
   if (!AsksForGpus(pod)) return;
@@ -88,7 +89,7 @@ void NodeView::UpdatePod(Pod pod) {
   pods_changed_.Notify();
 }
 
-void NodeView::RemovePod(const std::string& uid) {
+void NodeWatcher::RemovePod(const std::string& uid) {
   std::unique_lock lock(mutex_);
   names_.erase(uid);
   const bool was_known = pods_.erase(uid) > 0;
@@ -96,7 +97,7 @@ void NodeView::RemovePod(const std::string& uid) {
   if (was_known) pods_changed_.Notify();
 }
 
-std::optional<PodName> NodeView::NameOf(const std::string& uid) const {
+std::optional<PodName> NodeWatcher::NameOf(const std::string& uid) const {
   const std::lock_guard lock(mutex_);
   const PodName* const name = Find(names_, uid);
   return name == nullptr ? std::nullopt : std::optional(*name);

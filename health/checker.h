@@ -6,9 +6,9 @@
 #include <optional>
 
 #include "base/log.h"
-#include "base/patient_calls.h"
+#include "base/timeout_runner.h"
+#include "hardware/discoverer.h"
 #include "hardware/smi/watch.h"
-#include "hardware/survey.h"
 #include "health/exporter.h"
 #include "health/fault_file.h"
 #include "health/liveness.h"
@@ -17,11 +17,11 @@
 namespace amvgpu {
 
 // What changes seldom.
-struct Checkup {
+struct HealthReport {
   std::map<std::string, CardHealth> cards;  // by PCI address
   std::string exporter_silence;             // what it no longer tells us
 
-  bool operator==(const Checkup&) const = default;
+  bool operator==(const HealthReport&) const = default;
 };
 
 // What changes all the time.
@@ -36,22 +36,22 @@ struct Samples {
 };
 
 // Not thread-safe.
-class Examiner {
+class HealthChecker {
  public:
-  // `on_news` is called from another thread when Examine should run at once.
-  Examiner(const HealthOptions& options, const HardwareSources& hardware, std::string fault_file,
-           std::function<void()> on_news);
+  // `on_news` is called from another thread when CheckHealth should run at once.
+  HealthChecker(const HealthOptions& options, const HardwareSources& hardware,
+                std::string fault_file, std::function<void()> on_news);
 
   void RecordScan(const std::vector<Gpu>& offered);
   // Leaves `set_aside`, a PCI address, alone. Without `use_smi`, nothing of ours has the driver
   // open when it returns.
-  void Examine(const std::string& set_aside, bool use_smi);
+  void CheckHealth(const std::string& set_aside, bool use_smi);
   // Returns whether there is such a card.
   bool Clear(const std::string& address);
 
   // A card's fault covers all its partitions.
   std::vector<Verdict> Verdicts() const;
-  const Checkup& checkup() const { return checkup_; }
+  const HealthReport& health_report() const { return health_report_; }
   const Samples& samples() const { return samples_; }
 
  private:
@@ -78,12 +78,12 @@ class Examiner {
   FaultRecords records_;
   bool is_saved_ = true;
   log::Problem save_problem_;
-  Checkup checkup_;
+  HealthReport health_report_;
   Samples samples_;
 
   RenderNodeProber prober_;
   Deadline next_probe_;
-  PatientCalls<Readings> readers_;
+  TimeoutRunner<Readings> readers_;
   Deadline next_read_;
   std::vector<std::int64_t> followed_;  // the KFD ids that smi_ was started for
   std::optional<SmiWatch> smi_;

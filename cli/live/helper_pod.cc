@@ -1,4 +1,4 @@
-#include "cli/live/errand.h"
+#include "cli/live/helper_pod.h"
 
 #include <absl/cleanup/cleanup.h>
 
@@ -9,8 +9,8 @@
 
 namespace amvgpu::cli {
 
-StatusOr<ErrandReport> RunErrand(Session& session, const std::string& ns, json::object spec,
-                                 const Tags& annotations) {
+StatusOr<ErrandReport> RunHelperPod(Session& session, const std::string& ns, json::object spec,
+                                    const StringMap& annotations) {
   constexpr int kSeconds = 900;  // a ROCm image is large
   constexpr auto kToBePlaced = std::chrono::seconds(20);
   kube::Client& client = session.client();
@@ -32,7 +32,7 @@ StatusOr<ErrandReport> RunErrand(Session& session, const std::string& ns, json::
   for (const Deadline start = Clock::now(); Clock::now() < start + std::chrono::seconds(kSeconds);
        std::this_thread::sleep_for(Duration(250))) {
     ASSIGN_OR_RETURN(const json::value object, client.Get(path, kube::Soon()));
-    const SeenPod pod = SeePod(object);
+    const PodView pod = ReadPodView(object);
     if (pod.finished()) {
       const StatusOr<std::string> log =
           client.GetText(path + "/log?limitBytes=65536", kube::Soon());

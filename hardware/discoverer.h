@@ -21,12 +21,12 @@ struct HardwareSources {
 
 // A library that is missing or fails costs only its share: the names, the firmware, and the APU and
 // VF flags. Each card is asked about once, so a later survey cannot hang. Not thread-safe.
-class Surveyor {
+class Discoverer {
  public:
-  explicit Surveyor(const HardwareSources& sources)
+  explicit Discoverer(const HardwareSources& sources)
       : sources_(sources), prober_(sources.dev_root, /*in_full=*/true) {}
 
-  StatusOr<Discovery> Survey();
+  StatusOr<Discovery> Discover();
 
  private:
   void AskLibraries(const std::vector<Gpu>& gpus);

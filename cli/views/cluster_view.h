@@ -14,7 +14,7 @@
 
 namespace amvgpu::cli {
 
-struct SeenPod : ClusterPod {
+struct PodView : ClusterPod {
   // A container that waits to start, or has failed.
   struct Trouble {
     std::string container;
@@ -28,7 +28,7 @@ struct SeenPod : ClusterPod {
   std::vector<std::string> other_gates;
   std::vector<Trouble> troubles;
   std::string card_node;  // where it runs, or where room is held for it
-  Loads loads;
+  UsageByDevice loads;
   std::string rival;  // the image, if it is another AMD GPU plugin's
 
   // Only of pods that are labelled as amvgpu's own. OwnPods() says which really are.
@@ -40,18 +40,18 @@ struct SeenPod : ClusterPod {
   std::vector<std::string> arguments;
 };
 
-struct SeenNode : ClusterNode {
+struct NodeView : ClusterNode {
   Time created = 0;
   std::string system;  // its kernel, container runtime and kubelet
-  NodeCards offer;
-  std::string flaw;                  // of its registration
+  NodeDevices offer;
+  std::string validation_error;      // of its registration
   std::optional<NodeStatus> status;  // absent where our plugin has never run
 };
 
-struct Picture {
+struct ClusterView {
   Time now = 0;
-  std::map<std::string, SeenNode> nodes;  // by name
-  std::map<PodName, SeenPod> pods;
+  std::map<std::string, NodeView> nodes;  // by name
+  std::map<PodName, PodView> pods;
   std::map<std::string, json::value> projects;  // by name
   std::map<std::string, ResourceQuota> quotas;  // by UID
   std::map<std::string, NodeUse> use;           // by node
@@ -64,7 +64,7 @@ struct Picture {
   bool sees_all() const { return sees_nodes && only_namespace.empty(); }
 };
 
-struct SeenEvent {
+struct EventView {
   ObjectKey subject;
   std::string uid;
   std::string reason;
@@ -73,21 +73,21 @@ struct SeenEvent {
   bool is_warning = false;
 };
 
-SeenPod SeePod(const json::value& object);
-SeenNode SeeNode(const json::value& object);
-SeenEvent SeeEvent(const json::value& object);
+PodView ReadPodView(const json::value& object);
+NodeView ReadNodeView(const json::value& object);
+EventView ReadEventView(const json::value& object);
 
 // Those that have not ended, of "plugin" or "coordinator".
-std::vector<const SeenPod*> OwnPods(const Picture& picture, std::string_view component);
+std::vector<const PodView*> OwnPods(const ClusterView& cluster, std::string_view component);
 // From the coordinator's arguments, or the defaults where its pods are hidden.
-Settings SettingsOf(const Picture& picture);
+Settings SettingsOf(const ClusterView& cluster);
 // Whether it is a GPU pod that the webhook would now send to our scheduler, and that waits for
 // another.
-bool IsStranded(const SeenPod& pod, const Settings& settings);
+bool IsStranded(const PodView& pod, const Settings& settings);
 const char* NameOf(NodeState state);
 Status NoSuchNode(const std::string& name);
 // What the user's rights hide, in sentences.
-json::array NotesOn(const Picture& picture);
+json::array NotesOn(const ClusterView& cluster);
 
 inline bool Mentions(const std::string& text, std::string_view part) {
   return text.find(part) != std::string::npos;

@@ -9,7 +9,7 @@
 
 namespace amvgpu {
 
-struct Hold {
+struct Reservation {
   std::string node;                  // empty if nothing is held
   std::string allocated;             // a booking
   std::vector<std::string> victims;  // UIDs of the pods that must stop first
@@ -19,7 +19,7 @@ struct Hold {
 };
 
 // An empty hold is "".
-std::string EncodeHold(const Hold& hold);
-StatusOr<Hold> DecodeHold(std::string_view text);
+std::string EncodeReservation(const Reservation& hold);
+StatusOr<Reservation> DecodeReservation(std::string_view text);
 
 }  // namespace amvgpu

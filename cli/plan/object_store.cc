@@ -1,4 +1,4 @@
-#include "cli/plan/world.h"
+#include "cli/plan/object_store.h"
 
 #include <algorithm>
 
@@ -11,7 +11,7 @@ namespace {
 
 using State = PlannedPod::State;
 
-constexpr size_t kMostPods = 100'000;
+constexpr size_t kMaxPods = 100'000;
 
 bool MakesPods(const Manifest& manifest) {
   return manifest.kind == "DaemonSet" || manifest.kind == "RayJob" ||
@@ -40,7 +40,7 @@ std::vector<std::string> UnjudgedRules(const json::value& spec, const ClusterPod
   if (!AsArray(At(spec, {"topologySpreadConstraints"})).empty())
     rules.emplace_back("topologySpreadConstraints");
   for (const auto& [name, amount] : pod.requests) {
-    if (!Contains(Room::kNames, name)) rules.push_back(name);
+    if (!Contains(ResourceList::kNames, name)) rules.push_back(name);
   }
   return rules;
 }
@@ -48,13 +48,15 @@ std::vector<std::string> UnjudgedRules(const json::value& spec, const ClusterPod
 // As the coordinator's webhook would.
 Status CheckQuota(const Cluster& cluster, const Manifest& manifest) {
   if (manifest.kind == "ClusterQueue") {
-    const std::string flaw = ReadClusterQueue(manifest.object).flaw;
-    return flaw.empty() ? OkStatus() : Invalid("{}", flaw);
+    const std::string validation_error = ReadClusterQueue(manifest.object).validation_error;
+    return validation_error.empty() ? OkStatus() : Invalid("{}", validation_error);
   }
   if (manifest.kind != "Project") return OkStatus();
   const Project project = ReadProject(manifest.object);
   if (cluster.book.hosts().empty())
-    return project.flaw.empty() ? OkStatus() : Invalid("{}", project.flaw);  // nodes may follow
+    return project.validation_error.empty()
+               ? OkStatus()
+               : Invalid("{}", project.validation_error);  // nodes may follow
   // One that has a status is from a cluster, which has taken it.
   return At(manifest.object, {"status"}).is_null()
              ? CheckProject(project, cluster.catalog.projects, SurveyCapacity(cluster.book))
@@ -80,7 +82,7 @@ Status CheckRequestsEqualLimits(const json::value& spec) {
 
 }  // namespace
 
-Status World::Step(std::vector<Manifest> manifests, std::vector<std::string>& warnings) {
+Status ObjectStore::Step(std::vector<Manifest> manifests, std::vector<std::string>& warnings) {
   for (Manifest& manifest : manifests) {
     json::object& metadata = manifest.object.at("metadata").as_object();
     if (NameOf(manifest.object).empty())
@@ -98,27 +100,27 @@ Status World::Step(std::vector<Manifest> manifests, std::vector<std::string>& wa
                                                  : ApplySetting(manifest);
     RETURN_IF_ERROR(WithContext(status, manifest.place));
   }
-  rehearsal_.cluster().catalog.queues_changed = true;  // pods may have come before their owners
+  planner_.cluster().catalog.queues_changed = true;  // pods may have come before their owners
   for (auto& [key, owner] : owners_)
     RETURN_IF_ERROR(WithContext(MakePods(key, owner), owner.manifest.place));
   warnings.insert(warnings.end(), warnings_.begin(), warnings_.end());
   warnings_.clear();
-  return rehearsal_.Settle();
+  return planner_.Settle();
 }
 
-void World::Warn(const std::string& place, const std::string& warning) {
+void ObjectStore::Warn(const std::string& place, const std::string& warning) {
   std::string text = fmt::format("{}: {}", place, warning);
   if (warned_.insert(text).second) warnings_.push_back(std::move(text));
 }
 
-Status World::ApplySetting(const Manifest& manifest) {
+Status ObjectStore::ApplySetting(const Manifest& manifest) {
   const json::value& object = manifest.object;
   if (manifest.kind == "Node") return ApplyNode(manifest);
-  RETURN_IF_ERROR(CheckQuota(rehearsal_.cluster(), manifest));
-  rehearsal_.cluster().catalog.Update(manifest.kind, object);
+  RETURN_IF_ERROR(CheckQuota(planner_.cluster(), manifest));
+  planner_.cluster().catalog.Update(manifest.kind, object);
   if (manifest.kind == "PriorityClass") priority_classes_[NameOf(object)] = object;
   if (manifest.kind != "ResourceQuota") return OkStatus();
-  rehearsal_.cluster().book.UpdateQuota(ReadResourceQuota(object));
+  planner_.cluster().book.UpdateQuota(ReadResourceQuota(object));
   for (const auto& [key, value] : AsObject(At(object, {"spec", "hard"}))) {
     if (key != names::kMemoryQuota && key != names::kCoresQuota)
       Warn(manifest.place, "plan does not judge " + std::string(key));
@@ -128,19 +130,19 @@ Status World::ApplySetting(const Manifest& manifest) {
   return OkStatus();
 }
 
-Status World::ApplyNode(const Manifest& manifest) {
+Status ObjectStore::ApplyNode(const Manifest& manifest) {
   ClusterNode node = ReadClusterNode(manifest.object);
   node.labels.emplace("kubernetes.io/hostname", node.name);
   node.labels.emplace("kubernetes.io/os", "linux");
   node.allocatable.emplace(names::kGpu, "1M");
   // As in the cluster, it costs only this node's cards.
-  if (const Status status = rehearsal_.cluster().book.UpdateNode(node); !status.ok())
+  if (const Status status = planner_.cluster().book.UpdateNode(node); !status.ok())
     Warn(manifest.place, fmt::format("metadata.annotations.{}: {}; the node offers no card",
                                      names::kRegistration, Message(status)));
   return OkStatus();
 }
 
-Status World::ApplyPod(const Manifest& manifest) {
+Status ObjectStore::ApplyPod(const Manifest& manifest) {
   const json::value& object = manifest.object;
   const json::array written = {At(object, {"spec"}), At(object, {"metadata", "annotations"}),
                                At(object, {"metadata", "labels"})};
@@ -148,7 +150,7 @@ Status World::ApplyPod(const Manifest& manifest) {
   if (PodEntry* const known = Find(pods_, pod.name)) {
     if (pod.finished()) {
       known->planned->pod.phase = pod.phase;
-      rehearsal_.End(*known->planned, State::kFinished);
+      planner_.End(*known->planned, State::kFinished);
       return OkStatus();
     }
     if (known->written == written && known->planned->is_live()) return OkStatus();
@@ -162,7 +164,7 @@ Status World::ApplyPod(const Manifest& manifest) {
   return OkStatus();
 }
 
-Status World::ResolvePriority(const json::value& spec, ClusterPod& pod) const {
+Status ObjectStore::ResolvePriority(const json::value& spec, ClusterPod& pod) const {
   const std::string name = AsString(At(spec, {"priorityClassName"}));
   if (!At(spec, {"priority"}).is_null()) return OkStatus();
   if (name == "system-cluster-critical" || name == "system-node-critical") {
@@ -180,35 +182,35 @@ Status World::ResolvePriority(const json::value& spec, ClusterPod& pod) const {
              : Invalid("spec.priorityClassName: the plan has no PriorityClass {}", Quote(name));
 }
 
-Status World::CreatePod(const json::value& object, const std::string& place) {
+Status ObjectStore::CreatePod(const json::value& object, const std::string& place) {
   const json::value& spec = At(object, {"spec"});
   ClusterPod pod = ReadClusterPod(object);
   pod.rules = ReadNodeRules(spec);  // also of a running pod, which may have to wait again
   if (AsArray(At(spec, {"containers"})).empty() && !pod.finished())
     return Invalid("spec.containers must list at least one container");
-  if (rehearsal_.pods().size() >= kMostPods)
-    return Invalid("a plan may have at most {} pods; lower the replicas", kMostPods);
+  if (planner_.pods().size() >= kMaxPods)
+    return Invalid("a plan may have at most {} pods; lower the replicas", kMaxPods);
   PodEntry& entry = pods_[pod.name];
-  if (entry.planned != nullptr) rehearsal_.End(*entry.planned, State::kRemoved);
+  if (entry.planned != nullptr) planner_.End(*entry.planned, State::kRemoved);
 
   Status stored = ResolvePriority(spec, pod);
   stored.Update(CheckRequestsEqualLimits(spec));
   if (!stored.ok() && pod.node.empty() && !pod.finished()) {
-    entry.planned = &rehearsal_.Refuse(std::move(pod), Message(stored));
+    entry.planned = &planner_.Refuse(std::move(pod), Message(stored));
     return OkStatus();
   }
-  const bool opts_out = rehearsal_.cluster().settings.Exempts(pod.name.ns) ||
-                        TagValue(pod.labels, names::kWebhookLabel) == "ignore" ||
-                        TagValue(rehearsal_.cluster().catalog.namespaces[pod.name.ns],
-                                 names::kWebhookLabel) == "ignore";
-  const Catalog& catalog = rehearsal_.cluster().catalog;
+  const bool opts_out =
+      planner_.cluster().settings.Exempts(pod.name.ns) ||
+      ValueOf(pod.labels, names::kWebhookLabel) == "ignore" ||
+      ValueOf(planner_.cluster().catalog.namespaces[pod.name.ns], names::kWebhookLabel) == "ignore";
+  const Catalog& catalog = planner_.cluster().catalog;
   const bool is_governed =
       catalog.projects.contains(pod.name.ns) || catalog.HasLocalQueues(pod.name.ns);
   std::vector<std::string> warnings;
   if (!stored.ok()) warnings.push_back(Message(stored));
   if (const auto rules = UnjudgedRules(spec, pod); !rules.empty() && pod.node.empty())
     warnings.push_back("plan does not judge " + Join(rules, ", "));
-  entry.planned = &rehearsal_.Create(std::move(pod), opts_out && !is_governed, warnings);
+  entry.planned = &planner_.Create(std::move(pod), opts_out && !is_governed, warnings);
   for (const std::string& warning : warnings) Warn(place, warning);
   return OkStatus();
 }

@@ -1,4 +1,4 @@
-#include "cli/plan/rehearsal.h"
+#include "cli/plan/planner.h"
 
 #include "model/names.h"
 #include "policy/explain.h"
@@ -17,19 +17,19 @@ constexpr Time kNow = 8'000'000'000'000;
 
 }  // namespace
 
-Rehearsal::Rehearsal(Settings settings)
+Planner::Planner(Settings settings)
     : cluster_{
           .settings = std::move(settings), .now = kNow, .leading = true, .places_every_pod = true} {
   cluster_.settings.serves_kueue = true;
   cluster_.settings.vacancy_seconds = 0;
 }
 
-PlannedPod& Rehearsal::Refuse(ClusterPod pod, std::string reason) {
+PlannedPod& Planner::Refuse(ClusterPod pod, std::string reason) {
   return pods_.emplace_back(PlannedPod{std::move(pod), State::kRefused, std::move(reason)});
 }
 
-PlannedPod& Rehearsal::Create(ClusterPod pod, bool skips_webhook,
-                              std::vector<std::string>& warnings) {
+PlannedPod& Planner::Create(ClusterPod pod, bool skips_webhook,
+                            std::vector<std::string>& warnings) {
   if (pod.created == 0) pod.created = kNow / 2 + std::ssize(pods_);
   if (pod.started == 0) pod.started = cluster_.now;
   pod.version = 0;
@@ -52,7 +52,7 @@ PlannedPod& Rehearsal::Create(ClusterPod pod, bool skips_webhook,
   return planned;
 }
 
-void Rehearsal::Enter(PlannedPod& planned) {
+void Planner::Enter(PlannedPod& planned) {
   ClusterPod& pod = planned.pod;
   pod.uid = std::to_string(++uids_);
   pod.gated = pod.node.empty();
@@ -60,42 +60,42 @@ void Rehearsal::Enter(PlannedPod& planned) {
   pod.phase = pod.gated ? "Pending" : "Running";
   planned.state = pod.gated ? State::kWaiting : State::kRunning;
   if (pod.gated_by_others) planned.reason = "it has a scheduling gate of its own";
-  if (pod.gated && WantsCards(pod) && pod.scheduler != cluster_.settings.scheduler_name) {
+  if (pod.gated && WantsDevices(pod) && pod.scheduler != cluster_.settings.scheduler_name) {
     planned.reason = fmt::format("the webhook skips it, so it needs schedulerName: {}",
                                  cluster_.settings.scheduler_name);
     return;
   }
   by_uid_[pod.uid] = &planned;
-  if (Tenant* const tenant = ObservePod(cluster_, pod)) tenant->watched = true;
+  if (PodInfo* const tenant = ObservePod(cluster_, pod)) tenant->watched = true;
 }
 
 // As the node does under HAMi: on free room, or else as if its cards were idle.
-Status Rehearsal::BookRunningPod(ClusterPod& pod) {
-  const Host* const host = cluster_.book.FindHost(pod.node);
+Status Planner::BookRunningPod(ClusterPod& pod) {
+  const NodeInfo* const host = cluster_.book.FindHost(pod.node);
   if (host == nullptr || host->uid.empty())
     return Invalid("its node {} is not in the plan", pod.node);
   if (pod.annotations.contains(names::kAllocated)) {
-    return LoadsOf(pod).empty() && WantsCards(pod)
+    return BookedUsage(pod).empty() && WantsDevices(pod)
                ? Invalid("{} does not match its containers, so it holds no card", names::kAllocated)
                : OkStatus();
   }
-  ASSIGN_OR_RETURN(const Demand demand, ReadDemand(pod, cluster_.settings.placement));
-  for (const auto& [role, request] : demand.containers) {
-    if (request.cards == 0 && request.has_size())
+  ASSIGN_OR_RETURN(const GpuRequests gpus, ReadGpuRequests(pod, cluster_.settings.placement));
+  for (const auto& [role, request] : gpus.containers) {
+    if (request.devices == 0 && request.has_size())
       return Invalid("it gives a slice's size but no {}, so it holds no card", names::kGpu);
   }
-  if (!WantsCards(pod)) return OkStatus();
-  const Placement on_free_room = Place(demand, host->cards, host->claimed.cards);
+  if (!WantsDevices(pod)) return OkStatus();
+  const Placement on_free_room = Place(gpus, host->cards, host->claimed.cards);
   const Placement placement = on_free_room.booking
                                   ? on_free_room
-                                  : Place(demand, host->cards, InCardOrder(host->cards, {}));
+                                  : Place(gpus, host->cards, InDeviceOrder(host->cards, {}));
   if (placement.booking) pod.annotations[names::kAllocated] = EncodeBooking(*placement.booking);
   return on_free_room.booking ? OkStatus()
                               : Invalid("it is taken as running, but does not fit {}: {}", pod.node,
-                                        on_free_room.misfit.Text());
+                                        on_free_room.fit_error.Text());
 }
 
-void Rehearsal::End(PlannedPod& planned, State state) {
+void Planner::End(PlannedPod& planned, State state) {
   if (planned.is_live() && planned.pod.finished()) {
     ObservePod(cluster_, planned.pod);
   } else if (planned.is_live() || state == State::kRemoved) {
@@ -104,8 +104,8 @@ void Rehearsal::End(PlannedPod& planned, State state) {
   planned.state = state;
 }
 
-void Rehearsal::Bind(PlannedPod& planned) {
-  const Tenant& tenant = *cluster_.FindTenant(planned.pod.uid);
+void Planner::Bind(PlannedPod& planned) {
+  const PodInfo& tenant = *cluster_.FindTenant(planned.pod.uid);
   planned.pod.gated = false;
   planned.pod.node = tenant.host->name;
   planned.pod.annotations[names::kAllocated] = tenant.allocated;
@@ -113,7 +113,7 @@ void Rehearsal::Bind(PlannedPod& planned) {
   planned.state = State::kRunning;
 }
 
-void Rehearsal::CarryOutWrites() {
+void Planner::CarryOutWrites() {
   while (const std::optional<Write> write = TakeWrite(cluster_)) {
     PlannedPod& planned = *by_uid_.at(write->uid);
     ClusterPod& pod = planned.pod;
@@ -125,11 +125,11 @@ void Rehearsal::CarryOutWrites() {
       pod.condition = {};
       pod.init_done = false;
       pod.annotations.erase(names::kAllocated);
-      if (WantsCards(pod)) pod.scheduler = cluster_.settings.scheduler_name;
+      if (WantsDevices(pod)) pod.scheduler = cluster_.settings.scheduler_name;
       Enter(planned);
       continue;
     }
-    if (const auto* const hold = std::get_if<WriteHold>(&write->what)) {
+    if (const auto* const hold = std::get_if<WriteReservation>(&write->what)) {
       pod.annotations[names::kHold] = hold->hold;
       if (hold->lift_gate) Bind(planned);
     }
@@ -139,7 +139,7 @@ void Rehearsal::CarryOutWrites() {
   }
 }
 
-Status Rehearsal::Settle() {
+Status Planner::Settle() {
   constexpr Time kBetweenSteps = 3'600'000;  // longer than any back-off
   Tick(cluster_);
   // The second pass brings the reasons up to date with the first one's admissions.

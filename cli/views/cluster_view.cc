@@ -1,19 +1,19 @@
-#include "cli/views/picture.h"
+#include "cli/views/cluster_view.h"
 
 #include <set>
 
 #include "base/collections.h"
 #include "base/text.h"
-#include "model/hold.h"
 #include "model/names.h"
 #include "model/quantity.h"
 #include "model/request.h"
+#include "model/reservation.h"
 #include "model/versions.h"
 
 namespace amvgpu::cli {
 namespace {
 
-void ReadTroubles(const json::value& status, SeenPod& pod) {
+void ReadTroubles(const json::value& status, PodView& pod) {
   for (const char* list : {"initContainerStatuses", "containerStatuses"}) {
     for (const json::value& entry : AsArray(At(status, {list}))) {
       const json::value& waiting = At(entry, {"state", "waiting"});
@@ -21,7 +21,7 @@ void ReadTroubles(const json::value& status, SeenPod& pod) {
           At(entry, {waiting.is_null() ? "state" : "lastState", "terminated"});
       const std::int64_t exit_code = AsInteger(At(ended, {"exitCode"})).value_or(0);
       const json::value& state = exit_code != 0 ? ended : waiting;
-      SeenPod::Trouble trouble{AsString(At(entry, {"name"})), AsString(At(state, {"reason"})),
+      PodView::Trouble trouble{AsString(At(entry, {"name"})), AsString(At(state, {"reason"})),
                                AsString(At(state, {"message"}))};
       if (trouble.message.empty() && exit_code != 0)
         trouble.message = fmt::format("exit status {}", exit_code);
@@ -32,7 +32,7 @@ void ReadTroubles(const json::value& status, SeenPod& pod) {
   }
 }
 
-void ReadComponent(const json::value& object, SeenPod& pod) {
+void ReadComponent(const json::value& object, PodView& pod) {
   const json::value& labels = At(object, {"metadata", "labels"});
   const json::value& spec = At(object, {"spec"});
   const json::array& containers = AsArray(At(spec, {"containers"}));
@@ -54,8 +54,8 @@ void ReadComponent(const json::value& object, SeenPod& pod) {
 
 }  // namespace
 
-SeenPod SeePod(const json::value& object) {
-  SeenPod pod{ReadClusterPod(object)};
+PodView ReadPodView(const json::value& object) {
+  PodView pod{ReadClusterPod(object)};
   pod.ready = At(FindCondition(object, "Ready"), {"status"}) == "True";
   pod.message = AsString(At(object, {"status", "message"}));
   if (pod.unschedulable)
@@ -69,31 +69,32 @@ SeenPod SeePod(const json::value& object) {
 
   Pod booked = pod;
   if (pod.node.empty()) {
-    const Hold hold = DecodeHold(TagValue(pod.annotations, names::kHold)).value_or(Hold());
+    const Reservation hold =
+        DecodeReservation(ValueOf(pod.annotations, names::kHold)).value_or(Reservation());
     booked.node = hold.node;
     booked.annotations[names::kAllocated] = hold.allocated;
   }
   pod.card_node = booked.node;
-  pod.loads = LoadsOf(booked);
+  pod.loads = BookedUsage(booked);
   return pod;
 }
 
-SeenNode SeeNode(const json::value& object) {
-  SeenNode node{ReadClusterNode(object), ReadTime(At(object, {"metadata", "creationTimestamp"}))};
+NodeView ReadNodeView(const json::value& object) {
+  NodeView node{ReadClusterNode(object), ReadTime(At(object, {"metadata", "creationTimestamp"}))};
   const auto info = [&](const char* key) {
     return AsString(At(object, {"status", "nodeInfo", key}));
   };
   node.system = fmt::format("{}, Linux {}, {}, kubelet {}", info("osImage"), info("kernelVersion"),
                             info("containerRuntimeVersion"), info("kubeletVersion"));
-  const StatusOr<NodeCards> offer = ReadNodeCards(node);
-  node.offer = offer.value_or(NodeCards());
-  node.flaw = Message(offer.status());
-  if (auto status = DecodeNodeStatus(TagValue(node.annotations, names::kNodeStatus)); status.ok())
+  const StatusOr<NodeDevices> offer = ReadNodeDevices(node);
+  node.offer = offer.value_or(NodeDevices());
+  node.validation_error = Message(offer.status());
+  if (auto status = DecodeNodeStatus(ValueOf(node.annotations, names::kNodeStatus)); status.ok())
     node.status = *std::move(status);
   return node;
 }
 
-SeenEvent SeeEvent(const json::value& object) {
+EventView ReadEventView(const json::value& object) {
   const auto of_subject = [&](const char* key) {
     return AsString(At(object, {"involvedObject", key}));
   };
@@ -106,13 +107,13 @@ SeenEvent SeeEvent(const json::value& object) {
           At(object, {"type"}) == "Warning"};
 }
 
-std::vector<const SeenPod*> OwnPods(const Picture& picture, std::string_view component) {
+std::vector<const PodView*> OwnPods(const ClusterView& cluster, std::string_view component) {
   std::set<std::string> namespaces;
-  for (const auto& [name, node] : picture.nodes) {
+  for (const auto& [name, node] : cluster.nodes) {
     if (node.status) namespaces.insert(node.status->own_namespace);
   }
-  std::vector<const SeenPod*> pods;
-  for (const auto& [name, pod] : picture.pods) {
+  std::vector<const PodView*> pods;
+  for (const auto& [name, pod] : cluster.pods) {
     // A label alone would let any tenant pose as one of ours.
     const bool is_ours = pod.is_critical || namespaces.contains(name.ns);
     if (is_ours && pod.component == component && !pod.finished() && !pod.deleting)
@@ -121,9 +122,9 @@ std::vector<const SeenPod*> OwnPods(const Picture& picture, std::string_view com
   return pods;
 }
 
-Settings SettingsOf(const Picture& picture) {
+Settings SettingsOf(const ClusterView& cluster) {
   Settings settings;
-  const std::vector<const SeenPod*> coordinators = OwnPods(picture, "coordinator");
+  const std::vector<const PodView*> coordinators = OwnPods(cluster, "coordinator");
   if (coordinators.empty()) return settings;
   const std::vector<std::string>& arguments = coordinators.front()->arguments;
   settings.serves_kueue = Contains(arguments, "--kueue=true");
@@ -138,10 +139,10 @@ Settings SettingsOf(const Picture& picture) {
   return settings;
 }
 
-bool IsStranded(const SeenPod& pod, const Settings& settings) {
-  return pod.node.empty() && !pod.finished() && !pod.deleting && WantsCards(pod) &&
+bool IsStranded(const PodView& pod, const Settings& settings) {
+  return pod.node.empty() && !pod.finished() && !pod.deleting && WantsDevices(pod) &&
          pod.scheduler != settings.scheduler_name && !settings.Exempts(pod.name.ns) &&
-         TagValue(pod.labels, names::kWebhookLabel) != "ignore" &&
+         ValueOf(pod.labels, names::kWebhookLabel) != "ignore" &&
          (pod.scheduler == "default-scheduler" ||
           Contains(settings.accepted_scheduler_names, pod.scheduler));
 }
@@ -156,14 +157,14 @@ Status NoSuchNode(const std::string& name) {
                Quote(name));
 }
 
-json::array NotesOn(const Picture& picture) {
+json::array NotesOn(const ClusterView& cluster) {
   json::array notes;
-  if (!picture.only_namespace.empty())
+  if (!cluster.only_namespace.empty())
     notes.emplace_back(
-        fmt::format("Your rights show only the pods of namespace {}.", picture.only_namespace));
-  if (!picture.sees_nodes)
+        fmt::format("Your rights show only the pods of namespace {}.", cluster.only_namespace));
+  if (!cluster.sees_nodes)
     notes.emplace_back("Your rights do not show nodes, and so not the cards' sizes and health.");
-  if (!picture.why_no_use.empty()) notes.emplace_back(picture.why_no_use);
+  if (!cluster.why_no_use.empty()) notes.emplace_back(cluster.why_no_use);
   return notes;
 }
 

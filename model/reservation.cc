@@ -1,4 +1,4 @@
-#include "model/hold.h"
+#include "model/reservation.h"
 
 #include "model/json.h"
 
@@ -9,7 +9,7 @@ constexpr int kHoldVersion = 1;
 
 }  // namespace
 
-std::string EncodeHold(const Hold& hold) {
+std::string EncodeReservation(const Reservation& hold) {
   json::object object = {{"version", kHoldVersion}};
   if (!hold.node.empty()) object["node"] = hold.node;
   if (!hold.allocated.empty()) object["allocated"] = hold.allocated;
@@ -20,17 +20,17 @@ std::string EncodeHold(const Hold& hold) {
   return object.size() == 1 ? "" : ToText(object);
 }
 
-StatusOr<Hold> DecodeHold(std::string_view text) {
-  if (text.empty()) return Hold();
+StatusOr<Reservation> DecodeReservation(std::string_view text) {
+  if (text.empty()) return Reservation();
   ASSIGN_OR_RETURN(const json::value object, ParseJson(text));
   if (At(object, {"version"}) != kHoldVersion)
     return Invalid("its version is not {}", kHoldVersion);
-  return Hold{.node = AsString(At(object, {"node"})),
-              .allocated = AsString(At(object, {"allocated"})),
-              .victims = AsStrings(At(object, {"victims"})),
-              .queue = AsString(At(object, {"queue"})),
-              .flavors = AsStrings(At(object, {"flavors"})),
-              .spared = AsStrings(At(object, {"spared"}))};
+  return Reservation{.node = AsString(At(object, {"node"})),
+                     .allocated = AsString(At(object, {"allocated"})),
+                     .victims = AsStrings(At(object, {"victims"})),
+                     .queue = AsString(At(object, {"queue"})),
+                     .flavors = AsStrings(At(object, {"flavors"})),
+                     .spared = AsStrings(At(object, {"spared"}))};
 }
 
 }  // namespace amvgpu

@@ -17,7 +17,7 @@ namespace amvgpu {
 // threads, and so must own all that they use. A slow one holds up the next for only a moment. Not
 // thread-safe.
 template <typename Result>
-class PatientCalls {
+class TimeoutRunner {
  public:
   struct Call {
     std::string key;
@@ -32,15 +32,15 @@ class PatientCalls {
       return entry.second.wait_for(Duration(0)) == std::future_status::ready;
     });
     std::vector<std::future<Result>> answers(calls.size());
-    const auto line = std::make_shared<Line>();
+    const auto queue = std::make_shared<Tasks>();
     for (size_t i = 0; i < calls.size(); ++i) {
       if (!hanging_.contains(calls[i].key))
-        answers[i] = line->tasks.emplace_back(std::move(calls[i].run)).get_future();
+        answers[i] = queue->tasks.emplace_back(std::move(calls[i].run)).get_future();
     }
     // Starting a thread costs more than a call that does not hang, so one is usually all.
-    while (line->next < line->tasks.size()) {
-      std::packaged_task<void()> serve([line] {
-        for (size_t i = 0; (i = line->next++) < line->tasks.size();) line->tasks[i]();
+    while (queue->next < queue->tasks.size()) {
+      std::packaged_task<void()> serve([queue] {
+        for (size_t i = 0; (i = queue->next++) < queue->tasks.size();) queue->tasks[i]();
       });
       const std::future<void> served = serve.get_future();
       std::thread(std::move(serve)).detach();
@@ -59,7 +59,7 @@ class PatientCalls {
   }
 
  private:
-  struct Line {
+  struct Tasks {
     std::vector<std::packaged_task<Result()>> tasks;
     std::atomic<size_t> next = 0;
   };

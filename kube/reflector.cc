@@ -1,4 +1,4 @@
-#include "kube/mirror.h"
+#include "kube/reflector.h"
 
 #include <algorithm>
 
@@ -34,7 +34,7 @@ std::vector<std::string> PathsOf(const Source& source) {
 
 }  // namespace
 
-Mirror::Mirror(Client& client, Source source, Handlers handlers)
+Reflector::Reflector(Client& client, Source source, Handlers handlers)
     : client_(client),
       source_(std::move(source)),
       paths_(PathsOf(source_)),
@@ -43,7 +43,7 @@ Mirror::Mirror(Client& client, Source source, Handlers handlers)
   worker_.Start([this](const std::stop_token& stop) { return Step(stop); });
 }
 
-Mirror::State Mirror::state() const {
+Reflector::State Reflector::state() const {
   const std::lock_guard lock(mutex_);
   State state = state_;
   state.age = state.absent ? Duration(0) : -TimeLeft(confirmed_);
@@ -51,7 +51,7 @@ Mirror::State Mirror::state() const {
   return state;
 }
 
-Status Mirror::CheckCurrent() const {
+Status Reflector::CheckCurrent() const {
   const State now = state();
   const std::string cause = now.failure.empty() ? "" : ": " + now.failure;
   if (!now.synced) return Unavailable("still reading the cluster's {} objects{}", now.kind, cause);
@@ -60,7 +60,7 @@ Status Mirror::CheckCurrent() const {
                      now.age / seconds(1), cause);
 }
 
-void Mirror::Relist() {
+void Reflector::Relist() {
   const std::lock_guard lock(mutex_);
   state_.fresh = false;
   relist_wanted_ = true;
@@ -68,11 +68,11 @@ void Mirror::Relist() {
   worker_.Wake();
 }
 
-void Mirror::LookAgain() {
+void Reflector::LookAgain() {
   if (state().absent) worker_.Wake();
 }
 
-Duration Mirror::Step(const std::stop_token& shutdown) {
+Duration Reflector::Step(const std::stop_token& shutdown) {
   if (Clock::now() < not_before_) return TimeLeft(not_before_);
   std::stop_source interrupt;
   const std::stop_token stop = interrupt.get_token();
@@ -92,7 +92,7 @@ Duration Mirror::Step(const std::stop_token& shutdown) {
   return absence_backoff_.Next();
 }
 
-Status Mirror::ContinueList(Listing& listing, const std::stop_token& stop) {
+Status Reflector::ContinueList(Listing& listing, const std::stop_token& stop) {
   const auto take = [&](const json::value& object) {
     listing.uids.insert(UidOf(object));
     uids_.insert(UidOf(object));
@@ -117,7 +117,7 @@ Status Mirror::ContinueList(Listing& listing, const std::stop_token& stop) {
 }
 
 // A proxy in between can answer 404 too, so the API's discovery must agree.
-Status Mirror::ConfirmAbsence() {
+Status Reflector::ConfirmAbsence() {
   if (state().absent) return OkStatus();
   for (const std::string& collection : CollectionPaths(source_.kind)) {
     const StatusOr<json::value> api = client_.Get(FolderOf(collection), Soon());
@@ -133,7 +133,7 @@ Status Mirror::ConfirmAbsence() {
   return client_.Get("/version", Soon()).status();
 }
 
-void Mirror::FinishList(Listing listing, bool absent) {
+void Reflector::FinishList(Listing listing, bool absent) {
   for (const std::string& uid : uids_) {
     if (!listing.uids.contains(uid)) handlers_.remove(uid);
   }
@@ -153,7 +153,7 @@ void Mirror::FinishList(Listing listing, bool absent) {
   state_.fresh = !relist_wanted_;
 }
 
-Status Mirror::Watch(const std::stop_token& stop) {
+Status Reflector::Watch(const std::stop_token& stop) {
   const Duration usual = Jittered(Duration(source_.longest_watch) * 2 / 3);
   const bool is_trial = !state().failure.empty();
   const seconds duration = is_trial ? kTrialWatch : std::chrono::ceil<seconds>(usual);
@@ -175,7 +175,7 @@ Status Mirror::Watch(const std::stop_token& stop) {
   return status;
 }
 
-void Mirror::Apply(const json::value& event) {
+void Reflector::Apply(const json::value& event) {
   const json::value& object = At(event, {"object"});
   const json::value& type = At(event, {"type"});
   version_ = AsString(At(object, {"metadata", "resourceVersion"}));
@@ -189,7 +189,7 @@ void Mirror::Apply(const json::value& event) {
   NoteSuccess();
 }
 
-void Mirror::NoteSuccess() {
+void Reflector::NoteSuccess() {
   if (listing_ && listing_->has_expired) return;
   problem_.Report("");
   // Not after a whole list: if each watch then fails, the lists must still slow down.
@@ -199,7 +199,7 @@ void Mirror::NoteSuccess() {
   confirmed_ = Clock::now();
 }
 
-Duration Mirror::NoteFailure(const Status& failure) {
+Duration Reflector::NoteFailure(const Status& failure) {
   // An expired watch is routine.
   if (failure.code() != StatusCode::kOutOfRange || listing_)
     problem_.Report(fmt::format("cannot follow {}: {}", paths_.front(), Message(failure)));

@@ -1,4 +1,4 @@
-#include "health/examiner.h"
+#include "health/checker.h"
 
 #include "base/collections.h"
 #include "base/files.h"
@@ -21,8 +21,8 @@ bool Names(const std::string& device, const Gpu& gpu) {
 
 }  // namespace
 
-Examiner::Examiner(const HealthOptions& options, const HardwareSources& hardware,
-                   std::string fault_file, std::function<void()> on_news)
+HealthChecker::HealthChecker(const HealthOptions& options, const HardwareSources& hardware,
+                             std::string fault_file, std::function<void()> on_news)
     : options_(options),
       hardware_(hardware),
       fault_file_(std::move(fault_file)),
@@ -34,7 +34,7 @@ Examiner::Examiner(const HealthOptions& options, const HardwareSources& hardware
     exporter_.emplace(options.exporter_socket, options.between_readings());
 }
 
-void Examiner::RecordScan(const std::vector<Gpu>& offered) {
+void HealthChecker::RecordScan(const std::vector<Gpu>& offered) {
   liveness_.RecordScan(offered);
   for (Gpu gpu : offered) {
     if (FindBy(offered, &Gpu::address, gpu.address)->id != gpu.id) continue;
@@ -54,7 +54,7 @@ void Examiner::RecordScan(const std::vector<Gpu>& offered) {
   next_probe_ = next_read_ = {};
 }
 
-void Examiner::Examine(const std::string& set_aside, bool use_smi) {
+void HealthChecker::CheckHealth(const std::string& set_aside, bool use_smi) {
   FollowWithSmi(use_smi);
   SmiWatch::News news = smi_ ? smi_->Take() : SmiWatch::News();
   samples_.smi_is_up = news.is_up;
@@ -66,7 +66,7 @@ void Examiner::Examine(const std::string& set_aside, bool use_smi) {
   Conclude();
 }
 
-bool Examiner::Clear(const std::string& address) {
+bool HealthChecker::Clear(const std::string& address) {
   Patient* const patient = Find(patients_, address);
   if (patient == nullptr) return false;
   patient->judge.Clear();
@@ -75,7 +75,7 @@ bool Examiner::Clear(const std::string& address) {
 }
 
 // The library lists the devices only as it starts.
-void Examiner::FollowWithSmi(bool use_smi) {
+void HealthChecker::FollowWithSmi(bool use_smi) {
   std::vector<std::int64_t> ids;
   std::vector<int> minors;
   for (const auto& [address, patient] : patients_) {
@@ -92,7 +92,7 @@ void Examiner::FollowWithSmi(bool use_smi) {
                  on_news_);
 }
 
-void Examiner::Hear(const std::vector<std::pair<int, SmiEvent>>& events) {
+void HealthChecker::Hear(const std::vector<std::pair<int, SmiEvent>>& events) {
   for (const auto& [minor, event] : events) {
     for (auto& [address, patient] : patients_) {
       if (patient.first.render_minor != minor || liveness_.HealthOf(address).missing) continue;
@@ -104,7 +104,7 @@ void Examiner::Hear(const std::vector<std::pair<int, SmiEvent>>& events) {
   }
 }
 
-void Examiner::Probe(const std::string& set_aside) {
+void HealthChecker::Probe(const std::string& set_aside) {
   std::vector<Gpu> gpus;
   for (const Verdict& verdict : liveness_.Verdicts()) {
     const std::string& address = verdict.gpu.address;
@@ -121,9 +121,9 @@ void Examiner::Probe(const std::string& set_aside) {
   next_probe_ = all_well ? routine : After(seconds(1));
 }
 
-void Examiner::Read(const std::string& set_aside, std::map<int, Readings> from_smi) {
+void HealthChecker::Read(const std::string& set_aside, std::map<int, Readings> from_smi) {
   std::vector<std::string> addresses;
-  std::vector<PatientCalls<Readings>::Call> calls;
+  std::vector<TimeoutRunner<Readings>::Call> calls;
   for (const auto& [address, patient] : patients_) {
     samples_.cards[address].readings = {};
     if (address == set_aside || liveness_.HealthOf(address).missing) continue;
@@ -146,11 +146,11 @@ void Examiner::Read(const std::string& set_aside, std::map<int, Readings> from_s
   next_read_ = After(options_.between_readings() + seconds(samples_.smi_is_up ? 1 : 0));
 }
 
-void Examiner::HearExporter(const ExporterWatch::Answer& answer) {
+void HealthChecker::HearExporter(const ExporterWatch::Answer& answer) {
   if (!answer.ok()) {
     const bool is_expected = has_heard_exporter_ || answer.status().code() != StatusCode::kNotFound;
-    if (is_expected && checkup_.exporter_silence.empty())
-      checkup_.exporter_silence = Message(answer.status());
+    if (is_expected && health_report_.exporter_silence.empty())
+      health_report_.exporter_silence = Message(answer.status());
     return;
   }
   has_heard_exporter_ = true;
@@ -169,12 +169,13 @@ void Examiner::HearExporter(const ExporterWatch::Answer& answer) {
       omitted.push_back(address);
     }
   }
-  checkup_.exporter_silence = omitted.empty() ? "" : "it says nothing of " + Join(omitted, ", ");
+  health_report_.exporter_silence =
+      omitted.empty() ? "" : "it says nothing of " + Join(omitted, ", ");
 }
 
-void Examiner::Conclude() {
+void HealthChecker::Conclude() {
   for (auto& [address, patient] : patients_) {
-    checkup_.cards[address] = patient.judge.Decide(liveness_.HealthOf(address), Clock::now());
+    health_report_.cards[address] = patient.judge.Decide(liveness_.HealthOf(address), Clock::now());
     FaultRecord& record = records_[KeyOf(patient.first)];
     if (record == patient.judge.record()) continue;
     record = patient.judge.record();
@@ -186,10 +187,10 @@ void Examiner::Conclude() {
   save_problem_.Report(Message(WithContext(saved, "a fault may not survive a restart")));
 }
 
-std::vector<Verdict> Examiner::Verdicts() const {
+std::vector<Verdict> HealthChecker::Verdicts() const {
   std::vector<Verdict> verdicts = liveness_.Verdicts();
   for (Verdict& verdict : verdicts) {
-    const CardHealth* const health = Find(checkup_.cards, verdict.gpu.address);
+    const CardHealth* const health = Find(health_report_.cards, verdict.gpu.address);
     if (health != nullptr && !health->fault.empty()) verdict.fault = health->fault;
   }
   return verdicts;

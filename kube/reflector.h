@@ -13,7 +13,7 @@
 
 namespace amvgpu::kube {
 
-// The objects that a Mirror follows.
+// The objects that a Reflector follows.
 struct Source {
   std::string kind;
   std::string ns;              // empty: all namespaces
@@ -27,7 +27,7 @@ struct Source {
 // then watches. A failed page or watch is resumed where it stopped, after a back-off; it lists
 // again only when the server no longer has that version. The handlers run on one thread, and should
 // keep only the fields that they need.
-class Mirror {
+class Reflector {
  public:
   struct Handlers {
     std::function<void(const json::value& object)> update;
@@ -47,7 +47,7 @@ class Mirror {
     std::uint64_t failures = 0;
   };
 
-  Mirror(Client& client, Source source, Handlers handlers);
+  Reflector(Client& client, Source source, Handlers handlers);
 
   State state() const;
   bool synced() const { return state().synced; }

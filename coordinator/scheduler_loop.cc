@@ -1,18 +1,18 @@
-#include "coordinator/decider.h"
+#include "coordinator/scheduler_loop.h"
 
 #include "policy/gate.h"
 #include "policy/upkeep.h"
 
 namespace amvgpu {
 
-Decider::Decider(SharedCluster& cluster) : cluster_(cluster) {
+SchedulerLoop::SchedulerLoop(SharedCluster& cluster) : cluster_(cluster) {
   worker_.Start([this](const std::stop_token& stop) {
     while (!stop.stop_requested()) Step(stop);
     return Duration(0);
   });
 }
 
-void Decider::Step(const std::stop_token& stop) {
+void SchedulerLoop::Step(const std::stop_token& stop) {
   auto cluster = cluster_.Lock();
   cluster.AwaitDecisions(stop, Duration(next_tick_ - cluster->now));
   if (cluster->now >= next_sweep_) {

@@ -8,11 +8,11 @@ namespace amvgpu::cli {
 struct ErrandReport {
   bool succeeded = false;
   std::string log;
-  Tags annotations;
+  StringMap annotations;
 };
 
 // The pod is made in `ns` from this spec, and deleted afterwards. An error says why it never ran.
-StatusOr<ErrandReport> RunErrand(Session& session, const std::string& ns, json::object spec,
-                                 const Tags& annotations = {});
+StatusOr<ErrandReport> RunHelperPod(Session& session, const std::string& ns, json::object spec,
+                                    const StringMap& annotations = {});
 
 }  // namespace amvgpu::cli

@@ -23,9 +23,9 @@ struct PlannedPod {
 
 // Plays the API server, kube-scheduler and kubelet for the coordinator's own decisions. Every pod
 // passes the gate, runs where its room is held, and stops at once when it is pre-empted.
-class Rehearsal {
+class Planner {
  public:
-  explicit Rehearsal(Settings settings);
+  explicit Planner(Settings settings);
 
   Cluster& cluster() { return cluster_; }
   const Cluster& cluster() const { return cluster_; }

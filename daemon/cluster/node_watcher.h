@@ -8,20 +8,20 @@
 #include <vector>
 
 #include "base/change_signal.h"
-#include "kube/mirror.h"
+#include "kube/reflector.h"
 #include "model/cluster_objects.h"
 
 namespace amvgpu {
 
 // This node's Node object and its GPU pods, as the API server has them. Thread-safe.
-class NodeView {
+class NodeWatcher {
  public:
-  NodeView(kube::Client& client, std::string node_name);
+  NodeWatcher(kube::Client& client, std::string node_name);
 
   // Fails until both have been listed, and while either is stale.
   Status Readiness() const;
-  std::vector<kube::Mirror::State> states() const {
-    return {node_mirror_.state(), pod_mirror_.state()};
+  std::vector<kube::Reflector::State> states() const {
+    return {node_reflector_.state(), pod_reflector_.state()};
   }
 
   // From the watches, which can be behind kubelet. pods() fails until the first list.
@@ -32,7 +32,7 @@ class NodeView {
 
   StatusOr<Pod> ReadPodNow(const PodName& name, Deadline deadline) const;
 
-  Status Annotate(const Pod& pod, const Tags& annotations, Deadline deadline) const;
+  Status Annotate(const Pod& pod, const StringMap& annotations, Deadline deadline) const;
 
   // Of any pod on the node, with or without GPUs.
   std::set<PodName> names() const;
@@ -56,8 +56,8 @@ class NodeView {
   std::optional<ClusterNode> node_;       // guarded by mutex_
   std::map<std::string, Pod> pods_;       // guarded by mutex_
   std::map<std::string, PodName> names_;  // guarded by mutex_
-  kube::Mirror node_mirror_;
-  kube::Mirror pod_mirror_;
+  kube::Reflector node_reflector_;
+  kube::Reflector pod_reflector_;
 };
 
 // Fails with kAborted if the node has changed, so that a newer value is safe.

@@ -28,7 +28,7 @@ using Declarations = std::vector<Declaration>;
 
 // Ours, then HAMi's. One that cannot be read fails all: acting on a weaker one could drain a card
 // that the operator meant to leave alone.
-StatusOr<Declarations> ReadDeclarations(const Tags& node_annotations);
+StatusOr<Declarations> ReadDeclarations(const StringMap& node_annotations);
 
 struct Wish {
   Profile profile;

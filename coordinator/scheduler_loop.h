@@ -6,9 +6,9 @@
 namespace amvgpu {
 
 // Runs the gate and the clock.
-class Decider {
+class SchedulerLoop {
  public:
-  explicit Decider(SharedCluster& cluster);
+  explicit SchedulerLoop(SharedCluster& cluster);
 
  private:
   void Step(const std::stop_token& stop);

@@ -1,4 +1,4 @@
-#include "partition/wishes.h"
+#include "partition/declarations.h"
 
 #include "base/collections.h"
 #include "base/text.h"
@@ -51,10 +51,10 @@ StatusOr<std::map<std::string, Declaration>> ParseNodeDeclarations(std::string_v
   return by_node;
 }
 
-StatusOr<Declarations> ReadDeclarations(const Tags& node_annotations) {
+StatusOr<Declarations> ReadDeclarations(const StringMap& node_annotations) {
   Declarations declarations;
   for (const char* key : {names::kPartition, names::kComputePartition}) {
-    const StatusOr<Declaration> declaration = ParseDeclaration(TagValue(node_annotations, key));
+    const StatusOr<Declaration> declaration = ParseDeclaration(ValueOf(node_annotations, key));
     RETURN_IF_ERROR(WithContext(declaration.status(), key));
     declarations.push_back(*declaration);
   }

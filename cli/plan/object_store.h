@@ -6,20 +6,20 @@
 #include <vector>
 
 #include "cli/manifests/manifests.h"
-#include "cli/plan/rehearsal.h"
+#include "cli/plan/planner.h"
 #include "model/owner.h"
 
 namespace amvgpu::cli {
 
 // The objects of a plan. It does for them what Kubernetes' admission and controllers would.
-class World {
+class ObjectStore {
  public:
-  explicit World(Settings settings) : rehearsal_(std::move(settings)) {}
+  explicit ObjectStore(Settings settings) : planner_(std::move(settings)) {}
 
   // Creates or replaces the objects, and lets decisions settle.
   Status Step(std::vector<Manifest> manifests, std::vector<std::string>& warnings);
 
-  const Rehearsal& rehearsal() const { return rehearsal_; }
+  const Planner& planner() const { return planner_; }
 
  private:
   using OwnerKey = std::pair<std::string, OwnerName>;  // with its namespace
@@ -49,7 +49,7 @@ class World {
   void EndPods(std::vector<PodName>& pods, PlannedPod::State state);
   void Warn(const std::string& place, const std::string& warning);
 
-  Rehearsal rehearsal_;
+  Planner planner_;
   std::map<std::string, json::value> priority_classes_;
 
   std::map<PodName, PodEntry> pods_;

@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "base/collections.h"
-#include "cli/plan/world.h"
+#include "cli/plan/object_store.h"
 #include "policy/quota/gangs.h"
 
 namespace amvgpu::cli {
@@ -21,15 +21,15 @@ json::value PodFrom(const json::value& pod_template, const PodName& name, const 
 
 }  // namespace
 
-void World::EndPods(std::vector<PodName>& pods, State state) {
+void ObjectStore::EndPods(std::vector<PodName>& pods, State state) {
   for (const PodName& name : pods) {
     PlannedPod& planned = *pods_.at(name).planned;
-    if (state == State::kRemoved || planned.is_live()) rehearsal_.End(planned, state);
+    if (state == State::kRemoved || planned.is_live()) planner_.End(planned, state);
   }
   if (state == State::kRemoved) pods.clear();
 }
 
-Status World::ApplyOwner(const Manifest& manifest) {
+Status ObjectStore::ApplyOwner(const Manifest& manifest) {
   const OwnerKey key = {NamespaceOf(manifest.object), {manifest.kind, NameOf(manifest.object)}};
   OwnerEntry& owner = owners_[key];
   const bool is_new = owner.manifest.object.is_null();
@@ -49,7 +49,7 @@ Status World::ApplyOwner(const Manifest& manifest) {
   owner.manifest = manifest;
   const OwnerKind* const kind = FindOwnerKind(manifest.kind);
   if (is_new && kind != nullptr &&
-      IsOursToStart(rehearsal_.cluster(), {manifest.kind, key.first, key.second.name},
+      IsOursToStart(planner_.cluster(), {manifest.kind, key.first, key.second.name},
                     ReadOwner(manifest.kind, manifest.object))) {
     json::value& spec = owner.manifest.object.at("spec");
     (IsTrue(At(spec, {"suspend"})) ? spec : spec.at("runPolicy")).at("suspend") = false;
@@ -57,14 +57,14 @@ Status World::ApplyOwner(const Manifest& manifest) {
   return MakePods(key, owner);
 }
 
-Status World::MakeDaemons(const OwnerKey& key, OwnerEntry& owner) {
+Status ObjectStore::MakeDaemons(const OwnerKey& key, OwnerEntry& owner) {
   json::object spec = AsObject(At(owner.manifest.object, {"spec", "template", "spec"}));
   json::array tolerations = AsArray(spec["tolerations"]);
   tolerations.push_back({{"key", "node.kubernetes.io/unschedulable"}, {"operator", "Exists"}});
   spec["tolerations"] = std::move(tolerations);
   const NodeRules rules = ReadNodeRules(spec);
   const auto tolerated = [&](const Taint& taint) { return Tolerates(rules.tolerations, taint); };
-  for (const auto& host : rehearsal_.cluster().book.hosts()) {
+  for (const auto& host : planner_.cluster().book.hosts()) {
     const PodName name{key.first, fmt::format("{}-{}", key.second.name, host->name)};
     if (host->uid.empty() || Contains(owner.made[""], name) ||
         !rules.Selects(host->labels, host->name) ||
@@ -80,7 +80,7 @@ Status World::MakeDaemons(const OwnerKey& key, OwnerEntry& owner) {
   return OkStatus();
 }
 
-std::int64_t World::CountPods(const std::vector<PodName>& pods, bool succeeded) const {
+std::int64_t ObjectStore::CountPods(const std::vector<PodName>& pods, bool succeeded) const {
   return std::count_if(pods.begin(), pods.end(), [&](const PodName& name) {
     const PlannedPod& planned = *pods_.at(name).planned;
     return succeeded ? planned.pod.phase == "Succeeded"
@@ -88,23 +88,23 @@ std::int64_t World::CountPods(const std::vector<PodName>& pods, bool succeeded) 
   });
 }
 
-std::int64_t World::CountSucceeded(OwnerEntry& owner) const {
+std::int64_t ObjectStore::CountSucceeded(OwnerEntry& owner) const {
   const std::int64_t stated =
       AsInteger(At(owner.manifest.object, {"status", "succeeded"})).value_or(0);
   return std::max(CountPods(owner.given, true), stated) + CountPods(owner.made[""], true);
 }
 
-Status World::MakePods(const OwnerKey& key, OwnerEntry& owner) {
+Status ObjectStore::MakePods(const OwnerKey& key, OwnerEntry& owner) {
   const json::value& object = owner.manifest.object;
   // Pods whose owner is not in the files start one by one.
   if (object.is_null() && FindOwnerKind(key.second.kind) != nullptr)
-    rehearsal_.cluster().catalog.owners.try_emplace({key.second.kind, key.first, key.second.name});
+    planner_.cluster().catalog.owners.try_emplace({key.second.kind, key.first, key.second.name});
   const std::int64_t succeeded = CountSucceeded(owner);
   if (!object.is_null() && FindOwnerKind(key.second.kind) != nullptr) {
     json::value current = object;
     if (key.second.kind == "Job")
       current.as_object()["status"] = json::object{{"succeeded", succeeded}};
-    rehearsal_.cluster().catalog.Update(key.second.kind, current);
+    planner_.cluster().catalog.Update(key.second.kind, current);
   }
   // In a dump of a cluster, a ReplicaSet stands beside its Deployment, and both beside their pods.
   const std::string made_by = ReadOwnerName(object).kind;
@@ -142,7 +142,7 @@ Status World::MakePods(const OwnerKey& key, OwnerEntry& owner) {
       for (; lacking < 0 && !pods->empty() && !(is_job && succeeded > 0); pods->pop_back()) {
         PlannedPod& planned = *pods_.at(pods->back()).planned;
         if (planned.state == State::kFinished) continue;
-        rehearsal_.End(planned, State::kRemoved);
+        planner_.End(planned, State::kRemoved);
         ++lacking;
       }
     }

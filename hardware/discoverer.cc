@@ -1,4 +1,4 @@
-#include "hardware/survey.h"
+#include "hardware/discoverer.h"
 
 #include "base/collections.h"
 #include "base/files.h"
@@ -40,7 +40,7 @@ bool HardwareSources::AreThisMachines() const {
   return IsSameFile(sysfs_root + kfd, "/sys" + kfd);
 }
 
-void Surveyor::AskLibraries(const std::vector<Gpu>& gpus) {
+void Discoverer::AskLibraries(const std::vector<Gpu>& gpus) {
   std::optional<Names> names;
   std::vector<Gpu> unknown;
   for (const Gpu& gpu : gpus) {
@@ -57,7 +57,7 @@ void Surveyor::AskLibraries(const std::vector<Gpu>& gpus) {
   }
 }
 
-StatusOr<Discovery> Surveyor::Survey() {
+StatusOr<Discovery> Discoverer::Discover() {
   StatusOr<Discovery> found = DiscoverGpus(sources_.sysfs_root);
   if (found.status().code() == StatusCode::kNotFound)
     drm_facts_.clear();  // a new driver brings new firmware
