@@ -21,8 +21,8 @@ include(cmake/dependencies.cmake)
 include(cmake/targets.cmake)
 
 # From the bottom row up; docs/architecture.md gives the rule.
-foreach(folder base model policy hardware kube http proto partition health
-               coordinator hook/libamvgpu daemon cli sim probe)
+foreach(folder base model api hardware kube http proto policy partition health
+               coordinator hook/libamvgpu daemon console cli cmd sim probe)
   add_subdirectory(${folder})
 endforeach()
 include(cmake/packaging.cmake)

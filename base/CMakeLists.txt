@@ -1,5 +1,5 @@
 amvgpu_library(base
-  PUBLIC abseil fmt::fmt Threads::Threads
+  PUBLIC abseil Boost::json fmt::fmt Threads::Threads
   PRIVATE spdlog::spdlog)
 set_source_files_properties(release.cc PROPERTIES
   COMPILE_DEFINITIONS AMVGPU_VERSION="${PROJECT_VERSION}")

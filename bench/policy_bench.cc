@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <chrono>
 
-#include "model/names.h"
+#include "api/names.h"
 #include "policy/gate.h"
 #include "policy/observe.h"
 #include "policy/upkeep.h"

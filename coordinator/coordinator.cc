@@ -4,16 +4,16 @@
 
 #include <array>
 
-#include "coordinator/binder.h"
-#include "coordinator/certificate_keeper.h"
-#include "coordinator/extender.h"
-#include "coordinator/json_route.h"
-#include "coordinator/metrics.h"
-#include "coordinator/scheduler_loop.h"
-#include "coordinator/skew_check.h"
-#include "coordinator/steward.h"
-#include "coordinator/webhook.h"
-#include "coordinator/writer.h"
+#include "coordinator/core/scheduler_loop.h"
+#include "coordinator/extender/binder.h"
+#include "coordinator/extender/extender.h"
+#include "coordinator/metrics/metrics.h"
+#include "coordinator/reconcilers/pod_writer.h"
+#include "coordinator/reconcilers/skew_check.h"
+#include "coordinator/reconcilers/steward.h"
+#include "coordinator/webhook/certificate_keeper.h"
+#include "coordinator/webhook/webhook.h"
+#include "http/json_route.h"
 #include "kube/cache_metrics.h"
 
 namespace amvgpu {

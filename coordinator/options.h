@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "policy/settings.h"
+#include "api/settings.h"
 
 namespace amvgpu {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/status.h"
-#include "daemon/options/options.h"
+#include "daemon/options.h"
 
 namespace amvgpu {
 

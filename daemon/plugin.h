@@ -3,7 +3,7 @@
 #include <functional>
 
 #include "base/status.h"
-#include "daemon/options/options.h"
+#include "daemon/options.h"
 
 namespace amvgpu {
 

@@ -1,1 +1,1 @@
-amvgpu_library(health PUBLIC amvgpu_hardware PRIVATE amvgpu_proto)
+amvgpu_library(health PUBLIC amvgpu_api amvgpu_hardware PRIVATE amvgpu_proto)

@@ -3,8 +3,8 @@
 #include <cstdio>
 
 #include "base/files.h"
+#include "base/json.h"
 #include "base/log.h"
-#include "model/json.h"
 
 namespace amvgpu {
 namespace {

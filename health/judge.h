@@ -5,10 +5,10 @@
 #include <optional>
 #include <string>
 
+#include "api/node_status.h"
 #include "base/clock.h"
 #include "hardware/readings.h"
 #include "hardware/smi/helper.h"
-#include "model/node_status.h"
 
 namespace amvgpu {
 

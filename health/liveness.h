@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
+#include "api/node_status.h"
 #include "base/status.h"
 #include "model/gpu.h"
-#include "model/node_status.h"
 
 namespace amvgpu {
 

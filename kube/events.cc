@@ -1,7 +1,7 @@
 #include "kube/events.h"
 
+#include "api/cluster_objects.h"
 #include "base/log.h"
-#include "model/cluster_objects.h"
 
 namespace amvgpu::kube {
 namespace {

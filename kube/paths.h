@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "model/owner.h"
+#include "api/owner.h"
 
 namespace amvgpu::kube {
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "model/json.h"
+#include "base/json.h"
 
 namespace amvgpu::kube {
 

@@ -1,1 +1,1 @@
-amvgpu_library(model PUBLIC amvgpu_base Boost::json)
+amvgpu_library(model PUBLIC amvgpu_base)

@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <vector>
 
-#include "model/card.h"
+#include "model/device.h"
 
 namespace amvgpu {
 

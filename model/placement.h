@@ -7,10 +7,10 @@
 #include <string>
 #include <vector>
 
-#include "model/booking.h"
-#include "model/card.h"
-#include "model/demand.h"
-#include "model/node_cards.h"
+#include "api/booking.h"
+#include "api/registration.h"
+#include "model/device.h"
+#include "model/gpu_requests.h"
 
 namespace amvgpu {
 

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
+#include "api/names.h"
+#include "api/quantity.h"
 #include "base/collections.h"
 #include "base/text.h"
-#include "model/names.h"
 #include "model/profile.h"
-#include "model/quantity.h"
 
 namespace amvgpu {
 namespace {

@@ -3,9 +3,9 @@
 
 #include <optional>
 
+#include "api/pod.h"
 #include "base/status.h"
-#include "model/card.h"
-#include "model/pod.h"
+#include "model/device.h"
 
 namespace amvgpu {
 

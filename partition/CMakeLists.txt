@@ -1,1 +1,1 @@
-amvgpu_library(partition PUBLIC amvgpu_model)
+amvgpu_library(partition PUBLIC amvgpu_api amvgpu_hardware amvgpu_kube)

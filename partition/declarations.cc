@@ -1,8 +1,8 @@
 #include "partition/declarations.h"
 
+#include "api/names.h"
 #include "base/collections.h"
 #include "base/text.h"
-#include "model/names.h"
 #include "model/pci_address.h"
 
 namespace amvgpu {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "model/pod.h"
+#include "api/pod.h"
 #include "model/profile.h"
 
 namespace amvgpu {

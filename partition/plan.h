@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include "model/node_status.h"
+#include "api/node_status.h"
 #include "partition/declarations.h"
 
 namespace amvgpu {

@@ -1,1 +1,1 @@
-amvgpu_library(policy PUBLIC amvgpu_model)
+amvgpu_library(policy PUBLIC amvgpu_api)

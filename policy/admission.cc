@@ -1,9 +1,9 @@
 #include "policy/admission.h"
 
+#include "api/names.h"
 #include "base/collections.h"
 #include "base/text.h"
-#include "model/demand.h"
-#include "model/names.h"
+#include "model/gpu_requests.h"
 
 namespace amvgpu {
 namespace {

@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
+#include "api/pod.h"
+#include "api/settings.h"
 #include "base/status.h"
-#include "model/pod.h"
-#include "policy/settings.h"
 
 namespace amvgpu {
 

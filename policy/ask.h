@@ -5,7 +5,7 @@
 #include <string>
 #include <unordered_map>
 
-#include "model/cluster_objects.h"
+#include "api/cluster_objects.h"
 
 namespace amvgpu {
 

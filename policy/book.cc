@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <tuple>
 
+#include "api/names.h"
+#include "api/node_status.h"
 #include "base/collections.h"
-#include "model/names.h"
-#include "model/node_status.h"
 
 namespace amvgpu {
 namespace {

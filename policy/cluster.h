@@ -10,11 +10,11 @@
 #include <tuple>
 #include <unordered_map>
 
+#include "api/settings.h"
 #include "policy/book.h"
 #include "policy/history.h"
 #include "policy/line.h"
 #include "policy/quota/queues.h"
-#include "policy/settings.h"
 
 namespace amvgpu {
 

@@ -1,6 +1,6 @@
 #include "policy/observe.h"
 
-#include "model/names.h"
+#include "api/names.h"
 #include "policy/explain.h"
 #include "policy/holds.h"
 #include "policy/quota/gangs.h"

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "model/reservation.h"
+#include "api/reservation.h"
 #include "policy/ask.h"
 #include "policy/quota/account.h"
 #include "policy/workload.h"

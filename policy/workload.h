@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "model/cluster_objects.h"
-#include "model/owner.h"
+#include "api/cluster_objects.h"
+#include "api/owner.h"
 
 namespace amvgpu {
 

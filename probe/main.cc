@@ -1,4 +1,5 @@
-// Runs in the pod of `kubectl amvgpu doctor --probe`. It only reports; cli/views/probe.cc judges.
+// Runs in the pod of `kubectl amvgpu doctor --probe`. It only reports; console/views/probe.cc
+// judges.
 #include <unistd.h>
 
 #include <cstdio>

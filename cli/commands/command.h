@@ -8,7 +8,7 @@
 
 #include "base/status.h"
 
-namespace amvgpu::cli {
+namespace amvgpu::console {
 
 enum class Exit { kDone, kFailed, kBadUsage, kTrouble };
 
@@ -69,4 +69,4 @@ const Commands& AllCommands();
 // kubectl's, which every command takes.
 const std::vector<Flag>& CommonFlags();
 
-}  // namespace amvgpu::cli
+}  // namespace amvgpu::console

@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "cli/text/documents.h"
 
-namespace amvgpu::cli {
+namespace amvgpu::console {
 namespace {
 
 std::string Variable(const char* name) {
@@ -133,4 +133,4 @@ StatusOr<Exit> Act(const Call& call,
   return Exit::kDone;
 }
 
-}  // namespace amvgpu::cli
+}  // namespace amvgpu::console

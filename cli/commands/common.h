@@ -2,10 +2,10 @@
 #pragma once
 
 #include "cli/commands/command.h"
-#include "cli/live/session.h"
 #include "cli/text/pages.h"
+#include "console/live/session.h"
 
-namespace amvgpu::cli {
+namespace amvgpu::console {
 
 // `more` with -o and --no-headers.
 std::vector<Flag> WithOutputFlags(std::vector<Flag> more = {});
@@ -28,4 +28,4 @@ StatusOr<Exit> Show(const Call& call, const json::value& view, Page page,
 StatusOr<Exit> Act(const Call& call,
                    const std::function<StatusOr<std::string>(kube::Client&)>& action);
 
-}  // namespace amvgpu::cli
+}  // namespace amvgpu::console

@@ -1,11 +1,11 @@
 #include "cli/commands/completion.h"
 
+#include "api/names.h"
 #include "base/collections.h"
 #include "base/text.h"
 #include "cli/commands/common.h"
-#include "model/names.h"
 
-namespace amvgpu::cli {
+namespace amvgpu::console {
 namespace {
 
 using Words = std::vector<std::string>;
@@ -134,4 +134,4 @@ complete -c kubectl-amvgpu -s f -l filename -l kubeconfig -rF
   return Invalid("{} is not one of bash, zsh, fish", Quote(shell));
 }
 
-}  // namespace amvgpu::cli
+}  // namespace amvgpu::console

@@ -2,11 +2,11 @@
 
 #include "cli/commands/command.h"
 
-namespace amvgpu::cli {
+namespace amvgpu::console {
 
 // The candidates for the last of `words`, one on each line, and then the line that kubectl expects.
 std::string Complete(const std::vector<std::string>& words);
 
 StatusOr<std::string> CompletionScript(const std::string& shell);
 
-}  // namespace amvgpu::cli
+}  // namespace amvgpu::console

@@ -4,11 +4,11 @@
 #include "base/collections.h"
 #include "base/text.h"
 #include "cli/commands/common.h"
-#include "cli/live/inspection.h"
-#include "cli/live/questions.h"
-#include "cli/views/cards.h"
+#include "console/live/inspection.h"
+#include "console/queries/queries.h"
+#include "console/views/cards.h"
 
-namespace amvgpu::cli {
+namespace amvgpu::console {
 namespace {
 
 StatusOr<Exit> ShowCards(const Call& call, Page page, bool is_namespaced) {
@@ -121,4 +121,4 @@ Commands LookingCommands() {
        Doctor}};
 }
 
-}  // namespace amvgpu::cli
+}  // namespace amvgpu::console

@@ -5,7 +5,7 @@
 #include "base/release.h"
 #include "cli/commands/command.h"
 
-namespace amvgpu::cli {
+namespace amvgpu::console {
 namespace {
 
 std::string Roff(const std::string& text) {
@@ -40,4 +40,4 @@ std::string Manual() {
          "SEE ALSO\n.BR amvgpud (1),\n.BR kubectl (1)\n";
 }
 
-}  // namespace amvgpu::cli
+}  // namespace amvgpu::console

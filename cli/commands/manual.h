@@ -2,9 +2,9 @@
 
 #include <string>
 
-namespace amvgpu::cli {
+namespace amvgpu::console {
 
 // kubectl-amvgpu(1), in roff.
 std::string Manual();
 
-}  // namespace amvgpu::cli
+}  // namespace amvgpu::console

@@ -1,12 +1,12 @@
 // zones, and the orders for a node's cards.
 #include "base/collections.h"
-#include "cli/actions/cards.h"
-#include "cli/actions/partition.h"
-#include "cli/actions/projects.h"
 #include "cli/commands/common.h"
-#include "cli/views/summaries.h"
+#include "console/actions/cards.h"
+#include "console/actions/partition.h"
+#include "console/actions/projects.h"
+#include "console/views/summaries.h"
 
-namespace amvgpu::cli {
+namespace amvgpu::console {
 namespace {
 
 using Phase = Progress::Phase;
@@ -155,4 +155,4 @@ Commands NodeCommands() {
            ClearFault}};
 }
 
-}  // namespace amvgpu::cli
+}  // namespace amvgpu::console

@@ -1,15 +1,15 @@
 // project and its subcommands.
-#include "cli/actions/projects.h"
+#include "console/actions/projects.h"
 
 #include "base/text.h"
-#include "cli/actions/members.h"
-#include "cli/actions/secrets.h"
 #include "cli/commands/common.h"
-#include "cli/live/questions.h"
 #include "cli/text/documents.h"
-#include "cli/views/summaries.h"
+#include "console/actions/members.h"
+#include "console/actions/secrets.h"
+#include "console/queries/queries.h"
+#include "console/views/summaries.h"
 
-namespace amvgpu::cli {
+namespace amvgpu::console {
 namespace {
 
 constexpr std::array kQuotas = {"gpus", "cpu", "memory", "ephemeral-storage"};
@@ -201,4 +201,4 @@ Commands ProjectCommands() {
        Kubeconfig}};
 }
 
-}  // namespace amvgpu::cli
+}  // namespace amvgpu::console

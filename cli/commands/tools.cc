@@ -5,11 +5,11 @@
 #include "cli/commands/common.h"
 #include "cli/commands/completion.h"
 #include "cli/commands/manual.h"
-#include "cli/dashboard/dashboard.h"
-#include "cli/live/snapshot.h"
-#include "cli/plan/plan.h"
+#include "cli/commands/plan.h"
+#include "console/dashboard/dashboard.h"
+#include "console/live/snapshot.h"
 
-namespace amvgpu::cli {
+namespace amvgpu::console {
 namespace {
 
 std::vector<Flag> PlanFlags() {
@@ -104,4 +104,4 @@ Commands ToolCommands() {
            }}};
 }
 
-}  // namespace amvgpu::cli
+}  // namespace amvgpu::console

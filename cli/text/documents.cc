@@ -5,7 +5,7 @@
 #include "base/collections.h"
 #include "base/text.h"
 
-namespace amvgpu::cli {
+namespace amvgpu::console {
 namespace {
 
 // Boost would write 1.5 as 1.5E0.
@@ -58,4 +58,4 @@ std::string FormatYaml(const json::value& value) {
   return fmt::format("{}\n", out.c_str());
 }
 
-}  // namespace amvgpu::cli
+}  // namespace amvgpu::console

@@ -3,11 +3,11 @@
 
 #include <string>
 
-#include "model/json.h"
+#include "base/json.h"
 
-namespace amvgpu::cli {
+namespace amvgpu::console {
 
 std::string FormatJson(const json::value& value);
 std::string FormatYaml(const json::value& value);
 
-}  // namespace amvgpu::cli
+}  // namespace amvgpu::console

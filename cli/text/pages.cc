@@ -2,11 +2,11 @@
 
 #include <chrono>
 
+#include "api/cluster_objects.h"
 #include "base/collections.h"
 #include "base/text.h"
-#include "model/cluster_objects.h"
 
-namespace amvgpu::cli {
+namespace amvgpu::console {
 namespace {
 
 // Reads one entry of a view.
@@ -310,4 +310,4 @@ std::string PartitionPage(const json::value& view, const Style& style) {
   return FormatTable(rows, style);
 }
 
-}  // namespace amvgpu::cli
+}  // namespace amvgpu::console

@@ -1,10 +1,10 @@
 // Each view as text. "" means that there is nothing to show.
 #pragma once
 
+#include "base/json.h"
 #include "cli/text/table.h"
-#include "model/json.h"
 
-namespace amvgpu::cli {
+namespace amvgpu::console {
 
 using Page = std::string (*)(const json::value& view, const Style& style);
 
@@ -17,4 +17,4 @@ std::string ProjectsPage(const json::value& view, const Style& style);
 std::string ProjectPage(const json::value& view, const Style& style);
 std::string PartitionPage(const json::value& view, const Style& style);
 
-}  // namespace amvgpu::cli
+}  // namespace amvgpu::console

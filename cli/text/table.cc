@@ -7,7 +7,7 @@
 
 #include "base/text.h"
 
-namespace amvgpu::cli {
+namespace amvgpu::console {
 namespace {
 
 size_t WidthOf(std::string_view text) {
@@ -100,4 +100,4 @@ std::string FormatAge(std::int64_t milliseconds) {
   return fmt::format("{}s", seconds);
 }
 
-}  // namespace amvgpu::cli
+}  // namespace amvgpu::console

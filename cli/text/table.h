@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-namespace amvgpu::cli {
+namespace amvgpu::console {
 
 struct Style {
   bool colour = false;
@@ -48,4 +48,4 @@ std::string FormatMiB(std::int64_t mib);
 // Such as "45s", "12m", "5h" and "3d".
 std::string FormatAge(std::int64_t milliseconds);
 
-}  // namespace amvgpu::cli
+}  // namespace amvgpu::console

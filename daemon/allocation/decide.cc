@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "api/names.h"
 #include "base/collections.h"
 #include "base/text.h"
 #include "model/cu_mask.h"
-#include "model/names.h"
 
 namespace amvgpu {
 namespace {

@@ -1,11 +1,11 @@
 #include "daemon/allocation/holdings.h"
 
+#include "api/names.h"
 #include "base/collections.h"
+#include "base/json.h"
 #include "base/text.h"
 #include "daemon/allocation/decide.h"
 #include "daemon/allocation/setup.h"
-#include "model/json.h"
-#include "model/names.h"
 #include "model/request.h"
 
 namespace amvgpu {

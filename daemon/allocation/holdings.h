@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
+#include "daemon/allocation/grant_store.h"
+#include "daemon/deviceplugin/records.h"
 #include "daemon/inventory/offer.h"
-#include "daemon/kubelet/records.h"
-#include "daemon/state/grant_store.h"
 
 namespace amvgpu {
 

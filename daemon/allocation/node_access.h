@@ -2,8 +2,8 @@
 
 #include <string>
 
+#include "api/pod.h"
 #include "daemon/allocation/setup.h"
-#include "model/pod.h"
 
 namespace amvgpu {
 

@@ -4,7 +4,7 @@
 
 #include "base/collections.h"
 #include "daemon/allocation/decide.h"
-#include "daemon/limits/cgroups.h"
+#include "hardware/cgroups.h"
 
 namespace amvgpu {
 namespace {

@@ -3,10 +3,10 @@
 
 #include <vector>
 
-#include "daemon/cluster/node_watcher.h"
+#include "daemon/allocation/grant_store.h"
+#include "daemon/deviceplugin/records.h"
+#include "daemon/inventory/node_watcher.h"
 #include "daemon/inventory/offer.h"
-#include "daemon/kubelet/records.h"
-#include "daemon/state/grant_store.h"
 
 namespace amvgpu {
 

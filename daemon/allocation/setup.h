@@ -4,10 +4,10 @@
 #include <string>
 #include <vector>
 
+#include "daemon/allocation/grant.h"
+#include "daemon/deviceplugin/allocator.h"
 #include "daemon/inventory/offer.h"
-#include "daemon/kubelet/allocator.h"
-#include "daemon/state/grant.h"
-#include "daemon/state/layout.h"
+#include "daemon/inventory/state_layout.h"
 
 namespace amvgpu {
 

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "base/status.h"
-#include "daemon/options/options.h"
+#include "daemon/options.h"
 
 namespace amvgpu {
 

@@ -1,15 +1,15 @@
 #include <thread>
 
+#include "api/cluster_objects.h"
+#include "api/names.h"
+#include "api/node_status.h"
 #include "base/collections.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "coordinator/suspension.h"
+#include "coordinator/reconcilers/suspension.h"
 #include "daemon/cleanup/cleanup.h"
 #include "kube/client.h"
 #include "kube/paths.h"
-#include "model/cluster_objects.h"
-#include "model/names.h"
-#include "model/node_status.h"
 
 namespace amvgpu {
 namespace {

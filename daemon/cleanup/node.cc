@@ -1,12 +1,12 @@
 #include "base/collections.h"
 #include "base/files.h"
 #include "base/log.h"
+#include "daemon/allocation/grant_store.h"
 #include "daemon/cleanup/cleanup.h"
+#include "daemon/deviceplugin/records.h"
+#include "daemon/deviceplugin/sockets.h"
 #include "daemon/inventory/cdi.h"
-#include "daemon/kubelet/records.h"
-#include "daemon/kubelet/sockets.h"
-#include "daemon/limits/cgroups.h"
-#include "daemon/state/grant_store.h"
+#include "hardware/cgroups.h"
 
 namespace amvgpu {
 namespace {

@@ -1,8 +1,8 @@
 #include "daemon/inventory/cdi.h"
 
+#include "api/names.h"
+#include "base/json.h"
 #include "hardware/drm.h"
-#include "model/json.h"
-#include "model/names.h"
 
 namespace amvgpu {
 namespace {

@@ -5,9 +5,9 @@
 #include "base/collections.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "daemon/deviceplugin/sockets.h"
 #include "daemon/inventory/cdi.h"
-#include "daemon/kubelet/sockets.h"
-#include "daemon/state/layout.h"
+#include "daemon/inventory/state_layout.h"
 #include "hardware/kfd_topology.h"
 #include "hardware/pci.h"
 

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "api/names.h"
 #include "base/collections.h"
 #include "base/text.h"
-#include "model/names.h"
 #include "model/pci_address.h"
 
 namespace amvgpu {

@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "base/status.h"
-#include "daemon/options/options.h"
+#include "daemon/options.h"
 #include "health/liveness.h"
-#include "model/card.h"
+#include "model/device.h"
 
 namespace amvgpu {
 

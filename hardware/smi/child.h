@@ -10,7 +10,7 @@
 
 #include "base/clock.h"
 #include "base/files.h"
-#include "model/json.h"
+#include "base/json.h"
 
 namespace amvgpu {
 

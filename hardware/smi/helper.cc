@@ -12,8 +12,8 @@
 
 #include "base/clock.h"
 #include "base/collections.h"
+#include "base/json.h"
 #include "base/text.h"
-#include "model/json.h"
 
 namespace amvgpu {
 namespace {

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <string>
 
-#include "model/queues.h"
+#include "api/queues.h"
 
 namespace amvgpu {
 

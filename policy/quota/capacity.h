@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "model/project.h"
+#include "api/project.h"
 #include "policy/book.h"
 
 namespace amvgpu {

@@ -5,9 +5,9 @@
 #include <set>
 #include <string>
 
-#include "model/owner.h"
-#include "model/project.h"
-#include "model/queues.h"
+#include "api/owner.h"
+#include "api/project.h"
+#include "api/queues.h"
 
 namespace amvgpu {
 

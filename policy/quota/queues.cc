@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "api/names.h"
 #include "base/collections.h"
-#include "model/names.h"
 
 namespace amvgpu {
 namespace {

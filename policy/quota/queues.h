@@ -5,10 +5,10 @@
 #include <string>
 #include <vector>
 
+#include "api/settings.h"
 #include "policy/quota/capacity.h"
 #include "policy/quota/catalog.h"
 #include "policy/quota/queue.h"
-#include "policy/settings.h"
 
 namespace amvgpu {
 

@@ -1,12 +1,12 @@
 // Annotations and the small formats within them. What we write must read back as it was.
+#include "api/booking.h"
+#include "api/names.h"
+#include "api/node_lock.h"
+#include "api/node_status.h"
+#include "api/quantity.h"
+#include "api/reservation.h"
 #include "hook/libamvgpu/config/slices.h"
-#include "model/booking.h"
 #include "model/cu_set.h"
-#include "model/names.h"
-#include "model/node_lock.h"
-#include "model/node_status.h"
-#include "model/quantity.h"
-#include "model/reservation.h"
 #include "partition/declarations.h"
 #include "tests/fuzz/targets.h"
 

@@ -7,9 +7,9 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "daemon/kubelet/records.h"
-#include "daemon/options/config_file.h"
-#include "daemon/state/grant.h"
+#include "cmd/amvgpud/config_file.h"
+#include "daemon/allocation/grant.h"
+#include "daemon/deviceplugin/records.h"
 #include "hardware/discovery.h"
 #include "hardware/readings.h"
 #include "hook/libamvgpu/books/ledger.h"

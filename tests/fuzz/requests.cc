@@ -1,10 +1,10 @@
 // What reaches the coordinator, on through the decisions behind it; and `plan`'s files.
-#include "cli/manifests/manifests.h"
-#include "coordinator/extender.h"
-#include "coordinator/json_route.h"
-#include "coordinator/webhook.h"
+#include "api/names.h"
+#include "console/manifests/manifests.h"
+#include "coordinator/extender/extender.h"
+#include "coordinator/webhook/webhook.h"
+#include "http/json_route.h"
 #include "kube/watch_stream.h"
-#include "model/names.h"
 #include "policy/gate.h"
 #include "policy/observe.h"
 #include "policy/upkeep.h"
@@ -73,7 +73,7 @@ Status TakeWatch(std::string_view input) {
 
 Status TakeManifests(std::string_view input) {
   std::vector<std::string> warnings;
-  return cli::ParseManifests("file", std::string(input), warnings).status();
+  return console::ParseManifests("file", std::string(input), warnings).status();
 }
 
 }  // namespace

@@ -5,8 +5,8 @@
 #include <cstdlib>
 #include <fstream>
 
+#include "api/names.h"
 #include "base/files.h"
-#include "model/names.h"
 
 namespace amvgpu {
 

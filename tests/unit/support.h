@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
+#include "api/pod.h"
 #include "base/status.h"
 #include "daemon/inventory/offer.h"
-#include "model/pod.h"
 
 namespace amvgpu {
 

@@ -1,7 +1,7 @@
 #include "tests/unit/vectors.h"
 
+#include "api/names.h"
 #include "base/files.h"
-#include "model/names.h"
 
 namespace amvgpu {
 

@@ -1,7 +1,7 @@
 // tests/vectors/hami.json holds inputs with the answers that HAMi's own code gives.
 #pragma once
 
-#include "model/cluster_objects.h"
+#include "api/cluster_objects.h"
 #include "tests/unit/support.h"
 
 namespace amvgpu {

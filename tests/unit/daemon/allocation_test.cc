@@ -1,10 +1,10 @@
 #include <rapidcheck.h>
 
+#include "api/names.h"
 #include "daemon/allocation/decide.h"
-#include "daemon/allocation/preference.h"
 #include "daemon/allocation/recover.h"
 #include "daemon/allocation/setup.h"
-#include "model/names.h"
+#include "daemon/deviceplugin/preference.h"
 #include "tests/unit/support.h"
 
 namespace amvgpu {

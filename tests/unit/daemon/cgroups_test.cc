@@ -1,4 +1,4 @@
-#include "daemon/limits/cgroups.h"
+#include "hardware/cgroups.h"
 
 #include "tests/unit/support.h"
 

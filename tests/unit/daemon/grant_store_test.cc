@@ -1,4 +1,4 @@
-#include "daemon/state/grant_store.h"
+#include "daemon/allocation/grant_store.h"
 
 #include <sys/wait.h>
 #include <unistd.h>

@@ -1,4 +1,4 @@
-#include "daemon/allocation/identify.h"
+#include "daemon/deviceplugin/identify.h"
 
 #include "tests/unit/support.h"
 

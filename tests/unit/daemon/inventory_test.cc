@@ -1,6 +1,6 @@
-#include "daemon/allocation/preference.h"
+#include "base/json.h"
+#include "daemon/deviceplugin/preference.h"
 #include "daemon/inventory/cdi.h"
-#include "model/json.h"
 #include "tests/unit/support.h"
 
 namespace amvgpu {

@@ -1,7 +1,7 @@
 #include "base/files.h"
-#include "daemon/limits/cgroups.h"
-#include "daemon/limits/dmem.h"
-#include "daemon/limits/usage.h"
+#include "daemon/enforcement/dmem.h"
+#include "daemon/enforcement/usage.h"
+#include "hardware/cgroups.h"
 #include "tests/unit/support.h"
 
 namespace amvgpu {

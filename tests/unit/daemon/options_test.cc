@@ -1,6 +1,6 @@
 #include <cstdlib>
 
-#include "daemon/options/command_line.h"
+#include "cmd/amvgpud/command_line.h"
 #include "tests/unit/support.h"
 
 namespace amvgpu {

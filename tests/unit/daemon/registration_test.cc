@@ -2,8 +2,8 @@
 #include <sys/un.h>
 
 #include "base/files.h"
-#include "daemon/kubelet/client.h"
-#include "daemon/kubelet/sockets.h"
+#include "daemon/deviceplugin/client.h"
+#include "daemon/deviceplugin/sockets.h"
 #include "tests/unit/support.h"
 
 namespace amvgpu {

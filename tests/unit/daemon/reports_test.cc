@@ -1,6 +1,6 @@
-#include "daemon/cluster/reports.h"
+#include "daemon/reporting/reports.h"
 
-#include "model/names.h"
+#include "api/names.h"
 #include "tests/unit/support.h"
 
 namespace amvgpu {

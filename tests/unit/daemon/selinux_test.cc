@@ -1,4 +1,4 @@
-#include "daemon/state/selinux.h"
+#include "daemon/allocation/selinux.h"
 
 #include "tests/unit/support.h"
 

@@ -4,8 +4,8 @@
 
 #include "base/collections.h"
 #include "base/files.h"
+#include "base/json.h"
 #include "hardware/discovery.h"
-#include "model/json.h"
 #include "tests/unit/support.h"
 
 namespace amvgpu {

@@ -1,8 +1,8 @@
 
+#include "api/names.h"
+#include "api/node_lock.h"
+#include "base/json.h"
 #include "model/cu_mask.h"
-#include "model/json.h"
-#include "model/names.h"
-#include "model/node_lock.h"
 #include "policy/fit.h"
 #include "policy/observe.h"
 #include "tests/unit/vectors.h"

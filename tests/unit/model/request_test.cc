@@ -1,10 +1,10 @@
 #include "model/request.h"
 
-#include "model/booking.h"
-#include "model/json.h"
-#include "model/names.h"
+#include "api/booking.h"
+#include "api/names.h"
+#include "api/quantity.h"
+#include "base/json.h"
 #include "model/placement.h"
-#include "model/quantity.h"
 #include "tests/unit/support.h"
 
 namespace amvgpu {

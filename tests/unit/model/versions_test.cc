@@ -1,4 +1,4 @@
-#include "model/versions.h"
+#include "api/versions.h"
 
 #include "tests/unit/support.h"
 

@@ -1,8 +1,8 @@
 #include "partition/plan.h"
 
-#include "daemon/cluster/labels.h"
-#include "daemon/partitioning/blockers.h"
-#include "daemon/partitioning/orders.h"
+#include "daemon/reporting/labels.h"
+#include "partition/blockers.h"
+#include "partition/orders.h"
 #include "tests/unit/support.h"
 
 namespace amvgpu {

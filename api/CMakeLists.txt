@@ -1,0 +1,1 @@
+amvgpu_library(api PUBLIC amvgpu_model)

@@ -1,0 +1,75 @@
+#include "api/cluster_objects.h"
+
+#include <absl/time/time.h>
+
+#include "api/names.h"
+#include "base/collections.h"
+#include "base/text.h"
+
+namespace amvgpu {
+namespace {
+
+NodeState ReadState(const json::value& node) {
+  const json::value& ready = At(FindCondition(node, "Ready"), {"status"});
+  if (ready == "Unknown") return NodeState::kUnknown;
+  if (ready == "False" || ready == false) return NodeState::kNotReady;
+  return IsTrue(At(node, {"spec", "unschedulable"})) ? NodeState::kUnschedulable
+                                                     : NodeState::kReady;
+}
+
+}  // namespace
+
+Time ReadTime(const json::value& text) {
+  absl::Time time;
+  return text.is_string() && absl::ParseTime(absl::RFC3339_full, AsString(text), &time, nullptr)
+             ? absl::ToUnixMillis(time)
+             : 0;
+}
+
+std::string FormatTime(Time time) {
+  return absl::FormatTime("%Y-%m-%dT%H:%M:%SZ", absl::FromUnixMillis(time), absl::UTCTimeZone());
+}
+
+ClusterPod ReadClusterPod(const json::value& object) {
+  const json::value& metadata = At(object, {"metadata"});
+  const json::value& spec = At(object, {"spec"});
+  ClusterPod pod{ReadPod(object)};
+  pod.version = ParseNumber<std::uint64_t>(AsString(At(metadata, {"resourceVersion"}))).value_or(0);
+  pod.created = ReadTime(At(metadata, {"creationTimestamp"}));
+  pod.started = ReadTime(At(FindCondition(object, "PodScheduled"), {"lastTransitionTime"}));
+  pod.gone_by = ReadTime(At(metadata, {"deletionTimestamp"}));
+  pod.unschedulable = At(FindCondition(object, "PodScheduled"), {"reason"}) == "Unschedulable";
+  pod.priority = AsInteger(At(spec, {"priority"})).value_or(0);
+  pod.may_preempt = At(spec, {"preemptionPolicy"}) != "Never";
+  pod.belongs_to_node =
+      (pod.is_mirror || At(ControllerOf(object), {"kind"}) == "DaemonSet") && !WantsDevices(pod);
+  for (const json::value& gate : AsArray(At(spec, {"schedulingGates"})))
+    (At(gate, {"name"}) == names::kGate ? pod.gated : pod.gated_by_others) = true;
+  pod.origin = ReadOwnerInfo(object);
+  pod.soft_constraints = ReadSoftConstraints(spec);
+  pod.requests = ReadPodRequests(spec);
+  if (pod.node.empty()) pod.rules = ReadNodeRules(spec);
+  const json::value& condition = FindCondition(object, names::kAdmitted);
+  pod.condition = {AsString(At(condition, {"reason"})), AsString(At(condition, {"message"}))};
+  return pod;
+}
+
+ClusterNode ReadClusterNode(const json::value& object) {
+  const json::value& taints = At(object, {"spec", "taints"});
+  ClusterNode node{ReadNode(object), ReadLabels(At(object, {"metadata", "labels"})),
+                   ReadTaints(taints), ReadState(object),
+                   ResourceListOfNode(ReadResources(At(object, {"status", "allocatable"})))};
+  node.has_soft_taint = node.taints.size() != AsArray(taints).size();
+  return node;
+}
+
+ResourceQuota ReadResourceQuota(const json::value& object) {
+  const Resources hard = ReadResources(At(object, {"spec", "hard"}));
+  ResourceQuota quota{AsString(At(object, {"metadata", "uid"})),
+                      AsString(At(object, {"metadata", "namespace"}))};
+  if (const auto* const memory = Find(hard, names::kMemoryQuota)) quota.limit.memory = MiB{*memory};
+  if (const auto* const cores = Find(hard, names::kCoresQuota)) quota.limit.cores = Percent{*cores};
+  return quota;
+}
+
+}  // namespace amvgpu

@@ -1,0 +1,69 @@
+// Pods, nodes and ResourceQuotas with the fields that scheduling needs, beyond the node plugin's.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "api/owner.h"
+#include "api/pod.h"
+#include "api/resources.h"
+#include "api/selectors.h"
+#include "model/placement.h"
+
+namespace amvgpu {
+
+// Milliseconds since 1970.
+using Time = std::int64_t;
+
+// 0 if it is not an RFC 3339 time.
+Time ReadTime(const json::value& text);
+std::string FormatTime(Time time);
+
+// A pod's names::kAdmitted condition.
+struct Condition {
+  std::string reason;
+  std::string message;
+
+  bool operator==(const Condition&) const = default;
+};
+
+struct ClusterPod : Pod {
+  std::uint64_t version = 0;
+  Time created = 0;
+  Time started = 0;
+  Time gone_by = 0;  // the end of its grace period, if it is being deleted
+  std::int64_t priority = 0;
+  bool may_preempt = true;
+  bool belongs_to_node = false;  // static or a DaemonSet's, with no GPU: it is never evicted
+  bool gated = false;            // by us
+  bool gated_by_others = false;
+  bool unschedulable = false;  // kube-scheduler has tried it in vain
+  Resources requests;
+  NodeRules rules;
+  SoftConstraints soft_constraints;
+  OwnerInfo origin;
+  Condition condition;
+};
+
+enum class NodeState { kReady, kUnschedulable, kNotReady, kUnknown };
+
+struct ClusterNode : Node {
+  Labels labels;
+  std::vector<Taint> taints;
+  NodeState state = NodeState::kReady;  // also if it states no condition
+  ResourceList resources;
+  bool has_soft_taint = false;
+};
+
+struct ResourceQuota {
+  std::string uid;
+  std::string ns;
+  ResourceQuotaLimit limit;
+};
+
+ClusterPod ReadClusterPod(const json::value& object);
+ClusterNode ReadClusterNode(const json::value& object);
+ResourceQuota ReadResourceQuota(const json::value& object);
+
+}  // namespace amvgpu

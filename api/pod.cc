@@ -1,0 +1,117 @@
+#include "api/pod.h"
+
+#include "base/collections.h"
+#include "base/json.h"
+
+namespace amvgpu {
+namespace {
+
+StringMap ReadOwnKeys(const json::value& object) {
+  StringMap tags;
+  for (const auto& [key, value] : AsObject(object)) {
+    if (key.starts_with("amd.com/") || key.starts_with("hami.io/") ||
+        key.starts_with("amvgpu.io/")) {
+      tags.emplace(key, value.is_string() ? AsString(value) : ToText(value));
+    }
+  }
+  return tags;
+}
+
+Container ReadContainer(const json::value& object, Role role, const json::value& pod_security) {
+  const json::value& security = At(object, {"securityContext"});
+  const auto setting = [&](std::string_view key) -> const json::value& {
+    return At(At(security, {key}).is_null() ? pod_security : security, {key});
+  };
+  Container container{.name = AsString(At(object, {"name"})),
+                      .role = role,
+                      .limits = ReadOwnKeys(At(object, {"resources", "limits"})),
+                      .privileged = IsTrue(At(security, {"privileged"})),
+                      .non_root = AsInteger(setting("runAsUser")).value_or(0) != 0 ||
+                                  IsTrue(setting("runAsNonRoot"))};
+  const auto add_group = [&](const json::value& group) {
+    if (const auto number = AsInteger(group)) container.groups.push_back(*number);
+  };
+  add_group(setting("runAsGroup"));
+  add_group(At(pod_security, {"fsGroup"}));
+  for (const json::value& group : AsArray(At(pod_security, {"supplementalGroups"})))
+    add_group(group);
+  return container;
+}
+
+std::vector<Container> ReadContainers(const json::value& spec) {
+  const json::value& security = At(spec, {"securityContext"});
+  std::vector<Container> containers;
+  for (const json::value& object : AsArray(At(spec, {"initContainers"}))) {
+    const Role role = At(object, {"restartPolicy"}) == "Always" ? Role::kSidecar : Role::kInit;
+    containers.push_back(ReadContainer(object, role, security));
+  }
+  for (const json::value& object : AsArray(At(spec, {"containers"}))) {
+    containers.push_back(ReadContainer(object, Role::kApp, security));
+  }
+  return containers;
+}
+
+// From such as "containerd://<id>".
+void AddRuntimeIds(const json::value& status, std::vector<Container>& containers) {
+  for (const char* list : {"initContainerStatuses", "containerStatuses"}) {
+    for (const json::value& entry : AsArray(At(status, {list}))) {
+      const std::string id = AsString(At(entry, {"containerID"}));
+      Container* const container =
+          FindBy(containers, &Container::name, AsString(At(entry, {"name"})));
+      if (container != nullptr) container->runtime_id = id.substr(id.rfind('/') + 1);
+    }
+  }
+}
+
+bool InitContainersSucceeded(const std::vector<Container>& containers, const json::value& status) {
+  std::vector<std::string> succeeded;
+  for (const json::value& entry : AsArray(At(status, {"initContainerStatuses"}))) {
+    if (At(entry, {"state", "terminated", "exitCode"}) == 0)
+      succeeded.push_back(AsString(At(entry, {"name"})));
+  }
+  for (const Container& container : containers) {
+    if (container.role == Role::kInit && !Contains(succeeded, container.name)) return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+const std::string& ValueOf(const StringMap& tags, const std::string& key) {
+  static const std::string absent;
+  const std::string* const value = Find(tags, key);
+  return value == nullptr ? absent : *value;
+}
+
+Pod ReadPod(const json::value& object) {
+  const json::value& metadata = At(object, {"metadata"});
+  const json::value& spec = At(object, {"spec"});
+  const json::value& status = At(object, {"status"});
+  Pod pod{.uid = AsString(At(metadata, {"uid"})),
+          .name = {AsString(At(metadata, {"namespace"})), AsString(At(metadata, {"name"}))},
+          .annotations = ReadOwnKeys(At(metadata, {"annotations"})),
+          .labels = ReadOwnKeys(At(metadata, {"labels"})),
+          .containers = ReadContainers(spec),
+          .node = AsString(At(spec, {"nodeName"})),
+          .scheduler = AsString(At(spec, {"schedulerName"})),
+          .has_controller = !ControllerOf(object).is_null(),
+          .is_mirror = !At(metadata, {"annotations", "kubernetes.io/config.mirror"}).is_null(),
+          .phase = AsString(At(status, {"phase"})),
+          .reason = AsString(At(status, {"reason"})),
+          .has_start_time = !At(status, {"startTime"}).is_null(),
+          .deleting = !At(metadata, {"deletionTimestamp"}).is_null()};
+  AddRuntimeIds(status, pod.containers);
+  pod.init_done = InitContainersSucceeded(pod.containers, status);
+  return pod;
+}
+
+Node ReadNode(const json::value& object) {
+  const json::value& metadata = At(object, {"metadata"});
+  return {.uid = AsString(At(metadata, {"uid"})),
+          .name = AsString(At(metadata, {"name"})),
+          .version = AsString(At(metadata, {"resourceVersion"})),
+          .annotations = ReadOwnKeys(At(metadata, {"annotations"})),
+          .allocatable = ReadOwnKeys(At(object, {"status", "allocatable"}))};
+}
+
+}  // namespace amvgpu

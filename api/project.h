@@ -1,0 +1,33 @@
+// amvgpu.io/v1alpha1 Project.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "api/resources.h"
+
+namespace amvgpu {
+
+// One physical card, in the unit of shares. Thousandths and partitions of it are whole numbers.
+inline constexpr std::int64_t kWholeCard = 720'720'000;
+
+// Such as "2.5", to three places.
+std::string FormatCards(std::int64_t share);
+
+struct Project {
+  std::string name;  // also its namespace's
+  std::string created;
+  std::int64_t gpus = 0;  // a share
+  Resources quota;        // cpu, memory and ephemeral-storage, where it sets them
+  std::map<std::string, std::int64_t> models;  // shares, by part of a product name in upper case
+  std::vector<std::string> zones;
+  std::vector<std::string> nodes;
+  std::string validation_error;  // names the field; the rest is read as far as it is sound
+
+  bool operator==(const Project&) const = default;
+};
+
+Project ReadProject(const json::value& object);
+
+}  // namespace amvgpu

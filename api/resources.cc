@@ -1,0 +1,96 @@
+#include "api/resources.h"
+
+#include <algorithm>
+
+#include "api/quantity.h"
+#include "base/collections.h"
+
+namespace amvgpu {
+namespace {
+
+Resources RequestsOf(const json::value& container) {
+  Resources requests = ReadResources(At(container, {"resources", "requests"}));
+  requests.merge(ReadResources(At(container, {"resources", "limits"})));
+  return requests;
+}
+
+Resources Sum(Resources total, const Resources& more) {
+  for (const auto& [name, amount] : more) total[name] = std::min(total[name] + amount, kBoundless);
+  return total;
+}
+
+void RaiseTo(Resources& total, const Resources& floor) {
+  for (const auto& [name, amount] : floor) total[name] = std::max(total[name], amount);
+}
+
+ResourceList ToRoom(const Resources& resources, std::int64_t absent) {
+  ResourceList list;
+  for (size_t i = 0; i < ResourceList::kNames.size(); ++i) {
+    const std::int64_t* const amount = Find(resources, ResourceList::kNames[i]);
+    list.amounts[i] = amount == nullptr ? absent : *amount;
+  }
+  return list;
+}
+
+}  // namespace
+
+StatusOr<std::int64_t> ReadAmount(std::string_view resource, const json::value& quantity) {
+  ASSIGN_OR_RETURN(const std::int64_t amount,
+                   ParseScaledQuantity(AsText(quantity), resource == "cpu" ? 3 : 0));
+  return std::min(amount, kBoundless);
+}
+
+std::string FormatAmount(std::string_view resource, std::int64_t amount) {
+  if (resource == "cpu")
+    return amount % 1000 == 0 ? std::to_string(amount / 1000) : fmt::format("{}m", amount);
+  const bool is_bytes =
+      resource == "memory" || resource == "ephemeral-storage" || resource.starts_with("hugepages-");
+  for (int power = 4; is_bytes && amount != 0 && power > 0; --power) {
+    std::int64_t decimal = 1;
+    for (int i = 0; i < power; ++i) decimal *= 1000;
+    const std::int64_t binary = std::int64_t{1} << (10 * power);
+    if (amount % binary == 0) return fmt::format("{}{}i", amount / binary, " KMGT"[power]);
+    if (amount % decimal == 0) return fmt::format("{}{}", amount / decimal, " kMGT"[power]);
+  }
+  return std::to_string(amount);
+}
+
+Resources ReadResources(const json::value& list) {
+  Resources resources;
+  for (const auto& [name, quantity] : AsObject(list)) {
+    if (const auto amount = ReadAmount(name, quantity); amount.ok())
+      resources.emplace(name, *amount);
+  }
+  return resources;
+}
+
+Resources ReadPodRequests(const json::value& spec) {
+  Resources lasting;
+  Resources peak;
+  for (const json::value& container : AsArray(At(spec, {"initContainers"}))) {
+    Resources running = Sum(lasting, RequestsOf(container));
+    RaiseTo(peak, running);
+    if (At(container, {"restartPolicy"}) == "Always") lasting = std::move(running);
+  }
+  for (const json::value& container : AsArray(At(spec, {"containers"})))
+    lasting = Sum(std::move(lasting), RequestsOf(container));
+  RaiseTo(peak, lasting);
+  RaiseTo(peak, ReadResources(At(spec, {"resources", "requests"})));
+  peak = Sum(std::move(peak), ReadResources(At(spec, {"overhead"})));
+  std::erase_if(peak, [](const auto& entry) {
+    return entry.second == 0 || entry.first.starts_with("amd.com/gpu");
+  });
+  return peak;
+}
+
+ResourceList ResourceListOfPod(const Resources& requests) {
+  ResourceList list = ToRoom(requests, 0);
+  list.amounts.back() = 1;
+  return list;
+}
+
+ResourceList ResourceListOfNode(const Resources& allocatable) {
+  return ToRoom(allocatable, kBoundless);
+}
+
+}  // namespace amvgpu

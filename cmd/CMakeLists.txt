@@ -1,0 +1,2 @@
+add_subdirectory(amvgpud)
+add_subdirectory(kubectl_amvgpu)

@@ -1,0 +1,7 @@
+amvgpu_library(daemon_flags
+  PUBLIC amvgpu_coordinator amvgpu_daemon
+  PRIVATE CLI11::CLI11 yaml-cpp)
+
+add_executable(amvgpud main.cc)
+target_link_libraries(amvgpud PRIVATE amvgpu_daemon_flags)
+add_dependencies(amvgpud amvgpu)

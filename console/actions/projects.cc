@@ -1,0 +1,156 @@
+#include "console/actions/projects.h"
+
+#include "api/project.h"
+#include "base/collections.h"
+#include "base/text.h"
+#include "console/live/session.h"
+#include "console/manifests/manifests.h"
+#include "kube/paths.h"
+
+namespace amvgpu::console {
+namespace {
+
+std::string PathOf(const std::string& project) {
+  return kube::ObjectPath({"Project", "", project});
+}
+
+// Its own words are clearer than the schema's pattern.
+Status CheckSpec(const json::object& spec) {
+  const std::string validation_error =
+      ReadProject({{"spec", json::object{{"quota", At(spec, {"quota"})}}}}).validation_error;
+  return validation_error.empty() ? OkStatus() : Invalid("{}", validation_error);
+}
+
+Status SetNodes(kube::Client& client, const std::string& project,
+                const std::function<void(std::vector<std::string>&)>& change) {
+  return client.Amend(PathOf(project), [&](const json::value& object) -> StatusOr<json::object> {
+    std::vector<std::string> nodes = AsStrings(At(object, {"spec", "nodes"}));
+    change(nodes);
+    return json::object{
+        {"spec", json::object{{"nodes", nodes.empty() ? json::value() : ToJsonArray(nodes)}}}};
+  });
+}
+
+// The webhook refuses a node that another project has, and hears of its release a moment later.
+Status GiveNodes(kube::Client& client, const std::string& project,
+                 const std::vector<std::string>& given) {
+  const auto add = [&](std::vector<std::string>& nodes) {
+    for (const std::string& node : given) {
+      if (!Contains(nodes, node)) nodes.push_back(node);
+    }
+  };
+  const Deadline last_try = After(std::chrono::seconds(2));
+  Status status = SetNodes(client, project, add);
+  for (; !status.ok() && Clock::now() < last_try; status = SetNodes(client, project, add))
+    std::this_thread::sleep_for(Duration(200));
+  return status;
+}
+
+}  // namespace
+
+StatusOr<json::value> GetProject(kube::Client& client, const std::string& name) {
+  StatusOr<json::value> project = client.Get(PathOf(name), kube::Soon());
+  if (name.empty() || project.status().code() == StatusCode::kNotFound)
+    return Error(StatusCode::kNotFound,
+                 "there is no project {}; `kubectl amvgpu project list` shows them", Quote(name));
+  return project;
+}
+
+StatusOr<std::string> CreateProject(kube::Client& client, const std::string& name,
+                                    const json::object& spec) {
+  constexpr size_t kLongestName = 63;
+  if (name.empty() || name.size() > kLongestName ||
+      name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") != std::string::npos ||
+      name.starts_with('-') || name.ends_with('-'))
+    return Invalid(
+        "{} cannot name a namespace: use up to 63 lower-case letters, digits and inner dashes",
+        Quote(name));
+  RETURN_IF_ERROR(CheckSpec(spec));
+  const json::object metadata = {{"name", name}};
+  const Status status = client.Create(kube::CollectionPath("Project"),
+                                      {{"apiVersion", "amvgpu.io/v1alpha1"},
+                                       {"kind", "Project"},
+                                       {"metadata", metadata},
+                                       {"spec", spec}},
+                                      kube::Soon());
+  if (status.code() == StatusCode::kNotFound)
+    return Invalid("the cluster has no Projects; they come with amvgpu's coordinator mode");
+  if (status.code() == StatusCode::kAborted)
+    return Invalid("project {} exists already; `project set-quota` changes it", name);
+  RETURN_IF_ERROR(status);
+
+  if (client.Get(kube::ObjectPath({"Namespace", "", name}), kube::Soon()).ok())
+    return fmt::format("project/{} created", name);
+  RETURN_IF_ERROR(WithContext(client.Create(kube::CollectionPath("Namespace"),
+                                            json::object{{"metadata", metadata}}, kube::Soon()),
+                              "the project is created, but not its namespace"));
+  return fmt::format("project/{0} created\nnamespace/{0} created", name);
+}
+
+StatusOr<std::string> ChangeProject(kube::Client& client, const std::string& name,
+                                    const json::object& spec) {
+  RETURN_IF_ERROR(CheckSpec(spec));
+  RETURN_IF_ERROR(GetProject(client, name).status());
+  RETURN_IF_ERROR(
+      client.MergePatch(PathOf(name), json::object{{"spec", spec}}, kube::Soon()).status());
+  return fmt::format("project/{} configured", name);
+}
+
+StatusOr<std::string> DeleteProject(kube::Client& client, const std::string& name) {
+  RETURN_IF_ERROR(GetProject(client, name).status());
+  RETURN_IF_ERROR(
+      client.Delete(PathOf(name), json::object{{"propagationPolicy", "Background"}}, kube::Soon()));
+  return fmt::format("project/{0} deleted; namespace {0}, its pods and its secrets stay", name);
+}
+
+StatusOr<std::string> AssignNodes(kube::Client& client,
+                                  const std::map<std::string, std::string>& projects) {
+  ASSIGN_OR_RETURN(const std::vector<json::value> all,
+                   ListAll(client, kube::CollectionPath("Project")));
+  std::map<std::string, std::vector<std::string>> gains;
+  std::vector<std::string> lines;
+  for (const auto& [node, project] : projects) {
+    lines.push_back(project.empty() ? fmt::format("node/{} serves all projects", node)
+                                    : fmt::format("node/{} assigned to {}", node, project));
+    const auto lists_it = [&name = node](const json::value& it) {
+      return Contains(AsStrings(At(it, {"spec", "nodes"})), name);
+    };
+    const bool may_be_gone = project.empty() && FindIf(all, lists_it) != nullptr;
+    if (!may_be_gone &&
+        client.Get(kube::NodePath(node), kube::Soon()).status().code() == StatusCode::kNotFound)
+      return NoSuchNode(node);
+    if (project.empty()) continue;
+    if (!gains.contains(project)) RETURN_IF_ERROR(GetProject(client, project).status());
+    gains[project].push_back(node);
+  }
+  for (const json::value& project : all) {
+    const auto leaves = [&](const std::string& node) {
+      return projects.contains(node) && projects.at(node) != NameOf(project);
+    };
+    if (const auto nodes = AsStrings(At(project, {"spec", "nodes"}));
+        FindIf(nodes, leaves) != nullptr)
+      RETURN_IF_ERROR(SetNodes(client, NameOf(project),
+                               [&](std::vector<std::string>& own) { std::erase_if(own, leaves); }));
+  }
+  for (const auto& [project, nodes] : gains)
+    RETURN_IF_ERROR(
+        WithContext(GiveNodes(client, project, nodes),
+                    fmt::format("{} now serve all projects, since {} could not take them",
+                                Join(nodes, ", "), project)));
+  return Join(lines, "\n");
+}
+
+StatusOr<std::string> DeleteWorkload(kube::Client& client, const ObjectKey& workload) {
+  if (workload.name.empty() || workload.ns.empty() ||
+      (workload.kind != "Pod" && FindOwnerKind(workload.kind) == nullptr))
+    return Invalid("delete a {} with kubectl", Quote(workload.kind));
+  ASSIGN_OR_RETURN(const json::value object, client.Get(kube::ObjectPath(workload), kube::Soon()));
+  if (const OwnerName owner = ReadOwnerName(object); !owner.kind.empty() && owner.kind != "CronJob")
+    return Invalid("{0} {1} would make it again; delete that: kubectl delete -n {2} {3}/{1}",
+                   owner.kind, owner.name, workload.ns, ToLower(owner.kind));
+  RETURN_IF_ERROR(client.Delete(kube::ObjectPath(workload),
+                                json::object{{"propagationPolicy", "Background"}}, kube::Soon()));
+  return fmt::format("{}/{} deleted", ToLower(workload.kind), workload.name);
+}
+
+}  // namespace amvgpu::console

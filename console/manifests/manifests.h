@@ -1,0 +1,33 @@
+// Kubernetes objects from files, as people and tools write them.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/json.h"
+
+namespace amvgpu::console {
+
+struct Manifest {
+  std::string kind;
+  json::value object;
+  std::string place;  // for messages: the file, the line and the object
+};
+
+inline std::string NameOf(const json::value& object) {
+  return AsString(At(object, {"metadata", "name"}));
+}
+inline std::string NamespaceOf(const json::value& object) {
+  return AsString(At(object, {"metadata", "namespace"}));
+}
+
+// Opens Lists, and leaves out the kinds that have no bearing on a plan.
+StatusOr<std::vector<Manifest>> ParseManifests(const std::string& file_name,
+                                               const std::string& text,
+                                               std::vector<std::string>& warnings);
+
+// "-" is standard input.
+StatusOr<std::vector<Manifest>> ReadManifests(const std::string& path,
+                                              std::vector<std::string>& warnings);
+
+}  // namespace amvgpu::console

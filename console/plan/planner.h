@@ -1,0 +1,54 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "policy/cluster.h"
+
+namespace amvgpu::console {
+
+struct PlannedPod {
+  enum class State { kWaiting, kRunning, kRefused, kFinished, kRemoved };
+
+  ClusterPod pod;
+  State state = State::kWaiting;
+  std::string reason;  // if the snapshot has none to give
+  int preemptions = 0;
+  std::string preempted_because;  // the last time
+
+  bool is_live() const { return state == State::kWaiting || state == State::kRunning; }
+};
+
+// Plays the API server, kube-scheduler and kubelet for the coordinator's own decisions. Every pod
+// passes the gate, runs where its room is held, and stops at once when it is pre-empted.
+class Planner {
+ public:
+  explicit Planner(Settings settings);
+
+  Cluster& cluster() { return cluster_; }
+  const Cluster& cluster() const { return cluster_; }
+  const std::deque<PlannedPod>& pods() const { return pods_; }
+
+  // A pod with a node is running already. Any other passes the webhook, unless `skips_webhook`.
+  PlannedPod& Create(ClusterPod pod, bool skips_webhook, std::vector<std::string>& warnings);
+  PlannedPod& Refuse(ClusterPod pod, std::string reason);
+  void End(PlannedPod& planned, PlannedPod::State state);
+
+  // Decides until nothing changes.
+  Status Settle();
+
+ private:
+  void Enter(PlannedPod& planned);
+  Status BookRunningPod(ClusterPod& pod);
+  void Bind(PlannedPod& planned);
+  void CarryOutWrites();
+
+  Cluster cluster_;
+  std::deque<PlannedPod> pods_;
+  std::map<std::string, PlannedPod*> by_uid_;
+  std::uint64_t uids_ = 0;
+};
+
+}  // namespace amvgpu::console

@@ -1,0 +1,209 @@
+#include "console/views/cards.h"
+
+#include "api/names.h"
+#include "base/collections.h"
+#include "base/text.h"
+
+namespace amvgpu::console {
+namespace {
+
+using PodsByNode = std::map<std::string, std::vector<const PodView*>>;
+
+const CardUse* UseOf(const ClusterView& cluster, const std::string& node, const std::string& id) {
+  static const CardUse none;
+  const NodeUse* const of_node = Find(cluster.use, node);
+  const CardUse* const use = of_node == nullptr ? nullptr : Find(*of_node, id);
+  return use == nullptr ? &none : use;
+}
+
+// The worst that is true of it, and why.
+std::pair<std::string, std::string> StateOf(const NodeView& node, const Device& card,
+                                            const CardStatus& status) {
+  const Progress& progress = status.progress;
+  const std::string change = fmt::format("to {}{}{}", progress.wanted.Text(),
+                                         progress.message.empty() ? "" : ": ", progress.message);
+  if (node.state > NodeState::kUnschedulable)
+    return {"NodeDown", fmt::format("its node is {}", NameOf(node.state))};
+  if (!status.health.fault.empty())
+    return {status.health.missing ? "Missing" : "Unhealthy", status.health.fault};
+  if (card.draining) return {"Switching", change};
+  if (!card.healthy) return {"Unhealthy", node.status ? node.status->problem : ""};
+  if (Contains(node.offer.cordoned, card.id)) return {"Cordoned", ""};
+  if (!OffersGpus(node)) return {"NoPlugin", "no plugin answers kubelet"};
+  if (node.state == NodeState::kUnschedulable) return {"Cordoned", "with its node"};
+  if (!status.health.warning.empty()) return {"Degraded", status.health.warning};
+  return {"Ready", progress.phase > Progress::Phase::kApplied ? "not changed " + change : ""};
+}
+
+// A whole GPU that kubelet has handed out has no booking, but the plugin's metrics name its pod.
+void AddHolders(const std::vector<const PodView*>& pods, DeviceView& seen) {
+  for (const PodView* pod : pods) {
+    const DeviceUsage* const booked = Find(pod->loads, seen.card.id);
+    const CardUse::OfPod* const use = Find(seen.use->pods, pod->name);
+    if (booked == nullptr && (use == nullptr || !pod->loads.empty())) continue;
+    const DeviceUsage load =
+        booked != nullptr ? *booked
+                          : DeviceUsage{1, MiB{use->limit.value_or(0)}, Cus{use->cus.value_or(0)}};
+    seen.holders.push_back(
+        {pod, load, use == nullptr || pod->node.empty() ? std::nullopt : use->used});
+    seen.booked += load;
+  }
+}
+
+void AddCardsOf(const ClusterView& cluster, const NodeView& node,
+                const std::vector<const PodView*>& pods, std::vector<DeviceView>& cards) {
+  static const CardStatus unknown;
+  std::map<std::string, int> partitions;
+  for (const Device& card : node.offer.devices) {
+    const CardStatus* const found = node.status ? node.status->FindCard(card.address) : nullptr;
+    const CardStatus& status = found == nullptr ? unknown : *found;
+    auto [state, detail] = StateOf(node, card, status);
+    const std::string name = card.address.empty() ? card.id
+                             : card.parts > 1
+                                 ? fmt::format("{}/{}", card.address, partitions[card.address]++)
+                                 : card.address;
+    const std::string profile = found == nullptr ? card.mode : status.board.modes.current.Text();
+    cards.push_back({node.name,
+                     name,
+                     card,
+                     profile,
+                     std::move(state),
+                     std::move(detail),
+                     {},
+                     {},
+                     UseOf(cluster, node.name, card.id)});
+    AddHolders(pods, cards.back());
+  }
+}
+
+void AddBookedCards(const ClusterView& cluster, const std::string& node,
+                    const std::vector<const PodView*>& pods, std::vector<DeviceView>& cards) {
+  std::map<std::string, std::string> types;
+  for (const PodView* pod : pods) {
+    for (const auto& shares :
+         DecodeBooking(ValueOf(pod->annotations, names::kAllocated)).value_or(Booking())) {
+      for (const DeviceShare& share : shares) types[share.id] = share.type;
+    }
+  }
+  for (const auto& [id, type] : types) {
+    cards.push_back({.node = node,
+                     .name = id,
+                     .card = {.id = id, .type = type},
+                     .state = "Unknown",
+                     .use = UseOf(cluster, node, id)});
+    AddHolders(pods, cards.back());
+  }
+}
+
+json::value IfKnown(std::int64_t size) { return size > 0 ? json::value(size) : json::value(); }
+
+bool Answers(const DeviceView& card, const std::string& search) {
+  const auto has = [&](const std::string& text) { return Mentions(ToLower(text), search); };
+  return has(card.node) || has(card.name) || has(card.card.id) || has(card.card.type) ||
+         FindIf(card.holders, [&](const Holder& it) { return has(it.pod->name.Text()); }) !=
+             nullptr;
+}
+
+}  // namespace
+
+const char* Holder::State() const {
+  if (pod->node.empty()) return "Reserved";
+  if (pod->deleting) return "Stopping";
+  if (pod->phase != "Running") return "Starting";
+  return used_mib && *used_mib == 0 ? "Idle" : "Running";
+}
+
+std::vector<DeviceView> ListCards(const ClusterView& cluster) {
+  PodsByNode pods;
+  for (const auto& [name, pod] : cluster.pods) {
+    if (!pod.card_node.empty() && (!pod.loads.empty() || AsksForGpus(pod)))
+      pods[pod.card_node].push_back(&pod);
+  }
+  std::vector<DeviceView> cards;
+  for (const auto& [name, node] : cluster.nodes) AddCardsOf(cluster, node, pods[name], cards);
+  if (cluster.sees_nodes) return cards;
+  for (const auto& [node, own] : pods) AddBookedCards(cluster, node, own, cards);
+  return cards;
+}
+
+json::object ToJson(const DeviceView& card, const Holder& holder) {
+  const json::value masks =
+      ParseJson(ValueOf(holder.pod->annotations, names::kAllocatedCus)).value_or(json::value());
+  return {
+      {"namespace", holder.pod->name.ns},
+      {"pod", holder.pod->name.name},
+      {"node", card.node},
+      {"card", card.name},
+      {"state", holder.State()},
+      {"memoryMiB", holder.load.memory.count},
+      {"usedMiB", OrNull(holder.used_mib)},
+      {"cus", holder.load.cus.count},
+      {"cuMask", AsString(At(masks, {card.card.id}))},
+      {"enforcedBy", ToJsonArray(SplitList(ValueOf(holder.pod->annotations, names::kEnforcedBy)))}};
+}
+
+json::object ToJson(const DeviceView& card, const std::string& only_namespace) {
+  json::array holders;
+  for (const Holder& holder : card.holders) {
+    if (only_namespace.empty() || holder.pod->name.ns == only_namespace)
+      holders.push_back(ToJson(card, holder));
+  }
+  return {{"node", card.node},
+          {"name", card.name},
+          {"id", card.card.id},
+          {"address", card.card.address},
+          {"type", card.card.type},
+          {"profile", card.profile},
+          {"state", card.state},
+          {"detail", card.detail},
+          {"memoryMiB", IfKnown(card.card.memory.count)},
+          {"bookedMiB", card.booked.memory.count},
+          {"usedMiB", OrNull(card.use->used)},
+          {"outsideMiB", OrNull(card.use->outside)},
+          {"cus", IfKnown(card.card.cus.count)},
+          {"bookedCus", card.booked.cus.count},
+          {"busyPercent", OrNull(card.use->busy_percent)},
+          {"slots", IfKnown(card.card.slots)},
+          {"bookedSlots", card.booked.slots},
+          {"celsius", OrNull(card.use->celsius)},
+          {"watts", OrNull(card.use->watts)},
+          {"holders", std::move(holders)}};
+}
+
+json::value GpusView(const ClusterView& cluster, const CardFilter& filter) {
+  json::array items;
+  for (const DeviceView& card : ListCards(cluster)) {
+    if (!filter.node.empty() && card.node != filter.node) continue;
+    json::object item = ToJson(card, filter.ns);
+    if (filter.ns.empty() || !AsArray(item["holders"]).empty()) items.push_back(std::move(item));
+  }
+  return json::object{{"cards", std::move(items)}, {"notes", NotesOn(cluster)}};
+}
+
+json::value NodesView(const ClusterView& cluster, const NodePage& page) {
+  const std::string search = ToLower(Trim(page.search));
+  const std::vector<DeviceView> cards = ListCards(cluster);
+  std::map<std::string, std::vector<const DeviceView*>> by_node;
+  for (const DeviceView& card : cards) by_node[card.node].push_back(&card);
+
+  json::array items;
+  size_t matches = 0;
+  for (const auto& [name, own] : by_node) {
+    if (FindIf(own, [&](const DeviceView* it) { return Answers(*it, search); }) == nullptr)
+      continue;
+    if (page.only_trouble &&
+        FindIf(own, [](const DeviceView* it) { return it->state != "Ready"; }) == nullptr)
+      continue;
+    if (matches++ < page.offset || items.size() >= page.size) continue;
+    json::array drawn;
+    for (const DeviceView* card : own) drawn.push_back(ToJson(*card));
+    const NodeView* const node = Find(cluster.nodes, name);
+    items.push_back(json::object{{"name", name},
+                                 {"state", node == nullptr ? "" : NameOf(node->state)},
+                                 {"cards", std::move(drawn)}});
+  }
+  return json::object{
+      {"nodes", std::move(items)}, {"matches", matches}, {"notes", NotesOn(cluster)}};
+}
+
+}  // namespace amvgpu::console

@@ -1,0 +1,50 @@
+// Each card with its holders: the source of `gpus`, `top` and the dashboard's nodes.
+#pragma once
+
+#include "console/views/cluster_view.h"
+
+namespace amvgpu::console {
+
+struct Holder {
+  const PodView* pod;
+  DeviceUsage load;
+  std::optional<std::int64_t> used_mib;
+
+  // Running, Idle, Starting, Stopping or Reserved.
+  const char* State() const;
+};
+
+// It points into the picture.
+struct DeviceView {
+  std::string node;
+  std::string name;  // the PCI address, with "/N" for a partition; the id where nodes are hidden
+  Device card;
+  std::string profile;
+  std::string state;
+  std::string detail;
+  DeviceUsage booked;
+  std::vector<Holder> holders;
+  const CardUse* use;
+};
+
+// By node. Where nodes are hidden, the cards that the visible pods have.
+std::vector<DeviceView> ListCards(const ClusterView& cluster);
+
+struct CardFilter {
+  std::string node;
+  std::string ns;  // only cards that it holds, and only its holders
+};
+
+json::object ToJson(const DeviceView& card, const std::string& only_namespace = "");
+json::object ToJson(const DeviceView& card, const Holder& holder);
+json::value GpusView(const ClusterView& cluster, const CardFilter& filter);
+
+struct NodePage {
+  std::string search;  // in the names of nodes, cards, models and holders
+  bool only_trouble = false;
+  size_t offset = 0;
+  size_t size = 0;
+};
+json::value NodesView(const ClusterView& cluster, const NodePage& page);
+
+}  // namespace amvgpu::console

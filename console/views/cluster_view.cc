@@ -1,0 +1,171 @@
+#include "console/views/cluster_view.h"
+
+#include <set>
+
+#include "api/names.h"
+#include "api/quantity.h"
+#include "api/reservation.h"
+#include "api/versions.h"
+#include "base/collections.h"
+#include "base/text.h"
+#include "model/request.h"
+
+namespace amvgpu::console {
+namespace {
+
+void ReadTroubles(const json::value& status, PodView& pod) {
+  for (const char* list : {"initContainerStatuses", "containerStatuses"}) {
+    for (const json::value& entry : AsArray(At(status, {list}))) {
+      const json::value& waiting = At(entry, {"state", "waiting"});
+      const json::value& ended =
+          At(entry, {waiting.is_null() ? "state" : "lastState", "terminated"});
+      const std::int64_t exit_code = AsInteger(At(ended, {"exitCode"})).value_or(0);
+      const json::value& state = exit_code != 0 ? ended : waiting;
+      PodView::Trouble trouble{AsString(At(entry, {"name"})), AsString(At(state, {"reason"})),
+                               AsString(At(state, {"message"}))};
+      if (trouble.message.empty() && exit_code != 0)
+        trouble.message = fmt::format("exit status {}", exit_code);
+      if (!state.is_null() && trouble.reason != "ContainerCreating" &&
+          trouble.reason != "PodInitializing")
+        pod.troubles.push_back(std::move(trouble));
+    }
+  }
+}
+
+void ReadComponent(const json::value& object, PodView& pod) {
+  const json::value& labels = At(object, {"metadata", "labels"});
+  const json::value& spec = At(object, {"spec"});
+  const json::array& containers = AsArray(At(spec, {"containers"}));
+  if (containers.empty()) return;
+  const std::string image = AsString(At(containers[0], {"image"}));
+  if (At(labels, {"app.kubernetes.io/name"}) == "amvgpu") {
+    pod.is_critical = AsString(At(spec, {"priorityClassName"})).starts_with("system-");
+    pod.scheduler_image = SchedulerImageOf(object);
+    pod.component = AsString(At(labels, {"app.kubernetes.io/component"}));
+    pod.image = image;
+    pod.chart_release = AsString(At(labels, {"app.kubernetes.io/version"}));
+    pod.arguments = AsStrings(At(containers[0], {"args"}));
+  } else if (pod.origin.owner.kind == "DaemonSet" && image.find("labeller") == std::string::npos) {
+    for (const char* name : {"rocm/k8s-device-plugin", "amd-device-plugin", "k8s-gpu-dra-driver"}) {
+      if (image.find(name) != std::string::npos) pod.rival = image;
+    }
+  }
+}
+
+}  // namespace
+
+PodView ReadPodView(const json::value& object) {
+  PodView pod{ReadClusterPod(object)};
+  pod.ready = At(FindCondition(object, "Ready"), {"status"}) == "True";
+  pod.message = AsString(At(object, {"status", "message"}));
+  if (pod.unschedulable)
+    pod.scheduler_says = AsString(At(FindCondition(object, "PodScheduled"), {"message"}));
+  for (const json::value& gate : AsArray(At(object, {"spec", "schedulingGates"}))) {
+    if (At(gate, {"name"}) != names::kGate) pod.other_gates.push_back(AsString(At(gate, {"name"})));
+  }
+  ReadTroubles(At(object, {"status"}), pod);
+  ReadComponent(object, pod);
+  if (pod.finished()) return pod;
+
+  Pod booked = pod;
+  if (pod.node.empty()) {
+    const Reservation hold =
+        DecodeReservation(ValueOf(pod.annotations, names::kHold)).value_or(Reservation());
+    booked.node = hold.node;
+    booked.annotations[names::kAllocated] = hold.allocated;
+  }
+  pod.card_node = booked.node;
+  pod.loads = BookedUsage(booked);
+  return pod;
+}
+
+NodeView ReadNodeView(const json::value& object) {
+  NodeView node{ReadClusterNode(object), ReadTime(At(object, {"metadata", "creationTimestamp"}))};
+  const auto info = [&](const char* key) {
+    return AsString(At(object, {"status", "nodeInfo", key}));
+  };
+  node.system = fmt::format("{}, Linux {}, {}, kubelet {}", info("osImage"), info("kernelVersion"),
+                            info("containerRuntimeVersion"), info("kubeletVersion"));
+  const StatusOr<NodeDevices> offer = ReadNodeDevices(node);
+  node.offer = offer.value_or(NodeDevices());
+  node.validation_error = Message(offer.status());
+  if (auto status = DecodeNodeStatus(ValueOf(node.annotations, names::kNodeStatus)); status.ok())
+    node.status = *std::move(status);
+  return node;
+}
+
+EventView ReadEventView(const json::value& object) {
+  const auto of_subject = [&](const char* key) {
+    return AsString(At(object, {"involvedObject", key}));
+  };
+  return {{of_subject("kind"), of_subject("namespace"), of_subject("name")},
+          of_subject("uid"),
+          AsString(At(object, {"reason"})),
+          AsString(At(object, {"message"})),
+          std::max({ReadTime(At(object, {"lastTimestamp"})), ReadTime(At(object, {"eventTime"})),
+                    ReadTime(At(object, {"metadata", "creationTimestamp"}))}),
+          At(object, {"type"}) == "Warning"};
+}
+
+std::vector<const PodView*> OwnPods(const ClusterView& cluster, std::string_view component) {
+  std::set<std::string> namespaces;
+  for (const auto& [name, node] : cluster.nodes) {
+    if (node.status) namespaces.insert(node.status->own_namespace);
+  }
+  std::vector<const PodView*> pods;
+  for (const auto& [name, pod] : cluster.pods) {
+    // A label alone would let any tenant pose as one of ours.
+    const bool is_ours = pod.is_critical || namespaces.contains(name.ns);
+    if (is_ours && pod.component == component && !pod.finished() && !pod.deleting)
+      pods.push_back(&pod);
+  }
+  return pods;
+}
+
+Settings SettingsOf(const ClusterView& cluster) {
+  Settings settings;
+  const std::vector<const PodView*> coordinators = OwnPods(cluster, "coordinator");
+  if (coordinators.empty()) return settings;
+  const std::vector<std::string>& arguments = coordinators.front()->arguments;
+  settings.serves_kueue = Contains(arguments, "--kueue=true");
+  for (const SettingFlag& flag : FlagsOf(settings)) {
+    const std::string start = "--" + flag.name + "=";
+    for (const std::string& argument : arguments) {
+      if (!argument.starts_with(start)) continue;
+      if (flag.on != nullptr) *flag.on = argument == start + "true";
+      if (flag.on == nullptr) flag.set(argument.substr(start.size())).IgnoreError();
+    }
+  }
+  return settings;
+}
+
+bool IsStranded(const PodView& pod, const Settings& settings) {
+  return pod.node.empty() && !pod.finished() && !pod.deleting && WantsDevices(pod) &&
+         pod.scheduler != settings.scheduler_name && !settings.Exempts(pod.name.ns) &&
+         ValueOf(pod.labels, names::kWebhookLabel) != "ignore" &&
+         (pod.scheduler == "default-scheduler" ||
+          Contains(settings.accepted_scheduler_names, pod.scheduler));
+}
+
+const char* NameOf(NodeState state) {
+  constexpr std::array kNames = {"Ready", "Unschedulable", "NotReady", "Unknown"};
+  return kNames.at(static_cast<size_t>(state));
+}
+
+Status NoSuchNode(const std::string& name) {
+  return Error(StatusCode::kNotFound, "there is no node {}; `kubectl get nodes` shows them",
+               Quote(name));
+}
+
+json::array NotesOn(const ClusterView& cluster) {
+  json::array notes;
+  if (!cluster.only_namespace.empty())
+    notes.emplace_back(
+        fmt::format("Your rights show only the pods of namespace {}.", cluster.only_namespace));
+  if (!cluster.sees_nodes)
+    notes.emplace_back("Your rights do not show nodes, and so not the cards' sizes and health.");
+  if (!cluster.why_no_use.empty()) notes.emplace_back(cluster.why_no_use);
+  return notes;
+}
+
+}  // namespace amvgpu::console

@@ -1,0 +1,101 @@
+// What one user may see of a cluster. Every view is a pure function of it.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "api/booking.h"
+#include "api/cluster_objects.h"
+#include "api/node_status.h"
+#include "api/settings.h"
+#include "base/json.h"
+#include "console/views/use.h"
+
+namespace amvgpu::console {
+
+struct PodView : ClusterPod {
+  // A container that waits to start, or has failed.
+  struct Trouble {
+    std::string container;
+    std::string reason;
+    std::string message;
+  };
+
+  bool ready = false;
+  std::string message;
+  std::string scheduler_says;
+  std::vector<std::string> other_gates;
+  std::vector<Trouble> troubles;
+  std::string card_node;  // where it runs, or where room is held for it
+  UsageByDevice loads;
+  std::string rival;  // the image, if it is another AMD GPU plugin's
+
+  // Only of pods that are labelled as amvgpu's own. OwnPods() says which really are.
+  bool is_critical = false;  // by its priority class
+  std::string scheduler_image;
+  std::string component;
+  std::string image;
+  std::string chart_release;
+  std::vector<std::string> arguments;
+};
+
+struct NodeView : ClusterNode {
+  Time created = 0;
+  std::string system;  // its kernel, container runtime and kubelet
+  NodeDevices offer;
+  std::string validation_error;      // of its registration
+  std::optional<NodeStatus> status;  // absent where our plugin has never run
+};
+
+struct ClusterView {
+  Time now = 0;
+  std::map<std::string, NodeView> nodes;  // by name
+  std::map<PodName, PodView> pods;
+  std::map<std::string, json::value> projects;  // by name
+  std::map<std::string, ResourceQuota> quotas;  // by UID
+  std::map<std::string, NodeUse> use;           // by node
+
+  bool sees_nodes = false;
+  bool sees_projects = false;
+  std::string only_namespace;  // set if the pods of all others are hidden
+  std::string why_no_use;
+
+  bool sees_all() const { return sees_nodes && only_namespace.empty(); }
+};
+
+struct EventView {
+  ObjectKey subject;
+  std::string uid;
+  std::string reason;
+  std::string message;
+  Time time = 0;
+  bool is_warning = false;
+};
+
+PodView ReadPodView(const json::value& object);
+NodeView ReadNodeView(const json::value& object);
+EventView ReadEventView(const json::value& object);
+
+// Those that have not ended, of "plugin" or "coordinator".
+std::vector<const PodView*> OwnPods(const ClusterView& cluster, std::string_view component);
+// From the coordinator's arguments, or the defaults where its pods are hidden.
+Settings SettingsOf(const ClusterView& cluster);
+// Whether it is a GPU pod that the webhook would now send to our scheduler, and that waits for
+// another.
+bool IsStranded(const PodView& pod, const Settings& settings);
+const char* NameOf(NodeState state);
+Status NoSuchNode(const std::string& name);
+// What the user's rights hide, in sentences.
+json::array NotesOn(const ClusterView& cluster);
+
+inline bool Mentions(const std::string& text, std::string_view part) {
+  return text.find(part) != std::string::npos;
+}
+
+template <typename Value>
+json::value OrNull(const std::optional<Value>& value) {
+  return value ? json::value(*value) : json::value();
+}
+
+}  // namespace amvgpu::console

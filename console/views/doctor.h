@@ -1,0 +1,36 @@
+// Checks of a cluster before and after installing, each with its fix.
+#pragma once
+
+#include "console/views/cluster_view.h"
+#include "console/views/quota_webhook.h"
+
+namespace amvgpu::console {
+
+struct Finding {
+  enum class Result { kOk, kSkipped, kWarning, kProblem };
+
+  Result result;
+  std::string check;
+  std::string message;
+  std::string fix;
+  std::vector<std::string> nodes;
+};
+using Findings = std::vector<Finding>;
+
+// What had to be asked of the cluster, beyond the picture.
+struct DoctorInputs {
+  std::string node;            // if set, the only one to check
+  std::string server_version;  // such as "v1.34.3"
+  bool has_dra_class = false;
+  // The scheduler that a dry run of a GPU pod was given.
+  StatusOr<std::string> trial_scheduler;
+  std::string ns;  // where that dry run was made
+  std::optional<QuotaWebhook> quota_webhook;
+};
+
+Findings Diagnose(const ClusterView& cluster, const DoctorInputs& inputs);
+
+// Findings that differ only in their nodes become one.
+json::value DoctorView(const Findings& findings);
+
+}  // namespace amvgpu::console

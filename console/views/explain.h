@@ -1,0 +1,22 @@
+// One plain answer to why a pod waits or has failed, or what it has.
+#pragma once
+
+#include "console/views/cluster_view.h"
+
+namespace amvgpu::console {
+
+// What is known of the subject beyond the picture.
+struct ExplainInputs {
+  ObjectKey subject;                          // a pod, or an owner
+  std::optional<PodView> pod;                 // absent if it is gone, or was never made
+  std::map<std::string, json::value> owners;  // by kind
+  std::vector<EventView> events;              // the oldest first
+};
+
+// Of these owners' pods, the one that best shows what is wrong; or null.
+const PodView* PodToExplain(const ClusterView& cluster, const std::vector<ObjectKey>& owners);
+
+// kNotFound if there is no trace of the subject.
+StatusOr<json::value> ExplainView(const ClusterView& cluster, const ExplainInputs& inputs);
+
+}  // namespace amvgpu::console

@@ -1,0 +1,24 @@
+// Plans the pod that tests a node's limits, and judges what it reports.
+#pragma once
+
+#include "console/views/doctor.h"
+
+namespace amvgpu::console {
+
+struct ProbePlan {
+  static constexpr MiB kMemory{1024};
+  static constexpr Percent kCores{25};
+
+  std::string own_image;  // has amvgpu-probe
+  std::string card;       // one with room, so that the pod pre-empts nobody
+  MiB beyond_cap;         // 0 where the node has no dmem
+  std::string machine;    // for a bug report
+};
+
+// An error says why the node cannot be probed now.
+StatusOr<ProbePlan> PlanProbe(const ClusterView& cluster, const std::string& node);
+
+// `log` is amvgpu-probe's, and `annotations` are its pod's.
+Findings JudgeProbe(const ProbePlan& plan, const std::string& log, const StringMap& annotations);
+
+}  // namespace amvgpu::console

@@ -1,0 +1,36 @@
+// What a node's plugin measures, read from its metrics.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "api/pod.h"
+
+namespace amvgpu::console {
+
+// Memory is in MiB. What is not measured is absent.
+struct CardUse {
+  // Summed over the pod's containers.
+  struct OfPod {
+    std::optional<std::int64_t> limit;
+    std::optional<std::int64_t> used;
+    std::optional<std::int64_t> cus;
+  };
+
+  std::optional<std::int64_t> used;
+  std::optional<std::int64_t> outside;  // held by processes that are in no pod
+  std::optional<std::int64_t> busy_percent;
+  std::optional<std::int64_t> celsius;
+  std::optional<std::int64_t> watts;
+  std::map<PodName, OfPod> pods;
+};
+
+// By card id.
+using NodeUse = std::map<std::string, CardUse>;
+
+// Skips every line that it does not understand.
+NodeUse ParseUse(std::string_view metrics);
+
+}  // namespace amvgpu::console

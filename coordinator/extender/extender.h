@@ -1,0 +1,14 @@
+// The verbs of kube-scheduler's extender protocol that the snapshot alone answers.
+#pragma once
+
+#include <vector>
+
+#include "coordinator/core/shared_scheduler.h"
+#include "http/server.h"
+
+namespace amvgpu {
+
+// /filter, /prioritize and /preempt. `cluster` must outlive the routes.
+std::vector<http::Route> ExtenderRoutes(SharedCluster& cluster);
+
+}  // namespace amvgpu

@@ -1,0 +1,165 @@
+#include "coordinator/reconcilers/pod_writer.h"
+
+#include "api/names.h"
+#include "base/collections.h"
+#include "coordinator/reconcilers/suspension.h"
+#include "policy/explain.h"
+
+namespace amvgpu {
+namespace {
+
+constexpr int kThreads = 8;
+
+json::object ConditionJson(const char* type, bool status, const Condition& condition, Time now) {
+  return {{"type", type},
+          {"status", status ? "True" : "False"},
+          {"reason", condition.reason},
+          {"message", condition.message},
+          {"lastTransitionTime", FormatTime(now)}};
+}
+
+// With the UID, a patch fails on a newer pod of the same name.
+json::value StatusPatch(const Write& write, json::object status) {
+  return {{"metadata", json::object{{"uid", write.uid}}}, {"status", std::move(status)}};
+}
+
+// A patch replaces the list of tolerations, so it must repeat the pod's own.
+Status AddFlavors(kube::Client& client, const PodName& pod, const std::vector<Flavor>& flavors,
+                  json::object& spec) {
+  Labels selector;
+  std::vector<Toleration> wanted;
+  for (const Flavor& flavor : flavors) {
+    selector.insert(flavor.node_labels.begin(), flavor.node_labels.end());
+    wanted.insert(wanted.end(), flavor.tolerations.begin(), flavor.tolerations.end());
+  }
+  if (!selector.empty()) spec["nodeSelector"] = kube::ToJsonObject(selector);
+  if (wanted.empty()) return OkStatus();
+  ASSIGN_OR_RETURN(const json::value object, client.Get(kube::PodPath(pod), kube::Soon()));
+  json::array tolerations = AsArray(At(object, {"spec", "tolerations"}));
+  for (const Toleration& toleration : wanted) {
+    if (Contains(ReadTolerations(tolerations), toleration)) continue;
+    const auto& [key, value, effect] = toleration.taint;
+    tolerations.push_back({{"key", key},
+                           {"value", value},
+                           {"effect", effect},
+                           {"operator", toleration.any_value ? "Exists" : "Equal"}});
+  }
+  spec["tolerations"] = std::move(tolerations);
+  return OkStatus();
+}
+
+}  // namespace
+
+Writer::Writer(kube::Client& client, kube::Events& events, SharedCluster& cluster,
+               const Leadership& leadership)
+    : client_(client), events_(events), cluster_(cluster), leadership_(leadership) {
+  threads_.reserve(kThreads);
+  for (int i = 0; i < kThreads; ++i) {
+    threads_.emplace_back([this](const std::stop_token& stop) {
+      while (!stop.stop_requested()) WriteNext(stop);
+    });
+  }
+}
+
+void Writer::WriteNext(const std::stop_token& stop) {
+  std::optional<Write> write;
+  {
+    auto cluster = cluster_.Lock();
+    cluster.AwaitWrites(stop);
+    if (cluster->leading && !stop.stop_requested()) write = TakeWrite(*cluster);
+  }
+  if (!write) return;
+  const Answer answer =
+      leadership_.MayWrite()
+          ? std::visit([&](const auto& what) { return Perform(*write, what); }, write->what)
+          : Unavailable("the Lease has lapsed");
+  StatusOr<std::optional<ClusterPod>> result = std::optional<ClusterPod>();
+  if (!answer.ok()) {
+    result = answer.status();
+    if (answer.status().code() != StatusCode::kNotFound)
+      log::Warning("cannot update {}: {}", write->pod.Text(), Message(answer.status()));
+  } else if (!answer->is_null()) {
+    result = ReadClusterPod(*answer);
+  }
+  FinishWrite(*cluster_.Lock(), *write, result);
+}
+
+Writer::Answer Writer::Perform(const Write& write, const WriteReservation& hold) {
+  json::object annotations = {
+      {names::kHold, hold.hold.empty() ? json::value() : json::value(hold.hold)}};
+  if (hold.wake) annotations[names::kWokenAt] = std::to_string(write.taken_at);
+  json::object patch = {
+      {"metadata", {{"uid", write.uid}, {"annotations", std::move(annotations)}}}};
+  if (hold.lift_gate) {
+    json::object& spec = patch["spec"].emplace_object();
+    spec["schedulingGates"].emplace_array().push_back(
+        {{"$patch", "delete"}, {"name", names::kGate}});
+    RETURN_IF_ERROR(AddFlavors(client_, write.pod, hold.flavors, spec));
+  }
+  log::Debug("{}: hold {}", write.pod.Text(), hold.hold);
+  return client_.StrategicPatch(kube::PodPath(write.pod), patch, kube::Soon());
+}
+
+Writer::Answer Writer::Perform(const Write& write, const WriteCondition& condition) {
+  const auto& [wanted, numbers] = condition.explanation;
+  const bool admitted = wanted.reason == reasons::kAdmitted;
+  json::array conditions;
+  conditions.push_back(ConditionJson(names::kAdmitted, admitted, wanted, write.taken_at));
+  json::object status;
+  if (condition.gated) {
+    // People and programs look here for why a pod is Pending. Its reason stays SchedulingGated.
+    conditions.push_back(
+        {{"type", "PodScheduled"}, {"status", "False"}, {"message", wanted.message}});
+    status["nominatedNodeName"] = condition.nominated_node;
+  }
+  status["conditions"] = std::move(conditions);
+  ASSIGN_OR_RETURN(json::value pod,
+                   client_.StrategicPatch(kube::PodPath(write.pod) + "/status",
+                                          StatusPatch(write, std::move(status)), kube::Soon()));
+  if (condition.gated) events_.WarnPod(write.pod, write.uid, "FailedScheduling", wanted.message);
+  if (!numbers.empty()) events_.WarnPod(write.pod, write.uid, "FilteringFailed", numbers);
+  return pod;
+}
+
+Writer::Answer Writer::Perform(const Write& write, const Evict& evict) {
+  const Status suspended = evict.owner ? Suspend(client_, events_, *evict.owner, evict.message)
+                                       : Error(StatusCode::kNotFound, "no owner");
+  RETURN_IF_ERROR(suspended.code() == StatusCode::kNotFound ? EvictPod(write, evict) : suspended);
+  events_.WarnPod(write.pod, write.uid, "Preempted", evict.message);
+  return json::value();
+}
+
+Status Writer::EvictPod(const Write& write, const Evict& evict) {
+  const std::string path = kube::PodPath(write.pod);
+  const json::object only_this_pod = {{"preconditions", json::object{{"uid", write.uid}}}};
+  Status status =
+      client_.CreateOnce(path + "/eviction", kube::EvictionOf(write.pod, write.uid), kube::Soon());
+  // A PodDisruptionBudget would let a pod keep the card for ever. kube-scheduler overrides it too.
+  if (!status.ok() && status.code() != StatusCode::kNotFound &&
+      status.code() != StatusCode::kAborted) {
+    json::array conditions;
+    conditions.push_back(ConditionJson("DisruptionTarget", true,
+                                       {"PreemptionByScheduler", evict.message}, write.taken_at));
+    status = client_
+                 .StrategicPatch(path + "/status",
+                                 StatusPatch(write, {{"conditions", std::move(conditions)}}),
+                                 kube::Soon())
+                 .status();
+    if (status.ok()) status = client_.Delete(path, only_this_pod, kube::Soon());
+  }
+  return status;
+}
+
+Writer::Answer Writer::Perform(const Write& write, const CutGracePeriod& hurry) {
+  RETURN_IF_ERROR(client_.Delete(
+      kube::PodPath(write.pod),
+      {{"gracePeriodSeconds", hurry.seconds}, {"preconditions", json::object{{"uid", write.uid}}}},
+      kube::Soon()));
+  return json::value();
+}
+
+Writer::Answer Writer::Perform(const Write& write, const ReadBack& /*read_back*/) {
+  return client_.Get(kube::PodPath(write.pod), kube::Soon());
+}
+
+}  // namespace amvgpu

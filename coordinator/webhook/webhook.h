@@ -1,0 +1,15 @@
+// The mutating admission webhook: AdmissionReview in, AdmissionReview out.
+#pragma once
+
+#include "base/json.h"
+#include "coordinator/core/shared_scheduler.h"
+#include "kube/client.h"
+
+namespace amvgpu {
+
+json::value Review(SharedCluster& cluster, const json::value& review);
+
+// For Projects and ClusterQueues. It asks the API server, so it blocks.
+json::value ReviewQuota(kube::Client& client, SharedCluster& cluster, const json::value& review);
+
+}  // namespace amvgpu

@@ -1,0 +1,80 @@
+#include "daemon/allocation/collector.h"
+
+#include "api/names.h"
+#include "base/collections.h"
+#include "daemon/allocation/recover.h"
+#include "hardware/cgroups.h"
+
+namespace amvgpu {
+namespace {
+
+void DropLivePods(std::vector<std::string>& uids, const std::vector<Pod>& pods) {
+  std::erase_if(uids, [&](const std::string& uid) {
+    const Pod* const pod = FindBy(pods, &Pod::uid, uid);
+    return pod != nullptr && !pod->finished();
+  });
+}
+
+}  // namespace
+
+Collector::Collector(const PluginOptions& options, const InventoryMonitor& inventory,
+                     const NodeWatcher& watcher, GrantStore& store)
+    : options_(options),
+      inventory_(inventory),
+      watcher_(watcher),
+      store_(store),
+      on_pods_(watcher.pods_changed().Subscribe([this] { worker_.Wake(); })) {
+  worker_.Start([this](const std::stop_token&) -> Duration {
+    const StatusOr<bool> some_are_stopping = Collect();
+    problem_.Report(Message(WithContext(some_are_stopping.status(), "cannot collect ended pods")));
+    if (!some_are_stopping.ok()) return std::chrono::seconds(5);
+    return *some_are_stopping ? Duration(250) : std::chrono::minutes(1);
+  });
+}
+
+StatusOr<std::vector<std::string>> Collector::TakeStock(const std::vector<Pod>& pods) {
+  ASSIGN_OR_RETURN(GrantStore::Access access, store_.Lock(kube::Soon()));
+  std::vector<std::string> uids = ListFolder(store_.layout().Pods());
+  const auto has_lost_its_grant = [&](const Pod& pod) {
+    return !pod.finished() && !access.grants().contains(pod.uid) &&
+           (Contains(uids, pod.uid) || pod.annotations.contains(names::kEnforcedBy));
+  };
+  if (FindIf(pods, has_lost_its_grant) != nullptr)
+    RecoverGrants(pods, ReadCheckpoint(options_.kubelet_dir).value_or(Checkpoint()),
+                  *inventory_.inventory(), store_.layout(), access);
+  for (const auto& [uid, grant] : access.grants()) {
+    if (!Contains(uids, uid)) uids.push_back(uid);
+  }
+  return uids;
+}
+
+StatusOr<bool> Collector::Collect() {
+  const StatusOr<std::vector<Pod>> cached = watcher_.pods();
+  if (!cached.ok()) return false;  // the first list wakes us
+  ASSIGN_OR_RETURN(std::vector<std::string> ended, TakeStock(*cached));
+  DropLivePods(ended, *cached);
+  size_t stopping = 0;
+  if (!ended.empty()) {
+    const PodCgroups cgroups = FindPodCgroups(options_.cgroup_root);
+    stopping = std::erase_if(ended, [&](const std::string& uid) {
+      return cgroups.contains(uid) && HasProcesses(cgroups.at(uid));
+    });
+  }
+  if (!ended.empty()) {
+    // The cache may not have heard of a pod that was admitted a moment ago.
+    ASSIGN_OR_RETURN(const std::vector<Pod> current, watcher_.ReadPodsNow(kube::Soon()));
+    DropLivePods(ended, current);
+  }
+  ASSIGN_OR_RETURN(GrantStore::Access access, store_.Lock(kube::Soon()));
+  Status outcome;
+  for (const std::string& uid : ended) {
+    if (const Grant* const grant = Find(access.grants(), uid))
+      log::Info("released {}", grant->pod.Text());
+    outcome.Update(access.Remove(uid));
+  }
+  access.RemoveUnusedHooks();
+  RETURN_IF_ERROR(outcome);
+  return stopping > 0;
+}
+
+}  // namespace amvgpu

@@ -1,0 +1,98 @@
+#include "daemon/allocation/grant.h"
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+
+#include "base/json.h"
+
+namespace amvgpu {
+namespace {
+
+constexpr int kVersion = 1;
+constexpr std::array<std::string_view, 3> kRoles = {"init", "sidecar", "app"};
+
+json::object Encode(const ContainerGrant& container) {
+  json::array cards;
+  for (const DeviceGrant& card : container.cards) {
+    cards.push_back({{"id", card.id},
+                     {"memoryMiB", card.memory.count},
+                     {"bookedCUs", card.booked.count},
+                     {"cus", FormatCuList(card.cus)}});
+  }
+  return {{"name", container.name},
+          {"role", kRoles.at(static_cast<size_t>(container.role))},
+          {"whole", container.whole},
+          {"cards", cards}};
+}
+
+StatusOr<DeviceGrant> DecodeCard(const json::value& object) {
+  constexpr std::int64_t kMaxMiB = 1 << 30;
+  DeviceGrant card{.id = AsString(At(object, {"id"})),
+                   .memory = MiB{AsInteger(At(object, {"memoryMiB"})).value_or(0)},
+                   .booked = Cus{AsInteger(At(object, {"bookedCUs"})).value_or(-1)}};
+  if (card.id.empty() || card.memory <= MiB{} || card.memory > MiB{kMaxMiB} ||
+      card.booked < Cus{} || card.booked > Cus{kMaxCus} || !At(object, {"cus"}).is_string()) {
+    return Invalid("a card lacks its id or size");
+  }
+  ASSIGN_OR_RETURN(card.cus, ParseCuList(AsString(At(object, {"cus"}))));
+  return card;
+}
+
+StatusOr<ContainerGrant> DecodeContainer(const json::value& object) {
+  const auto* const role = std::find(kRoles.begin(), kRoles.end(), AsString(At(object, {"role"})));
+  ContainerGrant container{.name = AsString(At(object, {"name"})),
+                           .whole = IsTrue(At(object, {"whole"}))};
+  if (role == kRoles.end() || !IsSafeName(container.name))
+    return Invalid("a container lacks its name or role");
+  container.role = static_cast<Role>(role - kRoles.begin());
+  for (const json::value& card : AsArray(At(object, {"cards"}))) {
+    ASSIGN_OR_RETURN(container.cards.emplace_back(), DecodeCard(card));
+  }
+  return container;
+}
+
+}  // namespace
+
+bool IsSafeName(std::string_view name) {
+  const auto is_safe = [](unsigned char c) { return std::isalnum(c) != 0 || c == '-' || c == '.'; };
+  return !name.empty() && name.size() < 128 && name.front() != '.' &&
+         std::all_of(name.begin(), name.end(), is_safe);
+}
+
+std::string EncodeGrant(const Grant& grant) {
+  json::array containers;
+  for (const ContainerGrant& container : grant.containers) containers.push_back(Encode(container));
+  return ToText({{"version", kVersion},
+                 {"uid", grant.pod_uid},
+                 {"namespace", grant.pod.ns},
+                 {"name", grant.pod.name},
+                 {"sequence", grant.sequence},
+                 {"started", grant.started},
+                 {"sharesCUs", grant.shares_cus},
+                 {"placedHere", grant.placed_here},
+                 {"hook", grant.hook},
+                 {"containers", containers}}) +
+         "\n";
+}
+
+StatusOr<Grant> DecodeGrant(std::string_view text) {
+  ASSIGN_OR_RETURN(const json::value object, ParseJson(text));
+  if (At(object, {"version"}) != kVersion) return Invalid("its format version is not {}", kVersion);
+  const auto field = [&](std::string_view key) { return AsString(At(object, {key})); };
+  Grant grant{.pod_uid = field("uid"),
+              .pod = {field("namespace"), field("name")},
+              .sequence = AsInteger(At(object, {"sequence"})).value_or(0),
+              .started = IsTrue(At(object, {"started"})),
+              .shares_cus = IsTrue(At(object, {"sharesCUs"})),
+              .placed_here = field("placedHere"),
+              .hook = field("hook")};
+  for (const json::value& container : AsArray(At(object, {"containers"}))) {
+    ASSIGN_OR_RETURN(grant.containers.emplace_back(), DecodeContainer(container));
+  }
+  if (!IsSafeName(grant.pod_uid) || !IsSafeName(grant.hook) || grant.containers.empty())
+    return Invalid("it lacks its pod, hook or containers");
+  return grant;
+}
+
+}  // namespace amvgpu

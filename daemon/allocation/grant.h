@@ -1,0 +1,54 @@
+// What the node has promised a pod.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "api/booking.h"
+#include "base/status.h"
+#include "model/cu_set.h"
+
+namespace amvgpu {
+
+struct DeviceGrant {
+  std::string id;
+  MiB memory;
+  Cus booked;
+  CuSet cus;  // empty if the container shares all CUs and owns none
+
+  bool operator==(const DeviceGrant&) const = default;
+};
+
+struct ContainerGrant {
+  std::string name;
+  Role role = Role::kApp;
+  bool whole = false;  // all of each card, so it gets no hook and no mask
+  std::vector<DeviceGrant> cards;
+
+  bool operator==(const ContainerGrant&) const = default;
+};
+
+// All of a pod's containers are decided at its first Allocate.
+struct Grant {
+  std::string pod_uid;
+  PodName pod;
+  std::int64_t sequence = 0;  // when room is short, the lower number goes first
+  bool started = false;       // PreStartContainer has found room for it
+  bool shares_cus = false;    // its booking fits, but rounding left no whole unit free
+  std::string placed_here;    // the booking annotation, if the node chose the cards itself
+  std::string hook;           // the file name of its hook's version
+  std::vector<ContainerGrant> containers;
+
+  bool operator==(const Grant&) const = default;
+};
+
+// JSON, with a format version.
+std::string EncodeGrant(const Grant& grant);
+StatusOr<Grant> DecodeGrant(std::string_view text);
+
+// Pod UIDs, container names and hook names become parts of paths.
+bool IsSafeName(std::string_view name);
+
+}  // namespace amvgpu

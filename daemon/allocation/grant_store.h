@@ -1,0 +1,85 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "base/change_signal.h"
+#include "base/clock.h"
+#include "base/files.h"
+#include "base/log.h"
+#include "daemon/allocation/grant.h"
+#include "daemon/inventory/state_layout.h"
+
+namespace amvgpu {
+
+using Grants = std::map<std::string, Grant>;  // by pod UID
+
+// The node's grants, on disk. Every change is atomic. An old and a new plugin share the folder
+// during an upgrade, so all access is under a file lock. A grant that cannot be written, as on a
+// full disk, is kept in memory and written at a later access. Thread-safe.
+class GrantStore {
+ public:
+  // Holds the lock while it lives.
+  class Access {
+   public:
+    const Grants& grants() const { return store_.grants_; }
+
+    // Gives a new grant its sequence number, and our hook unless it has one.
+    StatusOr<const Grant*> Add(Grant grant);
+    void MarkStarted(const std::string& uid);
+
+    // Writes what a sliced container mounts, with an empty ledger. It must not be running.
+    Status PrepareFiles(const Grant& grant, const std::string& container,
+                        const std::string& limits) const;
+
+    Status Remove(const std::string& uid);
+    void RemoveUnusedHooks() const;
+
+   private:
+    friend class GrantStore;
+    Access(GrantStore& store, std::unique_lock<std::timed_mutex> lock, Descriptor file)
+        : store_(store), lock_(std::move(lock)), file_(std::move(file)) {}
+
+    Status AnnounceChange();
+    Status Save(const Grant& grant);
+    void SaveWhatIsDue();
+    void Keep(const Grant& grant);
+
+    GrantStore& store_;
+    std::unique_lock<std::timed_mutex> lock_;
+    Descriptor file_;
+  };
+
+  // Creates the folder if need be, and refuses one of an unknown format version.
+  static StatusOr<std::unique_ptr<GrantStore>> Open(const std::string& folder, std::string hook);
+
+  StatusOr<Access> Lock(Deadline deadline);
+  StatusOr<Grants> Snapshot(Deadline deadline);
+
+  // Makes the grant survive a power cut. Slow, so it takes no lock and Allocate never calls it.
+  Status Sync(const Grant& grant) const;
+
+  const StateLayout& layout() const { return layout_; }
+  const ChangeSignal& added() const { return added_; }
+
+ private:
+  GrantStore(std::string folder, std::string hook);
+  void Load();
+
+  const StateLayout layout_;
+  const std::string hook_;
+  const std::string hook_name_;
+  ChangeSignal added_;
+
+  std::timed_mutex mutex_;
+  Grants grants_;                  // guarded by mutex_
+  std::set<std::string> unsaved_;  // guarded by mutex_; pod UIDs
+  log::Problem save_problem_;      // guarded by mutex_
+  std::string loaded_mark_;  // guarded by mutex_; the lock file's content when grants_ was current
+};
+
+}  // namespace amvgpu

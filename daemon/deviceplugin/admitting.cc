@@ -1,0 +1,78 @@
+#include "daemon/deviceplugin/admitting.h"
+
+#include <algorithm>
+#include <thread>
+
+namespace amvgpu {
+namespace {
+
+// A dead connection must not use up all the time.
+constexpr auto kEachAttemptWithin = std::chrono::seconds(3);
+constexpr Duration kRetryEvery{100};
+
+struct KubeletRecords {
+  std::vector<KubeletPod> known;
+  Checkpoint checkpoint;
+};
+
+StatusOr<KubeletRecords> AskKubelet(const std::string& kubelet_dir, Deadline deadline) {
+  KubeletRecords records;
+  ASSIGN_OR_RETURN(records.known, ListKubeletPods(kubelet_dir, deadline));
+  ASSIGN_OR_RETURN(records.checkpoint, ReadCheckpoint(kubelet_dir));
+  return records;
+}
+
+StatusOr<Admitting> IdentifyAmong(StatusOr<std::vector<Pod>> pods, const KubeletRecords& records) {
+  RETURN_IF_ERROR(pods.status());
+  ASSIGN_OR_RETURN(Identified identified, Identify(records.known, records.checkpoint, *pods));
+  return Admitting{std::move(identified), *std::move(pods), records.checkpoint};
+}
+
+// Sets `by_watch` if only the API server's silence is in the way.
+StatusOr<Admitting> TryToFind(const std::string& kubelet_dir, const NodeWatcher& watcher,
+                              Deadline deadline, std::optional<Admitting>& by_watch) {
+  ASSIGN_OR_RETURN(const KubeletRecords records, AskKubelet(kubelet_dir, deadline));
+  by_watch.reset();
+  // Names first: a pod that arrives in between must not pass for one without GPUs.
+  const std::set<PodName> names = watcher.names();
+  StatusOr<Admitting> cached = IdentifyAmong(watcher.pods(), records);
+  if (cached.ok() &&
+      IsBeyondDoubt(cached->identified, records.known, records.checkpoint, cached->pods, names)) {
+    const Pod& pod = cached->identified.pod;
+    const StatusOr<Pod> now = watcher.ReadPodNow(pod.name, deadline);
+    if (now.ok() && now->uid == pod.uid && !now->finished() && !now->has_start_time &&
+        now->annotations == pod.annotations)
+      return cached;
+    if (now.status().code() == StatusCode::kUnavailable) {
+      by_watch = *std::move(cached);
+      return now.status();
+    }
+  }
+  return IdentifyAmong(watcher.ReadPodsNow(deadline), records);
+}
+
+}  // namespace
+
+StatusOr<Admitting> FindAdmitting(const std::string& kubelet_dir, const NodeWatcher& watcher,
+                                  Deadline deadline) {
+  std::optional<Admitting> by_watch;
+  for (;; std::this_thread::sleep_for(kRetryEvery)) {
+    StatusOr<Admitting> admitting =
+        TryToFind(kubelet_dir, watcher, std::min(After(kEachAttemptWithin), deadline), by_watch);
+    if (admitting.ok() || admitting.status().code() == StatusCode::kNotFound) return admitting;
+    if (After(2 * kRetryEvery) < deadline) continue;
+    // Better than failing the pod for good: PreStartContainer checks the pod's UID.
+    if (by_watch) return *std::move(by_watch);
+    return admitting;
+  }
+}
+
+StatusOr<Admitting> GuessAdmitting(const std::string& kubelet_dir, const NodeWatcher& watcher,
+                                   Deadline deadline) {
+  ASSIGN_OR_RETURN(const KubeletRecords records, AskKubelet(kubelet_dir, deadline));
+  StatusOr<Admitting> cached = IdentifyAmong(watcher.pods(), records);
+  if (cached.ok()) return cached;
+  return IdentifyAmong(watcher.ReadPodsNow(deadline), records);
+}
+
+}  // namespace amvgpu

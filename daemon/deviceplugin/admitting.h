@@ -1,0 +1,27 @@
+// Gathers the facts from which identify.h tells the container that kubelet is admitting.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "daemon/deviceplugin/identify.h"
+#include "daemon/inventory/node_watcher.h"
+
+namespace amvgpu {
+
+struct Admitting {
+  Identified identified;
+  std::vector<Pod> pods;  // no older than the identified pod's binding
+  Checkpoint checkpoint;
+};
+
+// Tries until the deadline, unless no pod is waiting. If the watch leaves no doubt, it reads only
+// that one pod from the API server, and else all of the node's.
+StatusOr<Admitting> FindAdmitting(const std::string& kubelet_dir, const NodeWatcher& watcher,
+                                  Deadline deadline);
+
+// One try, which believes the watch. Good enough for a hint.
+StatusOr<Admitting> GuessAdmitting(const std::string& kubelet_dir, const NodeWatcher& watcher,
+                                   Deadline deadline);
+
+}  // namespace amvgpu

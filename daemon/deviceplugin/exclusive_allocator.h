@@ -1,0 +1,24 @@
+#pragma once
+
+#include "daemon/allocation/setup.h"
+#include "daemon/deviceplugin/allocator.h"
+#include "daemon/inventory/monitor.h"
+
+namespace amvgpu {
+
+// Exclusive mode: kubelet's slots are the GPUs themselves, so there is no state and no API call.
+class ExclusiveAllocator final : public Allocator {
+ public:
+  ExclusiveAllocator(const PluginOptions& options, const InventoryMonitor& inventory)
+      : options_(options), inventory_(inventory) {}
+
+  SlotIds Prefer(const SlotIds& available, const SlotIds& required, size_t count) override;
+  StatusOr<Setup> Allocate(const SlotIds& slots) override;
+  Status PreStart(const SlotIds& slots) override;
+
+ private:
+  const PluginOptions& options_;
+  const InventoryMonitor& inventory_;
+};
+
+}  // namespace amvgpu

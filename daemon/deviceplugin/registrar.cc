@@ -1,0 +1,132 @@
+#include "daemon/deviceplugin/registrar.h"
+
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <sys/inotify.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+
+#include "daemon/deviceplugin/client.h"
+#include "daemon/deviceplugin/sockets.h"
+
+namespace amvgpu {
+namespace {
+
+using std::chrono::seconds;
+
+constexpr Duration kQuickRetry{25};
+// inotify does not tell of an instance that is killed, nor of a kubelet that is slow to answer.
+constexpr Duration kWaryCheck{500};
+constexpr Duration kIdleCheck{10'000};
+constexpr auto kRetryQuicklyFor = seconds(3);
+
+void Drain(const Descriptor& source) {
+  std::array<char, 4096> buffer;
+  while (read(source.get(), buffer.data(), buffer.size()) > 0) {
+  }
+}
+
+}  // namespace
+
+Registrar::Registrar(std::string kubelet_dir, std::string resource,
+                     const InventoryMonitor& inventory, Allocator& allocator)
+    : kubelet_dir_(std::move(kubelet_dir)),
+      resource_(std::move(resource)),
+      inventory_(inventory),
+      allocator_(allocator),
+      wake_(eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC)),
+      subscription_(inventory.changed().Subscribe([this] { Wake(); })),
+      thread_([this](const std::stop_token& stop) { Run(stop); }) {}
+
+Status Registrar::Readiness() const {
+  const std::lock_guard lock(mutex_);
+  return readiness_;
+}
+
+void Registrar::Wake() const { eventfd_write(wake_.get(), 1); }
+
+void Registrar::Run(const std::stop_token& stop) {
+  const std::stop_callback on_stop(stop, [this] { Wake(); });
+  const Descriptor folder_events(inotify_init1(IN_NONBLOCK | IN_CLOEXEC));
+  std::array<pollfd, 2> sources = {{{wake_.get(), POLLIN, 0}, {folder_events.get(), POLLIN, 0}}};
+  Deadline hurry_until = After(kRetryQuicklyFor);
+  log::Problem problem;
+  while (!stop.stop_requested()) {
+    // Each time, as the folder may be new. Repeating it is harmless.
+    const bool is_told =
+        inotify_add_watch(folder_events.get(), DevicePluginFolder(kubelet_dir_).c_str(),
+                          IN_CREATE | IN_DELETE) >= 0;
+    const Status status = Attend();
+    const bool hurries = !status.ok() && Clock::now() < hurry_until;
+    if (!hurries && inventory_.Readiness().ok()) problem.Report(Message(status));
+    {
+      const std::lock_guard lock(mutex_);
+      readiness_ = status;
+    }
+    const Duration slow =
+        status.ok() && !had_sibling_ && Clock::now() > hurry_until ? kIdleCheck : kWaryCheck;
+    const Duration rest = hurries ? kQuickRetry : is_told ? slow : 4 * kQuickRetry;
+    if (poll(sources.data(), sources.size(), static_cast<int>(rest.count())) > 0)
+      hurry_until = After(kRetryQuicklyFor);
+    Drain(wake_);
+    Drain(folder_events);
+  }
+}
+
+// The old endpoint closes in the background, as a call in progress may hold it up.
+Status Registrar::ListenAgain() {
+  std::erase_if(closing_, [](const std::future<void>& done) {
+    return done.wait_for(seconds(0)) == std::future_status::ready;
+  });
+  if (endpoint_) {
+    endpoint_->EndStreams();
+    closing_.push_back(
+        std::async(std::launch::async, [old = std::move(endpoint_)]() mutable { old.reset(); }));
+  }
+  const std::string folder = DevicePluginFolder(kubelet_dir_);
+  if (access(folder.c_str(), W_OK) != 0)
+    return WithContext(SystemError("write to", folder), "is --kubelet-dir right?");
+  socket_name_ = NewSocketName(resource_);
+  own_sockets_.insert(socket_name_);
+  watch_due_ = {};
+  ASSIGN_OR_RETURN(endpoint_, Endpoint::Listen(folder + "/" + socket_name_, resource_, inventory_,
+                                               allocator_, [this] { Wake(); }));
+  return OkStatus();
+}
+
+// kubelet keeps one plugin for a resource, and drops it when any instance's stream ends. Our own
+// stream may stay open through that, if the other instance registered after us.
+bool Registrar::SiblingHasGone() {
+  std::erase_if(own_sockets_, [&](const std::string& name) {
+    return !Exists(DevicePluginFolder(kubelet_dir_) + "/" + name);
+  });
+  const bool has_sibling = SweepSiblings(kubelet_dir_, resource_, own_sockets_);
+  return std::exchange(had_sibling_, has_sibling) && !has_sibling;
+}
+
+Status Registrar::Attend() {
+  if (Status wanted = inventory_.Readiness(); !wanted.ok()) {
+    // Step aside. When a rival goes, kubelet drops whichever plugin it had for the resource.
+    endpoint_.reset();
+    return wanted;
+  }
+  const bool lost_sibling = SiblingHasGone();
+  if (lost_sibling || !endpoint_ ||
+      !Exists(DevicePluginFolder(kubelet_dir_) + "/" + socket_name_)) {
+    RETURN_IF_ERROR(ListenAgain());
+  }
+  if (endpoint_->IsWatched()) {
+    watch_due_ = {};
+    return OkStatus();
+  }
+  if (Clock::now() >= watch_due_) {
+    RETURN_IF_ERROR(RegisterWithKubelet(kubelet_dir_, resource_, socket_name_, After(seconds(2))));
+    log::Info("registered with kubelet as {}, for {}", socket_name_, resource_);
+    watch_due_ = After(seconds(1));
+  }
+  return Unavailable("kubelet has not asked for our devices yet");
+}
+
+}  // namespace amvgpu

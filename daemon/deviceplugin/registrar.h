@@ -1,0 +1,52 @@
+#pragma once
+
+#include <future>
+#include <memory>
+#include <mutex>
+#include <set>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "base/files.h"
+#include "daemon/deviceplugin/endpoint.h"
+
+namespace amvgpu {
+
+// Keeps one resource listening and registered. A restarting kubelet deletes our socket, and about a
+// second later fails pods for good; so inotify, not a timer, drives this.
+class Registrar {
+ public:
+  Registrar(std::string kubelet_dir, std::string resource, const InventoryMonitor& inventory,
+            Allocator& allocator);
+
+  // Passes while kubelet watches our devices. Thread-safe.
+  Status Readiness() const;
+
+ private:
+  void Run(const std::stop_token& stop);
+  Status Attend();
+  bool SiblingHasGone();
+  Status ListenAgain();
+  void Wake() const;
+
+  const std::string kubelet_dir_;
+  const std::string resource_;
+  const InventoryMonitor& inventory_;
+  Allocator& allocator_;
+  const Descriptor wake_;
+
+  std::string socket_name_;
+  std::set<std::string> own_sockets_;  // with those that are closing
+  bool had_sibling_ = false;
+  std::unique_ptr<Endpoint> endpoint_;
+  std::vector<std::future<void>> closing_;
+  Deadline watch_due_;  // kubelet opens its stream just after Register returns
+
+  mutable std::mutex mutex_;
+  Status readiness_ = Unavailable("starting");  // guarded by mutex_
+  ChangeSignal::Subscription subscription_;
+  std::jthread thread_;
+};
+
+}  // namespace amvgpu

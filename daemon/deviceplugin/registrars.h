@@ -1,0 +1,33 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+
+#include "daemon/deviceplugin/registrar.h"
+
+namespace amvgpu {
+
+// One Registrar for amd.com/gpu, and under mixed naming one for each profile that the node has had.
+// One whose devices are gone stays, so that kubelet sets its capacity to 0. Thread-safe.
+class Registrars {
+ public:
+  // `for_profiles` serves all resources but amd.com/gpu.
+  Registrars(std::string kubelet_dir, const InventoryMonitor& inventory, Allocator& for_gpus,
+             Allocator& for_profiles);
+
+  Status Readiness() const;
+
+ private:
+  void AddNew();
+
+  const std::string kubelet_dir_;
+  const InventoryMonitor& inventory_;
+  Allocator& for_profiles_;
+  mutable std::mutex mutex_;
+  std::map<std::string, Registrar> by_resource_;  // guarded by mutex_
+  Worker worker_;
+  ChangeSignal::Subscription on_inventory_;
+};
+
+}  // namespace amvgpu

@@ -1,0 +1,90 @@
+#include "daemon/deviceplugin/sockets.h"
+
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <random>
+
+#include "api/names.h"
+#include "base/files.h"
+
+namespace amvgpu {
+namespace {
+
+std::string PrefixFor(const std::string& resource) {
+  return resource == names::kGpu ? "amvgpu-" : fmt::format("amvgpu.{}-", BaseName(resource));
+}
+
+bool IsListening(const std::string& path) {
+  sockaddr_un address{.sun_family = AF_UNIX};
+  path.copy(address.sun_path, sizeof address.sun_path - 1);
+  const Descriptor client(socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+  return connect(client.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0 ||
+         errno == EAGAIN;
+}
+
+}  // namespace
+
+std::string DevicePluginFolder(const std::string& kubelet_dir) {
+  return kubelet_dir + "/device-plugins";
+}
+
+std::string RegistrationSocket(const std::string& kubelet_dir) {
+  return DevicePluginFolder(kubelet_dir) + "/kubelet.sock";
+}
+
+std::string NewSocketName(const std::string& resource) {
+  return fmt::format("{}{:08x}.sock", PrefixFor(resource), std::random_device()());
+}
+
+Status CheckBothSockets(const std::string& kubelet_dir, const std::string& own_socket) {
+  if (const std::string theirs = RegistrationSocket(kubelet_dir); !IsListening(theirs))
+    return Unavailable("no answer from kubelet on {}: nothing listens there", theirs);
+  if (!Exists(DevicePluginFolder(kubelet_dir) + "/" + own_socket))
+    return Unavailable("kubelet has deleted our socket");
+  return OkStatus();
+}
+
+bool SweepSiblings(const std::string& kubelet_dir, const std::string& resource,
+                   const std::set<std::string>& own_sockets) {
+  const std::string folder = DevicePluginFolder(kubelet_dir);
+  bool has_sibling = false;
+  for (const std::string& name : ListFolder(folder)) {
+    if (!name.starts_with(PrefixFor(resource)) || own_sockets.contains(name)) continue;
+    const std::string path = fmt::format("{}/{}", folder, name);
+    if (IsListening(path)) {
+      has_sibling = true;
+    } else if (errno == ECONNREFUSED) {
+      unlink(path.c_str());  // if its owner was just about to listen, it makes another
+    }
+  }
+  return has_sibling;
+}
+
+void RemoveDeadSockets(const std::string& kubelet_dir) {
+  for (const std::string& name : ListFolder(DevicePluginFolder(kubelet_dir))) {
+    const std::string path = fmt::format("{}/{}", DevicePluginFolder(kubelet_dir), name);
+    if (name.starts_with("amvgpu") && name.ends_with(".sock") && !IsListening(path))
+      unlink(path.c_str());
+  }
+}
+
+std::string FindRival(const std::string& kubelet_dir) {
+  // Both AMD plugins serve amd.com_gpu, or amd.com_cpx_nps4 and the like. DRA drivers register
+  // under their own name, gpu.amd.com.
+  for (const std::string& folder :
+       {DevicePluginFolder(kubelet_dir), kubelet_dir + "/plugins_registry"}) {
+    for (const std::string& name : ListFolder(folder)) {
+      const bool serves_gpus =
+          name.starts_with("amd.com_gpu") || name.starts_with("gpu.amd.com") ||
+          (name.starts_with("amd.com_") && name.find("px_nps") != std::string::npos);
+      std::string path = fmt::format("{}/{}", folder, name);
+      if (serves_gpus && IsListening(path)) return path;
+    }
+  }
+  return "";
+}
+
+}  // namespace amvgpu

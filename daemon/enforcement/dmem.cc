@@ -1,0 +1,116 @@
+#include "daemon/enforcement/dmem.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "base/collections.h"
+#include "base/files.h"
+#include "base/text.h"
+
+namespace amvgpu {
+namespace {
+
+// Lines such as "drm/0000:03:00.0/vram 17095983104". Those that say "max" are left out.
+DmemSizes ParseSizes(std::string_view text) {
+  DmemSizes sizes;
+  for (const std::string& line : SplitList(text, '\n')) {
+    const std::vector<std::string> words = SplitList(line, ' ');
+    const std::vector<std::string_view> region = Split(words.front(), '/');
+    const auto bytes = ParseNumber<std::int64_t>(words.back());
+    if (bytes && region.size() == 3 && region[0] == "drm" && region[2] == "vram")
+      sizes.emplace(region[1], Bytes{*bytes});
+  }
+  return sizes;
+}
+
+// All go through the open folder, so a path that is reused never gets another pod's cap.
+StatusOr<DmemSizes> ReadCaps(const Descriptor& cgroup) {
+  const Descriptor file(openat(cgroup.get(), "dmem.max", O_RDONLY | O_CLOEXEC));
+  if (!file) return SystemError("read", "dmem.max");
+  ASSIGN_OR_RETURN(const std::string text, ReadAll(file, "dmem.max", kDefaultFileLimit));
+  return ParseSizes(text);
+}
+
+// Without O_NONBLOCK, Linux 7.3 would block while it evicts down to a lower cap.
+Status Write(const Descriptor& cgroup, const char* name, const std::string& line) {
+  const Descriptor file(openat(cgroup.get(), name, O_WRONLY | O_NONBLOCK | O_CLOEXEC));
+  if (file && write(file.get(), line.data(), line.size()) == std::ssize(line)) return OkStatus();
+  return SystemError("write " + Quote(line) + " to", name);
+}
+
+StatusOr<Descriptor> OpenFolder(const std::string& path) {
+  Descriptor folder(open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  if (!folder) return SystemError("open", path);
+  return folder;
+}
+
+// A cgroup has the files only when every ancestor passes the controller on. systemd does not.
+Status EnableController(const std::string& cgroup_root, const std::string& cgroup) {
+  for (size_t end = cgroup_root.size(); end != std::string::npos; end = cgroup.find('/', end + 1)) {
+    const std::string ancestor = cgroup.substr(0, end);
+    ASSIGN_OR_RETURN(const Descriptor folder, OpenFolder(ancestor));
+    RETURN_IF_ERROR(WithContext(Write(folder, "cgroup.subtree_control", "+dmem"), ancestor));
+  }
+  return OkStatus();
+}
+
+}  // namespace
+
+StatusOr<DmemSizes> ReadDmemCapacity(const std::string& cgroup_root) {
+  if (!Exists(cgroup_root + "/cgroup.controllers"))
+    return Unavailable("the node does not use cgroup v2");
+  const std::optional<std::string> text = ReadValue(cgroup_root + "/dmem.capacity");
+  if (!text)
+    return Unavailable(
+        "the kernel has no dmem controller; it needs Linux 6.15 with CONFIG_CGROUP_DMEM");
+  DmemSizes capacity = ParseSizes(*text);
+  if (capacity.empty()) return Unavailable("the driver has registered no card in dmem.capacity");
+  return capacity;
+}
+
+DmemPlan PlanDmemCaps(const Grant& grant, const Inventory& inventory, const DmemSizes& capacity,
+                      MiB headroom) {
+  DmemPlan plan;
+  PeakUsage load(/*init_done=*/false);
+  for (const ContainerGrant& container : grant.containers) {
+    std::vector<DeviceShare> shares;
+    for (const DeviceGrant& card : container.cards) {
+      const OfferedDevice* const device = FindById(inventory, card.id);
+      const Bytes* const region = device == nullptr ? nullptr : Find(capacity, device->gpu.address);
+      // An APU that offers more than its carve-out serves system memory, which has no region.
+      const bool covered =
+          region != nullptr && !(device->gpu.is_apu && device->gpu.memory > *region);
+      if (covered) shares.push_back({.id = device->gpu.address, .memory = card.memory});
+      if (container.whole) continue;
+      plan.covers_all = plan.covers_all && covered;
+      if (covered) plan.caps.emplace(device->gpu.address, Bytes{});
+    }
+    load.Add(container.role, shares);
+  }
+  const UsageByDevice peak = load.Peak();
+  for (auto& [address, cap] : plan.caps) cap = ToBytes(peak.at(address).memory + headroom);
+  return plan;
+}
+
+Status ApplyDmemCaps(const std::string& cgroup_root, const std::string& cgroup,
+                     const DmemSizes& caps) {
+  ASSIGN_OR_RETURN(const Descriptor folder, OpenFolder(cgroup));
+  if (faccessat(folder.get(), "dmem.max", F_OK, 0) != 0)
+    RETURN_IF_ERROR(EnableController(cgroup_root, cgroup));
+  ASSIGN_OR_RETURN(DmemSizes current, ReadCaps(folder));
+  for (const auto& [address, cap] : caps) {
+    if (current[address] == cap) continue;
+    // One region for each write: Linux 7.3 takes no more.
+    RETURN_IF_ERROR(Write(folder, "dmem.max", fmt::format("drm/{}/vram {}", address, cap.count)));
+    ASSIGN_OR_RETURN(current, ReadCaps(folder));
+    if (current[address] != cap) {
+      return Unavailable(
+          "the kernel did not take the cap of {} MiB on GPU {}, as happens when the pod holds more "
+          "already",
+          ToWholeMiB(cap).count, address);
+    }
+  }
+  return OkStatus();
+}
+
+}  // namespace amvgpu

@@ -1,0 +1,33 @@
+// The kernel's dmem cgroup controller, which caps a pod's VRAM whatever it runs.
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "daemon/allocation/grant.h"
+#include "daemon/inventory/offer.h"
+
+namespace amvgpu {
+
+// By PCI address: the kernel has one region for each card, and none for a partition.
+using DmemSizes = std::map<std::string, Bytes>;
+
+// The cards that dmem covers. An error says why there are none.
+StatusOr<DmemSizes> ReadDmemCapacity(const std::string& cgroup_root);
+
+struct DmemPlan {
+  DmemSizes caps;
+  bool covers_all = true;  // every card on which the pod has a slice
+};
+
+// For each card with a slice: the most that the pod's containers hold at once on all of its
+// partitions, plus `headroom` for page tables and the kernel's other buffers.
+DmemPlan PlanDmemCaps(const Grant& grant, const Inventory& inventory, const DmemSizes& capacity,
+                      MiB headroom);
+
+// Writes the caps that differ and reads them back. If `cgroup` has no dmem files, it first enables
+// the controller from `cgroup_root` down.
+Status ApplyDmemCaps(const std::string& cgroup_root, const std::string& cgroup,
+                     const DmemSizes& caps);
+
+}  // namespace amvgpu

@@ -1,0 +1,83 @@
+#include "daemon/enforcement/dmem_keeper.h"
+
+#include "base/collections.h"
+
+namespace amvgpu {
+
+DmemKeeper::DmemKeeper(const PluginOptions& options, const InventoryMonitor& inventory,
+                       GrantStore& store, kube::Events& events)
+    : options_(options), inventory_(inventory), store_(store), events_(events) {
+  ReadCapacity();
+  worker_.Start([this](const std::stop_token&) {
+    Restore();
+    return std::chrono::seconds(10);
+  });
+}
+
+// Again and again, because a driver that loads late brings its regions with it.
+void DmemKeeper::ReadCapacity() {
+  const StatusOr<DmemSizes> capacity = options_.use_dmem ? ReadDmemCapacity(options_.cgroup_root)
+                                                         : Unavailable("--dmem-backend is off");
+  if (const std::lock_guard lock(mutex_); std::exchange(capacity_, capacity) == capacity) return;
+  log::Info("{}", capacity.ok() ? fmt::format("dmem caps {} cards", capacity->size())
+                                : "no dmem caps: " + Message(capacity.status()));
+  changed_.Notify();
+}
+
+DmemPlan DmemKeeper::PlanFor(const Grant& grant) const {
+  const std::shared_ptr<const Inventory> inventory = inventory_.inventory();
+  const std::lock_guard lock(mutex_);
+  return PlanDmemCaps(grant, *inventory, capacity_->value_or(DmemSizes()), options_.dmem_headroom);
+}
+
+bool DmemKeeper::Holds(const Grant& grant) const {
+  const bool covers_all = PlanFor(grant).covers_all;
+  const std::lock_guard lock(mutex_);
+  return covers_all && !failed_.contains(grant.pod_uid);
+}
+
+std::string DmemKeeper::WhyNone() const {
+  const std::lock_guard lock(mutex_);
+  return Message(capacity_->status());
+}
+
+void DmemKeeper::Cap(const Grant& grant) {
+  ReadCapacity();
+  if (!PlanFor(grant).caps.empty()) Cap(grant, FindPodCgroups(options_.cgroup_root));
+}
+
+void DmemKeeper::Cap(const Grant& grant, const PodCgroups& cgroups) {
+  const std::string* const cgroup = Find(cgroups, grant.pod_uid);
+  const Status status = cgroup == nullptr
+                            ? Unavailable("the pod has no cgroup under --cgroup-root")
+                            : ApplyDmemCaps(options_.cgroup_root, *cgroup, PlanFor(grant).caps);
+  if (cgroup != nullptr && !status.ok() && !Exists(*cgroup)) return;  // the pod has just ended
+  std::unique_lock lock(mutex_);
+  const bool is_news =
+      status.ok() ? failed_.erase(grant.pod_uid) > 0 : failed_.insert(grant.pod_uid).second;
+  lock.unlock();
+  if (!is_news) return;
+  if (!status.ok())
+    events_.WarnPod(grant.pod, grant.pod_uid, "GPUCapNotApplied",
+                    "no dmem cap holds this pod: " + Message(status));
+  changed_.Notify();
+}
+
+void DmemKeeper::Restore() {
+  ReadCapacity();
+  StatusOr<Grants> grants = store_.Snapshot(kube::Soon());
+  if (!grants.ok()) return;
+  std::unique_lock lock(mutex_);
+  std::erase_if(failed_, [&](const std::string& uid) { return !grants->contains(uid); });
+  lock.unlock();
+  std::erase_if(*grants, [&](const auto& entry) {
+    return !entry.second.started || PlanFor(entry.second).caps.empty();
+  });
+  if (grants->empty()) return;
+  const PodCgroups cgroups = FindPodCgroups(options_.cgroup_root);
+  for (const auto& [uid, grant] : *grants) {
+    if (cgroups.contains(uid)) Cap(grant, cgroups);
+  }
+}
+
+}  // namespace amvgpu

@@ -1,0 +1,115 @@
+#include "daemon/enforcement/slice_watch.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/collections.h"
+#include "base/text.h"
+#include "hardware/kfd_usage.h"
+#include "hook/libamvgpu/formats.h"
+
+namespace amvgpu {
+namespace {
+
+// The counters are read one by one, so a single look can count memory that changed hands twice.
+constexpr int kLooksToBeSure = 2;
+
+}  // namespace
+
+void SliceWatch::Judge(const std::vector<GpuProcess>& processes) {
+  const StatusOr<Grants> grants = store_.Snapshot(kube::Soon());
+  if (!grants.ok()) return;
+  TrimLedgers(*grants);
+  const StatusOr<std::vector<Pod>> pods = watcher_.pods();
+  if (!pods.ok()) return;
+  const std::vector<SliceUsage> slices = MeasureSlices(processes, *grants, *pods);
+  FindMissingHooks(slices);
+  FindOveruse(slices);
+}
+
+void SliceWatch::FindMissingHooks(const std::vector<SliceUsage>& slices) {
+  std::map<int, bool> has_hook;
+  std::set<std::string> unhooked_pods;
+  for (const SliceUsage& slice : slices) {
+    for (const GpuProcess* process : slice.processes) {
+      const bool* const known = Find(has_hook_, process->pid);
+      has_hook[process->pid] = known != nullptr ? *known : HasHookLoaded(options_, process->pid);
+      if (has_hook[process->pid]) continue;
+      const Grant& grant = *slice.grant;
+      if (!unhooked_pods.insert(grant.pod_uid).second || known != nullptr) continue;
+      events_.WarnPod(grant.pod, grant.pod_uid, "GPUHookMissing",
+                      fmt::format("{} in container {} uses the GPU without the hook: it is linked "
+                                  "statically, or it lost "
+                                  "LD_PRELOAD where /etc/ld.so.preload is not read. {}",
+                                  Quote(process->command), slice.container->name,
+                                  dmem_.Holds(grant) ? "The dmem cap still holds its memory"
+                                                     : "Nothing stops it at its limit"));
+    }
+  }
+  has_hook_ = std::move(has_hook);
+  if (const std::lock_guard lock(mutex_);
+      std::exchange(unhooked_pods_, unhooked_pods) == unhooked_pods)
+    return;
+  changed_.Notify();
+}
+
+void SliceWatch::FindOveruse(const std::vector<SliceUsage>& slices) {
+  std::map<std::string, int> looks_over;
+  for (const SliceUsage& slice : slices) {
+    if (!slice.is_over()) continue;
+    const Grant& grant = *slice.grant;
+    const std::string key = Join({grant.pod_uid, slice.container->name, slice.card->id}, " ");
+    const int looks = looks_over[key] = looks_over_[key] + 1;
+    // The driver may only be slow to free an ended process's memory, which is nobody's fault.
+    const bool all_live = std::none_of(slice.processes.begin(), slice.processes.end(),
+                                       [](const GpuProcess* process) { return process->ended; });
+    const bool kills = options_.kill_over_limit && !dmem_.Holds(grant) && all_live;
+    if (looks < kLooksToBeSure || (looks > kLooksToBeSure && !kills)) continue;
+
+    const GpuProcess& largest = *slice.processes.front();
+    std::string outcome = "the largest user is " + largest.Describe();
+    if (kills) {
+      const Status killed = Kill(options_, largest);
+      outcome = killed.ok() ? "killed " + largest.Describe()
+                            : Message(WithContext(killed, "did not kill " + largest.Describe()));
+      looks_over.erase(key);  // the driver takes a moment to free its memory
+    }
+    events_.WarnPod(grant.pod, grant.pod_uid, "GPUMemoryExceeded",
+                    fmt::format("container {} holds {} MiB of GPU {}, and its limit is {} MiB; {}",
+                                slice.container->name, ToWholeMiB(slice.used).count, slice.card->id,
+                                slice.card->memory.count, outcome));
+  }
+  looks_over_ = std::move(looks_over);
+}
+
+// A ledger is a writable file on the node's disk, outside the pod's storage limit.
+void SliceWatch::TrimLedgers(const Grants& grants) const {
+  constexpr off_t kSize = sizeof(hook::Ledger);
+  for (const auto& [uid, grant] : grants) {
+    for (const ContainerGrant& container : grant.containers) {
+      const std::string path = store_.layout().Ledger(uid, container.name);
+      struct stat file{};
+      const bool has_grown = lstat(path.c_str(), &file) == 0 &&
+                             std::max<off_t>(file.st_size, file.st_blocks * S_BLKSIZE) > 2 * kSize;
+      if (has_grown && truncate(path.c_str(), kSize) == 0)
+        log::Warning("pod {} had grown its ledger; cut it back", grant.pod.Text());
+    }
+  }
+}
+
+std::string SliceWatch::LayersOf(const Grant& grant) const {
+  if (std::all_of(grant.containers.begin(), grant.containers.end(),
+                  [](const ContainerGrant& container) { return container.whole; })) {
+    return "whole-gpu";
+  }
+  std::vector<std::string> layers;
+  if (const std::lock_guard lock(mutex_); !unhooked_pods_.contains(grant.pod_uid))
+    layers.emplace_back("hook");
+  if (dmem_.Holds(grant)) layers.emplace_back("dmem");
+  if (HasKfdUsage(options_.hardware.sysfs_root)) layers.emplace_back("watch");
+  return layers.empty() ? "none" : Join(layers, ",");
+}
+
+}  // namespace amvgpu

@@ -1,0 +1,28 @@
+// Sets what processes hold against what their containers were granted.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "daemon/allocation/grant_store.h"
+#include "hardware/gpu_processes.h"
+
+namespace amvgpu {
+
+// One sliced container on one card. It points into the arguments of MeasureSlices.
+struct SliceUsage {
+  const Grant* grant;
+  const ContainerGrant* container;
+  const DeviceGrant* card;
+  Bytes used;
+  std::vector<const GpuProcess*> processes;  // the largest first
+
+  bool is_over() const { return used > ToBytes(card->memory); }
+};
+
+// Only slices that are in use. A process whose container the pod's status does not name yet is
+// left out.
+std::vector<SliceUsage> MeasureSlices(const std::vector<GpuProcess>& processes,
+                                      const Grants& grants, const std::vector<Pod>& pods);
+
+}  // namespace amvgpu

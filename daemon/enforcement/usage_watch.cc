@@ -1,0 +1,42 @@
+#include "daemon/enforcement/usage_watch.h"
+
+namespace amvgpu {
+
+UsageWatch::UsageWatch(const PluginOptions& options, const InventoryMonitor& inventory,
+                       SliceWatch* slices, kube::Events& events)
+    : events_(events) {
+  worker_.Start([this, &options, &inventory, slices](const std::stop_token&) {
+    const std::shared_ptr<const Inventory> current = inventory.inventory();
+    std::vector<GpuProcess> now = ListGpuProcesses(options, *current, processes());
+    ReportOutsiders(now, *current);
+    if (slices != nullptr) slices->Judge(now);
+    const std::lock_guard lock(mutex_);
+    processes_ = std::move(now);
+    return std::chrono::seconds(2);
+  });
+}
+
+std::vector<GpuProcess> UsageWatch::processes() const {
+  const std::lock_guard lock(mutex_);
+  return processes_;
+}
+
+void UsageWatch::ReportOutsiders(const std::vector<GpuProcess>& processes,
+                                 const Inventory& inventory) {
+  std::set<std::pair<int, std::string>> outsiders;
+  for (const GpuProcess& process : processes) {
+    if (!process.owner.pod_uid.empty()) continue;
+    for (const auto& [id, used] : process.vram) {
+      if (reported_.contains(*outsiders.emplace(process.pid, id).first)) continue;
+      events_.WarnNode(
+          "UnbookedGPUUse",
+          fmt::format(
+              "{} is in no pod and holds {} MiB of GPU {}, which pods may be promised; stop it, "
+              "or set dp.reservedMemory or dp.excludeGPUs",
+              process.Describe(), ToWholeMiB(used).count, FindById(inventory, id)->info.address));
+    }
+  }
+  reported_ = std::move(outsiders);
+}
+
+}  // namespace amvgpu

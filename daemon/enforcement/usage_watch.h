@@ -1,0 +1,31 @@
+#pragma once
+
+#include <set>
+#include <utility>
+
+#include "daemon/enforcement/slice_watch.h"
+#include "daemon/inventory/monitor.h"
+
+namespace amvgpu {
+
+// Looks at the node's GPU processes every two seconds. It warns of memory that is held outside any
+// pod, which schedulers count as free, and passes each look on to `slices` unless that is null.
+class UsageWatch {
+ public:
+  UsageWatch(const PluginOptions& options, const InventoryMonitor& inventory, SliceWatch* slices,
+             kube::Events& events);
+
+  // From the last look. Thread-safe.
+  std::vector<GpuProcess> processes() const;
+
+ private:
+  void ReportOutsiders(const std::vector<GpuProcess>& processes, const Inventory& inventory);
+
+  kube::Events& events_;
+  mutable std::mutex mutex_;
+  std::vector<GpuProcess> processes_;               // guarded by mutex_
+  std::set<std::pair<int, std::string>> reported_;  // process and card id
+  Worker worker_;
+};
+
+}  // namespace amvgpu

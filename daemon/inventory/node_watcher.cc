@@ -1,0 +1,114 @@
+#include "daemon/inventory/node_watcher.h"
+
+#include "base/collections.h"
+#include "model/profile.h"
+#include "model/request.h"
+
+namespace amvgpu {
+
+NodeWatcher::NodeWatcher(kube::Client& client, std::string node_name)
+    : client_(client),
+      node_name_(std::move(node_name)),
+      node_reflector_(
+          client, {"Node", "", "metadata.name=" + node_name_},
+          {.update = [this](const json::value& object) { SetNode(ReadClusterNode(object)); },
+           .remove =
+               [this](const std::string& uid) {
+                 if (node().value_or(ClusterNode()).uid == uid) SetNode(std::nullopt);
+               }}),
+      pod_reflector_(client, {"Pod", "", "spec.nodeName=" + node_name_},
+                     {.update = [this](const json::value& object) { UpdatePod(ReadPod(object)); },
+                      .remove = [this](const std::string& uid) { RemovePod(uid); },
+                      .listed = [this] { pods_changed_.Notify(); }}) {}
+
+Status NodeWatcher::Readiness() const {
+  RETURN_IF_ERROR(node_reflector_.CheckCurrent());
+  return pod_reflector_.CheckCurrent();
+}
+
+std::optional<ClusterNode> NodeWatcher::node() const {
+  const std::lock_guard lock(mutex_);
+  return node_;
+}
+
+StatusOr<std::vector<Pod>> NodeWatcher::pods() const {
+  if (!pod_reflector_.synced())
+    return Unavailable("the API server has not listed this node's pods yet");
+  const std::lock_guard lock(mutex_);
+  std::vector<Pod> pods;
+  pods.reserve(pods_.size());
+  for (const auto& [uid, pod] : pods_) pods.push_back(pod);
+  return pods;
+}
+
+StatusOr<std::vector<Pod>> NodeWatcher::ReadPodsNow(Deadline deadline) const {
+  std::vector<Pod> pods;
+  const auto keep = [&](const json::value& object) {
+    if (Pod pod = ReadPod(object); AsksForGpus(pod)) pods.push_back(std::move(pod));
+  };
+  RETURN_IF_ERROR(client_.List(kube::PodsOfNodePath(node_name_), keep, deadline).status());
+  return pods;
+}
+
+StatusOr<Pod> NodeWatcher::ReadPodNow(const PodName& name, Deadline deadline) const {
+  ASSIGN_OR_RETURN(const json::value object, client_.Get(kube::PodPath(name), deadline));
+  return ReadPod(object);
+}
+
+Status NodeWatcher::Annotate(const Pod& pod, const StringMap& annotations,
+                             Deadline deadline) const {
+  return client_
+      .MergePatch(kube::PodPath(pod.name), kube::MetadataPatch(annotations, pod.uid), deadline)
+      .status();
+}
+
+std::set<PodName> NodeWatcher::names() const {
+  const std::lock_guard lock(mutex_);
+  std::set<PodName> all;
+  for (const auto& [uid, name] : names_) all.insert(name);
+  return all;
+}
+
+void NodeWatcher::SetNode(std::optional<ClusterNode> node) {
+  std::unique_lock lock(mutex_);
+  const bool same =
+      node && node_ && node->annotations == node_->annotations && node->labels == node_->labels;
+  node_ = std::move(node);
+  lock.unlock();
+  if (!same) node_changed_.Notify();
+}
+
+void NodeWatcher::UpdatePod(Pod pod) {
+  std::unique_lock lock(mutex_);
+  names_[pod.uid] = pod.name;
+  if (!AsksForGpus(pod)) return;
+  Pod& known = pods_[pod.uid];
+  if (known == pod) return;
+  known = std::move(pod);
+  lock.unlock();
+  pods_changed_.Notify();
+}
+
+void NodeWatcher::RemovePod(const std::string& uid) {
+  std::unique_lock lock(mutex_);
+  names_.erase(uid);
+  const bool was_known = pods_.erase(uid) > 0;
+  lock.unlock();
+  if (was_known) pods_changed_.Notify();
+}
+
+std::optional<PodName> NodeWatcher::NameOf(const std::string& uid) const {
+  const std::lock_guard lock(mutex_);
+  const PodName* const name = Find(names_, uid);
+  return name == nullptr ? std::nullopt : std::optional(*name);
+}
+
+Status RemoveAnnotation(kube::Client& client, const Node& node, const char* key) {
+  const json::object metadata = {{"resourceVersion", node.version},
+                                 {"annotations", json::object{{key, nullptr}}}};
+  return client
+      .MergePatch(kube::NodePath(node.name), json::object{{"metadata", metadata}}, kube::Soon())
+      .status();
+}
+
+}  // namespace amvgpu

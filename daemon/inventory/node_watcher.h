@@ -1,0 +1,66 @@
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "api/cluster_objects.h"
+#include "base/change_signal.h"
+#include "kube/reflector.h"
+
+namespace amvgpu {
+
+// This node's Node object and its GPU pods, as the API server has them. Thread-safe.
+class NodeWatcher {
+ public:
+  NodeWatcher(kube::Client& client, std::string node_name);
+
+  // Fails until both have been listed, and while either is stale.
+  Status Readiness() const;
+  std::vector<kube::Reflector::State> states() const {
+    return {node_reflector_.state(), pod_reflector_.state()};
+  }
+
+  // From the watches, which can be behind kubelet. pods() fails until the first list.
+  std::optional<ClusterNode> node() const;
+  StatusOr<std::vector<Pod>> pods() const;
+
+  StatusOr<std::vector<Pod>> ReadPodsNow(Deadline deadline) const;
+
+  StatusOr<Pod> ReadPodNow(const PodName& name, Deadline deadline) const;
+
+  Status Annotate(const Pod& pod, const StringMap& annotations, Deadline deadline) const;
+
+  // Of any pod on the node, with or without GPUs.
+  std::set<PodName> names() const;
+  std::optional<PodName> NameOf(const std::string& uid) const;
+
+  // Only for the annotations and labels of the node, and for the fields that Pod keeps.
+  const ChangeSignal& node_changed() const { return node_changed_; }
+  const ChangeSignal& pods_changed() const { return pods_changed_; }
+
+ private:
+  void SetNode(std::optional<ClusterNode> node);
+  void UpdatePod(Pod pod);
+  void RemovePod(const std::string& uid);
+
+  kube::Client& client_;
+  const std::string node_name_;
+  ChangeSignal node_changed_;
+  ChangeSignal pods_changed_;
+
+  mutable std::mutex mutex_;
+  std::optional<ClusterNode> node_;       // guarded by mutex_
+  std::map<std::string, Pod> pods_;       // guarded by mutex_
+  std::map<std::string, PodName> names_;  // guarded by mutex_
+  kube::Reflector node_reflector_;
+  kube::Reflector pod_reflector_;
+};
+
+// Fails with kAborted if the node has changed, so that a newer value is safe.
+Status RemoveAnnotation(kube::Client& client, const Node& node, const char* key);
+
+}  // namespace amvgpu

@@ -1,0 +1,89 @@
+#include "daemon/reporting/pod_reporter.h"
+
+#include <ctime>
+
+#include "api/names.h"
+#include "base/collections.h"
+#include "daemon/allocation/holdings.h"
+#include "daemon/reporting/reports.h"
+
+namespace amvgpu {
+
+PodReporter::PodReporter(const PluginOptions& options, const InventoryMonitor& inventory,
+                         kube::Client& client, const NodeWatcher& watcher, GrantStore& store,
+                         const SliceWatch& slices)
+    : options_(options),
+      inventory_(inventory),
+      client_(client),
+      watcher_(watcher),
+      store_(store),
+      slices_(slices) {
+  for (const ChangeSignal* signal : {&watcher.node_changed(), &watcher.pods_changed(),
+                                     &store.added(), &slices.changed(), &inventory.changed()}) {
+    subscriptions_.push_back(signal->Subscribe([this] { worker_.Wake(); }));
+  }
+  worker_.Start([this](const std::stop_token& stop) {
+    const Status status = Report(stop);
+    // A conflict means only that the node changed since we read it.
+    if (status.code() == StatusCode::kAborted) return Duration(100);
+    problem_.Report(Message(status));
+    return Duration(std::chrono::seconds(status.ok() ? 3600 : 2));
+  });
+}
+
+Status PodReporter::Report(const std::stop_token& stop) {
+  const StatusOr<std::vector<Pod>> pods = watcher_.pods();
+  if (!pods.ok()) return OkStatus();  // the first list wakes us
+  ASSIGN_OR_RETURN(const Grants grants, store_.Snapshot(kube::Soon()));
+  std::erase_if(written_, [&](const auto& entry) {
+    const Pod* const pod = FindBy(*pods, &Pod::uid, entry.first);
+    return pod == nullptr || pod->annotations != entry.second;
+  });
+  Status outcome;
+  for (const Pod& pod : *pods) {
+    if (stop.stop_requested()) break;
+    const Status status = Annotate(pod, Find(grants, pod.uid));
+    if (status.code() != StatusCode::kNotFound)
+      outcome.Update(WithContext(status, "cannot annotate pod " + pod.name.Text()));
+  }
+  // Even if its holder could not be annotated: the lock blocks every other pod.
+  outcome.Update(ReleaseLockIfDue(*pods, grants));
+  return outcome;
+}
+
+Status PodReporter::Annotate(const Pod& pod, const Grant* grant) {
+  // Once a pod has its start time, an Allocate of ours would have left a grant.
+  const bool is_uncounted = grant == nullptr && pod.has_start_time && !pod.finished() &&
+                            !pod.is_mirror && WantsDevices(pod) &&
+                            !pod.annotations.contains(names::kAllocated);
+  PodReport report = is_uncounted
+                         ? ReportForeign(pod)
+                         : ReportFor(pod, grant, grant == nullptr ? "" : slices_.LayersOf(*grant),
+                                     std::time(nullptr));
+  if (grant != nullptr && options_.offer.mode == Mode::kHami) {
+    if (const std::string booking = BookingWithEmptySlots(pod); !booking.empty())
+      report.annotations.emplace(names::kAllocated, booking);
+  }
+  if (report.empty() || written_.contains(pod.uid)) return OkStatus();
+  const json::value patch = kube::MetadataPatch(report.annotations, pod.uid, report.labels);
+  ASSIGN_OR_RETURN(const json::value after,
+                   client_.MergePatch(kube::PodPath(pod.name), patch, kube::Soon()));
+  if (ReadPod(after).annotations != pod.annotations) written_[pod.uid] = pod.annotations;
+  return OkStatus();
+}
+
+PodReport PodReporter::ReportForeign(const Pod& pod) const {
+  const std::string booking = BookWholeCards(
+      pod, ReadCheckpoint(options_.kubelet_dir).value_or(Checkpoint()), *inventory_.inventory());
+  if (booking.empty()) return {};
+  return {{{names::kAllocated, booking}, {names::kAssignedNode, pod.node}}};
+}
+
+Status PodReporter::ReleaseLockIfDue(const std::vector<Pod>& pods, const Grants& grants) {
+  const std::optional<ClusterNode> node = watcher_.node();
+  if (!node || !ShouldReleaseLock(*node, pods, grants)) return OkStatus();
+  return WithContext(RemoveAnnotation(client_, *node, names::kNodeLock),
+                     "cannot release HAMi's lock");
+}
+
+}  // namespace amvgpu

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "daemon/allocation/grant_store.h"
+#include "daemon/enforcement/slice_watch.h"
+#include "daemon/inventory/node_watcher.h"
+#include "daemon/reporting/reports.h"
+
+namespace amvgpu {
+
+// Annotates pods with the outcome of their admission and what holds their limits, and releases
+// HAMi's lock. It works apart from Allocate, which therefore writes nothing to the API server.
+class PodReporter {
+ public:
+  PodReporter(const PluginOptions& options, const InventoryMonitor& inventory, kube::Client& client,
+              const NodeWatcher& watcher, GrantStore& store, const SliceWatch& slices);
+
+ private:
+  Status Report(const std::stop_token& stop);
+  Status Annotate(const Pod& pod, const Grant* grant);
+  PodReport ReportForeign(const Pod& pod) const;
+  Status ReleaseLockIfDue(const std::vector<Pod>& pods, const Grants& grants);
+
+  const PluginOptions& options_;
+  const InventoryMonitor& inventory_;
+  kube::Client& client_;
+  const NodeWatcher& watcher_;
+  GrantStore& store_;
+  const SliceWatch& slices_;
+  // Pods whose watch has not shown our write yet: their annotations before it, by UID.
+  std::map<std::string, StringMap> written_;
+  log::Problem problem_;
+  Worker worker_;
+  std::vector<ChangeSignal::Subscription> subscriptions_;
+};
+
+}  // namespace amvgpu

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "daemon/enforcement/dmem_keeper.h"
+#include "daemon/inventory/monitor.h"
+#include "daemon/inventory/node_watcher.h"
+#include "daemon/reporting/reports.h"
+#include "partition/partitioner.h"
+
+namespace amvgpu {
+
+// Keeps the Node's registration, status and labels right. It writes only when one differs.
+class Publisher {
+ public:
+  // `dmem` is null in exclusive mode.
+  Publisher(const PluginOptions& options, kube::Client& client, const NodeWatcher& watcher,
+            const InventoryMonitor& inventory, const Partitioner& partitioner,
+            const DmemKeeper* dmem);
+
+ private:
+  NodeReport Describe() const;
+  Duration Publish();
+
+  const PluginOptions& options_;
+  kube::Client& client_;
+  const NodeWatcher& watcher_;
+  const InventoryMonitor& inventory_;
+  const Partitioner& partitioner_;
+  const DmemKeeper* const dmem_;
+  Deadline next_write_;
+  log::Problem problem_;
+  Worker worker_;
+  std::vector<ChangeSignal::Subscription> subscriptions_;
+};
+
+}  // namespace amvgpu

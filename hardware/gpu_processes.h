@@ -1,0 +1,39 @@
+// The processes that hold VRAM, and whose they are.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "daemon/inventory/offer.h"
+#include "hardware/cgroups.h"
+
+namespace amvgpu {
+
+struct GpuProcess {
+  int pid = 0;
+  std::string command;  // chosen by the process: Quote it
+  CgroupOwner owner;
+  std::map<std::string, Bytes> vram;  // by card id
+
+  // It has ended, but the driver keeps its memory while a forked child has /dev/kfd open.
+  bool ended = false;
+
+  std::string Describe() const;
+};
+
+// Without its memory; nothing if it has ended.
+std::optional<GpuProcess> ReadGpuProcess(const PluginOptions& options, int pid);
+
+// By KFD's counters, which no container can alter. Only the offered cards count. `before`, the
+// last result, says whose the ended processes were.
+std::vector<GpuProcess> ListGpuProcesses(const PluginOptions& options, const Inventory& inventory,
+                                         const std::vector<GpuProcess>& before);
+
+// True also when it cannot be told, as for a process that has just ended.
+bool HasHookLoaded(const PluginOptions& options, int pid);
+
+// Fails if the id belongs to someone else by now.
+Status Kill(const PluginOptions& options, const GpuProcess& process);
+
+}  // namespace amvgpu

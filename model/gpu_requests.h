@@ -1,0 +1,67 @@
+// All that a pod asks of placement: its containers' requests and its annotations.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "api/pod.h"
+#include "base/status.h"
+#include "model/profile.h"
+#include "model/request.h"
+
+namespace amvgpu {
+
+struct Preferences {
+  enum class Order { kSpread, kBinpack, kNuma };
+  struct Weights {
+    float slots = 1;
+    float cores = 1;
+    float memory = 1;
+
+    bool operator==(const Weights&) const = default;
+  };
+
+  bool spread_over_nodes = false;
+  std::vector<Order> card_order;  // sort keys, most important first
+  bool ties_by_index = false;
+  bool idle_cards_only = false;
+  bool topology_aware = false;
+  bool numa_bind = false;
+  bool link_bind = false;
+  bool compute_sharing = false;
+  Weights weights;
+
+  std::vector<std::string> use_types;  // in lower case
+  std::vector<std::string> avoid_types;
+  std::vector<std::string> use_ids;
+  std::vector<std::string> avoid_ids;
+  Profile profile;
+  std::vector<Device> only_kinds;  // if any: a quota has priced the pod for cards like these
+
+  bool operator==(const Preferences&) const = default;
+};
+
+struct GpuRequests {
+  struct Part {
+    Role role;
+    Request request;
+
+    bool operator==(const Part&) const = default;
+  };
+  std::vector<Part> containers;  // all of the pod's
+  Preferences preferences;
+
+  bool operator==(const GpuRequests&) const = default;
+};
+
+// The cluster's choices for what pods leave open.
+struct PlacementDefaults {
+  std::string node_policy = "binpack";
+  std::string card_policy = "spread";
+  bool compute_sharing = false;  // a slice that gives only memory shares compute
+  bool mixed_naming = false;     // partitions go only to pods that ask for their profile
+};
+
+StatusOr<GpuRequests> ReadGpuRequests(const Pod& pod, const PlacementDefaults& defaults = {});
+
+}  // namespace amvgpu
