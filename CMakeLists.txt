@@ -21,7 +21,7 @@ include(cmake/dependencies.cmake)
 include(cmake/targets.cmake)
 
 # From the bottom row up; docs/architecture.md gives the rule.
-foreach(folder base model api hardware kube http proto policy partition health
+foreach(folder base model api hardware kube http proto scheduler partition health
                coordinator hook/libamvgpu daemon console cli cmd sim probe)
   add_subdirectory(${folder})
 endforeach()

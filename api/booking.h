@@ -1,39 +1,29 @@
-// The value of hami.io/amd-devices-allocated, and what it takes of each card.
+// A booking is a pod's allocations as HAMi writes them, in hami.io/amd-devices-allocated.
 #pragma once
 
-#include <map>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "api/pod.h"
 #include "base/status.h"
-#include "model/device.h"
+#include "model/allocation.h"
+#include "model/gpu_requests.h"
 
 namespace amvgpu {
 
-// One container's share of one card.
-struct DeviceShare {
-  std::string id;
-  std::string type;
-  MiB memory;
-  Cus cus;  // 0 means none of its own
+std::string EncodeBooking(const Allocations& allocations);
 
-  bool operator==(const DeviceShare&) const = default;
-};
+// Exactly as HAMi reads it, with no roles: the final ";" gives an extra empty list, and negative
+// numbers pass.
+StatusOr<Allocations> DecodeBooking(std::string_view text);
 
-// A list of shares for each container.
-using Booking = std::vector<std::vector<DeviceShare>>;
+// One allocation for each container. HAMi 2.10 writes no empty lists and later versions do, so the
+// k-th list that has shares goes to the k-th container that wants devices.
+StatusOr<Allocations> DecodeAllocations(std::string_view booking, const GpuRequests& gpus);
+StatusOr<Allocations> DecodeAllocations(std::string_view booking, const Pod& pod);
 
-std::string EncodeBooking(const Booking& booking);
-
-// Exactly as HAMi reads it: the final ";" gives an extra empty list, and negative numbers pass.
-StatusOr<Booking> DecodeBooking(std::string_view text);
-
-// One list for each of the pod's containers. HAMi 2.10 writes no empty lists and later versions
-// do, so the k-th list that has shares goes to the k-th container that wants cards.
-StatusOr<Booking> AlignBooking(const Booking& booking, const Pod& pod);
-StatusOr<Booking> AlignBooking(Booking booking, const std::vector<bool>& wants_devices);
+// The same from the pod's annotation, which the error names.
+StatusOr<Allocations> ReadAllocations(const Pod& pod);
 
 // HAMi 2.10 writes no list for a container without GPUs, yet reads the lists by position. So it
 // takes an app container's list for the init container's, and frees those cards when that one ends.
@@ -41,43 +31,7 @@ StatusOr<Booking> AlignBooking(Booking booking, const std::vector<bool>& wants_d
 std::string BookingWithEmptySlots(const Pod& pod);
 
 // The annotations with which HAMi's scheduler, and ours, count a pod on a node.
-StringMap BookingAnnotations(const std::string& allocated, const std::string& node,
+StringMap BookingAnnotations(const std::string& booking, const std::string& node,
                              std::int64_t unix_time);
-
-// What is taken of one card.
-struct DeviceUsage {
-  int slots = 0;
-  MiB memory;
-  Cus cus;
-  int unmasked = 0;  // the slots with no CUs of their own
-
-  bool operator==(const DeviceUsage&) const = default;
-  DeviceUsage& operator+=(const DeviceUsage& other);
-  DeviceUsage& operator-=(const DeviceUsage& other);
-};
-
-DeviceUsage UsageOf(const DeviceShare& share);
-
-// By card id.
-using UsageByDevice = std::map<std::string, DeviceUsage>;
-
-// Works out the most that a pod needs at any one time. Add containers in their order.
-class PeakUsage {
- public:
-  explicit PeakUsage(bool init_done) : init_done_(init_done) {}
-
-  void Add(Role role, const std::vector<DeviceShare>& shares);
-  UsageByDevice Peak() const;
-
- private:
-  bool init_done_;
-  UsageByDevice lasting_;
-  UsageByDevice during_init_;
-};
-
-// What the pod's annotation books. A malformed one books nothing: no plugin will serve it.
-UsageByDevice BookedUsage(const Pod& pod);
-
-void AddUsage(UsageByDevice& total, const UsageByDevice& more);
 
 }  // namespace amvgpu

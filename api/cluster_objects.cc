@@ -2,7 +2,10 @@
 
 #include <absl/time/time.h>
 
+#include "api/metadata.h"
 #include "api/names.h"
+#include "api/requests.h"
+#include "api/versions.h"
 #include "base/collections.h"
 #include "base/text.h"
 
@@ -45,7 +48,7 @@ ClusterPod ReadClusterPod(const json::value& object) {
       (pod.is_mirror || At(ControllerOf(object), {"kind"}) == "DaemonSet") && !WantsDevices(pod);
   for (const json::value& gate : AsArray(At(spec, {"schedulingGates"})))
     (At(gate, {"name"}) == names::kGate ? pod.gated : pod.gated_by_others) = true;
-  pod.origin = ReadOwnerInfo(object);
+  pod.owner = ReadOwnerInfo(object);
   pod.soft_constraints = ReadSoftConstraints(spec);
   pod.requests = ReadPodRequests(spec);
   if (pod.node.empty()) pod.rules = ReadNodeRules(spec);
@@ -60,6 +63,9 @@ ClusterNode ReadClusterNode(const json::value& object) {
                    ReadTaints(taints), ReadState(object),
                    ResourceListOfNode(ReadResources(At(object, {"status", "allocatable"})))};
   node.has_soft_taint = node.taints.size() != AsArray(taints).size();
+  const auto kubelet =
+      ParseKubeVersion(AsString(At(object, {"status", "nodeInfo", "kubeletVersion"})));
+  node.refuses_init_sizes = kubelet && kubelet->minor < 31;
   return node;
 }
 

@@ -42,7 +42,7 @@ struct ClusterPod : Pod {
   Resources requests;
   NodeRules rules;
   SoftConstraints soft_constraints;
-  OwnerInfo origin;
+  OwnerInfo owner;
   Condition condition;
 };
 
@@ -54,6 +54,7 @@ struct ClusterNode : Node {
   NodeState state = NodeState::kReady;  // also if it states no condition
   ResourceList resources;
   bool has_soft_taint = false;
+  bool refuses_init_sizes = false;  // its kubelet is older than 1.31
 };
 
 struct ResourceQuota {

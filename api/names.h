@@ -1,12 +1,16 @@
 // The resource, annotation and label names of the wire contract. docs/reference.md explains them.
 #pragma once
 
+#include <array>
+
 namespace amvgpu::names {
 
 inline constexpr const char* kGpu = "amd.com/gpu";
 inline constexpr const char* kGpuMemory = "amd.com/gpumem";
 inline constexpr const char* kGpuMemoryPercent = "amd.com/gpumem-percentage";
 inline constexpr const char* kGpuCores = "amd.com/gpucores";
+
+inline constexpr std::array kSizes = {kGpuMemory, kGpuMemoryPercent, kGpuCores};
 
 // In a ResourceQuota.
 inline constexpr const char* kMemoryQuota = "limits.amd.com/gpumem";
@@ -49,9 +53,13 @@ inline constexpr const char* kBindPhase = "hami.io/bind-phase";
 inline constexpr const char* kBindTime = "hami.io/bind-time";
 inline constexpr const char* kEnforcedBy = "amvgpu.io/enforced-by";
 inline constexpr const char* kWokenAt = "amvgpu.io/woken-at";
+inline constexpr const char* kInitSizes = "amvgpu.io/init-sizes";
 inline constexpr const char* kHold = "amvgpu.io/hold";
 inline constexpr const char* kGate = "amvgpu.io/gate";          // a scheduling gate
 inline constexpr const char* kAdmitted = "amvgpu.io/Admitted";  // a condition
+
+// On the coordinator's pods, by itself.
+inline constexpr const char* kSettings = "amvgpu.io/settings";
 
 // On a project's Secrets, by kubectl amvgpu.
 inline constexpr const char* kAssigned = "amvgpu.io/assigned";
@@ -60,9 +68,6 @@ inline constexpr const char* kCopiedFrom = "amvgpu.io/copied-from";
 // Admission webhooks. The coordinator adds the second, for the namespaces that a quota governs.
 inline constexpr const char* kPodWebhook = "pods.amvgpu.io";
 inline constexpr const char* kQuotaWebhook = "quotas.amvgpu.io";
-
-// Begins kubelet's message on a container that the plugin has refused and keeps from starting.
-inline constexpr const char* kRefusedStart = "amvgpu has refused this pod";
 
 // Values of kBindPhase.
 inline constexpr const char* kAllocating = "allocating";

@@ -13,6 +13,23 @@ constexpr int kStatusVersion = 1;
 constexpr std::array<std::string_view, 8> kPhases = {"",     "Applied",     "Draining", "Switching",
                                                      "Busy", "NeedsReload", "Refused",  "Failed"};
 
+// In the order of NodeProblem::Reason.
+constexpr std::array<std::string_view, 6> kProblemReasons = {
+    "", "NoGPU", "AllExcluded", "NoDriver", "RivalPlugin", "Other"};
+
+NodeProblem DecodeProblem(std::string_view code, std::string message) {
+  using enum NodeProblem::Reason;
+  if (message.empty()) return {};
+  for (size_t i = 1; i < kProblemReasons.size(); ++i) {
+    if (kProblemReasons[i] == code)
+      return {static_cast<NodeProblem::Reason>(i), std::move(message)};
+  }
+  // 0.2.0 gives only words.
+  if (message.starts_with("another program hands out")) return {kRival, std::move(message)};
+  const bool is_excluded = message.find("excluded") != std::string::npos;
+  return {is_excluded ? kAllExcluded : kOther, std::move(message)};
+}
+
 json::object WithoutBlanks(const json::object& full) {
   json::object object;
   for (const auto& [key, value] : full) {
@@ -73,16 +90,19 @@ const CardStatus* NodeStatus::FindCard(const std::string& address) const {
 std::string EncodeNodeStatus(const NodeStatus& status) {
   json::array cards;
   for (const CardStatus& card : status.cards) cards.push_back(Encode(card));
-  return ToText(WithoutBlanks({{"version", kStatusVersion},
-                               {"release", status.release},
-                               {"mode", status.mode},
-                               {"problem", status.problem},
-                               {"noDmem", status.no_dmem},
-                               {"partitionProblem", status.partition_problem},
-                               {"hasKfdNode", status.has_kfd_node},
-                               {"groups", json::array(status.groups.begin(), status.groups.end())},
-                               {"cards", cards},
-                               {"namespace", status.own_namespace}}));
+  return ToText(WithoutBlanks(
+      {{"version", kStatusVersion},
+       {"release", status.release},
+       {"mode", status.mode},
+       {"problem", status.problem.message},
+       {"problemReason", kProblemReasons.at(static_cast<size_t>(status.problem.reason))},
+       {"noDmem", status.no_dmem},
+       {"partitionProblem", status.partition_problem},
+       {"hasKfdNode", status.has_kfd_node},
+       {"groups", json::array(status.groups.begin(), status.groups.end())},
+       {"cards", cards},
+       {"namespace", status.own_namespace},
+       {"dmemHeadroomMiB", status.dmem_headroom.count}}));
 }
 
 StatusOr<NodeStatus> DecodeNodeStatus(std::string_view text) {
@@ -90,14 +110,18 @@ StatusOr<NodeStatus> DecodeNodeStatus(std::string_view text) {
   if (At(object, {"version"}) != kStatusVersion)
     return Invalid("its format version is not {}", kStatusVersion);
   const auto field = [&](std::string_view key) { return AsString(At(object, {key})); };
-  NodeStatus status{field("release"),          field("mode"),
-                    field("problem"),          field("noDmem"),
-                    field("partitionProblem"), IsTrue(At(object, {"hasKfdNode"}))};
+  NodeStatus status{field("release"),
+                    field("mode"),
+                    DecodeProblem(field("problemReason"), field("problem")),
+                    field("noDmem"),
+                    field("partitionProblem"),
+                    IsTrue(At(object, {"hasKfdNode"}))};
   for (const json::value& group : AsArray(At(object, {"groups"})))
     status.groups.push_back(AsInteger(group).value_or(0));
   for (const json::value& card : AsArray(At(object, {"cards"})))
     status.cards.push_back(DecodeCard(card));
   status.own_namespace = field("namespace");
+  status.dmem_headroom = MiB{AsInteger(At(object, {"dmemHeadroomMiB"})).value_or(0)};
   return status;
 }
 

@@ -7,6 +7,7 @@
 
 #include "base/status.h"
 #include "model/profile.h"
+#include "model/units.h"
 
 namespace amvgpu {
 
@@ -61,30 +62,42 @@ struct CardStatus {
   bool operator==(const CardStatus&) const = default;
 };
 
-// How `problem` begins while another plugin serves the node.
-inline constexpr std::string_view kRivalProblem = "another program hands out this node's AMD GPUs";
+// Why a plugin offers no GPU.
+struct NodeProblem {
+  enum class Reason {
+    kNone,
+    kNoGpu,
+    kAllExcluded,
+    kNoDriver,  // a card is on the PCI bus, but the driver does not list it
+    kRival,     // another plugin serves the node
+    kOther,
+  };
 
-// `problem` where nothing is wrong, and so the plugin is ready.
-inline constexpr std::string_view kNoGpuProblem = "this node has no AMD GPU";
-inline constexpr std::string_view kAllExcludedProblem = "every GPU is excluded";
+  Reason reason = Reason::kNone;
+  std::string message;
 
-inline bool MeansNothingToServe(std::string_view problem) {
-  return problem == kNoGpuProblem || problem == kAllExcludedProblem;
-}
+  bool operator==(const NodeProblem&) const = default;
+
+  // Nothing is wrong, and so the plugin is ready.
+  bool has_nothing_to_serve() const {
+    return reason == Reason::kNoGpu || reason == Reason::kAllExcluded;
+  }
+};
 
 struct NodeStatus {
   std::string release;
   std::string mode;
-  std::string problem;            // why it offers nothing
+  NodeProblem problem;
   std::string no_dmem;            // why there are no dmem caps
   std::string partition_problem;  // a declaration that cannot be read or names no card
   bool has_kfd_node = false;
   std::vector<std::int64_t> groups;  // that a non-root container needs
   std::vector<CardStatus> cards;
   std::string own_namespace;  // where the plugin's pod is
+  MiB dmem_headroom;
 
   bool operator==(const NodeStatus&) const = default;
-  bool has_rival() const { return problem.starts_with(kRivalProblem); }
+  bool has_rival() const { return problem.reason == NodeProblem::Reason::kRival; }
   // Null if there is none.
   const CardStatus* FindCard(const std::string& address) const;
 };

@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "api/cluster_objects.h"
+#include "api/metadata.h"
 #include "api/names.h"
+#include "api/requests.h"
 #include "base/collections.h"
 #include "base/text.h"
 
@@ -63,10 +65,6 @@ bool HasLaterJobs(std::string_view kind, const json::value& spec) {
 }
 
 }  // namespace
-
-const OwnerKind* FindOwnerKind(std::string_view kind) {
-  return FindBy(kOwnerKinds, &OwnerKind::kind, kind);
-}
 
 OwnerInfo ReadOwnerInfo(const json::value& pod) {
   return {ReadOwnerName(pod), ReadQueueLabels(pod),

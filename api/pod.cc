@@ -1,5 +1,7 @@
 #include "api/pod.h"
 
+#include "api/metadata.h"
+#include "api/names.h"
 #include "base/collections.h"
 #include "base/json.h"
 
@@ -42,13 +44,25 @@ std::vector<Container> ReadContainers(const json::value& spec) {
   const json::value& security = At(spec, {"securityContext"});
   std::vector<Container> containers;
   for (const json::value& object : AsArray(At(spec, {"initContainers"}))) {
-    const Role role = At(object, {"restartPolicy"}) == "Always" ? Role::kSidecar : Role::kInit;
-    containers.push_back(ReadContainer(object, role, security));
+    containers.push_back(ReadContainer(object, RoleOfInitContainer(object), security));
   }
   for (const json::value& object : AsArray(At(spec, {"containers"}))) {
     containers.push_back(ReadContainer(object, Role::kApp, security));
   }
   return containers;
+}
+
+void AddInitSizes(const std::string& annotation, std::vector<Container>& containers) {
+  if (annotation.empty()) return;
+  const json::value sizes = ParseJson(annotation).value_or(json::value());
+  for (Container& container : containers) {
+    for (const char* name : names::kSizes) {
+      const json::value& size = At(sizes, {container.name, name});
+      if (container.role != Role::kApp && !size.is_null() &&
+          container.limits.emplace(name, AsText(size)).second)
+        container.limits_in_annotation.emplace_back(name);
+    }
+  }
 }
 
 // From such as "containerd://<id>".
@@ -77,10 +91,8 @@ bool InitContainersSucceeded(const std::vector<Container>& containers, const jso
 
 }  // namespace
 
-const std::string& ValueOf(const StringMap& tags, const std::string& key) {
-  static const std::string absent;
-  const std::string* const value = Find(tags, key);
-  return value == nullptr ? absent : *value;
+Role RoleOfInitContainer(const json::value& container) {
+  return At(container, {"restartPolicy"}) == "Always" ? Role::kSidecar : Role::kInit;
 }
 
 Pod ReadPod(const json::value& object) {
@@ -100,6 +112,7 @@ Pod ReadPod(const json::value& object) {
           .reason = AsString(At(status, {"reason"})),
           .has_start_time = !At(status, {"startTime"}).is_null(),
           .deleting = !At(metadata, {"deletionTimestamp"}).is_null()};
+  AddInitSizes(ValueOf(pod.annotations, names::kInitSizes), pod.containers);
   AddRuntimeIds(status, pod.containers);
   pod.init_done = InitContainersSucceeded(pod.containers, status);
   return pod;

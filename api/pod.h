@@ -7,39 +7,28 @@
 #include <string>
 #include <vector>
 
+#include "model/object_key.h"
+#include "model/peak.h"
+
 namespace boost::json {
 class value;  // NOLINT(readability-identifier-naming)
 }  // namespace boost::json
 
 namespace amvgpu {
 
-// Only keys under amd.com/, hami.io/ and amvgpu.io/ are kept.
-using StringMap = std::map<std::string, std::string>;
-
-// "" if absent.
-const std::string& ValueOf(const StringMap& tags, const std::string& key);
-
-// An init container runs beside the sidecars before it; all others run together.
-enum class Role { kInit, kSidecar, kApp };
-
+// Of limits, labels and annotations, only the keys under amd.com/, hami.io/ and amvgpu.io/ are
+// kept.
 struct Container {
   std::string name;
   Role role = Role::kApp;
   StringMap limits;
   bool privileged = false;
-  bool non_root = false;             // as far as the pod's spec says
-  std::vector<std::int64_t> groups;  // the same
-  std::string runtime_id;            // once it has been created
+  bool non_root = false;                          // as far as the pod's spec says
+  std::vector<std::int64_t> groups;               // the same
+  std::string runtime_id;                         // once it has been created
+  std::vector<std::string> limits_in_annotation;  // of `limits`, from names::kInitSizes
 
   bool operator==(const Container&) const = default;
-};
-
-struct PodName {
-  std::string ns;
-  std::string name;
-
-  auto operator<=>(const PodName&) const = default;
-  std::string Text() const { return ns + "/" + name; }
 };
 
 struct Pod {
@@ -73,6 +62,7 @@ struct Node {
   StringMap allocatable;
 };
 
+Role RoleOfInitContainer(const boost::json::value& container);
 Pod ReadPod(const boost::json::value& object);
 Node ReadNode(const boost::json::value& object);
 

@@ -1,22 +1,21 @@
+// The value of hami.io/node-amd-register.
 #pragma once
 
 #include <string>
 #include <vector>
 
 #include "api/pod.h"
+#include "base/status.h"
 #include "model/device.h"
 
 namespace amvgpu {
 
-struct NodeDevices {
-  std::vector<Device> devices;
-  std::vector<std::string> cordoned;
-  bool has_foreign_devices = false;  // registered, but not of an AMD type
+std::string EncodeDevices(const std::vector<Device>& devices);
 
-  bool operator==(const NodeDevices&) const = default;
-};
+// As in HAMi, unknown keys are ignored and a wrong type voids the whole list.
+StatusOr<std::vector<Device>> DecodeDevices(std::string_view text);
 
-// The cards that the node's annotations offer.
+// The devices that the node's annotations offer.
 StatusOr<NodeDevices> ReadNodeDevices(const Node& node);
 
 }  // namespace amvgpu

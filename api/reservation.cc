@@ -9,14 +9,14 @@ constexpr int kHoldVersion = 1;
 
 }  // namespace
 
-std::string EncodeReservation(const Reservation& hold) {
+std::string EncodeReservation(const Reservation& reservation) {
   json::object object = {{"version", kHoldVersion}};
-  if (!hold.node.empty()) object["node"] = hold.node;
-  if (!hold.allocated.empty()) object["allocated"] = hold.allocated;
-  if (!hold.victims.empty()) object["victims"] = ToJsonArray(hold.victims);
-  if (!hold.queue.empty()) object["queue"] = hold.queue;
-  if (!hold.flavors.empty()) object["flavors"] = ToJsonArray(hold.flavors);
-  if (!hold.spared.empty()) object["spared"] = ToJsonArray(hold.spared);
+  if (!reservation.node.empty()) object["node"] = reservation.node;
+  if (!reservation.allocated.empty()) object["allocated"] = reservation.allocated;
+  if (!reservation.victims.empty()) object["victims"] = ToJsonArray(reservation.victims);
+  if (!reservation.queue.empty()) object["queue"] = reservation.queue;
+  if (!reservation.flavors.empty()) object["flavors"] = ToJsonArray(reservation.flavors);
+  if (!reservation.spared.empty()) object["spared"] = ToJsonArray(reservation.spared);
   return object.size() == 1 ? "" : ToText(object);
 }
 

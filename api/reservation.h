@@ -15,11 +15,12 @@ struct Reservation {
   std::vector<std::string> victims;  // UIDs of the pods that must stop first
   std::string queue;                 // the ClusterQueue that admitted it
   std::vector<std::string> flavors;
-  std::vector<std::string> spared;  // nodes where a hold came to nothing; it evicts there no more
+  std::vector<std::string>
+      spared;  // nodes where a reservation came to nothing; it evicts there no more
 };
 
-// An empty hold is "".
-std::string EncodeReservation(const Reservation& hold);
+// An empty reservation is "".
+std::string EncodeReservation(const Reservation& reservation);
 StatusOr<Reservation> DecodeReservation(std::string_view text);
 
 }  // namespace amvgpu

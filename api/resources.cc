@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "api/pod.h"
 #include "api/quantity.h"
 #include "base/collections.h"
 
@@ -14,16 +15,19 @@ Resources RequestsOf(const json::value& container) {
   return requests;
 }
 
-Resources Sum(Resources total, const Resources& more) {
-  for (const auto& [name, amount] : more) total[name] = std::min(total[name] + amount, kBoundless);
-  return total;
-}
+struct Amounts : Resources {
+  Amounts& operator+=(const Resources& more) {
+    for (const auto& [name, amount] : more)
+      (*this)[name] = std::min((*this)[name] + amount, kBoundless);
+    return *this;
+  }
 
-void RaiseTo(Resources& total, const Resources& floor) {
-  for (const auto& [name, amount] : floor) total[name] = std::max(total[name], amount);
-}
+  void RaiseTo(const Resources& floor) {
+    for (const auto& [name, amount] : floor) (*this)[name] = std::max((*this)[name], amount);
+  }
+};
 
-ResourceList ToRoom(const Resources& resources, std::int64_t absent) {
+ResourceList ToResourceList(const Resources& resources, std::int64_t absent) {
   ResourceList list;
   for (size_t i = 0; i < ResourceList::kNames.size(); ++i) {
     const std::int64_t* const amount = Find(resources, ResourceList::kNames[i]);
@@ -65,18 +69,14 @@ Resources ReadResources(const json::value& list) {
 }
 
 Resources ReadPodRequests(const json::value& spec) {
-  Resources lasting;
-  Resources peak;
-  for (const json::value& container : AsArray(At(spec, {"initContainers"}))) {
-    Resources running = Sum(lasting, RequestsOf(container));
-    RaiseTo(peak, running);
-    if (At(container, {"restartPolicy"}) == "Always") lasting = std::move(running);
-  }
+  Peak<Amounts> containers;
+  for (const json::value& container : AsArray(At(spec, {"initContainers"})))
+    containers.Add(RoleOfInitContainer(container), {RequestsOf(container)});
   for (const json::value& container : AsArray(At(spec, {"containers"})))
-    lasting = Sum(std::move(lasting), RequestsOf(container));
-  RaiseTo(peak, lasting);
-  RaiseTo(peak, ReadResources(At(spec, {"resources", "requests"})));
-  peak = Sum(std::move(peak), ReadResources(At(spec, {"overhead"})));
+    containers.Add(Role::kApp, {RequestsOf(container)});
+  Amounts total = containers.Get();
+  total.RaiseTo(ReadResources(At(spec, {"resources", "requests"})));
+  Resources peak = std::move(total += ReadResources(At(spec, {"overhead"})));
   std::erase_if(peak, [](const auto& entry) {
     return entry.second == 0 || entry.first.starts_with("amd.com/gpu");
   });
@@ -84,13 +84,13 @@ Resources ReadPodRequests(const json::value& spec) {
 }
 
 ResourceList ResourceListOfPod(const Resources& requests) {
-  ResourceList list = ToRoom(requests, 0);
+  ResourceList list = ToResourceList(requests, 0);
   list.amounts.back() = 1;
   return list;
 }
 
 ResourceList ResourceListOfNode(const Resources& allocatable) {
-  return ToRoom(allocatable, kBoundless);
+  return ToResourceList(allocatable, kBoundless);
 }
 
 }  // namespace amvgpu

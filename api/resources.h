@@ -24,7 +24,7 @@ std::string FormatAmount(std::string_view resource, std::int64_t amount);
 Resources ReadResources(const json::value& list);
 
 // The most that the pod needs at one time, with its overhead. A limit stands in for a missing
-// request. AMD GPUs are left out: see model/request.h.
+// request. AMD GPUs are left out: see api/requests.h.
 Resources ReadPodRequests(const json::value& spec);
 
 // The resources of a node that we count. kube-scheduler judges the others.

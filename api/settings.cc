@@ -1,75 +1,114 @@
 #include "api/settings.h"
 
 #include "base/collections.h"
-#include "base/text.h"
+#include "base/json.h"
 
 namespace amvgpu {
 namespace {
 
-template <typename Integer>
-SettingFlag Number(const char* name, Integer& target, int least, int most, const char* help) {
-  const auto set = [&target, least, most](const std::string& text) -> Status {
-    ASSIGN_OR_RETURN(target, ParseWholeNumber(text, least, most));
-    return OkStatus();
+constexpr int kSettingsVersion = 1;
+
+Flag NameFlag(const char* name, std::string& target, const char* help) {
+  const auto parse = [](const std::string& text) -> StatusOr<std::string> {
+    if (text.empty()) return Invalid("it must not be empty");
+    return text;
   };
-  return {name, fmt::format("{}..{}", least, most), std::to_string(target), help, set};
+  return ParsedFlag(name, "NAME", target, parse, help, target);
 }
 
-SettingFlag Name(const char* name, std::string& target, const char* help) {
-  return {name, "NAME", target, help, [&target](const std::string& text) {
-            target = text;
-            return text.empty() ? Invalid("it must not be empty") : OkStatus();
-          }};
+Flag ListFlag(const char* name, std::vector<std::string>& target, const char* help) {
+  const auto parse = [](const std::string& text) -> StatusOr<std::vector<std::string>> {
+    return SplitList(text);
+  };
+  return ParsedFlag(name, "LIST", target, parse, help, Join(target, ","));
 }
 
 // A pod's annotation may hold unknown words, as in HAMi. An operator's default may not.
-SettingFlag Policy(const char* name, std::string& target, const std::vector<std::string>& words,
-                   size_t most) {
-  const auto set = [&target, words, most](const std::string& text) {
+Flag PolicyFlag(const char* name, std::string& target, const std::vector<std::string>& words,
+                size_t most) {
+  const auto parse = [words, most](const std::string& text) -> StatusOr<std::string> {
     const std::vector<std::string> given = SplitList(ToLower(text));
     bool known = !given.empty() && given.size() <= most;
     for (const std::string& word : given) known = known && Contains(words, word);
     if (!known) return Invalid("{} is not one of {}", Quote(text), Join(words, ", "));
-    target = text;
-    return OkStatus();
+    return text;
   };
-  return {name, Join(words, "|"), target, "For pods that name none", set};
+  return ParsedFlag(name, Join(words, "|"), target, parse, "For pods that name none", target);
+}
+
+Settings SettingsFrom(const StringMap& values) {
+  Settings settings;
+  for (const Flag& flag : PlacementFlags(settings) + QuotaFlags(settings)) {
+    if (const std::string* const value = Find(values, flag.name)) flag.Set(*value).IgnoreError();
+  }
+  return settings;
 }
 
 }  // namespace
 
-std::vector<SettingFlag> FlagsOf(Settings& settings) {
+Flags PlacementFlags(Settings& settings) {
   return {
-      Name("scheduler-name", settings.scheduler_name, "The profile of our kube-scheduler"),
-      {"accept-scheduler-names", "LIST", Join(settings.accepted_scheduler_names, ","),
-       "GPU pods that name one of these schedulers get ours",
-       [&settings](const std::string& text) {
-         settings.accepted_scheduler_names = SplitList(text);
-         return OkStatus();
-       }},
-      Name("own-namespace", settings.own_namespace, "Where amvgpu is installed"),
-      Name("zone-label", settings.zone_label, "The node label whose values are Projects' zones"),
-      Policy("node-scheduler-policy", settings.placement.node_policy, {"binpack", "spread"}, 1),
-      Policy("gpu-scheduler-policy", settings.placement.card_policy,
-             {"spread", "binpack", "numa", "mutex", "topology-aware"}, 5),
-      {.name = "compute-sharing",
-       .help = "Slices that give only memory share a card's CUs",
-       .on = &settings.placement.compute_sharing},
-      {"resource-naming-strategy", "single|mixed", "single",
-       "With mixed, partitions are asked for as amd.com/cpx_nps4 and so on",
-       [&settings](const std::string& text) {
-         const std::string word = ToLower(Trim(text));
-         settings.placement.mixed_naming = word == "mixed";
-         return word == "mixed" || word == "single"
-                    ? OkStatus()
-                    : Invalid("{} is not one of single, mixed", Quote(text));
-       }},
-      Number("default-gpu", settings.default_cards, 1, kMaxDevicesPerContainer,
-             "amd.com/gpu for a container that gives only a size"),
-      Number("default-mem", settings.default_memory.count, 0, kMaxMiB,
-             "amd.com/gpumem if omitted; 0 is the whole card"),
-      Number("default-cores", settings.default_cores.count, 0, 100,
-             "amd.com/gpucores if omitted; 0 is the whole card")};
+      NameFlag("scheduler-name", settings.scheduler_name, "The profile of our kube-scheduler"),
+      ListFlag("accept-scheduler-names", settings.accepted_scheduler_names,
+               "GPU pods that name one of these schedulers get ours"),
+      NameFlag("own-namespace", settings.own_namespace, "Where amvgpu is installed"),
+      NameFlag("zone-label", settings.zone_label,
+               "The node label whose values are Projects' zones"),
+      PolicyFlag("node-scheduler-policy", settings.placement.node_policy, {"binpack", "spread"}, 1),
+      PolicyFlag("gpu-scheduler-policy", settings.placement.card_policy,
+                 {"spread", "binpack", "numa", "mutex", "topology-aware"}, 5),
+      SwitchFlag("compute-sharing", settings.placement.compute_sharing,
+                 "Slices that give only memory share a card's CUs"),
+      ChoiceFlag<bool>("resource-naming-strategy", settings.placement.mixed_naming,
+                       {{"single", false}, {"mixed", true}},
+                       "With mixed, partitions are asked for as amd.com/cpx_nps4 and so on"),
+      NumberFlag("default-gpu", settings.default_cards, 1, kMaxDevicesPerContainer,
+                 "amd.com/gpu for a container that gives only a size"),
+      NumberFlag("default-mem", settings.default_memory.count, 0, kMaxMiB,
+                 "amd.com/gpumem if omitted; 0 is the whole card"),
+      NumberFlag("default-cores", settings.default_cores.count, 0, 100,
+                 "amd.com/gpucores if omitted; 0 is the whole card")};
+}
+
+Flags QuotaFlags(Settings& settings) {
+  constexpr int kWeek = 7 * 86'400;
+  return {
+      SwitchFlag("kueue", settings.serves_kueue,
+                 "Keep the quotas of Kueue's objects; leave it off if Kueue itself runs"),
+      NumberFlag("group-timeout", settings.group_timeout_seconds, 0, kWeek,
+                 "Seconds for all pods of an admitted job or pod group to start; 0 is no limit"),
+      NumberFlag("longest-grace", settings.longest_grace_seconds, 1, kWeek,
+                 "Seconds that a pod pre-empted for a quota may take to stop"),
+      NumberFlag("vacancy-seconds", settings.vacancy_seconds, 0, 3600,
+                 "How long the room of such a group's failed pod is kept for its replacement"),
+      NumberFlag("hold-seconds", settings.hold_seconds, 1, 3600,
+                 "How long room is kept for a pod that kube-scheduler does not take there")};
+}
+
+std::string EncodeSettings(Settings settings) {
+  json::object values;
+  for (const Flag& flag : PlacementFlags(settings) + QuotaFlags(settings))
+    values[flag.name] = flag.value;
+  return ToText({{"version", kSettingsVersion}, {"flags", std::move(values)}});
+}
+
+StatusOr<Settings> DecodeSettings(std::string_view text) {
+  ASSIGN_OR_RETURN(const json::value object, ParseJson(text));
+  if (At(object, {"version"}) != kSettingsVersion)
+    return Invalid("its format version is not {}", kSettingsVersion);
+  StringMap values;
+  for (const auto& [name, value] : AsObject(At(object, {"flags"}))) values[name] = AsText(value);
+  return SettingsFrom(values);
+}
+
+Settings SettingsInArguments(const std::vector<std::string>& arguments) {
+  StringMap values;
+  for (const std::string& argument : arguments) {
+    const size_t equals = argument.find('=');
+    if (argument.starts_with("--") && equals != std::string::npos)
+      values[argument.substr(2, equals - 2)] = argument.substr(equals + 1);
+  }
+  return SettingsFrom(values);
 }
 
 }  // namespace amvgpu

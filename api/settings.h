@@ -1,11 +1,11 @@
 // What an operator chooses. docs/reference.md explains each.
 #pragma once
 
-#include <functional>
 #include <string>
 #include <vector>
 
-#include "model/gpu_requests.h"
+#include "api/requests.h"
+#include "base/flag.h"
 #include "model/units.h"
 
 namespace amvgpu {
@@ -30,21 +30,22 @@ struct Settings {
   int vacancy_seconds = 120;
   int longest_grace_seconds = 600;
 
+  bool places_every_pod = false;  // in a plan, there is no default scheduler
+
   // The webhook does not see these namespaces.
   bool Exempts(const std::string& ns) const { return ns == "kube-system" || ns == own_namespace; }
 };
 
-// A setting as the coordinator and `plan` both take it on the command line.
-struct SettingFlag {
-  std::string name;
-  std::string type;
-  std::string shown;  // the default
-  std::string help;
-  std::function<Status(const std::string&)> set;
-  bool* on = nullptr;  // in place of `set`, for a switch
-};
+// The flags that the coordinator and `plan` both take. They write into `settings`.
+Flags PlacementFlags(Settings& settings);
+// The coordinator's other ones.
+Flags QuotaFlags(Settings& settings);
 
-// They write into `settings`.
-std::vector<SettingFlag> FlagsOf(Settings& settings);
+// The value of amvgpu.io/settings: each flag's value, by its name. Reading skips what it does not
+// know, as from a later release.
+std::string EncodeSettings(Settings settings);
+StatusOr<Settings> DecodeSettings(std::string_view text);
+// 0.2.0 publishes none, so they are read from its container's arguments.
+Settings SettingsInArguments(const std::vector<std::string>& arguments);
 
 }  // namespace amvgpu

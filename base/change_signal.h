@@ -3,7 +3,8 @@
 #include <functional>
 #include <list>
 #include <memory>
-#include <mutex>
+
+#include "base/mutex.h"
 
 namespace amvgpu {
 
@@ -15,22 +16,22 @@ class ChangeSignal {
   using Subscription = std::shared_ptr<void>;
 
   [[nodiscard]] Subscription Subscribe(std::function<void()> listener) const {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     const auto entry = listeners_.insert(listeners_.end(), std::move(listener));
     return {nullptr, [this, entry](void* /*nothing*/) {
-              const std::lock_guard erasing(mutex_);
+              const MutexLock erasing(mutex_);
               listeners_.erase(entry);
             }};
   }
 
   void Notify() const {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     for (const auto& listener : listeners_) listener();
   }
 
  private:
-  mutable std::mutex mutex_;
-  mutable std::list<std::function<void()>> listeners_;  // guarded by mutex_
+  mutable Mutex mutex_;
+  mutable std::list<std::function<void()>> listeners_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace amvgpu

@@ -67,19 +67,4 @@ json::array ToJsonArray(const std::vector<std::string>& strings) {
   return array;
 }
 
-const json::value& FindCondition(const json::value& object, std::string_view type) {
-  for (const json::value& condition : AsArray(At(object, {"status", "conditions"}))) {
-    const json::string* const name = At(condition, {"type"}).if_string();
-    if (name != nullptr && *name == type) return condition;
-  }
-  return Nothing();
-}
-
-const json::value& ControllerOf(const json::value& object) {
-  for (const json::value& owner : AsArray(At(object, {"metadata", "ownerReferences"}))) {
-    if (IsTrue(At(owner, {"controller"}))) return owner;
-  }
-  return Nothing();
-}
-
 }  // namespace amvgpu

@@ -34,8 +34,4 @@ std::vector<std::string> AsStrings(const json::value& value);
 
 json::array ToJsonArray(const std::vector<std::string>& strings);
 
-// Of a Kubernetes object: its status condition of this type, and its controller's owner reference.
-const json::value& FindCondition(const json::value& object, std::string_view type);
-const json::value& ControllerOf(const json::value& object);
-
 }  // namespace amvgpu

@@ -2,11 +2,11 @@
 
 #include <condition_variable>
 #include <functional>
-#include <mutex>
 #include <stop_token>
 #include <thread>
 
 #include "base/clock.h"
+#include "base/mutex.h"
 
 namespace amvgpu {
 
@@ -26,9 +26,9 @@ class Worker {
   void Stop();
 
  private:
-  std::mutex mutex_;
+  Mutex mutex_;
   std::condition_variable_any wake_;
-  bool woken_ = false;  // guarded by mutex_
+  bool woken_ ABSL_GUARDED_BY(mutex_) = false;
   std::jthread thread_;
 };
 

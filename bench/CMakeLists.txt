@@ -1,5 +1,5 @@
 add_executable(policy_bench policy_bench.cc)
-target_link_libraries(policy_bench PRIVATE amvgpu_policy)
+target_link_libraries(policy_bench PRIVATE amvgpu_scheduler)
 set_target_properties(policy_bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)
 
 if(NOT TARGET hip_runtime)

@@ -1,13 +1,13 @@
-// Measures policy/ alone, as lines for table.py. docs/performance.md gives the method.
+// Measures the scheduler alone, as lines for table.py. docs/performance.md gives the method.
 #include <malloc.h>
 
 #include <algorithm>
 #include <chrono>
 
+#include "api/booking.h"
 #include "api/names.h"
-#include "policy/gate.h"
-#include "policy/observe.h"
-#include "policy/upkeep.h"
+#include "api/registration.h"
+#include "scheduler/scheduler.h"
 
 namespace amvgpu {
 namespace {
@@ -20,12 +20,12 @@ struct Size {
 
 constexpr Size kBase{.nodes = 500, .projects = 100, .pods = 2500};
 
-struct Cost {
+struct Measured {
   double seconds;  // for each pod
   double bytes;
 };
 
-void AddNode(Cluster& cluster, int number) {
+void AddNode(Scheduler& scheduler, int number) {
   std::vector<Device> cards(8, {.slots = 10,
                                 .memory = MiB{196'608},
                                 .cus = Cus{304},
@@ -40,59 +40,60 @@ void AddNode(Cluster& cluster, int number) {
                     .annotations = {{names::kRegistration, EncodeDevices(cards)}},
                     .allocatable = {{names::kGpu, "80"}}}};
   node.resources = ResourceListOfNode({{"cpu", 192'000}});
-  cluster.book.UpdateNode(node).IgnoreError();
+  scheduler.UpdateNode(node).IgnoreError();
 }
 
-void AddProject(Cluster& cluster, const std::string& name, const std::string& gpus) {
-  cluster.catalog.Update("Project",
+void AddProject(Scheduler& scheduler, const std::string& name, const std::string& gpus) {
+  scheduler.UpdateObject("Project",
                          {{"metadata", {{"name", name}, {"uid", name}}},
                           {"spec", json::object{{"quota", {{"gpus", gpus}, {"cpu", "100"}}}}}});
 }
 
-ClusterPod AddPod(Cluster& cluster, const std::string& project, int priority, int mib,
+ClusterPod AddPod(Scheduler& scheduler, const std::string& project, int priority, int mib,
                   int percent) {
   const StringMap limits = {{names::kGpu, "1"},
                             {names::kGpuMemory, std::to_string(mib)},
                             {names::kGpuCores, std::to_string(percent)}};
-  const size_t number = cluster.tenants.size();
+  const size_t number = scheduler.cache().pods().size();
   ClusterPod pod{{.uid = fmt::format("{:036}", number),
                   .name = {project, fmt::format("pod-{}", number)},
                   .containers = {{.limits = limits}}}};
   pod.gated = true;
   pod.priority = priority;
   pod.requests = {{"cpu", 1000}};
-  ObservePod(cluster, pod);
+  scheduler.UpdatePod(pod);
   return pod;
 }
 
-void Run(Cluster& cluster, ClusterPod& pod) {
-  const PodInfo& tenant = *cluster.FindTenant(pod.uid);
+void Run(Scheduler& scheduler, ClusterPod& pod) {
+  const PodInfo& info = *scheduler.cache().FindPod(pod.uid);
   pod.gated = false;
-  pod.node = tenant.host->name;
-  pod.annotations[names::kAllocated] = tenant.allocated;
+  pod.node = info.node->name;
+  pod.annotations[names::kAllocated] = EncodeBooking(info.allocations);
   pod.phase = "Running";
   ++pod.version;
-  ObservePod(cluster, pod);
+  scheduler.UpdatePod(pod);
 }
 
 std::string Team(int number) { return fmt::format("team-{}", number); }
 
 // Each of the last `pods` must get room.
-double SecondsToAdmit(Cluster& cluster, int pods) {
+double SecondsToAdmit(Scheduler& scheduler, int pods) {
   const auto started = std::chrono::steady_clock::now();
-  while (HasDecisionsToMake(cluster)) Decide(cluster);
+  while (scheduler.HasWork()) scheduler.ScheduleOne();
   const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - started;
-  for (size_t i = cluster.tenants.size() - pods; i < cluster.tenants.size(); ++i) {
-    if (!cluster.FindTenant(fmt::format("{:036}", i))->charges.empty()) continue;
+  for (size_t i = scheduler.cache().pods().size() - pods; i < scheduler.cache().pods().size();
+       ++i) {
+    if (!scheduler.cache().FindPod(fmt::format("{:036}", i))->charges.empty()) continue;
     fmt::print(stderr, "policy_bench: pod {} was not admitted\n", i);
     std::exit(2);
   }
   return taken.count() / pods;
 }
 
-void Populate(Cluster& cluster, const Size& size, const std::string& quota) {
-  for (int i = 0; i < size.nodes; ++i) AddNode(cluster, i);
-  for (int i = 0; i < size.projects; ++i) AddProject(cluster, Team(i), quota);
+void Populate(Scheduler& scheduler, const Size& size, const std::string& quota) {
+  for (int i = 0; i < size.nodes; ++i) AddNode(scheduler, i);
+  for (int i = 0; i < size.projects; ++i) AddProject(scheduler, Team(i), quota);
 }
 
 double HeapBytes() {
@@ -101,53 +102,55 @@ double HeapBytes() {
 }
 
 // Slices of three sizes and three priorities.
-Cost Admit(const Size& size) {
+Measured AdmitAll(const Size& size) {
   const double before = HeapBytes();
-  Cluster cluster{.now = 1};
-  Populate(cluster, size, "2.5");
+  Scheduler scheduler({});
+  scheduler.SetTime(1);
+  Populate(scheduler, size, "2.5");
   for (int i = 0; i < size.pods; ++i)
-    AddPod(cluster, Team(i % size.projects), i / size.projects % 3, 8192 << i % 3, 10);
-  StartLeading(cluster);
-  const double seconds = SecondsToAdmit(cluster, size.pods);
+    AddPod(scheduler, Team(i % size.projects), i / size.projects % 3, 8192 << i % 3, 10);
+  scheduler.StartLeading();
+  const double seconds = SecondsToAdmit(scheduler, size.pods);
   return {seconds, HeapBytes() - before};
 }
 
 // Borrowers run on every card and leave no room, and then a project takes back its own, with pods
 // that each need so many victims.
 template <int kVictims>
-Cost Reclaim(const Size& size) {
+Measured Reclaim(const Size& size) {
   constexpr int kReclaims = 40;
   const int on_each_card = size.pods / kBase.pods;
-  Cluster cluster{.now = 1};
-  Populate(cluster, size, "0.1");
-  AddProject(cluster, "owner", std::to_string(kReclaims));
+  Scheduler scheduler({});
+  scheduler.SetTime(1);
+  Populate(scheduler, size, "0.1");
+  AddProject(scheduler, "owner", std::to_string(kReclaims));
   std::vector<ClusterPod> borrowers(8 * size.nodes * on_each_card);
   int number = 0;
   for (ClusterPod& pod : borrowers)
-    pod = AddPod(cluster, Team(number++ % size.projects), 0, 8192, 100 / on_each_card);
-  StartLeading(cluster);
-  SecondsToAdmit(cluster, number);
-  for (ClusterPod& pod : borrowers) Run(cluster, pod);
+    pod = AddPod(scheduler, Team(number++ % size.projects), 0, 8192, 100 / on_each_card);
+  scheduler.StartLeading();
+  SecondsToAdmit(scheduler, number);
+  for (ClusterPod& pod : borrowers) Run(scheduler, pod);
   for (int i = 0; i < kReclaims; ++i)
-    AddPod(cluster, "owner", 0, 8192, kVictims * 100 / on_each_card);
-  return {SecondsToAdmit(cluster, kReclaims)};
+    AddPod(scheduler, "owner", 0, 8192, kVictims * 100 / on_each_card);
+  return {SecondsToAdmit(scheduler, kReclaims)};
 }
 
-Cost Median(Cost (*measure)(const Size&), const Size& size) {
-  std::array<Cost, 3> costs{};
+Measured Median(Measured (*measure)(const Size&), const Size& size) {
+  std::array<Measured, 3> costs{};
   std::generate(costs.begin(), costs.end(), [&] { return measure(size); });
-  std::ranges::sort(costs, {}, &Cost::seconds);
+  std::ranges::sort(costs, {}, &Measured::seconds);
   return costs[1];
 }
 
 void ReportGrowth() {
-  const Cost admit = Median(Admit, kBase);
-  const Cost reclaim = Median(Reclaim<1>, kBase);
+  const Measured admit = Median(AdmitAll, kBase);
+  const Measured reclaim = Median(Reclaim<1>, kBase);
   for (const auto& [name, dimension] :
        {std::pair("nodes", &Size::nodes), {"pods", &Size::pods}, {"queues", &Size::projects}}) {
     Size size = kBase;
     size.*dimension *= 10;
-    const Cost more = Median(Admit, size);
+    const Measured more = Median(AdmitAll, size);
     fmt::print("policy.{}_time\t{}\tfrom {:.0f} us\n", name, more.seconds / admit.seconds,
                1e6 * admit.seconds);
     const std::string several =
@@ -163,7 +166,7 @@ void ReportGrowth() {
 
 void ReportRate() {
   fmt::print("policy.admissions\t{}\t\n",
-             1 / Median(Admit, {.nodes = 1000, .projects = 1000, .pods = 50'000}).seconds);
+             1 / Median(AdmitAll, {.nodes = 1000, .projects = 1000, .pods = 50'000}).seconds);
 }
 
 }  // namespace

@@ -3,6 +3,7 @@ add_library(amvgpu_settings INTERFACE)
 target_include_directories(amvgpu_settings INTERFACE ${PROJECT_SOURCE_DIR})
 target_compile_options(amvgpu_settings INTERFACE
   -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wno-missing-field-initializers
+  $<$<CXX_COMPILER_ID:Clang>:-Wthread-safety>
   # g++ 12 warns falsely about std::string and std::optional once it optimises.
   $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict -Wno-maybe-uninitialized>)
 

@@ -1,2 +1,3 @@
+add_subdirectory(flags)
 add_subdirectory(amvgpud)
 add_subdirectory(kubectl_amvgpu)

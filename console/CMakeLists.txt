@@ -1,5 +1,5 @@
 amvgpu_library(console
-  PUBLIC amvgpu_policy amvgpu_kube amvgpu_http amvgpu_partition
+  PUBLIC amvgpu_scheduler amvgpu_kube amvgpu_http amvgpu_partition
   PRIVATE yaml-cpp OpenSSL::Crypto)
 
 # The dashboard's page, which assets.cc embeds. scripts/setup installs its packages.

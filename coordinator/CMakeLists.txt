@@ -1,1 +1,1 @@
-amvgpu_library(coordinator PUBLIC amvgpu_policy amvgpu_kube amvgpu_http)
+amvgpu_library(coordinator PUBLIC amvgpu_scheduler amvgpu_kube amvgpu_http)

@@ -9,8 +9,9 @@
 #include "coordinator/extender/extender.h"
 #include "coordinator/metrics/metrics.h"
 #include "coordinator/reconcilers/pod_writer.h"
+#include "coordinator/reconcilers/reconcile_loop.h"
+#include "coordinator/reconcilers/settings_publisher.h"
 #include "coordinator/reconcilers/skew_check.h"
-#include "coordinator/reconcilers/steward.h"
 #include "coordinator/webhook/certificate_keeper.h"
 #include "coordinator/webhook/webhook.h"
 #include "http/json_route.h"
@@ -20,8 +21,8 @@ namespace amvgpu {
 namespace {
 
 Status CheckOptions(const CoordinatorOptions& options) {
-  if (options.certificate_file.empty() != options.key_file.empty() ||
-      (options.key_file.empty() && options.webhook_config.empty()))
+  if (options.certificate.file.empty() != options.certificate.key_file.empty() ||
+      (options.certificate.key_file.empty() && options.webhook_config.empty()))
     return Invalid(
         "the webhook needs a certificate: set --webhook-config, or --cert-file and --key-file");
   // Whoever reaches the extender can bind pods.
@@ -37,7 +38,7 @@ std::string HostName() {
   return name.data();
 }
 
-std::vector<http::Route> MonitoringRoutes(SharedCluster& cluster, const Watches& watches,
+std::vector<http::Route> MonitoringRoutes(SchedulerMetrics& of_scheduler, const Watches& watches,
                                           const CertificateKeeper& certificate,
                                           const SkewCheck& skew) {
   std::vector<http::Route> routes = http::ProbeRoutes([&] {
@@ -46,12 +47,14 @@ std::vector<http::Route> MonitoringRoutes(SharedCluster& cluster, const Watches&
     return certificate.ready() ? OkStatus()
                                : Unavailable("the webhook has no trusted certificate yet");
   });
-  routes.push_back({http::Route::Method::kGet, "/metrics", [&](const std::string&) {
+  routes.push_back({http::Route::Method::kGet, "/metrics",
+                    [&](const std::string&) {
                       http::Metrics metrics;
-                      WriteMetrics(*cluster.Lock(), metrics);
+                      of_scheduler.Write(metrics);
                       kube::WriteCacheMetrics(watches.states(), metrics);
                       return std::move(metrics).ToResponse();
-                    }});
+                    },
+                    /*blocks=*/true});
   return routes;
 }
 
@@ -64,13 +67,13 @@ Status RunCoordinator(CoordinatorOptions options, const std::function<void()>& w
   ASSIGN_OR_RETURN(const kube::Connection connection, kube::LoadConnection(options.kubeconfig));
   kube::Client client(connection);
   kube::Events events(&client, "amvgpu-coordinator", "");
-  SharedCluster cluster(options.settings);
-  Watches watches(client, cluster);
+  SharedScheduler scheduler(options.settings);
+  Watches watches(client, scheduler);
   const Leadership leadership(client, options.settings.own_namespace, options.lease_name,
-                              options.identity, cluster, watches);
-  const SchedulerLoop scheduler_loop(cluster);
+                              options.identity, scheduler, watches);
+  const SchedulerLoop scheduler_loop(scheduler);
   kube::Client as_leader(connection, [&leadership] { return leadership.MayWrite(); });
-  const Writer writer(as_leader, events, cluster, leadership);
+  const PodWriter writer(as_leader, events, scheduler, leadership);
 
   std::optional<WebhookConfig> config;
   if (!options.webhook_config.empty()) config.emplace(client, options.webhook_config);
@@ -81,20 +84,26 @@ Status RunCoordinator(CoordinatorOptions options, const std::function<void()>& w
       const auto webhook_server,
       http::Server::Start(
           {options.webhook_address, /*tls=*/true},
-          {JsonRoute("/webhook", std::bind_front(Review, std::ref(cluster))),
-           JsonRoute("/quotas", std::bind_front(ReviewQuota, std::ref(client), std::ref(cluster)),
-                     /*blocks=*/true)}));
-  const Steward steward(as_leader, cluster, watches, leadership, config ? &*config : nullptr);
-  const CertificateKeeper certificate(options, config ? &*config : nullptr,
+          {http::JsonRoute("/webhook", std::bind_front(Review, std::ref(scheduler))),
+           http::JsonRoute("/quotas",
+                           std::bind_front(ReviewQuota, std::ref(client), std::ref(scheduler)),
+                           /*blocks=*/true)}));
+  const ReconcileLoop reconcile_loop(as_leader, scheduler, watches, leadership,
+                                     config ? &*config : nullptr);
+  const CertificateKeeper certificate(options.certificate, options.identity,
+                                      config ? &*config : nullptr,
                                       late_config ? &*late_config : nullptr, *webhook_server);
-  const SkewCheck skew(options, client);
-  std::vector<http::Route> verbs = ExtenderRoutes(cluster);
-  verbs.push_back(BindRoute(client, cluster, leadership));
+  const PodName own_pod{options.settings.own_namespace, options.pod_name};
+  const SkewCheck skew(own_pod, options.corrects_scheduler_image, client);
+  const SettingsPublisher settings_publisher(client, own_pod, options.settings);
+  SchedulerMetrics metrics(scheduler);
+  std::vector<http::Route> verbs = ExtenderRoutes(scheduler);
+  verbs.push_back(BindRoute(client, scheduler, leadership));
   ASSIGN_OR_RETURN(const auto extender_server,
                    http::Server::Start({options.extender_address}, std::move(verbs)));
   ASSIGN_OR_RETURN(const auto monitoring_server,
                    http::Server::Start({options.probe_address},
-                                       MonitoringRoutes(cluster, watches, certificate, skew)));
+                                       MonitoringRoutes(metrics, watches, certificate, skew)));
   log::Info("coordinating for scheduler {}", options.settings.scheduler_name);
   wait();
   return OkStatus();

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "api/settings.h"
+#include "coordinator/webhook/certificate_options.h"
 
 namespace amvgpu {
 
@@ -17,14 +18,12 @@ struct CoordinatorOptions {
   std::string lease_name;  // empty: the only replica
   std::string identity;    // empty: the host name
 
-  std::string pod_name;  // empty: the version of the kube-scheduler beside us is not checked
+  std::string pod_name;  // empty: it neither checks its kube-scheduler nor publishes its settings
   bool corrects_scheduler_image = false;
 
   std::string webhook_config;
   std::string late_webhook_config;
-  std::string certificate_file;  // empty: it issues its own
-  std::string key_file;
-  int certificate_seconds = 30 * 24 * 3600;
+  CertificateOptions certificate;
 };
 
 }  // namespace amvgpu

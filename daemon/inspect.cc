@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "api/registration.h"
 #include "base/collections.h"
 #include "base/files.h"
 #include "base/log.h"

@@ -6,13 +6,16 @@
 
 #include "base/files.h"
 #include "base/log.h"
-#include "daemon/allocation/collector.h"
 #include "daemon/deviceplugin/allocation_meter.h"
+#include "daemon/deviceplugin/collector.h"
 #include "daemon/deviceplugin/exclusive_allocator.h"
+#include "daemon/deviceplugin/records.h"
 #include "daemon/deviceplugin/registrars.h"
 #include "daemon/deviceplugin/slice_allocator.h"
+#include "daemon/deviceplugin/sockets.h"
 #include "daemon/enforcement/usage_watch.h"
 #include "daemon/inventory/monitor.h"
+#include "daemon/plugin_partition_host.h"
 #include "daemon/reporting/fault_clearer.h"
 #include "daemon/reporting/health_reporter.h"
 #include "daemon/reporting/node_metrics.h"
@@ -25,18 +28,28 @@
 namespace amvgpu {
 namespace {
 
+CheckpointReader CheckpointReaderOf(const PluginOptions& options) {
+  return std::bind_front(ReadCheckpoint, options.folders.kubelet);
+}
+
 // What only the two slicing modes need.
 struct Slicing {
   Slicing(const PluginOptions& options, const InventoryMonitor& inventory, kube::Client& client,
           NodeWatcher& watcher, kube::Events& events, std::unique_ptr<GrantStore> grant_store)
       : store(std::move(grant_store)),
-        dmem(options, inventory, *store, events),
-        watch(options, watcher, *store, dmem, events),
-        reporter(options, inventory, client, watcher, *store, watch),
-        collector(options, inventory, watcher, *store),
-        allocator(options, inventory, watcher, *store, dmem, events) {}
+        preparer({options.hardware.sysfs_root, options.hardware.dev_root,
+                  !options.folders.cdi_specs.empty(), options.hip_log_level},
+                 *store, events),
+        dmem(options.dmem, options.folders.cgroups, inventory, *store, events),
+        watch(options.hardware, options.kill_over_limit, watcher, *store, dmem, events),
+        reporter(options.offer.mode, CheckpointReaderOf(options), inventory, client, watcher,
+                 *store, watch),
+        collector(options.folders, inventory, watcher, *store, preparer),
+        allocator({options.offer.mode, options.folders.kubelet, options.hardware.sysfs_root},
+                  inventory, watcher, preparer, dmem, events) {}
 
   std::unique_ptr<GrantStore> store;
+  Preparer preparer;
   DmemKeeper dmem;
   SliceWatch watch;
   PodReporter reporter;
@@ -65,7 +78,7 @@ StatusOr<std::unique_ptr<GrantStore>> OpenStore(const PluginOptions& options) {
   const StatusOr<std::string> hook =
       ReadFile(options.hook_library.empty() ? beside_program : options.hook_library, kLargestHook);
   if (!hook.ok()) return WithContext(hook.status(), "the hook is missing (see --hook-library)");
-  return GrantStore::Open(options.state_dir, *hook);
+  return GrantStore::Open(options.folders.state, *hook);
 }
 
 }  // namespace
@@ -73,7 +86,10 @@ StatusOr<std::unique_ptr<GrantStore>> OpenStore(const PluginOptions& options) {
 Status RunPlugin(const PluginOptions& options, const std::function<void()>& wait) {
   ASSIGN_OR_RETURN(const std::unique_ptr<kube::Client> client, Connect(options));
   kube::Events events(client.get(), "amvgpu-plugin", options.node_name);
-  InventoryMonitor inventory(options, events);
+  InventoryMonitor inventory(
+      {options.hardware, options.offer, options.health, options.folders.state,
+       options.folders.cdi_specs, std::bind_front(FindRival, options.folders.kubelet)},
+      events);
 
   const auto watcher = client ? std::make_unique<NodeWatcher>(*client, options.node_name) : nullptr;
   std::optional<Slicing> slicing;
@@ -81,30 +97,42 @@ Status RunPlugin(const PluginOptions& options, const std::function<void()>& wait
     ASSIGN_OR_RETURN(std::unique_ptr<GrantStore> store, OpenStore(options));
     slicing.emplace(options, inventory, *client, *watcher, events, std::move(store));
   }
-  const HolderLister holders(options, watcher.get(), slicing ? slicing->store.get() : nullptr);
-  const Partitioner partitioner({options, inventory, holders, events, client.get(), watcher.get()});
+  const HolderLister holders(options.offer.mode, options.folders.cgroups,
+                             CheckpointReaderOf(options), watcher.get(),
+                             slicing ? slicing->store.get() : nullptr);
+  PluginPartitionHost partition_host(options.offer, inventory, holders, client.get(),
+                                     watcher.get());
+  const StateLayout state{options.folders.state};
+  const Partitioner partitioner({options.partitions, options.hardware, options.node_name,
+                                 state.Partitions(), state.PartitionLock(),
+                                 options.offer.mode == Mode::kHami, partition_host, events});
   const HealthReporter health_reporter(inventory, holders, events);
-  const UsageWatch usage_watch(options, inventory, slicing ? &slicing->watch : nullptr, events);
+  const UsageWatch usage_watch(options.hardware, inventory, slicing ? &slicing->watch : nullptr,
+                               events);
   std::optional<Publisher> publisher;
   std::optional<FaultClearer> fault_clearer;
   if (client) {
-    publisher.emplace(options, *client, *watcher, inventory, partitioner,
+    publisher.emplace(Publisher::Options{options.offer.mode, options.hardware,
+                                         options.own_namespace, options.node_labels},
+                      *client, *watcher, inventory, partitioner,
                       slicing ? &slicing->dmem : nullptr);
     fault_clearer.emplace(*client, *watcher, inventory, events);
   }
 
-  ExclusiveAllocator exclusive(options, inventory);
+  ExclusiveAllocator exclusive(
+      {options.folders.kubelet, !options.folders.cdi_specs.empty(), options.spread_whole_gpus},
+      inventory);
   AllocationMeter meter;
   AllocationMeter::Metered for_gpus(
       meter, slicing ? static_cast<Allocator&>(slicing->allocator) : exclusive);
   AllocationMeter::Metered for_profiles(meter, exclusive);
-  const Registrars registrars(options.kubelet_dir, inventory, for_gpus, for_profiles);
+  const Registrars registrars(options.folders.kubelet, inventory, for_gpus, for_profiles);
 
   const auto readiness = [&] {
     // Or else `helm install --wait` and rolling upgrades would stall on such a node.
-    const Status offer = inventory.Readiness();
-    if (MeansNothingToServe(Message(offer))) return OkStatus();
-    RETURN_IF_ERROR(offer);
+    const NodeProblem problem = inventory.problem();
+    if (problem.has_nothing_to_serve()) return OkStatus();
+    if (!problem.message.empty()) return Unavailable("{}", problem.message);
     RETURN_IF_ERROR(registrars.Readiness());
     return slicing ? watcher->Readiness() : OkStatus();
   };
@@ -128,7 +156,7 @@ Status RunPlugin(const PluginOptions& options, const std::function<void()>& wait
     return std::move(metrics).ToResponse();
   };
   std::vector<http::Route> routes = http::ProbeRoutes(readiness);
-  routes.push_back({http::Route::Method::kGet, "/metrics", scrape});
+  routes.push_back({http::Route::Method::kGet, "/metrics", scrape, /*blocks=*/true});
   ASSIGN_OR_RETURN(const auto server,
                    http::Server::Start({options.probe_address}, std::move(routes)));
   wait();

@@ -14,6 +14,7 @@ struct HardwareSources {
   std::string sysfs_root = "/sys";
   std::string dev_root = "/dev";
   std::string smi_library = "librocm_smi64.so.1";  // "" for none
+  std::string proc_root = "/proc";
 
   // The libraries know only this machine, so they can say nothing of a tree copied from another.
   bool AreThisMachines() const;

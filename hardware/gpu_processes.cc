@@ -15,8 +15,8 @@
 namespace amvgpu {
 namespace {
 
-std::string ProcessFolder(const PluginOptions& options, int pid) {
-  return fmt::format("{}/{}", options.proc_root, pid);
+std::string ProcessFolder(const HardwareSources& sources, int pid) {
+  return fmt::format("{}/{}", sources.proc_root, pid);
 }
 
 }  // namespace
@@ -25,18 +25,19 @@ std::string GpuProcess::Describe() const {
   return fmt::format("{}process {} ({})", ended ? "ended " : "", pid, Quote(command));
 }
 
-std::optional<GpuProcess> ReadGpuProcess(const PluginOptions& options, int pid) {
-  const std::string folder = ProcessFolder(options, pid);
+std::optional<GpuProcess> ReadGpuProcess(const HardwareSources& sources, int pid) {
+  const std::string folder = ProcessFolder(sources, pid);
   const std::optional<std::string> cgroups = ReadValue(folder + "/cgroup");
   if (!cgroups) return std::nullopt;
   return GpuProcess{pid, ReadValue(folder + "/comm").value_or(""), ParseCgroupOwner(*cgroups)};
 }
 
-std::vector<GpuProcess> ListGpuProcesses(const PluginOptions& options, const Inventory& inventory,
+std::vector<GpuProcess> ListGpuProcesses(const HardwareSources& sources,
+                                         const std::vector<Gpu>& gpus,
                                          const std::vector<GpuProcess>& before) {
   std::vector<GpuProcess> processes;
-  for (const ProcessUsage& usage : ReadKfdUsage(options.hardware.sysfs_root)) {
-    const std::optional<GpuProcess> live = ReadGpuProcess(options, usage.pid);
+  for (const ProcessUsage& usage : ReadKfdUsage(sources.sysfs_root)) {
+    const std::optional<GpuProcess> live = ReadGpuProcess(sources, usage.pid);
     const GpuProcess* const known = FindBy(before, &GpuProcess::pid, usage.pid);
     if (!live && known == nullptr) continue;
     GpuProcess process = live ? *live
@@ -44,28 +45,27 @@ std::vector<GpuProcess> ListGpuProcesses(const PluginOptions& options, const Inv
                                            .command = known->command,
                                            .owner = known->owner,
                                            .ended = true};
-    for (const OfferedDevice& device : inventory) {
-      if (const Bytes* const bytes = Find(usage.vram, device.gpu.kfd_id))
-        process.vram[device.info.id] = *bytes;
+    for (const Gpu& gpu : gpus) {
+      if (const Bytes* const bytes = Find(usage.vram, gpu.kfd_id)) process.vram[gpu.id] = *bytes;
     }
     if (!process.vram.empty()) processes.push_back(std::move(process));
   }
   return processes;
 }
 
-bool HasHookLoaded(const PluginOptions& options, int pid) {
-  std::ifstream maps(ProcessFolder(options, pid) + "/maps");
+bool HasHookLoaded(const HardwareSources& sources, int pid) {
+  std::ifstream maps(ProcessFolder(sources, pid) + "/maps");
   bool has_mappings = false;
   for (std::string line; std::getline(maps, line); has_mappings = true) {
     if (line.find("/libamvgpu") != std::string::npos) return true;
   }
   // A process that ends in the middle of this cuts the list short.
-  return !has_mappings || RealPath(ProcessFolder(options, pid) + "/root").empty();
+  return !has_mappings || RealPath(ProcessFolder(sources, pid) + "/root").empty();
 }
 
-Status Kill(const PluginOptions& options, const GpuProcess& process) {
+Status Kill(const HardwareSources& sources, const GpuProcess& process) {
   // The open folder names this very process, so the check and the signal cannot go to two.
-  const std::string path = ProcessFolder(options, process.pid);
+  const std::string path = ProcessFolder(sources, process.pid);
   const Descriptor folder(open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   ASSIGN_OR_RETURN(const std::string cgroups,
                    ReadAll(Descriptor(openat(folder.get(), "cgroup", O_RDONLY | O_CLOEXEC)), path,

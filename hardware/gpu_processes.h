@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "daemon/inventory/offer.h"
 #include "hardware/cgroups.h"
+#include "hardware/discoverer.h"
 
 namespace amvgpu {
 
@@ -14,7 +14,7 @@ struct GpuProcess {
   int pid = 0;
   std::string command;  // chosen by the process: Quote it
   CgroupOwner owner;
-  std::map<std::string, Bytes> vram;  // by card id
+  std::map<std::string, Bytes> vram;  // by device id
 
   // It has ended, but the driver keeps its memory while a forked child has /dev/kfd open.
   bool ended = false;
@@ -23,17 +23,18 @@ struct GpuProcess {
 };
 
 // Without its memory; nothing if it has ended.
-std::optional<GpuProcess> ReadGpuProcess(const PluginOptions& options, int pid);
+std::optional<GpuProcess> ReadGpuProcess(const HardwareSources& sources, int pid);
 
-// By KFD's counters, which no container can alter. Only the offered cards count. `before`, the
+// By KFD's counters, which no container can alter. Only `gpus` count. `before`, the
 // last result, says whose the ended processes were.
-std::vector<GpuProcess> ListGpuProcesses(const PluginOptions& options, const Inventory& inventory,
+std::vector<GpuProcess> ListGpuProcesses(const HardwareSources& sources,
+                                         const std::vector<Gpu>& gpus,
                                          const std::vector<GpuProcess>& before);
 
 // True also when it cannot be told, as for a process that has just ended.
-bool HasHookLoaded(const PluginOptions& options, int pid);
+bool HasHookLoaded(const HardwareSources& sources, int pid);
 
 // Fails if the id belongs to someone else by now.
-Status Kill(const PluginOptions& options, const GpuProcess& process);
+Status Kill(const HardwareSources& sources, const GpuProcess& process);
 
 }  // namespace amvgpu

@@ -31,14 +31,14 @@ ExporterWatch::Answer PodRequirements(const std::string& socket, const std::stop
 ExporterWatch::ExporterWatch(std::string socket, Duration period) {
   worker_.Start([this, path = std::move(socket), period](const std::stop_token& stop) {
     Answer answer = PodRequirements(path, stop);
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     answer_ = std::move(answer);
     return period;
   });
 }
 
 std::optional<ExporterWatch::Answer> ExporterWatch::Take() {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return std::exchange(answer_, std::nullopt);
 }
 

@@ -2,10 +2,10 @@
 #pragma once
 
 #include <map>
-#include <mutex>
 #include <optional>
 #include <string>
 
+#include "base/mutex.h"
 #include "base/status.h"
 #include "base/worker.h"
 
@@ -24,8 +24,8 @@ class ExporterWatch {
   std::optional<Answer> Take();
 
  private:
-  std::mutex mutex_;
-  std::optional<Answer> answer_;  // guarded by mutex_
+  Mutex mutex_;
+  std::optional<Answer> answer_ ABSL_GUARDED_BY(mutex_);
   Worker worker_;
 };
 

@@ -5,19 +5,18 @@
 #include "base/json.h"
 #include "http/server.h"
 
-namespace amvgpu {
+namespace amvgpu::http {
 
 // A POST route that takes and gives JSON. The answer may share the request's storage.
-inline http::Route JsonRoute(std::string path,
-                             std::function<json::value(const json::value&)> handler,
-                             bool blocks = false) {
+inline Route JsonRoute(std::string path, std::function<json::value(const json::value&)> handler,
+                       bool blocks = false) {
   auto handle = [answer = std::move(handler)](const std::string& body) {
     json::monotonic_resource memory(4 * body.size());
     const StatusOr<json::value> request = ParseJson(body, &memory);
-    if (!request.ok()) return http::Response{400, Message(request.status()) + "\n"};
-    return http::Response{200, ToText(answer(*request)), "application/json"};
+    if (!request.ok()) return Response{400, Message(request.status()) + "\n"};
+    return Response{200, ToText(answer(*request)), "application/json"};
   };
-  return {http::Route::Method::kPost, std::move(path), std::move(handle), blocks};
+  return {Route::Method::kPost, std::move(path), std::move(handle), blocks};
 }
 
-}  // namespace amvgpu
+}  // namespace amvgpu::http

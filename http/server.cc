@@ -12,16 +12,17 @@
 #include <algorithm>
 #include <condition_variable>
 #include <deque>
-#include <mutex>
 #include <thread>
 
 #include "base/files.h"
+#include "base/log.h"
+#include "base/mutex.h"
 #include "base/text.h"
 
 namespace amvgpu::http {
 namespace {
 
-constexpr int kPoolThreads = 16;
+constexpr size_t kMaxPoolThreads = 16;
 constexpr int kIdleSeconds = 120;  // longer than Go's clients keep an idle connection
 
 template <typename Object>
@@ -37,6 +38,17 @@ struct Job {
 std::string HeaderOf(evhttp_request* request, const char* name) {
   const char* const value = evhttp_find_header(evhttp_request_get_input_headers(request), name);
   return value == nullptr ? "" : value;
+}
+
+// An exception that reached libevent's C code would end the process.
+template <typename Handler>
+auto Answer(const Handler& handler) -> decltype(handler()) {
+  try {
+    return handler();
+  } catch (const std::exception& error) {
+    log::Write(log::Level::kError, fmt::format("a request has failed: {}", error.what()));
+    return Response{500, "internal error; the server's log has the details\n"};
+  }
 }
 
 void Reply(evhttp_request* request, const Response& response) {
@@ -72,7 +84,13 @@ class EventServer final : public Server {
       : options_(std::move(options)), routes_(std::move(routes)) {}
 
   ~EventServer() override {
-    pool_.clear();
+    std::vector<std::jthread> pool;
+    {
+      const MutexLock lock(mutex_);
+      is_stopping_ = true;
+      pool.swap(pool_);
+    }
+    pool.clear();
     event_base_loopexit(base_.get(), nullptr);
   }
 
@@ -80,7 +98,7 @@ class EventServer final : public Server {
 
   Status UseCertificate(const std::string& chain_pem, const std::string& key_pem) override {
     ASSIGN_OR_RETURN(Owned<SSL_CTX> tls, MakeTlsContext(chain_pem, key_pem));
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     tls_ = std::move(tls);
     return OkStatus();
   }
@@ -88,7 +106,7 @@ class EventServer final : public Server {
   void UseTls() {
     const auto wrap = [](event_base* base, void* self) {
       auto& server = *static_cast<EventServer*>(self);
-      const std::lock_guard lock(server.mutex_);
+      const MutexLock lock(server.mutex_);
       return bufferevent_openssl_socket_new(base, -1, SSL_new(server.tls_.get()),
                                             BUFFEREVENT_SSL_ACCEPTING, BEV_OPT_CLOSE_ON_FREE);
     };
@@ -133,11 +151,6 @@ class EventServer final : public Server {
           static_cast<EventServer*>(self)->Dispatch(request);
         },
         this);
-    const bool needs_pool = std::any_of(routes_.begin(), routes_.end(),
-                                        [](const Route& route) { return route.blocks; });
-    for (int i = 0; needs_pool && i < kPoolThreads; ++i) {
-      pool_.emplace_back([this](const std::stop_token& stop) { WorkOnJobs(stop); });
-    }
     loop_ = std::jthread([this] { event_base_dispatch(base_.get()); });
   }
 
@@ -147,9 +160,10 @@ class EventServer final : public Server {
     for (const auto& [name, value] : options_.headers)
       evhttp_add_header(evhttp_request_get_output_headers(request), name, value);
     if (options_.guard) {
-      const std::optional<Response> refusal =
-          options_.guard({path == nullptr ? "" : path, HeaderOf(request, "Host"),
-                          HeaderOf(request, "Authorization")});
+      const std::optional<Response> refusal = Answer([&] {
+        return options_.guard({path == nullptr ? "" : path, HeaderOf(request, "Host"),
+                               HeaderOf(request, "Authorization")});
+      });
       if (refusal) return Reply(request, *refusal);
     }
     const auto route = std::find_if(routes_.begin(), routes_.end(), [&](const Route& known) {
@@ -164,22 +178,27 @@ class EventServer final : public Server {
     evbuffer* const input = evhttp_request_get_input_buffer(request);
     std::string body(evbuffer_get_length(input), '\0');
     evbuffer_remove(input, body.data(), body.size());
-    if (!route->blocks) return Reply(request, route->handle(body));
-    const std::lock_guard lock(mutex_);
+    if (!route->blocks) return Reply(request, Answer([&] { return route->handle(body); }));
+    const MutexLock lock(mutex_);
     waiting_.push_back({request, &*route, std::move(body)});
+    if (++busy_ > pool_.size() && pool_.size() < kMaxPoolThreads && !is_stopping_)
+      pool_.emplace_back([this](const std::stop_token& stop) { WorkOnJobs(stop); });
     job_added_.notify_one();
   }
 
   // Only the loop's thread may touch a request. libevent keeps it, even if the client has gone.
   void WorkOnJobs(const std::stop_token& stop) {
-    std::unique_lock lock(mutex_);
-    while (job_added_.wait(lock, stop, [this] { return !waiting_.empty(); }) &&
-           !stop.stop_requested()) {
+    MutexLock lock(mutex_);
+    while (job_added_.wait(lock, stop, [this] {
+      mutex_.AssertHeld();
+      return !waiting_.empty();
+    }) && !stop.stop_requested()) {
       Job job = std::move(waiting_.front());
       waiting_.pop_front();
       lock.unlock();
-      job.response = job.route->handle(job.body);
+      job.response = Answer([&] { return job.route->handle(job.body); });
       lock.lock();
+      --busy_;
       finished_.push_back(std::move(job));
       event_active(job_finished_.get(), 0, 0);
     }
@@ -187,7 +206,7 @@ class EventServer final : public Server {
 
   static void SendFinished(evutil_socket_t /*none*/, short /*flags*/, void* self) {
     auto& server = *static_cast<EventServer*>(self);
-    std::unique_lock lock(server.mutex_);
+    MutexLock lock(server.mutex_);
     const std::deque<Job> jobs = std::exchange(server.finished_, {});
     lock.unlock();
     for (const Job& job : jobs) Reply(job.request, job.response);
@@ -196,16 +215,18 @@ class EventServer final : public Server {
   const ServerOptions options_;
   const std::vector<Route> routes_;
   int port_ = 0;
-  Owned<SSL_CTX> tls_{nullptr, SSL_CTX_free};  // guarded by mutex_
+  Owned<SSL_CTX> tls_ ABSL_GUARDED_BY(mutex_){nullptr, SSL_CTX_free};
   Owned<event_base> base_{event_base_new(), event_base_free};
   Owned<evhttp> http_{evhttp_new(base_.get()), evhttp_free};
   Owned<event> job_finished_{event_new(base_.get(), -1, 0, SendFinished, this), event_free};
 
-  std::mutex mutex_;
+  Mutex mutex_;
   std::condition_variable_any job_added_;
-  std::deque<Job> waiting_;   // guarded by mutex_
-  std::deque<Job> finished_;  // guarded by mutex_
-  std::vector<std::jthread> pool_;
+  std::deque<Job> waiting_ ABSL_GUARDED_BY(mutex_);
+  std::deque<Job> finished_ ABSL_GUARDED_BY(mutex_);
+  size_t busy_ ABSL_GUARDED_BY(mutex_) = 0;  // jobs that wait or run
+  bool is_stopping_ ABSL_GUARDED_BY(mutex_) = false;
+  std::vector<std::jthread> pool_ ABSL_GUARDED_BY(mutex_);  // it grows as it is needed
   std::jthread loop_;
 };
 

@@ -42,7 +42,7 @@ struct ServerOptions {
   std::vector<std::pair<const char*, const char*>> headers;  // of every response
 };
 
-// Serves from Start until it is destroyed.
+// Serves from Start until it is destroyed. A handler that throws gives status 500.
 class Server {
  public:
   static StatusOr<std::unique_ptr<Server>> Start(const ServerOptions& options,

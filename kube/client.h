@@ -4,9 +4,9 @@
 #include <stop_token>
 #include <string>
 
-#include "api/pod.h"
 #include "base/json.h"
 #include "kube/transport.h"
+#include "model/object_key.h"
 
 namespace amvgpu::kube {
 

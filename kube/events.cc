@@ -33,7 +33,7 @@ void Events::TellNode(Tone tone, const std::string& reason, const std::string& m
 }
 
 void Events::Warn(Subject subject, const std::string& reason, const std::string& message) {
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   if (const Deadline now = Clock::now(); now > next_sweep_) {
     std::erase_if(recent_, [now](const auto& entry) { return entry.second < now; });
     next_sweep_ = After(std::chrono::seconds(10));
@@ -49,7 +49,7 @@ void Events::Tell(Subject subject, Tone tone, const std::string& reason,
              fmt::format("{} {}: {}: {}", subject.kind,
                          subject.name.ns.empty() ? subject.name.name : subject.name.Text(), reason,
                          message));
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   if (queue_.size() == kMaxWaiting) queue_.pop_front();
   queue_.push_back({std::move(subject), reason, message, tone});
   worker_.Wake();
@@ -80,7 +80,7 @@ Status Events::Send(const Event& event) {
 }
 
 Duration Events::SendNext() {
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   if (queue_.empty()) return std::chrono::hours(1);
   Event event = std::move(queue_.front());
   queue_.pop_front();

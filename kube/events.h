@@ -2,9 +2,9 @@
 
 #include <deque>
 #include <map>
-#include <mutex>
 #include <string>
 
+#include "base/mutex.h"
 #include "base/worker.h"
 #include "kube/client.h"
 
@@ -53,10 +53,10 @@ class Events {
   Client* const client_;
   const std::string component_;
   const std::string node_;
-  std::mutex mutex_;
-  std::deque<Event> queue_;           // guarded by mutex_
-  std::map<Event, Deadline> recent_;  // guarded by mutex_
-  Deadline next_sweep_;               // guarded by mutex_
+  Mutex mutex_;
+  std::deque<Event> queue_ ABSL_GUARDED_BY(mutex_);
+  std::map<Event, Deadline> recent_ ABSL_GUARDED_BY(mutex_);
+  Deadline next_sweep_ ABSL_GUARDED_BY(mutex_);
   Worker worker_;
 };
 

@@ -2,8 +2,8 @@
 
 #include <cstdlib>
 
+#include "base/check.h"
 #include "base/collections.h"
-#include "base/log.h"
 #include "base/text.h"
 #include "kube/client.h"
 
@@ -32,8 +32,7 @@ Api ApiOf(const std::string& kind) {
   if (kind == "LocalQueue") return {{"kueue.x-k8s.io/v1beta2", "kueue.x-k8s.io/v1beta1"}, true};
   if (is_one_of({"ClusterQueue", "Cohort", "ResourceFlavor", "WorkloadPriorityClass"}))
     return {{"kueue.x-k8s.io/v1beta2"}, true};
-  log::Write(log::Level::kError, fmt::format("bug: no API path is known for kind {}", Quote(kind)));
-  std::abort();
+  AbortOnBug(fmt::format("an API path for kind {}", Quote(kind)), __FILE__, __LINE__);
 }
 
 }  // namespace

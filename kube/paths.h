@@ -5,7 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "api/owner.h"
+#include "model/object_key.h"
+#include "model/owner_kinds.h"
 
 namespace amvgpu::kube {
 

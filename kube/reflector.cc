@@ -44,7 +44,7 @@ Reflector::Reflector(Client& client, Source source, Handlers handlers)
 }
 
 Reflector::State Reflector::state() const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   State state = state_;
   state.age = state.absent ? Duration(0) : -TimeLeft(confirmed_);
   state.stale = state.age > source_.longest_watch + kStaleAfter;
@@ -61,7 +61,7 @@ Status Reflector::CheckCurrent() const {
 }
 
 void Reflector::Relist() {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   state_.fresh = false;
   relist_wanted_ = true;
   interrupt_.request_stop();
@@ -78,7 +78,7 @@ Duration Reflector::Step(const std::stop_token& shutdown) {
   const std::stop_token stop = interrupt.get_token();
   const std::stop_callback pass_on(shutdown, [&] { interrupt.request_stop(); });
   {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     interrupt_ = interrupt;
     if (std::exchange(relist_wanted_, false) || (version_.empty() && !listing_))
       listing_ = Listing();
@@ -142,7 +142,7 @@ void Reflector::FinishList(Listing listing, bool absent) {
   version_ = listing.cursor.version;
   listing_.reset();
   if (!absent) absence_backoff_.Reset();
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   state_.synced = true;
   state_.absent = absent;
   state_.lists += absent ? 0 : 1;
@@ -194,7 +194,7 @@ void Reflector::NoteSuccess() {
   problem_.Report("");
   // Not after a whole list: if each watch then fails, the lists must still slow down.
   if (listing_) backoff_.Reset();
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   state_.failure.clear();
   confirmed_ = Clock::now();
 }
@@ -206,7 +206,7 @@ Duration Reflector::NoteFailure(const Status& failure) {
   const Duration pause =
       CouldNotConnect(failure) ? Jittered(kReconnectEvery) : backoff_.Next(failure);
   not_before_ = After(RetryAfter(failure).value_or(Duration(0)));
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   state_.failure = Message(failure);
   ++state_.failures;
   state_.absent = false;  // it is unknown now, and must be confirmed again

@@ -1,12 +1,12 @@
 #pragma once
 
 #include <functional>
-#include <mutex>
 #include <optional>
 #include <set>
 #include <string>
 
 #include "base/log.h"
+#include "base/mutex.h"
 #include "base/worker.h"
 #include "kube/backoff.h"
 #include "kube/client.h"
@@ -82,11 +82,11 @@ class Reflector {
   const std::vector<std::string> paths_;
   const Handlers handlers_;
 
-  mutable std::mutex mutex_;
-  State state_;                        // guarded by mutex_
-  Deadline confirmed_ = Clock::now();  // guarded by mutex_
-  bool relist_wanted_ = true;          // guarded by mutex_
-  std::stop_source interrupt_;         // guarded by mutex_; ends the current request
+  mutable Mutex mutex_;
+  State state_ ABSL_GUARDED_BY(mutex_);
+  Deadline confirmed_ ABSL_GUARDED_BY(mutex_) = Clock::now();
+  bool relist_wanted_ ABSL_GUARDED_BY(mutex_) = true;
+  std::stop_source interrupt_ ABSL_GUARDED_BY(mutex_);  // ends the current request
 
   std::optional<Listing> listing_;
   std::set<std::string> uids_;

@@ -71,7 +71,7 @@ Transport::Transport(Connection connection) : connection_(std::move(connection))
 Transport::~Transport() = default;
 
 std::unique_ptr<Transport::Session> Transport::TakeSession() {
-  if (const std::lock_guard lock(mutex_); !idle_.empty()) {
+  if (const MutexLock lock(mutex_); !idle_.empty()) {
     std::unique_ptr<Session> session = std::move(idle_.back());
     idle_.pop_back();
     return session;
@@ -126,7 +126,7 @@ StatusOr<HttpAnswer> Transport::Send(const HttpRequest& request, const Sink& sin
   curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, request.method);
 
   const CURLcode result = session->Perform(request.stop);
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   // Whatever has silenced this connection has probably silenced the idle ones too.
   if (result == CURLE_OPERATION_TIMEDOUT || result == CURLE_ABORTED_BY_CALLBACK) idle_.clear();
   if (result != CURLE_OK && !receiver.ended && !request.stop.stop_requested()) {

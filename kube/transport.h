@@ -3,13 +3,13 @@
 
 #include <functional>
 #include <memory>
-#include <mutex>
 #include <stop_token>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "base/clock.h"
+#include "base/mutex.h"
 #include "base/status.h"
 #include "kube/connection.h"
 
@@ -50,8 +50,8 @@ class Transport {
   std::unique_ptr<Session> TakeSession();
 
   const Connection connection_;
-  std::mutex mutex_;
-  std::vector<std::unique_ptr<Session>> idle_;  // guarded by mutex_
+  Mutex mutex_;
+  std::vector<std::unique_ptr<Session>> idle_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace amvgpu::kube

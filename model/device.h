@@ -1,21 +1,19 @@
-// The value of hami.io/node-amd-register.
 #pragma once
 
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "base/status.h"
 #include "model/units.h"
 
 namespace amvgpu {
 
-// A GPU or partition as schedulers see it: what its node offers of it.
+// A whole card or a partition, as schedulers see it: what its node offers of it.
 struct Device {
   std::string id;
   int index = 0;
   int slots = 0;  // how many containers may share it
-  MiB memory;
+  MiB memory;     // that may be booked
   Cus cus;
   std::string type;
   int numa_node = 0;
@@ -33,17 +31,21 @@ struct Device {
 
   bool draining = false;  // unhealthy only because its card changes mode
   bool cordoned = false;  // registered as unhealthy, because HAMi 2.10 heeds no cordon for AMD
+  MiB reserved_memory;    // that it has beyond `memory`
   int parts = 1;          // that its physical card is divided into; ReadNodeDevices works it out
 
   bool operator==(const Device&) const = default;
 };
 
-std::string EncodeDevices(const std::vector<Device>& devices);
+struct NodeDevices {
+  std::vector<Device> devices;
+  std::vector<std::string> cordoned;
+  bool has_foreign_devices = false;  // registered, but not of an AMD type
 
-// As in HAMi, unknown keys are ignored and a wrong type voids the whole list.
-StatusOr<std::vector<Device>> DecodeDevices(std::string_view text);
+  bool operator==(const NodeDevices&) const = default;
+};
 
-// Whether the list has the card's id, or its PCI address in any spelling.
+// Whether the list has the device's id, or its PCI address in any spelling.
 bool IsListed(const Device& device, const std::vector<std::string>& ids_or_addresses);
 
 bool AreLinked(const Device& a, const Device& b);

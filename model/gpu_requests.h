@@ -4,8 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "api/pod.h"
-#include "base/status.h"
+#include "model/peak.h"
 #include "model/profile.h"
 #include "model/request.h"
 
@@ -53,15 +52,5 @@ struct GpuRequests {
 
   bool operator==(const GpuRequests&) const = default;
 };
-
-// The cluster's choices for what pods leave open.
-struct PlacementDefaults {
-  std::string node_policy = "binpack";
-  std::string card_policy = "spread";
-  bool compute_sharing = false;  // a slice that gives only memory shares compute
-  bool mixed_naming = false;     // partitions go only to pods that ask for their profile
-};
-
-StatusOr<GpuRequests> ReadGpuRequests(const Pod& pod, const PlacementDefaults& defaults = {});
 
 }  // namespace amvgpu

@@ -86,19 +86,21 @@ Refusal WhyUnusable(const Device& device, const NodeDevices& node, const Prefere
 Refusal WhyNoFit(const Device& device, const DeviceUsage& usage, const DeviceQuery& query) {
   const auto& [request, preferences, node, quota_left] = query;
   if (!IdIsWanted(device, preferences)) return Refusal::kId;
-  if (usage.slots >= device.slots) return Refusal::kSlots;
+  const MiB memory = request.MemoryOn(device);
+  const Shortage shortage =
+      ShortageOn(device, usage + DeviceUsage{1, memory, request.CusOn(device)});
+  if (shortage == Shortage::kSlots) return Refusal::kSlots;
   if (preferences.idle_cards_only && usage.slots > 0) return Refusal::kInUse;
   // A slice with no mask would run on the CUs that its neighbours were promised.
   if (preferences.compute_sharing &&
       (request.shares_compute ? usage.cus > Cus{} : usage.unmasked > 0))
     return Refusal::kInUse;
-  const MiB memory = request.MemoryOn(device);
   if ((quota_left.memory && memory.count * request.devices > quota_left.memory->count) ||
       (quota_left.cores && request.CoreShare().count * request.devices > quota_left.cores->count)) {
     return Refusal::kQuota;
   }
-  if (usage.memory + memory > device.memory) return Refusal::kMemory;
-  return usage.cus + request.CusOn(device) > device.cus ? Refusal::kCores : Refusal::kNone;
+  if (shortage == Shortage::kMemory) return Refusal::kMemory;
+  return shortage == Shortage::kCus ? Refusal::kCores : Refusal::kNone;
 }
 
 // Takes the first `enough` cards that pass.
@@ -217,10 +219,11 @@ Placement Place(const GpuRequests& gpus, const NodeDevices& node, const DeviceUs
   order.reserve(candidates.size());
   for (Candidate& candidate : candidates) order.push_back(&candidate);
 
-  Booking booking;
+  Allocations allocations;
+  allocations.reserve(gpus.containers.size());
   ResourceQuotaLimit left = quota_left;
   for (const auto& [role, request] : gpus.containers) {
-    std::vector<DeviceShare>& shares = booking.emplace_back();
+    std::vector<DeviceShare>& shares = allocations.emplace_back(Allocation{role}).shares;
     if (request.devices == 0) continue;
     if (const auto fit_error = CheckCardCount(request, node)) return {.fit_error = *fit_error};
     for (Candidate* const candidate : order) {
@@ -236,21 +239,23 @@ Placement Place(const GpuRequests& gpus, const NodeDevices& node, const DeviceUs
       const Device& device = *candidate->device;
       shares.push_back({device.id, device.type, request.MemoryOn(device), request.CusOn(device)});
       if (role == Role::kInit) continue;
-      candidate->usage += UsageOf(shares.back());
-      if (left.memory) left.memory = *left.memory - shares.back().memory;
-      if (left.cores) left.cores = *left.cores - request.CoreShare();
+      candidate->usage += UsageOf(shares.back(), &device);
+      left = left.Less({shares.back().memory, request.CoreShare()});
     }
   }
-  return {.booking = std::move(booking)};
+  return {std::move(allocations)};
+}
+
+Placement PlaceEvenIfFull(const GpuRequests& gpus, const NodeDevices& node,
+                          const DeviceUsages& usages) {
+  Placement placement = Place(gpus, node, usages);
+  return placement.fits() ? placement : Place(gpus, node, DeviceUsages(usages.size()));
 }
 
 std::optional<FitError> CheckFit(const GpuRequests& gpus, const NodeDevices& node,
                                  const DeviceUsages& usages, const ResourceQuotaLimit& quota_left) {
   const Request* const request = SimpleRequest(gpus);
-  if (request == nullptr) {
-    const Placement placement = Place(gpus, node, usages, quota_left);
-    return placement.booking ? std::nullopt : std::optional(placement.fit_error);
-  }
+  if (request == nullptr) return Place(gpus, node, usages, quota_left).fit_error;
   if (const auto fit_error = CheckCardCount(*request, node)) return fit_error;
   FitError fit_error{.devices = static_cast<std::uint16_t>(usages.size())};
   for (size_t i = 0; i < usages.size(); ++i) {

@@ -1,4 +1,4 @@
-// Which cards of a node a pod gets. The rules and the reasons are HAMi's.
+// Which devices of a node a pod gets. The rules and the reasons are HAMi's.
 #pragma once
 
 #include <array>
@@ -7,25 +7,16 @@
 #include <string>
 #include <vector>
 
-#include "api/booking.h"
-#include "api/registration.h"
+#include "model/allocation.h"
 #include "model/device.h"
 #include "model/gpu_requests.h"
 
 namespace amvgpu {
 
-// What is taken of each of a node's cards, in their order.
+// What is taken of each of a node's devices, in their order.
 using DeviceUsages = std::vector<DeviceUsage>;
 
 DeviceUsages InDeviceOrder(const NodeDevices& node, const UsageByDevice& usages);
-
-// What a ResourceQuota allows, summed over cards. Absent means no limit.
-struct ResourceQuotaLimit {
-  std::optional<MiB> memory;
-  std::optional<Percent> cores;
-
-  bool operator==(const ResourceQuotaLimit&) const = default;
-};
 
 enum class Refusal : std::uint8_t {
   kNone,
@@ -45,9 +36,9 @@ enum class Refusal : std::uint8_t {
 
 // Why a node cannot take a pod. It is cheap to make and compare; only Text() allocates.
 struct FitError {
-  const char* of_node = nullptr;  // a reason that concerns no card
+  const char* of_node = nullptr;  // a reason that concerns no device
   std::uint16_t devices = 0;
-  std::uint16_t wanted = 0;  // set if the node has fewer cards than this
+  std::uint16_t wanted = 0;  // set if the node has fewer devices than this
   std::array<std::uint16_t, static_cast<size_t>(Refusal::kTooFew) + 1> counts{};
 
   auto operator<=>(const FitError&) const = default;
@@ -58,27 +49,35 @@ struct FitError {
 };
 
 struct Placement {
-  std::optional<Booking> booking;  // one list for each container
-  FitError fit_error;              // without a booking
+  Allocations allocations;
+  std::optional<FitError> fit_error;  // in place of them
+
+  bool fits() const { return !fit_error; }
 };
 
 Placement Place(const GpuRequests& gpus, const NodeDevices& node, const DeviceUsages& usages,
                 const ResourceQuotaLimit& quota_left = {});
 
-// Place's verdict without its choice of cards, and for most pods many times faster.
+// For a pod that runs on the node whatever we say: on free room, or else as if the node were idle.
+Placement PlaceEvenIfFull(const GpuRequests& gpus, const NodeDevices& node,
+                          const DeviceUsages& usages);
+
+// Place's verdict without its choice of devices, and for most pods many times faster.
 std::optional<FitError> CheckFit(const GpuRequests& gpus, const NodeDevices& node,
                                  const DeviceUsages& usages,
                                  const ResourceQuotaLimit& quota_left = {});
 
 bool TypeIsWanted(const Device& device, const Preferences& preferences);
 
-// Whether the pod could use the card if it were idle and large enough.
+// Whether the pod could use the device if it were idle and large enough.
 bool MayUse(const Preferences& preferences, const NodeDevices& node, const Device& device);
 
-// The most that any one card could give. It rules out a full node in a few instructions.
+// The most that any one device could give. It rules out a full node in a few instructions.
 struct Headroom {
   MiB memory;
   Percent cores;
+
+  bool operator==(const Headroom&) const = default;
 
   bool MightTake(const Request& request) const {
     return request.memory.value_or(MiB{}) <= memory && request.CoreShare() <= cores;

@@ -3,8 +3,6 @@
 
 #include <optional>
 
-#include "api/pod.h"
-#include "base/status.h"
 #include "model/device.h"
 
 namespace amvgpu {
@@ -31,20 +29,5 @@ struct Request {
   // so that bookings that fit always have disjoint masks.
   Cus CusOn(const Device& device) const;
 };
-
-// An error names the container, the limit and the fix.
-StatusOr<Request> ReadRequest(const Container& container);
-
-// Whether kubelet calls Allocate for it: its amd.com/gpu is above 0.
-bool WantsDevices(const Container& container);
-bool WantsDevices(const Pod& pod);
-
-// The amd.com/gpu that kubelet counts for a pod, and that a node has.
-std::int64_t SlotsOf(const Pod& pod);
-std::int64_t SlotsOf(const Node& node);
-
-// Under amd.com/gpu or under a partition's resource name.
-bool AsksForGpus(const Pod& pod);
-bool OffersGpus(const Node& node);
 
 }  // namespace amvgpu

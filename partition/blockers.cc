@@ -6,24 +6,23 @@
 
 namespace amvgpu {
 
-std::vector<Blocker> ListBlockers(const PluginOptions& options, const NodeWatcher* watcher) {
+std::vector<Blocker> ListBlockers(const HardwareSources& sources, const PartitionHost& host) {
   std::vector<Blocker> blockers;
-  for (const int pid : ListKfdProcesses(options.hardware.sysfs_root)) {
+  for (const int pid : ListKfdProcesses(sources.sysfs_root)) {
     Blocker& blocker = blockers.emplace_back(
-        Blocker{ReadGpuProcess(options, pid).value_or(GpuProcess{.pid = pid, .ended = true})});
+        Blocker{ReadGpuProcess(sources, pid).value_or(GpuProcess{.pid = pid, .ended = true})});
     const std::string& uid = blocker.process.owner.pod_uid;
-    const std::optional<PodName> name = watcher == nullptr ? std::nullopt : watcher->NameOf(uid);
+    const std::optional<PodName> name = host.NameOfPod(uid);
     blocker.pod = name ? name->Text() : uid;
   }
   return blockers;
 }
 
-std::string ExplainBusy(const std::vector<Blocker>& blockers, const ContainerShares& shares) {
+std::string ExplainBusy(const std::vector<Blocker>& blockers, const std::vector<CardUser>& users) {
   std::vector<std::string> suspects;
   std::vector<std::string> neighbours;
   for (const auto& [process, pod] : blockers) {
-    const bool holds_another =
-        FindBy(shares, &ContainerShare::pod_uid, process.owner.pod_uid) != nullptr;
+    const bool holds_another = FindBy(users, &CardUser::pod_uid, process.owner.pod_uid) != nullptr;
     (holds_another ? neighbours : suspects)
         .push_back(process.Describe() + (pod.empty() ? " outside any pod" : " in pod " + pod));
   }

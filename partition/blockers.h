@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "daemon/allocation/occupants.h"
 #include "hardware/gpu_processes.h"
+#include "partition/host.h"
 
 namespace amvgpu {
 
@@ -14,12 +14,12 @@ struct Blocker {
   std::string pod;  // its name or else its UID; empty outside any pod
 };
 
-// Every process that has opened /dev/kfd, even an idle one. `watcher` may be null.
-std::vector<Blocker> ListBlockers(const PluginOptions& options, const NodeWatcher* watcher);
+// Every process that has opened /dev/kfd, even an idle one.
+std::vector<Blocker> ListBlockers(const HardwareSources& sources, const PartitionHost& host);
 
 // Pods that hold other cards are blamed only when nobody else is there: from Linux 7.2 on, their
 // device cgroups keep them from blocking.
-std::string ExplainBusy(const std::vector<Blocker>& blockers, const ContainerShares& shares);
+std::string ExplainBusy(const std::vector<Blocker>& blockers, const std::vector<CardUser>& users);
 
 // "a, b, c and 4 more".
 std::string ListAFew(std::vector<std::string> items);

@@ -61,7 +61,7 @@ StatusOr<Declarations> ReadDeclarations(const StringMap& node_annotations) {
   return declarations;
 }
 
-Wish WishFor(const std::string& address, const Declarations& declarations) {
+DeclaredProfile ProfileDeclaredFor(const std::string& address, const Declarations& declarations) {
   for (const Declaration& declaration : declarations) {
     if (const Profile* const own = Find(declaration.by_address, address))
       return {*own, /*names_card=*/true};

@@ -23,6 +23,12 @@ StatusOr<Declaration> ParseDeclaration(std::string_view text);
 // From "gpu-7:cpx; gpu-8:dpx", by node.
 StatusOr<std::map<std::string, Declaration>> ParseNodeDeclarations(std::string_view text);
 
+struct PartitionOptions {
+  Declaration for_all_nodes;
+  std::map<std::string, Declaration> by_node;
+  bool evict = false;
+};
+
 // The strongest first.
 using Declarations = std::vector<Declaration>;
 
@@ -30,11 +36,11 @@ using Declarations = std::vector<Declaration>;
 // that the operator meant to leave alone.
 StatusOr<Declarations> ReadDeclarations(const StringMap& node_annotations);
 
-struct Wish {
+struct DeclaredProfile {
   Profile profile;
   bool names_card = false;
 };
 
-Wish WishFor(const std::string& address, const Declarations& declarations);
+DeclaredProfile ProfileDeclaredFor(const std::string& address, const Declarations& declarations);
 
 }  // namespace amvgpu

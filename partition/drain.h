@@ -3,27 +3,30 @@
 #include <set>
 #include <string>
 
-#include "daemon/allocation/occupants.h"
-#include "daemon/inventory/monitor.h"
+#include "hardware/discoverer.h"
 #include "kube/events.h"
+#include "partition/declarations.h"
+#include "partition/host.h"
 
 namespace amvgpu {
 
-// What a drain and a switch work with. `client` and `watcher` are null without the API server.
-struct Surroundings {
-  const PluginOptions& options;
-  InventoryMonitor& inventory;
-  const HolderLister& holders;
+// What a drain and a switch work with.
+struct PartitionContext {
+  PartitionOptions options;
+  HardwareSources hardware;
+  std::string node_name;
+  std::string orders_file;
+  std::string lock_file;  // keeps an old and a new plugin from switching at once
+  bool is_under_hami;
+  PartitionHost& host;
   kube::Events& events;
-  kube::Client* client;
-  const NodeWatcher* watcher;
 };
 
 // Empties one card that the inventory withholds.
 class Drain {
  public:
-  Drain(const Surroundings& around, std::string address, std::string mode)
-      : around_(around), address_(std::move(address)), mode_(std::move(mode)) {}
+  Drain(const PartitionContext& context, std::string address, std::string mode)
+      : context_(context), address_(std::move(address)), mode_(std::move(mode)) {}
 
   // What it waits for, or "" once the card is empty and no scheduler would still choose it.
   std::string Advance();
@@ -32,9 +35,9 @@ class Drain {
 
  private:
   bool SchedulersKnow() const;
-  std::string SeeOff(const ContainerShares& pods);
+  std::string AskToLeave(const std::vector<CardUser>& pods);
 
-  const Surroundings& around_;
+  const PartitionContext& context_;
   const std::string address_;
   const std::string mode_;
   Deadline settled_at_ = Deadline::max();

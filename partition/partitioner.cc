@@ -20,8 +20,6 @@ using Tone = kube::Events::Tone;
 
 constexpr const char* kNotYet = "waiting for the API server, or for another plugin to end";
 
-StateLayout LayoutOf(const Surroundings& around) { return {around.options.state_dir}; }
-
 Progress With(Progress progress, Phase phase, std::string message) {
   return {std::move(progress.wanted), phase, std::move(message)};
 }
@@ -46,20 +44,17 @@ void Announce(kube::Events& events, const std::string& address, const Progress& 
 
 }  // namespace
 
-Partitioner::Partitioner(const Surroundings& around)
-    : around_(around), orders_(LoadOrders(LayoutOf(around).Partitions())) {
+Partitioner::Partitioner(const PartitionContext& context)
+    : context_(context), orders_(LoadOrders(context.orders_file)) {
   ReadCards();
   Plan();
   Publish();
-  const auto wake = [this] { worker_.Wake(); };
-  subscriptions_.push_back(around.inventory.changed().Subscribe(wake));
-  if (around.watcher != nullptr)
-    subscriptions_.push_back(around.watcher->node_changed().Subscribe(wake));
+  subscriptions_ = context.host.Subscribe([this] { worker_.Wake(); });
   worker_.Start([this](const std::stop_token& stop) { return Pass(stop); });
 }
 
 PartitionReport Partitioner::report() const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return report_;
 }
 
@@ -79,19 +74,18 @@ Duration Partitioner::Pass(const std::stop_token& stop) {
   // Or the module could not be unloaded. Until the node is drained, its pods need the listener.
   overrides_.free_driver =
       awaits_reload &&
-      around_.holders.Take(*around_.inventory.inventory()).value_or(ContainerShares()).empty();
-  around_.inventory.Override(overrides_);
+      context_.host.Users(/*ask_api_server=*/false).value_or(std::vector<CardUser>()).empty();
+  context_.host.Override(overrides_);
   Publish();
   return has_more ? Duration(500) : std::chrono::seconds(awaits_reload ? 5 : 60);
 }
 
 void Partitioner::RenewOrders() {
-  const std::optional<ClusterNode> node =
-      around_.watcher == nullptr ? std::nullopt : around_.watcher->node();
+  const std::optional<ClusterNode> node = context_.host.Node();
   if (!node) return;
   const StringMap orders = PartitionOrders(node->annotations);
   if (std::exchange(orders_, orders) == orders && orders_are_saved_) return;
-  const Status saved = SaveOrders(LayoutOf(around_).Partitions(), orders_);
+  const Status saved = SaveOrders(context_.orders_file, orders_);
   orders_are_saved_ = saved.ok();
   save_problem_.Report(Message(saved));
 }
@@ -100,18 +94,18 @@ void Partitioner::RenewOrders() {
 bool Partitioner::ReadCards() {
   std::vector<PhysicalCard> boards;
   bool all_read = true;
-  for (const Gpu& gpu : around_.inventory.found()) {
+  for (const Gpu& gpu : context_.host.Gpus()) {
     PhysicalCard* board = FindBy(boards, &PhysicalCard::address, gpu.address);
     if (board == nullptr) {
       const StatusOr<PartitionModes> modes =
-          Controls(around_.options.hardware.sysfs_root, gpu.address).Read();
+          Controls(context_.hardware.sysfs_root, gpu.address).Read();
       const PhysicalCard* const known = FindBy(draft_.boards, &PhysicalCard::address, gpu.address);
       all_read = all_read && modes.ok();
       board = &boards.emplace_back(PhysicalCard{
           gpu.address, modes.value_or(known == nullptr ? PartitionModes() : known->modes),
           gpu.is_virtual_function});
     }
-    board->excluded = board->excluded || IsExcluded(gpu, around_.options.offer);
+    board->excluded = board->excluded || context_.host.IsExcluded(gpu);
   }
   draft_.boards = std::move(boards);
   std::erase_if(draft_.progress, [&](const auto& entry) {
@@ -122,8 +116,8 @@ bool Partitioner::ReadCards() {
 
 StatusOr<Declarations> Partitioner::Declared() {
   ASSIGN_OR_RETURN(Declarations declarations, ReadDeclarations(orders_));
-  const PartitionOptions& options = around_.options.partitions;
-  if (const Declaration* const own = Find(options.by_node, around_.options.node_name))
+  const PartitionOptions& options = context_.options;
+  if (const Declaration* const own = Find(options.by_node, context_.node_name))
     declarations.push_back(*own);
   if (!draft_.boards.empty()) draft_.problem = Message(CheckAddresses(declarations, draft_.boards));
   declarations.push_back(options.for_all_nodes);  // its addresses may be other nodes'
@@ -137,7 +131,7 @@ std::vector<Progress> Partitioner::Plan() {
   const StatusOr<Sharing> sharing = ParseSharing(ValueOf(orders_, names::kOperatingMode));
   if (!sharing.ok()) draft_.problem = Message(WithContext(sharing.status(), names::kOperatingMode));
   if (!declarations.ok())
-    draft_.problem = Message(declarations.status()) + "; no card is switched until it is mended";
+    draft_.problem = Message(declarations.status()) + "; no card is switched until it is fixed";
   std::vector<Progress> plan = PlanPartitions(draft_.boards, declarations.value_or(Declarations()));
 
   overrides_.sharing = sharing.value_or(Sharing::kDefault);
@@ -156,17 +150,16 @@ std::vector<Progress> Partitioner::Plan() {
   std::erase_if(attempts_, [&](const auto& entry) {
     return FindBy(draft_.boards, &PhysicalCard::address, entry.first) == nullptr;
   });
-  around_.inventory.Override(overrides_);
+  context_.host.Override(overrides_);
   return plan;
 }
 
 // The stored orders may be stale, and in an upgrade two instances may want different modes.
 bool Partitioner::MayWrite() {
-  if (!around_.inventory.Readiness().ok()) return false;  // a rival would go on offering the card
-  if (around_.watcher != nullptr && !around_.watcher->node()) return false;
-  if (!lock_ && MakeFolders(around_.options.state_dir).ok())
-    lock_ = Descriptor(
-        open(LayoutOf(around_).PartitionLock().c_str(), O_RDONLY | O_CREAT | O_CLOEXEC, 0600));
+  if (!context_.host.IsServing()) return false;  // a rival would go on offering the card
+  if (context_.host.HasApiServer() && !context_.host.Node()) return false;
+  if (!lock_ && MakeFolders(FolderOf(context_.lock_file)).ok())
+    lock_ = Descriptor(open(context_.lock_file.c_str(), O_RDONLY | O_CREAT | O_CLOEXEC, 0600));
   return !lock_ || flock(lock_.get(), LOCK_EX | LOCK_NB) == 0;
 }
 
@@ -179,23 +172,22 @@ Progress Partitioner::Advance(const std::string& address, Progress planned) {
 
   if (!attempt->drain) {
     // Before any pod is evicted in vain.
-    attempt->failure =
-        Message(Controls(around_.options.hardware.sysfs_root, address).CheckWritable());
+    attempt->failure = Message(Controls(context_.hardware.sysfs_root, address).CheckWritable());
     if (!attempt->failure.empty()) {
       worker_.Wake();  // the next pass offers the card again
       return With(planned, Phase::kFailed, attempt->failure);
     }
-    attempt->drain.emplace(around_, address, planned.wanted.compute);
+    attempt->drain.emplace(context_, address, planned.wanted.compute);
   }
   if (std::string waiting = attempt->drain->Advance(); !waiting.empty())
     return With(planned, Phase::kDraining, std::move(waiting));
-  const std::vector<int> processes = ListKfdProcesses(around_.options.hardware.sysfs_root);
+  const std::vector<int> processes = ListKfdProcesses(context_.hardware.sysfs_root);
   const bool one_has_gone =
       FindIf(attempt->blockers, [&](int pid) { return !Contains(processes, pid); }) != nullptr;
   if (!one_has_gone && Clock::now() < attempt->next_write)
     return With(planned, Phase::kBusy, attempt->busy);
   // A pod that is bound after the last look must not start on a card that is about to change.
-  const InventoryMonitor::Barrier barrier = around_.inventory.Bar(address);
+  const std::shared_ptr<void> barrier = context_.host.Bar(address);
   if (!attempt->drain->IsSurelyEmpty())
     return With(planned, Phase::kDraining,
                 "waiting for the API server to confirm that the card is empty");
@@ -207,14 +199,13 @@ Progress Partitioner::RequestMemory(const std::string& address, Progress planned
   if (attempt.memory_is_requested) return planned;
   if (!MayWrite()) return With(planned, Phase::kBusy, kNotYet);
   // The request covers all cards and cannot be withdrawn, so the plan must have seen them all.
-  for (const std::string& sibling :
-       Controls(around_.options.hardware.sysfs_root, address).Siblings()) {
+  for (const std::string& sibling : Controls(context_.hardware.sysfs_root, address).Siblings()) {
     const PhysicalCard* const board = FindBy(draft_.boards, &PhysicalCard::address, sibling);
     if (board == nullptr || board->modes.current.memory.empty())
       return With(planned, Phase::kBusy, fmt::format("waiting for the driver to list {}", sibling));
   }
-  const Status status = Controls(around_.options.hardware.sysfs_root, address)
-                            .RequestMemoryMode(planned.wanted.memory);
+  const Status status =
+      Controls(context_.hardware.sysfs_root, address).RequestMemoryMode(planned.wanted.memory);
   if (status.code() == StatusCode::kUnavailable)
     return With(planned, Phase::kBusy, "the card is resetting");
   attempt.memory_is_requested = status.ok();
@@ -227,11 +218,11 @@ Progress Partitioner::Switch(const std::string& address, const Progress& planned
   if (attempt.busy.empty()) Show(address, With(planned, Phase::kSwitching, ""));
   overrides_.free_driver = true;
   overrides_.switching = address;
-  around_.inventory.Override(overrides_);
+  context_.host.Override(overrides_);
   const Status status =
-      Controls(around_.options.hardware.sysfs_root, address).SetComputeMode(planned.wanted.compute);
+      Controls(context_.hardware.sysfs_root, address).SetComputeMode(planned.wanted.compute);
   overrides_.switching.clear();
-  around_.inventory.Override(overrides_);
+  context_.host.Override(overrides_);
   worker_.Wake();  // the next pass reads the outcome
   if (status.ok()) return With(planned, Phase::kSwitching, "");
 
@@ -240,10 +231,10 @@ Progress Partitioner::Switch(const std::string& address, const Progress& planned
     attempt.busy = "the card is resetting";
     attempt.next_write = After(std::chrono::seconds(5));
   } else if (status.code() == StatusCode::kResourceExhausted) {
-    const std::vector<Blocker> blockers = ListBlockers(around_.options, around_.watcher);
+    const std::vector<Blocker> blockers = ListBlockers(context_.hardware, context_.host);
     for (const Blocker& blocker : blockers) attempt.blockers.push_back(blocker.process.pid);
     attempt.busy = ExplainBusy(
-        blockers, around_.holders.Take(*around_.inventory.inventory()).value_or(ContainerShares()));
+        blockers, context_.host.Users(/*ask_api_server=*/false).value_or(std::vector<CardUser>()));
     attempt.next_write = After(std::chrono::seconds(blockers.empty() ? 5 : 30));
   } else {
     attempt.failure =
@@ -257,16 +248,16 @@ Progress Partitioner::Switch(const std::string& address, const Progress& planned
 void Partitioner::Show(const std::string& address, const Progress& progress) {
   const Progress before = std::exchange(draft_.progress[address], progress);
   if (before == progress) return;
-  Announce(around_.events, address, before, progress);
+  Announce(context_.events, address, before, progress);
   if (progress.phase == Phase::kSwitching) Publish();  // the write can take long
 }
 
 void Partitioner::Publish() {
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   const PartitionReport before = std::exchange(report_, draft_);
   lock.unlock();
   if (!draft_.problem.empty() && draft_.problem != before.problem)
-    around_.events.WarnNode("GPUPartitionRefused", draft_.problem);
+    context_.events.WarnNode("GPUPartitionRefused", draft_.problem);
   if (before != draft_) changed_.Notify();
 }
 

@@ -1,12 +1,14 @@
 #pragma once
 
 #include <map>
-#include <mutex>
 #include <optional>
 #include <vector>
 
 #include "api/node_status.h"
 #include "base/files.h"
+#include "base/log.h"
+#include "base/mutex.h"
+#include "base/worker.h"
 #include "partition/drain.h"
 
 namespace amvgpu {
@@ -24,7 +26,7 @@ struct PartitionReport {
 class Partitioner {
  public:
   // Returns once the cards that must change are withheld.
-  explicit Partitioner(const Surroundings& around);
+  explicit Partitioner(const PartitionContext& context);
 
   PartitionReport report() const;
   const ChangeSignal& changed() const { return changed_; }
@@ -54,7 +56,7 @@ class Partitioner {
   void Show(const std::string& address, const Progress& progress);
   void Publish();
 
-  const Surroundings around_;
+  const PartitionContext context_;
   ChangeSignal changed_;
 
   // Only Pass uses these.
@@ -66,8 +68,8 @@ class Partitioner {
   PartitionReport draft_;
   Descriptor lock_;
 
-  mutable std::mutex mutex_;
-  PartitionReport report_;  // guarded by mutex_
+  mutable Mutex mutex_;
+  PartitionReport report_ ABSL_GUARDED_BY(mutex_);
   Worker worker_;
   std::vector<ChangeSignal::Subscription> subscriptions_;
 };

@@ -39,10 +39,10 @@ std::string WhyNot(const PhysicalCard& board, const Profile& wanted) {
                             : fmt::format("{} does not go with {}", wanted.compute, wanted.memory);
 }
 
-Progress PlanOne(const PhysicalCard& board, const Wish& wish) {
-  const Profile& wanted = wish.profile;
+Progress PlanOne(const PhysicalCard& board, const DeclaredProfile& declared) {
+  const Profile& wanted = declared.profile;
   const Profile& current = board.modes.current;
-  if (wanted.empty() || (!wish.names_card && (board.excluded || current.compute.empty())))
+  if (wanted.empty() || (!declared.names_card && (board.excluded || current.compute.empty())))
     return {};
   if (!ChangesMemory(board, wanted) &&
       (wanted.compute.empty() || wanted.compute == current.compute))
@@ -61,7 +61,7 @@ std::vector<Progress> PlanPartitions(const std::vector<PhysicalCard>& boards,
   std::vector<Progress> alone;
   alone.reserve(boards.size());
   for (const PhysicalCard& board : boards)
-    alone.push_back(PlanOne(board, WishFor(board.address, declarations)));
+    alone.push_back(PlanOne(board, ProfileDeclaredFor(board.address, declarations)));
 
   std::vector<Progress> plan = alone;
   for (Progress& progress : plan) {

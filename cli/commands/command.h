@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "base/flag.h"
 #include "base/status.h"
 
 namespace amvgpu::console {
@@ -16,15 +17,6 @@ enum class Exit { kDone, kFailed, kBadUsage, kTrouble };
 inline Status BadUsage(const std::string& message) {
   return absl::FailedPreconditionError(message);
 }
-
-struct Flag {
-  std::string name;
-  std::string type;  // of its value, such as "NODE"; "a|b" lists the choices; empty for a switch
-  std::string help;
-  char letter = 0;
-  bool required = false;
-  std::function<Status(const std::string&)> check;
-};
 
 // A command as it was typed.
 struct Call {
@@ -53,7 +45,7 @@ struct Command {
   std::string operands;  // such as "NODE CARD..." or "[NODE]"
   std::string summary;
   std::string details;
-  std::vector<Flag> flags;
+  Flags flags;
   StatusOr<Exit> (*run)(const Call&) = nullptr;  // null for a mere group
 };
 using Commands = std::vector<Command>;
@@ -67,6 +59,6 @@ Commands ToolCommands();
 // A group comes before its members.
 const Commands& AllCommands();
 // kubectl's, which every command takes.
-const std::vector<Flag>& CommonFlags();
+const Flags& CommonFlags();
 
 }  // namespace amvgpu::console

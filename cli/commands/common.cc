@@ -49,8 +49,8 @@ const Commands& AllCommands() {
   return all;
 }
 
-const std::vector<Flag>& CommonFlags() {
-  static const std::vector<Flag> flags = {
+const Flags& CommonFlags() {
+  static const Flags flags = {
       {"namespace", "NAMESPACE", "Default: the context's", 'n'},
       {"context", "CONTEXT", "The kubeconfig context to use"},
       {"kubeconfig", "FILE", "Default: as for kubectl"},
@@ -59,14 +59,14 @@ const std::vector<Flag>& CommonFlags() {
   return flags;
 }
 
-std::vector<Flag> WithOutputFlags(std::vector<Flag> more) {
+Flags WithOutputFlags(Flags more) {
   more.push_back({"output", "wide|json|yaml", "The form of the result", 'o'});
   more.push_back({"no-headers", "", "Leave out the tables' headers"});
   return more;
 }
 
 Flag SecondsFlag(const char* name, const char* help) {
-  return {.name = name, .type = "TIME", .help = help, .check = [](const std::string& text) {
+  return {.name = name, .type = "TIME", .help = help, .set = [](const std::string& text) {
             return ParseTime(text)
                        ? OkStatus()
                        : Invalid("{} is not a time such as 30s or 5m, from 100ms to 168h",
@@ -89,7 +89,8 @@ Access AccessOf(const Call& call) {
 }
 
 StatusOr<std::unique_ptr<Session>> Connect(const Call& call) {
-  return Session::Open(AccessOf(call), call.Value("namespace"));
+  ASSIGN_OR_RETURN(Viewer viewer, ConnectThroughKubectl(AccessOf(call), call.Value("namespace")));
+  return std::make_unique<Session>(std::move(viewer));
 }
 
 StatusOr<std::unique_ptr<Session>> ConnectAndLoad(const Call& call, Session::Keep keep) {

@@ -2,13 +2,14 @@
 #pragma once
 
 #include "cli/commands/command.h"
+#include "cli/kubectl/viewer.h"
 #include "cli/text/pages.h"
 #include "console/live/session.h"
 
 namespace amvgpu::console {
 
 // `more` with -o and --no-headers.
-std::vector<Flag> WithOutputFlags(std::vector<Flag> more = {});
+Flags WithOutputFlags(Flags more = {});
 Flag SecondsFlag(const char* name, const char* help);
 Duration SecondsOf(const Call& call, const char* flag, int fallback);
 

@@ -13,7 +13,7 @@ using Words = std::vector<std::string>;
 // The words before the cursor.
 struct PendingQueue {
   Command command;
-  std::vector<Flag> flags = CommonFlags();
+  Flags flags = CommonFlags();
   Call call;
   std::optional<Flag> awaits_value;
 

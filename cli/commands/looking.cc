@@ -65,7 +65,7 @@ StatusOr<Exit> Explain(const Call& call) {
   ASSIGN_OR_RETURN(ObjectKey subject, ParseSubject(call.Operand(0)));
   ASSIGN_OR_RETURN(const auto session, ConnectAndLoad(call));
   subject.ns = session->ns();
-  ASSIGN_OR_RETURN(const json::value view, AskExplain(*session, subject, /*measures_use=*/true));
+  ASSIGN_OR_RETURN(const json::value view, QueryExplain(*session, subject, /*measures_use=*/true));
   RETURN_IF_ERROR(Show(call, view, ExplainPage).status());
   return Contains(std::array{"Running", "Finished"}, AsString(At(view, {"state"})))
              ? Exit::kDone
@@ -77,7 +77,7 @@ StatusOr<Exit> Doctor(const Call& call) {
   if ((call.Has("inspect") || call.IsOn("probe")) && node.empty())
     return BadUsage("--inspect and --probe need --node");
   ASSIGN_OR_RETURN(const auto session, ConnectAndLoad(call));
-  ASSIGN_OR_RETURN(Findings findings, AskDoctor(*session, node));
+  ASSIGN_OR_RETURN(Findings findings, QueryDoctor(*session, node));
   if (call.Has("inspect")) findings.push_back(InspectNode(*session, node, call.Value("inspect")));
   if (call.IsOn("probe")) {
     for (Finding& finding :
@@ -92,7 +92,7 @@ StatusOr<Exit> Doctor(const Call& call) {
 }  // namespace
 
 Commands LookingCommands() {
-  const std::vector<Flag> watching =
+  const Flags watching =
       WithOutputFlags({{"all-namespaces", "", "Of all namespaces", 'A'},
                        {"watch", "", "Keep showing changes", 'w'},
                        SecondsFlag("interval", "Between looks with --watch (default: 2s)")});

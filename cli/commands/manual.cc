@@ -12,7 +12,7 @@ std::string Roff(const std::string& text) {
   return absl::StrReplaceAll(text, {{"-", "\\-"}, {"\n", " "}, {"`", "\\(aq"}});
 }
 
-std::string ListFlags(const std::vector<Flag>& flags) {
+std::string ListFlags(const Flags& flags) {
   std::string text;
   for (const Flag& flag : flags)
     text += fmt::format(".TP\n\\fB{}\\-\\-{}\\fR \\fI{}\\fR\n{}\n",

@@ -36,7 +36,7 @@ json::object SpecOf(const Call& call) {
   return spec;
 }
 
-std::vector<Flag> SpecFlags() {
+Flags SpecFlags() {
   const auto has_equals = [](const std::string& text) {
     return text.find('=') != std::string::npos ? OkStatus() : Invalid("write it as MI300X=2");
   };
@@ -47,7 +47,7 @@ std::vector<Flag> SpecFlags() {
           {.name = "model",
            .type = "MODEL=CARDS",
            .help = "How much of --gpus is on this model; may be repeated",
-           .check = has_equals},
+           .set = has_equals},
           {"zones", "LIST", "The zones that its GPU pods may use"},
           {"description", "TEXT", "Shown with the project"}};
 }
@@ -69,9 +69,10 @@ StatusOr<Exit> List(const Call& call) {
 }
 
 StatusOr<Exit> Describe(const Call& call) {
-  ASSIGN_OR_RETURN(const auto session, Session::Open(AccessOf(call), call.Operand(0)));
+  ASSIGN_OR_RETURN(Viewer viewer, ConnectThroughKubectl(AccessOf(call), call.Operand(0)));
+  const auto session = std::make_unique<Session>(std::move(viewer));
   RETURN_IF_ERROR(session->Load(Session::Keep::kOnce));
-  ASSIGN_OR_RETURN(const json::value view, AskProject(*session, call.Operand(0)));
+  ASSIGN_OR_RETURN(const json::value view, QueryProject(*session, call.Operand(0)));
   return Show(call, view, ProjectPage);
 }
 
@@ -121,8 +122,8 @@ StatusOr<Exit> Kubeconfig(const Call& call) {
   ASSIGN_OR_RETURN(const auto session, Connect(call));
   RETURN_IF_ERROR(GetProject(session->client(), call.Operand(0)).status());
   ASSIGN_OR_RETURN(const std::string text,
-                   RunKubectl(session->access(), {"config", "view", "--minify", "--flatten",
-                                                  "--output=jsonpath={.clusters[0].cluster}"}));
+                   RunKubectl(AccessOf(call), {"config", "view", "--minify", "--flatten",
+                                               "--output=jsonpath={.clusters[0].cluster}"}));
   ASSIGN_OR_RETURN(json::value cluster, ParseJson(text));
   if (call.Has("server") && cluster.is_object())
     cluster.get_object()["server"] = call.Value("server");
@@ -190,14 +191,14 @@ Commands ProjectCommands() {
          .type = "URL",
          .help = "The OIDC issuer that the API server trusts",
          .required = true,
-         .check = is_https},
+         .set = is_https},
         {.name = "client-id", .type = "ID", .help = "The OIDC client", .required = true},
         {"scope", "SCOPE", "An extra scope, such as email or groups; may be repeated"},
         {"name", "NAME", "Of its context, cluster and user (default: PROJECT@SERVER)"},
         {.name = "server",
          .type = "URL",
          .help = "The API server as members reach it (default: as you do)",
-         .check = is_https}},
+         .set = is_https}},
        Kubeconfig}};
 }
 

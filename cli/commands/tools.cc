@@ -12,20 +12,12 @@
 namespace amvgpu::console {
 namespace {
 
-std::vector<Flag> PlanFlags() {
-  std::vector<Flag> flags = {
-      {"filename", "FILE", "YAML or JSON; - is standard input", 'f'},
-      {"live", "", "Start from the cluster as it is, with its coordinator's settings"},
-      {"output", "table|json", "The form of the result", 'o'}};
+Flags PlanFlags() {
+  Flags flags = {{"filename", "FILE", "YAML or JSON; - is standard input", 'f'},
+                 {"live", "", "Start from the cluster as it is, with its coordinator's settings"},
+                 {"output", "table|json", "The form of the result", 'o'}};
   static Settings scratch;
-  for (const SettingFlag& setting : FlagsOf(scratch))
-    flags.push_back({.name = setting.name,
-                     .type = setting.type,
-                     .help = setting.on != nullptr
-                                 ? setting.help
-                                 : fmt::format("{} (default: {})", setting.help, setting.shown),
-                     .check = setting.set});
-  return flags;
+  return flags + PlacementFlags(scratch);
 }
 
 StatusOr<Exit> Plan(const Call& call) {
@@ -37,14 +29,33 @@ StatusOr<Exit> Plan(const Call& call) {
   } else if (options.files.empty()) {
     return BadUsage("--filename is required, or --live; --help explains the commands");
   }
-  for (const SettingFlag& setting : FlagsOf(options.settings)) {
-    if (!call.Has(setting.name)) continue;
-    if (setting.on != nullptr) *setting.on = call.IsOn(setting.name);
-    if (setting.on == nullptr) RETURN_IF_ERROR(setting.set(call.Value(setting.name)));
+  for (const Flag& flag : PlacementFlags(options.settings)) {
+    if (call.Has(flag.name)) RETURN_IF_ERROR(flag.Set(call.Value(flag.name)));
   }
   ASSIGN_OR_RETURN(const std::string report, RunPlan(std::move(options)));
   RETURN_IF_ERROR(Print(report));
   return Exit::kDone;
+}
+
+StatusOr<DashboardOptions> DashboardOptionsOf(const Call& call) {
+  ASSIGN_OR_RETURN(const json::value config,
+                   ViewKubeconfig(AccessOf(call), /*only_current=*/false));
+  DashboardOptions options{.current = call.Value("context"), .port = call.Value("port", "0")};
+  for (const json::value& entry : AsArray(At(config, {"contexts"}))) {
+    const std::string name = AsString(At(entry, {"name"}));
+    Access access = AccessOf(call);
+    access.push_back("--context=" + name);
+    options.contexts.emplace_back(
+        name, std::bind_front(ConnectThroughKubectl, std::move(access), call.Value("namespace")));
+  }
+  if (options.contexts.empty())
+    return Invalid("the kubeconfig has no context; set KUBECONFIG, or give --kubeconfig");
+  if (options.current.empty()) options.current = AsString(At(config, {"current-context"}));
+  if (options.current.empty()) options.current = options.contexts.front().first;
+  if (std::ranges::none_of(options.contexts,
+                           [&](const auto& it) { return it.first == options.current; }))
+    return Invalid("the kubeconfig has no context {}", Quote(options.current));
+  return options;
 }
 
 StatusOr<Exit> ServeDashboard(const Call& call) {
@@ -55,9 +66,8 @@ StatusOr<Exit> ServeDashboard(const Call& call) {
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);  // before any thread starts
   std::signal(SIGPIPE, SIG_IGN);
 
-  ASSIGN_OR_RETURN(const auto dashboard,
-                   Dashboard::Start({AccessOf(call), call.Value("context"), call.Value("namespace"),
-                                     call.Value("port", "0")}));
+  ASSIGN_OR_RETURN(const DashboardOptions options, DashboardOptionsOf(call));
+  ASSIGN_OR_RETURN(const auto dashboard, Dashboard::Start(options));
   RETURN_IF_ERROR(Print(dashboard->url() + "\n"));
   fmt::print(
       stderr,
@@ -90,7 +100,7 @@ Commands ToolCommands() {
            {{.name = "port",
              .type = "PORT",
              .help = "On 127.0.0.1 (default: any free one)",
-             .check = is_port}},
+             .set = is_port}},
            ServeDashboard},
           {"completion",
            "SHELL",

@@ -201,8 +201,16 @@ std::string DoctorPage(const json::value& view, const Style& style) {
         "{} {:13} {}\n",
         Paint(fmt::format("{:8}", check["result"]), check.State("result").tone, style),
         check["check"], Wrap((nodes.empty() ? "" : nodes + ": ") + check["message"], indent));
-    if (!check["fix"].empty())
-      text += fmt::format("{}{}\n", indent, Wrap("Fix: " + check["fix"], indent));
+    // A command gets a line of its own, however long, so that it can be pasted.
+    const std::string fix = check["fix"];
+    const size_t command = fix.find(": kubectl ");
+    if (!fix.empty())
+      text += fmt::format(
+          "{}{}\n", indent,
+          Wrap("Fix: " + fix.substr(0, command), indent) +
+              (command == std::string::npos
+                   ? ""
+                   : fmt::format(":\n{}{}", indent, Printable(fix.substr(command + 2)))));
   }
   return text;
 }

@@ -4,9 +4,9 @@
 #include "base/collections.h"
 #include "base/text.h"
 #include "cli/text/table.h"
-#include "policy/explain.h"
-#include "policy/quota/flavors.h"
-#include "policy/quota/status.h"
+#include "scheduler/cache/balances.h"
+#include "scheduler/decide/flavors.h"
+#include "scheduler/fit/explain.h"
 
 namespace amvgpu::console {
 namespace {
@@ -18,22 +18,24 @@ const char* NameOf(State state) {
   return kNames.at(static_cast<size_t>(state));
 }
 
-std::string ReasonOf(const PlannedPod& planned, const Cluster& cluster) {
+std::string ReasonOf(const PlannedPod& planned, const Cache& cache) {
   if (planned.state != State::kWaiting && planned.state != State::kRefused) return "";
-  const PodInfo* const tenant =
-      planned.state == State::kWaiting ? cluster.FindTenant(planned.pod.uid) : nullptr;
-  if (tenant == nullptr || tenant->scheduling->explanation == nullptr) return planned.reason;
-  const auto& [condition, numbers] = *tenant->scheduling->explanation;
+  const PodInfo* const info =
+      planned.state == State::kWaiting ? cache.FindPod(planned.pod.uid) : nullptr;
+  if (info == nullptr || info->scheduling->explanation == nullptr) return planned.reason;
+  const auto& [condition, numbers] = *info->scheduling->explanation;
   return fmt::format("{}: {}{}{}", condition.reason, condition.message, numbers.empty() ? "" : " ",
                      numbers);
 }
 
-std::string DescribeShares(const PodInfo& tenant) {
+std::string DescribeShares(const PodInfo& info) {
   std::vector<std::string> items;
-  for (const std::vector<DeviceShare>& shares : BookingOf(tenant)) {
+  for (const auto& [role, shares] : info.allocations) {
     for (const DeviceShare& share : shares) {
-      items.push_back(fmt::format("{} ({} MiB, {} CUs)", share.id, share.memory.count,
-                                  share.cus == Cus{} ? "shared" : std::to_string(share.cus.count)));
+      items.push_back(fmt::format(
+          "{} ({} MiB, {} CUs)", share.id,
+          MemoryOf(share, FindBy(info.node->offer.devices, &Device::id, share.id)).count,
+          share.cus == Cus{} ? "shared" : std::to_string(share.cus.count)));
     }
   }
   return items.empty() ? "-" : Join(items, ", ");
@@ -46,34 +48,34 @@ std::string PodTable(const Planner& planner) {
     const bool runs = planned.state == State::kRunning;
     rows.push_back({planned.pod.name.ns, planned.pod.name.name, NameOf(planned.state),
                     std::to_string(planned.preemptions), runs ? planned.pod.node : "-",
-                    runs ? DescribeShares(*planner.cluster().FindTenant(planned.pod.uid)) : "-"});
+                    runs ? DescribeShares(*planner.cache().FindPod(planned.pod.uid)) : "-"});
   }
   return rows.size() == 1 ? "The plan has no pods.\n" : FormatTable(rows);
 }
 
-std::string CardTable(const Book& book) {
+std::string CardTable(const Cache& cache) {
   Rows rows = {{"NODE", "CARD", "TYPE", "MEMORY (MiB)", "CUs", "SLOTS"}};
   const auto of = [](std::int64_t used, std::int64_t total) {
     return fmt::format("{}/{}", used, total);
   };
-  for (const auto& host : book.hosts()) {
-    for (size_t i = 0; i < host->cards.devices.size(); ++i) {
-      const Device& card = host->cards.devices[i];
-      const DeviceUsage& load = host->claimed.cards[i];
-      rows.push_back({host->name, card.id, card.type, of(load.memory.count, card.memory.count),
-                      of(load.cus.count, card.cus.count), of(load.slots, card.slots),
+  for (const auto& node : cache.nodes()) {
+    for (size_t i = 0; i < node->offer.devices.size(); ++i) {
+      const Device& card = node->offer.devices[i];
+      const DeviceUsage& usage = node->requested.devices[i];
+      rows.push_back({node->name, card.id, card.type, of(usage.memory.count, card.memory.count),
+                      of(usage.cus.count, card.cus.count), of(usage.slots, card.slots),
                       !card.healthy                             ? "unhealthy"
-                      : Contains(host->cards.cordoned, card.id) ? "cordoned"
+                      : Contains(node->offer.cordoned, card.id) ? "cordoned"
                                                                 : ""});
     }
   }
   return rows.size() == 1 ? "" : "\n" + FormatTable(rows);
 }
 
-std::string QuotaTable(const Cluster& cluster) {
+std::string QuotaTable(const Cache& cache) {
   Rows rows = {{"QUOTA OF", "RESOURCE", "ENSURED", "USED", "BORROWED"}};
-  for (const Queue& queue : cluster.queues.all) {
-    for (const auto& [resource, balance] : BalancesOf(queue)) {
+  for (const Queue& queue : cache.quotas().all) {
+    for (const auto& [resource, balance] : BalancesOf(queue, cache.quota_usage())) {
       if (queue.source == Queue::Source::kOtherNamespaces && balance.used == 0) continue;
       rows.push_back({queue.Title(), resource, FormatBalance(resource, balance.ensured),
                       FormatBalance(resource, balance.used),
@@ -92,7 +94,7 @@ std::string Stories(const Planner& planner) {
     if (planned.state == State::kRemoved) continue;
     std::string story;
     for (const std::string& line :
-         {planned.preempted_because, ReasonOf(planned, planner.cluster())}) {
+         {planned.preempted_because, ReasonOf(planned, planner.cache())}) {
       if (!line.empty()) story += fmt::format("  {}\n", Printable(line));
     }
     if (story.empty()) continue;
@@ -113,7 +115,8 @@ std::string Stories(const Planner& planner) {
 }  // namespace
 
 std::string ReportAsJson(const Planner& planner) {
-  const Cluster& cluster = planner.cluster();
+  const Cache& cache = planner.cache();
+  const Simulation simulation(cache);
   std::vector<std::string> lines;
   for (const PlannedPod& planned : planner.pods()) {
     if (planned.state == State::kRemoved) continue;
@@ -123,21 +126,20 @@ std::string ReportAsJson(const Planner& planner) {
     if (planned.state == State::kRunning) {
       entry["node"] = planned.pod.node;
       entry["allocated"] = ValueOf(planned.pod.annotations, names::kAllocated);
-      if (const FlavorAssignment* const seat = cluster.FindTenant(planned.pod.uid)->seat.get())
-        entry["flavors"] = ToJsonArray(seat->flavors);
+      if (const FlavorAssignment* const assigned = cache.FindPod(planned.pod.uid)->flavors.get())
+        entry["flavors"] = ToJsonArray(assigned->flavors);
     } else if (planned.state != State::kFinished) {
-      entry["reason"] = ReasonOf(planned, cluster);
+      entry["reason"] = ReasonOf(planned, cache);
     }
     if (planned.state == State::kWaiting) {
       json::object& nodes = entry["nodes"].emplace_object();
-      if (const PodInfo* const tenant = cluster.FindTenant(planned.pod.uid)) {
-        const PodRequirements requirements = tenant->workload->queue == nullptr
-                                                 ? *tenant->requirements
-                                                 : Confine(cluster, *tenant, {}, {});
-        for (const auto& [node, reason] : ReasonsByNode(
-                 cluster.book,
-                 {requirements, cluster.book.BudgetOf(tenant->name.ns), nullptr, &tenant->name.ns}))
-          nodes[node] = reason;
+      if (const PodInfo* const info = cache.FindPod(planned.pod.uid)) {
+        const PodRequirements requirements =
+            info->workload->queue == nullptr ? *info->requirements : Confine(cache, *info, {}, {});
+        for (const auto& [name, reason] : ReasonsByNode(
+                 simulation,
+                 {requirements, simulation.QuotaLeftIn(info->name.ns), nullptr, &info->name.ns}))
+          nodes[name] = reason;
       }
     }
     entry["preemptions"] = planned.preemptions;
@@ -148,7 +150,7 @@ std::string ReportAsJson(const Planner& planner) {
 }
 
 std::string ReportAsTables(const Planner& planner) {
-  return PodTable(planner) + CardTable(planner.cluster().book) + QuotaTable(planner.cluster()) +
+  return PodTable(planner) + CardTable(planner.cache()) + QuotaTable(planner.cache()) +
          Stories(planner);
 }
 

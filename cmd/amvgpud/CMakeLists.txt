@@ -1,6 +1,6 @@
 amvgpu_library(daemon_flags
   PUBLIC amvgpu_coordinator amvgpu_daemon
-  PRIVATE CLI11::CLI11 yaml-cpp)
+  PRIVATE amvgpu_flags yaml-cpp)
 
 add_executable(amvgpud main.cc)
 target_link_libraries(amvgpud PRIVATE amvgpu_daemon_flags)

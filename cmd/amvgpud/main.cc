@@ -54,7 +54,7 @@ Status Run(const Command& command) {
     case Command::Kind::kCleanup:
       return CleanCluster(command.cleanup);
     case Command::Kind::kCleanupNode:
-      return CleanNode(command.plugin);
+      return CleanNode(command.plugin.folders);
     case Command::Kind::kLabelNamespace:
       return AllowPrivilegedPods(command.cleanup.kubeconfig, command.cleanup.own_namespace);
     case Command::Kind::kPrint:

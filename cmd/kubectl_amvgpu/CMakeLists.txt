@@ -1,4 +1,4 @@
-amvgpu_library(cli_flags PUBLIC amvgpu_cli PRIVATE CLI11::CLI11)
+amvgpu_library(cli_flags PUBLIC amvgpu_cli PRIVATE amvgpu_flags)
 
 add_executable(kubectl-amvgpu main.cc)
 target_link_libraries(kubectl-amvgpu PRIVATE amvgpu_cli_flags)

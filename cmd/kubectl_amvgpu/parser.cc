@@ -5,6 +5,7 @@
 #include "base/collections.h"
 #include "base/release.h"
 #include "base/text.h"
+#include "cmd/flags/cli11.h"
 
 namespace amvgpu::console {
 namespace {
@@ -17,32 +18,10 @@ struct HelpFormatter : CLI::Formatter {
   std::string make_positionals(const CLI::App* /*app*/) const override { return ""; }
 };
 
-Status CheckValue(const Flag& flag, const std::string& text) {
-  if (flag.check) return flag.check(text);
-  if (flag.type.empty())
-    return text == "true" || text == "false" ? OkStatus()
-                                             : Invalid("{} is not true or false", Quote(text));
-  const std::vector<std::string> choices = SplitList(flag.type, '|');
-  return choices.size() < 2 || Contains(choices, text)
-             ? OkStatus()
-             : Invalid("{} is not one of {}", Quote(text), Join(choices, ", "));
-}
-
-CLI::Option* AddFlag(CLI::App& app, const Flag& flag, Call& call) {
-  const std::string names =
-      (flag.letter != 0 ? std::string{'-', flag.letter, ','} : "") + "--" + flag.name;
-  const auto take = [&flag, &call](const std::string& text) {
-    if (const Status status = CheckValue(flag, text); !status.ok())
-      throw CLI::ValidationError("--" + flag.name, Message(status));
+CLI::Option* AddToCall(CLI::App& app, const Flag& flag, Call& call) {
+  return AddFlag(app, flag, [&flag, &call](const std::string& text) {
     call.flags[flag.name].push_back(text);
-  };
-  if (flag.type.empty()) return app.add_flag(names, flag.help)->each(take)->trigger_on_parse();
-  return app.add_option(names, flag.help)
-      ->type_name(flag.type)
-      ->each(take)
-      ->take_last()
-      ->trigger_on_parse()
-      ->required(flag.required);
+  });
 }
 
 Status CheckOperands(const Command& command, const Call& call) {
@@ -58,20 +37,6 @@ Status CheckOperands(const Command& command, const Call& call) {
       command.name, command.operands);
 }
 
-// CLI11 reads from the back. It would keep the "=" of "-n=x", and after "--name=" take the next
-// word.
-std::vector<std::string> PrepareWords(const std::vector<std::string>& arguments) {
-  std::vector<std::string> words;
-  for (auto word = arguments.rbegin(); word != arguments.rend(); ++word) {
-    const size_t equals = word->find('=');
-    const bool splits = word->starts_with("--") ? equals == word->size() - 1
-                                                : word->starts_with('-') && equals == 2;
-    if (splits) words.push_back(word->substr(equals + 1));
-    words.push_back(splits ? word->substr(0, equals) : *word);
-  }
-  return words;
-}
-
 }  // namespace
 
 StatusOr<Parsed> ParseCommandLine(const std::vector<std::string>& arguments) {
@@ -83,7 +48,7 @@ StatusOr<Parsed> ParseCommandLine(const std::vector<std::string>& arguments) {
   root.formatter(std::make_shared<HelpFormatter>());
   root.get_formatter()->column_width(34);
   for (const Flag& flag : CommonFlags())
-    AddFlag(root, flag, parsed.call)->group("For every command");
+    AddToCall(root, flag, parsed.call)->group("For every command");
 
   std::map<std::string, CLI::App*> apps = {{"", &root}};
   for (const Command& command : AllCommands()) {
@@ -95,7 +60,7 @@ StatusOr<Parsed> ParseCommandLine(const std::vector<std::string>& arguments) {
     app->footer(fmt::format(
         "{}{}`kubectl amvgpu --help` lists -n, --context and the other flags of every command.",
         command.details, command.details.empty() ? "" : "\n\n"));
-    for (const Flag& flag : command.flags) AddFlag(*app, flag, parsed.call);
+    for (const Flag& flag : command.flags) AddToCall(*app, flag, parsed.call);
 
     if (!command.operands.empty())
       app->add_option("operands", parsed.call.operands, command.operands);

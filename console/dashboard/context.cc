@@ -7,20 +7,21 @@ namespace amvgpu::console {
 Status Context::Reach() {
   // Requests must not pile up behind a cluster that does not answer, and use up the server's
   // threads.
-  const std::unique_lock connecting(connecting_, std::chrono::seconds(3));
+  const std::unique_lock connecting(connecting_, After(std::chrono::seconds(3)));
   if (!connecting) return Unavailable("still reading the cluster");
   if (session_ == nullptr) {
-    ASSIGN_OR_RETURN(std::unique_ptr<Session> session, Session::Open(access_, ns_));
+    ASSIGN_OR_RETURN(Viewer viewer, connect_());
+    auto session = std::make_unique<Session>(std::move(viewer));
     RETURN_IF_ERROR(session->Load(Session::Keep::kCurrent));
     session_ = std::move(session);
     worker_.Start([this](const std::stop_token& stop) { return Sample(stop); });
   }
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return contact_;
 }
 
 json::array Context::History() const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   json::array history(history_.begin(), history_.end());
   return history;
 }
@@ -31,7 +32,7 @@ Duration Context::Sample(const std::stop_token& stop) {
   constexpr Duration kRestPerNode{50};  // at most 20 requests a second
   const Status contact = session_->client().Get("/version", kube::Soon()).status();
   {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     contact_ = contact;
   }
   if (!contact.ok()) return kShortestRest;
@@ -41,7 +42,7 @@ Duration Context::Sample(const std::stop_token& stop) {
   return session_->Look([&](const ClusterView& cluster) {
     json::value totals = OverviewView(cluster).at("totals");
     totals.as_object()["time"] = cluster.now / 1000;
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     history_.push_back(std::move(totals));
     while (history_.front().at("time").as_int64() < (cluster.now - kKept) / 1000)
       history_.pop_front();

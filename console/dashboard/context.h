@@ -1,8 +1,9 @@
-// One kubeconfig context, followed from when the page first asks for it.
+// One cluster, followed from when the page first asks for it.
 #pragma once
 
 #include <deque>
 
+#include "base/mutex.h"
 #include "base/worker.h"
 #include "console/live/session.h"
 
@@ -11,7 +12,7 @@ namespace amvgpu::console {
 // Thread-safe.
 class Context {
  public:
-  Context(Access access, std::string ns) : access_(std::move(access)), ns_(std::move(ns)) {}
+  explicit Context(Connector connect) : connect_(std::move(connect)) {}
 
   // Connects if need be. It fails while the cluster does not answer, so that nothing stale is
   // shown.
@@ -24,13 +25,12 @@ class Context {
  private:
   Duration Sample(const std::stop_token& stop);
 
-  const Access access_;
-  const std::string ns_;
-  std::timed_mutex connecting_;
+  const Connector connect_;
+  Mutex connecting_;
   std::unique_ptr<Session> session_;  // set once, under connecting_
-  mutable std::mutex mutex_;
-  Status contact_;                   // guarded by mutex_
-  std::deque<json::value> history_;  // guarded by mutex_
+  mutable Mutex mutex_;
+  Status contact_ ABSL_GUARDED_BY(mutex_);
+  std::deque<json::value> history_ ABSL_GUARDED_BY(mutex_);
   Worker worker_;
 };
 

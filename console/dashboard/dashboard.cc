@@ -37,29 +37,17 @@ http::Response ToResponse(const StatusOr<json::value>& answer) {
 
 }  // namespace
 
-StatusOr<std::unique_ptr<Dashboard>> Dashboard::Start(DashboardOptions options) {
+StatusOr<std::unique_ptr<Dashboard>> Dashboard::Start(const DashboardOptions& options) {
   auto dashboard = std::make_unique<Dashboard>();
   Dashboard* const self = dashboard.get();
   ASSIGN_OR_RETURN(self->token_, NewToken());
-  ASSIGN_OR_RETURN(const json::value config,
-                   ViewKubeconfig(options.access, /*only_current=*/false));
-  if (options.context.empty()) options.context = AsString(At(config, {"current-context"}));
   json::array names;
-  for (const json::value& entry : AsArray(At(config, {"contexts"}))) {
-    const std::string name = AsString(At(entry, {"name"}));
-    Access access = options.access;
-    access.push_back("--context=" + name);
-    self->contexts_.try_emplace(name, std::move(access), options.ns);
+  for (const auto& [name, connect] : options.contexts) {
+    self->contexts_.try_emplace(name, connect);
     names.emplace_back(name);
   }
-  if (names.empty())
-    return Invalid("the kubeconfig has no context; set KUBECONFIG, or give --kubeconfig");
-  if (options.context.empty()) options.context = AsString(names[0]);
-  if (!self->contexts_.contains(options.context))
-    return Invalid("the kubeconfig has no context {}", Quote(options.context));
-
   const json::value start = {
-      {"contexts", names}, {"current", options.context}, {"release", Release()}};
+      {"contexts", names}, {"current", options.current}, {"release", Release()}};
   std::vector<http::Route> routes = {
       {Method::kPost, "/api/contexts", [start](const std::string&) { return ToResponse(start); }},
       {Method::kPost, "/api/view",

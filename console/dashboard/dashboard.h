@@ -9,15 +9,14 @@
 namespace amvgpu::console {
 
 struct DashboardOptions {
-  Access access;
-  std::string context;  // the first to show; empty for the kubeconfig's current one
-  std::string ns;
+  std::vector<std::pair<std::string, Connector>> contexts;  // by name
+  std::string current;                                      // the first to show
   std::string port;
 };
 
 class Dashboard {
  public:
-  static StatusOr<std::unique_ptr<Dashboard>> Start(DashboardOptions options);
+  static StatusOr<std::unique_ptr<Dashboard>> Start(const DashboardOptions& options);
 
   // The token is in the fragment, which browsers send to no server.
   std::string url() const;
@@ -28,7 +27,6 @@ class Dashboard {
   std::optional<http::Response> Guard(const http::Head& head) const;
   http::Response Serve(const std::string& body, Handler handler);
 
-  DashboardOptions options_;
   std::string token_;
   std::map<std::string, Context> contexts_;  // by name
   std::unique_ptr<http::Server> server_;

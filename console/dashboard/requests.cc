@@ -64,9 +64,9 @@ StatusOr<json::value> AnswerView(Context& context, const json::value& request) {
         [&](const ClusterView& cluster) { return NodesView(cluster, PageOf(request)); });
   if (view == "zones") return session.Look(ZonesView);
   if (view == "projects") return session.Look(ProjectsView);
-  if (view == "project") return AskProject(session, Text(request, "name"));
+  if (view == "project") return QueryProject(session, Text(request, "name"));
   if (view == "workloads") return session.Look(WorkloadsView);
-  if (view == "explain") return AskExplain(session, KeyOf(request), /*measures_use=*/false);
+  if (view == "explain") return QueryExplain(session, KeyOf(request), /*measures_use=*/false);
   return Invalid("there is no view {}", Quote(view));
 }
 

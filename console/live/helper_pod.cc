@@ -9,8 +9,8 @@
 
 namespace amvgpu::console {
 
-StatusOr<ErrandReport> RunHelperPod(Session& session, const std::string& ns, json::object spec,
-                                    const StringMap& annotations) {
+StatusOr<HelperPodReport> RunHelperPod(Session& session, const std::string& ns, json::object spec,
+                                       const StringMap& annotations) {
   constexpr int kSeconds = 900;  // a ROCm image is large
   constexpr auto kToBePlaced = std::chrono::seconds(20);
   kube::Client& client = session.client();
@@ -39,7 +39,7 @@ StatusOr<ErrandReport> RunHelperPod(Session& session, const std::string& ns, jso
       if (!log.ok() || log->empty())
         return Unavailable("its pod has left no log: {} {}", pod.message,
                            pod.troubles.empty() ? "" : pod.troubles[0].message);
-      return ErrandReport{pod.phase == "Succeeded", *log, pod.annotations};
+      return HelperPodReport{pod.phase == "Succeeded", *log, pod.annotations};
     }
     if (!pod.troubles.empty() && pod.phase == "Pending")
       return Unavailable("its pod does not start: {}: {}", pod.troubles[0].reason,

@@ -5,14 +5,14 @@
 
 namespace amvgpu::console {
 
-struct ErrandReport {
+struct HelperPodReport {
   bool succeeded = false;
   std::string log;
   StringMap annotations;
 };
 
 // The pod is made in `ns` from this spec, and deleted afterwards. An error says why it never ran.
-StatusOr<ErrandReport> RunHelperPod(Session& session, const std::string& ns, json::object spec,
-                                    const StringMap& annotations = {});
+StatusOr<HelperPodReport> RunHelperPod(Session& session, const std::string& ns, json::object spec,
+                                       const StringMap& annotations = {});
 
 }  // namespace amvgpu::console

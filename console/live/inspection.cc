@@ -1,6 +1,7 @@
 #include "console/live/inspection.h"
 
 #include "api/names.h"
+#include "api/registration.h"
 #include "base/text.h"
 #include "console/live/helper_pod.h"
 #include "console/views/probe.h"
@@ -15,7 +16,7 @@ Finding InspectNode(Session& session, const std::string& node, const std::string
       {"image", image},
       {"args", json::array({"inspect", "--log-level=warning", "--output=json"})},
       {"securityContext", json::object{{"privileged", true}}}};
-  const StatusOr<ErrandReport> report = RunHelperPod(
+  const StatusOr<HelperPodReport> report = RunHelperPod(
       session, session.ns(), {{"nodeName", node}, {"containers", json::array({container})}});
   if (!report.ok())
     return {Result::kProblem,
@@ -66,7 +67,7 @@ Findings ProbeNode(Session& session, const std::string& node, const std::string&
       {"resources", json::object{{"limits", limits}}},
       {"volumeMounts", mounts}};
   // The card's id leads it to the node. Without the preload file, the probe can shed the hook.
-  const StatusOr<ErrandReport> report = RunHelperPod(
+  const StatusOr<HelperPodReport> report = RunHelperPod(
       session, session.NamespaceForPods(),
       {{"initContainers", json::array({copier})},
        {"containers", json::array({slice})},

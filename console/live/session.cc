@@ -28,43 +28,7 @@ std::pair<std::string, ResourceQuota> QuotaEntry(const json::value& object) {
   return {quota.uid, quota};
 }
 
-const json::value& FirstOf(const json::value& config, const std::string& kind) {
-  static const json::value none;
-  const json::array& entries = AsArray(At(config, {kind + "s"}));
-  return entries.empty() ? none : At(entries[0], {kind});
-}
-
 }  // namespace
-
-StatusOr<std::unique_ptr<Session>> Session::Open(Access access, const std::string& ns) {
-  const StatusOr<json::value> config = ViewKubeconfig(access, /*only_current=*/true);
-  if (!config.ok())
-    return Message(config.status()).find("current-context must exist") == std::string::npos
-               ? config.status()
-               : Unavailable(
-                     "no cluster is chosen; set KUBECONFIG, or give --kubeconfig or --context");
-  // A login plugin may need the terminal. It then keeps its token for the proxy.
-  if (!At(FirstOf(*config, "user"), {"exec"}).is_null())
-    RETURN_IF_ERROR(RunKubectl(access, {"get", "--raw=/version"}, /*may_prompt=*/true).status());
-  ASSIGN_OR_RETURN(std::unique_ptr<Proxy> proxy, Proxy::Start(access));
-  const std::string own = AsString(At(FirstOf(*config, "context"), {"namespace"}));
-  return std::unique_ptr<Session>(new Session(std::move(access),
-                                              !ns.empty()   ? ns
-                                              : own.empty() ? "default"
-                                                            : own,
-                                              std::move(proxy)));
-}
-
-Session::Session(Access access, std::string ns, std::unique_ptr<Proxy> proxy)
-    : access_(std::move(access)),
-      ns_(std::move(ns)),
-      proxy_(std::move(proxy)),
-      client_({.server = "http://localhost", .unix_socket = proxy_->socket_path()}) {}
-
-Time Session::Now() {
-  return std::chrono::duration_cast<Duration>(std::chrono::system_clock::now().time_since_epoch())
-      .count();
-}
 
 template <typename Key, typename Value>
 StatusOr<bool> Session::Follow(const kube::Source& source, Keep keep, std::map<Key, Value>& objects,
@@ -80,14 +44,14 @@ StatusOr<bool> Session::Follow(const kube::Source& source, Keep keep, std::map<K
     const std::string uid = AsString(At(object, {"metadata", "uid"}));
     index->keys[uid] = key;
     index->uids[key] = uid;
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     objects.insert_or_assign(key, std::move(value));
   };
   const auto remove = [this, &objects, index](const std::string& uid) {
     const auto entry = index->keys.extract(uid);
     if (entry.empty() || index->uids[entry.mapped()] != uid) return;
     index->uids.erase(entry.mapped());
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     objects.erase(entry.mapped());
   };
 
@@ -108,9 +72,9 @@ Status Session::Load(Keep keep) {
   ASSIGN_OR_RETURN(const bool sees_all_pods, Follow({"Pod"}, keep, cluster_view_.pods, PodEntry));
   if (!sees_all_pods) {
     ASSIGN_OR_RETURN(const bool sees_own_pods,
-                     Follow({"Pod", ns_}, keep, cluster_view_.pods, PodEntry));
+                     Follow({"Pod", ns()}, keep, cluster_view_.pods, PodEntry));
     if (!sees_own_pods && !sees_nodes)
-      return WithContext(client_.Get(kube::CollectionPath("Pod", ns_), kube::Soon()).status(),
+      return WithContext(client_.Get(kube::CollectionPath("Pod", ns()), kube::Soon()).status(),
                          "with -n, name a namespace that you may see");
   }
   ASSIGN_OR_RETURN(const bool sees_projects,
@@ -123,24 +87,26 @@ Status Session::Load(Keep keep) {
     }
   }
   {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     cluster_view_.sees_nodes = sees_nodes;
     cluster_view_.sees_projects = sees_projects;
-    cluster_view_.only_namespace = sees_all_pods ? "" : ns_;
+    cluster_view_.only_namespace = sees_all_pods ? "" : ns();
   }
   RenewOwnProject();
   return OkStatus();
 }
 
-std::string Session::NamespaceForPods() { return Look(SettingsOf).Exempts(ns_) ? "default" : ns_; }
+std::string Session::NamespaceForPods() {
+  return Look(SettingsOf).Exempts(ns()) ? "default" : ns();
+}
 
 void Session::RenewOwnProject() {
   if (Look([](const ClusterView& cluster) { return cluster.sees_projects; })) return;
   const StatusOr<json::value> project =
-      client_.Get(kube::ObjectPath({"Project", "", ns_}), kube::Soon());
-  const std::lock_guard lock(mutex_);
+      client_.Get(kube::ObjectPath({"Project", "", ns()}), kube::Soon());
+  const MutexLock lock(mutex_);
   cluster_view_.projects.clear();
-  if (project.ok()) cluster_view_.projects[ns_] = *project;
+  if (project.ok()) cluster_view_.projects[ns()] = *project;
 }
 
 void Session::MeasureUse(const std::vector<std::string>& nodes, const std::stop_token& stop) {
@@ -167,7 +133,7 @@ void Session::MeasureUse(const std::vector<std::string>& nodes, const std::stop_
   while (threads.size() < std::min(kAtOnce, plugins.size())) threads.emplace_back(ask);
   threads.clear();
 
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   cluster_view_.use.clear();
   cluster_view_.why_no_use =
       cluster_view_.only_namespace.empty() ? "" : "Your rights do not show what is in use.";

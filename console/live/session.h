@@ -1,27 +1,34 @@
-// One kubeconfig context, and the picture of its cluster.
+// One cluster, as one user sees it.
 #pragma once
 
 #include <list>
-#include <mutex>
 
-#include "cli/kubectl/kubectl.h"
+#include "base/mutex.h"
 #include "console/views/cluster_view.h"
 #include "kube/client.h"
 #include "kube/reflector.h"
 
 namespace amvgpu::console {
 
+// Who looks at the cluster. Every read and change is made with the rights of this connection.
+struct Viewer {
+  kube::Connection connection;
+  std::string ns;                   // the default for what is namespaced
+  std::shared_ptr<void> transport;  // keeps alive what the connection goes through
+};
+
+// Connects when it is called.
+using Connector = std::function<StatusOr<Viewer>()>;
+
 // Thread-safe once it is loaded.
 class Session {
  public:
   enum class Keep { kOnce, kCurrent };
 
-  // An empty `ns` is the context's.
-  static StatusOr<std::unique_ptr<Session>> Open(Access access, const std::string& ns);
+  explicit Session(Viewer viewer) : viewer_(std::move(viewer)), client_(viewer_.connection) {}
 
   kube::Client& client() { return client_; }
-  const Access& access() const { return access_; }
-  const std::string& ns() const { return ns_; }
+  const std::string& ns() const { return viewer_.ns; }
 
   // ns(), unless the webhook skips that. Call after Load.
   std::string NamespaceForPods();
@@ -35,26 +42,21 @@ class Session {
 
   template <typename View>
   auto Look(const View& view) {
-    const std::lock_guard lock(mutex_);
-    cluster_view_.now = Now();
+    const MutexLock lock(mutex_);
+    cluster_view_.now = CalendarNow();
     return view(std::as_const(cluster_view_));
   }
 
  private:
-  Session(Access access, std::string ns, std::unique_ptr<Proxy> proxy);
-  static Time Now();
-
   // Returns whether the user may list the collection.
   template <typename Key, typename Value>
   StatusOr<bool> Follow(const kube::Source& source, Keep keep, std::map<Key, Value>& objects,
                         std::pair<Key, Value> (*read)(const json::value&));
 
-  const Access access_;
-  const std::string ns_;
-  const std::unique_ptr<Proxy> proxy_;
+  const Viewer viewer_;
   kube::Client client_;
-  std::mutex mutex_;
-  ClusterView cluster_view_;  // guarded by mutex_
+  Mutex mutex_;
+  ClusterView cluster_view_ ABSL_GUARDED_BY(mutex_);
   std::list<kube::Reflector> reflectors_;
 };
 

@@ -1,6 +1,7 @@
 #include "console/live/snapshot.h"
 
 #include "api/names.h"
+#include "api/requests.h"
 #include "base/text.h"
 #include "kube/paths.h"
 

@@ -5,6 +5,7 @@
 #include "api/names.h"
 #include "base/collections.h"
 #include "base/text.h"
+#include "scheduler/cache/survey.h"
 
 namespace amvgpu::console {
 namespace {
@@ -46,20 +47,20 @@ std::vector<std::string> UnjudgedRules(const json::value& spec, const ClusterPod
 }
 
 // As the coordinator's webhook would.
-Status CheckQuota(const Cluster& cluster, const Manifest& manifest) {
+Status CheckQuota(const Cache& cache, const Manifest& manifest) {
   if (manifest.kind == "ClusterQueue") {
     const std::string validation_error = ReadClusterQueue(manifest.object).validation_error;
     return validation_error.empty() ? OkStatus() : Invalid("{}", validation_error);
   }
   if (manifest.kind != "Project") return OkStatus();
   const Project project = ReadProject(manifest.object);
-  if (cluster.book.hosts().empty())
+  if (cache.nodes().empty())
     return project.validation_error.empty()
                ? OkStatus()
                : Invalid("{}", project.validation_error);  // nodes may follow
   // One that has a status is from a cluster, which has taken it.
   return At(manifest.object, {"status"}).is_null()
-             ? CheckProject(project, cluster.catalog.projects, SurveyCapacity(cluster.book))
+             ? CheckProject(project, cache.catalog().projects, SurveyCapacity(cache))
              : OkStatus();
 }
 
@@ -100,7 +101,6 @@ Status ObjectStore::Step(std::vector<Manifest> manifests, std::vector<std::strin
                                                  : ApplySetting(manifest);
     RETURN_IF_ERROR(WithContext(status, manifest.place));
   }
-  planner_.cluster().catalog.queues_changed = true;  // pods may have come before their owners
   for (auto& [key, owner] : owners_)
     RETURN_IF_ERROR(WithContext(MakePods(key, owner), owner.manifest.place));
   warnings.insert(warnings.end(), warnings_.begin(), warnings_.end());
@@ -116,11 +116,11 @@ void ObjectStore::Warn(const std::string& place, const std::string& warning) {
 Status ObjectStore::ApplySetting(const Manifest& manifest) {
   const json::value& object = manifest.object;
   if (manifest.kind == "Node") return ApplyNode(manifest);
-  RETURN_IF_ERROR(CheckQuota(planner_.cluster(), manifest));
-  planner_.cluster().catalog.Update(manifest.kind, object);
+  RETURN_IF_ERROR(CheckQuota(planner_.cache(), manifest));
+  planner_.scheduler().UpdateObject(manifest.kind, object);
   if (manifest.kind == "PriorityClass") priority_classes_[NameOf(object)] = object;
   if (manifest.kind != "ResourceQuota") return OkStatus();
-  planner_.cluster().book.UpdateQuota(ReadResourceQuota(object));
+  planner_.scheduler().UpdateResourceQuota(ReadResourceQuota(object));
   for (const auto& [key, value] : AsObject(At(object, {"spec", "hard"}))) {
     if (key != names::kMemoryQuota && key != names::kCoresQuota)
       Warn(manifest.place, "plan does not judge " + std::string(key));
@@ -136,7 +136,7 @@ Status ObjectStore::ApplyNode(const Manifest& manifest) {
   node.labels.emplace("kubernetes.io/os", "linux");
   node.allocatable.emplace(names::kGpu, "1M");
   // As in the cluster, it costs only this node's cards.
-  if (const Status status = planner_.cluster().book.UpdateNode(node); !status.ok())
+  if (const Status status = planner_.scheduler().UpdateNode(node); !status.ok())
     Warn(manifest.place, fmt::format("metadata.annotations.{}: {}; the node offers no card",
                                      names::kRegistration, Message(status)));
   return OkStatus();
@@ -199,13 +199,15 @@ Status ObjectStore::CreatePod(const json::value& object, const std::string& plac
     entry.planned = &planner_.Refuse(std::move(pod), Message(stored));
     return OkStatus();
   }
+  const Labels* const ns_labels = Find(planner_.cache().catalog().namespaces, pod.name.ns);
   const bool opts_out =
-      planner_.cluster().settings.Exempts(pod.name.ns) ||
+      planner_.cache().settings().Exempts(pod.name.ns) ||
       ValueOf(pod.labels, names::kWebhookLabel) == "ignore" ||
-      ValueOf(planner_.cluster().catalog.namespaces[pod.name.ns], names::kWebhookLabel) == "ignore";
-  const Catalog& catalog = planner_.cluster().catalog;
+      (ns_labels != nullptr && ValueOf(*ns_labels, names::kWebhookLabel) == "ignore");
+  const Governance governance =
+      GovernanceOf(pod.name.ns, planner_.cache().catalog(), planner_.cache().settings());
   const bool is_governed =
-      catalog.projects.contains(pod.name.ns) || catalog.HasLocalQueues(pod.name.ns);
+      governance == Governance::kProject || governance == Governance::kLocalQueues;
   std::vector<std::string> warnings;
   if (!stored.ok()) warnings.push_back(Message(stored));
   if (const auto rules = UnjudgedRules(spec, pod); !rules.empty() && pod.node.empty())

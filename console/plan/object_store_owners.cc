@@ -3,7 +3,7 @@
 
 #include "base/collections.h"
 #include "console/plan/object_store.h"
-#include "policy/quota/gangs.h"
+#include "scheduler/cache/gangs.h"
 
 namespace amvgpu::console {
 namespace {
@@ -49,7 +49,7 @@ Status ObjectStore::ApplyOwner(const Manifest& manifest) {
   owner.manifest = manifest;
   const OwnerKind* const kind = FindOwnerKind(manifest.kind);
   if (is_new && kind != nullptr &&
-      IsOursToStart(planner_.cluster(), {manifest.kind, key.first, key.second.name},
+      IsOursToStart(planner_.cache(), {manifest.kind, key.first, key.second.name},
                     ReadOwner(manifest.kind, manifest.object))) {
     json::value& spec = owner.manifest.object.at("spec");
     (IsTrue(At(spec, {"suspend"})) ? spec : spec.at("runPolicy")).at("suspend") = false;
@@ -64,14 +64,14 @@ Status ObjectStore::MakeDaemons(const OwnerKey& key, OwnerEntry& owner) {
   spec["tolerations"] = std::move(tolerations);
   const NodeRules rules = ReadNodeRules(spec);
   const auto tolerated = [&](const Taint& taint) { return Tolerates(rules.tolerations, taint); };
-  for (const auto& host : planner_.cluster().book.hosts()) {
-    const PodName name{key.first, fmt::format("{}-{}", key.second.name, host->name)};
-    if (host->uid.empty() || Contains(owner.made[""], name) ||
-        !rules.Selects(host->labels, host->name) ||
-        !std::all_of(host->taints.begin(), host->taints.end(), tolerated))
+  for (const auto& node : planner_.cache().nodes()) {
+    const PodName name{key.first, fmt::format("{}-{}", key.second.name, node->name)};
+    if (node->uid.empty() || Contains(owner.made[""], name) ||
+        !rules.Selects(node->labels, node->name) ||
+        !std::all_of(node->taints.begin(), node->taints.end(), tolerated))
       continue;
     spec["nodeSelector"] =
-        json::object{{"kubernetes.io/hostname", host->labels.at("kubernetes.io/hostname")}};
+        json::object{{"kubernetes.io/hostname", node->labels.at("kubernetes.io/hostname")}};
     json::value pod = PodFrom(At(owner.manifest.object, {"spec", "template"}), name, key.second);
     pod.at("spec") = spec;
     RETURN_IF_ERROR(CreatePod(pod, owner.manifest.place));
@@ -98,13 +98,13 @@ Status ObjectStore::MakePods(const OwnerKey& key, OwnerEntry& owner) {
   const json::value& object = owner.manifest.object;
   // Pods whose owner is not in the files start one by one.
   if (object.is_null() && FindOwnerKind(key.second.kind) != nullptr)
-    planner_.cluster().catalog.owners.try_emplace({key.second.kind, key.first, key.second.name});
+    planner_.scheduler().AssumeOwner({key.second.kind, key.first, key.second.name});
   const std::int64_t succeeded = CountSucceeded(owner);
   if (!object.is_null() && FindOwnerKind(key.second.kind) != nullptr) {
     json::value current = object;
     if (key.second.kind == "Job")
       current.as_object()["status"] = json::object{{"succeeded", succeeded}};
-    planner_.cluster().catalog.Update(key.second.kind, current);
+    planner_.scheduler().UpdateObject(key.second.kind, current);
   }
   // In a dump of a cluster, a ReplicaSet stands beside its Deployment, and both beside their pods.
   const std::string made_by = ReadOwnerName(object).kind;

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "policy/cluster.h"
+#include "scheduler/scheduler.h"
 
 namespace amvgpu::console {
 
@@ -14,7 +14,7 @@ struct PlannedPod {
 
   ClusterPod pod;
   State state = State::kWaiting;
-  std::string reason;  // if the snapshot has none to give
+  std::string reason;  // if the scheduler has none to give
   int preemptions = 0;
   std::string preempted_because;  // the last time
 
@@ -22,13 +22,13 @@ struct PlannedPod {
 };
 
 // Plays the API server, kube-scheduler and kubelet for the coordinator's own decisions. Every pod
-// passes the gate, runs where its room is held, and stops at once when it is pre-empted.
+// passes the gate, runs where its room is reserved, and stops at once when it is pre-empted.
 class Planner {
  public:
   explicit Planner(Settings settings);
 
-  Cluster& cluster() { return cluster_; }
-  const Cluster& cluster() const { return cluster_; }
+  Scheduler& scheduler() { return scheduler_; }
+  const Cache& cache() const { return scheduler_.cache(); }
   const std::deque<PlannedPod>& pods() const { return pods_; }
 
   // A pod with a node is running already. Any other passes the webhook, unless `skips_webhook`.
@@ -45,7 +45,7 @@ class Planner {
   void Bind(PlannedPod& planned);
   void CarryOutWrites();
 
-  Cluster cluster_;
+  Scheduler scheduler_;
   std::deque<PlannedPod> pods_;
   std::map<std::string, PlannedPod*> by_uid_;
   std::uint64_t uids_ = 0;

@@ -90,7 +90,7 @@ StatusOr<std::string> TryWebhook(Session& session) {
 
 }  // namespace
 
-StatusOr<json::value> AskExplain(Session& session, const ObjectKey& subject, bool measures_use) {
+StatusOr<json::value> QueryExplain(Session& session, const ObjectKey& subject, bool measures_use) {
   ExplainInputs inputs{subject};
   const std::vector<ObjectKey> family = FamilyOf(session, subject);
   session.Look([&](const ClusterView& cluster) {
@@ -99,7 +99,7 @@ StatusOr<json::value> AskExplain(Session& session, const ObjectKey& subject, boo
                                    : PodToExplain(cluster, family);
     if (pod != nullptr) inputs.pod = *pod;
   });
-  AddOwners(session, inputs.pod ? inputs.pod->origin.owner : OwnerName{subject.kind, subject.name},
+  AddOwners(session, inputs.pod ? inputs.pod->owner.owner : OwnerName{subject.kind, subject.name},
             inputs);
   AddEvents(session, inputs);
   const auto view = [&](const ClusterView& cluster) { return ExplainView(cluster, inputs); };
@@ -115,7 +115,7 @@ StatusOr<json::value> AskExplain(Session& session, const ObjectKey& subject, boo
   return session.Look(view);
 }
 
-StatusOr<json::value> AskProject(Session& session, const std::string& name) {
+StatusOr<json::value> QueryProject(Session& session, const std::string& name) {
   ASSIGN_OR_RETURN(const json::value project, GetProject(session.client(), name));
   const ProjectResources resources{ListMembers(session.client(), name),
                                    ListSecrets(session.client(), name),
@@ -124,7 +124,7 @@ StatusOr<json::value> AskProject(Session& session, const std::string& name) {
       [&](const ClusterView& cluster) { return ProjectView(cluster, project, resources); });
 }
 
-StatusOr<Findings> AskDoctor(Session& session, const std::string& node) {
+StatusOr<Findings> QueryDoctor(Session& session, const std::string& node) {
   kube::Client& client = session.client();
   ASSIGN_OR_RETURN(const json::value version, client.Get("/version", kube::Soon()));
   DoctorInputs inputs{.node = node,

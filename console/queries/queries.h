@@ -1,4 +1,4 @@
-// The views that need more of the cluster than the picture holds. The commands and the dashboard
+// The views that need more of the cluster than the view holds. The commands and the dashboard
 // both ask these, of a session that is loaded.
 #pragma once
 
@@ -8,8 +8,8 @@
 namespace amvgpu::console {
 
 // The subject is a pod, or one of kOwnerKinds.
-StatusOr<json::value> AskExplain(Session& session, const ObjectKey& subject, bool measures_use);
-StatusOr<json::value> AskProject(Session& session, const std::string& name);
-StatusOr<Findings> AskDoctor(Session& session, const std::string& node);
+StatusOr<json::value> QueryExplain(Session& session, const ObjectKey& subject, bool measures_use);
+StatusOr<json::value> QueryProject(Session& session, const std::string& name);
+StatusOr<Findings> QueryDoctor(Session& session, const std::string& node);
 
 }  // namespace amvgpu::console

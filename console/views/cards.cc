@@ -1,13 +1,19 @@
 #include "console/views/cards.h"
 
 #include "api/names.h"
+#include "api/requests.h"
 #include "base/collections.h"
 #include "base/text.h"
 
 namespace amvgpu::console {
 namespace {
 
-using PodsByNode = std::map<std::string, std::vector<const PodView*>>;
+struct BookedPod {
+  const PodView* pod;
+  UsageByDevice usage;
+};
+
+using BookedPods = std::vector<BookedPod>;
 
 const CardUse* UseOf(const ClusterView& cluster, const std::string& node, const std::string& id) {
   static const CardUse none;
@@ -27,7 +33,7 @@ std::pair<std::string, std::string> StateOf(const NodeView& node, const Device& 
   if (!status.health.fault.empty())
     return {status.health.missing ? "Missing" : "Unhealthy", status.health.fault};
   if (card.draining) return {"Switching", change};
-  if (!card.healthy) return {"Unhealthy", node.status ? node.status->problem : ""};
+  if (!card.healthy) return {"Unhealthy", node.status ? node.status->problem.message : ""};
   if (Contains(node.offer.cordoned, card.id)) return {"Cordoned", ""};
   if (!OffersGpus(node)) return {"NoPlugin", "no plugin answers kubelet"};
   if (node.state == NodeState::kUnschedulable) return {"Cordoned", "with its node"};
@@ -36,11 +42,11 @@ std::pair<std::string, std::string> StateOf(const NodeView& node, const Device& 
 }
 
 // A whole GPU that kubelet has handed out has no booking, but the plugin's metrics name its pod.
-void AddHolders(const std::vector<const PodView*>& pods, DeviceView& seen) {
-  for (const PodView* pod : pods) {
-    const DeviceUsage* const booked = Find(pod->loads, seen.card.id);
+void AddHolders(const BookedPods& pods, DeviceView& seen) {
+  for (const auto& [pod, usage] : pods) {
+    const DeviceUsage* const booked = Find(usage, seen.card.id);
     const CardUse::OfPod* const use = Find(seen.use->pods, pod->name);
-    if (booked == nullptr && (use == nullptr || !pod->loads.empty())) continue;
+    if (booked == nullptr && (use == nullptr || !usage.empty())) continue;
     const DeviceUsage load =
         booked != nullptr ? *booked
                           : DeviceUsage{1, MiB{use->limit.value_or(0)}, Cus{use->cus.value_or(0)}};
@@ -50,8 +56,8 @@ void AddHolders(const std::vector<const PodView*>& pods, DeviceView& seen) {
   }
 }
 
-void AddCardsOf(const ClusterView& cluster, const NodeView& node,
-                const std::vector<const PodView*>& pods, std::vector<DeviceView>& cards) {
+void AddCardsOf(const ClusterView& cluster, const NodeView& node, const BookedPods& pods,
+                std::vector<DeviceView>& cards) {
   static const CardStatus unknown;
   std::map<std::string, int> partitions;
   for (const Device& card : node.offer.devices) {
@@ -76,12 +82,11 @@ void AddCardsOf(const ClusterView& cluster, const NodeView& node,
   }
 }
 
-void AddBookedCards(const ClusterView& cluster, const std::string& node,
-                    const std::vector<const PodView*>& pods, std::vector<DeviceView>& cards) {
+void AddBookedCards(const ClusterView& cluster, const std::string& node, const BookedPods& pods,
+                    std::vector<DeviceView>& cards) {
   std::map<std::string, std::string> types;
-  for (const PodView* pod : pods) {
-    for (const auto& shares :
-         DecodeBooking(ValueOf(pod->annotations, names::kAllocated)).value_or(Booking())) {
+  for (const auto& [pod, usage] : pods) {
+    for (const auto& [role, shares] : pod->allocations) {
       for (const DeviceShare& share : shares) types[share.id] = share.type;
     }
   }
@@ -114,10 +119,10 @@ const char* Holder::State() const {
 }
 
 std::vector<DeviceView> ListCards(const ClusterView& cluster) {
-  PodsByNode pods;
+  std::map<std::string, BookedPods> pods;  // by node
   for (const auto& [name, pod] : cluster.pods) {
-    if (!pod.card_node.empty() && (!pod.loads.empty() || AsksForGpus(pod)))
-      pods[pod.card_node].push_back(&pod);
+    if (!pod.card_node.empty() && (!pod.allocations.empty() || AsksForGpus(pod)))
+      pods[pod.card_node].push_back({&pod, UsageOf(cluster, pod)});
   }
   std::vector<DeviceView> cards;
   for (const auto& [name, node] : cluster.nodes) AddCardsOf(cluster, node, pods[name], cards);

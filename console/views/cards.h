@@ -14,7 +14,7 @@ struct Holder {
   const char* State() const;
 };
 
-// It points into the picture.
+// It points into the view.
 struct DeviceView {
   std::string node;
   std::string name;  // the PCI address, with "/N" for a partition; the id where nodes are hidden

@@ -2,8 +2,11 @@
 
 #include <set>
 
+#include "api/metadata.h"
 #include "api/names.h"
 #include "api/quantity.h"
+#include "api/registration.h"
+#include "api/requests.h"
 #include "api/reservation.h"
 #include "api/versions.h"
 #include "base/collections.h"
@@ -45,7 +48,11 @@ void ReadComponent(const json::value& object, PodView& pod) {
     pod.image = image;
     pod.chart_release = AsString(At(labels, {"app.kubernetes.io/version"}));
     pod.arguments = AsStrings(At(containers[0], {"args"}));
-  } else if (pod.origin.owner.kind == "DaemonSet" && image.find("labeller") == std::string::npos) {
+    if (pod.component == "coordinator")
+      pod.settings =
+          std::make_shared<Settings>(DecodeSettings(ValueOf(pod.annotations, names::kSettings))
+                                         .value_or(SettingsInArguments(pod.arguments)));
+  } else if (pod.owner.owner.kind == "DaemonSet" && image.find("labeller") == std::string::npos) {
     for (const char* name : {"rocm/k8s-device-plugin", "amd-device-plugin", "k8s-gpu-dra-driver"}) {
       if (image.find(name) != std::string::npos) pod.rival = image;
     }
@@ -67,16 +74,20 @@ PodView ReadPodView(const json::value& object) {
   ReadComponent(object, pod);
   if (pod.finished()) return pod;
 
-  Pod booked = pod;
-  if (pod.node.empty()) {
-    const Reservation hold =
-        DecodeReservation(ValueOf(pod.annotations, names::kHold)).value_or(Reservation());
-    booked.node = hold.node;
-    booked.annotations[names::kAllocated] = hold.allocated;
-  }
+  const Reservation booked =
+      pod.node.empty()
+          ? DecodeReservation(ValueOf(pod.annotations, names::kHold)).value_or(Reservation())
+          : Reservation{pod.node, ValueOf(pod.annotations, names::kAllocated)};
   pod.card_node = booked.node;
-  pod.loads = BookedUsage(booked);
+  if (WantsDevices(pod))
+    pod.allocations = DecodeAllocations(booked.allocated, pod).value_or(Allocations());
   return pod;
+}
+
+UsageByDevice UsageOf(const ClusterView& cluster, const PodView& pod) {
+  static const std::vector<Device> unknown;
+  const NodeView* const node = Find(cluster.nodes, pod.card_node);
+  return PeakUsage(pod.allocations, node == nullptr ? unknown : node->offer.devices, pod.init_done);
 }
 
 NodeView ReadNodeView(const json::value& object) {
@@ -123,20 +134,8 @@ std::vector<const PodView*> OwnPods(const ClusterView& cluster, std::string_view
 }
 
 Settings SettingsOf(const ClusterView& cluster) {
-  Settings settings;
   const std::vector<const PodView*> coordinators = OwnPods(cluster, "coordinator");
-  if (coordinators.empty()) return settings;
-  const std::vector<std::string>& arguments = coordinators.front()->arguments;
-  settings.serves_kueue = Contains(arguments, "--kueue=true");
-  for (const SettingFlag& flag : FlagsOf(settings)) {
-    const std::string start = "--" + flag.name + "=";
-    for (const std::string& argument : arguments) {
-      if (!argument.starts_with(start)) continue;
-      if (flag.on != nullptr) *flag.on = argument == start + "true";
-      if (flag.on == nullptr) flag.set(argument.substr(start.size())).IgnoreError();
-    }
-  }
-  return settings;
+  return coordinators.empty() ? Settings() : *coordinators.front()->settings;
 }
 
 bool IsStranded(const PodView& pod, const Settings& settings) {

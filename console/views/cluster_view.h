@@ -27,8 +27,8 @@ struct PodView : ClusterPod {
   std::string scheduler_says;
   std::vector<std::string> other_gates;
   std::vector<Trouble> troubles;
-  std::string card_node;  // where it runs, or where room is held for it
-  UsageByDevice loads;
+  std::string card_node;  // where it runs, or where room is reserved for it
+  Allocations allocations;
   std::string rival;  // the image, if it is another AMD GPU plugin's
 
   // Only of pods that are labelled as amvgpu's own. OwnPods() says which really are.
@@ -38,6 +38,7 @@ struct PodView : ClusterPod {
   std::string image;
   std::string chart_release;
   std::vector<std::string> arguments;
+  std::shared_ptr<const Settings> settings;  // of a coordinator
 };
 
 struct NodeView : ClusterNode {
@@ -77,9 +78,12 @@ PodView ReadPodView(const json::value& object);
 NodeView ReadNodeView(const json::value& object);
 EventView ReadEventView(const json::value& object);
 
+// What its allocations take of the devices of its node, as far as the user may see that.
+UsageByDevice UsageOf(const ClusterView& cluster, const PodView& pod);
+
 // Those that have not ended, of "plugin" or "coordinator".
 std::vector<const PodView*> OwnPods(const ClusterView& cluster, std::string_view component);
-// From the coordinator's arguments, or the defaults where its pods are hidden.
+// As the coordinator has published them, or the defaults where its pods are hidden.
 Settings SettingsOf(const ClusterView& cluster);
 // Whether it is a GPU pod that the webhook would now send to our scheduler, and that waits for
 // another.

@@ -46,6 +46,7 @@ class DoctorChecks {
     }
     Check("rivals", "no other AMD device plugin or DRA driver runs", &DoctorChecks::CheckRivals);
     Check("lock", "no node has a stale HAMi lock", &DoctorChecks::CheckLocks);
+    CheckHelmHooks();
     if (plugins_.empty() && coordinators_.empty()) {
       if (Mentions(Message(inputs_.trial_scheduler.status()), "amvgpu.io")) {
         Add(Result::kProblem, "install", "amvgpu is installed, but has no pods",
@@ -122,18 +123,35 @@ class DoctorChecks {
       if (pod.rival.empty() || pod.finished() || !Concerns(pod.node)) continue;
       Add(Result::kProblem, "rivals",
           fmt::format("DaemonSet {}/{} runs {}; amvgpu offers no GPU beside it", name.ns,
-                      pod.origin.owner.name, pod.rival),
+                      pod.owner.owner.name, pod.rival),
           HowToLeave(pod.rival), pod.node);
     }
     for (const NodeView* node : nodes_) {
       if (node->status && node->status->has_rival())
-        Add(Result::kProblem, "rivals", node->status->problem,
+        Add(Result::kProblem, "rivals", node->status->problem.message,
             "remove it; the plugin then serves within seconds", node->name);
     }
     if (inputs_.has_dra_class)
       Add(Result::kWarning, "rivals",
           "the DeviceClass gpu.amd.com exists, so AMD's DRA driver may hand out the same cards",
           "keep that driver and amvgpu on different nodes");
+  }
+
+  // Helm itself says only that it has timed out.
+  void CheckHelmHooks() {
+    for (const auto& [name, pod] : cluster_view_.pods) {
+      const std::string why = pod.troubles.empty()
+                                  ? pod.scheduler_says
+                                  : pod.troubles[0].reason + ": " + pod.troubles[0].message;
+      if ((pod.component != "pod-security" && pod.component != "cleanup") || pod.finished() ||
+          why.empty())
+        continue;
+      Add(Result::kProblem, "install",
+          fmt::format("Helm's hook {} does not run: {}", name.Text(), why),
+          fmt::format("check dp.image and cleanup.tolerations, and remove its Job with: kubectl "
+                      "delete job -n {} {}",
+                      name.ns, pod.owner.owner.name));
+    }
   }
 
   void CheckLocks() {
@@ -157,8 +175,13 @@ class DoctorChecks {
       const auto ready_here = [&](const PodView* it) {
         return it->node == node->name && it->ready;
       };
-      const PodView* const* const plugin =
-          FindIf(plugins_, [&](const PodView* it) { return it->node == node->name; });
+      // In a rolling upgrade, the new pod may crash beside an old one that is ready.
+      const auto is_here = [&](const PodView* it) { return it->node == node->name; };
+      const auto fails_here = [&](const PodView* it) {
+        return is_here(it) && !it->troubles.empty();
+      };
+      const PodView* const* const failing = FindIf(plugins_, fails_here);
+      const PodView* const* const plugin = failing != nullptr ? failing : FindIf(plugins_, is_here);
       if (!node->validation_error.empty())
         Add(Result::kProblem, "plugin",
             fmt::format("{} cannot be read: {}", names::kRegistration, node->validation_error),
@@ -166,9 +189,10 @@ class DoctorChecks {
       if (plugin == nullptr && !node->offer.devices.empty())
         Add(Result::kProblem, "plugin", "the node has registered GPUs, but no plugin pod",
             "check the chart's dp.nodeSelector, node_selector and tolerations", node->name);
-      if (plugin == nullptr || FindIf(plugins_, ready_here) != nullptr) continue;
+      if (plugin == nullptr || (failing == nullptr && FindIf(plugins_, ready_here) != nullptr))
+        continue;
       const std::vector<PodView::Trouble>& troubles = (*plugin)->troubles;
-      if (troubles.empty() && node->status && !node->status->problem.empty())
+      if (troubles.empty() && node->status && !node->status->problem.message.empty())
         continue;  // another check's
       Add(Result::kProblem, "plugin",
           troubles.empty() ? "the plugin is not ready"
@@ -207,18 +231,19 @@ class DoctorChecks {
       if (!node->status) continue;
       const NodeStatus& status = *node->status;
       const bool gpus_are_expected = none_has_gpus || !node->offer.devices.empty();
-      if (status.problem == kNoGpuProblem) {
+      using Reason = NodeProblem::Reason;
+      const auto& [reason, message] = status.problem;
+      if (reason == Reason::kNoGpu) {
         if (gpus_are_expected)
-          Add(Result::kProblem, "driver", status.problem,
+          Add(Result::kProblem, "driver", message,
               "check with lspci -d 1002: that a card is there, and that no other driver has it",
               node->name);
-      } else if (!status.problem.empty() && !status.has_rival()) {
-        const bool is_excluded = status.problem == kAllExcludedProblem;
+      } else if (reason != Reason::kNone && reason != Reason::kRival) {
         // 0.2.0 cannot tell a node without GPUs from one without a driver.
-        Add(gpus_are_expected || Mentions(status.problem, "PCI bus") ? Result::kProblem
-                                                                     : Result::kWarning,
-            "driver", status.problem,
-            is_excluded ? "check dp.excludeGPUs" : "load the amdgpu driver", node->name);
+        Add(gpus_are_expected || reason == Reason::kNoDriver ? Result::kProblem : Result::kWarning,
+            "driver", message,
+            reason == Reason::kAllExcluded ? "check dp.excludeGPUs" : "load the amdgpu driver",
+            node->name);
       } else if (!status.cards.empty() && !status.has_kfd_node) {
         Add(Result::kProblem, "driver", "/dev/kfd does not exist",
             "use a kernel with CONFIG_HSA_AMD, and check that udev runs", node->name);
@@ -259,8 +284,9 @@ class DoctorChecks {
 
   void CheckLeftovers() {
     for (const auto& [name, pod] : cluster_view_.pods) {
-      const NodeView* const node =
-          pod.loads.empty() || !Concerns(pod.node) ? nullptr : Find(cluster_view_.nodes, pod.node);
+      const NodeView* const node = pod.allocations.empty() || !Concerns(pod.node)
+                                       ? nullptr
+                                       : Find(cluster_view_.nodes, pod.node);
       if (node != nullptr && node->status && node->status->mode == "exclusive")
         Add(Result::kProblem, "drain",
             "pods from a slicing mode still hold cards, which kubelet now hands out again",
@@ -297,13 +323,16 @@ class DoctorChecks {
         FindIf(coordinators_, [](const PodView* it) { return it->ready; }) != nullptr;
     if (coordinators_.empty())
       Add(Result::kProblem, "coordinator", "it has no pod",
-          "scale its Deployment up, and look at that one's events");
+          "find its Deployment with `kubectl get deploy -A -l app.kubernetes.io/name=amvgpu`, "
+          "scale that up, and read its events");
     for (const PodView* pod : coordinators_) {
       if (pod->ready) continue;
+      const std::string& why =
+          pod->troubles.empty() ? pod->scheduler_says : pod->troubles[0].reason;
       Add(one_is_ready ? Result::kWarning : Result::kProblem, "coordinator",
-          fmt::format("{} is not ready{}", pod->name.name,
-                      pod->troubles.empty() ? "" : ": " + pod->troubles[0].reason),
-          fmt::format("kubectl describe pod -n {} {}", pod->name.ns, pod->name.name));
+          fmt::format("{} is not ready{}", pod->name.name, why.empty() ? "" : ": " + why),
+          fmt::format("kubectl {} -n {} {}", pod->node.empty() ? "amvgpu explain" : "describe pod",
+                      pod->name.ns, pod->name.name));
     }
   }
 

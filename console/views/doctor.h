@@ -17,7 +17,7 @@ struct Finding {
 };
 using Findings = std::vector<Finding>;
 
-// What had to be asked of the cluster, beyond the picture.
+// What had to be asked of the cluster, beyond the view.
 struct DoctorInputs {
   std::string node;            // if set, the only one to check
   std::string server_version;  // such as "v1.34.3"

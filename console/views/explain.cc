@@ -1,11 +1,12 @@
 #include "console/views/explain.h"
 
 #include "api/names.h"
+#include "api/reasons.h"
+#include "api/requests.h"
 #include "base/collections.h"
 #include "base/text.h"
 #include "console/views/cards.h"
 #include "console/views/remedies.h"
-#include "policy/explain.h"
 
 namespace amvgpu::console {
 namespace {
@@ -195,7 +196,8 @@ Answer ExplainWaiting(const ClusterView& cluster, const ExplainInputs& inputs, c
 }
 
 Answer ExplainRefusal(const std::string& refusal) {
-  const bool is_of_booking = Mentions(refusal, names::kAllocated) || Mentions(refusal, "nodeName");
+  const bool is_of_booking =
+      HasReason(refusal, reasons::kInvalidBooking) || HasReason(refusal, reasons::kNotBooked);
   return {
       "Failed",
       is_of_booking ? "The node's plugin refused its booking." : "The node's plugin refused it.",
@@ -223,13 +225,12 @@ Answer ExplainFailure(const ExplainInputs& inputs, const PodView& pod) {
 
 Answer ExplainStart(const ClusterView& cluster, const PodView& pod, const std::string& last_said) {
   const NodeView* const node = Find(cluster.nodes, pod.node);
-  if (Mentions(last_said, names::kRefusedStart))
-    return ExplainRefusal(last_said.substr(last_said.find(names::kRefusedStart)));
-  if (Mentions(last_said, "no room on GPU"))
+  if (HasReason(last_said, reasons::kPodRefused)) return ExplainRefusal(last_said);
+  if (HasReason(last_said, reasons::kNoRoomYet))
     return {"Starting",
             "An earlier holder of its card is still stopping.",
             {{"Wait. kubelet starts it once that pod is gone."}}};
-  if (Mentions(last_said, "renumbered") || Mentions(last_said, "grant is lost"))
+  if (HasReason(last_said, reasons::kRenumbered) || HasReason(last_said, reasons::kGrantLost))
     return {
         "Failed",
         "Its node can no longer give it the card that it was granted.",
@@ -344,8 +345,7 @@ const PodView* PodToExplain(const ClusterView& cluster, const std::vector<Object
   };
   const PodView* chosen = nullptr;
   for (const auto& [name, pod] : cluster.pods) {
-    if (!Contains(owners, ObjectKey{pod.origin.owner.kind, name.ns, pod.origin.owner.name}))
-      continue;
+    if (!Contains(owners, ObjectKey{pod.owner.owner.kind, name.ns, pod.owner.owner.name})) continue;
     if (chosen == nullptr || urgency(pod) > urgency(*chosen)) chosen = &pod;
   }
   return chosen;

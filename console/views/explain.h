@@ -5,7 +5,7 @@
 
 namespace amvgpu::console {
 
-// What is known of the subject beyond the picture.
+// What is known of the subject beyond the view.
 struct ExplainInputs {
   ObjectKey subject;                          // a pod, or an owner
   std::optional<PodView> pod;                 // absent if it is gone, or was never made

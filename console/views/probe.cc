@@ -78,7 +78,9 @@ Finding JudgeCap(const ProbePlan& plan, const Report& cap) {
           holds ? "" : kReportIt};
 }
 
-MiB HeadroomOf(const PodView& plugin) {
+// 0.2.0 does not publish it, so its arguments are read.
+MiB HeadroomOf(const NodeView& node, const PodView& plugin) {
+  if (node.status && node.status->dmem_headroom > MiB{}) return node.status->dmem_headroom;
   constexpr std::string_view kFlag = "--dmem-headroom=";
   const std::string* const flag =
       FindIf(plugin.arguments, [&](const std::string& it) { return it.starts_with(kFlag); });
@@ -98,8 +100,9 @@ StatusOr<ProbePlan> PlanProbe(const ClusterView& cluster, const std::string& nod
   if (node->status->mode == "exclusive")
     return Unavailable("exclusive mode has no slices, and so no limits to test");
 
-  const MiB beyond_cap =
-      node->status->no_dmem.empty() ? ProbePlan::kMemory + HeadroomOf(**plugin) + kMargin : MiB{};
+  const MiB beyond_cap = node->status->no_dmem.empty()
+                             ? ProbePlan::kMemory + HeadroomOf(*node, **plugin) + kMargin
+                             : MiB{};
   const Request request{.devices = 1, .memory = ProbePlan::kMemory, .cores = ProbePlan::kCores};
   for (const DeviceView& seen : ListCards(cluster)) {
     const Device& card = seen.card;

@@ -3,15 +3,15 @@
 #include <algorithm>
 
 #include "api/names.h"
+#include "api/registration.h"
+#include "api/requests.h"
 #include "base/collections.h"
-#include "policy/cluster.h"
-#include "policy/fit.h"
-#include "policy/observe.h"
-#include "policy/quota/admit.h"
-#include "policy/quota/cost.h"
-#include "policy/quota/flavors.h"
-#include "policy/quota/membership.h"
-#include "policy/victims.h"
+#include "base/text.h"
+#include "scheduler/cache/cost.h"
+#include "scheduler/decide/flavors.h"
+#include "scheduler/decide/under_quota.h"
+#include "scheduler/preemption/victims.h"
+#include "scheduler/scheduler.h"
 
 namespace amvgpu::console {
 namespace {
@@ -47,34 +47,37 @@ struct Caps {
   }
 };
 
-// A copy of the coordinator's snapshot, to try changes on.
-class Trials {
+class AnyVictim final : public VictimPolicy {
  public:
-  Trials(const ClusterView& cluster, const PodView& pod,
-         const std::map<std::string, json::value>& owners)
-      : cluster_view_(cluster),
-        pod_(pod),
-        cluster_{.settings = SettingsOf(cluster), .now = cluster.now} {
-    for (const auto& [name, node] : cluster.nodes) cluster_.book.UpdateNode(node).IgnoreError();
-    for (const auto& [uid, quota] : cluster.quotas) cluster_.book.UpdateQuota(quota);
+  bool Allows(const Simulation& /*simulation*/, const Workload& /*victim*/,
+              const NodeInfo& /*node*/, const Search& /*search*/) const override {
+    return true;
+  }
+};
+
+// Tries changes on a scheduler of its own, which is fed the cluster as the coordinator's is.
+class RemedySearch {
+ public:
+  RemedySearch(const ClusterView& cluster, const PodView& pod,
+               const std::map<std::string, json::value>& owners)
+      : cluster_view_(cluster), pod_(pod), scheduler_(SettingsOf(cluster)) {
+    scheduler_.SetTime(cluster.now);
+    for (const auto& [name, node] : cluster.nodes) scheduler_.UpdateNode(node).IgnoreError();
+    for (const auto& [uid, quota] : cluster.quotas) scheduler_.UpdateResourceQuota(quota);
     for (const auto& [name, project] : cluster.projects)
-      cluster_.catalog.Update("Project", project);
-    for (const auto& [kind, owner] : owners) cluster_.catalog.Update(kind, owner);
-    Refresh(cluster_);
+      scheduler_.UpdateObject("Project", project);
+    for (const auto& [kind, owner] : owners) scheduler_.UpdateObject(kind, owner);
+    scheduler_.SyncedCache();
     ClusterPod waiting = pod;
     waiting.gated = true;  // whichever scheduler has it
     waiting.annotations.erase(names::kHold);
-    const PodInfo* const own = ObservePod(cluster_, waiting);
+    scheduler_.UpdatePod(waiting);
     for (const auto& [name, other] : cluster.pods) {
-      if (other.uid != pod.uid) ObservePod(cluster_, other);
+      if (other.uid != pod.uid) scheduler_.UpdatePod(other);
     }
-    Refresh(cluster_);
-    for (PodInfo* tenant : own->workload->pods) {
-      if (tenant->host != nullptr || tenant->scheduling == nullptr) continue;
-      tenant->scheduling->gated = true;
-      pods_.push_back(tenant);
+    for (const PodInfo* member : scheduler_.SyncedCache().FindPod(pod.uid)->workload->pods) {
+      if (member->state == PodState::kPending) pods_.push_back(member);
     }
-    is_alone_ = pods_.size() == 1;
   }
 
   Remedies Run() && {
@@ -90,60 +93,75 @@ class Trials {
   }
 
  private:
-  // Seats all pods that start together, and takes them out again. With a trial, it makes room.
-  bool Fits(const Change& change = {}, Trial* trial = nullptr) {
-    std::vector<std::pair<PodInfo*, std::shared_ptr<const PodRequirements>>> changed;
-    const bool fits = std::all_of(pods_.begin(), pods_.end(), [&](PodInfo* tenant) {
-      PodRequirements requirements = tenant->workload->queue == nullptr
-                                         ? *tenant->requirements
-                                         : Confine(cluster_, *tenant, {}, {});
+  const Cache& cache() const { return scheduler_.cache(); }
+
+  // Whether all pods that start together find a place. With `victims`, it makes room and lists
+  // them.
+  bool Fits(const Change& change = {}, std::vector<const Workload*>* victims = nullptr) const {
+    Simulation simulation(cache());
+    ResourceQuotaLimit quota_left =
+        heeds_resource_quota_ ? simulation.QuotaLeftIn(pod_.name.ns) : ResourceQuotaLimit();
+    for (const PodInfo* pod : pods_) {
+      PodRequirements requirements =
+          pod->workload->queue == nullptr ? *pod->requirements : Confine(cache(), *pod, {}, {});
       if (change) change(requirements);
-      changed.emplace_back(
-          tenant, std::exchange(tenant->requirements,
-                                std::make_shared<PodRequirements>(std::move(requirements))));
-      return PlacePod(*tenant, trial);
-    });
-    for (auto& [tenant, requirements] : changed) {
-      cluster_.book.Release(*tenant);
-      tenant->requirements = std::move(requirements);
+      const Search search{requirements, quota_left, nullptr, &pod->name.ns};
+      const NodeInfo* node = FindFreeNode(simulation, search);
+      if (node == nullptr && victims != nullptr) node = MakeRoom(simulation, search, *pod);
+      if (node == nullptr) return false;
+      PlaceIn(simulation, search, *node, quota_left);
     }
+    if (victims != nullptr) *victims = simulation.victims();
+    return true;
+  }
+
+  const NodeInfo* FindFreeNode(const Simulation& simulation, const Search& search) const {
+    if (only_node_ == nullptr) return BestNode(simulation, search);
+    return WhyNoFit(search, *only_node_, simulation) ? nullptr : only_node_;
+  }
+
+  static const NodeInfo* MakeRoom(Simulation& simulation, const Search& search,
+                                  const PodInfo& pod) {
+    const std::optional<Victims> found = FindVictims(simulation, search, pod, AnyVictim());
+    if (!found) return nullptr;
+    for (const Workload* victim : found->workloads) simulation.Remove(*victim);
+    return found->node;
+  }
+
+  // Whether it would fit if the node were `repaired`.
+  bool FitsOn(const ClusterNode& repaired, const NodeView& node) {
+    scheduler_.UpdateNode(repaired).IgnoreError();
+    only_node_ = pods_.size() == 1 ? cache().FindNode(node.name) : nullptr;
+    const bool fits = Fits();
+    only_node_ = nullptr;
+    scheduler_.UpdateNode(node).IgnoreError();
     return fits;
   }
 
-  bool PlacePod(PodInfo& tenant, Trial* trial) {
-    Book& book = cluster_.book;
-    const Search search{*tenant.requirements,
-                        heeds_budget_ ? book.BudgetOf(tenant.name.ns) : ResourceQuotaLimit(),
-                        nullptr, &tenant.name.ns};
-    const auto takes_it = [&](const std::unique_ptr<NodeInfo>& it) {
-      return !it->uid.empty() && !CheckAll(search, *it);
-    };
-    NodeInfo* host = nullptr;
-    if (only_host_ != nullptr) {
-      host = CheckAll(search, *only_host_) ? nullptr : only_host_;
-    } else if (const auto* const free = FindIf(book.hosts(), takes_it)) {
-      host = free->get();
-    } else if (trial != nullptr) {
-      const auto anyone = [](const Workload&, const NodeInfo&) { return true; };
-      const std::optional<Victims> victims =
-          FindVictims(book, search, {cluster_.now, anyone, {}, tenant.workload});
-      if (!victims) return false;
-      for (Workload* victim : victims->workloads) trial->Lift(*victim);
-      host = victims->host;
-    }
-    if (host != nullptr) book.Claim(tenant, *host, BookOn(search, *host), PodState::kNominated);
-    return host != nullptr;
+  static ClusterNode WithPlugin(ClusterNode node) {
+    node.allocatable[names::kGpu] = "1M";
+    return node;
   }
 
-  // Whether it would fit once `mend` is done to the node.
-  bool FitsAfter(NodeInfo& host, const std::function<void()>& mend) {
-    const auto before = std::tuple(host.cards, host.state, host.slots, host.taints);
-    mend();
-    only_host_ = is_alone_ ? &host : nullptr;
-    const bool fits = std::tie(host.cards, host.state, host.slots, host.taints) != before && Fits();
-    only_host_ = nullptr;
-    std::tie(host.cards, host.state, host.slots, host.taints) = before;
-    return fits;
+  static ClusterNode WithCardInService(const NodeView& node, const std::string& address) {
+    ClusterNode repaired = WithPlugin(node);
+    std::vector<Device> devices = node.offer.devices;
+    std::vector<std::string> cordoned = node.offer.cordoned;
+    for (Device& device : devices) {
+      if (device.address != address) continue;
+      device.healthy = true;
+      std::erase(cordoned, device.id);
+    }
+    repaired.annotations[names::kRegistration] = EncodeDevices(devices);
+    repaired.annotations[names::kCordonedCards] = Join(cordoned, ",");
+    return repaired;
+  }
+
+  static ClusterNode BroughtUp(ClusterNode node) {
+    node.state = NodeState::kReady;
+    std::erase_if(node.taints,
+                  [](const Taint& it) { return it.key.starts_with("node.kubernetes.io/"); });
+    return node;
   }
 
   bool Blame(std::string obstacle, Fix fix) {
@@ -152,16 +170,9 @@ class Trials {
     return true;
   }
 
-  bool RepairCard(const NodeView& node, NodeInfo& host, const Device& card) {
-    const auto mend = [&] {
-      for (Device& part : host.cards.devices) {
-        if (part.address != card.address) continue;
-        if (!std::exchange(part.healthy, true)) host.slots += part.slots;
-        std::erase(host.cards.cordoned, part.id);
-      }
-      if (!OffersGpus(node)) host.slots = kBoundless;
-    };
-    if ((card.healthy && !Contains(node.offer.cordoned, card.id)) || !FitsAfter(host, mend))
+  bool RepairCard(const NodeView& node, const Device& card) {
+    if ((card.healthy && !Contains(node.offer.cordoned, card.id)) ||
+        !FitsOn(WithCardInService(node, card.address), node))
       return false;
     const std::string& name = card.address.empty() ? card.id : card.address;
     const std::string place = fmt::format("card {} of node {}", name, node.name);
@@ -176,40 +187,35 @@ class Trials {
     const CardStatus* const status = node.status ? node.status->FindCard(card.address) : nullptr;
     const std::string why = status != nullptr && !status->health.fault.empty()
                                 ? status->health.fault
-                            : node.status ? node.status->problem
+                            : node.status ? node.status->problem.message
                                           : "";
     return Blame(fmt::format("{} is unhealthy{}{}", place, why.empty() ? "" : ": ", why),
                  status != nullptr && status->health.lasting
                      ? Fix{"Have the card checked, and then clear its fault.",
                            fmt::format("kubectl amvgpu clear-fault {} {}", node.name, name)}
-                     : Fix{"Mend the card. It serves again by itself.",
+                     : Fix{"Repair the card. It serves again by itself.",
                            "kubectl amvgpu doctor --node " + node.name});
   }
 
-  bool RepairNode(const NodeView& node, NodeInfo& host) {
-    const auto bring_up = [&] {
-      host.state = NodeState::kReady;
-      std::erase_if(host.taints,
-                    [](const Taint& it) { return it.key.starts_with("node.kubernetes.io/"); });
-    };
-    if (host.state != NodeState::kReady) {
-      if (!FitsAfter(host, bring_up)) return false;
+  bool RepairNode(const NodeView& node) {
+    if (node.state != NodeState::kReady) {
+      if (!FitsOn(BroughtUp(node), node)) return false;
       return node.state == NodeState::kUnschedulable
                  ? Blame(fmt::format("node {} is cordoned", node.name),
                          {"Uncordon the node.", "kubectl uncordon " + node.name})
                  : Blame(fmt::format("node {} is {}", node.name, NameOf(node.state)),
                          {"Bring the node back.", "kubectl describe node " + node.name});
     }
-    if (!OffersGpus(node) && FitsAfter(host, [&] { host.slots = kBoundless; }))
+    if (!OffersGpus(node) && !node.offer.devices.empty() && FitsOn(WithPlugin(node), node))
       return Blame(fmt::format("no plugin answers on node {}", node.name),
                    {"Get its plugin running.", "kubectl amvgpu doctor --node " + node.name});
-    return FindIf(node.offer.devices,
-                  [&](const Device& card) { return RepairCard(node, host, card); }) != nullptr;
+    return FindIf(node.offer.devices, [&](const Device& card) { return RepairCard(node, card); }) !=
+           nullptr;
   }
 
   void Repair() {
     for (const auto& [name, node] : cluster_view_.nodes) {
-      if (RepairNode(node, *cluster_.book.FindHost(name))) return;
+      if (RepairNode(node)) return;
     }
   }
 
@@ -245,8 +251,9 @@ class Trials {
           names::kLinkBind, names::kUseProfile, names::kCardPolicy}) {
       Pod without = pod_;
       if (without.annotations.erase(key) == 0) continue;
-      const Preferences preferences =
-          ReadGpuRequests(without, cluster_.settings.placement).value_or(GpuRequests()).preferences;
+      const Preferences preferences = ReadGpuRequests(without, cache().settings().placement)
+                                          .value_or(GpuRequests())
+                                          .preferences;
       offer([&](PodRequirements& requirements) { requirements.gpus.preferences = preferences; },
             fmt::format("Drop its annotation {}.", key));
     }
@@ -285,48 +292,60 @@ class Trials {
   }
 
   void FindHolders() {
-    Trial trial(cluster_.book);
-    found_.is_hopeless = !Fits({}, &trial);
+    std::vector<const Workload*> victims;
+    found_.is_hopeless = !Fits({}, &victims);
     if (found_.is_hopeless) return;
-    for (const Workload* workload : trial.lifted()) {
-      for (const PodInfo* tenant : workload->pods) found_.holders.push_back(tenant->name);
+    for (const Workload* workload : victims) {
+      for (const PodInfo* pod : workload->pods) found_.holders.push_back(pod->name);
     }
   }
 
   void RaiseResourceQuota() {
-    heeds_budget_ = false;
+    heeds_resource_quota_ = false;
     if (Fits())
       found_.fixes.push_back({"Raise the namespace's ResourceQuota, or end one of its GPU pods.",
                               "kubectl describe resourcequota -n " + pod_.name.ns});
-    heeds_budget_ = true;
+    heeds_resource_quota_ = true;
   }
 
   void RaiseProjectQuota() {
     constexpr std::int64_t kStep = kWholeCard / 100;
     const Queue* const queue = pods_.front()->workload->queue;
-    Project* const project = Find(cluster_.catalog.projects, pod_.name.ns);
-    if (queue == nullptr || project == nullptr || cluster_.capacity.kinds.empty()) return;
+    const Project* const project = Find(cache().catalog().projects, pod_.name.ns);
+    if (queue == nullptr || project == nullptr || cache().capacity().kinds.empty()) return;
     std::vector<Device> kinds;
-    kinds.reserve(cluster_.capacity.kinds.size());
-    for (const Capacity::Kind& kind : cluster_.capacity.kinds) kinds.push_back(kind.card);
+    kinds.reserve(cache().capacity().kinds.size());
+    for (const Capacity::Kind& kind : cache().capacity().kinds) kinds.push_back(kind.device);
     std::map<std::string, std::int64_t> used;
     std::map<std::string, std::int64_t> needed;
     for (const Account& account : queue->accounts) {
       if (!account.is_gpu()) continue;
-      used[account.resource] += account.staying;
+      used[account.resource] += cache().quota_usage().Staying(account);
       needed[account.resource] = 0;
-      for (const PodInfo* tenant : pods_)
-        needed[account.resource] += Cost::Estimate(*tenant->requirements, kinds).In(account);
+      for (const PodInfo* pod : pods_)
+        needed[account.resource] += Cost::Estimate(*pod->requirements, kinds).In(account);
     }
     Project raised = *project;
     for (const auto& [resource, share] : used)
       raised.gpus = std::max(raised.gpus, (share + needed[resource] + kStep - 1) / kStep * kStep);
     if (raised.gpus == project->gpus) return;
-    const bool is_allowed = CheckProject(raised, cluster_.catalog.projects, cluster_.capacity).ok();
-    *project = raised;
-    cluster_.catalog.queues_changed = true;
-    Refresh(cluster_);
-    if (AdmitUnderQuota(cluster_, pods_)) return;
+    const bool is_allowed =
+        CheckProject(raised, cache().catalog().projects, cache().capacity()).ok();
+    json::value object = cluster_view_.projects.at(raised.name);
+    json::object spec = AsObject(At(object, {"spec"}));
+    json::object quota = AsObject(spec["quota"]);
+    quota["gpus"] = FormatCards(raised.gpus);
+    spec["quota"] = std::move(quota);
+    object.as_object()["spec"] = std::move(spec);
+    scheduler_.UpdateObject("Project", object);
+    for (const PodInfo* pod : pods_) {
+      ClusterPod at_gate = cluster_view_.pods.at(pod->name);
+      at_gate.gated = true;
+      at_gate.annotations.erase(names::kHold);
+      scheduler_.UpdatePod(at_gate);
+    }
+    const Simulation simulation(scheduler_.SyncedCache());
+    if (!std::holds_alternative<Admit>(ScheduleUnderQuota(simulation, pods_))) return;
     found_.fixes.push_back(
         {fmt::format("Ensure project {} {} GPUs{}. It then takes the room from those who borrow.",
                      raised.name, FormatCards(raised.gpus),
@@ -337,11 +356,10 @@ class Trials {
 
   const ClusterView& cluster_view_;
   const PodView& pod_;
-  Cluster cluster_;
-  std::vector<PodInfo*> pods_;  // that wait with it
-  bool is_alone_ = true;
-  bool heeds_budget_ = true;
-  NodeInfo* only_host_ = nullptr;
+  Scheduler scheduler_;
+  std::vector<const PodInfo*> pods_;  // that wait with it
+  bool heeds_resource_quota_ = true;
+  const NodeInfo* only_node_ = nullptr;
   Remedies found_;
 };
 
@@ -349,7 +367,7 @@ class Trials {
 
 Remedies FindRemedies(const ClusterView& cluster, const PodView& pod,
                       const std::map<std::string, json::value>& owners) {
-  return Trials(cluster, pod, owners).Run();
+  return RemedySearch(cluster, pod, owners).Run();
 }
 
 }  // namespace amvgpu::console

@@ -19,7 +19,7 @@ struct Remedies {
   std::vector<Fix> fixes;
 };
 
-// The picture must show everything. `owners` are the pod's, by kind.
+// The view must show everything. `owners` are the pod's, by kind.
 Remedies FindRemedies(const ClusterView& cluster, const PodView& pod,
                       const std::map<std::string, json::value>& owners);
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "api/metadata.h"
+#include "api/requests.h"
 #include "base/collections.h"
 #include "base/text.h"
 #include "console/views/cards.h"
@@ -81,7 +83,7 @@ std::map<ObjectKey, PodGroup> GroupPods(const ClusterView& cluster, const std::s
   for (const auto& [name, pod] : cluster.pods) {
     if ((!ns.empty() && name.ns != ns) || pod.phase == "Succeeded" || pod.belongs_to_node) continue;
     if (!AsksForGpus(pod) && !pod.gated && !cluster.projects.contains(name.ns)) continue;
-    const OwnerName& owner = pod.origin.owner;
+    const OwnerName& owner = pod.owner.owner;
     groups[owner.kind.empty() ? ObjectKey{"Pod", name.ns, name.name}
                               : ObjectKey{owner.kind, name.ns, owner.name}]
         .pods.push_back(&pod);
@@ -89,12 +91,12 @@ std::map<ObjectKey, PodGroup> GroupPods(const ClusterView& cluster, const std::s
   return groups;
 }
 
-json::object ToJson(const ObjectKey& key, const PodGroup& group) {
+json::object ToJson(const ClusterView& cluster, const ObjectKey& key, const PodGroup& group) {
   DeviceUsage load;
   Time created = group.pods.front()->created;
   std::string reason;
   for (const PodView* pod : group.pods) {
-    for (const auto& [id, own] : pod->loads) load += own;
+    for (const auto& [id, own] : UsageOf(cluster, *pod)) load += own;
     created = std::min(created, pod->created);
     if (Waits(*pod)) reason = pod->condition.reason;
   }
@@ -137,7 +139,8 @@ json::array NotesOnProjects(const ClusterView& cluster) {
 
 json::array ListWorkloads(const ClusterView& cluster, const std::string& ns) {
   json::array workloads;
-  for (const auto& [key, group] : GroupPods(cluster, ns)) workloads.push_back(ToJson(key, group));
+  for (const auto& [key, group] : GroupPods(cluster, ns))
+    workloads.push_back(ToJson(cluster, key, group));
   return workloads;
 }
 
@@ -167,7 +170,8 @@ json::value OverviewView(const ClusterView& cluster) {
   for (const auto& [key, group] : GroupPods(cluster, "")) {
     const std::string state = StateOf(group);
     ++states[state];
-    if (state == "Waiting" && waiting.size() < kMaxListed) waiting.push_back(ToJson(key, group));
+    if (state == "Waiting" && waiting.size() < kMaxListed)
+      waiting.push_back(ToJson(cluster, key, group));
   }
   json::object totals = all.ToJson();
   totals["running"] = states["Running"];

@@ -12,7 +12,7 @@ json::value ProjectsView(const ClusterView& cluster);
 // Pods that have GPUs or a quota, grouped by their owners.
 json::value WorkloadsView(const ClusterView& cluster);
 
-// What belongs to a project, beyond the picture. An error stands for a part that is hidden.
+// What belongs to a project, beyond the view. An error stands for a part that is hidden.
 struct ProjectResources {
   StatusOr<json::array> members;
   StatusOr<json::array> secrets;

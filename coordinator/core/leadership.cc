@@ -2,9 +2,6 @@
 
 #include <limits>
 
-#include "policy/upkeep.h"
-#include "policy/verbs.h"
-
 namespace amvgpu {
 namespace {
 
@@ -15,10 +12,10 @@ constexpr Duration kLeaseIsQuietAfter{4000};
 }  // namespace
 
 Leadership::Leadership(kube::Client& client, const std::string& ns, const std::string& lease,
-                       std::string identity, SharedCluster& cluster, Watches& watches)
+                       std::string identity, SharedScheduler& scheduler, Watches& watches)
     : identity_(std::move(identity)),
       started_(CalendarNow()),
-      cluster_(cluster),
+      scheduler_(scheduler),
       watches_(watches),
       reread_at_(After(kLeaseIsQuietAfter)) {
   if (lease.empty()) {
@@ -45,7 +42,7 @@ void Leadership::ObserveLease(const json::value& lease) {
   const bool has_predecessor =
       AsInteger(field("leaseTransitions")).value_or(0) > 0 || acquired < started_;
   reread_at_ = After(kLeaseIsQuietAfter);
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   term_ = {.holder = holder.starts_with(identity_ + "_") ? holder : "",
            .safe_from = has_predecessor ? std::max(acquired, started_) + kWritesLandWithin : 0,
            .safe_until = ReadTime(field("renewTime")) + duration * 2 / 3};
@@ -54,7 +51,7 @@ void Leadership::ObserveLease(const json::value& lease) {
 
 // The Lease's times are from this machine's clock whenever it is ours.
 Leadership::Term Leadership::Current() const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return CalendarNow() < term_.safe_until ? term_ : Term();
 }
 
@@ -74,7 +71,7 @@ Duration Leadership::Step() {
   if (term.holder != holder_) {
     if (phase_ == Phase::kLeading) {
       log::Info("standing by: the Lease has lapsed or passed on");
-      cluster_.Reset();
+      scheduler_.Lock()->StopLeading();
       watches_.Relist();
       own_writes_end_ = CalendarNow() + kWritesLandWithin;
     }
@@ -86,7 +83,7 @@ Duration Leadership::Step() {
     phase_ = Phase::kListing;
   }
   if (phase_ == Phase::kListing && watches_.fresh()) {
-    StartLeading(*cluster_.Lock());
+    scheduler_.Lock()->StartLeading();
     log::Info("leading, as {}", holder_);
     phase_ = Phase::kLeading;
   }

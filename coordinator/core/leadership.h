@@ -1,21 +1,21 @@
 #pragma once
 
 #include <atomic>
-#include <mutex>
 #include <optional>
 #include <string>
 
+#include "base/mutex.h"
 #include "coordinator/core/watches.h"
 
 namespace amvgpu {
 
-// Makes the snapshot lead while the kube-scheduler beside us holds its Lease. We run no election of
-// our own, which could pick another pod. Thread-safe.
+// Makes the scheduler lead while the kube-scheduler beside us holds its Lease. We run no election
+// of our own, which could pick another pod. Thread-safe.
 class Leadership {
  public:
   // With no `lease`, it always leads. `identity` is the host name that kube-scheduler sees.
   Leadership(kube::Client& client, const std::string& ns, const std::string& lease,
-             std::string identity, SharedCluster& cluster, Watches& watches);
+             std::string identity, SharedScheduler& scheduler, Watches& watches);
   ~Leadership();
 
   // Ask right before each write.
@@ -36,13 +36,13 @@ class Leadership {
 
   const std::string identity_;
   const Time started_;
-  SharedCluster& cluster_;
+  SharedScheduler& scheduler_;
   Watches& watches_;
   std::atomic<Deadline> reread_at_;
   kube::Backoff reread_backoff_{std::chrono::seconds(2), std::chrono::seconds(20)};
 
-  mutable std::mutex mutex_;
-  Term term_;  // guarded by mutex_
+  mutable Mutex mutex_;
+  Term term_ ABSL_GUARDED_BY(mutex_);
 
   Phase phase_ = Phase::kStandingBy;
   std::string holder_;

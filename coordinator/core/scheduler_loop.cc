@@ -1,11 +1,8 @@
 #include "coordinator/core/scheduler_loop.h"
 
-#include "policy/gate.h"
-#include "policy/upkeep.h"
-
 namespace amvgpu {
 
-SchedulerLoop::SchedulerLoop(SharedCluster& cluster) : cluster_(cluster) {
+SchedulerLoop::SchedulerLoop(SharedScheduler& scheduler) : scheduler_(scheduler) {
   worker_.Start([this](const std::stop_token& stop) {
     while (!stop.stop_requested()) Step(stop);
     return Duration(0);
@@ -13,17 +10,17 @@ SchedulerLoop::SchedulerLoop(SharedCluster& cluster) : cluster_(cluster) {
 }
 
 void SchedulerLoop::Step(const std::stop_token& stop) {
-  auto cluster = cluster_.Lock();
-  cluster.AwaitDecisions(stop, Duration(next_tick_ - cluster->now));
-  if (cluster->now >= next_sweep_) {
-    Sweep(*cluster);
-    next_sweep_ = cluster->now + 60'000;
+  auto scheduler = scheduler_.Lock();
+  scheduler.AwaitDecisions(stop, Duration(next_tick_ - scheduler->cache().now()));
+  if (scheduler->cache().now() >= next_sweep_) {
+    scheduler->Sweep();
+    next_sweep_ = scheduler->cache().now() + 60'000;
   }
-  if (cluster->now >= next_tick_) {
-    if (cluster->leading) Tick(*cluster);
-    next_tick_ = cluster->now + 1000;
+  if (scheduler->cache().now() >= next_tick_) {
+    if (scheduler->leading()) scheduler->Tick();
+    next_tick_ = scheduler->cache().now() + 1000;
   }
-  if (cluster->leading) Decide(*cluster);
+  if (scheduler->leading()) scheduler->ScheduleOne();
 }
 
 }  // namespace amvgpu

@@ -5,15 +5,15 @@
 
 namespace amvgpu {
 
-// Runs the gate and the clock.
+// Runs the scheduler's cycle and its timeouts.
 class SchedulerLoop {
  public:
-  explicit SchedulerLoop(SharedCluster& cluster);
+  explicit SchedulerLoop(SharedScheduler& scheduler);
 
  private:
   void Step(const std::stop_token& stop);
 
-  SharedCluster& cluster_;
+  SharedScheduler& scheduler_;
   Time next_tick_ = 0;
   Time next_sweep_ = 0;
   Worker worker_;

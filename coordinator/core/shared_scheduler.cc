@@ -1,59 +1,63 @@
 #include "coordinator/core/shared_scheduler.h"
 
-#include "policy/gate.h"
-#include "policy/writes.h"
-
 namespace amvgpu {
 namespace {
 
-bool WriteIsDue(const Cluster& cluster) {
-  return cluster.leading && NextWriteTime(cluster).value_or(cluster.now + 1) <= cluster.now;
+bool WriteIsDue(const Scheduler& scheduler) {
+  return scheduler.leading() && scheduler.HasWriteDue();
 }
-bool DecisionIsDue(const Cluster& cluster) {
-  return cluster.leading && HasDecisionsToMake(cluster);
+bool DecisionIsDue(const Scheduler& scheduler) {
+  return scheduler.leading() && scheduler.HasWork();
 }
 
 }  // namespace
 
-SharedCluster::Access::Access(SharedCluster& shared) : shared_(shared) {
-  const std::lock_guard turn(shared_.turnstile_);
-  lock_ = std::unique_lock(shared_.mutex_);
-  shared_.cluster_.now = shared_.Now();
+SharedScheduler::Access SharedScheduler::Lock() {
+  const MutexLock turn(next_in_line_);
+  return {*this, std::unique_lock(mutex_)};
 }
 
-SharedCluster::Access::~Access() {
+std::optional<SharedScheduler::Access> SharedScheduler::TryLock(Deadline deadline) {
+  const std::unique_lock turn(next_in_line_, deadline);
+  if (!turn) return std::nullopt;
+  std::unique_lock lock(mutex_, deadline);
+  if (!lock) return std::nullopt;
+  return Access(*this, std::move(lock));
+}
+
+SharedScheduler::Access::Access(SharedScheduler& shared, std::unique_lock<Mutex> lock)
+    : shared_(shared), lock_(std::move(lock)) {
+  (*this)->SetTime(shared_.Now());
+}
+
+SharedScheduler::Access::~Access() {
+  if (!lock_) return;  // it has been moved
   const bool decide = DecisionIsDue(**this);
   const bool write = WriteIsDue(**this);
-  const bool leading = (*this)->leading;
+  const bool leading = (*this)->leading();
   lock_.unlock();
   if (decide) shared_.decisions_.notify_one();
   if (write) shared_.writes_.notify_one();
   if (leading) shared_.lead_.notify_all();
 }
 
-void SharedCluster::Access::AwaitDecisions(const std::stop_token& stop, Duration longest) {
+void SharedScheduler::Access::AwaitDecisions(const std::stop_token& stop, Duration longest) {
   shared_.decisions_.wait_for(lock_, stop, longest, [this] { return DecisionIsDue(**this); });
-  (*this)->now = shared_.Now();
+  (*this)->SetTime(shared_.Now());
 }
 
 // A write that falls due later is noticed at the next access, which the ticks make sure of.
-void SharedCluster::Access::AwaitWrites(const std::stop_token& stop) {
+void SharedScheduler::Access::AwaitWrites(const std::stop_token& stop) {
   shared_.writes_.wait(lock_, stop, [this] { return WriteIsDue(**this); });
-  (*this)->now = shared_.Now();
+  (*this)->SetTime(shared_.Now());
 }
 
-void SharedCluster::Access::AwaitLead(Duration longest) {
-  shared_.lead_.wait_for(lock_, longest, [this] { return (*this)->leading; });
-  (*this)->now = shared_.Now();
+void SharedScheduler::Access::AwaitLead(Duration longest) {
+  shared_.lead_.wait_for(lock_, longest, [this] { return (*this)->leading(); });
+  (*this)->SetTime(shared_.Now());
 }
 
-void SharedCluster::Reset() {
-  const Access cluster = Lock();
-  *cluster = {
-      .settings = cluster->settings, .now = cluster->now, .preemptions = cluster->preemptions};
-}
-
-Time SharedCluster::Now() const {
+Time SharedScheduler::Now() const {
   return std::chrono::duration_cast<Duration>(started_at_.time_since_epoch() +
                                               (Clock::now() - started_))
       .count();

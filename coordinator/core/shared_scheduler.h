@@ -1,27 +1,29 @@
 #pragma once
 
 #include <condition_variable>
-#include <functional>
 #include <mutex>
+#include <optional>
 #include <stop_token>
 
-#include "base/clock.h"
-#include "policy/cluster.h"
+#include "base/mutex.h"
+#include "scheduler/scheduler.h"
 
 namespace amvgpu {
 
-// The coordinator's one snapshot, for many threads. No I/O may happen while it is held.
-class SharedCluster {
+// The coordinator's one scheduler, for many threads. No I/O may happen while it is held.
+class SharedScheduler {
  public:
   // Holds the lock, and on its end wakes the threads that have work now.
   class Access {
    public:
-    explicit Access(SharedCluster& shared);
-    Access(const Access&) = delete;
+    Access(Access&&) = default;
     ~Access();
 
-    Cluster& operator*() const { return shared_.cluster_; }
-    Cluster* operator->() const { return &shared_.cluster_; }
+    Scheduler& operator*() const {
+      shared_.mutex_.AssertHeld();
+      return shared_.scheduler_;
+    }
+    Scheduler* operator->() const { return &**this; }
 
     // Each gives up the lock while it waits, and may return early.
     void AwaitDecisions(const std::stop_token& stop, Duration longest);
@@ -29,30 +31,35 @@ class SharedCluster {
     void AwaitLead(Duration longest);
 
    private:
-    SharedCluster& shared_;
-    std::unique_lock<std::mutex> lock_;
+    friend class SharedScheduler;
+    Access(SharedScheduler& shared, std::unique_lock<Mutex> lock);
+
+    SharedScheduler& shared_;
+    std::unique_lock<Mutex> lock_;
   };
 
-  explicit SharedCluster(Settings settings) : cluster_{.settings = std::move(settings)} {}
+  explicit SharedScheduler(const Settings& settings) : settings_(settings), scheduler_(settings) {}
 
-  Access Lock() { return Access(*this); }
+  const Settings& settings() const { return settings_; }
 
-  // Forgets everything, decisions included.
-  void Reset();
+  Access Lock();
+  // Nothing if others hold it until the deadline.
+  std::optional<Access> TryLock(Deadline deadline);
 
  private:
   Time Now() const;
 
-  // The snapshot's clock starts at the calendar's time, and never jumps.
+  const Settings settings_;
+  // The scheduler's clock starts at the calendar's time, and never jumps.
   const std::chrono::system_clock::time_point started_at_ = std::chrono::system_clock::now();
   const Deadline started_ = Clock::now();
 
-  std::mutex turnstile_;  // keeps a thread that locks in a loop from starving the others
-  std::mutex mutex_;
+  Mutex next_in_line_;  // keeps a thread that locks in a loop from starving the others
+  Mutex mutex_ ABSL_ACQUIRED_AFTER(next_in_line_);
   std::condition_variable_any decisions_;
   std::condition_variable_any writes_;
   std::condition_variable_any lead_;
-  Cluster cluster_;  // guarded by mutex_
+  Scheduler scheduler_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace amvgpu

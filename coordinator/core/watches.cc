@@ -5,7 +5,6 @@
 #include "api/names.h"
 #include "base/collections.h"
 #include "kube/paths.h"
-#include "policy/observe.h"
 
 namespace amvgpu {
 namespace {
@@ -17,37 +16,37 @@ constexpr std::chrono::seconds kWaitForOptionalKinds{5};
 // A list's pages would otherwise stay with the allocator.
 void ReturnFreeMemory() { malloc_trim(0); }
 
-kube::Reflector::Handlers ForNodes(SharedCluster& cluster) {
-  const auto update = [&cluster](const json::value& object) {
+kube::Reflector::Handlers ForNodes(SharedScheduler& scheduler) {
+  const auto update = [&scheduler](const json::value& object) {
     const ClusterNode node = ReadClusterNode(object);
-    const Status status = cluster.Lock()->book.UpdateNode(node);
+    const Status status = scheduler.Lock()->UpdateNode(node);
     if (!status.ok())
       log::Warning("node {}: ignoring {}: {}", node.name, names::kRegistration, Message(status));
   };
-  return {update, [&cluster](const std::string& uid) { cluster.Lock()->book.RemoveNode(uid); },
+  return {update, [&scheduler](const std::string& uid) { scheduler.Lock()->RemoveNode(uid); },
           ReturnFreeMemory};
 }
 
-kube::Reflector::Handlers ForResourceQuotas(SharedCluster& cluster) {
-  return {[&cluster](const json::value& object) {
-            cluster.Lock()->book.UpdateQuota(ReadResourceQuota(object));
+kube::Reflector::Handlers ForResourceQuotas(SharedScheduler& scheduler) {
+  return {[&scheduler](const json::value& object) {
+            scheduler.Lock()->UpdateResourceQuota(ReadResourceQuota(object));
           },
-          [&cluster](const std::string& uid) { cluster.Lock()->book.RemoveQuota(uid); }};
+          [&scheduler](const std::string& uid) { scheduler.Lock()->RemoveResourceQuota(uid); }};
 }
 
 }  // namespace
 
-Watches::Watches(kube::Client& client, SharedCluster& cluster) {
-  const bool serves_kueue = cluster.Lock()->settings.serves_kueue;
+Watches::Watches(kube::Client& client, SharedScheduler& scheduler) {
+  const bool serves_kueue = scheduler.settings().serves_kueue;
   const auto require = [&](const std::string& kind, kube::Reflector::Handlers handlers) {
     required_.emplace_back(client, kube::Source{.kind = kind, .longest_watch = kLongestWatch},
                            std::move(handlers));
   };
   const auto follow = [&](const std::string& kind, bool is_required) {
     if (is_required) {
-      require(kind, ForCatalog(cluster, kind));
+      require(kind, ForCatalog(scheduler, kind));
     } else {
-      optional_.try_emplace(kind, client, kube::Source{kind}, ForCatalog(cluster, kind));
+      optional_.try_emplace(kind, client, kube::Source{kind}, ForCatalog(scheduler, kind));
     }
   };
   for (const char* kind : {"Namespace", "Project"}) follow(kind, true);
@@ -59,34 +58,33 @@ Watches::Watches(kube::Client& client, SharedCluster& cluster) {
   for (const char* kind : {"ResourceFlavor", "Cohort", "ClusterQueue", "WorkloadPriorityClass"}) {
     if (serves_kueue) follow(kind, true);
   }
-  require("Node", ForNodes(cluster));
-  require("ResourceQuota", ForResourceQuotas(cluster));
-  require("Pod", ForPods(cluster));
+  require("Node", ForNodes(scheduler));
+  require("ResourceQuota", ForResourceQuotas(scheduler));
+  require("Pod", ForPods(scheduler));
 }
 
-kube::Reflector::Handlers Watches::ForCatalog(SharedCluster& cluster, const std::string& kind) {
-  const auto update = [this, &cluster, kind](const json::value& object) {
-    cluster.Lock()->catalog.Update(kind, object);
+kube::Reflector::Handlers Watches::ForCatalog(SharedScheduler& scheduler, const std::string& kind) {
+  const auto update = [this, &scheduler, kind](const json::value& object) {
+    scheduler.Lock()->UpdateObject(kind, object);
     if (kind == "Project" || kind == "LocalQueue") quota_changes_.Notify();
   };
-  return {update, [&cluster](const std::string& uid) { cluster.Lock()->catalog.Remove(uid); }};
+  return {update, [&scheduler](const std::string& uid) { scheduler.Lock()->RemoveObject(uid); }};
 }
 
-kube::Reflector::Handlers Watches::ForPods(SharedCluster& cluster) {
+kube::Reflector::Handlers Watches::ForPods(SharedScheduler& scheduler) {
   // A pod is the first sign that its owner's kind, or Kueue, has been installed.
   const auto look_for = [this](const std::string& kind) {
     if (kube::Reflector* const reflector = Find(optional_, kind)) reflector->LookAgain();
   };
-  const auto update = [&cluster, look_for](const json::value& object) {
+  const auto update = [&scheduler, look_for](const json::value& object) {
     const ClusterPod pod = ReadClusterPod(object);
     if (pod.node.empty()) {
-      look_for(pod.origin.owner.kind);
-      if (!pod.origin.labels.queue.empty()) look_for("LocalQueue");
+      look_for(pod.owner.owner.kind);
+      if (!pod.owner.labels.queue.empty()) look_for("LocalQueue");
     }
-    const auto locked = cluster.Lock();
-    if (PodInfo* const tenant = ObservePod(*locked, pod)) tenant->watched = true;
+    scheduler.Lock()->UpdatePod(pod);
   };
-  return {update, [&cluster](const std::string& uid) { ForgetPod(*cluster.Lock(), uid); },
+  return {update, [&scheduler](const std::string& uid) { scheduler.Lock()->RemovePod(uid); },
           ReturnFreeMemory};
 }
 

@@ -10,13 +10,13 @@
 
 namespace amvgpu {
 
-// Feeds the snapshot from the API server. Thread-safe.
+// Feeds the scheduler from the API server. Thread-safe.
 //
 // Kinds that other projects install, such as Kueue's and Ray's, are optional: they can be
 // unreadable for as long as their conversion webhook is down, and nothing else waits for them.
 class Watches {
  public:
-  Watches(kube::Client& client, SharedCluster& cluster);
+  Watches(kube::Client& client, SharedScheduler& scheduler);
 
   // Fails until everything has been listed once, and while a cache is stale.
   Status Readiness() const;
@@ -30,8 +30,8 @@ class Watches {
   const ChangeSignal& quota_changes() const { return quota_changes_; }
 
  private:
-  kube::Reflector::Handlers ForCatalog(SharedCluster& cluster, const std::string& kind);
-  kube::Reflector::Handlers ForPods(SharedCluster& cluster);
+  kube::Reflector::Handlers ForCatalog(SharedScheduler& scheduler, const std::string& kind);
+  kube::Reflector::Handlers ForPods(SharedScheduler& scheduler);
   bool IsAwaited(const kube::Reflector& optional) const;
 
   ChangeSignal quota_changes_;

@@ -2,24 +2,25 @@
 
 #include <ctime>
 
+#include "api/booking.h"
 #include "http/json_route.h"
-#include "policy/verbs.h"
 
 namespace amvgpu {
 namespace {
 
-Status Bind(kube::Client& client, SharedCluster& shared, const Leadership& leadership,
+Status Bind(kube::Client& client, SharedScheduler& shared, const Leadership& leadership,
             const json::value& arguments) {
   const auto field = [&](std::string_view key) { return AsString(At(arguments, {key})); };
   const PodName pod{field("PodNamespace"), field("PodName")};
   const std::string node = field("Node");
-  std::string allocated;
+  Allocations allocations;
   {
-    const auto cluster = shared.Lock();
-    if (!cluster->leading || !leadership.MayWrite())
+    const auto scheduler = shared.Lock();
+    if (!scheduler->leading() || !leadership.MayWrite())
       return Unavailable("the coordinator is not leading");
-    ASSIGN_OR_RETURN(allocated, Reserve(*cluster, field("PodUID"), node));
+    ASSIGN_OR_RETURN(allocations, scheduler->Reserve(field("PodUID"), node));
   }
+  const std::string allocated = EncodeBooking(allocations);
   const json::value annotations = kube::ToJsonObject(
       allocated.empty() ? StringMap() : BookingAnnotations(allocated, node, std::time(nullptr)));
   const json::value binding = {
@@ -34,11 +35,12 @@ Status Bind(kube::Client& client, SharedCluster& shared, const Leadership& leade
 
 }  // namespace
 
-http::Route BindRoute(kube::Client& client, SharedCluster& cluster, const Leadership& leadership) {
+http::Route BindRoute(kube::Client& client, SharedScheduler& scheduler,
+                      const Leadership& leadership) {
   const auto bind = [&](const json::value& arguments) -> json::value {
-    return json::object{{"Error", Message(Bind(client, cluster, leadership, arguments))}};
+    return json::object{{"Error", Message(Bind(client, scheduler, leadership, arguments))}};
   };
-  return JsonRoute("/bind", bind, /*blocks=*/true);
+  return http::JsonRoute("/bind", bind, /*blocks=*/true);
 }
 
 }  // namespace amvgpu

@@ -7,6 +7,7 @@
 namespace amvgpu {
 
 // The arguments must outlive the route.
-http::Route BindRoute(kube::Client& client, SharedCluster& cluster, const Leadership& leadership);
+http::Route BindRoute(kube::Client& client, SharedScheduler& scheduler,
+                      const Leadership& leadership);
 
 }  // namespace amvgpu

@@ -1,7 +1,6 @@
 #include "coordinator/extender/extender.h"
 
 #include "http/json_route.h"
-#include "policy/verbs.h"
 
 namespace amvgpu {
 namespace {
@@ -16,22 +15,22 @@ std::vector<std::string_view> NodeNames(const json::value& arguments) {
   return names;
 }
 
-json::value AnswerFilter(SharedCluster& shared, const json::value& arguments) {
+json::value AnswerFilter(SharedScheduler& shared, const json::value& arguments) {
   // kube-scheduler starts as soon as it has the Lease. An error would put its pods in back-off.
   constexpr auto kLongestWait = std::chrono::seconds(20);
   const ClusterPod pod = ReadClusterPod(At(arguments, {"Pod"}));
   const std::vector<std::string_view> nodes = NodeNames(arguments);
-  // Each unknown name gets an entry in the book.
+  // Each unknown name gets an entry in the cache.
   constexpr size_t kMaxNodes = 50'000;
   if (nodes.size() > kMaxNodes)
     return json::object{{"Error", fmt::format("a request may name at most {} nodes", kMaxNodes)}};
-  Filtered filtered;
+  Scheduler::Filtered filtered;
   {
-    auto cluster = shared.Lock();
-    cluster.AwaitLead(kLongestWait);
-    if (!cluster->leading)
+    auto scheduler = shared.Lock();
+    scheduler.AwaitLead(kLongestWait);
+    if (!scheduler->leading())
       return json::object{{"Error", "the coordinator is not leading yet; its log says why"}};
-    filtered = Filter(*cluster, pod, nodes);
+    filtered = scheduler->Filter(pod, nodes);
   }
   json::value answer(json::object_kind, arguments.storage());
   json::array passed(answer.storage());
@@ -46,17 +45,17 @@ json::value AnswerFilter(SharedCluster& shared, const json::value& arguments) {
   return answer;
 }
 
-json::value AnswerPrioritize(SharedCluster& shared, const json::value& arguments) {
+json::value AnswerPrioritize(SharedScheduler& shared, const json::value& arguments) {
   constexpr int kHighestScore = 10;
   const std::string uid = AsString(At(arguments, {"Pod", "metadata", "uid"}));
-  const std::string favourite = Prioritize(*shared.Lock(), uid);
+  const std::string favourite = shared.Lock()->Prioritize(uid);
   // Graded scores would drown in kube-scheduler's own, and undo binpack.
   json::array scores;
   if (!favourite.empty()) scores.push_back({{"Host", favourite}, {"Score", kHighestScore}});
   return scores;
 }
 
-json::value AnswerPreempt(SharedCluster& shared, const json::value& arguments) {
+json::value AnswerPreempt(SharedScheduler& shared, const json::value& arguments) {
   constexpr const char* kProposals = "NodeNameToMetaVictims";
   const ClusterPod pod = ReadClusterPod(At(arguments, {"Pod"}));
   std::vector<Proposal> proposals;
@@ -66,20 +65,19 @@ json::value AnswerPreempt(SharedCluster& shared, const json::value& arguments) {
     for (const json::value& victim : AsArray(At(victims, {"Pods"})))
       proposals.back().victims.push_back(AsString(At(victim, {"UID"})));
   }
-  const auto cluster = shared.Lock();
+  const auto scheduler = shared.Lock();
+  const std::string chosen = scheduler->leading() ? scheduler->Preempt(pod, proposals) : "";
   json::object kept;
-  if (const auto chosen =
-          cluster->leading ? Preempt(*cluster, pod, std::move(proposals)) : std::nullopt)
-    kept[chosen->node] = At(arguments, {kProposals, chosen->node});
+  if (!chosen.empty()) kept[chosen] = At(arguments, {kProposals, chosen});
   return json::object{{kProposals, std::move(kept)}};
 }
 
 }  // namespace
 
-std::vector<http::Route> ExtenderRoutes(SharedCluster& cluster) {
-  return {JsonRoute("/filter", std::bind_front(AnswerFilter, std::ref(cluster))),
-          JsonRoute("/prioritize", std::bind_front(AnswerPrioritize, std::ref(cluster))),
-          JsonRoute("/preempt", std::bind_front(AnswerPreempt, std::ref(cluster)))};
+std::vector<http::Route> ExtenderRoutes(SharedScheduler& scheduler) {
+  return {http::JsonRoute("/filter", std::bind_front(AnswerFilter, std::ref(scheduler))),
+          http::JsonRoute("/prioritize", std::bind_front(AnswerPrioritize, std::ref(scheduler))),
+          http::JsonRoute("/preempt", std::bind_front(AnswerPreempt, std::ref(scheduler)))};
 }
 
 }  // namespace amvgpu

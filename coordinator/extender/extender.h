@@ -1,4 +1,4 @@
-// The verbs of kube-scheduler's extender protocol that the snapshot alone answers.
+// The verbs of kube-scheduler's extender protocol that the scheduler alone answers.
 #pragma once
 
 #include <vector>
@@ -8,7 +8,7 @@
 
 namespace amvgpu {
 
-// /filter, /prioritize and /preempt. `cluster` must outlive the routes.
-std::vector<http::Route> ExtenderRoutes(SharedCluster& cluster);
+// /filter, /prioritize and /preempt. `scheduler` must outlive the routes.
+std::vector<http::Route> ExtenderRoutes(SharedScheduler& scheduler);
 
 }  // namespace amvgpu

@@ -1,11 +1,23 @@
 #pragma once
 
+#include "base/mutex.h"
+#include "coordinator/metrics/snapshot.h"
 #include "http/metrics.h"
-#include "policy/cluster.h"
 
 namespace amvgpu {
 
-// A standby gives only our own few series, so that sums over replicas stay true.
-void WriteMetrics(const Cluster& cluster, http::Metrics& metrics);
+// The scheduler's metrics. Thread-safe.
+class SchedulerMetrics {
+ public:
+  explicit SchedulerMetrics(SharedScheduler& scheduler) : scheduler_(scheduler) {}
+
+  // While a long decision holds the scheduler, it writes what the last scrape saw.
+  void Write(http::Metrics& metrics);
+
+ private:
+  SharedScheduler& scheduler_;
+  Mutex mutex_;
+  MetricsSnapshot last_ ABSL_GUARDED_BY(mutex_);
+};
 
 }  // namespace amvgpu

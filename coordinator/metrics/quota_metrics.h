@@ -1,10 +1,10 @@
 #pragma once
 
+#include "coordinator/metrics/snapshot.h"
 #include "http/metrics.h"
-#include "policy/cluster.h"
 
 namespace amvgpu {
 
-void WriteQuotaMetrics(const Cluster& cluster, http::Metrics& metrics);
+void WriteQuotaMetrics(const std::vector<QueueSnapshot>& queues, http::Metrics& metrics);
 
 }  // namespace amvgpu

@@ -1,9 +1,10 @@
 #include "coordinator/reconcilers/pod_writer.h"
 
 #include "api/names.h"
+#include "api/reasons.h"
 #include "base/collections.h"
 #include "coordinator/reconcilers/suspension.h"
-#include "policy/explain.h"
+#include "scheduler/fit/explain.h"
 
 namespace amvgpu {
 namespace {
@@ -50,9 +51,9 @@ Status AddFlavors(kube::Client& client, const PodName& pod, const std::vector<Fl
 
 }  // namespace
 
-Writer::Writer(kube::Client& client, kube::Events& events, SharedCluster& cluster,
-               const Leadership& leadership)
-    : client_(client), events_(events), cluster_(cluster), leadership_(leadership) {
+PodWriter::PodWriter(kube::Client& client, kube::Events& events, SharedScheduler& scheduler,
+                     const Leadership& leadership)
+    : client_(client), events_(events), scheduler_(scheduler), leadership_(leadership) {
   threads_.reserve(kThreads);
   for (int i = 0; i < kThreads; ++i) {
     threads_.emplace_back([this](const std::stop_token& stop) {
@@ -61,12 +62,12 @@ Writer::Writer(kube::Client& client, kube::Events& events, SharedCluster& cluste
   }
 }
 
-void Writer::WriteNext(const std::stop_token& stop) {
+void PodWriter::WriteNext(const std::stop_token& stop) {
   std::optional<Write> write;
   {
-    auto cluster = cluster_.Lock();
-    cluster.AwaitWrites(stop);
-    if (cluster->leading && !stop.stop_requested()) write = TakeWrite(*cluster);
+    auto scheduler = scheduler_.Lock();
+    scheduler.AwaitWrites(stop);
+    if (scheduler->leading() && !stop.stop_requested()) write = scheduler->TakeWrite();
   }
   if (!write) return;
   const Answer answer =
@@ -81,26 +82,27 @@ void Writer::WriteNext(const std::stop_token& stop) {
   } else if (!answer->is_null()) {
     result = ReadClusterPod(*answer);
   }
-  FinishWrite(*cluster_.Lock(), *write, result);
+  scheduler_.Lock()->FinishWrite(*write, result);
 }
 
-Writer::Answer Writer::Perform(const Write& write, const WriteReservation& hold) {
-  json::object annotations = {
-      {names::kHold, hold.hold.empty() ? json::value() : json::value(hold.hold)}};
-  if (hold.wake) annotations[names::kWokenAt] = std::to_string(write.taken_at);
+PodWriter::Answer PodWriter::Perform(const Write& write, const WriteReservation& reservation) {
+  json::object annotations = {{names::kHold, reservation.annotation.empty()
+                                                 ? json::value()
+                                                 : json::value(reservation.annotation)}};
+  if (reservation.wake) annotations[names::kWokenAt] = std::to_string(write.taken_at);
   json::object patch = {
       {"metadata", {{"uid", write.uid}, {"annotations", std::move(annotations)}}}};
-  if (hold.lift_gate) {
+  if (reservation.lift_gate) {
     json::object& spec = patch["spec"].emplace_object();
     spec["schedulingGates"].emplace_array().push_back(
         {{"$patch", "delete"}, {"name", names::kGate}});
-    RETURN_IF_ERROR(AddFlavors(client_, write.pod, hold.flavors, spec));
+    RETURN_IF_ERROR(AddFlavors(client_, write.pod, reservation.flavors, spec));
   }
-  log::Debug("{}: hold {}", write.pod.Text(), hold.hold);
+  log::Debug("{}: hold {}", write.pod.Text(), reservation.annotation);
   return client_.StrategicPatch(kube::PodPath(write.pod), patch, kube::Soon());
 }
 
-Writer::Answer Writer::Perform(const Write& write, const WriteCondition& condition) {
+PodWriter::Answer PodWriter::Perform(const Write& write, const WriteCondition& condition) {
   const auto& [wanted, numbers] = condition.explanation;
   const bool admitted = wanted.reason == reasons::kAdmitted;
   json::array conditions;
@@ -121,7 +123,7 @@ Writer::Answer Writer::Perform(const Write& write, const WriteCondition& conditi
   return pod;
 }
 
-Writer::Answer Writer::Perform(const Write& write, const Evict& evict) {
+PodWriter::Answer PodWriter::Perform(const Write& write, const Evict& evict) {
   const Status suspended = evict.owner ? Suspend(client_, events_, *evict.owner, evict.message)
                                        : Error(StatusCode::kNotFound, "no owner");
   RETURN_IF_ERROR(suspended.code() == StatusCode::kNotFound ? EvictPod(write, evict) : suspended);
@@ -129,7 +131,7 @@ Writer::Answer Writer::Perform(const Write& write, const Evict& evict) {
   return json::value();
 }
 
-Status Writer::EvictPod(const Write& write, const Evict& evict) {
+Status PodWriter::EvictPod(const Write& write, const Evict& evict) {
   const std::string path = kube::PodPath(write.pod);
   const json::object only_this_pod = {{"preconditions", json::object{{"uid", write.uid}}}};
   Status status =
@@ -150,15 +152,15 @@ Status Writer::EvictPod(const Write& write, const Evict& evict) {
   return status;
 }
 
-Writer::Answer Writer::Perform(const Write& write, const CutGracePeriod& hurry) {
+PodWriter::Answer PodWriter::Perform(const Write& write, const CutGracePeriod& cut) {
   RETURN_IF_ERROR(client_.Delete(
       kube::PodPath(write.pod),
-      {{"gracePeriodSeconds", hurry.seconds}, {"preconditions", json::object{{"uid", write.uid}}}},
+      {{"gracePeriodSeconds", cut.seconds}, {"preconditions", json::object{{"uid", write.uid}}}},
       kube::Soon()));
   return json::value();
 }
 
-Writer::Answer Writer::Perform(const Write& write, const ReadBack& /*read_back*/) {
+PodWriter::Answer PodWriter::Perform(const Write& write, const ReadBack& /*read_back*/) {
   return client_.Get(kube::PodPath(write.pod), kube::Soon());
 }
 

@@ -5,31 +5,30 @@
 
 #include "coordinator/core/leadership.h"
 #include "kube/events.h"
-#include "policy/writes.h"
 
 namespace amvgpu {
 
-// Carries out the writes that policy/ asks for, several at a time.
-class Writer {
+// Carries out the writes that the scheduler asks for, several at a time.
+class PodWriter {
  public:
-  Writer(kube::Client& client, kube::Events& events, SharedCluster& cluster,
-         const Leadership& leadership);
+  PodWriter(kube::Client& client, kube::Events& events, SharedScheduler& scheduler,
+            const Leadership& leadership);
 
  private:
   // The pod as it is afterwards, or null.
   using Answer = StatusOr<json::value>;
 
   void WriteNext(const std::stop_token& stop);
-  Answer Perform(const Write& write, const WriteReservation& hold);
+  Answer Perform(const Write& write, const WriteReservation& reservation);
   Answer Perform(const Write& write, const WriteCondition& condition);
   Answer Perform(const Write& write, const Evict& evict);
-  Answer Perform(const Write& write, const CutGracePeriod& hurry);
+  Answer Perform(const Write& write, const CutGracePeriod& cut);
   Answer Perform(const Write& write, const ReadBack& read_back);
   Status EvictPod(const Write& write, const Evict& evict);
 
   kube::Client& client_;
   kube::Events& events_;
-  SharedCluster& cluster_;
+  SharedScheduler& scheduler_;
   const Leadership& leadership_;
   std::vector<std::jthread> threads_;
 };

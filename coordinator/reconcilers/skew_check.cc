@@ -4,9 +4,9 @@
 
 namespace amvgpu {
 
-SkewCheck::SkewCheck(const CoordinatorOptions& options, kube::Client& client)
-    : options_(options), client_(client) {
-  if (options.pod_name.empty()) return;
+SkewCheck::SkewCheck(PodName own_pod, bool corrects_image, kube::Client& client)
+    : own_pod_(std::move(own_pod)), corrects_image_(corrects_image), client_(client) {
+  if (own_pod_.name.empty()) return;
   readiness_ = Unavailable("kube-scheduler's version has not been checked yet");
   worker_.Start([this](const std::stop_token&) {
     const Status status = Check();
@@ -16,12 +16,12 @@ SkewCheck::SkewCheck(const CoordinatorOptions& options, kube::Client& client)
 }
 
 Status SkewCheck::Readiness() const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return readiness_;
 }
 
 Status SkewCheck::Check() {
-  const std::string path = kube::PodPath({options_.settings.own_namespace, options_.pod_name});
+  const std::string path = kube::PodPath(own_pod_);
   ASSIGN_OR_RETURN(const json::value pod, client_.Get(path, kube::Soon()));
   ASSIGN_OR_RETURN(const json::value server, client_.Get("/version", kube::Soon()));
   const std::string image = SchedulerImageOf(pod);
@@ -31,11 +31,11 @@ Status SkewCheck::Check() {
                        ? Unavailable("{}; {}", skew.description, skew.Fix())
                        : OkStatus();
   {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     readiness_ = verdict;
   }
   const std::optional<KubeVersion> right = ParseKubeVersion(server_version);
-  if (!right || !options_.corrects_scheduler_image) return verdict;
+  if (!right || !corrects_image_) return verdict;
   const std::string right_image = WithTag(image, right->Text());
   const bool is_guess = image.ends_with(".0");  // a registry's mirror may not even have it
   if (right_image == image || (verdict.ok() && !is_guess)) return verdict;

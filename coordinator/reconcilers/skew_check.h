@@ -1,10 +1,8 @@
 #pragma once
 
-#include <mutex>
-
 #include "base/log.h"
+#include "base/mutex.h"
 #include "base/worker.h"
-#include "coordinator/options.h"
 #include "kube/client.h"
 
 namespace amvgpu {
@@ -13,7 +11,8 @@ namespace amvgpu {
 // that do not exist and binds nothing, while all its own probes pass. Thread-safe.
 class SkewCheck {
  public:
-  SkewCheck(const CoordinatorOptions& options, kube::Client& client);
+  // Without a name for `own_pod`, it checks nothing.
+  SkewCheck(PodName own_pod, bool corrects_image, kube::Client& client);
 
   // Fails until the versions have been read once, and while they are too far apart.
   Status Readiness() const;
@@ -21,10 +20,11 @@ class SkewCheck {
  private:
   Status Check();
 
-  const CoordinatorOptions& options_;
+  const PodName own_pod_;
+  const bool corrects_image_;
   kube::Client& client_;
-  mutable std::mutex mutex_;
-  Status readiness_;  // guarded by mutex_
+  mutable Mutex mutex_;
+  Status readiness_ ABSL_GUARDED_BY(mutex_);
   log::Problem problem_;
   Worker worker_;
 };

@@ -31,15 +31,20 @@ void SetBundle(json::array& webhooks, const std::string& bundle) {
 
 }  // namespace
 
-CertificateKeeper::CertificateKeeper(const CoordinatorOptions& options, WebhookConfig* config,
-                                     WebhookConfig* late_config, http::Server& server)
-    : options_(options), config_(config), late_config_(late_config), server_(server) {
+CertificateKeeper::CertificateKeeper(CertificateOptions options, std::string identity,
+                                     WebhookConfig* config, WebhookConfig* late_config,
+                                     http::Server& server)
+    : options_(std::move(options)),
+      identity_(std::move(identity)),
+      config_(config),
+      late_config_(late_config),
+      server_(server) {
   for (const WebhookConfig* watched : {config_, late_config_}) {
     if (watched != nullptr)
       subscriptions_.push_back(watched->changes().Subscribe([this] { worker_.Wake(); }));
   }
   worker_.Start([this](const std::stop_token&) {
-    Status status = options_.certificate_file.empty() ? ServeOwn() : ServeFiles();
+    Status status = options_.file.empty() ? ServeOwn() : ServeFiles();
     status.Update(CopyBundleToLateConfig());
     problem_.Report(Message(WithContext(status, "the webhook's certificate")));
     return next_is_trusted_at_ ? std::max(TimeLeft(*next_is_trusted_at_), Duration(50))
@@ -49,11 +54,10 @@ CertificateKeeper::CertificateKeeper(const CoordinatorOptions& options, WebhookC
 
 Status CertificateKeeper::ServeFiles() {
   http::Certificate read;
-  ASSIGN_OR_RETURN(read.pem, ReadFile(options_.certificate_file));
+  ASSIGN_OR_RETURN(read.pem, ReadFile(options_.file));
   ASSIGN_OR_RETURN(read.key_pem, ReadFile(options_.key_file));
   if (read.pem == served_.pem && read.key_pem == served_.key_pem) return OkStatus();
-  RETURN_IF_ERROR(
-      WithContext(server_.UseCertificate(read.pem, read.key_pem), options_.certificate_file));
+  RETURN_IF_ERROR(WithContext(server_.UseCertificate(read.pem, read.key_pem), options_.file));
   served_ = std::move(read);
   ready_ = true;
   return OkStatus();
@@ -62,9 +66,9 @@ Status CertificateKeeper::ServeFiles() {
 Status CertificateKeeper::Publish(json::array& webhooks) {
   const std::int64_t now = std::time(nullptr);
   const json::value& client_config = At(webhooks.front(), {"clientConfig"});
-  if (!next_ && served_.expires - now <= options_.certificate_seconds / 2) {
-    ASSIGN_OR_RETURN(next_, http::IssueCertificate(options_.identity, HostOf(client_config),
-                                                   options_.certificate_seconds));
+  if (!next_ && served_.expires - now <= options_.lifetime_seconds / 2) {
+    ASSIGN_OR_RETURN(
+        next_, http::IssueCertificate(identity_, HostOf(client_config), options_.lifetime_seconds));
   }
   std::string pem;
   absl::Base64Unescape(AsString(At(client_config, {"caBundle"})), &pem);

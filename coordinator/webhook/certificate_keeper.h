@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "coordinator/options.h"
+#include "coordinator/webhook/certificate_options.h"
 #include "coordinator/webhook/webhook_config.h"
 #include "http/certificates.h"
 #include "http/server.h"
@@ -20,7 +20,7 @@ namespace amvgpu {
 class CertificateKeeper {
  public:
   // `config` may be null if there are files. `late_config`, if any, gets the same bundle.
-  CertificateKeeper(const CoordinatorOptions& options, WebhookConfig* config,
+  CertificateKeeper(CertificateOptions options, std::string identity, WebhookConfig* config,
                     WebhookConfig* late_config, http::Server& server);
 
   bool ready() const { return ready_; }
@@ -31,7 +31,8 @@ class CertificateKeeper {
   Status Publish(json::array& webhooks);
   Status CopyBundleToLateConfig();
 
-  const CoordinatorOptions& options_;
+  const CertificateOptions options_;
+  const std::string identity_;
   WebhookConfig* const config_;
   WebhookConfig* const late_config_;
   http::Server& server_;

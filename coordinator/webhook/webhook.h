@@ -7,9 +7,10 @@
 
 namespace amvgpu {
 
-json::value Review(SharedCluster& cluster, const json::value& review);
+json::value Review(SharedScheduler& scheduler, const json::value& review);
 
 // For Projects and ClusterQueues. It asks the API server, so it blocks.
-json::value ReviewQuota(kube::Client& client, SharedCluster& cluster, const json::value& review);
+json::value ReviewQuota(kube::Client& client, SharedScheduler& scheduler,
+                        const json::value& review);
 
 }  // namespace amvgpu

@@ -17,14 +17,14 @@ WebhookConfig::WebhookConfig(kube::Client& client, std::string name)
                   [this](const std::string&) { Remember({}); }, [this] { changes_.Notify(); }}) {}
 
 void WebhookConfig::Remember(const json::value& object) {
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   object_ = object;
   lock.unlock();
   changes_.Notify();
 }
 
 StatusOr<bool> WebhookConfig::Ensure(const std::function<Status(json::array&)>& edit) {
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   const json::value object = object_;
   lock.unlock();
   if (!reflector_.synced()) return false;

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <functional>
-#include <mutex>
 #include <string>
 
 #include "base/change_signal.h"
+#include "base/mutex.h"
 #include "kube/reflector.h"
 
 namespace amvgpu {
@@ -26,8 +26,8 @@ class WebhookConfig {
   kube::Client& client_;
   const std::string name_;
   ChangeSignal changes_;
-  std::mutex mutex_;
-  json::value object_;  // guarded by mutex_
+  Mutex mutex_;
+  json::value object_ ABSL_GUARDED_BY(mutex_);
   kube::Reflector reflector_;
 };
 

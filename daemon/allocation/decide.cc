@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "api/names.h"
+#include "api/reasons.h"
+#include "api/requests.h"
 #include "base/collections.h"
 #include "base/text.h"
 #include "model/cu_mask.h"
@@ -10,10 +12,9 @@
 namespace amvgpu {
 namespace {
 
-// In a booking, 0 MiB is all of the card, and 0 CUs is none of its own.
 StatusOr<DeviceGrant> CheckShare(const DeviceShare& share, const Request& request,
                                  const Device& card) {
-  const MiB memory = share.memory == MiB{} ? card.memory : share.memory;
+  const MiB memory = share.memory < MiB{} ? share.memory : MemoryOf(share, &card);
   const MiB most_memory = std::min(request.MemoryOn(card), card.memory);
   if (memory <= MiB{} || memory > most_memory) {
     return Invalid("it books {} MiB, where the limits and the card allow {}", memory.count,
@@ -32,7 +33,9 @@ StatusOr<ContainerGrant> CheckContainer(const Container& container,
                                         const Inventory& inventory, bool by_scheduler) {
   ASSIGN_OR_RETURN(const Request request, ReadRequest(container));
   const auto refuse = [&](const std::string& why) {
-    return Invalid("container {}: {} is invalid: {}", container.name, names::kAllocated, why);
+    return WithReason(
+        Invalid("container {}: {} is invalid: {}", container.name, names::kAllocated, why),
+        reasons::kInvalidBooking);
   };
   if (std::ssize(shares) != request.devices)
     return refuse(fmt::format("it books {} cards, and {} is {}", shares.size(), names::kGpu,
@@ -63,13 +66,18 @@ StatusOr<ContainerGrant> CheckContainer(const Container& container,
   return grant;
 }
 
+// A pod that is only booked so far will be checked against this one when its own turn comes.
+bool IsNeighbour(const Holder& holder, const Grant& grant) {
+  return holder.admitted && holder.pod_uid != grant.pod_uid;
+}
+
 // `grant` holds the pod's earlier containers.
-CuOccupancy OccupancyOf(const std::string& id, const Grant& grant, const Holdings& holdings) {
+CuOccupancy OccupancyOf(const std::string& id, const Grant& grant, const Holders& holders) {
   CuOccupancy occupancy;
-  for (const Holding& holding : holdings) {
-    const CuSet* const cus = Find(holding.cus, id);
-    if (cus == nullptr || holding.pod_uid == grant.pod_uid) continue;
-    if (holding.leaving) {
+  for (const Holder& holder : holders) {
+    const CuSet* const cus = Find(holder.cus, id);
+    if (cus == nullptr || !IsNeighbour(holder, grant)) continue;
+    if (holder.leaving) {
       occupancy.leaving |= *cus;
     } else {
       occupancy.held.push_back(*cus);
@@ -87,65 +95,98 @@ CuOccupancy OccupancyOf(const std::string& id, const Grant& grant, const Holding
   return occupancy;
 }
 
-// Whether the pod's booking fits beside those that stay.
-bool BookingsFit(const Grant& grant, const Holdings& holdings, const Inventory& inventory) {
-  const UsageByDevice own = HoldingOf(grant, /*init_done=*/false).loads;
+// Whether the pod's booked CUs fit beside those of the pods that stay.
+bool BookedCusFit(const Grant& grant, const Holders& holders, const Inventory& inventory) {
+  const UsageByDevice own = HolderOf(grant, nullptr, inventory).usage;
   UsageByDevice total = own;
-  for (const Holding& holding : holdings) {
-    if (!holding.leaving && holding.pod_uid != grant.pod_uid) AddUsage(total, holding.loads);
+  for (const Holder& holder : holders) {
+    if (IsNeighbour(holder, grant) && !holder.leaving) total += holder.usage;
   }
-  return std::all_of(own.begin(), own.end(), [&](const auto& entry) {
-    return total[entry.first].cus <= FindById(inventory, entry.first)->info.cus;
+  return std::ranges::all_of(own, [&](const auto& entry) {
+    return ShortageOn(FindById(inventory, entry.first)->info, {.cus = total[entry.first].cus}) ==
+           Shortage::kNone;
   });
+}
+
+Status CheckRoomOn(const Device& device, const Grant& grant, const Holder& own,
+                   const Holders& holders) {
+  DeviceUsage others;
+  CuSet others_cus;
+  std::vector<std::string> names;
+  for (const Holder& holder : holders) {
+    const DeviceUsage* const usage = Find(holder.usage, device.id);
+    if (usage == nullptr || !IsNeighbour(holder, grant) ||
+        (!holder.started && holder.sequence > grant.sequence))
+      continue;
+    others += *usage;
+    // Of two overlapping masks the later one waits, unless rounding made it share.
+    const CuSet* const cus = Find(holder.cus, device.id);
+    if (cus != nullptr && holder.sequence < grant.sequence && !grant.shares_cus) others_cus |= *cus;
+    names.push_back(holder.pod.Text() + (holder.leaving ? " (stopping)" : ""));
+  }
+  const DeviceUsage& wanted = own.usage.at(device.id);
+  DeviceUsage total = others + wanted;
+  total.slots = 0;  // kubelet has counted those
+  const DeviceUsage free = FreeOn(device, others);
+  std::string lack;
+  if (const Shortage shortage = ShortageOn(device, total); shortage == Shortage::kMemory) {
+    lack =
+        fmt::format("{} MiB are granted and {} are free", wanted.memory.count, free.memory.count);
+  } else if (shortage == Shortage::kCus) {
+    lack = fmt::format("{} CUs are granted and {} are free", wanted.cus.count, free.cus.count);
+  } else if (const CuSet taken = others_cus & own.cus.at(device.id); taken.any()) {
+    lack = fmt::format("CUs {} are still in use", FormatCuList(taken));
+  } else {
+    return OkStatus();
+  }
+  return WithReason(Error(StatusCode::kResourceExhausted, "no room on GPU {}: {}{}", device.address,
+                          lack, names.empty() ? "" : "; it is held by " + Join(names, ", ")),
+                    reasons::kNoRoomYet);
 }
 
 }  // namespace
 
-StatusOr<Grant> DecideGrant(const Pod& pod, const Booking& booking, const Inventory& inventory,
-                            const Holdings& holdings) {
+StatusOr<Grant> DecideGrant(const Pod& pod, const Allocations& allocations,
+                            const Inventory& inventory, const Holders& holders) {
   Grant grant{.pod_uid = pod.uid, .pod = pod.name};
   bool overlaps = false;
   for (size_t i = 0; i < pod.containers.size(); ++i) {
-    if (booking.at(i).empty()) continue;
+    if (allocations.at(i).shares.empty()) continue;
     ASSIGN_OR_RETURN(ContainerGrant container,
-                     CheckContainer(pod.containers[i], booking[i], inventory,
+                     CheckContainer(pod.containers[i], allocations[i].shares, inventory,
                                     pod.annotations.contains(names::kBindTime)));
     for (DeviceGrant& card : container.cards) {
       if (card.booked == Cus{}) continue;
-      const CuOccupancy occupancy = OccupancyOf(card.id, grant, holdings);
+      const CuOccupancy occupancy = OccupancyOf(card.id, grant, holders);
       card.cus = PickCus(FindById(inventory, card.id)->gpu, card.booked, occupancy);
       for (const CuSet& held : occupancy.held) overlaps = overlaps || (held & card.cus).any();
     }
     grant.containers.push_back(std::move(container));
   }
-  grant.shares_cus = overlaps && BookingsFit(grant, holdings, inventory);
+  grant.shares_cus = overlaps && BookedCusFit(grant, holders, inventory);
   return grant;
 }
 
-StatusOr<Booking> ReadBooking(const Pod& pod) {
-  StatusOr<Booking> booking = DecodeBooking(ValueOf(pod.annotations, names::kAllocated));
-  if (booking.ok()) booking = AlignBooking(*booking, pod);
-  if (!booking.ok())
-    return Invalid("{} is invalid: {}", names::kAllocated, Message(booking.status()));
-  return booking;
-}
-
-StatusOr<Booking> PlaceHere(const Pod& pod, const Inventory& inventory, const Holdings& holdings,
-                            const std::vector<Pod>& pods) {
+StatusOr<Allocations> PlaceHere(const Pod& pod, const Inventory& inventory,
+                                const Holders& holders) {
   ASSIGN_OR_RETURN(const GpuRequests gpus, ReadGpuRequests(pod));
   const NodeDevices node{.devices = RegisteredDevices(inventory)};
-  UsageByDevice loads;
-  for (const Holding& holding : holdings) AddUsage(loads, holding.loads);
-  for (const Pod& other : pods) {
-    if (!other.finished() && FindBy(holdings, &Holding::pod_uid, other.uid) == nullptr)
-      AddUsage(loads, BookedUsage(other));
-  }
-  Placement placement = Place(gpus, node, InDeviceOrder(node, loads));
-  if (!placement.booking) placement = Place(gpus, node, InDeviceOrder(node, {}));
-  if (!placement.booking)
+  UsageByDevice usage;
+  for (const Holder& holder : holders) usage += holder.usage;
+  Placement placement = PlaceEvenIfFull(gpus, node, InDeviceOrder(node, usage));
+  if (!placement.fits())
     return Invalid("the pod does not fit this node's GPUs even when they are idle: {}",
-                   placement.fit_error.Text());
-  return *std::move(placement.booking);
+                   placement.fit_error->Text());
+  return std::move(placement.allocations);
+}
+
+Status CheckRoom(const Grant& grant, const Holders& holders, const Inventory& inventory) {
+  const Holder own = HolderOf(grant, nullptr, inventory);
+  for (const OfferedDevice& device : inventory) {
+    if (own.usage.contains(device.info.id))
+      RETURN_IF_ERROR(CheckRoomOn(device.info, grant, own, holders));
+  }
+  return OkStatus();
 }
 
 }  // namespace amvgpu

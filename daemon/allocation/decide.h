@@ -1,7 +1,7 @@
 // From a pod's booking to its grant.
 #pragma once
 
-#include "daemon/allocation/holdings.h"
+#include "daemon/allocation/holders.h"
 #include "model/placement.h"
 
 namespace amvgpu {
@@ -9,15 +9,15 @@ namespace amvgpu {
 // Checks the booking annotation against the containers' own limits, which the pod's author cannot
 // get past a quota, and picks CUs. Fails only if the booking is invalid: a pod that lacks room
 // is granted, and waits in PreStartContainer, which kubelet retries.
-StatusOr<Grant> DecideGrant(const Pod& pod, const Booking& booking, const Inventory& inventory,
-                            const Holdings& holdings);
+StatusOr<Grant> DecideGrant(const Pod& pod, const Allocations& allocations,
+                            const Inventory& inventory, const Holders& holders);
 
-// The pod's annotation, as one list for each container.
-StatusOr<Booking> ReadBooking(const Pod& pod);
+// For a pod that bypassed HAMi's scheduler: devices with free room or, if there are none, those
+// that it would get on an empty node.
+StatusOr<Allocations> PlaceHere(const Pod& pod, const Inventory& inventory, const Holders& holders);
 
-// For a pod that bypassed HAMi's scheduler: cards with free room or, if there are none, those that
-// it would get on an empty node. `pods` are the node's, whose bookings count even before Allocate.
-StatusOr<Booking> PlaceHere(const Pod& pod, const Inventory& inventory, const Holdings& holdings,
-                            const std::vector<Pod>& pods);
+// Whether the grant's pod may start, beside those that have started or were granted before it.
+// kResourceExhausted names the device, the shortage and the holders.
+Status CheckRoom(const Grant& grant, const Holders& holders, const Inventory& inventory);
 
 }  // namespace amvgpu

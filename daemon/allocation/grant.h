@@ -6,9 +6,10 @@
 #include <string_view>
 #include <vector>
 
-#include "api/booking.h"
 #include "base/status.h"
+#include "model/allocation.h"
 #include "model/cu_set.h"
+#include "model/object_key.h"
 
 namespace amvgpu {
 

@@ -44,7 +44,7 @@ GrantStore::GrantStore(std::string folder, std::string hook)
     : layout_{std::move(folder)},
       hook_(std::move(hook)),
       hook_name_(fmt::format("libamvgpu-{:016x}.so", std::hash<std::string>()(hook_))),
-      loaded_mark_(NewMark()) {}
+      state_{.loaded_mark = NewMark()} {}
 
 StatusOr<std::unique_ptr<GrantStore>> GrantStore::Open(const std::string& folder,
                                                        std::string hook) {
@@ -63,7 +63,8 @@ StatusOr<std::unique_ptr<GrantStore>> GrantStore::Open(const std::string& folder
   if (chmod(layout.Pods().c_str(), 0700) != 0)
     return SystemError("protect", layout.Pods());  // ledgers are writable by all
   // A folder without a version is read as this one, so a full disk need not stop us.
-  store->save_problem_.Report(
+  const MutexLock lock(store->mutex_);
+  store->state_.save_problem.Report(
       Message(ReplaceFile(layout.Version(), fmt::format("{}\n", kFolderVersion))));
   return store;
 }
@@ -78,10 +79,9 @@ StatusOr<GrantStore::Access> GrantStore::Lock(Deadline deadline) {
       return Unavailable("another plugin instance holds {}", layout_.Lock());
     std::this_thread::sleep_for(Duration(1));
   }
-  ASSIGN_OR_RETURN(std::string mark, ReadAll(file, layout_.Lock(), kDefaultFileLimit));
-  if (mark != loaded_mark_) Load();
-  loaded_mark_ = std::move(mark);
+  ASSIGN_OR_RETURN(const std::string mark, ReadAll(file, layout_.Lock(), kDefaultFileLimit));
   Access access(*this, std::move(lock), std::move(file));
+  if (std::exchange(access.state().loaded_mark, mark) != mark) access.Load();
   access.SaveWhatIsDue();
   return access;
 }
@@ -100,20 +100,22 @@ Status GrantStore::Sync(const Grant& grant) const {
   return OkStatus();
 }
 
-void GrantStore::Load() {
-  Grants before = std::exchange(grants_, {});
-  for (const std::string& uid : ListFolder(layout_.Pods())) {
-    const StatusOr<std::string> text = ReadFile(layout_.Grant(uid));
+void GrantStore::Access::Load() {
+  const StateLayout& layout = store_.layout_;
+  Grants before = std::exchange(state().grants, {});
+  for (const std::string& uid : ListFolder(layout.Pods())) {
+    const StatusOr<std::string> text = ReadFile(layout.Grant(uid));
     StatusOr<Grant> grant = text.ok() ? DecodeGrant(*text) : text.status();
     if (grant.ok() && grant->pod_uid == uid) {
-      grants_.emplace(uid, *std::move(grant));
+      state().grants.emplace(uid, *std::move(grant));
     } else if (grant.status().code() != StatusCode::kNotFound) {
-      log::Warning("ignoring {}: {}", layout_.Grant(uid),
+      log::Warning("ignoring {}: {}", layout.Grant(uid),
                    grant.ok() ? "it names another pod" : Message(grant.status()));
-      if (before.contains(uid)) unsaved_.insert(uid);
+      if (before.contains(uid)) state().unsaved.insert(uid);
     }
   }
-  for (const std::string& uid : unsaved_) grants_.insert_or_assign(uid, std::move(before.at(uid)));
+  for (const std::string& uid : state().unsaved)
+    state().grants.insert_or_assign(uid, std::move(before.at(uid)));
 }
 
 // Before the change, so that the other instance reloads even if we die in the middle of it.
@@ -122,7 +124,7 @@ Status GrantStore::Access::AnnounceChange() {
   const auto size = static_cast<ssize_t>(mark.size());
   if (pwrite(file_.get(), mark.data(), mark.size(), 0) != size)
     return SystemError("write", store_.layout_.Lock());
-  store_.loaded_mark_ = std::move(mark);
+  state().loaded_mark = std::move(mark);
   return OkStatus();
 }
 
@@ -134,16 +136,16 @@ Status GrantStore::Access::Save(const Grant& grant) {
 
 void GrantStore::Access::SaveWhatIsDue() {
   Status status;
-  while (status.ok() && !store_.unsaved_.empty()) {
-    status = Save(grants().at(*store_.unsaved_.begin()));
-    if (status.ok()) store_.unsaved_.erase(store_.unsaved_.begin());
+  while (status.ok() && !state().unsaved.empty()) {
+    status = Save(grants().at(*state().unsaved.begin()));
+    if (status.ok()) state().unsaved.erase(state().unsaved.begin());
   }
-  store_.save_problem_.Report(Message(WithContext(status, "keeping grants in memory")));
+  state().save_problem.Report(Message(WithContext(status, "keeping grants in memory")));
 }
 
 void GrantStore::Access::Keep(const Grant& grant) {
-  store_.grants_[grant.pod_uid] = grant;
-  store_.unsaved_.insert(grant.pod_uid);
+  state().grants[grant.pod_uid] = grant;
+  state().unsaved.insert(grant.pod_uid);
   SaveWhatIsDue();
 }
 
@@ -184,8 +186,8 @@ Status GrantStore::Access::PrepareFiles(const Grant& grant, const std::string& c
 
 Status GrantStore::Access::Remove(const std::string& uid) {
   AnnounceChange().IgnoreError();  // removing must work on a full disk
-  store_.grants_.erase(uid);
-  store_.unsaved_.erase(uid);
+  state().grants.erase(uid);
+  state().unsaved.erase(uid);
   return RemoveTree(store_.layout_.Pod(uid));
 }
 

@@ -2,7 +2,6 @@
 
 #include <map>
 #include <memory>
-#include <mutex>
 #include <set>
 #include <string>
 #include <vector>
@@ -11,6 +10,7 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/log.h"
+#include "base/mutex.h"
 #include "daemon/allocation/grant.h"
 #include "daemon/inventory/state_layout.h"
 
@@ -22,11 +22,18 @@ using Grants = std::map<std::string, Grant>;  // by pod UID
 // during an upgrade, so all access is under a file lock. A grant that cannot be written, as on a
 // full disk, is kept in memory and written at a later access. Thread-safe.
 class GrantStore {
+  struct State {
+    Grants grants;
+    std::set<std::string> unsaved;  // pod UIDs
+    log::Problem save_problem;
+    std::string loaded_mark;  // the lock file's content when `grants` was current
+  };
+
  public:
   // Holds the lock while it lives.
   class Access {
    public:
-    const Grants& grants() const { return store_.grants_; }
+    const Grants& grants() const { return state().grants; }
 
     // Gives a new grant its sequence number, and our hook unless it has one.
     StatusOr<const Grant*> Add(Grant grant);
@@ -41,16 +48,21 @@ class GrantStore {
 
    private:
     friend class GrantStore;
-    Access(GrantStore& store, std::unique_lock<std::timed_mutex> lock, Descriptor file)
+    Access(GrantStore& store, std::unique_lock<Mutex> lock, Descriptor file)
         : store_(store), lock_(std::move(lock)), file_(std::move(file)) {}
 
+    State& state() const {
+      store_.mutex_.AssertHeld();
+      return store_.state_;
+    }
+    void Load();
     Status AnnounceChange();
     Status Save(const Grant& grant);
     void SaveWhatIsDue();
     void Keep(const Grant& grant);
 
     GrantStore& store_;
-    std::unique_lock<std::timed_mutex> lock_;
+    std::unique_lock<Mutex> lock_;
     Descriptor file_;
   };
 
@@ -68,18 +80,14 @@ class GrantStore {
 
  private:
   GrantStore(std::string folder, std::string hook);
-  void Load();
 
   const StateLayout layout_;
   const std::string hook_;
   const std::string hook_name_;
   ChangeSignal added_;
 
-  std::timed_mutex mutex_;
-  Grants grants_;                  // guarded by mutex_
-  std::set<std::string> unsaved_;  // guarded by mutex_; pod UIDs
-  log::Problem save_problem_;      // guarded by mutex_
-  std::string loaded_mark_;  // guarded by mutex_; the lock file's content when grants_ was current
+  Mutex mutex_;
+  State state_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace amvgpu

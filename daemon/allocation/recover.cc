@@ -1,5 +1,6 @@
 #include "daemon/allocation/recover.h"
 
+#include "api/booking.h"
 #include "base/collections.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -34,9 +35,9 @@ bool RestoreMasks(const Setup& stored, const Devices& devices, ContainerGrant& c
 
 std::optional<Grant> RecoverGrant(const Pod& pod, const Checkpoint& checkpoint,
                                   const Inventory& inventory, const StateLayout& state) {
-  const StatusOr<Booking> booking = ReadBooking(pod);
+  const StatusOr<Allocations> allocations = ReadAllocations(pod);
   StatusOr<Grant> grant =
-      booking.ok() ? DecideGrant(pod, *booking, inventory, {}) : booking.status();
+      allocations.ok() ? DecideGrant(pod, *allocations, inventory, {}) : allocations.status();
   if (!grant.ok()) return std::nullopt;
   for (ContainerGrant& container : grant->containers) {
     if (container.whole) continue;

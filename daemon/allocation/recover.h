@@ -4,8 +4,9 @@
 
 #include <optional>
 
+#include "api/pod.h"
+#include "daemon/allocation/checkpoint.h"
 #include "daemon/allocation/grant_store.h"
-#include "daemon/deviceplugin/records.h"
 #include "daemon/inventory/offer.h"
 
 namespace amvgpu {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "api/reasons.h"
 #include "base/collections.h"
 #include "base/text.h"
 #include "daemon/inventory/cdi.h"
@@ -123,9 +124,10 @@ Status CheckStoredSetup(const Setup& stored, const Devices& devices) {
 }
 
 Status Renumbered() {
-  return Unavailable(
-      "the GPUs' device nodes have been renumbered since this pod was admitted, so it would get "
-      "another card; delete the pod");
+  return WithReason(Unavailable("the GPUs' device nodes have been renumbered since this pod was "
+                                "admitted, so it would get "
+                                "another card; delete the pod"),
+                    reasons::kRenumbered);
 }
 
 }  // namespace amvgpu

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "daemon/allocation/checkpoint.h"
 #include "daemon/allocation/grant.h"
-#include "daemon/deviceplugin/allocator.h"
 #include "daemon/inventory/offer.h"
 #include "daemon/inventory/state_layout.h"
 

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "base/status.h"
-#include "daemon/options.h"
+#include "daemon/inventory/options.h"
 
 namespace amvgpu {
 
@@ -21,6 +21,6 @@ struct CleanupOptions {
 Status CleanCluster(const CleanupOptions& options);
 
 // Removes every file that no running container uses.
-Status CleanNode(const PluginOptions& options);
+Status CleanNode(const NodeFolders& folders);
 
 }  // namespace amvgpu

@@ -20,13 +20,13 @@ bool IsCdiSpecNeeded(const std::string& kubelet_dir) {
 }
 
 // Returns how many pods still run.
-StatusOr<size_t> RemoveEndedPods(const PluginOptions& options) {
-  const PodCgroups cgroups = FindPodCgroups(options.cgroup_root);
+StatusOr<size_t> RemoveEndedPods(const NodeFolders& folders) {
+  const PodCgroups cgroups = FindPodCgroups(folders.cgroups);
   if (cgroups.empty())
     return Invalid("no pod has a cgroup under --cgroup-root {}, so none can be told to have ended",
-                   options.cgroup_root);
+                   folders.cgroups);
   ASSIGN_OR_RETURN(const std::unique_ptr<GrantStore> store,
-                   GrantStore::Open(options.state_dir, /*hook=*/""));
+                   GrantStore::Open(folders.state, /*hook=*/""));
   ASSIGN_OR_RETURN(GrantStore::Access access, store->Lock(After(std::chrono::seconds(10))));
   for (const std::string& uid : ListFolder(store->layout().Pods())) {
     if (!cgroups.contains(uid)) RETURN_IF_ERROR(access.Remove(uid));
@@ -37,20 +37,20 @@ StatusOr<size_t> RemoveEndedPods(const PluginOptions& options) {
 
 }  // namespace
 
-Status CleanNode(const PluginOptions& options) {
-  const StateLayout layout{options.state_dir};
+Status CleanNode(const NodeFolders& folders) {
+  const StateLayout layout{folders.state};
   ASSIGN_OR_RETURN(const size_t running,
-                   Exists(layout.Version()) ? RemoveEndedPods(options) : size_t{0});
+                   Exists(layout.Version()) ? RemoveEndedPods(folders) : size_t{0});
   // By name, in case the folder is shared with something else.
   std::vector<std::string> unused = {layout.Health(), layout.Partitions(), layout.PartitionLock()};
   if (running == 0 && Exists(layout.Version()))
     unused.insert(unused.end(), {layout.Pods(), layout.Hooks(), layout.PreloadList(), layout.Lock(),
                                  layout.Version()});
-  if (!options.cdi_spec_dir.empty() && !IsCdiSpecNeeded(options.kubelet_dir))
-    unused.push_back(options.cdi_spec_dir + "/" + kCdiSpecFile);
+  if (!folders.cdi_specs.empty() && !IsCdiSpecNeeded(folders.kubelet))
+    unused.push_back(folders.cdi_specs + "/" + kCdiSpecFile);
   for (const std::string& path : unused) RETURN_IF_ERROR(RemoveTree(path));
-  RemoveDeadSockets(options.kubelet_dir);
-  log::Info("cleaned {}; the files of {} running pods stay", options.state_dir, running);
+  RemoveDeadSockets(folders.kubelet);
+  log::Info("cleaned {}; the files of {} running pods stay", folders.state, running);
   return OkStatus();
 }
 

@@ -8,7 +8,7 @@ StatusOr<Setup> AllocationMeter::Metered::Allocate(const SlotIds& slots) {
   const Deadline start = Clock::now();
   StatusOr<Setup> setup = inner_.Allocate(slots);
   const double seconds = std::chrono::duration<double>(Clock::now() - start).count();
-  const std::lock_guard lock(meter_.mutex_);
+  const MutexLock lock(meter_.mutex_);
   for (size_t i = 0; i < kBounds.size(); ++i) {
     if (seconds <= kBounds[i]) ++meter_.within_[i];
   }
@@ -20,13 +20,13 @@ StatusOr<Setup> AllocationMeter::Metered::Allocate(const SlotIds& slots) {
 
 Status AllocationMeter::Metered::PreStart(const SlotIds& slots) {
   Status status = inner_.PreStart(slots);
-  const std::lock_guard lock(meter_.mutex_);
+  const MutexLock lock(meter_.mutex_);
   if (!status.ok()) ++meter_.start_failures_;
   return status;
 }
 
 void AllocationMeter::Write(const std::string& node, http::Metrics& metrics) const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   const http::Metrics::Labels labels = {{"node", node}};
   metrics.Histogram("amvgpu_allocate_seconds", "How long kubelet's Allocate calls took.");
   for (size_t i = 0; i < kBounds.size(); ++i)

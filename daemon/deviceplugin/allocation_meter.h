@@ -1,8 +1,8 @@
 #pragma once
 
 #include <array>
-#include <mutex>
 
+#include "base/mutex.h"
 #include "daemon/deviceplugin/allocator.h"
 #include "http/metrics.h"
 
@@ -33,12 +33,12 @@ class AllocationMeter {
   static constexpr std::array kBounds = {0.0025, 0.005, 0.01, 0.015, 0.025,
                                          0.05,   0.1,   0.25, 1.0,   5.0};
 
-  mutable std::mutex mutex_;  // guards all below
-  std::array<double, kBounds.size()> within_{};
-  double calls_ = 0;
-  double seconds_ = 0;
-  double failures_ = 0;
-  double start_failures_ = 0;
+  mutable Mutex mutex_;
+  std::array<double, kBounds.size()> within_ ABSL_GUARDED_BY(mutex_){};
+  double calls_ ABSL_GUARDED_BY(mutex_) = 0;
+  double seconds_ ABSL_GUARDED_BY(mutex_) = 0;
+  double failures_ ABSL_GUARDED_BY(mutex_) = 0;
+  double start_failures_ ABSL_GUARDED_BY(mutex_) = 0;
 };
 
 }  // namespace amvgpu

@@ -6,35 +6,9 @@
 #include <vector>
 
 #include "base/status.h"
+#include "daemon/allocation/checkpoint.h"
 
 namespace amvgpu {
-
-using SlotIds = std::vector<std::string>;
-
-// What a container starts with.
-struct Setup {
-  struct Mount {
-    std::string container_path;
-    std::string host_path;
-    bool read_only = true;
-  };
-
-  std::map<std::string, std::string> environment;
-  std::vector<Mount> mounts;
-  std::vector<std::string> device_nodes;  // the same path on the node and inside
-  std::vector<std::string> cdi_names;
-
-  // An answer with no device, for a container that must never start. kubelet's checkpoint keeps
-  // the reason in it. After a rollback, 0.2.0 refuses it too, for the mount of a grant's folder
-  // that has no grant.
-  static Setup Refusing(const std::string& reason, const std::string& grant_folder) {
-    return {{{kRefusalVariable, reason}}, {{"/run/amvgpu", grant_folder}}};
-  }
-  bool refuses() const { return environment.contains(kRefusalVariable); }
-  const std::string& refusal() const { return environment.at(kRefusalVariable); }
-
-  static constexpr const char* kRefusalVariable = "AMVGPU_REFUSED";
-};
 
 // kubelet names no pod in any of these calls. Implementations are thread-safe.
 class Allocator {

@@ -63,12 +63,6 @@ StatusOr<Checkpoint> ReadCheckpoint(const std::string& kubelet_dir) {
   return checkpoint;
 }
 
-bool HasDevices(const Checkpoint& checkpoint, const std::string& pod_uid) {
-  return std::any_of(checkpoint.begin(), checkpoint.end(), [&](const CheckpointEntry& entry) {
-    return entry.pod_uid == pod_uid && !entry.setup.refuses();
-  });
-}
-
 StatusOr<Checkpoint> EntriesOf(Checkpoint entries, const SlotIds& slots) {
   std::erase_if(entries, [&](const CheckpointEntry& entry) {
     return !std::is_permutation(entry.slots.begin(), entry.slots.end(), slots.begin(), slots.end());

@@ -7,8 +7,8 @@
 #include <algorithm>
 #include <atomic>
 #include <condition_variable>
-#include <mutex>
 
+#include "base/mutex.h"
 #include "proto/device_plugin.grpc.pb.h"
 
 namespace amvgpu {
@@ -87,7 +87,7 @@ class GrpcEndpoint final : public Endpoint, public v1beta1::DevicePlugin::Servic
   bool IsWatched() const override { return streams_ > 0; }
 
   void EndStreams() override {
-    std::unique_lock lock(mutex_);
+    MutexLock lock(mutex_);
     closing_ = true;
     changed_.notify_all();
     changed_.wait_for(lock, kStreamsEndWithin, [this] { return streams_ == 0; });
@@ -105,7 +105,7 @@ class GrpcEndpoint final : public Endpoint, public v1beta1::DevicePlugin::Servic
     ++streams_;
     on_change_();
     const ChangeSignal::Subscription news = inventory_.changed().Subscribe([this] {
-      const std::lock_guard lock(mutex_);
+      const MutexLock lock(mutex_);
       changed_.notify_all();
     });
     std::shared_ptr<const Inventory> sent;
@@ -114,7 +114,7 @@ class GrpcEndpoint final : public Endpoint, public v1beta1::DevicePlugin::Servic
       if (std::exchange(sent, current) != current && !stream->Write(ToMessage(*current, resource_)))
         break;
     } while (AwaitNews(sent) && !context->IsCancelled());
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     --streams_;
     changed_.notify_all();
     on_change_();
@@ -151,9 +151,11 @@ class GrpcEndpoint final : public Endpoint, public v1beta1::DevicePlugin::Servic
  private:
   // False once the streams must end.
   bool AwaitNews(const std::shared_ptr<const Inventory>& sent) {
-    std::unique_lock lock(mutex_);
-    changed_.wait_for(lock, kStreamCheck,
-                      [&] { return closing_ || inventory_.inventory() != sent; });
+    MutexLock lock(mutex_);
+    changed_.wait_for(lock, kStreamCheck, [&] {
+      mutex_.AssertHeld();
+      return closing_ || inventory_.inventory() != sent;
+    });
     return !closing_;
   }
 
@@ -162,9 +164,9 @@ class GrpcEndpoint final : public Endpoint, public v1beta1::DevicePlugin::Servic
   Allocator& allocator_;
   const std::function<void()> on_change_;
   std::atomic<int> streams_ = 0;
-  std::mutex mutex_;
-  std::condition_variable changed_;
-  bool closing_ = false;  // guarded by mutex_
+  Mutex mutex_;
+  std::condition_variable_any changed_;
+  bool closing_ ABSL_GUARDED_BY(mutex_) = false;
   std::unique_ptr<grpc::Server> server_;
 };
 

@@ -22,15 +22,14 @@ StatusOr<Devices> DevicesInSlots(const SlotIds& slots, const Inventory& inventor
 
 SlotIds ExclusiveAllocator::Prefer(const SlotIds& available, const SlotIds& required,
                                    size_t count) {
-  return PreferByTopology(available, required, count, *inventory_.inventory(),
-                          options_.spread_whole_gpus);
+  return PreferByTopology(available, required, count, *inventory_.inventory(), options_.spread);
 }
 
 StatusOr<Setup> ExclusiveAllocator::Allocate(const SlotIds& slots) {
   const std::shared_ptr<const Inventory> inventory = inventory_.inventory();
   ASSIGN_OR_RETURN(const Devices devices, DevicesInSlots(slots, *inventory));
   log::Info("granted {}", Join(slots, ", "));
-  return SetupForDevices(devices, !options_.cdi_spec_dir.empty());
+  return SetupForDevices(devices, options_.use_cdi);
 }
 
 Status ExclusiveAllocator::PreStart(const SlotIds& slots) {

@@ -9,15 +9,21 @@ namespace amvgpu {
 // Exclusive mode: kubelet's slots are the GPUs themselves, so there is no state and no API call.
 class ExclusiveAllocator final : public Allocator {
  public:
-  ExclusiveAllocator(const PluginOptions& options, const InventoryMonitor& inventory)
-      : options_(options), inventory_(inventory) {}
+  struct Options {
+    std::string kubelet_dir;
+    bool use_cdi;
+    bool spread;  // choose the farthest GPUs, not the closest
+  };
+
+  ExclusiveAllocator(Options options, const InventoryMonitor& inventory)
+      : options_(std::move(options)), inventory_(inventory) {}
 
   SlotIds Prefer(const SlotIds& available, const SlotIds& required, size_t count) override;
   StatusOr<Setup> Allocate(const SlotIds& slots) override;
   Status PreStart(const SlotIds& slots) override;
 
  private:
-  const PluginOptions& options_;
+  const Options options_;
   const InventoryMonitor& inventory_;
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "api/requests.h"
 #include "base/collections.h"
 #include "base/text.h"
 #include "model/request.h"

@@ -10,10 +10,10 @@
 namespace amvgpu {
 
 void WarnOfNumaMismatch(const Grant& grant, const Inventory& inventory,
-                        const PluginOptions& options, kube::Events& events) {
-  const std::string& sysfs_root = options.hardware.sysfs_root;
+                        const std::string& sysfs_root, const std::string& kubelet_dir,
+                        kube::Events& events) {
   if (NumaNodes(sysfs_root).size() < 2) return;
-  const auto pods = ListKubeletPods(options.kubelet_dir, After(std::chrono::seconds(1)));
+  const auto pods = ListKubeletPods(kubelet_dir, After(std::chrono::seconds(1)));
   const KubeletPod* const pod = pods.ok() ? FindBy(*pods, &KubeletPod::name, grant.pod) : nullptr;
   if (pod == nullptr) return;
   for (const ContainerGrant& container : grant.containers) {

@@ -10,6 +10,7 @@ namespace amvgpu {
 // its cards. kubelet's Topology Manager aligns CPUs with the slots that it picks, but the card was
 // booked before that, by a scheduler that does not know which CPUs are free.
 void WarnOfNumaMismatch(const Grant& grant, const Inventory& inventory,
-                        const PluginOptions& options, kube::Events& events);
+                        const std::string& sysfs_root, const std::string& kubelet_dir,
+                        kube::Events& events);
 
 }  // namespace amvgpu

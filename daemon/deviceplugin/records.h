@@ -19,26 +19,12 @@ struct KubeletPod {
   std::map<std::string, std::vector<std::int64_t>> pinned_cpus;  // by container
 };
 
-// From kubelet's checkpoint, which it rewrites after each container's Allocate.
-struct CheckpointEntry {
-  std::string pod_uid;
-  std::string container;
-  SlotIds slots;
-  Setup setup;  // the answer that kubelet reuses at each restart
-  std::string resource = names::kGpu;
-};
-
-using Checkpoint = std::vector<CheckpointEntry>;
-
 // Rate-limited by kubelet: retry on failure.
 StatusOr<std::vector<KubeletPod>> ListKubeletPods(const std::string& kubelet_dir,
                                                   Deadline deadline);
 
 // Only the entries for amd.com/gpu and its mixed names. No file means no entries.
 StatusOr<Checkpoint> ReadCheckpoint(const std::string& kubelet_dir);
-
-// Whether kubelet has given the pod devices. One that we keep from starting has only slots.
-bool HasDevices(const Checkpoint& checkpoint, const std::string& pod_uid);
 
 // The entries that hold exactly these slots. An init container hands its own on. And kubelet can
 // give a slot to two pods, if it forgets an ended pod in the middle of an Allocate.

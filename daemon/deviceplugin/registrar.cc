@@ -41,7 +41,7 @@ Registrar::Registrar(std::string kubelet_dir, std::string resource,
       thread_([this](const std::stop_token& stop) { Run(stop); }) {}
 
 Status Registrar::Readiness() const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return readiness_;
 }
 
@@ -60,9 +60,9 @@ void Registrar::Run(const std::stop_token& stop) {
                           IN_CREATE | IN_DELETE) >= 0;
     const Status status = Attend();
     const bool hurries = !status.ok() && Clock::now() < hurry_until;
-    if (!hurries && inventory_.Readiness().ok()) problem.Report(Message(status));
+    if (!hurries && inventory_.problem().message.empty()) problem.Report(Message(status));
     {
-      const std::lock_guard lock(mutex_);
+      const MutexLock lock(mutex_);
       readiness_ = status;
     }
     const Duration slow =
@@ -107,10 +107,10 @@ bool Registrar::SiblingHasGone() {
 }
 
 Status Registrar::Attend() {
-  if (Status wanted = inventory_.Readiness(); !wanted.ok()) {
+  if (const NodeProblem problem = inventory_.problem(); !problem.message.empty()) {
     // Step aside. When a rival goes, kubelet drops whichever plugin it had for the resource.
     endpoint_.reset();
-    return wanted;
+    return Unavailable("{}", problem.message);
   }
   const bool lost_sibling = SiblingHasGone();
   if (lost_sibling || !endpoint_ ||

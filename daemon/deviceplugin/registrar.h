@@ -2,13 +2,13 @@
 
 #include <future>
 #include <memory>
-#include <mutex>
 #include <set>
 #include <string>
 #include <thread>
 #include <vector>
 
 #include "base/files.h"
+#include "base/mutex.h"
 #include "daemon/deviceplugin/endpoint.h"
 
 namespace amvgpu {
@@ -43,8 +43,8 @@ class Registrar {
   std::vector<std::future<void>> closing_;
   Deadline watch_due_;  // kubelet opens its stream just after Register returns
 
-  mutable std::mutex mutex_;
-  Status readiness_ = Unavailable("starting");  // guarded by mutex_
+  mutable Mutex mutex_;
+  Status readiness_ ABSL_GUARDED_BY(mutex_) = Unavailable("starting");
   ChangeSignal::Subscription subscription_;
   std::jthread thread_;
 };

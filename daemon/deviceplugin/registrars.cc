@@ -20,14 +20,14 @@ Registrars::Registrars(std::string kubelet_dir, const InventoryMonitor& inventor
 
 void Registrars::AddNew() {
   const std::shared_ptr<const Inventory> inventory = inventory_.inventory();
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   for (const OfferedDevice& device : *inventory)
     by_resource_.try_emplace(device.resource, kubelet_dir_, device.resource, inventory_,
                              for_profiles_);
 }
 
 Status Registrars::Readiness() const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   Status status;
   for (const auto& [resource, registrar] : by_resource_) status.Update(registrar.Readiness());
   return status;

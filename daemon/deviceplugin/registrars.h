@@ -2,8 +2,8 @@
 
 #include <map>
 #include <memory>
-#include <mutex>
 
+#include "base/mutex.h"
 #include "daemon/deviceplugin/registrar.h"
 
 namespace amvgpu {
@@ -24,8 +24,8 @@ class Registrars {
   const std::string kubelet_dir_;
   const InventoryMonitor& inventory_;
   Allocator& for_profiles_;
-  mutable std::mutex mutex_;
-  std::map<std::string, Registrar> by_resource_;  // guarded by mutex_
+  mutable Mutex mutex_;
+  std::map<std::string, Registrar> by_resource_ ABSL_GUARDED_BY(mutex_);
   Worker worker_;
   ChangeSignal::Subscription on_inventory_;
 };

@@ -1,24 +1,29 @@
 #pragma once
 
-#include "daemon/allocation/grant_store.h"
-#include "daemon/allocation/setup.h"
-#include "daemon/deviceplugin/admitting.h"
+#include "daemon/allocation/preparer.h"
+#include "daemon/deviceplugin/allocator.h"
 #include "daemon/enforcement/dmem_keeper.h"
 #include "daemon/inventory/monitor.h"
 #include "daemon/inventory/node_watcher.h"
 
 namespace amvgpu {
 
-// The coordinator and hami modes: a scheduler books the cards, and kubelet's slots only count.
-// This gathers the facts and records the outcome; the decisions are in the files beside it.
+// The coordinator and hami modes: a scheduler books the devices, and kubelet's slots only count.
+// This finds out which container kubelet means, and leaves the rest to the Preparer.
 class SliceAllocator final : public Allocator {
  public:
-  SliceAllocator(const PluginOptions& options, const InventoryMonitor& inventory,
-                 NodeWatcher& watcher, GrantStore& store, DmemKeeper& dmem, kube::Events& events)
-      : options_(options),
+  struct Options {
+    Mode mode;
+    std::string kubelet_dir;
+    std::string sysfs_root;
+  };
+
+  SliceAllocator(Options options, const InventoryMonitor& inventory, NodeWatcher& watcher,
+                 Preparer& preparer, DmemKeeper& dmem, kube::Events& events)
+      : options_(std::move(options)),
         inventory_(inventory),
         watcher_(watcher),
-        store_(store),
+        preparer_(preparer),
         dmem_(dmem),
         events_(events) {}
 
@@ -27,21 +32,13 @@ class SliceAllocator final : public Allocator {
   Status PreStart(const SlotIds& slots) override;
 
  private:
-  StatusOr<Setup> Serve(const Admitting& admitting, size_t slot_count, Deadline deadline);
-  StatusOr<Grant> Decide(const Admitting& admitting, const Grants& grants,
-                         const Inventory& inventory) const;
   void RestoreEmptySlots(const Pod& pod) const;
-  Status PrepareHook(const Grant& grant, const ContainerGrant& container, const Devices& devices,
-                     const GrantStore::Access& access) const;
-  // Gives no grant for a container that another plugin served.
   StatusOr<Grants> TryToStart(const SlotIds& slots, Deadline deadline);
-  Status CheckUnrecorded(const CheckpointEntry& entry, const std::vector<Pod>& pods,
-                         const Inventory& inventory) const;
 
-  const PluginOptions& options_;
+  const Options options_;
   const InventoryMonitor& inventory_;
   NodeWatcher& watcher_;
-  GrantStore& store_;
+  Preparer& preparer_;
   DmemKeeper& dmem_;
   kube::Events& events_;
 };

@@ -71,7 +71,7 @@ StatusOr<DmemSizes> ReadDmemCapacity(const std::string& cgroup_root) {
 DmemPlan PlanDmemCaps(const Grant& grant, const Inventory& inventory, const DmemSizes& capacity,
                       MiB headroom) {
   DmemPlan plan;
-  PeakUsage load(/*init_done=*/false);
+  Allocations by_card;
   for (const ContainerGrant& container : grant.containers) {
     std::vector<DeviceShare> shares;
     for (const DeviceGrant& card : container.cards) {
@@ -85,9 +85,9 @@ DmemPlan PlanDmemCaps(const Grant& grant, const Inventory& inventory, const Dmem
       plan.covers_all = plan.covers_all && covered;
       if (covered) plan.caps.emplace(device->gpu.address, Bytes{});
     }
-    load.Add(container.role, shares);
+    by_card.push_back({container.role, std::move(shares)});
   }
-  const UsageByDevice peak = load.Peak();
+  const UsageByDevice peak = PeakUsage(by_card, {}, /*init_done=*/false);
   for (auto& [address, cap] : plan.caps) cap = ToBytes(peak.at(address).memory + headroom);
   return plan;
 }

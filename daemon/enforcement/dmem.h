@@ -9,6 +9,11 @@
 
 namespace amvgpu {
 
+struct DmemOptions {
+  bool enabled = true;
+  MiB headroom{256};  // that a cap allows above the limit
+};
+
 // By PCI address: the kernel has one region for each card, and none for a partition.
 using DmemSizes = std::map<std::string, Bytes>;
 

@@ -4,9 +4,13 @@
 
 namespace amvgpu {
 
-DmemKeeper::DmemKeeper(const PluginOptions& options, const InventoryMonitor& inventory,
-                       GrantStore& store, kube::Events& events)
-    : options_(options), inventory_(inventory), store_(store), events_(events) {
+DmemKeeper::DmemKeeper(DmemOptions options, std::string cgroup_root,
+                       const InventoryMonitor& inventory, GrantStore& store, kube::Events& events)
+    : options_(options),
+      cgroup_root_(std::move(cgroup_root)),
+      inventory_(inventory),
+      store_(store),
+      events_(events) {
   ReadCapacity();
   worker_.Start([this](const std::stop_token&) {
     Restore();
@@ -16,9 +20,9 @@ DmemKeeper::DmemKeeper(const PluginOptions& options, const InventoryMonitor& inv
 
 // Again and again, because a driver that loads late brings its regions with it.
 void DmemKeeper::ReadCapacity() {
-  const StatusOr<DmemSizes> capacity = options_.use_dmem ? ReadDmemCapacity(options_.cgroup_root)
-                                                         : Unavailable("--dmem-backend is off");
-  if (const std::lock_guard lock(mutex_); std::exchange(capacity_, capacity) == capacity) return;
+  const StatusOr<DmemSizes> capacity =
+      options_.enabled ? ReadDmemCapacity(cgroup_root_) : Unavailable("--dmem-backend is off");
+  if (const MutexLock lock(mutex_); std::exchange(capacity_, capacity) == capacity) return;
   log::Info("{}", capacity.ok() ? fmt::format("dmem caps {} cards", capacity->size())
                                 : "no dmem caps: " + Message(capacity.status()));
   changed_.Notify();
@@ -26,33 +30,33 @@ void DmemKeeper::ReadCapacity() {
 
 DmemPlan DmemKeeper::PlanFor(const Grant& grant) const {
   const std::shared_ptr<const Inventory> inventory = inventory_.inventory();
-  const std::lock_guard lock(mutex_);
-  return PlanDmemCaps(grant, *inventory, capacity_->value_or(DmemSizes()), options_.dmem_headroom);
+  const MutexLock lock(mutex_);
+  return PlanDmemCaps(grant, *inventory, capacity_->value_or(DmemSizes()), options_.headroom);
 }
 
 bool DmemKeeper::Holds(const Grant& grant) const {
   const bool covers_all = PlanFor(grant).covers_all;
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return covers_all && !failed_.contains(grant.pod_uid);
 }
 
 std::string DmemKeeper::WhyNone() const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return Message(capacity_->status());
 }
 
 void DmemKeeper::Cap(const Grant& grant) {
   ReadCapacity();
-  if (!PlanFor(grant).caps.empty()) Cap(grant, FindPodCgroups(options_.cgroup_root));
+  if (!PlanFor(grant).caps.empty()) Cap(grant, FindPodCgroups(cgroup_root_));
 }
 
 void DmemKeeper::Cap(const Grant& grant, const PodCgroups& cgroups) {
   const std::string* const cgroup = Find(cgroups, grant.pod_uid);
   const Status status = cgroup == nullptr
                             ? Unavailable("the pod has no cgroup under --cgroup-root")
-                            : ApplyDmemCaps(options_.cgroup_root, *cgroup, PlanFor(grant).caps);
+                            : ApplyDmemCaps(cgroup_root_, *cgroup, PlanFor(grant).caps);
   if (cgroup != nullptr && !status.ok() && !Exists(*cgroup)) return;  // the pod has just ended
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   const bool is_news =
       status.ok() ? failed_.erase(grant.pod_uid) > 0 : failed_.insert(grant.pod_uid).second;
   lock.unlock();
@@ -67,14 +71,14 @@ void DmemKeeper::Restore() {
   ReadCapacity();
   StatusOr<Grants> grants = store_.Snapshot(kube::Soon());
   if (!grants.ok()) return;
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   std::erase_if(failed_, [&](const std::string& uid) { return !grants->contains(uid); });
   lock.unlock();
   std::erase_if(*grants, [&](const auto& entry) {
     return !entry.second.started || PlanFor(entry.second).caps.empty();
   });
   if (grants->empty()) return;
-  const PodCgroups cgroups = FindPodCgroups(options_.cgroup_root);
+  const PodCgroups cgroups = FindPodCgroups(cgroup_root_);
   for (const auto& [uid, grant] : *grants) {
     if (cgroups.contains(uid)) Cap(grant, cgroups);
   }

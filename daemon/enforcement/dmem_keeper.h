@@ -1,10 +1,10 @@
 #pragma once
 
-#include <mutex>
 #include <optional>
 #include <set>
 #include <string>
 
+#include "base/mutex.h"
 #include "daemon/allocation/grant_store.h"
 #include "daemon/enforcement/dmem.h"
 #include "daemon/inventory/monitor.h"
@@ -16,8 +16,8 @@ namespace amvgpu {
 // not stop the pod, which still has the hook; an event and its annotation say so. Thread-safe.
 class DmemKeeper {
  public:
-  DmemKeeper(const PluginOptions& options, const InventoryMonitor& inventory, GrantStore& store,
-             kube::Events& events);
+  DmemKeeper(DmemOptions options, std::string cgroup_root, const InventoryMonitor& inventory,
+             GrantStore& store, kube::Events& events);
 
   // For PreStartContainer: the pod's cgroup does not exist yet at Allocate.
   void Cap(const Grant& grant);
@@ -25,6 +25,7 @@ class DmemKeeper {
   // Whether all of the pod's slices are capped, or will be before it starts.
   bool Holds(const Grant& grant) const;
 
+  MiB headroom() const { return options_.headroom; }
   // Why the node has no caps, or "".
   std::string WhyNone() const;
   // For both.
@@ -36,15 +37,16 @@ class DmemKeeper {
   void Cap(const Grant& grant, const PodCgroups& cgroups);
   void Restore();
 
-  const PluginOptions& options_;
+  const DmemOptions options_;
+  const std::string cgroup_root_;
   const InventoryMonitor& inventory_;
   GrantStore& store_;
   kube::Events& events_;
   ChangeSignal changed_;
 
-  mutable std::mutex mutex_;
-  std::optional<StatusOr<DmemSizes>> capacity_;  // guarded by mutex_
-  std::set<std::string> failed_;                 // guarded by mutex_; pod UIDs
+  mutable Mutex mutex_;
+  std::optional<StatusOr<DmemSizes>> capacity_ ABSL_GUARDED_BY(mutex_);
+  std::set<std::string> failed_ ABSL_GUARDED_BY(mutex_);  // pod UIDs
   Worker worker_;
 };
 

@@ -35,7 +35,7 @@ void SliceWatch::FindMissingHooks(const std::vector<SliceUsage>& slices) {
   for (const SliceUsage& slice : slices) {
     for (const GpuProcess* process : slice.processes) {
       const bool* const known = Find(has_hook_, process->pid);
-      has_hook[process->pid] = known != nullptr ? *known : HasHookLoaded(options_, process->pid);
+      has_hook[process->pid] = known != nullptr ? *known : HasHookLoaded(sources_, process->pid);
       if (has_hook[process->pid]) continue;
       const Grant& grant = *slice.grant;
       if (!unhooked_pods.insert(grant.pod_uid).second || known != nullptr) continue;
@@ -49,8 +49,7 @@ void SliceWatch::FindMissingHooks(const std::vector<SliceUsage>& slices) {
     }
   }
   has_hook_ = std::move(has_hook);
-  if (const std::lock_guard lock(mutex_);
-      std::exchange(unhooked_pods_, unhooked_pods) == unhooked_pods)
+  if (const MutexLock lock(mutex_); std::exchange(unhooked_pods_, unhooked_pods) == unhooked_pods)
     return;
   changed_.Notify();
 }
@@ -65,13 +64,13 @@ void SliceWatch::FindOveruse(const std::vector<SliceUsage>& slices) {
     // The driver may only be slow to free an ended process's memory, which is nobody's fault.
     const bool all_live = std::none_of(slice.processes.begin(), slice.processes.end(),
                                        [](const GpuProcess* process) { return process->ended; });
-    const bool kills = options_.kill_over_limit && !dmem_.Holds(grant) && all_live;
+    const bool kills = kills_over_limit_ && !dmem_.Holds(grant) && all_live;
     if (looks < kLooksToBeSure || (looks > kLooksToBeSure && !kills)) continue;
 
     const GpuProcess& largest = *slice.processes.front();
     std::string outcome = "the largest user is " + largest.Describe();
     if (kills) {
-      const Status killed = Kill(options_, largest);
+      const Status killed = Kill(sources_, largest);
       outcome = killed.ok() ? "killed " + largest.Describe()
                             : Message(WithContext(killed, "did not kill " + largest.Describe()));
       looks_over.erase(key);  // the driver takes a moment to free its memory
@@ -105,10 +104,10 @@ std::string SliceWatch::LayersOf(const Grant& grant) const {
     return "whole-gpu";
   }
   std::vector<std::string> layers;
-  if (const std::lock_guard lock(mutex_); !unhooked_pods_.contains(grant.pod_uid))
+  if (const MutexLock lock(mutex_); !unhooked_pods_.contains(grant.pod_uid))
     layers.emplace_back("hook");
   if (dmem_.Holds(grant)) layers.emplace_back("dmem");
-  if (HasKfdUsage(options_.hardware.sysfs_root)) layers.emplace_back("watch");
+  if (HasKfdUsage(sources_.sysfs_root)) layers.emplace_back("watch");
   return layers.empty() ? "none" : Join(layers, ",");
 }
 

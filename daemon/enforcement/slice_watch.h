@@ -1,11 +1,11 @@
 #pragma once
 
 #include <map>
-#include <mutex>
 #include <set>
 #include <string>
 #include <vector>
 
+#include "base/mutex.h"
 #include "daemon/enforcement/dmem_keeper.h"
 #include "daemon/enforcement/usage.h"
 #include "daemon/inventory/node_watcher.h"
@@ -16,9 +16,10 @@ namespace amvgpu {
 // the hook. It knows which layers hold each pod.
 class SliceWatch {
  public:
-  SliceWatch(const PluginOptions& options, const NodeWatcher& watcher, GrantStore& store,
-             const DmemKeeper& dmem, kube::Events& events)
-      : options_(options),
+  SliceWatch(HardwareSources sources, bool kills_over_limit, const NodeWatcher& watcher,
+             GrantStore& store, const DmemKeeper& dmem, kube::Events& events)
+      : sources_(std::move(sources)),
+        kills_over_limit_(kills_over_limit),
         watcher_(watcher),
         store_(store),
         dmem_(dmem),
@@ -39,7 +40,8 @@ class SliceWatch {
   void FindOveruse(const std::vector<SliceUsage>& slices);
   void TrimLedgers(const Grants& grants) const;
 
-  const PluginOptions& options_;
+  const HardwareSources sources_;
+  const bool kills_over_limit_;
   const NodeWatcher& watcher_;
   GrantStore& store_;
   const DmemKeeper& dmem_;
@@ -50,8 +52,8 @@ class SliceWatch {
   std::map<int, bool> has_hook_;           // by process id
   std::map<std::string, int> looks_over_;  // how many in a row, by pod, container and card
 
-  mutable std::mutex mutex_;
-  std::set<std::string> unhooked_pods_;  // guarded by mutex_
+  mutable Mutex mutex_;
+  std::set<std::string> unhooked_pods_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace amvgpu

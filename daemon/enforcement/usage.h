@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "api/pod.h"
 #include "daemon/allocation/grant_store.h"
 #include "hardware/gpu_processes.h"
 

@@ -2,22 +2,22 @@
 
 namespace amvgpu {
 
-UsageWatch::UsageWatch(const PluginOptions& options, const InventoryMonitor& inventory,
+UsageWatch::UsageWatch(const HardwareSources& sources, const InventoryMonitor& inventory,
                        SliceWatch* slices, kube::Events& events)
     : events_(events) {
-  worker_.Start([this, &options, &inventory, slices](const std::stop_token&) {
+  worker_.Start([this, sources, &inventory, slices](const std::stop_token&) {
     const std::shared_ptr<const Inventory> current = inventory.inventory();
-    std::vector<GpuProcess> now = ListGpuProcesses(options, *current, processes());
+    std::vector<GpuProcess> now = ListGpuProcesses(sources, GpusOf(*current), processes());
     ReportOutsiders(now, *current);
     if (slices != nullptr) slices->Judge(now);
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     processes_ = std::move(now);
     return std::chrono::seconds(2);
   });
 }
 
 std::vector<GpuProcess> UsageWatch::processes() const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return processes_;
 }
 

@@ -3,6 +3,7 @@
 #include <set>
 #include <utility>
 
+#include "base/mutex.h"
 #include "daemon/enforcement/slice_watch.h"
 #include "daemon/inventory/monitor.h"
 
@@ -12,7 +13,7 @@ namespace amvgpu {
 // pod, which schedulers count as free, and passes each look on to `slices` unless that is null.
 class UsageWatch {
  public:
-  UsageWatch(const PluginOptions& options, const InventoryMonitor& inventory, SliceWatch* slices,
+  UsageWatch(const HardwareSources& sources, const InventoryMonitor& inventory, SliceWatch* slices,
              kube::Events& events);
 
   // From the last look. Thread-safe.
@@ -22,8 +23,8 @@ class UsageWatch {
   void ReportOutsiders(const std::vector<GpuProcess>& processes, const Inventory& inventory);
 
   kube::Events& events_;
-  mutable std::mutex mutex_;
-  std::vector<GpuProcess> processes_;               // guarded by mutex_
+  mutable Mutex mutex_;
+  std::vector<GpuProcess> processes_ ABSL_GUARDED_BY(mutex_);
   std::set<std::pair<int, std::string>> reported_;  // process and card id
   Worker worker_;
 };

@@ -5,7 +5,6 @@
 #include "base/collections.h"
 #include "base/files.h"
 #include "base/text.h"
-#include "daemon/deviceplugin/sockets.h"
 #include "daemon/inventory/cdi.h"
 #include "daemon/inventory/state_layout.h"
 #include "hardware/kfd_topology.h"
@@ -44,68 +43,71 @@ Status WriteCdiSpec(const std::string& folder, const Inventory& inventory) {
 
 }  // namespace
 
-InventoryMonitor::InventoryMonitor(const PluginOptions& options, kube::Events& events)
-    : options_(options),
+InventoryMonitor::InventoryMonitor(Options options, kube::Events& events)
+    : options_(std::move(options)),
       events_(events),
-      discoverer_(options.hardware),
-      health_checker_(options.health, options.hardware, StateLayout{options.state_dir}.Health(),
+      discoverer_(options_.hardware),
+      health_checker_(options_.health, options_.hardware, StateLayout{options_.state_dir}.Health(),
                       [this] { worker_.Wake(); }) {
-  Refresh();
+  {
+    const MutexLock lock(refreshing_);
+    Refresh();
+  }
   worker_.Start([this](const std::stop_token&) {
-    const std::lock_guard lock(refreshing_);
+    const MutexLock lock(refreshing_);
     Refresh();
     return seconds(1);
   });
 }
 
 std::shared_ptr<const Inventory> InventoryMonitor::inventory() const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return inventory_;
 }
 
-Status InventoryMonitor::Readiness() const {
-  const std::lock_guard lock(mutex_);
-  return readiness_;
+NodeProblem InventoryMonitor::problem() const {
+  const MutexLock lock(mutex_);
+  return problem_;
 }
 
 std::vector<Gpu> InventoryMonitor::found() const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return found_;
 }
 
 HealthReport InventoryMonitor::health_report() const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return health_report_;
 }
 
 Samples InventoryMonitor::samples() const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return samples_;
 }
 
 void InventoryMonitor::Override(const InventoryOverrides& overrides) {
-  const std::lock_guard lock(refreshing_);
+  const MutexLock lock(refreshing_);
   if (std::exchange(overrides_, overrides) != overrides) Refresh();
 }
 
 bool InventoryMonitor::ClearFault(const std::string& address) {
-  const std::lock_guard lock(refreshing_);
+  const MutexLock lock(refreshing_);
   if (!health_checker_.Clear(address)) return false;
   Refresh();
   return true;
 }
 
 InventoryMonitor::Barrier InventoryMonitor::Bar(const std::string& address) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   barred_ = address;
   return {nullptr, [this](void* /*nothing*/) {
-            const std::lock_guard lifting(mutex_);
+            const MutexLock lifting(mutex_);
             barred_.clear();
           }};
 }
 
 std::shared_ptr<const Inventory> InventoryMonitor::inventory_to_start() const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   if (barred_.empty()) return inventory_;
   auto inventory = std::make_shared<Inventory>(*inventory_);
   for (OfferedDevice& device : *inventory) {
@@ -140,28 +142,30 @@ void InventoryMonitor::ScanIfChanged() {
   health_checker_.RecordScan(discovery.gpus);
 }
 
-Status InventoryMonitor::CheckForRival() {
-  const std::string rival = FindRival(options_.kubelet_dir);
+NodeProblem InventoryMonitor::CheckForRival() {
+  const std::string rival = options_.find_rival();
   const bool is_news = std::exchange(rival_, rival) != rival;
-  if (rival.empty()) return OkStatus();
-  Status conflict = Unavailable(
-      "{}, on {}; amvgpu offers none until that device plugin or DRA driver is removed from the "
-      "node",
-      kRivalProblem, rival);
-  if (is_news) events_.WarnNode("RivalGPUPlugin", Message(conflict));
-  return conflict;
+  if (rival.empty()) return {};
+  // The CLI of 0.2.0 knows a rival by the first words.
+  const std::string message = fmt::format(
+      "another program hands out this node's AMD GPUs, on {}; amvgpu offers none until that device "
+      "plugin or DRA driver is removed from the node",
+      rival);
+  if (is_news) events_.WarnNode("RivalGPUPlugin", message);
+  return {NodeProblem::Reason::kRival, message};
 }
 
-Status InventoryMonitor::ExplainEmptyInventory() const {
-  if (!scanned_.empty()) return Unavailable("{}", kAllExcludedProblem);
+NodeProblem InventoryMonitor::ExplainEmptyInventory() const {
+  using enum NodeProblem::Reason;
   std::vector<std::string> on_bus = AmdGpusOnPciBus(options_.hardware.sysfs_root);
-  if (on_bus.empty()) return Unavailable("{}", kNoGpuProblem);
+  if (scanned_.empty() && on_bus.empty()) return {kNoGpu, "this node has no AMD GPU"};
   std::erase_if(on_bus,
                 [&](const std::string& it) { return Contains(options_.offer.excluded, it); });
-  if (on_bus.empty()) return Unavailable("{}", kAllExcludedProblem);
-  return Unavailable("{}, but the PCI bus has {}",
-                     scan_status_.ok() ? "the amdgpu driver lists no GPU" : Message(scan_status_),
-                     Join(on_bus, ", "));
+  if (!scanned_.empty() || on_bus.empty()) return {kAllExcluded, "every GPU is excluded"};
+  return {kNoDriver,
+          fmt::format("{}, but the PCI bus has {}",
+                      scan_status_.ok() ? "the amdgpu driver lists no GPU" : Message(scan_status_),
+                      Join(on_bus, ", "))};
 }
 
 void InventoryMonitor::Refresh() {
@@ -173,27 +177,27 @@ void InventoryMonitor::Refresh() {
   Inventory inventory = MakeOffer(health_checker_.Verdicts(), offer, overrides_.awaited);
   const Status cdi = WriteCdiSpec(options_.cdi_spec_dir, inventory);
 
-  Status readiness = inventory.empty() ? ExplainEmptyInventory() : CheckForRival();
-  readiness.Update(cdi);
-  readiness_problem_.Report(readiness.ok() ? "" : "offering no GPU: " + Message(readiness));
+  NodeProblem problem = inventory.empty() ? ExplainEmptyInventory() : CheckForRival();
+  if (problem.message.empty() && !cdi.ok()) problem = {NodeProblem::Reason::kOther, Message(cdi)};
+  readiness_problem_.Report(problem.message.empty() ? "" : "offering no GPU: " + problem.message);
   for (OfferedDevice& device : inventory) {
-    if (!readiness.ok()) device.info.healthy = device.takes_pods = false;
+    if (!problem.message.empty()) device.info.healthy = device.takes_pods = false;
   }
-  Publish(std::move(inventory), readiness);
+  Publish(std::move(inventory), problem);
 }
 
-void InventoryMonitor::Publish(Inventory inventory, const Status& readiness) {
+void InventoryMonitor::Publish(Inventory inventory, const NodeProblem& problem) {
   {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     samples_ = health_checker_.samples();
-    if (*inventory_ == inventory && readiness_ == readiness && found_ == scanned_ &&
+    if (*inventory_ == inventory && problem_ == problem && found_ == scanned_ &&
         health_report_ == health_checker_.health_report())
       return;
     LogNewGpus(*inventory_, inventory);
     found_ = scanned_;
     health_report_ = health_checker_.health_report();
     inventory_ = std::make_shared<Inventory>(std::move(inventory));
-    readiness_ = readiness;
+    problem_ = problem;
   }
   changed_.Notify();
 }

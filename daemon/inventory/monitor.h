@@ -1,11 +1,11 @@
 #pragma once
 
 #include <memory>
-#include <mutex>
 #include <optional>
 
 #include "base/change_signal.h"
 #include "base/log.h"
+#include "base/mutex.h"
 #include "base/worker.h"
 #include "daemon/inventory/offer.h"
 #include "health/checker.h"
@@ -13,28 +13,26 @@
 
 namespace amvgpu {
 
-// What partitioning needs of the inventory.
-struct InventoryOverrides {
-  Sharing sharing = Sharing::kDefault;
-  std::vector<std::string> cordoned;
-  AwaitedModes awaited;
-  std::string switching;     // the address of a card whose mode is being written
-  bool free_driver = false;  // keep no handle on it
-
-  bool operator==(const InventoryOverrides&) const = default;
-};
-
-// Keeps the inventory current: it looks for GPUs whenever KFD's topology changes, has them
-// examined, and watches for a rival plugin. Thread-safe.
+// Keeps the inventory current: it looks for GPUs whenever KFD's topology changes, checks their
+// health, and watches for a rival plugin. Thread-safe.
 class InventoryMonitor {
  public:
+  struct Options {
+    HardwareSources hardware;
+    OfferOptions offer;
+    HealthOptions health;
+    std::string state_dir;
+    std::string cdi_spec_dir;
+    std::function<std::string()> find_rival;  // its socket, or ""
+  };
+
   // Returns after the first look.
-  InventoryMonitor(const PluginOptions& options, kube::Events& events);
+  InventoryMonitor(Options options, kube::Events& events);
   ~InventoryMonitor() { worker_.Stop(); }
 
   std::shared_ptr<const Inventory> inventory() const;
   // Why this node should not serve: it has no GPU, or another plugin hands them out.
-  Status Readiness() const;
+  NodeProblem problem() const;
   // All that the driver lists, excluded GPUs too.
   std::vector<Gpu> found() const;
   HealthReport health_report() const;
@@ -52,37 +50,39 @@ class InventoryMonitor {
   std::shared_ptr<const Inventory> inventory_to_start() const;
 
  private:
-  void Refresh();
-  void ScanIfChanged();
-  Status CheckForRival();
-  Status ExplainEmptyInventory() const;
-  void Publish(Inventory inventory, const Status& readiness);
+  void Refresh() ABSL_EXCLUSIVE_LOCKS_REQUIRED(refreshing_);
+  void ScanIfChanged() ABSL_EXCLUSIVE_LOCKS_REQUIRED(refreshing_);
+  NodeProblem CheckForRival() ABSL_EXCLUSIVE_LOCKS_REQUIRED(refreshing_);
+  NodeProblem ExplainEmptyInventory() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(refreshing_);
+  void Publish(Inventory inventory, const NodeProblem& problem)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(refreshing_);
 
-  const PluginOptions& options_;
+  const Options options_;
   kube::Events& events_;
   ChangeSignal changed_;
-  Worker worker_;  // before examiner_, which wakes it
+  Worker worker_;  // before health_checker_, which wakes it
 
-  std::mutex refreshing_;  // guards this group, and is taken before mutex_
-  InventoryOverrides overrides_;
-  Discoverer discoverer_;
-  HealthChecker health_checker_;
-  std::vector<Gpu> scanned_;
-  std::optional<std::string> scanned_generation_;
-  Status scan_status_;
-  Deadline next_scan_;
-  std::chrono::seconds scan_pause_{1};
-  log::Problem scan_problem_;
-  log::Problem readiness_problem_;
-  std::string rival_;
+  Mutex refreshing_;
+  InventoryOverrides overrides_ ABSL_GUARDED_BY(refreshing_);
+  Discoverer discoverer_ ABSL_GUARDED_BY(refreshing_);
+  HealthChecker health_checker_ ABSL_GUARDED_BY(refreshing_);
+  std::vector<Gpu> scanned_ ABSL_GUARDED_BY(refreshing_);
+  std::optional<std::string> scanned_generation_ ABSL_GUARDED_BY(refreshing_);
+  Status scan_status_ ABSL_GUARDED_BY(refreshing_);
+  Deadline next_scan_ ABSL_GUARDED_BY(refreshing_);
+  std::chrono::seconds scan_pause_ ABSL_GUARDED_BY(refreshing_){1};
+  log::Problem scan_problem_ ABSL_GUARDED_BY(refreshing_);
+  log::Problem readiness_problem_ ABSL_GUARDED_BY(refreshing_);
+  std::string rival_ ABSL_GUARDED_BY(refreshing_);
 
-  mutable std::mutex mutex_;  // guards this group
-  std::shared_ptr<const Inventory> inventory_ = std::make_shared<Inventory>();
-  Status readiness_;
-  std::string barred_;
-  std::vector<Gpu> found_;
-  HealthReport health_report_;
-  Samples samples_;
+  mutable Mutex mutex_ ABSL_ACQUIRED_AFTER(refreshing_);
+  std::shared_ptr<const Inventory> inventory_ ABSL_GUARDED_BY(mutex_) =
+      std::make_shared<Inventory>();
+  NodeProblem problem_ ABSL_GUARDED_BY(mutex_);
+  std::string barred_ ABSL_GUARDED_BY(mutex_);
+  std::vector<Gpu> found_ ABSL_GUARDED_BY(mutex_);
+  HealthReport health_report_ ABSL_GUARDED_BY(mutex_);
+  Samples samples_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace amvgpu

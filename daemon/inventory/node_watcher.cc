@@ -1,5 +1,6 @@
 #include "daemon/inventory/node_watcher.h"
 
+#include "api/requests.h"
 #include "base/collections.h"
 #include "model/profile.h"
 #include "model/request.h"
@@ -27,14 +28,14 @@ Status NodeWatcher::Readiness() const {
 }
 
 std::optional<ClusterNode> NodeWatcher::node() const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return node_;
 }
 
 StatusOr<std::vector<Pod>> NodeWatcher::pods() const {
   if (!pod_reflector_.synced())
     return Unavailable("the API server has not listed this node's pods yet");
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   std::vector<Pod> pods;
   pods.reserve(pods_.size());
   for (const auto& [uid, pod] : pods_) pods.push_back(pod);
@@ -63,14 +64,14 @@ Status NodeWatcher::Annotate(const Pod& pod, const StringMap& annotations,
 }
 
 std::set<PodName> NodeWatcher::names() const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   std::set<PodName> all;
   for (const auto& [uid, name] : names_) all.insert(name);
   return all;
 }
 
 void NodeWatcher::SetNode(std::optional<ClusterNode> node) {
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   const bool same =
       node && node_ && node->annotations == node_->annotations && node->labels == node_->labels;
   node_ = std::move(node);
@@ -79,7 +80,7 @@ void NodeWatcher::SetNode(std::optional<ClusterNode> node) {
 }
 
 void NodeWatcher::UpdatePod(Pod pod) {
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   names_[pod.uid] = pod.name;
   if (!AsksForGpus(pod)) return;
   Pod& known = pods_[pod.uid];
@@ -90,7 +91,7 @@ void NodeWatcher::UpdatePod(Pod pod) {
 }
 
 void NodeWatcher::RemovePod(const std::string& uid) {
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   names_.erase(uid);
   const bool was_known = pods_.erase(uid) > 0;
   lock.unlock();
@@ -98,7 +99,7 @@ void NodeWatcher::RemovePod(const std::string& uid) {
 }
 
 std::optional<PodName> NodeWatcher::NameOf(const std::string& uid) const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   const PodName* const name = Find(names_, uid);
   return name == nullptr ? std::nullopt : std::optional(*name);
 }

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <map>
-#include <mutex>
 #include <optional>
 #include <set>
 #include <string>
@@ -9,6 +8,7 @@
 
 #include "api/cluster_objects.h"
 #include "base/change_signal.h"
+#include "base/mutex.h"
 #include "kube/reflector.h"
 
 namespace amvgpu {
@@ -52,10 +52,10 @@ class NodeWatcher {
   ChangeSignal node_changed_;
   ChangeSignal pods_changed_;
 
-  mutable std::mutex mutex_;
-  std::optional<ClusterNode> node_;       // guarded by mutex_
-  std::map<std::string, Pod> pods_;       // guarded by mutex_
-  std::map<std::string, PodName> names_;  // guarded by mutex_
+  mutable Mutex mutex_;
+  std::optional<ClusterNode> node_ ABSL_GUARDED_BY(mutex_);
+  std::map<std::string, Pod> pods_ ABSL_GUARDED_BY(mutex_);
+  std::map<std::string, PodName> names_ ABSL_GUARDED_BY(mutex_);
   kube::Reflector node_reflector_;
   kube::Reflector pod_reflector_;
 };

@@ -88,7 +88,8 @@ OfferedDevice Offer(const Verdict& verdict, const Inventory& offered, const Offe
               .partition_profile = gpu.is_partition() ? gpu.profile().Text() : "",
               .is_apu = gpu.is_apu,
               .is_virtual_function = gpu.is_virtual_function,
-              .draining = draining};
+              .draining = draining,
+              .reserved_memory = ToWholeMiB(gpu.memory) - memory};
   const bool cordoned = IsListed(card, options.cordoned);
   card.cordoned = cordoned && options.mode == Mode::kHami;
   const std::string stem = SlotStem(gpu, offered);
@@ -119,14 +120,6 @@ Inventory MakeOffer(const std::vector<Verdict>& verdicts, const OfferOptions& op
                   [&](const std::string& peer) { return !Contains(addresses, peer); });
   }
   return inventory;
-}
-
-StatusOr<Sharing> ParseSharing(const std::string& operating_mode) {
-  const std::string word = ToLower(Trim(operating_mode));
-  if (word.empty()) return Sharing::kDefault;
-  if (word == "cu") return Sharing::kAll;
-  if (word == "partition") return Sharing::kOnlyUndividable;
-  return Invalid("{} is not one of cu, partition", Quote(operating_mode));
 }
 
 StatusOr<std::string> NormalizeExclusion(const std::string& entry) {
@@ -160,6 +153,20 @@ std::vector<std::string> ExplainIdleExclusions(const std::vector<Gpu>& gpus,
 
 bool AreSliceSlots(const std::vector<std::string>& slot_ids) {
   return FindIf(slot_ids, [](const std::string& id) { return StemOf(id) != id; }) != nullptr;
+}
+
+std::vector<Gpu> GpusOf(const Inventory& inventory) {
+  std::vector<Gpu> gpus;
+  gpus.reserve(inventory.size());
+  for (const OfferedDevice& device : inventory) gpus.push_back(device.gpu);
+  return gpus;
+}
+
+std::vector<Device> DevicesIn(const Inventory& inventory) {
+  std::vector<Device> devices;
+  devices.reserve(inventory.size());
+  for (const OfferedDevice& device : inventory) devices.push_back(device.info);
+  return devices;
 }
 
 std::vector<Device> RegisteredDevices(const Inventory& inventory) {

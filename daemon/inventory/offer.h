@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "base/status.h"
-#include "daemon/options.h"
+#include "daemon/inventory/options.h"
 #include "health/liveness.h"
 #include "model/device.h"
 
@@ -25,16 +25,10 @@ struct OfferedDevice {
 
 using Inventory = std::vector<OfferedDevice>;
 
-// The compute mode that each card must have before it takes pods again, by PCI address.
-using AwaitedModes = std::map<std::string, std::string>;
-
 // The slot ids are those of the plugin that each mode replaces, so that kubelet's checkpoint
 // stays valid: "<address>#<n>" as HAMi's, and in exclusive mode the bare address, as ROCm's.
 Inventory MakeOffer(const std::vector<Verdict>& verdicts, const OfferOptions& options,
                     const AwaitedModes& awaited = {});
-
-// From "cu", "partition" or "".
-StatusOr<Sharing> ParseSharing(const std::string& operating_mode);
 
 // Checks one entry of --exclude-gpus.
 StatusOr<std::string> NormalizeExclusion(const std::string& entry);
@@ -46,6 +40,8 @@ std::vector<std::string> ExplainIdleExclusions(const std::vector<Gpu>& gpus,
 // Whether they were offered by a slicing mode, where a slot says nothing of the card.
 bool AreSliceSlots(const std::vector<std::string>& slot_ids);
 
+std::vector<Gpu> GpusOf(const Inventory& inventory);
+std::vector<Device> DevicesIn(const Inventory& inventory);
 std::vector<Device> RegisteredDevices(const Inventory& inventory);
 
 // Null if there is none. FindBySlot also knows the slot ids of other modes and plugins.

@@ -17,7 +17,7 @@ std::string Title(const OfferedDevice& device) {
 HealthReporter::HealthReporter(const InventoryMonitor& inventory, const HolderLister& holders,
                                kube::Events& events)
     : inventory_(inventory),
-      roster_(holders),
+      holders_(holders),
       events_(events),
       on_inventory_(inventory.changed().Subscribe([this] { worker_.Wake(); })) {
   worker_.Start(
@@ -30,11 +30,11 @@ bool HealthReporter::Report() {
   for (const auto& [address, health] : health_report.cards) {
     const OfferedDevice* const device = FindByAddress(*inventory, address);
     if (device == nullptr) continue;
-    ReportCard(*device, last_checkup_.cards[address], health);
+    ReportCard(*device, last_report_.cards[address], health);
     ReportPartitions(*device, *inventory);
   }
   if (!health_report.exporter_silence.empty() &&
-      health_report.exporter_silence != last_checkup_.exporter_silence) {
+      health_report.exporter_silence != last_report_.exporter_silence) {
     events_.WarnNode(
         "GPUExporterSilent",
         fmt::format(
@@ -42,7 +42,7 @@ bool HealthReporter::Report() {
             health_report.exporter_silence));
   }
   last_inventory_ = inventory;
-  last_checkup_ = std::move(health_report);
+  last_report_ = std::move(health_report);
   if (!told_.empty()) TellPods(*inventory);
   return !told_.empty();
 }
@@ -78,7 +78,7 @@ void HealthReporter::ReportPartitions(const OfferedDevice& device, const Invento
   }
   if (before == nullptr || before->gpu.partition_mode == gpu.partition_mode) return;
   const ContainerShares pods =
-      PodsOn(gpu.address, roster_.Take(*last_inventory_).value_or(ContainerShares()));
+      PodsOn(gpu.address, holders_.Take(*last_inventory_).value_or(ContainerShares()));
   if (pods.empty()) return;
   const std::string message = fmt::format("{} was changed to {} while pods held it; delete them",
                                           Title(*before), gpu.compute_mode());
@@ -90,14 +90,14 @@ void HealthReporter::ReportPartitions(const OfferedDevice& device, const Invento
 
 // Again and again, since a pod can be bound to the card just as it fails.
 void HealthReporter::TellPods(const Inventory& inventory) {
-  const ContainerShares shares = roster_.Take(inventory).value_or(ContainerShares());
+  const ContainerShares shares = holders_.Take(inventory).value_or(ContainerShares());
   for (auto& [address, told] : told_) {
     const OfferedDevice* const device = FindByAddress(inventory, address);
     for (const ContainerShare& pod : PodsOn(address, shares)) {
       if (pod.leaving || !told.insert(pod.pod_uid).second) continue;
       events_.Tell({"v1", "Pod", pod.pod, pod.pod_uid}, Tone::kWarning, "AMDGPUUnhealthy",
                    fmt::format("{}, which this pod holds, is unhealthy: {}", Title(*device),
-                               last_checkup_.cards[address].fault));
+                               last_report_.cards[address].fault));
     }
   }
 }

@@ -3,7 +3,7 @@
 #include <map>
 #include <set>
 
-#include "daemon/allocation/occupants.h"
+#include "daemon/allocation/holder_lister.h"
 #include "daemon/inventory/monitor.h"
 
 namespace amvgpu {
@@ -22,10 +22,10 @@ class HealthReporter {
   void TellPods(const Inventory& inventory);
 
   const InventoryMonitor& inventory_;
-  const HolderLister& roster_;
+  const HolderLister& holders_;
   kube::Events& events_;
   std::shared_ptr<const Inventory> last_inventory_ = std::make_shared<Inventory>();
-  HealthReport last_checkup_;
+  HealthReport last_report_;
   std::map<std::string, std::set<std::string>> told_;  // pod UIDs, by the address of a faulty card
   Worker worker_;
   ChangeSignal::Subscription on_inventory_;

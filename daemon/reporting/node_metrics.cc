@@ -9,7 +9,7 @@ namespace {
 using Value = std::optional<double>;
 
 template <typename Number>
-Value ValueOf(const std::optional<Number>& number) {
+Value ReadingOf(const std::optional<Number>& number) {
   return number ? Value(static_cast<double>(*number)) : Value();
 }
 
@@ -24,7 +24,7 @@ class Page {
               [&](const OfferedDevice& device) {
                 const bool is_all_of_vram = !device.gpu.is_partition() && !device.gpu.is_apu;
                 return is_all_of_vram
-                           ? ValueOf(ReadingsOf(device).used_bytes)
+                           ? ReadingOf(ReadingsOf(device).used_bytes)
                            : HeldOn(device.info.id, [](const GpuProcess&) { return true; });
               });
     PerDevice("amvgpu_unbooked_memory_bytes", "What processes outside any pod hold of it.",
@@ -35,7 +35,7 @@ class Page {
               });
     PerDevice(
         "hami_host_gpu_utilization_ratio", "How busy the card is, from 0 to 100.",
-        [&](const OfferedDevice& device) { return ValueOf(ReadingsOf(device).busy_percent); });
+        [&](const OfferedDevice& device) { return ReadingOf(ReadingsOf(device).busy_percent); });
     PerDevice("hami_host_gpu_power_usage_watts", "The card's power draw.",
               [&](const OfferedDevice& device) { return ReadingsOf(device).watts; });
     PerDevice("hami_host_gpu_temperature_celsius",

@@ -2,7 +2,7 @@
 // it.
 #pragma once
 
-#include "daemon/allocation/occupants.h"
+#include "daemon/allocation/holder_lister.h"
 #include "hardware/gpu_processes.h"
 #include "health/checker.h"
 #include "http/metrics.h"

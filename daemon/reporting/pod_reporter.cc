@@ -2,17 +2,20 @@
 
 #include <ctime>
 
+#include "api/booking.h"
 #include "api/names.h"
+#include "api/requests.h"
 #include "base/collections.h"
-#include "daemon/allocation/holdings.h"
+#include "daemon/allocation/foreign.h"
 #include "daemon/reporting/reports.h"
 
 namespace amvgpu {
 
-PodReporter::PodReporter(const PluginOptions& options, const InventoryMonitor& inventory,
-                         kube::Client& client, const NodeWatcher& watcher, GrantStore& store,
-                         const SliceWatch& slices)
-    : options_(options),
+PodReporter::PodReporter(Mode mode, CheckpointReader read_checkpoint,
+                         const InventoryMonitor& inventory, kube::Client& client,
+                         const NodeWatcher& watcher, GrantStore& store, const SliceWatch& slices)
+    : mode_(mode),
+      read_checkpoint_(std::move(read_checkpoint)),
       inventory_(inventory),
       client_(client),
       watcher_(watcher),
@@ -60,7 +63,7 @@ Status PodReporter::Annotate(const Pod& pod, const Grant* grant) {
                          ? ReportForeign(pod)
                          : ReportFor(pod, grant, grant == nullptr ? "" : slices_.LayersOf(*grant),
                                      std::time(nullptr));
-  if (grant != nullptr && options_.offer.mode == Mode::kHami) {
+  if (grant != nullptr && mode_ == Mode::kHami) {
     if (const std::string booking = BookingWithEmptySlots(pod); !booking.empty())
       report.annotations.emplace(names::kAllocated, booking);
   }
@@ -73,8 +76,8 @@ Status PodReporter::Annotate(const Pod& pod, const Grant* grant) {
 }
 
 PodReport PodReporter::ReportForeign(const Pod& pod) const {
-  const std::string booking = BookWholeCards(
-      pod, ReadCheckpoint(options_.kubelet_dir).value_or(Checkpoint()), *inventory_.inventory());
+  const std::string booking =
+      BookWholeCards(pod, read_checkpoint_().value_or(Checkpoint()), *inventory_.inventory());
   if (booking.empty()) return {};
   return {{{names::kAllocated, booking}, {names::kAssignedNode, pod.node}}};
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "daemon/allocation/checkpoint.h"
 #include "daemon/allocation/grant_store.h"
 #include "daemon/enforcement/slice_watch.h"
 #include "daemon/inventory/node_watcher.h"
@@ -11,8 +12,9 @@ namespace amvgpu {
 // HAMi's lock. It works apart from Allocate, which therefore writes nothing to the API server.
 class PodReporter {
  public:
-  PodReporter(const PluginOptions& options, const InventoryMonitor& inventory, kube::Client& client,
-              const NodeWatcher& watcher, GrantStore& store, const SliceWatch& slices);
+  PodReporter(Mode mode, CheckpointReader read_checkpoint, const InventoryMonitor& inventory,
+              kube::Client& client, const NodeWatcher& watcher, GrantStore& store,
+              const SliceWatch& slices);
 
  private:
   Status Report(const std::stop_token& stop);
@@ -20,7 +22,8 @@ class PodReporter {
   PodReport ReportForeign(const Pod& pod) const;
   Status ReleaseLockIfDue(const std::vector<Pod>& pods, const Grants& grants);
 
-  const PluginOptions& options_;
+  const Mode mode_;
+  const CheckpointReader read_checkpoint_;
   const InventoryMonitor& inventory_;
   kube::Client& client_;
   const NodeWatcher& watcher_;

@@ -8,10 +8,10 @@
 
 namespace amvgpu {
 
-Publisher::Publisher(const PluginOptions& options, kube::Client& client, const NodeWatcher& watcher,
+Publisher::Publisher(Options options, kube::Client& client, const NodeWatcher& watcher,
                      const InventoryMonitor& inventory, const Partitioner& partitioner,
                      const DmemKeeper* dmem)
-    : options_(options),
+    : options_(std::move(options)),
       client_(client),
       watcher_(watcher),
       inventory_(inventory),
@@ -35,15 +35,16 @@ NodeReport Publisher::Describe() const {
     gpus.push_back(device.gpu);
   }
   report.status = {.release = Release(),
-                   .mode = NameOf(options_.offer.mode),
-                   .problem = Message(inventory_.Readiness()),
+                   .mode = NameOf(options_.mode),
+                   .problem = inventory_.problem(),
                    .no_dmem = dmem_ == nullptr ? "" : dmem_->WhyNone(),
                    .partition_problem = partitions.problem,
                    .has_kfd_node = Exists(options_.hardware.dev_root + "/" + kKfdNode),
                    .groups = GroupsThatMayOpen(devices, options_.hardware.dev_root),
                    .cards = DescribeCards(report.inventory, inventory_.health_report().cards,
                                           partitions.boards, partitions.progress),
-                   .own_namespace = options_.own_namespace};
+                   .own_namespace = options_.own_namespace,
+                   .dmem_headroom = dmem_ == nullptr ? MiB{} : dmem_->headroom()};
   const auto module_file = [&](const char* name) {
     return ReadValue(options_.hardware.sysfs_root + "/module/amdgpu/" + name).value_or("");
   };

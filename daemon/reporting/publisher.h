@@ -11,8 +11,15 @@ namespace amvgpu {
 // Keeps the Node's registration, status and labels right. It writes only when one differs.
 class Publisher {
  public:
+  struct Options {
+    Mode mode;
+    HardwareSources hardware;
+    std::string own_namespace;
+    bool node_labels;
+  };
+
   // `dmem` is null in exclusive mode.
-  Publisher(const PluginOptions& options, kube::Client& client, const NodeWatcher& watcher,
+  Publisher(Options options, kube::Client& client, const NodeWatcher& watcher,
             const InventoryMonitor& inventory, const Partitioner& partitioner,
             const DmemKeeper* dmem);
 
@@ -20,7 +27,7 @@ class Publisher {
   NodeReport Describe() const;
   Duration Publish();
 
-  const PluginOptions& options_;
+  const Options options_;
   kube::Client& client_;
   const NodeWatcher& watcher_;
   const InventoryMonitor& inventory_;

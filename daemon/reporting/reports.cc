@@ -1,7 +1,9 @@
 #include "daemon/reporting/reports.h"
 
+#include "api/booking.h"
 #include "api/names.h"
 #include "api/node_lock.h"
+#include "api/registration.h"
 #include "base/collections.h"
 #include "base/json.h"
 #include "base/text.h"
@@ -107,7 +109,7 @@ PodReport ReportFor(const Pod& pod, const Grant* grant, const std::string& layer
       report.annotations = BookingAnnotations(grant->placed_here, pod.node, unix_time);
     }
     report.annotations[names::kBindPhase] = names::kSuccess;
-    report.annotations[names::kToAllocate] = EncodeBooking(Booking(pod.containers.size()));
+    report.annotations[names::kToAllocate] = EncodeBooking(Allocations(pod.containers.size()));
     report.annotations[names::kAllocatedCus] = ListCus(*grant);
     report.annotations[names::kEnforcedBy] = layers;
     constexpr size_t kLongestLabel = 63;

@@ -40,7 +40,7 @@ SmiWatch::SmiWatch(Options options, std::function<void()> on_news)
     const Status status = Follow(stop);
     if (!stop.stop_requested())
       problem_.Report("reading sysfs in place of ROCm SMI: " + Message(status));
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     news_.is_up = false;
     return pause_ = std::clamp<Duration>(Clock::now() > proven ? Duration(0) : 2 * pause_,
                                          std::chrono::seconds(1), kLongestPause);
@@ -48,7 +48,7 @@ SmiWatch::SmiWatch(Options options, std::function<void()> on_news)
 }
 
 SmiWatch::News SmiWatch::Take() {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return std::exchange(news_, {.is_up = news_.is_up});
 }
 
@@ -67,7 +67,7 @@ Status SmiWatch::Follow(const std::stop_token& stop) {
       round[minor] = DecodeReadings(readings);
       continue;
     }
-    std::unique_lock lock(mutex_);
+    MutexLock lock(mutex_);
     if (const std::optional<std::int64_t> event = AsInteger(At(line, {"event"}))) {
       if (news_.events.size() < kMaxEvents)
         news_.events.emplace_back(minor, static_cast<SmiEvent>(*event));

@@ -2,10 +2,10 @@
 
 #include <functional>
 #include <map>
-#include <mutex>
 #include <vector>
 
 #include "base/log.h"
+#include "base/mutex.h"
 #include "base/status.h"
 #include "base/worker.h"
 #include "hardware/readings.h"
@@ -41,8 +41,8 @@ class SmiWatch {
   const std::function<void()> on_news_;
   Duration pause_{0};
   log::Problem problem_;
-  std::mutex mutex_;
-  News news_;  // guarded by mutex_
+  Mutex mutex_;
+  News news_ ABSL_GUARDED_BY(mutex_);
   Worker worker_;
 };
 

@@ -4,6 +4,7 @@
 #include "api/node_lock.h"
 #include "api/node_status.h"
 #include "api/quantity.h"
+#include "api/registration.h"
 #include "api/reservation.h"
 #include "hook/libamvgpu/config/slices.h"
 #include "model/cu_set.h"
@@ -23,7 +24,8 @@ Status RoundTrip(std::string_view input) {
 
 Status TakeBooking(std::string_view input) {
   const Container slice{.limits = {{names::kGpu, "1"}}};
-  BookedUsage({.annotations = {{names::kAllocated, std::string(input)}}, .containers = {slice}});
+  PeakUsage(DecodeAllocations(input, Pod{.containers = {slice}}).value_or(Allocations()), {},
+            /*init_done=*/false);
   return DecodeBooking(input).status();
 }
 

@@ -1,19 +1,18 @@
 // What reaches the coordinator, on through the decisions behind it; and `plan`'s files.
 #include "api/names.h"
+#include "api/registration.h"
 #include "console/manifests/manifests.h"
 #include "coordinator/extender/extender.h"
 #include "coordinator/webhook/webhook.h"
 #include "http/json_route.h"
 #include "kube/watch_stream.h"
-#include "policy/gate.h"
-#include "policy/observe.h"
-#include "policy/upkeep.h"
+#include "scheduler/scheduler.h"
 #include "tests/fuzz/targets.h"
 
 namespace amvgpu::fuzz {
 namespace {
 
-void LeadOneNode(Cluster& cluster) {
+void LeadOneNode(Scheduler& scheduler) {
   std::vector<Device> cards(
       2,
       {.slots = 10, .memory = MiB{65536}, .cus = Cus{104}, .type = "AMD MI210", .healthy = true});
@@ -24,8 +23,8 @@ void LeadOneNode(Cluster& cluster) {
                     .annotations = {{names::kRegistration, EncodeDevices(cards)}},
                     .allocatable = {{names::kGpu, "20"}}}};
   node.resources = ResourceListOfNode({{"cpu", 64'000}});
-  Require(cluster.book.UpdateNode(node).ok());
-  StartLeading(cluster);
+  Require(scheduler.UpdateNode(node).ok());
+  scheduler.StartLeading();
 }
 
 Status Post(const http::Route& route, std::string_view body) {
@@ -38,13 +37,13 @@ Status Post(const http::Route& route, std::string_view body) {
 }
 
 Status TakeAdmission(std::string_view input) {
-  SharedCluster shared({});
+  SharedScheduler shared({});
   LeadOneNode(*shared.Lock());
-  return Post(JsonRoute("/webhook", std::bind_front(Review, std::ref(shared))), input);
+  return Post(http::JsonRoute("/webhook", std::bind_front(Review, std::ref(shared))), input);
 }
 
 Status TakeExtender(std::string_view input) {
-  SharedCluster shared({});
+  SharedScheduler shared({});
   LeadOneNode(*shared.Lock());
   Status status;
   for (const http::Route& route : ExtenderRoutes(shared)) status.Update(Post(route, input));
@@ -52,20 +51,21 @@ Status TakeExtender(std::string_view input) {
 }
 
 Status TakeWatch(std::string_view input) {
-  Cluster cluster{.now = 1};
-  LeadOneNode(cluster);
+  Scheduler scheduler({});
+  scheduler.SetTime(1);
+  LeadOneNode(scheduler);
   kube::WatchStream stream([&](const json::value& event) {
     const json::value& object = At(event, {"object"});
     if (const std::string kind = AsString(At(object, {"kind"})); kind == "Node") {
-      cluster.book.UpdateNode(ReadClusterNode(object)).IgnoreError();
+      scheduler.UpdateNode(ReadClusterNode(object)).IgnoreError();
     } else if (kind != "Pod") {
-      cluster.catalog.Update(kind, object);
+      scheduler.UpdateObject(kind, object);
     } else if (At(event, {"type"}) == "DELETED") {
-      ForgetPod(cluster, ReadPod(object).uid);
+      scheduler.RemovePod(ReadPod(object).uid);
     } else {
-      ObservePod(cluster, ReadClusterPod(object));
+      scheduler.UpdatePod(ReadClusterPod(object));
     }
-    while (HasDecisionsToMake(cluster)) Decide(cluster);
+    while (scheduler.HasWork()) scheduler.ScheduleOne();
   });
   RETURN_IF_ERROR(stream.Take(input.substr(0, input.size() / 2)));
   return stream.Take(input.substr(input.size() / 2));

@@ -24,11 +24,11 @@ def test_every_flag_is_in_the_reference(command):
 
 
 def test_every_metric_is_documented():
-    source = "".join(path.read_text() for path in [ROOT / "coordinator/metrics.cc",
-                                                   ROOT / "kube/cache_metrics.h",
-                                                   *(ROOT / "daemon/metrics").glob("*.cc")])
+    source = "".join((ROOT / path).read_text() for path in [
+        "coordinator/metrics/metrics.cc", "kube/cache_metrics.h",
+        "daemon/reporting/node_metrics.cc", "daemon/deviceplugin/allocation_meter.cc"])
     names = re.findall(r'"((?:hami|amvgpu)_\w+)"', source)
-    source = (ROOT / "coordinator/quota_metrics.cc").read_text()
+    source = (ROOT / "coordinator/metrics/quota_metrics.cc").read_text()
     names += [f"amvgpu_project_{it}" for it in re.findall(r'(?:Name|Balances)\("(\w+)"', source)]
     assert missing_from("monitoring.md", names) == []
 
@@ -41,12 +41,12 @@ def test_every_helm_value_is_in_the_reference():
 
 
 def test_every_annotation_and_event_is_documented():
-    names = re.findall(r'"([a-z.]+/[^"]+)";', (ROOT / "model/names.h").read_text())
+    names = re.findall(r'"([a-z.]+/[^"]+)";', (ROOT / "api/names.h").read_text())
     assert missing_from("reference.md", names) == []
-    sources = "".join(path.read_text() for folder in ("daemon", "coordinator")
+    sources = "".join(path.read_text() for folder in ("daemon", "coordinator", "partition")
                       for path in (ROOT / folder).rglob("*.cc"))
     reasons = re.findall(r'(?:Warn|Tell)(?:Pod|Node)\([^"]*"(\w+)"', sources)
-    reasons += re.findall(r'= "(\w+)";', (ROOT / "policy/explain.h").read_text())
+    reasons += re.findall(r'= "(\w+)";', (ROOT / "api/reasons.h").read_text())
     assert missing_from("troubleshooting.md", reasons) == []
 
 

@@ -1,6 +1,10 @@
 """The folder rule of docs/architecture.md."""
+import graphlib
 import re
-from collections import Counter
+from collections import Counter, defaultdict
+from pathlib import Path
+
+import pytest
 
 from paths import ROOT
 
@@ -8,16 +12,19 @@ from paths import ROOT
 ROWS = [
     ["base"],
     ["model"],
-    ["policy", "hardware", "kube", "http"],
-    ["coordinator", "partition", "health"],
-    ["daemon", "cli"],
+    ["api", "hardware", "kube", "http"],
+    ["scheduler", "partition", "health"],
+    ["coordinator", "daemon", "console"],
+    ["cli"],
+    ["cmd"],
 ]
 APART = ["hook", "sim", "probe", "proto"]
 EXCEPTIONS = {"daemon": ("proto/", "hook/libamvgpu/formats.h"), "health": ("proto/",)}
 
 # These folders decide, and do no I/O.
-PURE = ["model", "policy"]
-PURE_HEADERS = {"base/status.h", "base/text.h", "base/collections.h"}
+PURE = ["model", "api", "scheduler"]
+PURE_HEADERS = {"base/status.h", "base/text.h", "base/collections.h", "base/check.h",
+                "base/json.h", "base/flag.h"}
 IO_HEADERS = r"<(sys/.*|unistd\.h|fcntl\.h|fstream|iostream|cstdio|filesystem|thread)>"
 # These stay in adapters' .cc files.
 LIBRARY_HEADERS = r"[<\"](grpcpp|proto|curl|event2|openssl|spdlog|yaml-cpp|CLI|amdgpu)[/.]"
@@ -26,7 +33,7 @@ LIBRARY_HEADERS = r"[<\"](grpcpp|proto|curl|event2|openssl|spdlog|yaml-cpp|CLI|a
 def may_include(folder, header):
     target = header.split("/")[0]
     if folder in PURE and target == "base":
-        return header in PURE_HEADERS
+        return header in PURE_HEADERS and (folder, header) != ("model", "base/json.h")
     if target == folder or header.startswith(EXCEPTIONS.get(folder, ())):
         return True
     row = {name: number for number, names in enumerate(ROWS) for name in names}
@@ -63,9 +70,27 @@ def test_the_rule_catches_each_kind_of_breach():
     for path, include in [("model/a.cc", '"kube/client.h"'), ("kube/a.cc", '"http/server.h"'),
                           ("sim/a.cc", '"base/text.h"'), ("hook/a.cc", '"model/gpu.h"'),
                           ("daemon/a.cc", '"hook/libamvgpu/process.h"'),
-                          ("policy/a.cc", '"base/files.h"'), ("model/a.cc", "<unistd.h>"),
-                          ("kube/a.h", "<curl/curl.h>")]:
+                          ("scheduler/a.cc", '"base/files.h"'), ("model/a.cc", "<unistd.h>"),
+                          ("kube/a.h", "<curl/curl.h>"), ("model/a.cc", '"base/json.h"')]:
         assert list(violations(path, f"#include {include}\n")), (path, include)
+
+
+def order_folders(sources):
+    """Raises CycleError unless every folder and subfolder can be given a place."""
+    uses = defaultdict(set)
+    for path, text in sources.items():
+        folders = {Path(header).parent for header in re.findall(r'^#include "(.*)"', text, re.M)}
+        uses[Path(path).parent] |= folders - {Path(path).parent}
+    return list(graphlib.TopologicalSorter(uses).static_order())
+
+
+def test_no_subfolders_include_each_other_in_a_cycle():
+    sources = {path: (ROOT / path).read_text() for path in product_sources()
+               if path.parts[0] not in APART}
+    order = order_folders(sources)
+    assert order.index(Path("scheduler/decide")) < order.index(Path("scheduler/apply"))
+    with pytest.raises(graphlib.CycleError):
+        order_folders({**sources, "scheduler/cache/a.cc": '#include "scheduler/fit/fit.h"'})
 
 
 def test_no_two_headers_of_one_program_define_the_same_type():

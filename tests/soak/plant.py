@@ -10,24 +10,25 @@ ROOT = Path(__file__).resolve().parents[2]
 
 # By name: the finding, a file, a piece of its text, and what stands there instead.
 BUGS = {
-    "uncounted": ("overbooked", "policy/book.cc", "for (const auto& [card, load] : tenant.loads)",
-                  "for (const auto& [card, load] : decltype(tenant.loads)())"),
+    "uncounted": ("overbooked", "scheduler/cache/node_info.h", "usage] : footprint.devices)",
+                  "usage] : decltype(footprint.devices)())"),
     "same-cus": ("shared CUs", "daemon/allocation/setup.cc", "FormatCuList(cus);",
                  "FormatCuList(CuRange(0, Cus{static_cast<int>(cus.count())}));"),
     "half": ("wrong limits", "daemon/allocation/setup.cc",
              "ToBytes(GrantOn(container, *device).memory).count,",
              "ToBytes(GrantOn(container, *device).memory).count / 2,"),
-    "kills-at-start": ("lost", "daemon/limits/usage_watch.cc", "ReportOutsiders(now, *current);",
+    "kills-at-start": ("lost", "daemon/enforcement/usage_watch.cc",
+                       "ReportOutsiders(now, *current);",
                        "if (static bool done = false; !std::exchange(done, true))"
-                       "  for (const GpuProcess& it : now) Kill(options, it).IgnoreError();"),
-    "no-retry": ("stuck", "policy/line.h", "due_.merge(aside_);", ""),
-    "files-stay": ("left over", "daemon/state/grant_store.cc",
+                       "  for (const GpuProcess& it : now) Kill(sources, it).IgnoreError();"),
+    "no-retry": ("stuck", "scheduler/queue/pending_queue.h", "active_.merge(unschedulable_);", ""),
+    "files-stay": ("left over", "daemon/allocation/grant_store.cc",
                    "return RemoveTree(store_.layout_.Pod(uid));",
                    'return RemoveTree(store_.layout_.Pod(uid) + "/grant.json");'),
-    "descriptors": ("left over", "daemon/allocation/slice_allocator.cc",
-                    "StatusOr<Setup> setup = Serve(",
+    "descriptors": ("left over", "daemon/deviceplugin/slice_allocator.cc",
+                    "StatusOr<Setup> setup = preparer_.Prepare(",
                     'if (!std::fopen("/dev/null", "r")) { std::abort(); }'
-                    "StatusOr<Setup> setup = Serve("),
+                    "StatusOr<Setup> setup = preparer_.Prepare("),
 }
 
 

@@ -29,6 +29,10 @@ Pod MakePod(const std::string& name, std::vector<Container> containers,
   return pod;
 }
 
+UsageByDevice BookedUsage(const Pod& pod) {
+  return PeakUsage(ReadAllocations(pod).value(), {}, pod.init_done);
+}
+
 Gpu Mi300x(int index) {
   return {.id = fmt::format("gpu{}", index),
           .name = "AMD Instinct MI300X",

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "api/booking.h"
 #include "api/pod.h"
 #include "base/status.h"
 #include "daemon/inventory/offer.h"
@@ -32,6 +33,9 @@ Container Asking(const std::string& name, int cards, int mib = 0, int percent = 
 // In namespace "team", on node "n1", with the UID "uid-<name>".
 Pod MakePod(const std::string& name, std::vector<Container> containers,
             const std::string& allocated = "");
+
+// The peak of the pod's booking, on devices that are not known.
+UsageByDevice BookedUsage(const Pod& pod);
 
 // With the id "gpu<index>", 196592 MiB and 304 CUs in units of 8.
 Gpu Mi300x(int index);

@@ -1,6 +1,7 @@
 #include "tests/unit/vectors.h"
 
 #include "api/names.h"
+#include "api/registration.h"
 #include "base/files.h"
 
 namespace amvgpu {

@@ -8,6 +8,7 @@ podSecurity:
   labelNamespace: true
 
 dp:
-  # A GPU node may have any taint, and a node without the plugin offers no GPU.
+  # A GPU node may have any taint, and a node without the plugin offers no GPU. This is for the
+  # plugin alone: if every node is tainted, the coordinator needs coordinator.tolerations too.
   tolerations:
     - {operator: Exists}

@@ -53,6 +53,16 @@ TEST_F(Loopback, ACallEndsAtItsDeadlineAndABlockedRouteHoldsUpNoOther) {
   release.set_value();
 }
 
+TEST_F(Loopback, AHandlerThatThrowsCostsOnlyItsOwnRequest) {
+  const auto fail = [](const std::string&) -> http::Response { throw std::out_of_range("oops"); };
+  kube::Client& client = Serve({{Method::kGet, "/inline", fail},
+                                {Method::kGet, "/pooled", fail, /*blocks=*/true},
+                                {Method::kGet, "/sound", Empty, /*blocks=*/true}});
+  for (const char* path : {"/inline", "/pooled"})
+    EXPECT_THAT(Outcome(client.Get(path, kube::Soon())), HasSubstr("500"));
+  EXPECT_EQ(Outcome(client.Get("/sound", kube::Soon())), "ok");
+}
+
 TEST_F(Loopback, AThrottledCallIsRepeatedButNeverABindingOrAnEviction) {
   const auto calls = std::make_shared<std::atomic<int>>();
   const auto throttle_every_other = [calls](const std::string&) {
@@ -79,7 +89,7 @@ TEST(Backoff, PausesDoubleWithJitterAndNeverUndercutTheServer) {
 
 TEST(PathsDeathTest, AnUnknownKindIsABug) {
   GTEST_FLAG_SET(death_test_style, "threadsafe");
-  EXPECT_DEATH(kube::CollectionPath("Pods"), "no API path is known");
+  EXPECT_DEATH(kube::CollectionPath("Pods"), "an API path");
 }
 
 TEST_F(Loopback, ADeletionThatTheWatchMissedIsHealedByTheNextList) {

@@ -1,10 +1,14 @@
 #include <rapidcheck.h>
 
+#include "api/booking.h"
 #include "api/names.h"
+#include "api/requests.h"
 #include "daemon/allocation/decide.h"
+#include "daemon/allocation/preparer.h"
 #include "daemon/allocation/recover.h"
 #include "daemon/allocation/setup.h"
 #include "daemon/deviceplugin/preference.h"
+#include "daemon/deviceplugin/records.h"
 #include "tests/unit/support.h"
 
 namespace amvgpu {
@@ -13,12 +17,12 @@ namespace {
 // The node's decisions, with no I/O around them.
 class AllocatedNode {
  public:
-  Holdings holdings() const { return CollectHoldings(grants, pods, checkpoint, inventory); }
+  Holders holders() const { return ListHolders(grants, {inventory, pods, checkpoint}); }
 
   StatusOr<Grant> Admit(const Pod& pod) {
     pods.push_back(pod);
-    ASSIGN_OR_RETURN(const Booking booking, ReadBooking(pod));
-    ASSIGN_OR_RETURN(Grant grant, DecideGrant(pod, booking, inventory, holdings()));
+    ASSIGN_OR_RETURN(const Allocations booking, ReadAllocations(pod));
+    ASSIGN_OR_RETURN(Grant grant, DecideGrant(pod, booking, inventory, holders()));
     grant.sequence = ++admitted_;
     grant.hook = "hook.so";
     return grants[pod.uid] = grant;
@@ -26,9 +30,9 @@ class AllocatedNode {
 
   std::string Start(const std::string& name) {
     Grant& grant = grants.at("uid-" + name);
-    const Status resources = CheckRoom(grant, holdings(), inventory);
-    grant.started = resources.ok();
-    return Outcome(resources);
+    const Status room = CheckRoom(grant, holders(), inventory);
+    grant.started = room.ok();
+    return Outcome(room);
   }
 
   Inventory inventory = Offering({Mi300x(0), Mi300x(1)});
@@ -40,7 +44,7 @@ class AllocatedNode {
   std::int64_t admitted_ = 0;
 };
 
-class Allocation : public testing::Test, public AllocatedNode {
+class NodeDecisions : public testing::Test, public AllocatedNode {
  protected:
   amvgpu::Setup SetupOf(const Pod& pod, bool use_cdi = false) {
     const Grant grant = Admit(pod).value();
@@ -59,7 +63,7 @@ std::string CusOf(const StatusOr<Grant>& grant, size_t container = 0) {
   return FormatCuList(grant.value().containers.at(container).cards.at(0).cus);
 }
 
-TEST_F(Allocation, ABookingMayNotPassTheContainersOwnLimits) {
+TEST_F(NodeDecisions, ABookingMayNotPassTheContainersOwnLimits) {
   const std::map<std::string, std::string> refusals = {
       {"gpu0,AMD,20000,30:;", "it books 20000 MiB, where the limits and the card allow 1024"},
       {"gpu0,AMD,0,30:;", "it books 196592 MiB"},
@@ -79,13 +83,13 @@ TEST_F(Allocation, ABookingMayNotPassTheContainersOwnLimits) {
       HasSubstr("one card twice"));
 }
 
-TEST_F(Allocation, APrivilegedSliceIsRefusedWithTheTrueReason) {
+TEST_F(NodeDecisions, APrivilegedSliceIsRefusedWithTheTrueReason) {
   Pod pod = Slice("p", 1024, 10, 30);
   pod.containers[0].privileged = true;
   EXPECT_THAT(Outcome(Admit(pod)), HasSubstr("container main is privileged"));
 }
 
-TEST_F(Allocation, InitContainersLendTheirCusAndSidecarsDoNot) {
+TEST_F(NodeDecisions, InitContainersLendTheirCusAndSidecarsDoNot) {
   const auto grant = Admit(MakePod("p",
                                    {Asking("sidecar", 1, 1, 5, Role::kSidecar),
                                     Asking("init", 1, 1, 20, Role::kInit), Asking("app", 1, 1, 10)},
@@ -97,7 +101,7 @@ TEST_F(Allocation, InitContainersLendTheirCusAndSidecarsDoNot) {
   EXPECT_EQ(CusOf(Admit(Slice("next", 1, 10, 30))), "32-55");
 }
 
-TEST_F(Allocation, ALostGrantIsRebuiltWithTheCusThatItsContainerHas) {
+TEST_F(NodeDecisions, ALostGrantIsRebuiltWithTheCusThatItsContainerHas) {
   ASSERT_EQ(Outcome(Admit(Slice("earlier", 1024, 10, 30))), "ok");
   const Pod pod = Slice("p", 1024, 10, 30);
   checkpoint = {{pod.uid, "main", {}, SetupOf(pod)}};
@@ -108,7 +112,7 @@ TEST_F(Allocation, ALostGrantIsRebuiltWithTheCusThatItsContainerHas) {
   EXPECT_EQ(RecoverGrant(pod, checkpoint, inventory, {"/state"}), std::nullopt);
 }
 
-TEST_F(Allocation, ASlotThatKubeletHasForgottenGivingIsNotPreferred) {
+TEST_F(NodeDecisions, ASlotThatKubeletHasForgottenGivingIsNotPreferred) {
   pods = {Slice("live", 1, 10, 30), Slice("ended", 1, 10, 30)};
   pods[1].phase = "Succeeded";
   checkpoint = {
@@ -116,7 +120,7 @@ TEST_F(Allocation, ASlotThatKubeletHasForgottenGivingIsNotPreferred) {
   EXPECT_THAT(TrulyFree({"a", "b", "c", "d"}, checkpoint, pods), ElementsAre("b", "c", "d"));
 }
 
-TEST_F(Allocation, RoundingNeverFailsAValidlyPlacedPod) {
+TEST_F(NodeDecisions, RoundingNeverFailsAValidlyPlacedPod) {
   ASSERT_EQ(CusOf(Admit(Slice("large", 1, 98, 297))), "0-295");
   ASSERT_EQ(CusOf(Admit(Slice("small", 1, 1, 3))), "296-303");
   const auto last = Admit(Slice("last", 1, 1, 3));
@@ -125,18 +129,18 @@ TEST_F(Allocation, RoundingNeverFailsAValidlyPlacedPod) {
   for (const char* name : {"last", "small", "large"}) EXPECT_EQ(Start(name), "ok");
 }
 
-TEST_F(Allocation, APodWithoutRoomIsGrantedAndWaitsForTheHolderToStop) {
+TEST_F(NodeDecisions, APodWithoutRoomIsGrantedAndWaitsForTheHolderToStop) {
   ASSERT_EQ(Outcome(Admit(Slice("holder", 150000, 50, 152))), "ok");
   pods.clear();  // force-deleted
   ASSERT_EQ(CusOf(Admit(Slice("next", 100000, 50, 152))), "152-303");
   EXPECT_EQ(Start("next"),
             "no room on GPU 0000:01:00.0: 100000 MiB are granted and 46592 are free; it is held by "
-            "team/holder (stopping)");
+            "team/holder (stopping) [NoRoomYet]");
   grants.erase("uid-holder");
   EXPECT_EQ(Start("next"), "ok");
 }
 
-TEST_F(Allocation, OfTwoPodsBookedOnTheSameRoomTheEarlierStarts) {
+TEST_F(NodeDecisions, OfTwoPodsBookedOnTheSameRoomTheEarlierStarts) {
   ASSERT_EQ(Outcome(Admit(Slice("first", 1, 60, 182))), "ok");
   ASSERT_FALSE(Admit(Slice("second", 1, 60, 182)).value().shares_cus);
   EXPECT_THAT(Start("second"), HasSubstr("182 CUs are granted and 122 are free"));
@@ -145,7 +149,7 @@ TEST_F(Allocation, OfTwoPodsBookedOnTheSameRoomTheEarlierStarts) {
   EXPECT_EQ(Start("second"), "ok");
 }
 
-TEST_F(Allocation, CusThatAnotherPluginSoldAreNotSoldAgain) {
+TEST_F(NodeDecisions, CusThatAnotherPluginSoldAreNotSoldAgain) {
   pods = {Slice("hami", 1024, 25, 76), Slice("junk", 1024, 1, 3),
           MakePod("rocm", {Asking("main", 1)})};
   pods[0].annotations[names::kAllocatedCus] = R"({"gpu0": "0-75"})";
@@ -158,17 +162,46 @@ TEST_F(Allocation, CusThatAnotherPluginSoldAreNotSoldAgain) {
   EXPECT_THAT(Start("late"), HasSubstr("held by team/rocm"));
 }
 
-TEST_F(Allocation, APodThatBypassedHamiGoesWhereNothingIsBookedOrHeld) {
+TEST_F(NodeDecisions, APodThatBypassedHamiGoesWhereNothingIsBookedOrHeld) {
   pods = {MakePod("bound-but-not-admitted", {Asking("main", 1)}, "gpu1,AMD,196592,304:;")};
   const Pod stray = MakePod("stray", {Asking("main", 1, 1024, 10)});
-  EXPECT_EQ(EncodeBooking(PlaceHere(stray, inventory, holdings(), pods).value()),
+  EXPECT_EQ(EncodeBooking(PlaceHere(stray, inventory, holders()).value()),
             "gpu0,AMD Instinct MI300X,1024,30:;");
-  EXPECT_THAT(
-      Outcome(PlaceHere(MakePod("many", {Asking("main", 16)}), inventory, holdings(), pods)),
-      HasSubstr("2/16 NodeInsufficientDevice"));
+  EXPECT_THAT(Outcome(PlaceHere(MakePod("many", {Asking("main", 16)}), inventory, holders())),
+              HasSubstr("2/16 NodeInsufficientDevice"));
 }
 
-TEST_F(Allocation, ASliceIsDescribedInTheOrderThatRocmUses) {
+TEST_F(NodeDecisions, OneViewShowsGrantsBookingsAndWholeDevices) {
+  ASSERT_EQ(Outcome(Admit(Slice("granted", 1024, 10, 30))), "ok");
+  pods.push_back(Slice("booked", 0, 25, 76));
+  pods.push_back(MakePod("whole", {Asking("main", 1)}));
+  checkpoint = {{"uid-whole", "main", {"0000:02:00.0"}}, {"uid-ended", "main", {"0000:02:00.0"}}};
+  std::vector<std::string> rows;
+  for (const ContainerShare& it : SharesOf(holders(), inventory))
+    rows.push_back(fmt::format("{} {} {} {}", it.pod.name, it.id, it.memory.count, it.cus.count));
+  EXPECT_THAT(
+      rows, ElementsAre("granted gpu0 1024 24", "booked gpu0 196592 76", "whole gpu1 196592 304"));
+  EXPECT_EQ(Start("granted"), "ok");  // a pod that is only booked is not in its way
+}
+
+TEST_F(NodeDecisions, APodIsPreparedOnceAndLeavesNothingWhenItIsUnprepared) {
+  const TemporaryFolder state;
+  const auto store = GrantStore::Open(state.path(), "hook").value();
+  kube::Events events(nullptr, "", "");
+  Preparer preparer({.sysfs_root = state.path(), .dev_root = state.path()}, *store, events);
+  pods = {Slice("p", 1024, 10, 30)};
+  const Preparer::Owner owner{pods[0], pods[0].containers[0]};
+  const NodeFacts facts{inventory, pods, checkpoint};
+  const amvgpu::Setup setup = preparer.Prepare(owner, facts, kube::Soon()).value();
+  EXPECT_EQ(preparer.Prepare(owner, facts, kube::Soon())->environment, setup.environment);
+  checkpoint = {{"uid-p", "main", {}, setup}};
+  ASSERT_EQ(Outcome(preparer.Activate(checkpoint, facts, /*knows_pods=*/true, kube::Soon())), "ok");
+  EXPECT_TRUE(Exists(store->layout().Limits("uid-p", "main")));
+  for (int i = 0; i < 2; ++i) EXPECT_EQ(Outcome(preparer.Unprepare({"uid-p"}, kube::Soon())), "ok");
+  EXPECT_THAT(ListFolder(store->layout().Pods()), IsEmpty());
+}
+
+TEST_F(NodeDecisions, ASliceIsDescribedInTheOrderThatRocmUses) {
   const auto setup =
       SetupOf(MakePod("p", {Asking("main", 2, 4096, 25)}, "gpu1,AMD,4096,76:gpu0,AMD,2048,30:;"));
   EXPECT_EQ(setup.environment,
@@ -187,7 +220,7 @@ TEST_F(Allocation, ASliceIsDescribedInTheOrderThatRocmUses) {
       "render=129 memory=4294967296 cus=0-71 xccs=8\n");
 }
 
-TEST_F(Allocation, AWholeGpuGetsNoHookAndNoMask) {
+TEST_F(NodeDecisions, AWholeGpuGetsNoHookAndNoMask) {
   inventory[1].gpu.unique_id = 0;
   const auto setup =
       SetupOf(MakePod("p", {Asking("main", 1)}, "gpu1,AMD,196592,304:;"), /*use_cdi=*/true);
@@ -198,7 +231,7 @@ TEST_F(Allocation, AWholeGpuGetsNoHookAndNoMask) {
   EXPECT_THAT(setup.cdi_names, ElementsAre("amd.com/gpu=card1"));
 }
 
-TEST_F(Allocation, AfterRenumberingAStoredAnswerIsRefused) {
+TEST_F(NodeDecisions, AfterRenumberingAStoredAnswerIsRefused) {
   const auto stored = SetupOf(Slice("p", 1024, 10, 30));
   EXPECT_EQ(Outcome(CheckStoredSetup(stored, {inventory.data()})), "ok");
   inventory[0].gpu.render_minor = 129;
@@ -252,11 +285,11 @@ TEST(AllocationProperty, WhateverOurPlacementBooksStartsAtOnceOnCusOfItsOwn) {
       Pod pod = RandomPod(std::to_string(step));
       const NodeDevices cards{.devices = RegisteredDevices(node.inventory)};
       UsageByDevice loads;
-      for (const Pod& other : node.pods) AddUsage(loads, BookedUsage(other));
+      for (const Pod& other : node.pods) loads += BookedUsage(other);
       const Placement placement =
           Place(ReadGpuRequests(pod).value(), cards, InDeviceOrder(cards, loads));
-      if (!placement.booking) continue;
-      pod.annotations[names::kAllocated] = EncodeBooking(*placement.booking);
+      if (!placement.fits()) continue;
+      pod.annotations[names::kAllocated] = EncodeBooking(placement.allocations);
       RC_ASSERT(!node.Admit(pod).value().shares_cus);
       RC_ASSERT(node.Start(pod.name.name) == "ok");
       AssertMasksAreDisjoint(node);

@@ -81,11 +81,10 @@ TEST(GpuProcesses, MemoryThatOutlivesItsProcessStaysWithItsContainer) {
   const TemporaryFolder node;
   node.Write("class/kfd/kfd/proc/42/vram_1000", "4096\n");
   node.Write("proc/42/cgroup", "0::/kubepods/pod0b5c2d1e-1111-4222-8333-444455556666/aa\n");
-  const PluginOptions options{.hardware = {.sysfs_root = node.path()},
-                              .proc_root = node.path() + "/proc"};
-  const std::vector<GpuProcess> before = ListGpuProcesses(options, Offering({Mi300x(0)}), {});
+  const HardwareSources sources{.sysfs_root = node.path(), .proc_root = node.path() + "/proc"};
+  const std::vector<GpuProcess> before = ListGpuProcesses(sources, {Mi300x(0)}, {});
   ASSERT_EQ(Outcome(RemoveTree(node.path() + "/proc/42")), "ok");
-  const std::vector<GpuProcess> after = ListGpuProcesses(options, Offering({Mi300x(0)}), before);
+  const std::vector<GpuProcess> after = ListGpuProcesses(sources, {Mi300x(0)}, before);
   ASSERT_EQ(after.size(), 1);
   EXPECT_TRUE(after[0].ended);
   EXPECT_EQ(after[0].owner.container_id, "aa");

@@ -90,9 +90,9 @@ TEST_F(Options, TheOtherPluginsOwnSettingsWorkOrSayWhatToUse) {
 }
 
 TEST_F(Options, SwitchesTurnOnAndOffFromEverySource) {
-  EXPECT_TRUE(ParseCommandLine({"plugin"})->plugin.use_dmem);
-  EXPECT_FALSE(ParseCommandLine({"plugin", "-dmem_backend=false"})->plugin.use_dmem);
-  EXPECT_FALSE(WithFile("dmem-backend: no")->plugin.use_dmem);
+  EXPECT_TRUE(ParseCommandLine({"plugin"})->plugin.dmem.enabled);
+  EXPECT_FALSE(ParseCommandLine({"plugin", "-dmem_backend=false"})->plugin.dmem.enabled);
+  EXPECT_FALSE(WithFile("dmem-backend: no")->plugin.dmem.enabled);
   EXPECT_TRUE(ParseCommandLine({"plugin", "--musl-fail-closed"})->plugin.kill_over_limit);
   EXPECT_FALSE(ParseCommandLine({"plugin", "--musl-fail-closed=false"})->plugin.kill_over_limit);
   EXPECT_THAT(Outcome(WithFile("dmem-backend: perhaps")), HasSubstr("perhaps"));

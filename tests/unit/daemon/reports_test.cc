@@ -1,6 +1,7 @@
 #include "daemon/reporting/reports.h"
 
 #include "api/names.h"
+#include "api/registration.h"
 #include "tests/unit/support.h"
 
 namespace amvgpu {

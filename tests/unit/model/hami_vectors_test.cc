@@ -1,10 +1,11 @@
 
+#include "api/booking.h"
 #include "api/names.h"
 #include "api/node_lock.h"
+#include "api/registration.h"
 #include "base/json.h"
 #include "model/cu_mask.h"
-#include "policy/fit.h"
-#include "policy/observe.h"
+#include "scheduler/scheduler.h"
 #include "tests/unit/vectors.h"
 
 namespace amvgpu {
@@ -32,10 +33,10 @@ std::int64_t Number(const json::value& object, const char* key) {
 
 TEST(HamiVectors, BookingsDecode) {
   ExpectVectors("podDevicesDecode", [](const json::value& vector) -> json::value {
-    const StatusOr<Booking> booking = DecodeBooking(Text(vector));
+    const StatusOr<Allocations> booking = DecodeBooking(Text(vector));
     if (!booking.ok()) return Refused();
     json::array slots;
-    for (const std::vector<DeviceShare>& shares : *booking) {
+    for (const auto& [role, shares] : *booking) {
       json::array& slot = slots.emplace_back(json::array()).as_array();
       for (const DeviceShare& share : shares)
         slot.push_back({{"id", share.id},
@@ -49,9 +50,9 @@ TEST(HamiVectors, BookingsDecode) {
 
 TEST(HamiVectors, BookingsEncode) {
   ExpectVectors("podDevicesEncode", [](const json::value& vector) -> json::value {
-    Booking booking;
+    Allocations booking;
     for (const json::value& slot : AsArray(At(vector, {"slots"}))) {
-      std::vector<DeviceShare>& shares = booking.emplace_back();
+      std::vector<DeviceShare>& shares = booking.emplace_back().shares;
       for (const json::value& share : AsArray(slot)) {
         shares.push_back({Text(share, "id"), Text(share, "type"), MiB{Number(share, "mem")},
                           Cus{Number(share, "cus")}});
@@ -126,23 +127,24 @@ TEST(HamiVectors, PickedCusAreAsManyAndDisjoint) {
   });
 }
 
-void AddNode(Cluster& cluster, const json::value& spec) {
+void AddNode(Scheduler& scheduler, const json::value& spec) {
   ClusterNode node = NodeWith(Text(spec, "name"), {Mi300x(0), Mi300x(1)});
   node.annotations = ReadLabels(At(spec, {"annotations"}));
   node.annotations[names::kRegistration] = ToText(At(spec, {"devices"}));
   node.allocatable[names::kGpu] = "1000";
-  ASSERT_EQ(Outcome(cluster.book.UpdateNode(node)), "ok");
+  ASSERT_EQ(Outcome(scheduler.UpdateNode(node)), "ok");
   for (const std::string& allocated : AsStrings(At(spec, {"running"}))) {
-    ClusterPod pod{MakePod(std::to_string(cluster.tenants.size()), {Asking("main", 1)}, allocated)};
+    ClusterPod pod{
+        MakePod(std::to_string(scheduler.cache().pods().size()), {Asking("main", 1)}, allocated)};
     pod.node = node.name;
-    ObservePod(cluster, pod);
+    scheduler.UpdatePod(pod);
   }
 }
 
 // HAMi 2.10 leaves out the empty lists of containers that want no card.
-std::string InTheDialectOf(const json::value& vector, const Booking& booking) {
-  Booking trimmed = booking;
-  std::erase_if(trimmed, [](const std::vector<DeviceShare>& shares) { return shares.empty(); });
+std::string InTheDialectOf(const json::value& vector, const Allocations& booking) {
+  Allocations trimmed = booking;
+  std::erase_if(trimmed, [](const Allocation& it) { return it.shares.empty(); });
   const bool is_old = At(vector, {"expectedNext"}).is_null() &&
                       Text(At(vector, {"expected"}), "allocated") == EncodeBooking(trimmed);
   return EncodeBooking(is_old ? trimmed : booking);
@@ -150,24 +152,23 @@ std::string InTheDialectOf(const json::value& vector, const Booking& booking) {
 
 TEST(HamiVectors, PodsArePlacedAsHamiPlacesThem) {
   ExpectVectors("fit", [](const json::value& vector) -> json::value {
-    Cluster cluster;
-    cluster.book.UpdateQuota(QuotaOfVector(vector));
-    for (const json::value& spec : AsArray(At(vector, {"nodes"}))) AddNode(cluster, spec);
+    Scheduler scheduler({});
+    scheduler.UpdateResourceQuota(QuotaOfVector(vector));
+    for (const json::value& spec : AsArray(At(vector, {"nodes"}))) AddNode(scheduler, spec);
     const PodRequirements requirements = ReadRequirements({PodOfVector(At(vector, {"pod"}))}, {});
-    const Search search{requirements, cluster.book.BudgetOf("team")};
+    const Simulation simulation(scheduler.cache());
+    const Search search{requirements, simulation.QuotaLeftIn("team")};
     json::object reasons;
-    for (const auto& host : cluster.book.hosts()) {
-      const Placement placement =
-          Place(requirements.gpus, host->cards, host->claimed.cards, search.quota_left);
-      const std::optional<FitError> quick = CheckAll(search, *host);
-      EXPECT_TRUE(placement.booking ? !quick : quick == placement.fit_error)
-          << Text(vector, "name");
-      reasons[host->name] = placement.fit_error.Text();
+    for (const auto& node_info : scheduler.cache().nodes()) {
+      const Placement placement = Place(requirements.gpus, node_info->offer,
+                                        node_info->requested.devices, search.quota_left);
+      const std::optional<FitError> quick = WhyNoFit(search, *node_info, simulation);
+      EXPECT_TRUE(quick == placement.fit_error) << Text(vector, "name");
+      reasons[node_info->name] = placement.fit_error.value_or(FitError()).Text();
     }
-    const NodeInfo* const best = BestHost(cluster.book, search);
+    const NodeInfo* const best = BestNode(simulation, search);
     if (best == nullptr) return json::object{{"pending", reasons}};
-    Booking booking = DecodeBooking(BookOn(search, *best)).value();
-    booking.pop_back();
+    const Allocations booking = AllocateOn(simulation, search, *best);
     return {{"node", best->name}, {"allocated", InTheDialectOf(vector, booking)}};
   });
 }

@@ -3,6 +3,7 @@
 #include "api/booking.h"
 #include "api/names.h"
 #include "api/quantity.h"
+#include "api/requests.h"
 #include "base/json.h"
 #include "model/placement.h"
 #include "tests/unit/support.h"
@@ -71,12 +72,14 @@ TEST(Headroom, NeverRulesOutWhatFits) {
 TEST(Booking, BothDialectsGiveEachContainerItsOwnShares) {
   const Pod pod =
       MakePod("p", {Asking("cpu", 0), Asking("a", 1), Asking("cpu2", 0), Asking("b", 1)});
-  const Booking expected = {{}, {{"x", "AMD", MiB{1}, Cus{2}}}, {}, {{"y", "AMD", MiB{3}, Cus{4}}}};
+  const Allocations expected = {{},
+                                {Role::kApp, {{"x", "AMD", MiB{1}, Cus{2}}}},
+                                {},
+                                {Role::kApp, {{"y", "AMD", MiB{3}, Cus{4}}}}};
   for (const char* text : {"x,AMD,1,2:;y,AMD,3,4:;", ";x,AMD,1,2:;;y,AMD,3,4:;"}) {
-    EXPECT_EQ(AlignBooking(DecodeBooking(text).value(), pod).value(), expected) << text;
+    EXPECT_EQ(DecodeAllocations(text, pod).value(), expected) << text;
   }
-  EXPECT_THAT(Outcome(AlignBooking(DecodeBooking("x,AMD,1,2:;").value(), pod)),
-              HasSubstr("for 1 containers, but 2"));
+  EXPECT_THAT(Outcome(DecodeAllocations("x,AMD,1,2:;", pod)), HasSubstr("for 1 containers, but 2"));
 }
 
 TEST(Booking, AnInitContainerCountsBesideEarlierSidecarsAndOnlyUntilItIsDone) {

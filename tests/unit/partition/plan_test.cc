@@ -59,7 +59,7 @@ TEST(PartitionPlan, AMemoryModeMustCoverEveryCardThatHasOne) {
 
 TEST(Blockers, PodsOnOtherCardsAreBlamedOnlyWhenNobodyElseIsThere) {
   const Blocker neighbour{{7, "python", {"uid-a"}}, "team/a"};
-  const ContainerShares shares = {{.pod_uid = "uid-a"}};
+  const std::vector<CardUser> shares = {{.pod_uid = "uid-a"}};
   EXPECT_EQ(
       ExplainBusy({neighbour}, shares),
       R"(on this kernel any GPU user blocks every card; waiting for process 7 ("python") in pod team/a)");

@@ -1,6 +1,7 @@
 // The `admission` cases of tests/vectors/hami.json.
-#include "policy/gate.h"
-#include "policy/observe.h"
+#include "api/booking.h"
+#include "scheduler/decide/gating.h"
+#include "scheduler/scheduler.h"
 #include "tests/unit/vectors.h"
 
 namespace amvgpu {
@@ -36,24 +37,24 @@ const std::map<std::string, std::string> kRefusals = {
 
 // "runs", "waits", "untouched", or the refusal.
 std::string OutcomeOf(const json::value& vector) {
-  Cluster cluster{.leading = true};
-  EXPECT_EQ(Outcome(cluster.book.UpdateNode(NodeWith("n1", {Mi300x(0), Mi300x(1)}))), "ok");
-  cluster.book.UpdateQuota(QuotaOfVector(vector));
+  Scheduler scheduler({});
+  scheduler.StartLeading();
+  EXPECT_EQ(Outcome(scheduler.UpdateNode(NodeWith("n1", {Mi300x(0), Mi300x(1)}))), "ok");
+  scheduler.UpdateResourceQuota(QuotaOfVector(vector));
   for (const std::string& allocated : AsStrings(At(vector, {"running"}))) {
-    const Cus booked = DecodeBooking(allocated).value()[0][0].cus;
-    ObservePod(cluster,
-               {MakePod("running",
-                        {Asking("main", 1, 0, static_cast<int>((booked.count * 100 + 303) / 304))},
-                        allocated)});
+    const Cus booked = DecodeBooking(allocated).value()[0].shares[0].cus;
+    scheduler.UpdatePod({MakePod(
+        "running", {Asking("main", 1, 0, static_cast<int>((booked.count * 100 + 303) / 304))},
+        allocated)});
   }
   ClusterPod pod{PodOfVector(At(vector, {"pod"}))};
-  const StatusOr<Admission> admission = Receive(cluster, pod);
+  const StatusOr<PodMutation> admission = ReviewNewPod(scheduler.cache(), pod);
   if (!admission.ok()) return Outcome(admission);
   if (!admission->set_scheduler) return "untouched";
   pod.gated = true;
-  const PodInfo* const tenant = ObservePod(cluster, pod);
-  while (HasDecisionsToMake(cluster)) Decide(cluster);
-  return tenant->stage == PodState::kAssumed ? "runs" : "waits";
+  scheduler.UpdatePod(pod);
+  while (scheduler.HasWork()) scheduler.ScheduleOne();
+  return scheduler.cache().FindPod(pod.uid)->state == PodState::kAssumed ? "runs" : "waits";
 }
 
 TEST(HamiVectors, PodsAreAdmittedAsByHamiExceptWhereListed) {

@@ -103,6 +103,7 @@ metadata:
   {{- include "amvgpu.hook" (list "post-delete" 2) | nindent 2 }}
 spec:
   backoffLimit: 1
+  activeDeadlineSeconds: 3600  # or one whose image cannot be pulled would wait for ever
   template:
     metadata:
       {{- include "amvgpu.podMetadata" (dict "root" . "component" "cleanup" "values" .Values.cleanup) | nindent 6 }}

@@ -1,0 +1,39 @@
+// The codes by which our programs tell each other why. Messages are for people, and may change.
+#pragma once
+
+#include <string_view>
+
+#include "base/status.h"
+
+namespace amvgpu {
+
+// Reasons of the amvgpu.io/Admitted condition. docs/troubleshooting.md explains them.
+namespace reasons {
+inline constexpr const char* kAdmitted = "Admitted";
+inline constexpr const char* kWaitingForCard = "WaitingForCard";
+inline constexpr const char* kNoCardFits = "NoCardFits";
+inline constexpr const char* kWaitingForQuota = "WaitingForQuota";
+inline constexpr const char* kWaitingForVictims = "WaitingForPreemptedWorkloads";
+inline constexpr const char* kExceedsMaxQuota = "ExceedsMaxQuota";
+inline constexpr const char* kNoMatchingFlavor = "NoMatchingFlavor";
+inline constexpr const char* kWaitingForGroup = "WaitingForGroup";
+inline constexpr const char* kBackingOff = "BackingOff";
+inline constexpr const char* kSuspended = "Suspended";
+inline constexpr const char* kMisconfigured = "Misconfigured";
+
+// Why the plugin refuses a pod, or does not start its container.
+inline constexpr const char* kPodRefused = "PodRefused";  // for good, and beside the cause's code
+inline constexpr const char* kNotBooked = "NotBooked";
+inline constexpr const char* kInvalidBooking = "InvalidBooking";
+inline constexpr const char* kNoRoomYet = "NoRoomYet";
+inline constexpr const char* kGrantLost = "GrantLost";
+inline constexpr const char* kRenumbered = "DevicesRenumbered";
+}  // namespace reasons
+
+// kubelet passes on only the text of a plugin's error, so that carries the code, as "[NoRoomYet]".
+Status WithReason(const Status& status, const char* reason);
+
+// Whether the text holds such an error. It also knows the words of 0.2.0, which had no codes.
+bool HasReason(std::string_view text, std::string_view reason);
+
+}  // namespace amvgpu

@@ -1,0 +1,35 @@
+// Reads what a pod's limits and annotations ask for.
+#pragma once
+
+#include "api/pod.h"
+#include "base/status.h"
+#include "model/gpu_requests.h"
+
+namespace amvgpu {
+
+// An error names the container, the limit and the fix.
+StatusOr<Request> ReadRequest(const Container& container);
+
+// Whether kubelet calls Allocate for it: its amd.com/gpu is above 0.
+bool WantsDevices(const Container& container);
+bool WantsDevices(const Pod& pod);
+
+// The amd.com/gpu that kubelet counts for a pod, and that a node has.
+std::int64_t SlotsOf(const Pod& pod);
+std::int64_t SlotsOf(const Node& node);
+
+// Under amd.com/gpu or under a partition's resource name.
+bool AsksForGpus(const Pod& pod);
+bool OffersGpus(const Node& node);
+
+// The cluster's choices for what pods leave open.
+struct PlacementDefaults {
+  std::string node_policy = "binpack";
+  std::string card_policy = "spread";
+  bool compute_sharing = false;  // a slice that gives only memory shares compute
+  bool mixed_naming = false;     // partitions go only to pods that ask for their profile
+};
+
+StatusOr<GpuRequests> ReadGpuRequests(const Pod& pod, const PlacementDefaults& defaults = {});
+
+}  // namespace amvgpu

@@ -1,0 +1,1 @@
+amvgpu_library(flags PUBLIC amvgpu_base CLI11::CLI11)

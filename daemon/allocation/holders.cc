@@ -1,0 +1,175 @@
+#include "daemon/allocation/holders.h"
+
+#include <algorithm>
+
+#include "api/booking.h"
+#include "base/collections.h"
+#include "base/json.h"
+
+namespace amvgpu {
+namespace {
+
+Holder EmptyHolder(const std::string& uid, const Pod* pod) {
+  return {.pod_uid = uid,
+          .pod = pod == nullptr ? PodName() : pod->name,
+          .leaving = pod == nullptr || pod->deleting};
+}
+
+// Returns null, and adds nothing, for an init container that has ended.
+Holder::OfContainer* AddContainer(Holder& holder, const Pod* pod, const std::string& name,
+                                  Allocation allocation) {
+  const Container* const container =
+      pod == nullptr ? nullptr : FindBy(pod->containers, &Container::name, name);
+  if (container != nullptr) allocation.role = container->role;
+  if (allocation.shares.empty() ||
+      (pod != nullptr && pod->init_done && allocation.role == Role::kInit))
+    return nullptr;
+  return &holder.containers.emplace_back(Holder::OfContainer{
+      name, container == nullptr ? "" : container->runtime_id, std::move(allocation)});
+}
+
+void SumUp(Holder& holder, const Inventory& inventory) {
+  Allocations allocations;
+  allocations.reserve(holder.containers.size());
+  for (const Holder::OfContainer& it : holder.containers) allocations.push_back(it.allocation);
+  holder.usage = PeakUsage(allocations, DevicesIn(inventory), /*init_done=*/false);
+}
+
+// Nothing if the pod has no true booking.
+std::optional<Holder> HolderByBooking(const Pod& pod, const NodeFacts& facts) {
+  // In exclusive mode only a slice from before the change of mode has one.
+  const auto is_its_slice = [&](const CheckpointEntry& it) {
+    return it.pod_uid == pod.uid && AreSliceSlots(it.slots);
+  };
+  if (facts.mode == Mode::kExclusive && std::ranges::none_of(facts.checkpoint, is_its_slice))
+    return std::nullopt;
+  const Allocations allocations = ReadAllocations(pod).value_or(Allocations());
+  if (std::ranges::all_of(allocations, [](const Allocation& it) { return it.shares.empty(); }))
+    return std::nullopt;
+  Holder holder = EmptyHolder(pod.uid, &pod);
+  holder.admitted = HasDevices(facts.checkpoint, pod.uid);
+  for (size_t i = 0; i < allocations.size(); ++i)
+    AddContainer(holder, &pod, pod.containers[i].name, allocations[i]);
+  SumUp(holder, facts.inventory);
+  const json::value lists =
+      ParseJson(ValueOf(pod.annotations, names::kAllocatedCus)).value_or(json::value());
+  for (const auto& [id, usage] : holder.usage)
+    holder.cus[id] = ParseCuList(AsString(At(lists, {id}))).value_or(CuSet());
+  return holder;
+}
+
+void AddWholeDevices(Holder& holder, const Pod* pod, const CheckpointEntry& entry,
+                     const Inventory& inventory) {
+  const Holder::OfContainer* const added =
+      AddContainer(holder, pod, entry.container, {Role::kApp, WholeDevicesOf(entry, inventory)});
+  if (added == nullptr) return;
+  for (const DeviceShare& share : added->allocation.shares) {
+    holder.usage[share.id] = UsageOf(share, nullptr);
+    holder.cus[share.id] = CuRange(0, share.cus);
+  }
+}
+
+}  // namespace
+
+Holder HolderOf(const Grant& grant, const Pod* pod, const Inventory& inventory) {
+  Holder holder = EmptyHolder(grant.pod_uid, pod);
+  holder.pod = grant.pod;
+  holder.sequence = grant.sequence;
+  holder.started = grant.started;
+  for (const ContainerGrant& container : grant.containers) {
+    Allocation allocation{container.role};
+    for (const DeviceGrant& device : container.cards)
+      allocation.shares.push_back({.id = device.id, .memory = device.memory, .cus = device.booked});
+    Holder::OfContainer* const added =
+        AddContainer(holder, pod, container.name, std::move(allocation));
+    if (added == nullptr) continue;
+    for (const DeviceGrant& device : container.cards) {
+      holder.cus[device.id] |= device.cus;
+      added->usable[device.id] = Cus{static_cast<std::int64_t>(device.cus.count())};
+    }
+  }
+  SumUp(holder, inventory);
+  return holder;
+}
+
+Holders ListHolders(const Grants& grants, const NodeFacts& facts) {
+  Holders holders;
+  for (const auto& [uid, grant] : grants) {
+    const Pod* const pod = FindBy(facts.pods, &Pod::uid, uid);
+    if (pod == nullptr || !pod->finished())
+      holders.push_back(HolderOf(grant, pod, facts.inventory));
+  }
+  for (const Pod& pod : facts.pods) {
+    if (pod.finished() || grants.contains(pod.uid)) continue;
+    if (std::optional<Holder> holder = HolderByBooking(pod, facts))
+      holders.push_back(*std::move(holder));
+  }
+  std::set<std::string> counted;
+  for (const Holder& holder : holders) counted.insert(holder.pod_uid);
+  for (const CheckpointEntry& entry : facts.checkpoint) {
+    const Pod* const pod = FindBy(facts.pods, &Pod::uid, entry.pod_uid);
+    const bool has_ended =
+        pod == nullptr ? !facts.still_running.contains(entry.pod_uid) : pod->finished();
+    if (has_ended || entry.setup.refuses() ||
+        (entry.resource == names::kGpu && counted.contains(entry.pod_uid)))
+      continue;
+    Holder* holder = FindBy(holders, &Holder::pod_uid, entry.pod_uid);
+    if (holder == nullptr) holder = &holders.emplace_back(EmptyHolder(entry.pod_uid, pod));
+    AddWholeDevices(*holder, pod, entry, facts.inventory);
+  }
+  return holders;
+}
+
+ContainerShares SharesOf(const Holders& holders, const Inventory& inventory) {
+  std::vector<const OfferedDevice*> in_rocm_order;
+  in_rocm_order.reserve(inventory.size());
+  for (const OfferedDevice& device : inventory) in_rocm_order.push_back(&device);
+  std::ranges::sort(in_rocm_order, {}, [](const OfferedDevice* it) { return it->gpu.kfd_node; });
+  ContainerShares rows;
+  for (const Holder& holder : holders) {
+    for (const auto& [name, runtime_id, allocation, usable] : holder.containers) {
+      int position = 0;
+      for (const OfferedDevice* offered : in_rocm_order) {
+        const Device& device = offered->info;
+        const DeviceShare* const share = FindBy(allocation.shares, &DeviceShare::id, device.id);
+        if (share == nullptr) continue;
+        const Cus cus = usable.contains(device.id) ? usable.at(device.id) : share->cus;
+        rows.push_back({holder.pod_uid, holder.pod, holder.leaving, name, runtime_id, position++,
+                        device.id, device.address, MemoryOf(*share, &device),
+                        cus > Cus{} ? cus : device.cus});
+      }
+    }
+  }
+  return rows;
+}
+
+ContainerShares PodsOn(const std::string& address, const ContainerShares& shares) {
+  ContainerShares pods;
+  for (const ContainerShare& share : shares) {
+    if (share.address == address &&
+        FindBy(pods, &ContainerShare::pod_uid, share.pod_uid) == nullptr)
+      pods.push_back(share);
+  }
+  return pods;
+}
+
+std::vector<const OfferedDevice*> DevicesBehind(const CheckpointEntry& entry,
+                                                const Inventory& inventory) {
+  std::vector<const OfferedDevice*> devices;
+  for (const std::string& slot : entry.slots) {
+    if (const OfferedDevice* const device = FindBySlot(inventory, slot); !Contains(devices, device))
+      devices.push_back(device);
+  }
+  return devices;
+}
+
+std::vector<DeviceShare> WholeDevicesOf(const CheckpointEntry& entry, const Inventory& inventory) {
+  std::vector<DeviceShare> shares;
+  for (const OfferedDevice* const device : DevicesBehind(entry, inventory)) {
+    if (device != nullptr)
+      shares.push_back({device->info.id, device->info.type, device->info.memory, device->info.cus});
+  }
+  return shares;
+}
+
+}  // namespace amvgpu

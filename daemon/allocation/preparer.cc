@@ -1,0 +1,160 @@
+#include "daemon/allocation/preparer.h"
+
+#include "api/booking.h"
+#include "api/reasons.h"
+#include "base/collections.h"
+#include "base/text.h"
+#include "daemon/allocation/decide.h"
+#include "daemon/allocation/foreign.h"
+#include "daemon/allocation/node_access.h"
+#include "daemon/allocation/recover.h"
+#include "daemon/allocation/selinux.h"
+
+namespace amvgpu {
+namespace {
+
+std::string Describe(const ContainerGrant& container) {
+  std::vector<std::string> cards;
+  cards.reserve(container.cards.size());
+  for (const DeviceGrant& card : container.cards) {
+    cards.push_back(fmt::format("{} MiB and CUs {} of {}", card.memory.count,
+                                card.cus.any() ? FormatCuList(card.cus) : "shared", card.id));
+  }
+  return Join(cards, "; ");
+}
+
+// Leaves out the pods that have ended, unless all have.
+Checkpoint WhichMayStart(const Checkpoint& entries, const Grants& grants,
+                         const std::vector<Pod>& pods) {
+  Checkpoint live = entries;
+  std::erase_if(live, [&](const CheckpointEntry& entry) {
+    const Pod* const pod = FindBy(pods, &Pod::uid, entry.pod_uid);
+    return pod == nullptr ? !grants.contains(entry.pod_uid) : pod->finished();
+  });
+  return live.empty() ? entries : live;
+}
+
+StatusOr<Grant> Decide(const Pod& pod, const Grants& grants, const NodeFacts& facts) {
+  const bool is_booked = !ValueOf(pod.annotations, names::kAllocated).empty();
+  if (!is_booked && facts.mode == Mode::kCoordinator) {
+    return WithReason(
+        Invalid("amvgpu's scheduler did not place this pod, so no GPU is booked for it. Leave "
+                "spec.nodeName unset; where the webhook is off, as in kube-system, also set "
+                "spec.schedulerName to amvgpu's"),
+        reasons::kNotBooked);
+  }
+  const Holders holders = ListHolders(grants, facts);
+  const StatusOr<Allocations> allocations =
+      is_booked ? ReadAllocations(pod) : PlaceHere(pod, facts.inventory, holders);
+  if (!allocations.ok())
+    return is_booked ? WithReason(allocations.status(), reasons::kInvalidBooking)
+                     : allocations.status();
+  ASSIGN_OR_RETURN(Grant grant, DecideGrant(pod, *allocations, facts.inventory, holders));
+  if (!is_booked) grant.placed_here = EncodeBooking(*allocations);
+  return grant;
+}
+
+}  // namespace
+
+StatusOr<Setup> Preparer::Prepare(const Owner& owner, const NodeFacts& facts, Deadline deadline) {
+  const auto& [pod, container] = owner;
+  ASSIGN_OR_RETURN(GrantStore::Access access, store_.Lock(deadline));
+  RecoverGrants(facts.pods, facts.checkpoint, facts.inventory, store_.layout(), access);
+  const Grant* grant = Find(access.grants(), pod.uid);
+  if (grant == nullptr) {
+    ASSIGN_OR_RETURN(Grant decided, Decide(pod, access.grants(), facts));
+    ASSIGN_OR_RETURN(grant, access.Add(std::move(decided)));
+  }
+  const ContainerGrant* const granted =
+      FindBy(grant->containers, &ContainerGrant::name, container.name);
+  if (granted == nullptr) return Invalid("container {} was granted no GPU", container.name);
+  ASSIGN_OR_RETURN(const Devices devices, DevicesOf(*granted, facts.inventory));
+  log::Info("granted {} container {}: {}", pod.name.Text(), container.name, Describe(*granted));
+  Advise(owner, *grant, devices);
+  return SetupForGrant(
+      *grant, *granted, devices, facts.inventory,
+      {.state = store_.layout(),
+       .use_cdi = options_.use_cdi,
+       .mount_preload_list = ValueOf(pod.annotations, names::kPreloadFile) != "false",
+       .hip_log_level = options_.hip_log_level});
+}
+
+void Preparer::Advise(const Owner& owner, const Grant& grant, const Devices& devices) const {
+  if (grant.shares_cus) {
+    events_.WarnPod(grant.pod, grant.pod_uid, "GPUCoresShared",
+                    "no whole unit of CUs was free, so this pod shares the least used one; "
+                    "bookings smaller than the card's cuUnit cause this");
+  }
+  const std::string advice = AdviseOnGroups(owner.container, devices, options_.dev_root);
+  if (!advice.empty()) events_.WarnPod(grant.pod, grant.pod_uid, "GPUGroupMissing", advice);
+}
+
+StatusOr<Grants> Preparer::Activate(const Checkpoint& containers, const NodeFacts& facts,
+                                    bool knows_pods, Deadline deadline) {
+  ASSIGN_OR_RETURN(GrantStore::Access access, store_.Lock(deadline));
+  RecoverGrants(facts.pods, facts.checkpoint, facts.inventory, store_.layout(), access);
+  Grants ready;
+  for (const CheckpointEntry& entry : WhichMayStart(containers, access.grants(), facts.pods)) {
+    if (entry.setup.refuses())
+      return WithReason(Invalid("amvgpu has refused this pod: {}. Fix that, and delete the pod",
+                                entry.setup.refusal()),
+                        reasons::kPodRefused);
+    const Grant* const grant = Find(access.grants(), entry.pod_uid);
+    if (!knows_pods && (grant == nullptr || !grant->started))
+      return Error(StatusCode::kResourceExhausted,
+                   "cannot tell yet whether there is room: the node's pods have not been listed");
+    if (grant != nullptr && !grant->started)
+      RETURN_IF_ERROR(CheckRoom(*grant, ListHolders(access.grants(), facts), facts.inventory));
+    const ContainerGrant* const container =
+        grant == nullptr ? nullptr
+                         : FindBy(grant->containers, &ContainerGrant::name, entry.container);
+    if (container == nullptr) {
+      RETURN_IF_ERROR(CheckUnrecorded(entry, facts));
+      continue;
+    }
+    ASSIGN_OR_RETURN(const Devices devices, DevicesOf(*container, facts.inventory));
+    RETURN_IF_ERROR(CheckStoredSetup(entry.setup, devices));
+    if (!container->whole) RETURN_IF_ERROR(WriteHookFiles(*grant, *container, devices, access));
+    ready.emplace(grant->pod_uid, *grant);
+  }
+  for (const auto& [uid, grant] : ready) access.MarkStarted(uid);
+  return ready;
+}
+
+// Another plugin's container restarts with that plugin's answer and files. One of ours would find
+// its limits gone, and run without them.
+Status Preparer::CheckUnrecorded(const CheckpointEntry& entry, const NodeFacts& facts) const {
+  for (const Setup::Mount& mount : entry.setup.mounts) {
+    if (mount.host_path.starts_with(store_.layout().Pods())) {
+      return WithReason(Unavailable("this pod's grant in {} is lost or damaged; delete the pod",
+                                    store_.layout().Pod(entry.pod_uid)),
+                        reasons::kGrantLost);
+    }
+  }
+  const Pod* const pod = FindBy(facts.pods, &Pod::uid, entry.pod_uid);
+  return pod == nullptr ? OkStatus() : CheckForeignSetup(entry, *pod, facts.inventory);
+}
+
+Status Preparer::WriteHookFiles(const Grant& grant, const ContainerGrant& container,
+                                const Devices& devices, const GrantStore::Access& access) const {
+  RETURN_IF_ERROR(access.PrepareFiles(grant, container.name, LimitsFile(container, devices)));
+  const StateLayout& state = store_.layout();
+  return LabelForContainers(
+      {state.Hook(grant.hook), state.PreloadList(), state.Limits(grant.pod_uid, container.name),
+       state.Ledger(grant.pod_uid, container.name)},
+      options_.sysfs_root);
+}
+
+Status Preparer::Unprepare(const std::vector<std::string>& pod_uids, Deadline deadline) {
+  ASSIGN_OR_RETURN(GrantStore::Access access, store_.Lock(deadline));
+  Status outcome;
+  for (const std::string& uid : pod_uids) {
+    if (const Grant* const grant = Find(access.grants(), uid))
+      log::Info("released {}", grant->pod.Text());
+    outcome.Update(access.Remove(uid));
+  }
+  access.RemoveUnusedHooks();
+  return outcome;
+}
+
+}  // namespace amvgpu

@@ -1,1 +1,0 @@
-amvgpu_library(policy PUBLIC amvgpu_api)

@@ -1,0 +1,1 @@
+amvgpu_library(scheduler PUBLIC amvgpu_api)

@@ -1,0 +1,83 @@
+#include "scheduler/apply/apply.h"
+
+#include "scheduler/apply/evictions.h"
+#include "scheduler/apply/pod_events.h"
+#include "scheduler/apply/reservations.h"
+#include "scheduler/quota/queue.h"
+
+namespace amvgpu {
+namespace {
+
+void Place(SchedulerState& state, PodPlacement& placement, PodState pod_state) {
+  if (placement.flavors)
+    state.cache.SetFlavors(*placement.pod,
+                           std::make_unique<FlavorAssignment>(*std::move(placement.flavors)));
+  state.cache.Place(*placement.pod, *placement.node, std::move(placement.allocations), pod_state);
+}
+
+void Perform(SchedulerState& state, Admit& admit) {
+  Cache& cache = state.cache;
+  const Workload& workload = *admit.placements.front().pod->workload;
+  if (admit.replaced != nullptr) ForgetPod(state, std::string(admit.replaced->uid));
+  if (!workload.started) {
+    cache.SetAdmitted(workload, cache.NextEventTime());
+    cache.Edit(workload).pods_admitted = static_cast<int>(admit.placements.size());
+    if (workload.queue != nullptr)
+      state.counters.queues[workload.queue->Title()].AddWait(cache.now() - workload.waits_since);
+  }
+  std::vector<std::string> stopping;
+  for (const auto& [victim, why] : admit.victims) ChooseVictim(state, *victim, why, stopping);
+  for (PodPlacement& placement : admit.placements) {
+    if (placement.pod->state == PodState::kNominated) DropReservation(state, *placement.pod);
+    Place(state, placement, stopping.empty() ? PodState::kAssumed : PodState::kNominated);
+    StartReservation(state, *placement.pod, stopping);
+  }
+  Requeue(state, workload);
+}
+
+void Perform(SchedulerState& state, const Wait& wait) {
+  const Workload& workload = *wait.workload;
+  if (wait.replaced != nullptr) ForgetPod(state, std::string(wait.replaced->uid));
+  if (wait.until != 0) state.cache.Edit(workload).backoff_until = wait.until;
+  for (const Charge& charge : wait.withheld) state.cache.Withhold(charge);
+  for (const PodInfo* pod : workload.pods) {
+    if (AwaitsDecision(*pod)) SetExplanation(state, *pod, wait.why);
+  }
+  if (wait.lacks_room) state.queue.RememberRefusal(workload, wait.why);
+  state.queue.SetAside(
+      workload, wait.lacks_room && workload.queue != nullptr && workload.queue->spec.strict_fifo);
+}
+
+void Perform(SchedulerState& state, Assume& assume) {
+  const PodInfo& pod = *assume.placement.pod;
+  const bool has_quota = pod.workload->queue != nullptr;
+  if (pod.state == PodState::kNominated) DropReservation(state, pod);
+  if (pod.node != nullptr) state.queue.NoteFreeRoom();
+  Place(state, assume.placement, PodState::kAssumed);
+  // The Binding follows in a moment, so only a quota's admission is worth a write of its own.
+  state.cache.Edit(pod).scheduling->writes_reservation = has_quota;
+  if (!has_quota) state.cache.SetAdmitted(*pod.workload, state.cache.NextEventTime());
+  MoveUnbound(state, pod, PodState::kAssumed);
+  Requeue(state, *pod.workload);
+}
+
+void Perform(SchedulerState& state, Nominate& nominate) {
+  Cache& cache = state.cache;
+  const PodInfo& pod = *nominate.placement.pod;
+  for (const std::string& uid : nominate.victims) {
+    const PodInfo* const victim = cache.FindPod(uid);
+    if (victim != nullptr && victim->leaves_by == 0) cache.SetLeaving(*victim, cache.now());
+  }
+  Place(state, nominate.placement, PodState::kNominated);
+  cache.SetAdmitted(*pod.workload, cache.NextEventTime());
+  StartReservation(state, pod, nominate.victims);
+  Requeue(state, *pod.workload);
+}
+
+}  // namespace
+
+void Apply(SchedulerState& state, Decision decision) {
+  std::visit([&](auto& it) { Perform(state, it); }, decision);
+}
+
+}  // namespace amvgpu

@@ -1,0 +1,96 @@
+#include "scheduler/apply/evictions.h"
+
+#include <algorithm>
+
+#include "scheduler/apply/reservations.h"
+
+namespace amvgpu {
+namespace {
+
+// Neither the gate nor the extender can stop it any more.
+bool IsPastRecall(const PodInfo* pod) {
+  return pod->state >=
+         (pod->requirements->wants_devices() ? PodState::kBinding : PodState::kAssumed);
+}
+
+// Some policies let workloads evict each other in a circle, and a gang that cannot start would
+// take its room again at once.
+void BackOff(Cache& cache, const Workload& victim, bool failed_to_start) {
+  constexpr int kFreeEvictions = 2;
+  constexpr Time kMinute = 60'000;
+  Backoff& backoff = cache.EditBackoff(IdentityOf(victim));
+  if (victim.admitted > backoff.last) ++backoff.count;
+  backoff.last = cache.NextEventTime();
+  const auto doubled = [](Time first, int times, Time most) {
+    return times < 0 ? 0 : std::min(first << std::min(times, 16), most);
+  };
+  backoff.until =
+      cache.now() + (failed_to_start
+                         ? doubled(kMinute, backoff.count - 1, 60 * kMinute)
+                         : doubled(10'000, backoff.count - kFreeEvictions - 1, 5 * kMinute));
+  backoff.forgotten_at =
+      backoff.until + 10 * kMinute +
+      (failed_to_start ? Time{cache.settings().group_timeout_seconds} * 1000 : 0);
+}
+
+}  // namespace
+
+void ChooseVictim(SchedulerState& state, const Workload& victim, const Condition& why,
+                  std::vector<std::string>& stopping) {
+  Cache& cache = state.cache;
+  if (victim.queue != nullptr && !IsLeaving(victim, cache.now())) {
+    BackOff(cache, victim, why.reason == kStartTimeout);
+    ++state.counters.queues[victim.queue->Title()].evictions[why.reason];
+  }
+  const bool must_stop = std::ranges::any_of(victim.pods, IsPastRecall);
+  for (const PodInfo* pod : victim.pods) {
+    if (pod->state == PodState::kPending) continue;
+    if (!must_stop || pod->state == PodState::kNominated) {
+      DropReservation(state, *pod);
+      continue;
+    }
+    stopping.push_back(pod->uid);
+    if (pod->leaves_by != 0) continue;
+    cache.SetLeaving(*pod, cache.now());
+    if (pod->state == PodState::kEnded) {
+      cache.Edit(*pod).reserved_until = cache.now();
+    } else {
+      cache.Edit(*pod).eviction = std::make_unique<Eviction>(
+          victim.queue == nullptr ? why.message : fmt::format("{} ({})", why.message, why.reason),
+          FindOwnerKind(victim.assignment().gang.kind) != nullptr);
+    }
+  }
+  Requeue(state, victim);
+}
+
+void EvictNow(SchedulerState& state, const Workload& workload, const Condition& why) {
+  std::vector<std::string> stopping;
+  ChooseVictim(state, workload, why, stopping);
+  for (const std::string& uid : stopping) OrderEviction(state, *state.cache.FindPod(uid));
+}
+
+void OrderEviction(SchedulerState& state, const PodInfo& victim) {
+  if (!victim.eviction || victim.eviction->phase != Eviction::Phase::kChosen) return;
+  state.cache.Edit(victim).eviction->phase = Eviction::Phase::kOrdered;
+  ++state.counters.preempted_pods;
+  state.writes.urgent.Add(victim.uid, state.cache.now());
+}
+
+void ReviewEviction(SchedulerState& state, const PodInfo& pod) {
+  Cache& cache = state.cache;
+  if (pod.leaves_by == 0 || pod.is_deleted()) return;
+  Eviction* const eviction = cache.Edit(pod).eviction.get();
+  if (eviction != nullptr && eviction->phase != Eviction::Phase::kChosen &&
+      eviction->through_owner && cache.now() > pod.leaves_by + kLeavesWithin / 2) {
+    eviction->through_owner = false;
+    eviction->phase = Eviction::Phase::kOrdered;
+    cache.SetLeaving(pod, cache.now());
+    state.writes.urgent.Add(pod.uid, cache.now());
+  } else if (!IsLeaving(pod, cache.now())) {
+    cache.SetLeaving(pod, 0);
+    cache.Edit(pod).eviction = nullptr;
+    Requeue(state, *pod.workload);
+  }
+}
+
+}  // namespace amvgpu

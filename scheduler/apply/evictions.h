@@ -1,0 +1,26 @@
+// Marks workloads for eviction. writes.h has them carried out.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "scheduler/apply/state.h"
+
+namespace amvgpu {
+
+inline constexpr const char* kStartTimeout = "PodsReadyTimeout";
+
+// Adds the pods that must stop to `stopping`. A victim that only has reservations just loses them.
+void ChooseVictim(SchedulerState& state, const Workload& victim, const Condition& why,
+                  std::vector<std::string>& stopping);
+
+// For no pre-emptor, so it need not wait for one's reservation.
+void EvictNow(SchedulerState& state, const Workload& workload, const Condition& why);
+
+// Lets a chosen pod's eviction be carried out.
+void OrderEviction(SchedulerState& state, const PodInfo& victim);
+
+// Evicts a pod whose suspended owner does not stop it, and unmarks one that never left.
+void ReviewEviction(SchedulerState& state, const PodInfo& pod);
+
+}  // namespace amvgpu

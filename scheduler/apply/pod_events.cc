@@ -1,0 +1,176 @@
+#include "scheduler/apply/pod_events.h"
+
+#include "api/booking.h"
+#include "api/names.h"
+#include "api/reasons.h"
+#include "scheduler/apply/membership.h"
+#include "scheduler/apply/reservations.h"
+#include "scheduler/cache/gangs.h"
+
+namespace amvgpu {
+namespace {
+
+using SharedRequirements = std::shared_ptr<const PodRequirements>;
+
+// None if the booking is malformed: no plugin will serve it.
+Allocations AllocationsIn(const std::string& booking, const PodInfo& pod) {
+  return DecodeAllocations(booking, pod.requirements->gpus).value_or(Allocations());
+}
+
+void AdoptFlavors(Cache& cache, const PodInfo& pod, const Reservation& reservation) {
+  cache.SetFlavors(pod, reservation.queue.empty() ? nullptr
+                                                  : std::make_unique<FlavorAssignment>(
+                                                        reservation.queue, reservation.flavors));
+}
+
+void ObserveBound(SchedulerState& state, const PodInfo& pod, const ClusterPod& object,
+                  SharedRequirements requirements) {
+  Cache& cache = state.cache;
+  const bool was_bound = pod.state == PodState::kBound;
+  // The node has granted the first booking, whatever anyone writes into the annotation later.
+  const bool keeps_booking = was_bound && !pod.allocations.empty();
+  if (was_bound && pod.requirements == requirements && pod.init_done == object.init_done &&
+      (keeps_booking || !requirements->wants_devices()))
+    return;
+  cache.SetRequirements(pod, std::move(requirements), object.init_done);
+  Allocations allocations =
+      keeps_booking ? pod.allocations
+                    : AllocationsIn(ValueOf(object.annotations, names::kAllocated), pod);
+  if (pod.node != nullptr &&
+      (was_bound || pod.node->name != object.node || pod.allocations != allocations))
+    state.queue.NoteFreeRoom();
+  cache.Place(pod, cache.NodeNamed(object.node), std::move(allocations), PodState::kBound);
+  if (pod.flavors == nullptr && cache.settings().serves_kueue)
+    AdoptFlavors(
+        cache, pod,
+        DecodeReservation(ValueOf(object.annotations, names::kHold)).value_or(Reservation()));
+  JoinWorkload(state, pod);
+  Requeue(state, *pod.workload);
+}
+
+// A standby follows the leader's annotations.
+void AdoptReservation(SchedulerState& state, const PodInfo& pod) {
+  Cache& cache = state.cache;
+  SchedulingInfo& scheduling = *cache.Edit(pod).scheduling;
+  const Reservation reservation =
+      DecodeReservation(scheduling.written_reservation).value_or(Reservation());
+  scheduling.spared = reservation.spared;
+  scheduling.writes_reservation = false;  // so that nothing is scheduled for writing
+  AdoptFlavors(cache, pod, reservation);
+  if (!pod.requirements->wants_devices() && !scheduling.gated &&
+      !scheduling.written_reservation.empty()) {
+    cache.Place(pod, cache.nowhere(), {}, PodState::kAssumed);
+  } else if (!reservation.node.empty()) {
+    cache.Place(pod, cache.NodeNamed(reservation.node), AllocationsIn(reservation.allocated, pod),
+                PodState::kNominated);
+  } else {
+    cache.Move(pod, PodState::kPending);
+  }
+  scheduling.victims = reservation.victims;
+  MoveUnbound(state, pod, pod.state);
+  scheduling.writes_reservation = true;
+}
+
+void ObserveUnbound(SchedulerState& state, const PodInfo& pod, const ClusterPod& object,
+                    SharedRequirements requirements) {
+  Cache& cache = state.cache;
+  PodRecord& record = cache.Edit(pod);
+  if (!record.scheduling)
+    record.scheduling = std::make_unique<SchedulingInfo>(SchedulingInfo{.since = cache.now()});
+  SchedulingInfo& scheduling = *record.scheduling;
+  // Its labels cannot move a pod that has been admitted.
+  const OwnerInfo* const owner = pod.node == nullptr ? cache.Intern(object.owner) : pod.owner;
+  bool changed = std::exchange(record.owner, owner) != owner || scheduling.gated != object.gated ||
+                 scheduling.gated_by_others != object.gated_by_others;
+  if (scheduling.gated && !object.gated) scheduling.since = cache.now();
+  scheduling.gated = object.gated;
+  scheduling.gated_by_others = object.gated_by_others;
+  scheduling.written_reservation = ValueOf(object.annotations, names::kHold);
+  scheduling.written_condition = object.condition;
+  scheduling.rejected = object.unschedulable;
+  if (pod.requirements != requirements && pod.state != PodState::kBinding) {
+    // A reservation stands if only the rules for nodes have changed: the extender checks it again.
+    if (pod.node != nullptr && (pod.requirements->gpus != requirements->gpus ||
+                                pod.requirements->resources != requirements->resources))
+      DropReservation(state, pod);
+    cache.SetRequirements(pod, std::move(requirements), /*init_done=*/false);
+    changed = true;
+  }
+  if (!state.leading) AdoptReservation(state, pod);
+  if (!changed && state.leading) return;
+  JoinWorkload(state, pod);
+  if (pod.node == nullptr || !state.leading) Requeue(state, *pod.workload);
+}
+
+// A Job counts its own successes.
+void NoteSuccess(Cache& cache, const ClusterPod& object) {
+  const auto& [owner, labels, group, group_size] = object.owner;
+  const OwnerKind* const kind = FindOwnerKind(owner.kind);
+  const bool has_gang_owner = kind != nullptr && kind->can_be_suspended();
+  if (has_gang_owner ? owner.kind == "Job" : group.empty()) return;
+  cache.NoteSuccess(object.uid, has_gang_owner ? ObjectKey{owner.kind, object.name.ns, owner.name}
+                                               : ObjectKey{kPodGroup, object.name.ns, group});
+}
+
+void RemovePod(SchedulerState& state, const PodInfo* pod) {
+  if (pod == nullptr) return;
+  Cache& cache = state.cache;
+  state.writes.under_way.erase(pod->uid);
+  state.writes.grace_to_cut.erase(pod->uid);
+  // A watch that is behind our own reads can bring an ended pod back, to end again.
+  if (std::string uid = "vacancy of " + pod->uid;
+      NeedsReplacement(cache, *pod) && cache.FindPod(uid) == nullptr) {
+    cache.KeepRoomOf(*pod, std::move(uid));
+    PodRecord& record = cache.Edit(*pod);
+    record.reserved_until = cache.now() + Time{cache.settings().vacancy_seconds} * 1000;
+    record.deletion = Deletion::kNone;
+    record.shows_waiting = false;
+    return;
+  }
+  if (pod->state == PodState::kNominated) DropReservation(state, *pod);
+  if (pod->node != nullptr) state.queue.NoteFreeRoom();
+  LeaveWorkload(state, *pod);
+  cache.RemovePod(*pod);
+}
+
+}  // namespace
+
+const PodInfo* ObservePod(SchedulerState& state, const ClusterPod& object) {
+  Cache& cache = state.cache;
+  const PodInfo* pod = cache.FindPod(object.uid);
+  if (pod != nullptr && object.version < pod->version) return pod;
+  const bool is_bound = !object.node.empty();
+  if (pod != nullptr && !is_bound && pod->state == PodState::kBound) return pod;
+  const bool is_ours = object.gated || object.scheduler == cache.settings().scheduler_name ||
+                       pod != nullptr || object.annotations.contains(names::kHold);
+  if (object.phase == "Succeeded") NoteSuccess(cache, object);
+  if (object.finished() || (!is_bound && (object.deleting || !is_ours))) {
+    RemovePod(state, pod);
+    return nullptr;
+  }
+  if (pod == nullptr) pod = &cache.AddPod(object);
+  PodRecord& record = cache.Edit(*pod);
+  record.version = object.version;
+  const bool starts_to_leave = object.deleting && !pod->is_deleted();
+  if (starts_to_leave) record.deletion = Deletion::kTerminating;
+  if (object.deleting) cache.SetLeaving(*pod, object.gone_by);
+  if (object.phase == "Running" && !std::exchange(record.running, true) && pod->workload != nullptr)
+    ++cache.Edit(*pod->workload).pods_started;
+  record.shows_waiting =
+      !object.condition.reason.empty() && object.condition.reason != reasons::kAdmitted;
+  if (is_bound) {
+    ObserveBound(state, *pod, object, cache.RequirementsOf(object));
+    if (pod->shows_waiting && state.leading) state.writes.routine.Add(pod->uid, 0);
+  } else {
+    ObserveUnbound(state, *pod, object, cache.RequirementsOf(object));
+  }
+  if (starts_to_leave) Requeue(state, *pod->workload);
+  return pod;
+}
+
+void ForgetPod(SchedulerState& state, std::string_view uid) {
+  state.cache.ForgetSuccess(uid);
+  RemovePod(state, state.cache.FindPod(uid));
+}
+
+}  // namespace amvgpu

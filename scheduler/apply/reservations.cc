@@ -1,0 +1,138 @@
+#include "scheduler/apply/reservations.h"
+
+#include <algorithm>
+
+#include "api/booking.h"
+#include "api/reasons.h"
+#include "scheduler/decide/flavors.h"
+#include "scheduler/fit/fit.h"
+
+namespace amvgpu {
+namespace {
+
+void DropOne(SchedulerState& state, const PodInfo& pod) {
+  Cache& cache = state.cache;
+  for (const std::string& uid : pod.scheduling->victims) {
+    const PodInfo* const victim = cache.FindPod(uid);
+    if (victim == nullptr || !victim->eviction ||
+        victim->eviction->phase != Eviction::Phase::kChosen)
+      continue;
+    cache.Edit(*victim).eviction = nullptr;
+    if (!victim->is_deleted()) cache.SetLeaving(*victim, 0);
+    Requeue(state, *victim->workload);
+  }
+  MoveUnbound(state, pod, PodState::kPending);
+  cache.SetFlavors(pod, nullptr);
+  cache.Edit(pod).scheduling->explanation.reset();
+}
+
+bool NodeStillSuits(const Cache& cache, const PodInfo& pod) {
+  const std::optional<PodRequirements> confined =
+      pod.workload->queue == nullptr ? std::nullopt : std::optional(Confine(cache, pod));
+  return !WhyNodeIsRuledOut(
+      {.requirements = confined ? *confined : *pod.requirements, .ns = &pod.name.ns}, *pod.node);
+}
+
+}  // namespace
+
+void Requeue(SchedulerState& state, const Workload& workload) {
+  state.queue.Remove(workload);
+  WorkloadRecord& record = state.cache.Edit(workload);
+  const bool started =
+      std::ranges::any_of(workload.pods, [](const PodInfo* it) { return IsActive(*it); });
+  if (std::exchange(record.started, started) && !started) {
+    record.waits_since = state.cache.now();
+    record.pods_admitted = record.pods_started = 0;
+  }
+  if (workload.backoff_until == 0 &&
+      std::ranges::any_of(workload.pods, [](const PodInfo* it) { return AwaitsDecision(*it); }))
+    state.queue.Add(workload);
+}
+
+void MoveUnbound(SchedulerState& state, const PodInfo& pod, PodState to) {
+  state.cache.Move(pod, to);
+  SchedulingInfo& scheduling = *state.cache.Edit(pod).scheduling;
+  if (to != PodState::kNominated) scheduling.victims.clear();
+  scheduling.since = state.cache.now();
+  if (to == PodState::kAssumed && !scheduling.offered.empty()) scheduling.needs_waking = true;
+  if (scheduling.writes_reservation) state.writes.urgent.Add(pod.uid, state.cache.now());
+}
+
+void SetExplanation(SchedulerState& state, const PodInfo& pod,
+                    std::shared_ptr<const Explanation> explanation) {
+  // The message follows every change in the cluster, so it is renewed only now and then.
+  constexpr Time kBetweenReports = 30'000;
+  SchedulingInfo& scheduling = *state.cache.Edit(pod).scheduling;
+  scheduling.explanation = std::move(explanation);
+  const Condition& wanted = scheduling.explanation->condition;
+  if (wanted == scheduling.written_condition) return;
+  const bool is_news = wanted.reason != scheduling.written_condition.reason;
+  // A gang's other pods are usually a moment away.
+  const Time earliest = wanted.reason == reasons::kWaitingForGroup ? scheduling.since + 2000 : 0;
+  state.writes.routine.Add(
+      pod.uid, std::max(earliest, scheduling.reported_at + (is_news ? 0 : kBetweenReports)));
+}
+
+void StartReservation(SchedulerState& state, const PodInfo& pod,
+                      const std::vector<std::string>& victims) {
+  SchedulingInfo& scheduling = *state.cache.Edit(pod).scheduling;
+  scheduling.writes_reservation = true;
+  scheduling.passed_filter = false;
+  scheduling.victims = victims;
+  MoveUnbound(state, pod, victims.empty() ? PodState::kAssumed : PodState::kNominated);
+  if (victims.empty()) return;
+  SetExplanation(
+      state, pod,
+      std::make_shared<Explanation>(Condition{
+          reasons::kWaitingForVictims,
+          fmt::format(
+              "Room is held on node {}, and is free once {} stopped.", pod.node->name,
+              victims.size() == 1 ? "1 pod has" : fmt::format("{} pods have", victims.size()))}));
+}
+
+void DropReservation(SchedulerState& state, const PodInfo& pod) {
+  const bool takes_others = pod.state == PodState::kNominated;
+  for (const PodInfo* member : pod.workload->pods) {
+    if (member == &pod || (takes_others && member->state == PodState::kNominated))
+      DropOne(state, *member);
+  }
+  state.queue.NoteFreeRoom();
+  Requeue(state, *pod.workload);
+}
+
+void ReviewNomination(SchedulerState& state, const PodInfo& pod) {
+  const Cache& cache = state.cache;
+  bool all_gone = true;
+  for (const std::string& uid : pod.scheduling->victims) {
+    const PodInfo* const victim = cache.FindPod(uid);
+    if (victim == nullptr) continue;
+    if (!IsLeaving(*victim, cache.now())) return DropReservation(state, pod);
+    all_gone = false;
+    // A borrower could otherwise keep the device for as long as it cares to write into its spec.
+    const Time latest = cache.now() + Time{cache.settings().longest_grace_seconds + 2} * 1000;
+    if (pod.workload->queue != nullptr && victim->leaves_by > latest) {
+      state.writes.grace_to_cut.insert(uid);
+      state.writes.urgent.Add(uid, cache.now());
+    }
+  }
+  if (!NodeStillSuits(cache, pod)) return DropReservation(state, pod);
+  if (!all_gone) return;
+  if (!ReservationIsSound(pod)) return DropReservation(state, pod);
+  MoveUnbound(state, pod, PodState::kAssumed);
+}
+
+Reservation ReservationOf(const PodInfo& pod) {
+  const SchedulingInfo& scheduling = *pod.scheduling;
+  Reservation reservation{.spared = scheduling.spared};
+  if (pod.node == nullptr || !scheduling.writes_reservation) return reservation;
+  reservation.node = pod.node->name;
+  reservation.allocated = EncodeBooking(pod.allocations);
+  reservation.victims = scheduling.victims;
+  if (pod.flavors != nullptr) {
+    reservation.queue = pod.flavors->queue;
+    reservation.flavors = pod.flavors->flavors;
+  }
+  return reservation;
+}
+
+}  // namespace amvgpu

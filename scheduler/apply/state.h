@@ -1,0 +1,35 @@
+// What the functions of this folder change. Scheduler owns it, and shows it to nobody.
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+
+#include "scheduler/apply/counters.h"
+#include "scheduler/cache/cache.h"
+#include "scheduler/queue/delaying_queue.h"
+#include "scheduler/queue/scheduling_queue.h"
+
+namespace amvgpu {
+
+// The pods that may need a write to the API server. What to write is worked out when it is taken.
+struct WriteQueue {
+  DelayingQueue urgent;                   // reservations, gates and evictions
+  DelayingQueue routine;                  // conditions and read-backs
+  std::map<std::string, bool> under_way;  // by UID: whether to look at the pod again afterwards
+  std::set<std::string> grace_to_cut;
+};
+
+struct SchedulerState {
+  explicit SchedulerState(Settings settings)
+      : cache(std::move(settings)), queue(std::make_unique<QuotaThenPriority>()) {}
+
+  Cache cache;
+  SchedulingQueue queue;
+  WriteQueue writes;
+  Counters counters;
+  // Until it leads, reservations follow the pods' annotations. From then on it is the reverse.
+  bool leading = false;
+};
+
+}  // namespace amvgpu

@@ -1,0 +1,106 @@
+#include "scheduler/apply/timeouts.h"
+
+#include "base/collections.h"
+#include "scheduler/apply/evictions.h"
+#include "scheduler/apply/membership.h"
+#include "scheduler/apply/pod_events.h"
+#include "scheduler/apply/reservations.h"
+#include "scheduler/cache/gangs.h"
+
+namespace amvgpu {
+namespace {
+
+void EndBackoff(SchedulerState& state, const Workload& workload, Time& until) {
+  if (until == 0 || state.cache.now() < until) return;
+  until = 0;
+  Requeue(state, workload);
+}
+
+void ExpireAssumption(SchedulerState& state, const PodInfo& pod) {
+  // Between filter and bind, kube-scheduler may wait for a volume to be made.
+  constexpr Time kTimeToBind = 120'000;
+  Cache& cache = state.cache;
+  SchedulingInfo& scheduling = *cache.Edit(pod).scheduling;
+  const Time lasts =
+      scheduling.passed_filter ? kTimeToBind : Time{cache.settings().hold_seconds} * 1000;
+  if (scheduling.gated || cache.now() < scheduling.since + lasts || pod.node == &cache.nowhere())
+    return;
+  if (!pod.requirements->wants_devices()) {
+    // It is the default scheduler's now, and may be bound at any time, so it keeps its quota.
+    cache.Place(pod, cache.nowhere(), {}, PodState::kAssumed);
+    return state.queue.NoteFreeRoom();
+  }
+  if (!scheduling.passed_filter && !Contains(scheduling.spared, pod.node->name))
+    scheduling.spared.push_back(pod.node->name);
+  scheduling.offered.clear();
+  scheduling.needs_waking = true;
+  state.writes.urgent.Add(pod.uid, cache.now());
+  DropReservation(state, pod);
+}
+
+void ExpirePod(SchedulerState& state, const PodInfo& pod) {
+  PodRecord& record = state.cache.Edit(pod);
+  if (pod.state == PodState::kNominated) ReviewNomination(state, pod);
+  if (pod.state == PodState::kAssumed) ExpireAssumption(state, pod);
+  ReviewEviction(state, pod);
+  if (pod.deletion == Deletion::kTerminating && !IsLeaving(pod, state.cache.now())) {
+    record.deletion = Deletion::kOverdue;
+    JoinWorkload(state, pod);
+  }
+  if (record.scheduling) EndBackoff(state, *pod.workload, record.scheduling->backoff_until);
+}
+
+// Adds the ended members whose room no replacement will need.
+void ListSurplus(const Cache& cache, const Workload& workload, std::vector<std::string>& surplus) {
+  if (CountPods(workload, [](const PodInfo& it) { return HasEnded(it); }) == 0) return;
+  const std::int64_t active = CountPods(workload, IsActive);
+  std::int64_t wanted = active == 0 ? 0 : PodsNeeded(cache, workload) - active;
+  for (const PodInfo* pod : workload.pods) {
+    if (HasEnded(*pod) && (cache.now() >= pod->reserved_until || wanted-- <= 0))
+      surplus.push_back(pod->uid);
+  }
+}
+
+void EvictIfItNeverStarts(SchedulerState& state, const Workload& workload) {
+  Cache& cache = state.cache;
+  Time& since = cache.Edit(workload).starting_since;
+  if (!IsStarting(cache, workload)) {
+    since = 0;
+    return;
+  }
+  if (since == 0) since = cache.now();
+  const int seconds = cache.settings().group_timeout_seconds;
+  if (seconds == 0 || cache.now() < since + Time{seconds} * 1000) return;
+  EvictNow(state, workload,
+           {kStartTimeout, fmt::format("Only {} of the {} pods of {} had started after {} seconds, "
+                                       "so all make room and wait again",
+                                       workload.pods_started, PodsNeeded(cache, workload),
+                                       NameOf(workload), seconds)});
+}
+
+void DrainStoppedQueues(SchedulerState& state) {
+  for (const auto& [name, queue] : state.cache.quotas().cluster_queues) {
+    for (const Workload* workload : std::set(state.cache.AdmittedIn(*queue))) {
+      if (workload->assignment().drained && workload->started)
+        EvictNow(state, *workload, {"Stopped", "Its queue has stopPolicy: HoldAndDrain"});
+    }
+  }
+}
+
+}  // namespace
+
+void ExpireTimeouts(SchedulerState& state) {
+  Cache& cache = state.cache;
+  for (const auto& [uid, pod] : cache.pods()) ExpirePod(state, *pod);
+  std::vector<std::string> surplus;
+  // An ended member whose owner or queue has gone is in no gang.
+  for (const auto& [key, workload] : cache.workloads()) ListSurplus(cache, *workload, surplus);
+  for (const auto& [key, gang] : cache.gangs()) EvictIfItNeverStarts(state, *gang);
+  for (const std::string& uid : surplus) ForgetPod(state, uid);
+  DrainStoppedQueues(state);
+  cache.ForgetOldBackoffs();
+  for (const auto& [key, workload] : cache.workloads())
+    EndBackoff(state, *workload, cache.Edit(*workload).backoff_until);
+}
+
+}  // namespace amvgpu

@@ -1,0 +1,54 @@
+// What must be written to pods so that they agree with the decisions. Each write is worked out from
+// the present state when it is taken, so a failed or overtaken one needs no undoing.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <variant>
+
+#include "scheduler/apply/state.h"
+
+namespace amvgpu {
+
+// The API server abandons a Binding after this time, and we read the pod back after twice as long.
+inline constexpr Time kBindTimeout = 5000;
+
+struct WriteReservation {
+  std::string annotation;  // empty to remove it
+  bool lift_gate;
+  bool wake;                    // kube-scheduler has the pod, and must try it again
+  std::vector<Flavor> flavors;  // whose node labels and tolerations it gets with the gate's lifting
+};
+
+struct WriteCondition {
+  Explanation explanation;
+  bool gated;
+  std::string nominated_node;  // makes kube-scheduler keep its CPU and memory
+};
+
+struct Evict {
+  std::string message;
+  std::optional<ObjectKey> owner;  // to suspend, in place of evicting the pod
+};
+
+// Of a pod that is being deleted.
+struct CutGracePeriod {
+  int seconds;
+};
+
+struct ReadBack {};
+
+struct Write {
+  std::string uid;
+  PodName pod;
+  Time taken_at;
+  std::variant<WriteReservation, WriteCondition, Evict, CutGracePeriod, ReadBack> what;
+};
+
+// The pod, if the API server sent it. kNotFound means that the pod is gone.
+using WriteResult = StatusOr<std::optional<ClusterPod>>;
+
+std::optional<Write> TakeWrite(SchedulerState& state);
+void FinishWrite(SchedulerState& state, const Write& write, const WriteResult& result);
+
+}  // namespace amvgpu

@@ -1,0 +1,32 @@
+// What each queue has and uses, for statuses, metrics and plans.
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "scheduler/cache/cache.h"
+
+namespace amvgpu {
+
+struct WorkloadCounts {
+  int running = 0;
+  int reserving = 0;  // also those whose victims are still stopping
+  int waiting = 0;
+  Time longest_wait = 0;
+
+  void Add(const Workload& workload, Time now);
+};
+
+std::map<const Queue*, WorkloadCounts> CountWorkloads(const Cache& cache);
+
+// Of one resource, over all flavors. A Project's GPU memory and compute are one: "gpus", in shares.
+struct Balance {
+  std::int64_t ensured = 0;
+  std::int64_t used = 0;
+  std::int64_t borrowed = 0;
+};
+
+std::map<std::string, Balance> BalancesOf(const Queue& queue, const QuotaUsage& usage);
+std::string FormatBalance(const std::string& resource, std::int64_t amount);
+
+}  // namespace amvgpu

@@ -1,0 +1,188 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <set>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "scheduler/cache/node_info.h"
+#include "scheduler/quota/tree.h"
+
+namespace amvgpu {
+
+// All that decisions are made from: who has what on every node, and under which quota. It hands out
+// only constant objects, and its methods keep every sum true. So whoever has a `const Cache&` can
+// change nothing. It does no I/O, reads no clock, and is not thread-safe.
+class Cache {
+ public:
+  struct Namespace {
+    std::map<std::string, ResourceQuotaLimit> quotas;  // by UID
+    ResourceQuotaUse use;
+    int pods_with_affinity = 0;
+  };
+  using Nodes = std::vector<std::unique_ptr<const NodeInfo>>;
+  using Pods = std::unordered_map<std::string_view, std::unique_ptr<const PodInfo>>;  // by UID
+  using Workloads = std::unordered_map<const Workload*, std::unique_ptr<const Workload>>;
+
+  explicit Cache(Settings settings) : settings_(std::move(settings)) {}
+
+  const Settings& settings() const { return settings_; }
+  Time now() const { return now_; }
+  void SetTime(Time now) { now_ = now; }
+  EventTime NextEventTime() { return {now_, ++sequence_}; }
+
+  // Works out every sum and index afresh from the objects. The error names the first that differs.
+  Status CheckInvariants() const;
+
+  // Frees the memory of what nothing refers to.
+  void ForgetUnused();
+
+  // ---- Nodes and ResourceQuotas: cache_nodes.cc
+
+  // An entry without a name is unused.
+  const Nodes& nodes() const { return nodes_; }
+  const NodeInfo* FindNode(std::string_view name) const;
+  // Stands for the node of a pod without GPUs that counts against a quota, and is not placed yet.
+  const NodeInfo& nowhere() const { return *nowhere_; }
+  const std::map<std::string, Namespace>& namespaces() const { return namespaces_; }
+  // The tightest of the namespace's ResourceQuotas, and what `use` leaves of that.
+  ResourceQuotaLimit LimitOf(const std::string& ns) const;
+  ResourceQuotaUse UseOf(const std::string& ns) const;
+  // Whether placed pods have affinities that may draw or repel a pod of this namespace.
+  bool OthersHaveAffinityTo(const std::string& ns) const;
+
+  // Makes an entry for a node that has not been seen yet.
+  const NodeInfo& NodeNamed(const std::string& name);
+  // Both return whether anything has changed.
+  bool UpdateNode(const ClusterNode& object, NodeDevices offer);
+  bool UpdateResourceQuota(const ResourceQuota& quota);
+  void RemoveNode(const std::string& uid);
+  void RemoveResourceQuota(const std::string& uid);
+
+  // ---- Pods: cache_pods.cc
+
+  const Pods& pods() const { return pods_; }
+  const PodInfo* FindPod(std::string_view uid) const;
+  const std::map<std::string_view, const PodInfo*>& nominated() const { return nominated_; }
+  // Call it only while there is a pod.
+  std::int64_t lowest_priority() const { return priorities_.begin()->first; }
+
+  // The new pod is pending, and in no workload yet.
+  const PodInfo& AddPod(const ClusterPod& object);
+  // It must have left its workload.
+  void RemovePod(const PodInfo& pod);
+  PodRecord& Edit(const PodInfo& pod) { return Writable(pod); }
+  const OwnerInfo* Intern(const OwnerInfo& owner) { return &*owners_.insert(owner).first; }
+  std::shared_ptr<const PodRequirements> RequirementsOf(const ClusterPod& object);
+
+  // These abort on a move that MayMove forbids. Moving to kPending gives up the pod's room.
+  void Place(const PodInfo& pod, const NodeInfo& node, Allocations allocations, PodState state);
+  void Move(const PodInfo& pod, PodState state);
+  // Keeps a bound pod's room under the UID `uid`, for which no pre-emptor waits.
+  void KeepRoomOf(const PodInfo& pod, std::string uid);
+
+  void SetRequirements(const PodInfo& pod, std::shared_ptr<const PodRequirements> requirements,
+                       bool init_done);
+  void SetFlavors(const PodInfo& pod, std::unique_ptr<const FlavorAssignment> flavors);
+  void SetLeaving(const PodInfo& pod, Time leaves_by);
+
+  // ---- Workloads and quotas: cache_workloads.cc
+
+  const Workloads& workloads() const { return workloads_; }
+  const std::map<ObjectKey, const Workload*>& gangs() const { return gangs_; }
+  // Those of the queue that have room, or have had.
+  const std::set<const Workload*>& AdmittedIn(const Queue& queue) const;
+  // How many of the gang's pods have succeeded, and still exist.
+  std::int64_t SucceededIn(const ObjectKey& gang) const;
+  const std::map<ObjectKey, Backoff>& backoffs() const { return backoffs_; }
+
+  const Catalog& catalog() const { return catalog_; }
+  const Capacity& capacity() const { return capacity_; }
+  const QuotaTree& quotas() const { return quotas_; }
+  const QuotaUsage& quota_usage() const { return quota_usage_; }
+
+  // Puts the pod into the gang's workload, or with no kind into one of its own.
+  const Workload& Join(const PodInfo& pod, const ObjectKey& gang);
+  // The workload goes with its last pod.
+  void Leave(const PodInfo& pod);
+  // Ranks the workload of `pod` anew, and charges its pods to the new queue. This changes its
+  // order, so it must not be in a PendingQueue.
+  void Assign(const PodInfo& pod, QueueAssignment assignment);
+  void SetAdmitted(const Workload& workload, EventTime admitted);
+  WorkloadRecord& Edit(const Workload& workload) { return Writable(workload); }
+  void NoteSuccess(const std::string& uid, const ObjectKey& gang);
+  void ForgetSuccess(std::string_view uid);
+  Backoff& EditBackoff(const ObjectKey& identity) { return backoffs_[identity]; }
+  void ForgetOldBackoffs();
+
+  // The tree follows the catalog only through the next two.
+  Catalog& EditCatalog() { return catalog_; }
+  // Returns the Projects' queues if the tree must be built anew.
+  std::optional<std::vector<QueueSpec>> ReviewQuotas();
+  // Afterwards no workload has a queue, until it is assigned again.
+  void BuildQuotaTree(std::vector<QueueSpec> project_specs);
+  void Withhold(const Charge& charge) { quota_usage_.Withhold(charge); }
+  void ClearWithheld() { quota_usage_.ClearWithheld(); }
+
+ private:
+  struct TextHash : std::hash<std::string_view> {
+    using is_transparent = void;
+  };
+
+  // Every object that the cache hands out was made by it, and not as constant.
+  template <typename Object>
+  static Object& Writable(const Object& object) {
+    return const_cast<Object&>(object);
+  }
+
+  // Takes the pod out of all sums, lets `change` edit it, and counts it again.
+  template <typename Change>
+  void Recount(const PodInfo& pod, const Change& change) {
+    Count(pod, -1);
+    change(Writable(pod));
+    Weigh(Writable(pod));
+    Count(pod, +1);
+  }
+  void Count(const PodInfo& pod, int sign);
+  void Weigh(PodInfo& pod);
+  void SetState(PodInfo& pod, PodState state);
+  void SetNode(PodInfo& pod, const NodeInfo* node);
+  void SetOffer(NodeInfo& node, NodeDevices offer);
+  void AssignNodesToProjects();
+
+  Settings settings_;
+  Time now_ = 0;
+  std::uint64_t sequence_ = 0;
+
+  Nodes nodes_;
+  std::unique_ptr<const NodeInfo> nowhere_ = std::make_unique<NodeInfo>();
+  std::vector<size_t> unused_nodes_;
+  std::unordered_map<std::string, const NodeInfo*, TextHash, std::equal_to<>> nodes_by_name_;
+  bool nodes_changed_ = false;  // since ReviewQuotas
+  std::map<std::string, Namespace> namespaces_;
+  int pods_with_affinity_to_all_ = 0;
+
+  Pods pods_;
+  RequirementsPool requirements_;
+  std::set<OwnerInfo> owners_;              // shared by the pods that have the same
+  std::map<std::int64_t, int> priorities_;  // how many pods have each
+  std::map<std::string_view, const PodInfo*> nominated_;
+
+  Workloads workloads_;
+  std::map<ObjectKey, const Workload*> gangs_;
+  std::unordered_map<const Queue*, std::set<const Workload*>> admitted_;
+  std::map<std::string, ObjectKey, std::less<>> gang_of_succeeded_;  // by UID
+  std::map<ObjectKey, std::int64_t> succeeded_;
+  std::map<ObjectKey, Backoff> backoffs_;
+
+  Catalog catalog_;
+  Capacity capacity_;
+  QuotaTree quotas_;
+  QuotaUsage quota_usage_;
+};
+
+}  // namespace amvgpu

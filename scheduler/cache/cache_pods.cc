@@ -1,0 +1,140 @@
+#include "base/check.h"
+#include "scheduler/cache/cache.h"
+#include "scheduler/cache/cost.h"
+
+namespace amvgpu {
+
+const PodInfo* Cache::FindPod(std::string_view uid) const {
+  const auto found = pods_.find(uid);
+  return found == pods_.end() ? nullptr : found->second.get();
+}
+
+const PodInfo& Cache::AddPod(const ClusterPod& object) {
+  auto pod = std::make_unique<PodInfo>();
+  pod->uid = object.uid;
+  pod->name = object.name;
+  pod->created = {object.created, ++sequence_};
+  pod->started = object.started;
+  pod->priority = static_cast<std::int32_t>(object.priority);
+  pod->may_preempt = object.may_preempt;
+  pod->belongs_to_node = object.belongs_to_node;
+  pod->owner = Intern(object.owner);
+  ++priorities_[pod->priority];
+  const std::string_view uid = pod->uid;
+  return *(pods_[uid] = std::move(pod));
+}
+
+void Cache::RemovePod(const PodInfo& pod) {
+  AMVGPU_CHECK(pod.workload == nullptr);
+  Count(pod, -1);
+  SetNode(Writable(pod), nullptr);
+  nominated_.erase(pod.uid);
+  if (--priorities_[pod.priority] == 0) priorities_.erase(pod.priority);
+  pods_.erase(pods_.find(pod.uid));
+}
+
+std::shared_ptr<const PodRequirements> Cache::RequirementsOf(const ClusterPod& object) {
+  return requirements_.Intern(ReadRequirements(object, settings_.placement));
+}
+
+void Cache::Place(const PodInfo& pod, const NodeInfo& node, Allocations allocations,
+                  PodState state) {
+  AMVGPU_CHECK(state != PodState::kPending);
+  Recount(pod, [&](PodInfo& it) {
+    SetNode(it, &node);
+    SetState(it, state);
+    it.allocations = std::move(allocations);
+  });
+}
+
+void Cache::Move(const PodInfo& pod, PodState state) {
+  if (state == pod.state) return;
+  AMVGPU_CHECK(pod.node != nullptr);
+  if (state != PodState::kPending) {
+    Count(pod, -1);
+    SetState(Writable(pod), state);
+    return Count(pod, +1);
+  }
+  Recount(pod, [&](PodInfo& it) {
+    SetNode(it, nullptr);
+    SetState(it, state);
+    it.allocations = Allocations();
+  });
+}
+
+void Cache::KeepRoomOf(const PodInfo& pod, std::string uid) {
+  Move(pod, PodState::kEnded);
+  SetLeaving(pod, 0);
+  auto entry = pods_.extract(pod.uid);
+  entry.key() = Writable(pod).uid = std::move(uid);
+  pods_.insert(std::move(entry));
+}
+
+void Cache::SetRequirements(const PodInfo& pod, std::shared_ptr<const PodRequirements> requirements,
+                            bool init_done) {
+  Recount(pod, [&](PodInfo& it) {
+    it.requirements = std::move(requirements);
+    it.init_done = init_done;
+  });
+}
+
+void Cache::SetFlavors(const PodInfo& pod, std::unique_ptr<const FlavorAssignment> flavors) {
+  if (flavors != nullptr || pod.flavors != nullptr)
+    Recount(pod, [&](PodInfo& it) { it.flavors = std::move(flavors); });
+}
+
+void Cache::SetLeaving(const PodInfo& pod, Time leaves_by) {
+  for (const Charge& charge : pod.charges) {
+    quota_usage_.Add(charge, pod.leaves_by == 0, -1);
+    quota_usage_.Add(charge, leaves_by == 0, +1);
+  }
+  Writable(pod).leaves_by = leaves_by;
+  if (pod.node != nullptr) pod.node->lowest_rank.reset();
+}
+
+void Cache::SetState(PodInfo& pod, PodState state) {
+  AMVGPU_CHECK(state == pod.state || MayMove(pod.state, state));
+  if (pod.state == PodState::kNominated) nominated_.erase(pod.uid);
+  pod.state = state;
+  if (state == PodState::kNominated) nominated_[pod.uid] = &pod;
+  if (state == PodState::kBound) pod.scheduling = nullptr;
+}
+
+void Cache::SetNode(PodInfo& pod, const NodeInfo* node) {
+  if (pod.node == node) return;
+  if (pod.node != nullptr) {
+    std::erase(Writable(*pod.node).pods, &pod);
+    pod.node->lowest_rank.reset();
+  }
+  pod.node = node;
+  if (node == nullptr) return;
+  Writable(*node).pods.push_back(&pod);
+  node->lowest_rank.reset();
+}
+
+void Cache::Weigh(PodInfo& pod) {
+  pod.footprint = pod.node == nullptr ? Footprint()
+                                      : FootprintOf(*pod.requirements, pod.allocations,
+                                                    pod.node->offer.devices, pod.init_done);
+  pod.charges = ChargesOf(pod, quotas_);
+  if (pod.node != nullptr && pod.workload != nullptr && pod.workload->queue != nullptr)
+    admitted_[pod.workload->queue].insert(pod.workload);
+}
+
+void Cache::Count(const PodInfo& pod, int sign) {
+  if (pod.node == nullptr) return;
+  NodeInfo& node = Writable(*pod.node);
+  const PodRequirements& requirements = *pod.requirements;
+  for (const Charge& charge : pod.charges) quota_usage_.Add(charge, pod.leaves_by == 0, sign);
+  node.requested.Add(requirements, pod.footprint, sign);
+  if (pod.state >= PodState::kAssumed) node.committed.Add(requirements, pod.footprint, sign);
+  if (requirements.soft_constraints.in_namespace)
+    namespaces_[pod.name.ns].pods_with_affinity += sign;
+  if (requirements.soft_constraints.everywhere) pods_with_affinity_to_all_ += sign;
+  if (pod.allocations.empty()) return;
+  node.summary = Summarise(node.offer, node.requested);
+  ResourceQuotaUse& use = namespaces_[pod.name.ns].use;
+  sign > 0 ? use += pod.footprint.use : use -= pod.footprint.use;
+}
+
+}  // namespace amvgpu

@@ -1,0 +1,123 @@
+#include <algorithm>
+
+#include "base/check.h"
+#include "base/collections.h"
+#include "scheduler/cache/cache.h"
+#include "scheduler/cache/survey.h"
+
+namespace amvgpu {
+
+const std::set<const Workload*>& Cache::AdmittedIn(const Queue& queue) const {
+  static const std::set<const Workload*> none;
+  const auto* const found = Find(admitted_, &queue);
+  return found == nullptr ? none : *found;
+}
+
+std::int64_t Cache::SucceededIn(const ObjectKey& gang) const {
+  const std::int64_t* const count = Find(succeeded_, gang);
+  return count == nullptr ? 0 : *count;
+}
+
+const Workload& Cache::Join(const PodInfo& pod, const ObjectKey& gang) {
+  AMVGPU_CHECK(pod.workload == nullptr);
+  const Workload* const* const known = Find(gangs_, gang);
+  const Workload* workload = known == nullptr ? nullptr : *known;
+  if (workload == nullptr) {
+    auto made = std::make_unique<Workload>();
+    made->waits_since = now_;
+    workload = made.get();
+    workloads_[workload] = std::move(made);
+    if (!gang.kind.empty()) gangs_[gang] = workload;
+  }
+  Writable(*workload).pods.push_back(&pod);
+  Recount(pod, [&](PodInfo& it) { it.workload = workload; });
+  if (pod.node != nullptr) pod.node->lowest_rank.reset();
+  return *workload;
+}
+
+void Cache::Leave(const PodInfo& pod) {
+  Workload& workload = Writable(*pod.workload);
+  std::erase(workload.pods, &pod);
+  Recount(pod, [](PodInfo& it) { it.workload = nullptr; });
+  if (!workload.pods.empty()) return;
+  if (workload.queue != nullptr) admitted_[workload.queue].erase(&workload);
+  gangs_.erase(workload.assignment().gang);
+  workloads_.erase(&workload);
+}
+
+void Cache::Assign(const PodInfo& pod, QueueAssignment assignment) {
+  Workload& workload = Writable(*pod.workload);
+  const bool changes_queue = workload.queue != assignment.queue;
+  if (changes_queue && workload.queue != nullptr) admitted_[workload.queue].erase(&workload);
+  workload.queue = assignment.queue;
+  workload.priority = pod.priority;
+  workload.created = pod.created;
+  workload.may_preempt = pod.may_preempt && !assignment.left_to_kueue;
+  for (const PodInfo* member : workload.pods) {
+    workload.priority = std::max<std::int64_t>(workload.priority, member->priority);
+    workload.created = std::min(workload.created, member->created);
+    if (member->node != nullptr) member->node->lowest_rank.reset();
+    if (changes_queue) Recount(*member, [](PodInfo& /*unchanged*/) {});
+  }
+  if (assignment.priority) workload.priority = *assignment.priority;
+  if (assignment.created != 0) workload.created.time = assignment.created;
+  workload.assigned = assignment == QueueAssignment()
+                          ? nullptr
+                          : std::make_unique<QueueAssignment>(std::move(assignment));
+}
+
+void Cache::SetAdmitted(const Workload& workload, EventTime admitted) {
+  Writable(workload).admitted = admitted;
+  for (const PodInfo* pod : workload.pods) {
+    if (pod->node != nullptr) pod->node->lowest_rank.reset();
+  }
+}
+
+void Cache::NoteSuccess(const std::string& uid, const ObjectKey& gang) {
+  if (gang_of_succeeded_.emplace(uid, gang).second) ++succeeded_[gang];
+}
+
+void Cache::ForgetSuccess(std::string_view uid) {
+  const auto entry = gang_of_succeeded_.find(uid);
+  if (entry == gang_of_succeeded_.end()) return;
+  if (--succeeded_[entry->second] == 0) succeeded_.erase(entry->second);
+  gang_of_succeeded_.erase(entry);
+}
+
+void Cache::ForgetOldBackoffs() {
+  std::erase_if(backoffs_, [&](const auto& entry) { return now_ > entry.second.forgotten_at; });
+}
+
+std::optional<std::vector<QueueSpec>> Cache::ReviewQuotas() {
+  const bool nodes_changed = std::exchange(nodes_changed_, false);
+  const bool queues_changed = std::exchange(catalog_.queues_changed, false);
+  if (!queues_changed && (!nodes_changed || !catalog_.HasQuotas())) return std::nullopt;
+  capacity_ = SurveyCapacity(*this);
+  AssignNodesToProjects();
+  std::vector<QueueSpec> specs = CompileProjects(catalog_, capacity_, settings_);
+  if (!queues_changed && specs == quotas_.project_specs) return std::nullopt;
+  return specs;
+}
+
+void Cache::BuildQuotaTree(std::vector<QueueSpec> project_specs) {
+  for (const auto& [uid, pod] : pods_) Writable(*pod).charges.clear();
+  for (const auto& [key, workload] : workloads_) {
+    Writable(*workload).queue = nullptr;
+    if (workload->assigned != nullptr) Writable(*workload->assigned).queue = nullptr;
+  }
+  admitted_.clear();
+  quota_usage_ = QuotaUsage();
+  quotas_ = QuotaTree(catalog_, std::move(project_specs), settings_);
+}
+
+void Cache::AssignNodesToProjects() {
+  for (const auto& node : nodes_) Writable(*node).project.clear();
+  for (const auto& [name, project] : catalog_.projects) {
+    if (GovernanceOf(name, catalog_, settings_) != Governance::kProject) continue;
+    for (const std::string& assigned : project.nodes) {
+      if (const NodeInfo* const node = FindNode(assigned)) Writable(*node).project = name;
+    }
+  }
+}
+
+}  // namespace amvgpu

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <limits>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "scheduler/cache/pod_info.h"
+
+namespace amvgpu {
+
+// What pods take of a node.
+struct NodeUsage {
+  DeviceUsages devices;
+  ResourceList resources;
+  std::int64_t slots = 0;
+
+  bool operator==(const NodeUsage&) const = default;
+
+  void Add(const PodRequirements& requirements, const Footprint& footprint, int sign) {
+    for (const auto& [device, usage] : footprint.devices)
+      sign > 0 ? devices[device] += usage : devices[device] -= usage;
+    resources.Add(requirements.resources, sign);
+    slots += sign * requirements.slots;
+  }
+};
+
+// Lets a search rank a node, or rule it out, without reading its devices.
+struct NodeSummary {
+  float fullness = 0;
+  Headroom headroom{MiB{-1}};
+
+  bool operator==(const NodeSummary&) const = default;
+};
+
+inline NodeSummary Summarise(const NodeDevices& offer, const NodeUsage& usage) {
+  return {Fullness(offer, usage.devices), HeadroomOf(offer, usage.devices)};
+}
+
+// Of a node's pods, so that a search for victims need not read every pod of the cluster.
+struct LowestRank {
+  bool some_leave = false;
+  std::int64_t priority = std::numeric_limits<std::int64_t>::max();  // the lowest
+  EventTime admitted;                                                // the latest at that priority
+
+  bool operator==(const LowestRank&) const = default;
+};
+
+// A node. It outlives its Node object for as long as pods are bound to it. The cache hands these
+// out as constant.
+struct NodeInfo {
+  std::string name;
+  size_t index = 0;
+  std::string uid;  // empty without a Node object
+  Labels labels;
+  std::vector<Taint> taints;
+  bool has_soft_taint = false;
+  bool refuses_init_sizes = false;
+  NodeState state = NodeState::kUnknown;
+  ResourceList resources;
+  // kubelet fails a pod for good if it has too few. It has none while the plugin is down.
+  std::int64_t slots = 0;
+  NodeDevices offer;
+  std::string project;  // if its GPUs serve only that
+
+  NodeUsage requested;  // by every pod; more than there is while a nominee waits for its victims
+  NodeUsage committed;  // by those from PodState::kAssumed on
+  NodeSummary summary;  // of `requested`
+  std::vector<const PodInfo*> pods;
+  mutable std::optional<LowestRank> lowest_rank;  // a memo of LowestRankOn; reset by each change
+};
+
+LowestRank FindLowestRank(const NodeInfo& node);
+
+inline const LowestRank& LowestRankOn(const NodeInfo& node) {
+  return node.lowest_rank ? *node.lowest_rank : node.lowest_rank.emplace(FindLowestRank(node));
+}
+
+inline bool IsUp(const NodeInfo& node) { return node.state <= NodeState::kUnschedulable; }
+
+}  // namespace amvgpu

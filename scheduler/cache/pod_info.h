@@ -1,0 +1,143 @@
+// Pods as the scheduler remembers them. There may be many, so they are small.
+#pragma once
+
+#include <cstdint>
+#include <experimental/propagate_const>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "model/allocation.h"
+#include "scheduler/cache/pod_state.h"
+#include "scheduler/cache/requirements.h"
+#include "scheduler/cache/workload.h"
+#include "scheduler/quota/account.h"
+
+namespace amvgpu {
+
+struct NodeInfo;
+
+// Owns an optional part, which is as constant as its owner.
+template <typename Part>
+using Owned = std::experimental::propagate_const<std::unique_ptr<Part>>;
+
+// Why a pod waits.
+struct Explanation {
+  Condition condition;
+  std::string numbers;  // what it asks and what is free, if devices are the trouble
+};
+
+// What only a pod without a node has.
+struct SchedulingInfo {
+  // As the API server has it.
+  bool gated = false;
+  bool gated_by_others = false;
+  bool rejected = false;  // by kube-scheduler
+  std::string written_reservation;
+  Condition written_condition;
+
+  // By NodeInfo::index: the nodes that kube-scheduler last found fit apart from GPUs.
+  std::vector<bool> offered;
+  std::vector<std::string> spared;   // see Reservation
+  std::vector<std::string> victims;  // UIDs
+  bool writes_reservation = false;   // false for the moment between filter and bind
+  bool passed_filter = false;
+  bool needs_waking = false;  // kube-scheduler may have put it to sleep
+  Time since = 0;             // in its state
+  Time backoff_until = 0;     // after the API server has refused a write
+
+  std::shared_ptr<const Explanation> explanation;
+  Time reported_at = 0;
+};
+
+struct Eviction {
+  enum class Phase : std::uint8_t {
+    kChosen,   // it waits until the pre-emptor's reservation is written
+    kOrdered,  // it may be carried out
+    kSent,
+  };
+
+  std::string message;
+  bool through_owner = false;  // by suspending that
+  Phase phase = Phase::kChosen;
+};
+
+// Under which of Kueue's objects a pod was admitted.
+struct FlavorAssignment {
+  std::string queue;
+  std::vector<std::string> flavors;
+};
+
+enum class Deletion : std::uint8_t {
+  kNone,
+  kTerminating,
+  kOverdue,  // it should have been gone long ago, as on a lost node
+};
+
+// What no sum in the cache depends on. Cache::Edit gives access to it.
+struct PodRecord {
+  std::uint64_t version = 0;
+  const OwnerInfo* owner = nullptr;
+  Time trusted_until = 0;   // while no watch has shown it: when to read it back again
+  Time reserved_until = 0;  // in PodState::kEnded
+  Deletion deletion = Deletion::kNone;
+  bool watched = false;        // false while only kube-scheduler has told us of it
+  bool shows_waiting = false;  // its condition says so
+  bool running = false;
+  Owned<SchedulingInfo> scheduling;  // null from PodState::kBound on
+  Owned<Eviction> eviction;
+};
+
+// The cache hands these out as constant, and only it changes the fields below.
+struct PodInfo : PodRecord {
+  PodState state = PodState::kPending;
+  bool init_done = false;
+  bool may_preempt = true;
+  bool belongs_to_node = false;
+  std::int32_t priority = 0;
+  std::string uid;
+  PodName name;
+  EventTime created;
+  Time started = 0;
+  std::shared_ptr<const PodRequirements> requirements;
+  const Workload* workload = nullptr;
+
+  const NodeInfo* node = nullptr;
+  Allocations allocations;
+  std::unique_ptr<const FlavorAssignment> flavors;
+  Time leaves_by = 0;  // if it is deleted, or chosen as a victim
+
+  // Both follow from the above.
+  Footprint footprint;
+  std::vector<Charge> charges;
+
+  bool is_deleted() const { return deletion != Deletion::kNone; }
+};
+
+// It has room, and counts on keeping it.
+inline bool IsActive(const PodInfo& pod) {
+  return pod.node != nullptr && pod.leaves_by == 0 && pod.state != PodState::kEnded;
+}
+
+// Whether it waits for us, and not for another gate or for kube-scheduler's first look.
+inline bool AwaitsDecision(const PodInfo& pod) {
+  if (pod.state != PodState::kPending) return false;
+  const SchedulingInfo& scheduling = *pod.scheduling;
+  return !scheduling.gated_by_others && scheduling.backoff_until == 0 &&
+         (scheduling.gated || !scheduling.offered.empty());
+}
+
+// Whether one could stand in for the other.
+inline bool AreInterchangeable(const PodInfo& a, const PodInfo& b) {
+  return a.requirements->requests == b.requirements->requests &&
+         a.requirements->gpus.containers == b.requirements->gpus.containers;
+}
+
+// How long after it should have gone we stop counting on a pod's leaving.
+inline constexpr Time kLeavesWithin = 60'000;
+
+inline bool IsLeaving(const PodInfo& pod, Time now) {
+  return pod.leaves_by != 0 && now < pod.leaves_by + kLeavesWithin;
+}
+
+}  // namespace amvgpu

@@ -1,0 +1,89 @@
+#include "scheduler/cache/requirements.h"
+
+#include "api/requests.h"
+#include "base/collections.h"
+
+namespace amvgpu {
+namespace {
+
+size_t HashOf(const PodRequirements& requirements) {
+  size_t hash = 0;
+  const auto mix = [&hash](size_t value) { hash = (hash ^ value) * 0x100000001b3; };
+  const auto mix_texts = [&](const std::vector<std::string>& texts) {
+    for (const std::string& text : texts) mix(std::hash<std::string>()(text));
+  };
+  for (const auto& [name, amount] : requirements.requests) mix(amount);
+  for (const auto& [role, request] : requirements.gpus.containers) {
+    mix(request.devices);
+    mix(request.memory.value_or(MiB{}).count);
+    mix(request.CoreShare().count);
+  }
+  mix_texts(requirements.gpus.preferences.use_ids);
+  for (const Requirement& requirement : requirements.rules.selector) mix_texts(requirement.values);
+  for (const Selector& term : requirements.rules.affinity) {
+    for (const Requirement& requirement : term) mix_texts(requirement.values);
+  }
+  return hash;
+}
+
+// No mistake in a bound pod may free its booking.
+GpuRequests ReadWhatIsSound(const Pod& pod) {
+  GpuRequests gpus;
+  for (const Container& container : pod.containers) {
+    gpus.containers.push_back({container.role, ReadRequest(container).value_or(Request{
+                                                   .devices = WantsDevices(container) ? 1 : 0})});
+  }
+  return gpus;
+}
+
+}  // namespace
+
+PodRequirements ReadRequirements(const ClusterPod& pod, const PlacementDefaults& defaults) {
+  PodRequirements requirements{.slots = SlotsOf(pod),
+                               .requests = pod.requests,
+                               .resources = ResourceListOfPod(pod.requests),
+                               .rules = pod.rules,
+                               .soft_constraints = pod.soft_constraints};
+  if (!requirements.wants_devices()) return requirements;
+  StatusOr<GpuRequests> gpus = ReadGpuRequests(pod, defaults);
+  requirements.validation_error = Message(gpus.status());
+  requirements.gpus = gpus.ok() ? *std::move(gpus) : ReadWhatIsSound(pod);
+  if (!pod.node.empty()) requirements.gpus.preferences = {};
+  return requirements;
+}
+
+Footprint FootprintOf(const PodRequirements& requirements, const Allocations& allocations,
+                      const std::vector<Device>& devices, bool init_done) {
+  Footprint footprint;
+  for (const auto& [id, usage] : PeakUsage(allocations, devices, init_done)) {
+    if (const Device* const device = FindBy(devices, &Device::id, id))
+      footprint.devices.push_back({static_cast<size_t>(device - devices.data()), usage});
+  }
+  Peak<ResourceQuotaUse> use(init_done);
+  for (size_t i = 0; i < allocations.size(); ++i) {
+    const Percent cores = requirements.gpus.containers[i].request.cores.value_or(Percent{100});
+    ResourceQuotaUse own;
+    for (const DeviceShare& share : allocations[i].shares) {
+      own.memory += MemoryOf(share, FindBy(devices, &Device::id, share.id));
+      if (share.cus > Cus{}) own.cores += cores;
+    }
+    use.Add(allocations[i].role, own);
+  }
+  footprint.use = use.Get();
+  return footprint;
+}
+
+std::shared_ptr<const PodRequirements> RequirementsPool::Intern(PodRequirements requirements) {
+  const size_t hash = HashOf(requirements);
+  for (auto [entry, end] = entries_.equal_range(hash); entry != end; ++entry) {
+    if (*entry->second == requirements) return entry->second;
+  }
+  return entries_.emplace(hash, std::make_shared<const PodRequirements>(std::move(requirements)))
+      ->second;
+}
+
+void RequirementsPool::ForgetUnused() {
+  std::erase_if(entries_, [](const auto& entry) { return entry.second.use_count() == 1; });
+}
+
+}  // namespace amvgpu

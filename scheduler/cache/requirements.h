@@ -1,0 +1,57 @@
+// All that a pod needs of a node.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <unordered_map>
+
+#include "api/cluster_objects.h"
+#include "api/requests.h"
+
+namespace amvgpu {
+
+struct PodRequirements {
+  GpuRequests gpus;
+  std::string validation_error;  // why the pod can never be placed as it is written
+  std::int64_t slots = 0;        // the amd.com/gpu that kubelet counts
+  Resources requests;
+  ResourceList resources;
+  NodeRules rules;
+  SoftConstraints soft_constraints;
+
+  bool operator==(const PodRequirements&) const = default;
+  bool wants_devices() const { return slots > 0; }
+};
+
+PodRequirements ReadRequirements(const ClusterPod& pod, const PlacementDefaults& defaults);
+
+// What a pod with these requirements takes where it is placed.
+struct Footprint {
+  struct OnDevice {
+    size_t device;  // a position in its node's devices
+    DeviceUsage usage;
+
+    bool operator==(const OnDevice&) const = default;
+  };
+
+  std::vector<OnDevice> devices;
+  ResourceQuotaUse use;
+
+  bool operator==(const Footprint&) const = default;
+};
+
+Footprint FootprintOf(const PodRequirements& requirements, const Allocations& allocations,
+                      const std::vector<Device>& devices, bool init_done);
+
+// Gives equal requirements one address. That saves memory, and lets one pod's answer stand for its
+// equals.
+class RequirementsPool {
+ public:
+  std::shared_ptr<const PodRequirements> Intern(PodRequirements requirements);
+  void ForgetUnused();
+
+ private:
+  std::unordered_multimap<size_t, std::shared_ptr<const PodRequirements>> entries_;
+};
+
+}  // namespace amvgpu

@@ -1,0 +1,35 @@
+#include "scheduler/cache/workload.h"
+
+#include <algorithm>
+
+#include "scheduler/cache/pod_info.h"
+
+namespace amvgpu {
+
+std::string NameOf(const Workload& workload) {
+  const ObjectKey& gang = workload.assignment().gang;
+  return gang.kind.empty() ? workload.pods.front()->name.Text()
+                           : fmt::format("{} {}/{}", gang.kind, gang.ns, gang.name);
+}
+
+ObjectKey IdentityOf(const Workload& workload) {
+  const PodInfo& pod = *workload.pods.front();
+  const OwnerName& owner = pod.owner->owner;
+  if (!workload.assignment().gang.kind.empty()) return workload.assignment().gang;
+  return owner.kind.empty() ? ObjectKey{"Pod", pod.name.ns, pod.name.name}
+                            : ObjectKey{owner.kind, pod.name.ns, owner.name};
+}
+
+bool IsLeaving(const Workload& workload, Time now) {
+  return std::all_of(workload.pods.begin(), workload.pods.end(), [now](const PodInfo* pod) {
+    return pod->state == PodState::kPending || IsLeaving(*pod, now);
+  });
+}
+
+bool CanLeave(const Workload& workload, Time now) {
+  return std::none_of(workload.pods.begin(), workload.pods.end(), [now](const PodInfo* pod) {
+    return pod->belongs_to_node || (pod->is_deleted() && !IsLeaving(*pod, now));
+  });
+}
+
+}  // namespace amvgpu

@@ -1,0 +1,92 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "api/cluster_objects.h"
+
+namespace amvgpu {
+
+struct Queue;
+struct PodInfo;
+
+// The kind of a gang that has no owner.
+inline constexpr const char* kPodGroup = "pod group";
+
+// Breaks ties between equal times by the order of events.
+struct EventTime {
+  Time time = 0;
+  std::uint64_t sequence = 0;
+
+  auto operator<=>(const EventTime&) const = default;
+};
+
+// What the catalog says about a workload.
+struct QueueAssignment {
+  const Queue* queue = nullptr;
+  std::string local_queue;
+  Condition obstacle;  // if it has a reason, the workload cannot be admitted
+  bool drained = false;
+  bool left_to_kueue = false;  // a Kueue that is not ours keeps its quota and picks its victims
+  std::optional<std::int64_t> priority;
+
+  ObjectKey gang;  // no kind for a pod that starts alone
+  std::int64_t size = 0;
+  Time created = 0;
+
+  bool operator==(const QueueAssignment&) const = default;
+};
+
+// What no sum in the cache depends on. Cache::Edit gives access to it.
+struct WorkloadRecord {
+  // Some of its pods have room, and are not leaving. It is part of a PendingQueue's order, so
+  // only Requeue changes it.
+  bool started = false;
+  int pods_admitted = 0;  // at its start; 0 if that was before we led
+  int pods_started = 0;   // that have reached the phase Running
+  Time waits_since = 0;
+  Time starting_since = 0;
+  Time backoff_until = 0;
+};
+
+// What is admitted and pre-empted as one: a pod or, under a queue, a job or a pod group. The cache
+// hands these out as constant, and only it changes the fields below.
+struct Workload : WorkloadRecord {
+  std::vector<const PodInfo*> pods;
+  const Queue* queue = nullptr;
+  std::unique_ptr<const QueueAssignment> assigned;  // null stands for the default, to save memory
+  std::int64_t priority = 0;
+  EventTime created;
+  EventTime admitted;
+  bool may_preempt = true;
+
+  const QueueAssignment& assignment() const {
+    static const QueueAssignment plain;
+    return assigned == nullptr ? plain : *assigned;
+  }
+  bool needs_admission() const { return queue != nullptr || !assignment().obstacle.reason.empty(); }
+  bool is_governed() const { return needs_admission() || assignment().left_to_kueue; }
+};
+
+// The recent evictions of one workload. A restart forgets them.
+struct Backoff {
+  int count = 0;
+  EventTime last;
+  Time until = 0;
+  Time forgotten_at = 0;
+};
+
+// Such as "team/pod" or "Job team/train".
+std::string NameOf(const Workload& workload);
+// What stays the same when its pods are made anew.
+ObjectKey IdentityOf(const Workload& workload);
+
+// Whether all of its pods that have room are leaving.
+bool IsLeaving(const Workload& workload, Time now);
+// False if one of its pods must stay, or is overdue.
+bool CanLeave(const Workload& workload, Time now);
+
+}  // namespace amvgpu

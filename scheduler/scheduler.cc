@@ -1,0 +1,177 @@
+#include "scheduler/scheduler.h"
+
+#include "api/reasons.h"
+#include "api/registration.h"
+#include "scheduler/apply/apply.h"
+#include "scheduler/apply/membership.h"
+#include "scheduler/apply/pod_events.h"
+#include "scheduler/apply/reservations.h"
+#include "scheduler/apply/timeouts.h"
+#include "scheduler/cache/gangs.h"
+#include "scheduler/decide/schedule.h"
+#include "scheduler/decide/under_quota.h"
+
+namespace amvgpu {
+
+const Cache& Scheduler::SyncedCache() {
+  SyncQuotas(state_);
+  return state_.cache;
+}
+
+Status Scheduler::UpdateNode(const ClusterNode& node) {
+  const StatusOr<NodeDevices> offer = ReadNodeDevices(node);
+  if (state_.cache.UpdateNode(node, offer.value_or(NodeDevices()))) state_.queue.NoteFreeRoom();
+  return offer.status();
+}
+
+void Scheduler::RemoveNode(const std::string& uid) {
+  state_.cache.RemoveNode(uid);
+  state_.queue.NoteFreeRoom();
+}
+
+void Scheduler::UpdateResourceQuota(const ResourceQuota& quota) {
+  if (state_.cache.UpdateResourceQuota(quota)) state_.queue.NoteFreeRoom();
+}
+
+void Scheduler::RemoveResourceQuota(const std::string& uid) {
+  state_.cache.RemoveResourceQuota(uid);
+  state_.queue.NoteFreeRoom();
+}
+
+void Scheduler::UpdateObject(const std::string& kind, const json::value& object) {
+  state_.cache.EditCatalog().Update(kind, object);
+}
+
+void Scheduler::AssumeOwner(const ObjectKey& key) {
+  Catalog& catalog = state_.cache.EditCatalog();
+  if (catalog.owners.try_emplace(key).second) catalog.changed_namespaces.insert(key.ns);
+}
+
+void Scheduler::RemoveObject(const std::string& uid) { state_.cache.EditCatalog().Remove(uid); }
+
+void Scheduler::UpdatePod(const ClusterPod& pod) {
+  if (const PodInfo* const known = ObservePod(state_, pod))
+    state_.cache.Edit(*known).watched = true;
+}
+
+void Scheduler::RemovePod(std::string_view uid) { ForgetPod(state_, uid); }
+
+void Scheduler::StartLeading() {
+  state_.leading = true;
+  SyncQuotas(state_);
+  state_.queue.NoteFreeRoom();
+  for (const auto& [uid, pod] : state_.cache.pods()) {
+    // Only kube-scheduler can say where a pod that has passed the gate may go.
+    SchedulingInfo* const scheduling = state_.cache.Edit(*pod).scheduling.get();
+    if (scheduling != nullptr && !scheduling->gated && pod->requirements->wants_devices())
+      scheduling->needs_waking = scheduling->rejected;
+    if (pod->shows_waiting || scheduling != nullptr) state_.writes.routine.Add(pod->uid, 0);
+  }
+}
+
+void Scheduler::StopLeading() {
+  Scheduler empty(cache().settings());
+  empty.SetTime(cache().now());
+  empty.state_.counters.preempted_pods = counters().preempted_pods;
+  *this = std::move(empty);
+}
+
+bool Scheduler::HasWork() const {
+  const Catalog& catalog = cache().catalog();
+  return state_.queue.has_work() || retry_is_due_ || catalog.queues_changed ||
+         !catalog.changed_namespaces.empty();
+}
+
+bool Scheduler::HasWriteDue() const {
+  const Time now = cache().now();
+  return state_.writes.urgent.next_time().value_or(now + 1) <= now ||
+         state_.writes.routine.next_time().value_or(now + 1) <= now;
+}
+
+void Scheduler::ScheduleOne() {
+  SchedulingQueue& queue = state_.queue;
+  SyncQuotas(state_);
+  while (queue.TakeFreeRoom()) {
+    ReviewNominations();
+    retry_is_due_ = true;
+  }
+  StartPass();
+  if (queue.round_is_over()) {
+    for (const Queue* each : queue.QueuesWithHeads()) GiveTurn(each, /*even_to_borrow=*/true);
+    if (queue.round_is_over()) queue.NoteIdle();
+  }
+  is_in_pass_ = !queue.round_is_over();
+  if (!is_in_pass_) return;
+
+  const Queue* const next = queue.TakeTurn();
+  const Workload* const workload = queue.HeadOf(next);
+  if (workload == nullptr) return;
+  Apply(state_, Decide(*workload));
+  // As in Kueue, each queue's head gets one turn in a round. But a queue within its quota goes on
+  // at once, so that no borrower starts on room that would be taken back a moment later.
+  GiveTurn(next, /*even_to_borrow=*/false);
+}
+
+void Scheduler::ReviewNominations() {
+  for (const auto& [uid, pod] : std::map(cache().nominated())) {
+    if (pod->state == PodState::kNominated) ReviewNomination(state_, *pod);
+    if (pod->state != PodState::kNominated || pod->workload->needs_admission()) continue;
+    if (std::optional<Admit> move = MoveToFreeRoom(cache(), *pod)) Apply(state_, *std::move(move));
+  }
+}
+
+// Free room sends us back to the front of the queues, but not so often that their ends starve.
+void Scheduler::StartPass() {
+  constexpr Time kLongestPass = 1000;
+  const Time now = cache().now();
+  if (!is_in_pass_) pass_started_ = now;
+  if (now >= pass_started_ + kLongestPass || !std::exchange(retry_is_due_, false)) return;
+  state_.queue.RetryAll();
+  state_.cache.ClearWithheld();
+  retried_at_ = now;
+}
+
+void Scheduler::GiveTurn(const Queue* queue, bool even_to_borrow) {
+  const Workload* const head = state_.queue.HeadOf(queue);
+  if (head == nullptr) return;
+  const bool borrows = queue != nullptr && queue->cohort->queues.size() > 1 && queue->is_active() &&
+                       !head->started && state_.queue.KnownRefusal(*head) == nullptr &&
+                       WouldBorrow(cache(), NextToAdmit(*head));
+  if (even_to_borrow || !borrows)
+    state_.queue.GiveTurn({queue, head->started, borrows, head->priority, head->created});
+}
+
+// Schedule, unless the queue knows the answer already.
+Decision Scheduler::Decide(const Workload& workload) const {
+  const Workload* const blocker = state_.queue.BlockerOf(workload.queue);
+  const bool is_blocked = blocker != nullptr && GoesBefore(*blocker, workload);
+  std::shared_ptr<const Explanation> known = state_.queue.KnownRefusal(workload);
+  if (!is_blocked && known == nullptr) return Schedule(cache(), workload);
+  if (std::optional<Wait> wait = WhyNotNow(cache(), workload)) return *std::move(wait);
+  if (!is_blocked) return Wait{&workload, std::move(known), /*lacks_room=*/true};
+  return Wait{&workload, std::make_shared<Explanation>(
+                             Condition{reasons::kWaitingForQuota,
+                                       fmt::format("{} is StrictFIFO, and {} is ahead.",
+                                                   workload.queue->Title(), NameOf(*blocker))})};
+}
+
+void Scheduler::Tick() {
+  SyncQuotas(state_);
+  ExpireTimeouts(state_);
+  // An admission can turn a queue into a borrower, and so give a waiting workload its victims.
+  constexpr Time kRetryEvery = 30'000;
+  if (cache().now() >= retried_at_ + kRetryEvery) retry_is_due_ = true;
+}
+
+void Scheduler::Sweep() {
+  if (!leading()) {
+    // Only a leader works these off.
+    state_.writes.urgent.RemoveIf(
+        [&](const std::string& uid) { return cache().FindPod(uid) == nullptr; });
+    Catalog& catalog = state_.cache.EditCatalog();
+    catalog.queues_changed |= !std::exchange(catalog.changed_namespaces, {}).empty();
+  }
+  state_.cache.ForgetUnused();
+}
+
+}  // namespace amvgpu

@@ -1,0 +1,55 @@
+#include "tests/unit/scheduler/scenario.h"
+
+namespace amvgpu {
+namespace {
+
+AMVGPU_SCENARIOS(
+    Gangs,
+    {"AJobSpansNodes",
+     {{NodeOf("n1", 1), NodeOf("n2", 1), ProjectOf("a", "2"), PodOf("a/j").Job(2)}},
+     {{"j-0", "on n1"}, {"j-1", "on n2"}}},
+    {"AJobStartsWholeOrNotAtAll",
+     {{NodeOf("n1", 2), ProjectOf("a", "2"), PodOf("a/first")}, {PodOf("a/j").Job(2)}},
+     {{"j-0", "WaitingForQuota"}, {"j-1", "WaitingForQuota"}}},
+    {"ItStartsOnceThereIsRoomForAll",
+     {{NodeOf("n1", 2), ProjectOf("a", "2"), PodOf("a/first")},
+      {PodOf("a/j").Job(2)},
+      {PodOf("a/first").Succeeded()}},
+     {}},
+    {"WithoutAQuotaItsPodsStartOneByOne",
+     {{NodeOf("n1", 1), PodOf("x/j").Job(2)}},
+     {{"j-1", "WaitingForCard"}}},
+    {"AGroupWaitsForItsLastMember",
+     {{NodeOf("n1", 4), ProjectOf("a", "4"), PodOf("a/one").Group("g", 2)}},
+     {{"one", "WaitingForGroup"}}},
+    {"AGroupStartsWithItsLastMember",
+     {{NodeOf("n1", 4), ProjectOf("a", "4"), PodOf("a/one").Group("g", 2)},
+      {PodOf("a/two").Group("g", 2)}},
+     {}},
+    {"AGroupWithoutASizeIsMisconfigured",
+     {{NodeOf("n1", 4), ProjectOf("a", "4"), PodOf("a/one").Group("g", 0)}},
+     {{"one", "Misconfigured"}}},
+    {"TheLargestMemberIsPlacedFirst",
+     {{NodeOf("n1", 2), ProjectOf("a", "2"), PodOf("a/s1", 50).Group("g", 3),
+       PodOf("a/s2", 50).Group("g", 3), PodOf("a/whole").Group("g", 3)}},
+     {}},
+    {"AGangIsEvictedWhole",
+     {{NodeOf("n1", 2), ProjectOf("a", "0"), ProjectOf("b", "1"), PodOf("a/j").Job(2)},
+      {PodOf("b/owner")}},
+     {{"j-0", "evicted, WaitingForQuota"}, {"j-1", "evicted, WaitingForQuota"}}},
+    {"ASinglePodIsACheaperVictimThanAGang",
+     {{NodeOf("n1", 3), ProjectOf("a", "0"), ProjectOf("b", "1"), PodOf("a/single")},
+      {PodOf("a/j").Job(2)},
+      {PodOf("b/owner")}},
+     {{"single", "evicted, WaitingForQuota"}}},
+    {"AGangEvictsOnSeveralNodes",
+     {{NodeOf("n1", 1), NodeOf("n2", 1), ProjectOf("a", "2"), PodOf("x/one"), PodOf("x/two")},
+      {PodOf("a/j").Job(2)}},
+     {{"one", "evicted, WaitingForQuota"}, {"two", "evicted, WaitingForQuota"}}},
+    {"AGangThatCannotFitEvictsNobody",
+     {{NodeOf("n1", 1), NodeOf("n2", 2), ProjectOf("a", "3"), PodOf("x/one")},
+      {PodOf("a/j").Spec("nodeSelector", json::object{{"kubernetes.io/hostname", "n1"}}).Job(2)}},
+     {{"j-0", "WaitingForCard"}, {"j-1", "WaitingForCard"}, {"one", "on n1"}}});
+
+}  // namespace
+}  // namespace amvgpu
