@@ -15,12 +15,12 @@ constexpr std::array<std::string_view, 8> kPhases = {"",     "Applied",     "Dra
 
 // In the order of NodeProblem::Reason.
 constexpr std::array<std::string_view, 6> kProblemReasons = {
-    "", "NoGPU", "AllExcluded", "NoDriver", "RivalPlugin", "Other"};
+    "", "NoGPU", "AllExcluded", "NoDriver", "RivalPlugin", ""};
 
 NodeProblem DecodeProblem(std::string_view code, std::string message) {
   using enum NodeProblem::Reason;
   if (message.empty()) return {};
-  for (size_t i = 1; i < kProblemReasons.size(); ++i) {
+  for (size_t i = 1; i < static_cast<size_t>(kOther); ++i) {
     if (kProblemReasons[i] == code)
       return {static_cast<NodeProblem::Reason>(i), std::move(message)};
   }

@@ -52,7 +52,9 @@ Status ApplyConfigFile(const std::string& path, CLI::App& app, const CLI::App& a
     try {
       option->add_result(setting.values)->run_callback();
     } catch (const CLI::ParseError& error) {
-      return Invalid("{}: {}", place, error.what());
+      // CLI11 begins with the flag, and the file has its name without the dashes.
+      const std::string_view message = error.what();
+      return Invalid("{}: {}", place, message.substr(message.find_first_not_of('-')));
     }
   }
   return OkStatus();

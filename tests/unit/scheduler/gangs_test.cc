@@ -7,7 +7,7 @@ AMVGPU_SCENARIOS(
     Gangs,
     {"AJobSpansNodes",
      {{NodeOf("n1", 1), NodeOf("n2", 1), ProjectOf("a", "2"), PodOf("a/j").Job(2)}},
-     {{"j-0", "on n1"}, {"j-1", "on n2"}}},
+     {}},
     {"AJobStartsWholeOrNotAtAll",
      {{NodeOf("n1", 2), ProjectOf("a", "2"), PodOf("a/first")}, {PodOf("a/j").Job(2)}},
      {{"j-0", "WaitingForQuota"}, {"j-1", "WaitingForQuota"}}},

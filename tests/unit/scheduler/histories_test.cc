@@ -55,6 +55,7 @@ class History {
   void Step() {
     scheduler_.SetTime(now() + Below(400));
     const int event = Below(100);
+    if (event < 11 && quotas_ == Quotas::kFlavors) Create();  // it has twice the nodes to fill
     if (event < 11) return Create();
     if (event < 14) return RunJobControllers();
     if (event < 32) return Schedule();
