@@ -1,4 +1,5 @@
-# Kueue's objects, with a quota of one card's compute. It needs coordinator.kueue.enabled=true.
+# A ClusterQueue with a quota of one device's CUs, and a Job whose two half-card pods fill it.
+# It needs the Helm value coordinator.kueue.enabled=true.
 apiVersion: kueue.x-k8s.io/v1beta2
 kind: ResourceFlavor
 metadata: {name: any}

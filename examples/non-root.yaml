@@ -7,7 +7,7 @@ spec:
   securityContext:
     runAsNonRoot: true
     runAsUser: 1000
-    supplementalGroups: [109]  # the node's render group; `kubectl amvgpu doctor` names it
+    supplementalGroups: [109]  # the node's render group; `kubectl amvgpu doctor` prints it
     seccompProfile: {type: RuntimeDefault}
   containers:
     - name: main

@@ -1,4 +1,4 @@
-# An ensured share for the namespace of the same name.
+# Guarantees 1.5 GPUs to the namespace of the same name. Its pods can borrow more while GPUs are idle.
 apiVersion: v1
 kind: Namespace
 metadata: {name: vision}

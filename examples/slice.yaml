@@ -1,5 +1,5 @@
 # A quarter of a GPU's compute units and 16 GiB of its memory.
-# The image is the one in scripts/cluster; on real GPUs, use any ROCm image.
+# The image exists only in scripts/cluster. On real GPUs, use a ROCm image and your own command.
 apiVersion: v1
 kind: Pod
 metadata:

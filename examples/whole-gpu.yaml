@@ -1,10 +1,10 @@
-# One GPU to itself, with no hook and no limits. It works in every mode.
+# A whole card for one container, with no hook and no limits. It works in every mode.
 apiVersion: v1
 kind: Pod
 metadata:
   name: whole-gpu
   annotations:
-    amvgpu.io/use-partition: spx  # or, where cards are divided, a partition would do
+    amvgpu.io/use-partition: spx  # without this, the pod could also get a partition
 spec:
   containers:
     - name: main

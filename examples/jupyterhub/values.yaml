@@ -1,13 +1,13 @@
 # Values for JupyterHub's own chart (zero-to-jupyterhub), so that notebooks get slices.
 scheduling:
-  # Its scheduler does not book GPUs, so amvgpu refuses GPU pods that name it. To keep it for the
-  # notebooks without a GPU, leave it on and add its name, RELEASE-user-scheduler, to amvgpu's
+  # JupyterHub's scheduler does not book GPUs, so amvgpu rejects GPU pods that name it. To keep it
+  # for notebooks without a GPU, leave it on and add its name, RELEASE-user-scheduler, to amvgpu's
   # coordinator.acceptSchedulerNames.
   userScheduler:
     enabled: false
 
 singleuser:
-  # The privileged init container of cloudMetadata.blockWithIptables has no GPU, and may stay.
+  # The privileged init container of cloudMetadata.blockWithIptables has no GPU, so it is allowed.
   profileList:
     - display_name: No GPU
       default: true

@@ -1,3 +1,3 @@
-# k0s moves kubelet's root folder. The folder for device plugins stays where it is on any node.
+# k0s moves kubelet's root directory. The directory for device plugin sockets does not move.
 dp:
   kubeletDir: /var/lib/k0s/kubelet

@@ -1,4 +1,4 @@
-# k3s keeps kubelet's usual folder. If it runs with --kubelet-arg=root-dir=DIR, give DIR here:
-# kubelet's sockets for device plugins stay where they are.
+# k3s uses kubelet's usual directory. If it runs with --kubelet-arg=root-dir=DIR, put DIR here.
+# The directory for device plugin sockets does not move.
 dp:
   kubeletDir: /var/lib/kubelet

@@ -1,5 +1,5 @@
-# MicroK8s keeps kubelet's folder in its snap. The chart needs `microk8s enable rbac` to confine
-# the plugin.
+# MicroK8s keeps kubelet's directory in its snap. Run `microk8s enable rbac`, or the chart cannot
+# limit the plugin's permissions.
 dp:
   kubeletDir: /var/snap/microk8s/common/var/lib/kubelet
   stateDir: /var/snap/microk8s/common/var/lib/amvgpu

@@ -1,4 +1,4 @@
-# As for k3s. With the CIS profile, also let the namespace have privileged pods:
+# RKE2 has the same paths as k3s. With the CIS profile, also allow privileged pods in the namespace:
 #   kubectl label namespace amvgpu-system pod-security.kubernetes.io/enforce=privileged
 dp:
   kubeletDir: /var/lib/kubelet

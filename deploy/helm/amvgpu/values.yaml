@@ -1,41 +1,48 @@
-# Who places GPU pods:
-#   coordinator  our scheduler; slices and whole GPUs
+# docs/reference.md explains every value, and docs/concepts.md the terms. The schema rejects unknown
+# values, but does not check the keys inside resources, tolerations and affinity.
+
+# Which scheduler places GPU pods:
+#   coordinator  amvgpu's scheduler; slices and whole devices
 #   hami         HAMi's scheduler, which you install yourself
-#   exclusive    the default scheduler; whole GPUs and partitions only
+#   exclusive    the default scheduler; whole cards and partitions only
 mode: coordinator
 
-# The node plugin.
+# The device plugin, which runs on every node.
 dp:
-  # The coordinator runs this image too. `make image` builds it.
+  # The coordinator and the chart's Jobs run this image too. `make image` builds it.
   image:
     repository: localhost/amvgpu
     tag: ""  # default: the chart's appVersion
     pullPolicy: IfNotPresent
-  # Containers that may share a GPU. 0 means 10, or 2 from gfx12 on.
+  # How many containers may share a device. 0 means 10, but 6 for a cpx partition and 2 from gfx12 on.
   splitCount: 0
-  # PCI addresses, cardN, ids from `amvgpud inspect`, or apu: a list, or one comma-separated string.
+  # GPUs not to offer: PCI addresses, cardN, ids from `amvgpud inspect`, or apu. Give a list, or one
+  # comma-separated string.
   excludeGPUs: []
-  # MiB of each GPU that is not offered.
+  # MiB of each device that is not offered to pods.
   reservedMemory: 0
-  # In exclusive mode: besteffort or binpack for the closest GPUs, spread for the farthest.
+  # How exclusive mode picks several devices: besteffort or binpack for the closest by XGMI and NUMA,
+  # spread for the farthest apart.
   allocatorPolicy: besteffort
-  # Seconds between probes of healthy GPUs. 0 probes only at discovery.
+  # Seconds between health probes of the devices. With 0, each is probed only when it is found.
   healthPulse: 10
-  # More uncorrectable errors than this, in one block of a card, are a lasting fault.
+  # A card with more uncorrectable errors than this in one hardware block is taken out of service.
   eccThreshold: 0
-  # Listen for resets. The listener keeps /dev/kfd open, which blocks other tools' partition switches.
+  # Listen for GPU resets. This keeps /dev/kfd open, so other tools cannot switch partition modes.
   resetEvents: true
   # Where AMD's Device Metrics Exporter has its socket on the node. Empty for none.
   exporterSocketDir: /var/lib/amd-metrics-exporter
-  # The cards' modes on every node, such as cpx, or "spx,0000:83:00.0=cpx_nps4". Empty leaves them alone.
+  # The partition modes on every node, such as cpx or "spx,0000:83:00.0=cpx_nps4". If this is empty,
+  # the cards stay as they are.
   computePartition: ""
-  # The same for single nodes, such as {gpu-7: cpx}. A node's annotations beat both.
+  # The same for single nodes, such as {gpu-7: cpx}. A node's annotations override both.
   nodePartitions: {}
-  # Evict the pods of a card that must change its mode. By default it waits for them to end.
+  # Evict the pods of a card that must change its mode. By default the switch waits for them.
   partitionEviction: false
-  # cu: containers share partitions too. partition: they share no card that can be divided.
+  # By default containers share undivided cards, but not partitions. With cu they share partitions
+  # too. With partition they share only cards that cannot be partitioned.
   operatingMode: ""
-  # With mixed, pods ask for partitions as amd.com/cpx_nps4 and so on.
+  # single or mixed. With mixed, pods ask for partitions as amd.com/cpx_nps4 and so on.
   resourceNamingStrategy: single
   # LIBHIP_LOG_LEVEL for sliced containers, 1 to 4. 0 leaves it unset.
   hipLogLevel: 0
@@ -43,7 +50,7 @@ dp:
   dmemBackend: true
   # MiB that a dmem cap allows above the limit, for page tables and the kernel's other buffers.
   dmemHeadroom: 256
-  # Kill a process whose container is over its limit and has no dmem cap.
+  # If a container is over its limit and has no dmem cap, kill its largest GPU process.
   muslFailClosed:
     enabled: false
   # Give kubelet CDI names in place of device nodes. Needs containerd 1.7 with CDI on, or CRI-O.
@@ -64,36 +71,40 @@ dp:
   priorityClassName: system-node-critical
   podAnnotations: {}
   podLabels: {}
-  # The new plugin starts before the old one stops: a pod that is bound while none answers fails.
+  # The new plugin starts before the old one stops, because kubelet fails a GPU pod that is bound
+  # while no plugin is running.
   updateStrategy:
     type: RollingUpdate
     rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
 
+# The scheduler and webhook. It is installed only in coordinator mode.
 coordinator:
-  # One decides. All serve the webhook.
+  # The leader schedules pods. All replicas serve the webhook.
   replicas: 2
   schedulerName: amvgpu
-  # GPU pods that name one of these schedulers get ours. Those that name any other are refused.
+  # GPU pods that name one of these schedulers are given to amvgpu's. GPU pods that name any other
+  # non-default scheduler are rejected. Pods without GPUs keep their scheduler.
   acceptSchedulerNames: [hami-scheduler]
-  # For pods that name no policy. Nodes: binpack or spread. Cards: spread, binpack, numa, mutex,
-  # topology-aware, or a comma list.
+  # For pods that set no policy. Nodes: binpack or spread. Devices: spread, binpack, numa, mutex,
+  # topology-aware, or a comma-separated list of these.
   nodeSchedulerPolicy: binpack
   gpuSchedulerPolicy: spread
-  # For omitted limits. A size of 0 is the whole card.
+  # Defaults for amd.com/gpu, amd.com/gpumem and amd.com/gpucores. A size of 0 is the whole device.
   defaultGPUNum: 1
   defaultMemory: 0
   defaultCores: 0
-  # Slices that give only memory share a card's CUs, where they would otherwise book them all.
+  # Let slices that set only a memory size share a device's CUs. By default each books all of them.
   computeSharing: false
-  # How long room is kept for a pod that kube-scheduler does not take there.
+  # How long devices stay reserved for a pod if kube-scheduler rejects their node.
   holdSeconds: 30
   # The node label whose values are Projects' zones.
   zoneLabel: amvgpu.io/zone
-  # A job or pod group whose pods have not all started by then is evicted. 0 is no limit.
+  # A job or pod group is evicted if its pods are not all running this long after its admission.
+  # 0 means no limit.
   groupTimeoutSeconds: 1800
-  # A pod that is pre-empted for a quota has its own grace period, up to this.
+  # The longest grace period for a pod that is pre-empted under a quota.
   longestGraceSeconds: 600
-  # Install Kueue's kinds and keep their quotas. Leave it off if Kueue itself runs, or ever will.
+  # Install Kueue's CRDs and enforce their quotas. Leave it off if you run Kueue, or may do so later.
   kueue:
     enabled: false
   # Take the webhook's certificate from cert-manager. By default the coordinator issues its own.
@@ -109,10 +120,10 @@ coordinator:
   priorityClassName: system-cluster-critical
   podAnnotations: {}
   podLabels: {}
-  # For an API server that cannot reach pods' addresses. Each replica then needs a node of its own.
+  # Set this if the API server cannot reach pod addresses. Each replica then needs a node of its own.
   hostNetwork: false
   ports: {webhook: 9443, probes: 9395, extender: 9396}
-  # A stock kube-scheduler runs beside the coordinator.
+  # The unmodified kube-scheduler that runs in each coordinator pod.
   kubeScheduler:
     image:
       repository: registry.k8s.io/kube-scheduler
@@ -120,7 +131,7 @@ coordinator:
     resources:
       requests: {cpu: 100m, memory: 128Mi}
 
-# The labels of ROCm's node labeller.
+# Have the plugin set the same node labels as ROCm's node labeller.
 labeller:
   enabled: true
 
@@ -130,23 +141,23 @@ monitor:
     enabled: false
   alerts:
     enabled: false
-  # For both, such as {release: kube-prometheus-stack}.
+  # Labels for those two objects, such as {release: kube-prometheus-stack}.
   labels: {}
-  # A ConfigMap for Grafana's sidecar.
+  # A ConfigMap with a dashboard, for Grafana's sidecar.
   dashboard:
     enabled: false
 
 networkPolicy:
-  # Closes all ports but the webhook's and the metrics'.
+  # Block incoming traffic, except to the webhook and the metrics.
   enabled: true
-  # The peers that may read metrics, which name pods. Empty for all. `kubectl amvgpu` reads them
-  # through the API server.
+  # The peers that may read the metrics, which contain pod names. Empty allows everyone.
+  # `kubectl amvgpu` reads them through the API server.
   metricsFrom: []
 
-# After `helm uninstall`, lift gates and remove our annotations, labels and unused files.
+# After `helm uninstall`, remove amvgpu's scheduling gates, annotations, labels and unused files.
 cleanup:
   enabled: true
-  # Placement of the chart's Jobs. With no tolerations of their own they have those of all other parts.
+  # Placement of the chart's Jobs. By default they tolerate whatever the other components do.
   tolerations: null
   nodeSelector: {}
   affinity: {}
@@ -158,11 +169,12 @@ podSecurity:
   # Before installing, label the release's namespace so that Pod Security admits the privileged plugin.
   labelNamespace: false
 
-# A ResourceQuota for the critical priority classes, without which GKE admits none of our pods.
+# A ResourceQuota for the critical priority classes, without which GKE rejects amvgpu's pods.
 priorityQuota:
   enabled: true
 
-# Grant the SecurityContextConstraints that the pods need: true, false, or auto where the API has them.
+# Grant the SecurityContextConstraints that the pods need: true, false, or auto to do so if the
+# cluster has that API.
 openshift:
   enabled: auto
 
@@ -170,12 +182,13 @@ openshift:
 logLevel: info
 imagePullSecrets: []
 
-# Keeps the node plugin on the nodes with these labels. On a node without an AMD GPU it idles.
+# Run the plugin only on nodes with these labels. This is optional: without an AMD GPU it is idle.
 node_selector_enabled: false
 node_selector:
   feature.node.kubernetes.io/amd-gpu: "true"
-# For every part that has no tolerations of its own. A part's nodeSelector adds to
-# kubernetes.io/os: linux and kubernetes.io/arch: amd64; give either as "" to drop it.
+# For each component (dp, coordinator, cleanup) that has no tolerations of its own. A component's
+# nodeSelector is added to kubernetes.io/os: linux and kubernetes.io/arch: amd64. Set either of those
+# to "" to drop it.
 tolerations:
   - {key: amd.com/gpu, operator: Exists}
   - {key: CriticalAddonsOnly, operator: Exists}
