@@ -35,6 +35,24 @@ def test_every_metric_is_documented():
     assert missing_from("monitoring.md", names) == []
 
 
+def test_every_alert_is_documented():
+    names = re.findall(r"- alert: (\w+)", (CHART / "files/alerts.yaml").read_text())
+    assert missing_from("monitoring.md", names) == []
+
+
+def test_every_webhook_is_in_troubleshooting():
+    sources = [ROOT / "api/names.h", *(CHART / "templates").glob("*webhook.yaml")]
+    names = {name for path in sources
+             for name in re.findall(r'"[a-z-]+\.amvgpu\.io"', path.read_text())}
+    text = (ROOT / "docs/troubleshooting.md").read_text()
+    assert names and sorted(name for name in names if name not in text) == []
+
+
+def test_every_make_target_is_documented():
+    targets = re.search(r"^\.PHONY: (.*)", (ROOT / "Makefile").read_text(), re.MULTILINE)[1]
+    assert missing_from("contributing.md", [f"make {it}`" for it in targets.split()]) == []
+
+
 def test_every_helm_value_is_in_the_reference():
     values = yaml.safe_load((CHART / "values.yaml").read_text())
     nested = ["dp", "coordinator", "monitor"]
