@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "cli/text/documents.h"
+#include "console/actions/projects.h"
 
 namespace amvgpu::console {
 namespace {
@@ -125,13 +126,23 @@ StatusOr<Exit> Show(const Call& call, const json::value& view, Page page,
   return Exit::kDone;
 }
 
-StatusOr<Exit> Act(const Call& call,
-                   const std::function<StatusOr<std::string>(kube::Client&)>& action) {
+StatusOr<Exit> Act(const Call& call, const Action& action) {
   ASSIGN_OR_RETURN(const std::unique_ptr<Session> session, Connect(call));
   ASSIGN_OR_RETURN(const std::string done, action(session->client()));
   for (const std::string& line : SplitList(done, '\n'))
     RETURN_IF_ERROR(Print(Printable(line) + "\n"));
   return Exit::kDone;
+}
+
+StatusOr<Exit> ActOnProjects(const Call& call, const Action& action) {
+  ReviewedChange change;
+  StatusOr<Exit> outcome = Act(call, [&](kube::Client& client) -> StatusOr<std::string> {
+    ASSIGN_OR_RETURN(change, ChangeAndReview(client, [&] { return action(client); }));
+    return change.done;
+  });
+  for (const std::string& warning : change.warnings)
+    fmt::print(stderr, "warning: {}\n", Printable(warning));
+  return outcome;
 }
 
 }  // namespace amvgpu::console

@@ -25,8 +25,11 @@ Status Print(std::string_view text);
 StatusOr<Exit> Show(const Call& call, const json::value& view, Page page,
                     const std::string& if_empty = "");
 
+using Action = std::function<StatusOr<std::string>(kube::Client&)>;
+
 // Runs an action on the cluster, and prints what it did.
-StatusOr<Exit> Act(const Call& call,
-                   const std::function<StatusOr<std::string>(kube::Client&)>& action);
+StatusOr<Exit> Act(const Call& call, const Action& action);
+// For an action that changes Projects. Warnings about its side effects go to standard error.
+StatusOr<Exit> ActOnProjects(const Call& call, const Action& action);
 
 }  // namespace amvgpu::console

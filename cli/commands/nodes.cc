@@ -21,7 +21,7 @@ StatusOr<Exit> Assign(const Call& call, const std::string& project,
                       const std::vector<std::string>& nodes) {
   std::map<std::string, std::string> projects;
   for (const std::string& node : nodes) projects[node] = project;
-  return Act(call, [&](kube::Client& client) { return AssignNodes(client, projects); });
+  return ActOnProjects(call, [&](kube::Client& client) { return AssignNodes(client, projects); });
 }
 
 json::object ToJson(const PartitionPreview& preview) {
@@ -115,7 +115,8 @@ Commands NodeCommands() {
       {"zones assign",
        "PROJECT NODE...",
        "Keep these nodes' GPUs for one project",
-       "Pods that run there already stay.",
+       "Pods that already run there are not evicted. It warns if another project can then no "
+       "longer reach\nits quota.",
        {},
        [](const Call& call) { return Assign(call, call.Operand(0), call.OperandsFrom(1)); }},
       {"zones release",

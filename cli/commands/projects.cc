@@ -18,16 +18,40 @@ json::value UnlessNone(const std::string& text) {
   return text == "none" ? json::value() : json::value(text);
 }
 
+// Null for "none".
+StatusOr<json::value> ParseWeight(const std::string& text) {
+  if (text == "none") return json::value();
+  StatusOr<json::value> weight = ParseJson(text);
+  if (weight.ok() && weight->is_number()) return weight;
+  return Invalid("{} is not a number such as 2 or 0.5", Quote(text));
+}
+
+// Null for "none".
+StatusOr<json::value> ParseSeconds(const std::string& text) {
+  if (text == "none") return json::value();
+  if (const auto seconds = ParseNumber<std::uint32_t>(text)) return json::value(*seconds);
+  return Invalid("{} is not a whole number of seconds", Quote(text));
+}
+
+// The flags' values have been checked by the parser.
 json::object SpecOf(const Call& call) {
   json::object quota;
+  json::object limit;
   for (const char* resource : kQuotas) {
     if (call.Has(resource)) quota[resource] = UnlessNone(call.Value(resource));
+    if (const std::string flag = fmt::format("limit-{}", resource); call.Has(flag))
+      limit[resource] = UnlessNone(call.Value(flag));
   }
   json::object models;
   for (const std::string& entry : call.All("model"))
     models[entry.substr(0, entry.find('='))] = UnlessNone(entry.substr(entry.find('=') + 1));
   json::object spec;
   if (!quota.empty()) spec["quota"] = quota;
+  if (!limit.empty()) spec["limit"] = limit;
+  if (call.Has("parent")) spec["parent"] = UnlessNone(call.Value("parent"));
+  if (call.Has("weight")) spec["weight"] = ParseWeight(call.Value("weight")).value_or(nullptr);
+  if (call.Has("min-run-seconds"))
+    spec["minRunSeconds"] = ParseSeconds(call.Value("min-run-seconds")).value_or(nullptr);
   if (!models.empty()) spec["models"] = models;
   if (call.Has("description")) spec["description"] = call.Value("description");
   if (call.Has("zones"))
@@ -44,6 +68,19 @@ Flags SpecFlags() {
           {"cpu", "CORES", "Ensured cores"},
           {"memory", "SIZE", "Ensured memory, such as 800Gi"},
           {"ephemeral-storage", "SIZE", "Ensured local storage"},
+          {"limit-gpus", "CARDS", "The most cards that it may use, borrowed ones included"},
+          {"limit-cpu", "CORES", "The most cores that it may use"},
+          {"limit-memory", "SIZE", "The most memory that it may use"},
+          {"limit-ephemeral-storage", "SIZE", "The most local storage that it may use"},
+          {"parent", "PROJECT", "The project out of whose quota this one's is taken"},
+          {.name = "weight",
+           .type = "NUMBER",
+           .help = "Its share of idle GPUs under fair sharing (default: 1)",
+           .set = [](const std::string& text) { return ParseWeight(text).status(); }},
+          {.name = "min-run-seconds",
+           .type = "SECONDS",
+           .help = "For so long, only a project within its quota may pre-empt its workloads",
+           .set = [](const std::string& text) { return ParseSeconds(text).status(); }},
           {.name = "model",
            .type = "MODEL=CARDS",
            .help = "How much of --gpus is on this model; may be repeated",
@@ -57,7 +94,7 @@ Member MemberOf(const Call& call) {
 }
 
 StatusOr<Exit> Create(const Call& call) {
-  return Act(call, [&](kube::Client& client) {
+  return ActOnProjects(call, [&](kube::Client& client) {
     return CreateProject(client, call.Operand(0), SpecOf(call));
   });
 }
@@ -78,13 +115,14 @@ StatusOr<Exit> Describe(const Call& call) {
 
 StatusOr<Exit> SetQuota(const Call& call) {
   if (SpecOf(call).empty()) return BadUsage("nothing to change; give --gpus or another flag");
-  return Act(call, [&](kube::Client& client) {
+  return ActOnProjects(call, [&](kube::Client& client) {
     return ChangeProject(client, call.Operand(0), SpecOf(call));
   });
 }
 
 StatusOr<Exit> Delete(const Call& call) {
-  return Act(call, [&](kube::Client& client) { return DeleteProject(client, call.Operand(0)); });
+  return ActOnProjects(
+      call, [&](kube::Client& client) { return DeleteProject(client, call.Operand(0)); });
 }
 
 StatusOr<Exit> AddMember(const Call& call) {
@@ -148,7 +186,8 @@ Commands ProjectCommands() {
       {"project describe", "PROJECT", "Show a project's quota, workloads, members and secrets", "",
        WithOutputFlags(), Describe},
       {"project set-quota", "PROJECT", "Change a project",
-       "What is not given stays. The value `none` removes a quota, a model or the zones.",
+       "Fields that you omit keep their values, and the value `none` removes one. It warns if the "
+       "change\nharms a project.",
        SpecFlags(), SetQuota},
       {"project delete",
        "PROJECT",

@@ -17,7 +17,7 @@ Flags PlanFlags() {
                  {"live", "", "Start from the cluster as it is, with its coordinator's settings"},
                  {"output", "table|json", "The form of the result", 'o'}};
   static Settings scratch;
-  return flags + PlacementFlags(scratch);
+  return flags + PlacementFlags(scratch) + SharingFlags(scratch);
 }
 
 StatusOr<Exit> Plan(const Call& call) {
@@ -25,11 +25,11 @@ StatusOr<Exit> Plan(const Call& call) {
   if (call.IsOn("live")) {
     ASSIGN_OR_RETURN(const auto session, ConnectAndLoad(call));
     options.settings = session->Look(SettingsOf);
-    ASSIGN_OR_RETURN(options.start, TakeSnapshot(*session, options.settings.serves_kueue));
+    ASSIGN_OR_RETURN(options.start, TakeSnapshot(*session, options.settings));
   } else if (options.files.empty()) {
     return BadUsage("--filename is required, or --live; --help explains the commands");
   }
-  for (const Flag& flag : PlacementFlags(options.settings)) {
+  for (const Flag& flag : PlacementFlags(options.settings) + SharingFlags(options.settings)) {
     if (call.Has(flag.name)) RETURN_IF_ERROR(flag.Set(call.Value(flag.name)));
   }
   ASSIGN_OR_RETURN(const std::string report, RunPlan(std::move(options)));

@@ -35,7 +35,7 @@ struct Entry {
     const std::string state = (*this)[key];
     const bool is_good = Contains(std::array{"Ready", "Running", "Ok", "Finished"}, state);
     const bool is_bad = Contains(std::array{"Unhealthy", "Missing", "NodeDown", "NoPlugin",
-                                            "NotReady", "Failed", "Refused", "Problem"},
+                                            "NotReady", "Failed", "Refused", "Problem", "Invalid"},
                                  state);
     return {state, is_good              ? Tone::kGood
                    : is_bad             ? Tone::kBad
@@ -90,7 +90,7 @@ std::string RemarksOn(const Entry& card) {
 
 std::vector<Cell> SliceHeader(const Style& style) {
   std::vector<Cell> row = {"NAMESPACE", "POD", "NODE", "CARD", "MEMORY USED/LIMIT", "CUS", "STATE"};
-  if (style.wide) Append(row, {"CU MASK", "HELD BY"});
+  if (style.wide) Append(row, {"CU MASK", "ENFORCED BY"});
   return row;
 }
 
@@ -119,6 +119,32 @@ std::string AFewOf(const json::array& names, bool all) {
   if (all || named.size() <= kMaxNamed) return Join(named, ", ");
   named.resize(kMaxNamed);
   return fmt::format("{} and {} more", Join(named, ", "), names.size() - kMaxNamed);
+}
+
+// Starved takes the place of Ready, and stands beside any other state.
+Cell ProjectState(const Entry& project) {
+  if (!IsTrue(At(project.object, {"starved"}))) return project.State();
+  return {project["state"] == "Ready" ? "Starved" : project["state"] + ",Starved", Tone::kBad};
+}
+
+// JSON would write 0.5 as 5E-1.
+std::string WeightOf(const Entry& project) {
+  const json::value& weight = At(project.object, {"weight"});
+  return weight.is_double() ? fmt::format("{}", weight.get_double()) : project["weight"];
+}
+
+Rows QuotaRows(const json::value& project) {
+  Rows rows = {{"RESOURCE", "ENSURED", "LIMIT", "USED", "BORROWED"}};
+  // A limit is in the spec before the coordinator has written a status for its resource.
+  json::object resources = AsObject(At(project, {"ensured"}));
+  for (const auto& [resource, limit] : AsObject(At(project, {"limit"})))
+    resources[resource] = limit;
+  for (const auto& entry : resources) {
+    std::vector<Cell>& row = rows.emplace_back(1, std::string(entry.key()));
+    for (const char* column : {"ensured", "limit", "used", "borrowed"})
+      row.emplace_back(Entry{At(project, {column})}.OrDash(entry.key()));
+  }
+  return rows;
 }
 
 }  // namespace
@@ -176,7 +202,8 @@ std::string ExplainPage(const json::value& view, const Style& style) {
   text += Section(
       "Its cards:", SliceRows(answer.List("slices"), {style.colour, style.unicode, /*wide=*/true}),
       style);
-  text += Section("The room is held by:", SliceRows(answer.List("holders"), style), style);
+  text += Section(
+      "These pods use the room that it needs:", SliceRows(answer.List("holders"), style), style);
   if (!answer.List("fixes").empty())
     text += fmt::format(
         "\n{}\n",
@@ -237,16 +264,17 @@ std::string ZonesPage(const json::value& view, const Style& style) {
 
 std::string ProjectsPage(const json::value& view, const Style& style) {
   Rows rows = {{"NAME", "GPUS", "USED", "BORROWED", "RUNNING", "WAITING", "STATE", "AGE"}};
-  if (style.wide) Append(rows[0], {"ZONES", "NODES", "DESCRIPTION"});
+  if (style.wide) Append(rows[0], {"PARENT", "LIMIT", "WEIGHT", "ZONES", "NODES", "DESCRIPTION"});
   for (const json::value& object : Entry{view}.List("projects")) {
     const Entry project{object};
     const auto gpus = [&](const char* key) { return Entry{At(object, {key})}.OrDash("gpus"); };
     rows.push_back({project["name"], gpus("ensured"), gpus("used"), gpus("borrowed"),
-                    project["running"], project["waiting"], project.State(),
+                    project["running"], project["waiting"], ProjectState(project),
                     project.Age("created")});
     if (style.wide)
       Append(rows.back(),
-             {project.OrDash("zones"), project.OrDash("nodes"), project["description"]});
+             {project.OrDash("parent"), gpus("limit"), WeightOf(project), project.OrDash("zones"),
+              project.OrDash("nodes"), project["description"]});
   }
   return rows.size() == 1 ? "" : FormatTable(rows, style);
 }
@@ -259,21 +287,22 @@ std::string ProjectPage(const json::value& view, const Style& style) {
   const auto or_all = [&](const char* key, const char* otherwise) {
     return project.List(key).empty() ? otherwise : project.OrDash(key);
   };
-  std::string text =
-      FormatTable({{"Name:", project["name"]},
-                   {"Description:", project.OrDash("description")},
-                   {"State:",
-                    {project["state"] + (project["detail"].empty() ? "" : ": " + project["detail"]),
-                     project.State().tone}},
-                   {"Models:", models.empty() ? "any" : Join(models, ", ")},
-                   {"Zones:", or_all("zones", "all")},
-                   {"Own nodes:", or_all("nodes", "none")}},
-                  {.colour = style.colour});
+  Cell state = ProjectState(project);
+  if (!project["detail"].empty()) state.text += ": " + project["detail"];
+  Rows fields = {{"Name:", project["name"]},
+                 {"Description:", project.OrDash("description")},
+                 {"State:", state}};
+  if (!project["starvedMessage"].empty()) fields.push_back({"Starved:", project["starvedMessage"]});
+  const bool has_minimum = project.Number("minRunSeconds") > 0;
+  fields.insert(fields.end(),
+                {{"Parent:", project["parent"].empty() ? "none" : project["parent"]},
+                 {"Children:", or_all("children", "none")},
+                 {"Weight:", WeightOf(project)},
+                 {"Minimum run:", has_minimum ? project["minRunSeconds"] + "s" : "none"},
+                 {"Models:", models.empty() ? "any" : Join(models, ", ")},
+                 {"Zones:", or_all("zones", "all")},
+                 {"Own nodes:", or_all("nodes", "none")}});
 
-  Rows quota = {{"RESOURCE", "ENSURED", "USED", "BORROWED"}};
-  for (const auto& [resource, ensured] : AsObject(At(view, {"ensured"})))
-    quota.push_back({std::string(resource), AsText(ensured), AsText(At(view, {"used", resource})),
-                     AsText(At(view, {"borrowed", resource}))});
   Rows workloads = {{"WORKLOAD", "STATE", "PODS", "MEMORY", "CUS", "AGE"}};
   for (const json::value& object : project.List("workloads")) {
     const Entry it{object};
@@ -301,7 +330,10 @@ std::string ProjectPage(const json::value& view, const Style& style) {
     const Entry it{object};
     preemptions.push_back({it.Age("time"), ToLower(it["kind"]) + "/" + it["name"], it["message"]});
   }
-  return text + Section("Quota:", quota, style) + Section("Workloads:", workloads, style) +
+  const char* const quota_title =
+      project.List("children").empty() ? "Quota:" : "Quota, with its children:";
+  return FormatTable(fields, {.colour = style.colour}) +
+         Section(quota_title, QuotaRows(view), style) + Section("Workloads:", workloads, style) +
          Section("Members:", members, style) + Section("Secrets:", secrets, style) +
          Section("Storage:", buckets, style) + Section("Recent pre-emptions:", preemptions, style);
 }

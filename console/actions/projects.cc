@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "console/live/session.h"
 #include "console/manifests/manifests.h"
+#include "console/views/project_warnings.h"
 #include "kube/paths.h"
 
 namespace amvgpu::console {
@@ -16,8 +17,10 @@ std::string PathOf(const std::string& project) {
 
 // Its own words are clearer than the schema's pattern.
 Status CheckSpec(const json::object& spec) {
+  json::object checked = spec;
+  checked.erase("models");  // they must fit in a quota that a patch need not repeat
   const std::string validation_error =
-      ReadProject({{"spec", json::object{{"quota", At(spec, {"quota"})}}}}).validation_error;
+      ReadProject(json::object{{"spec", checked}}).validation_error;
   return validation_error.empty() ? OkStatus() : Invalid("{}", validation_error);
 }
 
@@ -44,6 +47,31 @@ Status GiveNodes(kube::Client& client, const std::string& project,
   for (; !status.ok() && Clock::now() < last_try; status = SetNodes(client, project, add))
     std::this_thread::sleep_for(Duration(200));
   return status;
+}
+
+StatusOr<ProjectObjects> ListProjects(kube::Client& client) {
+  ASSIGN_OR_RETURN(const auto objects, ListAll(client, kube::CollectionPath("Project")));
+  ProjectObjects projects;
+  for (const json::value& object : objects) projects[NameOf(object)] = object;
+  return projects;
+}
+
+// The coordinator's pods tell which label names a node's zone.
+StatusOr<ClusterView> ReadNodesAndCoordinators(kube::Client& client) {
+  ClusterView cluster;
+  const auto add_node = [&](const json::value& it) {
+    cluster.nodes[NameOf(it)] = ReadNodeView(it);
+  };
+  RETURN_IF_ERROR(
+      client.List(kube::CollectionPath("Node"), add_node, kube::kWhileItProgresses).status());
+  const auto add_pod = [&](const json::value& it) {
+    cluster.pods[{NamespaceOf(it), NameOf(it)}] = ReadPodView(it);
+  };
+  const std::string selector =
+      kube::Escape("app.kubernetes.io/name=amvgpu,app.kubernetes.io/component=coordinator");
+  client.List(kube::CollectionPath("Pod") + "?labelSelector=" + selector, add_pod, kube::Soon())
+      .IgnoreError();
+  return cluster;
 }
 
 }  // namespace
@@ -138,6 +166,19 @@ StatusOr<std::string> AssignNodes(kube::Client& client,
                     fmt::format("{} now serve all projects, since {} could not take them",
                                 Join(nodes, ", "), project)));
   return Join(lines, "\n");
+}
+
+StatusOr<ReviewedChange> ChangeAndReview(kube::Client& client,
+                                         const std::function<StatusOr<std::string>()>& change) {
+  const StatusOr<ProjectObjects> before = ListProjects(client);
+  ReviewedChange reviewed;
+  ASSIGN_OR_RETURN(reviewed.done, change());
+  if (!before.ok()) return reviewed;
+  const StatusOr<ProjectObjects> after = ListProjects(client);
+  const StatusOr<ClusterView> cluster = ReadNodesAndCoordinators(client);
+  if (after.ok() && cluster.ok())
+    reviewed.warnings = ProjectWarnings(*before, *after, cluster->nodes, SettingsOf(*cluster));
+  return reviewed;
 }
 
 StatusOr<std::string> DeleteWorkload(kube::Client& client, const ObjectKey& workload) {

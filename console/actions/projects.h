@@ -1,6 +1,8 @@
 // Changes to projects and their workloads. Each returns what it did, in kubectl's words.
 #pragma once
 
+#include <functional>
+
 #include "api/owner.h"
 #include "kube/client.h"
 
@@ -18,6 +20,16 @@ StatusOr<std::string> DeleteProject(kube::Client& client, const std::string& nam
 // Each node gets the project that it maps to, or with "" none.
 StatusOr<std::string> AssignNodes(kube::Client& client,
                                   const std::map<std::string, std::string>& projects);
+
+struct ReviewedChange {
+  std::string done;
+  std::vector<std::string> warnings;
+};
+
+// Runs one of the changes above, and warns of its side effects. A user who may not list Projects
+// and nodes gets no warnings.
+StatusOr<ReviewedChange> ChangeAndReview(kube::Client& client,
+                                         const std::function<StatusOr<std::string>()>& change);
 
 StatusOr<std::string> DeleteWorkload(kube::Client& client, const ObjectKey& workload);
 

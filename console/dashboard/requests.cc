@@ -1,5 +1,6 @@
 #include "console/dashboard/requests.h"
 
+#include "base/collections.h"
 #include "base/text.h"
 #include "console/actions/members.h"
 #include "console/actions/projects.h"
@@ -71,8 +72,18 @@ StatusOr<json::value> AnswerView(Context& context, const json::value& request) {
 }
 
 StatusOr<json::value> AnswerAction(Context& context, const json::value& request) {
-  ASSIGN_OR_RETURN(const std::string done, Perform(context.session().client(), request));
-  return json::value(json::object{{"done", done}});
+  constexpr std::array kReviewed = {"createProject", "changeProject", "deleteProject",
+                                    "assignNodes"};
+  kube::Client& client = context.session().client();
+  const auto perform = [&] { return Perform(client, request); };
+  ReviewedChange change;
+  if (Contains(kReviewed, Text(request, "action"))) {
+    ASSIGN_OR_RETURN(change, ChangeAndReview(client, perform));
+  } else {
+    ASSIGN_OR_RETURN(change.done, perform());
+  }
+  return json::value(
+      json::object{{"done", change.done}, {"warnings", ToJsonArray(change.warnings)}});
 }
 
 }  // namespace amvgpu::console

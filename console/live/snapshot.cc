@@ -1,12 +1,24 @@
 #include "console/live/snapshot.h"
 
 #include "api/names.h"
+#include "api/past_use.h"
 #include "api/requests.h"
+#include "base/collections.h"
 #include "base/text.h"
 #include "kube/paths.h"
 
 namespace amvgpu::console {
 namespace {
+
+// They only refine a plan, so a user who may not list them still gets one.
+constexpr std::array kOptionalKinds = {"PodDisruptionBudget", "PersistentVolumeClaim",
+                                       "PersistentVolume", "StorageClass"};
+
+Manifest ManifestOf(const std::string& kind, const json::value& object) {
+  Manifest manifest{kind, object, fmt::format("the cluster's {} {}", kind, Quote(NameOf(object)))};
+  manifest.object.as_object()["kind"] = kind;
+  return manifest;
+}
 
 // A plan needs what holds room or waits for ours.
 bool MattersToPlan(const std::string& kind, const json::value& object) {
@@ -17,28 +29,32 @@ bool MattersToPlan(const std::string& kind, const json::value& object) {
 
 }  // namespace
 
-StatusOr<std::vector<Manifest>> TakeSnapshot(Session& session, bool with_kueue) {
+StatusOr<std::vector<Manifest>> TakeSnapshot(Session& session, const Settings& settings) {
   std::vector<std::string> kinds = {"Node",          "Namespace", "PriorityClass",
                                     "ResourceQuota", "Project",   "Pod"};
+  kinds.insert(kinds.end(), kOptionalKinds.begin(), kOptionalKinds.end());
   for (const OwnerKind& owner : kOwnerKinds) kinds.emplace_back(owner.kind);
-  if (with_kueue)
+  if (settings.serves_kueue)
     kinds.insert(kinds.end(), {"ResourceFlavor", "Cohort", "ClusterQueue", "LocalQueue",
                                "WorkloadPriorityClass"});
 
   std::vector<Manifest> manifests;
   for (const std::string& kind : kinds) {
     const auto take = [&](const json::value& object) {
-      if (!MattersToPlan(kind, object)) return;
-      manifests.push_back(
-          {kind, object, fmt::format("the cluster's {} {}", kind, Quote(NameOf(object)))});
-      manifests.back().object.as_object()["kind"] = kind;
+      if (MattersToPlan(kind, object)) manifests.push_back(ManifestOf(kind, object));
     };
     const Status status =
         session.client().List(kube::CollectionPath(kind), take, kube::kWhileItProgresses).status();
     if (status.ok() || kube::IsNotInstalled(kind, status)) continue;
+    if (status.code() == StatusCode::kPermissionDenied && Contains(kOptionalKinds, kind)) continue;
     if (FindOwnerKind(kind) == nullptr || !kube::IsCustomKind(kind))
       return WithContext(status, "--live must list the whole cluster");
     fmt::print(stderr, "warning: the plan leaves out {} objects: {}\n", kind, Message(status));
+  }
+  if (settings.half_life_seconds > 0) {
+    const StatusOr<json::value> past_use = session.client().Get(
+        kube::ObjectPath({"ConfigMap", settings.own_namespace, kPastUseName}), kube::Soon());
+    if (past_use.ok()) manifests.push_back(ManifestOf("ConfigMap", *past_use));
   }
   return manifests;
 }

@@ -6,6 +6,6 @@
 
 namespace amvgpu::console {
 
-StatusOr<std::vector<Manifest>> TakeSnapshot(Session& session, bool with_kueue);
+StatusOr<std::vector<Manifest>> TakeSnapshot(Session& session, const Settings& settings);
 
 }  // namespace amvgpu::console

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "api/names.h"
+#include "api/reasons.h"
 #include "base/collections.h"
 #include "base/text.h"
 #include "console/actions/members.h"
@@ -74,6 +75,46 @@ void AddEvents(Session& session, ExplainInputs& inputs) {
   }
 }
 
+// The rest of a group may come from any Job below the pod's owners.
+void AddFailedCreations(Session& session, ExplainInputs& inputs) {
+  std::vector<ObjectKey> makers;
+  for (const auto& [kind, owner] : inputs.owners) {
+    const auto family = FamilyOf(session, {kind, inputs.subject.ns, NameOf(owner)});
+    makers.insert(makers.end(), family.begin(), family.end());
+  }
+  inputs.failed_creations = ListEvents(session, inputs.subject.ns, "reason=FailedCreate");
+  std::erase_if(inputs.failed_creations, [&](const EventView& event) {
+    // An event outlives its object, and a new Job may have taken the name.
+    const json::value* const owner = Find(inputs.owners, event.subject.kind);
+    const bool is_of_namesake = owner != nullptr && NameOf(*owner) == event.subject.name &&
+                                AsString(At(*owner, {"metadata", "uid"})) != event.uid;
+    return is_of_namesake || !Contains(makers, event.subject);
+  });
+}
+
+// The newest Workload that the pod or one of its owners owns.
+void AddKueueWorkload(Session& session, ExplainInputs& inputs) {
+  std::vector<std::string> uids;
+  if (inputs.pod) uids.push_back(inputs.pod->uid);
+  for (const auto& [kind, owner] : inputs.owners)
+    uids.push_back(AsString(At(owner, {"metadata", "uid"})));
+  const auto created = [](const json::value& it) {
+    return ReadTime(At(it, {"metadata", "creationTimestamp"}));
+  };
+  const auto consider = [&](const json::value& workload) {
+    for (const json::value& owner : AsArray(At(workload, {"metadata", "ownerReferences"}))) {
+      if (Contains(uids, AsString(At(owner, {"uid"}))) &&
+          created(workload) >= created(inputs.kueue_workload))
+        inputs.kueue_workload = workload;
+    }
+  };
+  for (const std::string& path : kube::CollectionPaths("Workload", inputs.subject.ns)) {
+    if (session.client().List(path, consider, kube::Soon()).status().code() !=
+        StatusCode::kNotFound)
+      return;
+  }
+}
+
 StatusOr<std::string> TryWebhook(Session& session) {
   const json::object container = {
       {"name", "main"},
@@ -101,7 +142,13 @@ StatusOr<json::value> QueryExplain(Session& session, const ObjectKey& subject, b
   });
   AddOwners(session, inputs.pod ? inputs.pod->owner.owner : OwnerName{subject.kind, subject.name},
             inputs);
+  // A pod that ended earlier says nothing about why its owner makes no more.
+  if (IsSuspendedOwner(inputs) && inputs.pod && inputs.pod->finished()) inputs.pod.reset();
   AddEvents(session, inputs);
+  if (inputs.pod && inputs.pod->condition.reason == reasons::kWaitingForGroup)
+    AddFailedCreations(session, inputs);
+  if (inputs.pod ? HasKueuesGate(*inputs.pod) : IsSuspendedOwner(inputs))
+    AddKueueWorkload(session, inputs);
   const auto view = [&](const ClusterView& cluster) { return ExplainView(cluster, inputs); };
   StatusOr<json::value> answer = session.Look(view);
   if (!answer.ok() || !measures_use) return answer;

@@ -67,7 +67,8 @@ class DoctorChecks {
       Check("cards", "every card is healthy, and in its declared mode", &DoctorChecks::CheckCards);
       Check("drain", "no pod is left from a mode that kubelet cannot count",
             &DoctorChecks::CheckLeftovers);
-      Check("dmem", "no slice lacks a dmem cap", &DoctorChecks::CheckDmem);
+      Check("dmem", "the kernel's dmem cgroup enforces every memory limit",
+            &DoctorChecks::CheckDmem);
       Check("groups", "non-root pods need no extra group", &DoctorChecks::CheckGroups);
     } else {
       CheckDrivers();
@@ -185,7 +186,7 @@ class DoctorChecks {
       if (!node->validation_error.empty())
         Add(Result::kProblem, "plugin",
             fmt::format("{} cannot be read: {}", names::kRegistration, node->validation_error),
-            "remove the annotation; the plugin writes it anew", node->name);
+            "remove the annotation; the plugin writes it again", node->name);
       if (plugin == nullptr && !node->offer.devices.empty())
         Add(Result::kProblem, "plugin", "the node has registered GPUs, but no plugin pod",
             "check the chart's dp.nodeSelector, node_selector and tolerations", node->name);
@@ -256,7 +257,7 @@ class DoctorChecks {
       if (!node->status) continue;
       if (!node->status->partition_problem.empty())
         Add(Result::kWarning, "cards", node->status->partition_problem,
-            "declare the modes anew with kubectl amvgpu partition", node->name);
+            "declare the modes again with kubectl amvgpu partition", node->name);
       for (const auto& [board, health, progress, missing_partitions] : node->status->cards) {
         const auto add = [&, &address = board.address](Result result, const std::string& message,
                                                        std::string fix) {
@@ -298,7 +299,9 @@ class DoctorChecks {
     for (const NodeView* node : nodes_) {
       if (node->status && !node->status->cards.empty() && !node->status->no_dmem.empty())
         Add(Result::kWarning, "dmem",
-            "only the hook and the watch hold memory limits: " + node->status->no_dmem,
+            "only the preloaded library and the usage watch enforce memory limits, not the "
+            "kernel: " +
+                node->status->no_dmem,
             "for a cap in the kernel, use Linux 6.15 or later with cgroup v2, and leave "
             "dp.dmemBackend on",
             node->name);

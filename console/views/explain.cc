@@ -1,5 +1,6 @@
 #include "console/views/explain.h"
 
+#include "api/metadata.h"
 #include "api/names.h"
 #include "api/reasons.h"
 #include "api/requests.h"
@@ -31,34 +32,103 @@ Fix Doctor(std::string what, const std::string& node = "") {
   return {std::move(what), "kubectl amvgpu doctor" + (node.empty() ? "" : " --node " + node)};
 }
 
-// The coordinator's reasons that have nothing to do with room.
-std::optional<Answer> ExplainRule(const PodView& pod) {
+Answer ExplainIncompleteGroup(const ExplainInputs& inputs, const PodView& pod) {
+  Answer answer{
+      "Waiting",
+      "It starts together with other pods, which do not all exist yet.",
+      {{"Create the other pods of its group. If a controller makes them, read its events."}},
+      {pod.condition.message}};
+  if (inputs.failed_creations.empty()) return answer;
+  const EventView& refusal = inputs.failed_creations.back();
+  answer.details.push_back(fmt::format("{} {} could not create a pod: {}", refusal.subject.kind,
+                                       refusal.subject.name, refusal.message));
+  answer.fixes = {
+      {"A ResourceQuota may be refusing the other pods. If so, raise it until the whole group "
+       "fits, or run fewer pods.",
+       "kubectl describe resourcequota -n " + pod.name.ns}};
+  return answer;
+}
+
+// The coordinator's reasons for which no search for room is needed.
+std::optional<Answer> ExplainRule(const ExplainInputs& inputs, const PodView& pod) {
   struct Rule {
     const char* reason;
     const char* text;
     const char* fix;
+    const char* command = nullptr;  // to be run in the pod's namespace
   };
   static constexpr std::array kRules = {
       Rule{reasons::kWaitingForVictims,
-           "Room is held for it, and the pods that it pre-empts are still stopping.",
-           "Wait for their grace period."},
-      Rule{reasons::kExceedsMaxQuota, "It asks for more than its queue can ever give.",
-           "Ask for less, or raise the ClusterQueue's quota."},
-      Rule{reasons::kNoMatchingFlavor, "No flavor of its queue suits it.",
-           "Change its nodeSelector or tolerations, or add a flavor to the ClusterQueue."},
-      Rule{reasons::kWaitingForGroup,
-           "It starts together with other pods, which do not all exist yet.",
-           "Create the rest of its group, or look at its owner's events."},
+           "Room is reserved for it, and the pods that it pre-empts are still stopping.",
+           "Wait until their grace period ends."},
+      Rule{reasons::kRoomIsReserved,
+           "It would fit, but the free room is kept for an older workload, which has waited longer "
+           "than coordinator.reserveAfterSeconds.",
+           "Wait until that workload has started."},
+      Rule{reasons::kWaitingForVolume,
+           "Its PersistentVolumeClaim does not exist, or is not bound to a volume yet.",
+           "Create the claim, or read in its events why it is not bound.", "kubectl describe pvc"},
+      Rule{reasons::kExceedsMaxQuota,
+           "It asks for more than its queue or project can ever give, so waiting will not help.",
+           "Ask for less, or raise the quota or the limit that is named above."},
+      Rule{reasons::kNoMatchingFlavor,
+           "No ResourceFlavor of its ClusterQueue matches its node selector, affinity and "
+           "tolerations.",
+           "Change those in the pod, or add a matching flavor to the ClusterQueue."},
       Rule{reasons::kBackingOff,
-           "It was evicted repeatedly or its group failed to start, so it rests for a while.",
-           "Wait. It is tried again by itself."},
+           "It was evicted several times, or its group failed to start, so the coordinator pauses "
+           "before the next attempt.",
+           "Wait. The coordinator tries again automatically."},
       Rule{reasons::kSuspended, "Its queue is stopped, or the rest of its job is being stopped.",
-           "If it is the queue, set its stopPolicy to None."},
-      Rule{reasons::kMisconfigured, "It cannot be placed as it is set up.",
-           "Mend what is named above."}};
-  const Rule* const rule = FindBy(kRules, &Rule::reason, pod.condition.reason);
+           "If the queue is stopped, set its stopPolicy to None. Otherwise wait."},
+      Rule{reasons::kMisconfigured,
+           "A mistake in its settings, or in those of its queue, keeps it from starting.",
+           "Correct the setting that is named above. Waiting will not help."}};
+  // It shares its reason with a mismatch of flavors, but needs another fix.
+  static constexpr Rule kUncovered = {
+      reasons::kNoMatchingFlavor, "It asks for a resource for which its ClusterQueue has no quota.",
+      "Add that resource to the ClusterQueue's coveredResources and flavors, or use another "
+      "queue."};
+
+  if (pod.condition.reason == reasons::kWaitingForGroup) return ExplainIncompleteGroup(inputs, pod);
+  const Rule* rule = FindBy(kRules, &Rule::reason, pod.condition.reason);
   if (rule == nullptr) return std::nullopt;
-  return Answer{"Waiting", rule->text, {{rule->fix}}, {pod.condition.message}};
+  if (pod.condition.reason == kUncovered.reason &&
+      Mentions(pod.condition.message, "coveredResources"))
+    rule = &kUncovered;
+  const std::string command =
+      rule->command == nullptr ? "" : fmt::format("{} -n {}", rule->command, pod.name.ns);
+  return Answer{"Waiting", rule->text, {{rule->fix, command}}, {pod.condition.message}};
+}
+
+// It never advises resuming: that would start the pods past their quota, and Kueue would then
+// delete them.
+Answer ExplainKueue(const ExplainInputs& inputs, const char* how_it_is_held) {
+  const json::value& workload = inputs.kueue_workload;
+  const std::string& ns = inputs.subject.ns;
+  if (workload.is_null())
+    return {"Waiting",
+            fmt::format("It {} until its queue admits it.", how_it_is_held),
+            {{"If Kueue runs here, its Workload has the reason. No Workload was found with your "
+              "rights.",
+              "kubectl describe workloads -n " + ns}}};
+  const bool is_evicted = At(FindCondition(workload, "Evicted"), {"status"}) == "True";
+  Answer answer{"Waiting",
+                is_evicted ? fmt::format("Kueue has evicted it. It {} until Kueue admits it again.",
+                                         how_it_is_held)
+                           : fmt::format("It {} until Kueue admits it.", how_it_is_held),
+                {{"If Kueue reports a lack of quota, wait or ask for less. Otherwise correct what "
+                  "it reports.",
+                  fmt::format("kubectl describe workload -n {} {}", ns,
+                              AsString(At(workload, {"metadata", "name"})))}}};
+  for (const char* type : {"QuotaReserved", "Evicted", "Requeued"}) {
+    const json::value& condition = FindCondition(workload, type);
+    const auto field = [&](const char* key) { return AsString(At(condition, {key})); };
+    if (!condition.is_null())
+      answer.details.push_back(fmt::format("Kueue reports {}={} ({}): {}", type, field("status"),
+                                           field("reason"), field("message")));
+  }
+  return answer;
 }
 
 Answer ExplainSilence(const ClusterView& cluster, const PodView& pod) {
@@ -71,14 +141,29 @@ Answer ExplainSilence(const ClusterView& cluster, const PodView& pod) {
                                    [](const PodView* it) { return it->ready; }) == nullptr;
   return {"Waiting",
           none_is_ready ? "No coordinator is ready to place it."
-                        : "The coordinator has not decided on it yet.",
+                        : "The coordinator has not looked at it yet.",
           {Doctor("If this lasts, check the installation.")}};
 }
 
-const char* Headline(const PodView& pod, const Remedies& remedies) {
+// Whether it is one of several pods that start together.
+bool IsInGang(const ExplainInputs& inputs, const PodView& pod) {
+  WorkloadOptions options = pod.owner.options;
+  bool is_gang = pod.owner.group_size > 1;
+  for (const auto& [kind, object] : inputs.owners) {
+    const Owner owner = ReadOwner(kind, object);
+    options.Inherit(owner.options);
+    is_gang |= IsGangKind(kind) && owner.pods > 1 &&
+               options.gang.value_or(!owner.is_sweep || !options.queue.empty());
+  }
+  return is_gang && options.gang.value_or(true);
+}
+
+const char* Headline(const PodView& pod, const Remedies& remedies, bool is_in_gang) {
   const std::string& reason = pod.condition.reason;
   if (reason == reasons::kWaitingForQuota)
-    return "Its quota is used up, and there is nothing idle to borrow.";
+    return "It is waiting for quota: it needs more than it may use right now.";
+  if (reason == reasons::kNoCardFits && is_in_gang)
+    return "It starts together with other pods, and they would not all fit even on empty nodes.";
   if (reason == reasons::kWaitingForCard || !remedies.holders.empty())
     return "Other pods hold the room that it needs.";
   return reason == reasons::kNoCardFits || remedies.is_hopeless
@@ -86,23 +171,47 @@ const char* Headline(const PodView& pod, const Remedies& remedies) {
              : "No node has room for it.";
 }
 
+// Nobody is told to delete another team's pods.
+Fix AwaitHolders(const PodView& pod, const std::vector<PodName>& holders) {
+  const bool are_own =
+      FindIf(holders, [&](const PodName& it) { return it.ns != pod.name.ns; }) == nullptr;
+  if (holders.size() == 1)
+    return {are_own ? "Wait until the pod listed above ends, or delete it."
+                    : "Wait until the pod listed above ends. It belongs to another namespace."};
+  return {are_own ? "Wait until the pods listed above end, or delete them."
+                  : "Wait until the pods listed above end. Not all of them are in its namespace."};
+}
+
+// For a user who cannot see enough of the cluster for a remedy to be tried.
+Fix AdviseUntried(const PodView& pod) {
+  const std::string& reason = pod.condition.reason;
+  if (reason == reasons::kNoCardFits)
+    return {
+        "Ask for less, or allow more nodes and card types. Waiting for other pods will not help. "
+        "An administrator's `explain` shows what would fit."};
+  if (reason == reasons::kWaitingForQuota)
+    return {
+        "Ask for less, wait until other workloads end, or ask an administrator for more quota."};
+  return {
+      "Ask for no more than is free, or wait until other pods end. An administrator's `explain` "
+      "shows which pods are in the way."};
+}
+
 Answer ExplainNoRoom(const ClusterView& cluster, const ExplainInputs& inputs, const PodView& pod) {
   const Remedies remedies =
       cluster.sees_all() ? FindRemedies(cluster, pod, inputs.owners) : Remedies();
   const bool coordinator_spoke =
       !pod.condition.message.empty() && pod.condition.reason != reasons::kAdmitted;
+  const bool is_in_gang = IsInGang(inputs, pod);
   Answer answer{"Waiting",
-                Headline(pod, remedies),
+                Headline(pod, remedies, is_in_gang),
                 remedies.fixes,
                 {coordinator_spoke ? pod.condition.message : pod.scheduler_says,
                  LastEvent(inputs, "FilteringFailed")},
                 remedies.holders};
   if (!remedies.obstacle.empty())
     answer.text = fmt::format("It would fit, but {}.", remedies.obstacle);
-  if (!remedies.holders.empty())
-    answer.fixes.push_back({remedies.holders.size() == 1
-                                ? "Wait for the pod that holds the room, or end it."
-                                : "Wait for the pods that hold the room, or end them."});
+  if (!remedies.holders.empty()) answer.fixes.push_back(AwaitHolders(pod, remedies.holders));
 
   const auto has_cards = [](const auto& entry) { return !entry.second.offer.devices.empty(); };
   // Without the whole picture, only the messages tell.
@@ -111,23 +220,27 @@ Answer ExplainNoRoom(const ClusterView& cluster, const ExplainInputs& inputs, co
       (cluster.sees_all() ? remedies.fits_now && pod.condition.reason != reasons::kWaitingForQuota
                           : !coordinator_spoke && !Mentions(pod.scheduler_says, "Insufficient"));
   if (is_ruled_out) {
-    answer.text = "There may be room for it, but kube-scheduler rules the nodes out.";
+    answer.text = "There may be room for it, but kube-scheduler rejected the pod.";
     answer.details = {pod.scheduler_says};
     answer.fixes = {
-        {"Mend what kube-scheduler names, such as a volume, a port or a pod affinity."}};
-  } else if (!cluster.sees_all()) {
-    answer.fixes.push_back(
-        {"Ask for no more than is free, or wait. An administrator's `explain` also shows who holds "
-         "the room."});
-  } else if (AsksForGpus(pod) && FindIf(cluster.nodes, has_cards) == nullptr) {
+        {"Remove the cause that kube-scheduler gives above. Common ones are a resource that no "
+         "node has, a volume, a host port and a pod affinity."}};
+  } else if (cluster.sees_all() && AsksForGpus(pod) &&
+             FindIf(cluster.nodes, has_cards) == nullptr) {
     answer.text = "No node offers an AMD GPU.";
     answer.fixes = {Doctor("Find out why no plugin has registered a card.")};
+  } else if (is_in_gang && pod.condition.reason == reasons::kNoCardFits) {
+    answer.fixes.push_back({"Make the job small enough for the nodes, as the message above says."});
+  } else if (!cluster.sees_all()) {
+    answer.fixes.push_back(AdviseUntried(pod));
   } else if (remedies.fits_now && pod.condition.reason == reasons::kWaitingForQuota) {
     answer.text = "There is room for it, but its quota does not allow it.";
     answer.fixes = {
-        {"Raise the quota that is named above, or end another workload that it counts."}};
+        {"Raise the quota or the limit that is named above, or end another workload that counts "
+         "against it."}};
   } else if (remedies.fits_now) {
-    answer.text = "There is room for it now, unless a workload that is ahead of it takes that.";
+    answer.text =
+        "There is room for it now. It starts soon, unless a workload ahead of it takes the room.";
     answer.fixes = {Doctor("If it does not start within a minute, check the installation.")};
   } else if (answer.fixes.empty()) {
     answer.fixes = {{"No single change makes it fit. Compare what it asks for with the cards.",
@@ -177,17 +290,14 @@ std::optional<Answer> ExplainWrongScheduler(const ClusterView& cluster, const Po
 }
 
 Answer ExplainWaiting(const ClusterView& cluster, const ExplainInputs& inputs, const PodView& pod) {
-  if (!pod.other_gates.empty()) {
-    const bool is_kueue = pod.other_gates.front().starts_with("kueue.x-k8s.io/");
+  if (HasKueuesGate(pod)) return ExplainKueue(inputs, "keeps Kueue's scheduling gate");
+  if (!pod.other_gates.empty())
     return {"Waiting",
             fmt::format("It has a scheduling gate that is not amvgpu's: {}.",
                         Join(pod.other_gates, ", ")),
-            {is_kueue ? Fix{"Kueue lifts it once it admits the workload.",
-                            "kubectl describe workloads -n " + pod.name.ns}
-                      : Fix{"Whoever set the gate must lift it."}}};
-  }
+            {{"The controller or the person that set the gate must remove it."}}};
   if (std::optional<Answer> answer = ExplainWrongScheduler(cluster, pod)) return *std::move(answer);
-  if (std::optional<Answer> answer = ExplainRule(pod)) return *std::move(answer);
+  if (std::optional<Answer> answer = ExplainRule(inputs, pod)) return *std::move(answer);
   if (pod.scheduler_says.empty() && pod.condition.reason == reasons::kAdmitted)
     return {"Starting", "It is admitted, and is about to be bound to a node."};
   if (pod.scheduler_says.empty() && pod.condition.reason.empty())
@@ -202,7 +312,7 @@ Answer ExplainRefusal(const std::string& refusal) {
       "Failed",
       is_of_booking ? "The node's plugin refused its booking." : "The node's plugin refused it.",
       {{is_of_booking ? "Create it again, without nodeName and without booking annotations."
-                      : "Change what the message names, and create it again."}},
+                      : "Correct the cause that is given above, and create the pod again."}},
       {refusal}};
 }
 
@@ -228,7 +338,7 @@ Answer ExplainStart(const ClusterView& cluster, const PodView& pod, const std::s
   if (HasReason(last_said, reasons::kPodRefused)) return ExplainRefusal(last_said);
   if (HasReason(last_said, reasons::kNoRoomYet))
     return {"Starting",
-            "An earlier holder of its card is still stopping.",
+            "The pod that had its part of the card before is still stopping.",
             {{"Wait. kubelet starts it once that pod is gone."}}};
   if (HasReason(last_said, reasons::kRenumbered) || HasReason(last_said, reasons::kGrantLost))
     return {
@@ -241,7 +351,7 @@ Answer ExplainStart(const ClusterView& cluster, const PodView& pod, const std::s
             {Doctor("Get that plugin running.", pod.node)}};
   if (pod.troubles.empty()) return {"Starting", fmt::format("It is starting on {}.", pod.node)};
   return {"Failed",
-          fmt::format("It has its place on {}, but container {} does not run.", pod.node,
+          fmt::format("It is on node {}, but its container {} does not run.", pod.node,
                       pod.troubles.front().container),
           {{"Read its events and its log.",
             fmt::format("kubectl describe pod -n {} {}", pod.name.ns, pod.name.name)}}};
@@ -249,13 +359,17 @@ Answer ExplainStart(const ClusterView& cluster, const PodView& pod, const std::s
 
 std::string DescribeLayers(const PodView& pod) {
   const std::map<std::string, const char*> meanings = {
-      {"hook", "the hook (memory and CUs, inside the process)"},
-      {"dmem", "the dmem cgroup (memory, in the kernel)"},
-      {"watch", "the watch (it reports overuse)"}};
+      {"hook", "a preloaded library (memory and CUs)"},
+      {"dmem", "the kernel's dmem cgroup (memory)"},
+      {"watch", "the usage watch (it reports overuse)"}};
+  const std::string enforced_by = ValueOf(pod.annotations, names::kEnforcedBy);
+  if (enforced_by == "whole-gpu")
+    return "It has whole cards or partitions to itself, so it needs no limits.";
+  if (enforced_by == "none") return "Nothing enforces its limits. Its events say why.";
   std::vector<std::string> layers;
-  for (const std::string& layer : SplitList(ValueOf(pod.annotations, names::kEnforcedBy)))
+  for (const std::string& layer : SplitList(enforced_by))
     layers.push_back(meanings.contains(layer) ? meanings.at(layer) : layer);
-  return layers.empty() ? "" : fmt::format("Its limits are held by: {}.", Join(layers, "; "));
+  return layers.empty() ? "" : fmt::format("Its limits are enforced by: {}.", Join(layers, "; "));
 }
 
 Answer ExplainRunning(const PodView& pod) {
@@ -301,11 +415,48 @@ Answer ExplainPlaced(const ClusterView& cluster, const ExplainInputs& inputs, co
   return answer;
 }
 
-StatusOr<Answer> ExplainAbsence(const ExplainInputs& inputs) {
+// Unless it has been started again and pre-empted since.
+std::optional<Answer> ExplainTimeLimit(const ExplainInputs& inputs) {
+  const EventView* last = nullptr;
+  for (const EventView& event : inputs.events) {
+    if (event.reason == "TimeLimitExceeded" || event.reason == "Preempted") last = &event;
+  }
+  if (last == nullptr || last->reason == "Preempted") return std::nullopt;
+  return Answer{"Stopped",
+                fmt::format("It was stopped, because it ran longer than its label {} allows.",
+                            names::kTimeLimit),
+                {{"Create it again with a higher value of that label, or without the label."}},
+                {last->message}};
+}
+
+Answer ExplainSuspension(const ClusterView& cluster, const ExplainInputs& inputs) {
+  const bool is_queued = FindIf(inputs.owners, [](const auto& it) {
+                           return ReadWorkloadOptions(it.second).managed_by_kueue;
+                         }) != nullptr;
+  if (is_queued && !SettingsOf(cluster).serves_kueue)
+    return ExplainKueue(inputs, "stays suspended");
+  const std::string& kind = inputs.subject.kind;
+  if (is_queued || ReadOwner(kind, inputs.owners.at(kind)).suspended_by_us)
+    return {"Waiting",
+            "It is suspended, so it has no pods. The coordinator starts it when its turn comes.",
+            {{"If this lasts, read its events.",
+              fmt::format("kubectl describe {} -n {} {}", ToLower(kind), inputs.subject.ns,
+                          inputs.subject.name)}}};
+  return {"Waiting",
+          "It is suspended, so it has no pods.",
+          {{"Resume it by setting its field suspend to false."}}};
+}
+
+StatusOr<Answer> ExplainAbsence(const ClusterView& cluster, const ExplainInputs& inputs) {
+  if (inputs.subject.kind == "Pod" || IsSuspendedOwner(inputs)) {
+    if (std::optional<Answer> answer = ExplainTimeLimit(inputs)) return *std::move(answer);
+  }
+  if (!inputs.kueue_workload.is_null()) return ExplainKueue(inputs, "stays suspended");
   if (const std::string refusal = LastEvent(inputs, "FailedCreate"); !refusal.empty())
     return Answer{"Refused",
                   "Its pods are refused as they are created.",
-                  {{"Mend the pod template as the message says."}},
+                  {{"Correct the cause that is given above. It is usually in the pod template, or "
+                    "a ResourceQuota."}},
                   {refusal}};
   if (const std::string why = LastEvent(inputs, "Preempted"); !why.empty())
     return Answer{"Preempted",
@@ -316,18 +467,19 @@ StatusOr<Answer> ExplainAbsence(const ExplainInputs& inputs) {
                   {why}};
   if (const json::value* const owner = Find(inputs.owners, inputs.subject.kind))
     return HasEnded(*owner)      ? Answer{"Finished", "It has ended."}
-           : IsSuspended(*owner) ? Answer{"Waiting",
-                                          "It is suspended, so it has no pods.",
-                                          {{"Resume it, or wait for its queue to do so."}}}
+           : IsSuspended(*owner) ? ExplainSuspension(cluster, inputs)
                                  : Answer{"Waiting", "It has no pods."};
   return Error(StatusCode::kNotFound, "namespace {} has no {} {}; -n names another namespace",
                inputs.subject.ns, ToLower(inputs.subject.kind), Quote(inputs.subject.name));
 }
 
 StatusOr<Answer> Explain(const ClusterView& cluster, const ExplainInputs& inputs) {
-  if (!inputs.pod) return ExplainAbsence(inputs);
+  if (!inputs.pod) return ExplainAbsence(cluster, inputs);
   const PodView& pod = *inputs.pod;
   if (pod.phase == "Succeeded") return Answer{"Finished", "It has finished, and holds no card."};
+  if (pod.deleting || pod.finished()) {
+    if (std::optional<Answer> answer = ExplainTimeLimit(inputs)) return *std::move(answer);
+  }
   if (const std::string why = LastEvent(inputs, "Preempted");
       pod.deleting || (pod.finished() && !why.empty()))
     return why.empty() ? Answer{"Stopping", "It is being deleted."}
@@ -337,6 +489,16 @@ StatusOr<Answer> Explain(const ClusterView& cluster, const ExplainInputs& inputs
 }
 
 }  // namespace
+
+bool IsSuspendedOwner(const ExplainInputs& inputs) {
+  const json::value* const owner = Find(inputs.owners, inputs.subject.kind);
+  return owner != nullptr && IsSuspended(*owner) && !HasEnded(*owner);
+}
+
+bool HasKueuesGate(const PodView& pod) {
+  return FindIf(pod.other_gates,
+                [](const std::string& it) { return it.starts_with("kueue.x-k8s.io/"); }) != nullptr;
+}
 
 const PodView* PodToExplain(const ClusterView& cluster, const std::vector<ObjectKey>& owners) {
   const auto urgency = [](const PodView& pod) {

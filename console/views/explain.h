@@ -11,7 +11,14 @@ struct ExplainInputs {
   std::optional<PodView> pod;                 // absent if it is gone, or was never made
   std::map<std::string, json::value> owners;  // by kind
   std::vector<EventView> events;              // the oldest first
+  // Why its owners could not create the rest of its group; the oldest first.
+  std::vector<EventView> failed_creations;
+  json::value kueue_workload;  // null if there is none, or it is hidden
 };
+
+// Whether the subject is an owner that is suspended and has not ended.
+bool IsSuspendedOwner(const ExplainInputs& inputs);
+bool HasKueuesGate(const PodView& pod);
 
 // Of these owners' pods, the one that best shows what is wrong; or null.
 const PodView* PodToExplain(const ClusterView& cluster, const std::vector<ObjectKey>& owners);

@@ -112,12 +112,30 @@ json::object ToJson(const ClusterView& cluster, const ObjectKey& key, const PodG
           {"created", FormatTime(created)}};
 }
 
-json::object Summarise(const json::value& project) {
+// Those that the user may see.
+json::array ChildrenOf(const ClusterView& cluster, const json::value& parent) {
+  const json::value& parent_name = At(parent, {"metadata", "name"});
+  json::array children;
+  for (const auto& [name, project] : cluster.projects) {
+    if (At(project, {"spec", "parent"}) == parent_name) children.emplace_back(name);
+  }
+  return children;
+}
+
+json::object Summarise(const ClusterView& cluster, const json::value& project) {
   const json::value& ready = FindCondition(project, "Ready");
+  const json::value& starved = FindCondition(project, "Starved");
+  const bool is_starved = At(starved, {"status"}) == "True";
+  const json::value& weight = At(project, {"spec", "weight"});
   return {{"name", At(project, {"metadata", "name"})},
           {"created", At(project, {"metadata", "creationTimestamp"})},
           {"description", AsString(At(project, {"spec", "description"}))},
           {"quota", AsObject(At(project, {"spec", "quota"}))},
+          {"limit", AsObject(At(project, {"spec", "limit"}))},
+          {"parent", AsString(At(project, {"spec", "parent"}))},
+          {"children", ChildrenOf(cluster, project)},
+          {"weight", weight.is_number() ? weight : json::value(1)},
+          {"minRunSeconds", AsInteger(At(project, {"spec", "minRunSeconds"})).value_or(0)},
           {"models", AsObject(At(project, {"spec", "models"}))},
           {"zones", AsArray(At(project, {"spec", "zones"}))},
           {"nodes", AsArray(At(project, {"spec", "nodes"}))},
@@ -127,7 +145,9 @@ json::object Summarise(const json::value& project) {
           {"running", AsInteger(At(project, {"status", "running"})).value_or(0)},
           {"waiting", AsInteger(At(project, {"status", "waiting"})).value_or(0)},
           {"state", ready.is_null() ? "New" : AsString(At(ready, {"reason"}))},
-          {"detail", At(ready, {"status"}) == "False" ? AsString(At(ready, {"message"})) : ""}};
+          {"detail", At(ready, {"status"}) == "False" ? AsString(At(ready, {"message"})) : ""},
+          {"starved", is_starved},
+          {"starvedMessage", is_starved ? AsString(At(starved, {"message"})) : ""}};
 }
 
 json::array NotesOnProjects(const ClusterView& cluster) {
@@ -228,7 +248,8 @@ StatusOr<json::value> ZonesView(const ClusterView& cluster) {
 
 json::value ProjectsView(const ClusterView& cluster) {
   json::array projects;
-  for (const auto& [name, project] : cluster.projects) projects.push_back(Summarise(project));
+  for (const auto& [name, project] : cluster.projects)
+    projects.push_back(Summarise(cluster, project));
 
   return json::object{{"projects", std::move(projects)}, {"notes", NotesOnProjects(cluster)}};
 }
@@ -236,7 +257,7 @@ json::value ProjectsView(const ClusterView& cluster) {
 json::value ProjectView(const ClusterView& cluster, const json::value& project,
                         const ProjectResources& resources) {
   constexpr size_t kMaxPreemptions = 20;
-  json::object view = Summarise(project);
+  json::object view = Summarise(cluster, project);
   view["workloads"] = ListWorkloads(cluster, AsString(view["name"]));
   view["members"] = resources.members.ok() ? json::value(*resources.members) : json::value();
   view["secrets"] = resources.secrets.ok() ? json::value(*resources.secrets) : json::value();

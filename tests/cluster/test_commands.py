@@ -191,7 +191,7 @@ def test_a_project_from_creation_to_deletion_and_what_its_member_may_see(vision)
     explained("own", "It runs", **member)
     assert kubectl("exec", "-n", "vision", "own", "--", "sh", "-c",
                    "echo $S3_BUCKET $AWS_SECRET_ACCESS_KEY") == "data hush2\n"
-    waiting = explained("large", "quota is used up", **member)
+    waiting = explained("large", "waiting for quota", **member)
     cards = view("gpus", **member)
     assert [it["pod"] for card in cards["cards"] for it in card["holders"]] == ["own"]
     assert "only the pods of namespace vision" in cards["notes"][0]

@@ -111,6 +111,16 @@ def test_a_project_is_made_and_edited_and_its_text_stays_text(page):
         page.sees("gpus 2.5", within="[aria-label=Quota]")
         page.send("Edit the quota", models="")
         assert not cluster.get("project", "team")["spec"].get("models")
+        page.send("Edit the quota", parent="nobody", weight="0.5", minRunSeconds="60",
+                  **{"limit-gpus": "3"})
+        page.sees("gpus 2.5 3", "Parent: nobody", "Weight: 0.5", "60 s",
+                  within="[aria-label=Quota]")
+        page.send("Edit the quota", parent="", weight="", minRunSeconds="", **{"limit-gpus": ""})
+        spec = cluster.get("project", "team")["spec"]
+        assert not any(spec.get(key) for key in ("limit", "parent", "minRunSeconds"))
+        page.sees("nobody", "does not exist", within="[aria-label=Warnings]")
+        page.press("Dismiss")
+        page.misses("Warning:")
         page.send("Add a member", name="guest")
         kubectl("create", "secret", "generic", "token", "--from-literal=key=hush")
         page.send("Assign a secret", source="default/token")

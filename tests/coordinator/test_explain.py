@@ -62,7 +62,7 @@ def test_the_quota_that_it_suggests_lets_the_pod_in(add_nodes):
     create(project("a", "0.5"), project("b"))
     run(pod("own", CARD_MIB // 2, 50, namespace="a"), pod("borrower", namespace="b"))
     create(pod("p", namespace="a"))
-    answer = explained("p", "quota is used up", "-n", "a")
+    answer = explained("p", "waiting for quota", "-n", "a")
     assert fixes(answer)[:2] == [
         f"Ask for less: amd.com/gpumem: {CARD_MIB // 2} and amd.com/gpucores: 50.",
         "kubectl amvgpu project set-quota a --gpus 1.5"]
@@ -80,7 +80,7 @@ def test_a_resource_quota_is_told_from_a_lack_of_room(add_nodes):
     create(resource_quota(gpumem=1000))
     eventually(lambda: scene.would_be_gated(pod("p", 2000, 10)), "the quota to be seen")
     create(pod("p", 2000, 10))
-    assert fixes(explained("p", "quota is used up")) == [
+    assert fixes(explained("p", "waiting for quota")) == [
         "Ask for less: amd.com/gpumem: 1000.", "kubectl describe resourcequota -n default"]
 
 
@@ -93,7 +93,12 @@ def test_gates_groups_and_kube_schedulers_own_rules(add_nodes):
                annotations={"kueue.x-k8s.io/pod-group-total-count": "2"}))
     explained("half", "do not all exist yet", "-n", "a")
     create(pod("volume", volumes=[{"name": "v", "persistentVolumeClaim": {"claimName": "none"}}]))
-    assert "persistentvolumeclaim" in explained("volume", "kube-scheduler rules")["details"][0]
+    assert fixes(explained("volume", "PersistentVolumeClaim")) == [
+        "kubectl describe pvc -n default"]
+    beside = {"topologyKey": "kubernetes.io/hostname", "labelSelector": {"matchLabels": {"a": "b"}}}
+    create(pod("affine", 1024, 10, affinity={
+        "podAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [beside]}}))
+    assert "affinity" in explained("affine", "kube-scheduler rejected")["details"][0]
     create(job(pod("idle", namespace="a"), 1, suspend=True))
     explained("job/idle", "suspended", "-n", "a")
     run(pod("stranded", 1024, 10))
@@ -101,6 +106,25 @@ def test_gates_groups_and_kube_schedulers_own_rules(add_nodes):
               {"status": {"conditions": [{"type": "Ready", "status": "Unknown"}]}})
     explained("stranded", "nobody can tell")
     assert "has no pod" in command("explain", "nobody", status=1)
+
+
+def test_a_gang_that_can_never_fit_is_shown_the_coordinators_message(add_nodes):
+    add_nodes(node("n1", 2))
+    create(project("a", 2))
+    eventually(lambda: scene.would_be_gated(pod("p", namespace="a")), "the project")
+    create(*(pod(f"g{number}", namespace="a", labels={"kueue.x-k8s.io/pod-group-name": "g"},
+                 annotations={"kueue.x-k8s.io/pod-group-total-count": "3"}) for number in range(3)))
+    answer = explained("g0", "would not all fit", "-n", "a")
+    assert "2" in answer["details"][0] and "as the message above says" in fixes(answer)[-1]
+
+
+def test_what_a_real_kueue_holds_is_never_to_be_resumed():
+    queued = job(pod("queued"), 1, suspend=True)
+    queued["metadata"]["labels"] = {"kueue.x-k8s.io/queue-name": "team"}
+    create(queued, pod("gated", schedulingGates=[{"name": "kueue.x-k8s.io/admission"}]))
+    assert fixes(explained("gated", "Kueue's scheduling gate")) == [
+        "kubectl describe workloads -n default"]
+    assert "resume" not in json.dumps(explained("job/queued", "suspended")).lower()
 
 
 def test_a_plan_from_the_live_cluster_changes_nothing(add_nodes):

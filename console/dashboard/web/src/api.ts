@@ -63,12 +63,17 @@ export function useView<View>(view: string, more: object = {}): Loading<View> {
   return state;
 }
 
+interface Outcome {
+  done: string;
+  warnings: string[];
+}
+
 /** Gives a function that performs an action, and throws if the cluster refuses it. */
 export function useAction(): (action: string, more: object) => Promise<void> {
   const context = useContext(ClusterContext);
   return async (action, more) => {
-    const { done } = await post<{ done: string }>("act", { context, action, ...more });
-    document.dispatchEvent(new CustomEvent(CHANGED, { detail: done }));
+    const outcome = await post<Outcome>("act", { context, action, ...more });
+    document.dispatchEvent(new CustomEvent(CHANGED, { detail: outcome }));
   };
 }
 
@@ -78,7 +83,7 @@ export function useLastOutcome(): string {
   useEffect(() => {
     let timer = 0;
     const show = (event: Event): void => {
-      setOutcome((event as CustomEvent<string>).detail);
+      setOutcome((event as CustomEvent<Outcome>).detail.done);
       clearTimeout(timer);
       timer = setTimeout(() => setOutcome(""), 5000);
     };
@@ -86,4 +91,18 @@ export function useLastOutcome(): string {
     return () => document.removeEventListener(CHANGED, show);
   }, []);
   return outcome;
+}
+
+/** The warnings of all actions since they were last dismissed, and the function that does so. */
+export function useWarnings(): [string[], () => void] {
+  const [warnings, setWarnings] = useState<string[]>([]);
+  useEffect(() => {
+    const add = (event: Event): void => {
+      const { detail } = event as CustomEvent<Outcome>;
+      setWarnings((before) => [...new Set([...before, ...detail.warnings])]);
+    };
+    document.addEventListener(CHANGED, add);
+    return () => document.removeEventListener(CHANGED, add);
+  }, []);
+  return [warnings, () => setWarnings([])];
 }

@@ -3,7 +3,7 @@ import "./theme.css";
 import "./layout.css";
 import { type JSX, render } from "preact";
 import { useEffect, useLayoutEffect, useState } from "preact/hooks";
-import { ClusterContext, post, takeToken, useLastOutcome } from "./api";
+import { ClusterContext, post, takeToken, useLastOutcome, useWarnings } from "./api";
 import { NodesPage } from "./pages/nodes";
 import { OverviewPage } from "./pages/overview";
 import { ProjectPage } from "./pages/project";
@@ -59,6 +59,23 @@ function ThemeButton(): JSX.Element {
   );
 }
 
+function Warnings(): JSX.Element | null {
+  const [warnings, dismiss] = useWarnings();
+  if (warnings.length === 0) return null;
+  return (
+    <section class="notice warnings" role="alert" aria-label="Warnings">
+      <div>
+        {warnings.map((it) => (
+          <p key={it}>Warning: {it}</p>
+        ))}
+      </div>
+      <button type="button" onClick={dismiss}>
+        Dismiss
+      </button>
+    </section>
+  );
+}
+
 function App({ start }: { start: Start }): JSX.Element {
   const remembered = start.contexts.find((it) => it === sessionStorage.getItem("context"));
   const [context, setContext] = useState(remembered ?? start.current);
@@ -97,6 +114,7 @@ function App({ start }: { start: Start }): JSX.Element {
         </div>
       </header>
       <main key={context} tabIndex={-1}>
+        <Warnings />
         {path === "projects" && name ? (
           <ProjectPage key={name} name={name} />
         ) : page ? (

@@ -91,6 +91,11 @@ export interface ProjectSummary {
   created: string;
   description: string;
   quota: Amounts;
+  limit: Amounts;
+  parent: string;
+  children: string[];
+  weight: number;
+  minRunSeconds: number;
   models: Amounts;
   zones: string[];
   nodes: string[];
@@ -101,6 +106,8 @@ export interface ProjectSummary {
   waiting: number;
   state: string;
   detail: string;
+  starved: boolean;
+  starvedMessage: string;
 }
 
 export interface Projects {

@@ -1,11 +1,11 @@
 import type { JSX } from "preact";
 import { useAction, useView } from "../api";
 import { age } from "../format";
-import { Badge, Heading, Loaded, Panel, Table } from "../parts/basics";
+import { Heading, Loaded, Panel, Table } from "../parts/basics";
 import { Field, FormButton } from "../parts/forms";
 import { WorkloadTable } from "../parts/workloads";
 import type { Project, Secret } from "../views";
-import { SpecFields, specOf } from "./projects";
+import { ProjectBadges, ProjectLinks, SpecFields, specOf } from "./projects";
 
 interface Props {
   project: Project;
@@ -31,11 +31,12 @@ function Quota({ project }: Props): JSX.Element {
   );
   return (
     <Panel title="Quota" tools={edit}>
-      <Table columns={["Resource", "Ensured", "Used", "Borrowed"]}>
-        {Object.entries(project.ensured).map(([name, ensured]) => (
+      <Table columns={["Resource", "Ensured", "Limit", "Used", "Borrowed"]}>
+        {Object.keys({ ...project.ensured, ...project.limit }).map((name) => (
           <tr key={name}>
             <th scope="row">{name}</th>
-            <td>{ensured}</td>
+            <td>{project.ensured[name] ?? "–"}</td>
+            <td>{project.limit[name] ?? "–"}</td>
             <td>{project.used[name]}</td>
             <td>{project.borrowed[name]}</td>
           </tr>
@@ -43,6 +44,15 @@ function Quota({ project }: Props): JSX.Element {
       </Table>
       <p class="faint">
         Zones: {project.zones.join(", ") || "all"}. Own nodes: {project.nodes.join(", ") || "none"}.
+      </p>
+      <p class="faint">
+        Parent: <ProjectLinks names={project.parent ? [project.parent] : []} />. Children:{" "}
+        <ProjectLinks names={project.children} />.
+        {project.children.length > 0 && " The table includes them."}
+      </p>
+      <p class="faint">
+        Weight: {project.weight}. Minimum run time:{" "}
+        {project.minRunSeconds > 0 ? `${project.minRunSeconds} s` : "none"}.
       </p>
     </Panel>
   );
@@ -204,7 +214,7 @@ function Body({ project }: Props): JSX.Element {
   return (
     <>
       <Heading title={project.name} lead={project.description}>
-        <Badge state={project.state} />
+        <ProjectBadges project={project} />
         <FormButton
           label="Delete"
           title="Delete the project"
@@ -219,6 +229,7 @@ function Body({ project }: Props): JSX.Element {
         </FormButton>
       </Heading>
       {project.detail && <p class="notice">{project.detail}</p>}
+      {project.starved && <p class="notice bad">{project.starvedMessage}</p>}
       <Panel title="Workloads">
         {project.workloads.length > 0 ? (
           <WorkloadTable workloads={project.workloads} />

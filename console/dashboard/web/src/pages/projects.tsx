@@ -7,7 +7,7 @@ import type { ProjectSummary, Projects } from "../views";
 
 const QUOTAS = [
   { name: "gpus", label: "GPUs", hint: "Such as 2 or 0.5" },
-  { name: "cpu", label: "CPU cores", hint: "Not limited" },
+  { name: "cpu", label: "CPU cores", hint: "Such as 64" },
   { name: "memory", label: "Memory", hint: "Such as 800Gi" },
   { name: "ephemeral-storage", label: "Local storage", hint: "Such as 150G" },
 ];
@@ -18,6 +18,12 @@ const listOf = (text = ""): string[] =>
     .map((it) => it.trim())
     .filter(Boolean);
 
+function numberOf(label: string, text = ""): number | null {
+  if (text === "") return null;
+  if (!Number.isFinite(Number(text))) throw new Error(`${label} must be a number.`);
+  return Number(text);
+}
+
 /** A merge patch, in which null removes what was emptied. */
 export function specOf(values: Values, before?: ProjectSummary): object {
   const models = listOf(values.models).map((it) => it.split("=").map((side) => side.trim()));
@@ -27,6 +33,10 @@ export function specOf(values: Values, before?: ProjectSummary): object {
   return {
     description: values.description || null,
     quota: Object.fromEntries(QUOTAS.map(({ name }) => [name, values[name] || null])),
+    limit: Object.fromEntries(QUOTAS.map(({ name }) => [name, values[`limit-${name}`] || null])),
+    parent: values.parent || null,
+    weight: numberOf("The weight", values.weight),
+    minRunSeconds: numberOf("The minimum run time", values.minRunSeconds),
     models: Object.fromEntries([
       ...Object.keys(before?.models ?? {}).map((name) => [name, null]),
       ...models,
@@ -46,6 +56,39 @@ export function SpecFields({ project }: { project?: ProjectSummary }): JSX.Eleme
           <Field key={it.name} {...it} initial={project?.quota[it.name]} />
         ))}
       </fieldset>
+      <fieldset>
+        <legend>Limit. It never uses more, even by borrowing.</legend>
+        {QUOTAS.map(({ name, label }) => (
+          <Field
+            key={name}
+            name={`limit-${name}`}
+            label={label}
+            hint="No limit"
+            initial={project?.limit[name]}
+          />
+        ))}
+      </fieldset>
+      <Field
+        name="parent"
+        label="Parent, out of whose quota this one is taken"
+        hint="None"
+        initial={project?.parent}
+      />
+      <fieldset>
+        <legend>When it borrows</legend>
+        <Field
+          name="weight"
+          label="Weight in fair sharing"
+          hint="1"
+          initial={project?.weight === 1 ? "" : project?.weight}
+        />
+        <Field
+          name="minRunSeconds"
+          label="Minimum run time, seconds"
+          hint="None"
+          initial={project?.minRunSeconds || ""}
+        />
+      </fieldset>
       <Field
         name="models"
         label="Of the GPUs, on these models"
@@ -58,6 +101,30 @@ export function SpecFields({ project }: { project?: ProjectSummary }): JSX.Eleme
         hint="All, or a list with commas"
         initial={project?.zones.join(", ")}
       />
+    </>
+  );
+}
+
+/** Starved takes the place of Ready, and stands beside any other state. */
+export function ProjectBadges({ project }: { project: ProjectSummary }): JSX.Element {
+  return (
+    <>
+      {!(project.starved && project.state === "Ready") && <Badge state={project.state} />}
+      {project.starved && <Badge state="Starved" />}
+    </>
+  );
+}
+
+export function ProjectLinks({ names }: { names: string[] }): JSX.Element {
+  return (
+    <>
+      {names.length === 0 && "none"}
+      {names.map((name, position) => (
+        <span key={name}>
+          {position > 0 && ", "}
+          <a href={`#/projects/${name}`}>{name}</a>
+        </span>
+      ))}
     </>
   );
 }
@@ -82,7 +149,10 @@ function List({ projects }: { projects: ProjectSummary[] }): JSX.Element {
       <Table
         columns={[
           "Project",
+          "Parent",
           "GPUs ensured",
+          "Limit",
+          "Weight",
           "Used",
           "Borrowed",
           "Own and borrowed",
@@ -99,7 +169,10 @@ function List({ projects }: { projects: ProjectSummary[] }): JSX.Element {
               <a href={`#/projects/${it.name}`}>{it.name}</a>
               <p class="faint">{it.description}</p>
             </th>
+            <td>{it.parent || "–"}</td>
             <td>{it.ensured.gpus ?? "–"}</td>
+            <td>{it.limit.gpus ?? "–"}</td>
+            <td>{it.weight}</td>
             <td>{it.used.gpus ?? "–"}</td>
             <td>{it.borrowed.gpus ?? "–"}</td>
             <td>
@@ -108,7 +181,7 @@ function List({ projects }: { projects: ProjectSummary[] }): JSX.Element {
             <td>{it.running}</td>
             <td>{it.waiting}</td>
             <td>
-              <Badge state={it.state} />
+              <ProjectBadges project={it} />
             </td>
             <td>{age(it.created)}</td>
           </tr>

@@ -8,7 +8,17 @@ interface Parent {
 }
 
 const GOOD = ["Ready", "Running", "Finished"];
-const BAD = ["Unhealthy", "Missing", "NodeDown", "NoPlugin", "NotReady", "Failed", "Refused"];
+const BAD = [
+  "Unhealthy",
+  "Missing",
+  "NodeDown",
+  "NoPlugin",
+  "NotReady",
+  "Failed",
+  "Refused",
+  "Invalid",
+  "Starved",
+];
 
 export function Badge({ state }: { state: string }): JSX.Element {
   const tone = GOOD.includes(state) ? "good" : BAD.includes(state) ? "bad" : "warning";

@@ -42,7 +42,7 @@ function Answer({ workload: { kind, namespace, name } }: { workload: Workload })
             </p>
           ))}
           <Slices title="Its cards" slices={view.slices} />
-          <Slices title="The room is held by" slices={view.holders} />
+          <Slices title="These pods use the room that it needs" slices={view.holders} />
           {view.fixes.length > 0 && (
             <h3>{view.fixes.length > 1 ? "Any one of these would do" : "What to do"}</h3>
           )}
