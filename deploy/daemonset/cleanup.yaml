@@ -29,9 +29,11 @@ rules:
   # Resume the jobs that we have suspended.  
   - {apiGroups: [batch], resources: [jobs], verbs: [get, list, patch]}
   - {apiGroups: [jobset.x-k8s.io], resources: [jobsets], verbs: [get, list, patch]}
-  - {apiGroups: [kubeflow.org], resources: [pytorchjobs, tfjobs, mpijobs], verbs: [get, list, patch]}
-  - {apiGroups: [ray.io], resources: [rayjobs, rayclusters], verbs: [get, list, patch]}
+  - {apiGroups: [kubeflow.org], resources: [jaxjobs, mpijobs, paddlejobs, pytorchjobs, tfjobs, xgboostjobs], verbs: [get, list, patch]}
+  - {apiGroups: [ray.io], resources: [rayclusters, rayjobs], verbs: [get, list, patch]}
+  - {apiGroups: [sparkoperator.k8s.io], resources: [sparkapplications], verbs: [get, list, patch]}
   - {apiGroups: [trainer.kubeflow.org], resources: [trainjobs], verbs: [get, list, patch]}
+  - {apiGroups: [workload.codeflare.dev], resources: [appwrappers], verbs: [get, list, patch]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -92,6 +94,7 @@ metadata:
     helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
 spec:
   backoffLimit: 1
+  activeDeadlineSeconds: 3600  # or one whose image cannot be pulled would wait for ever
   template:
     metadata:
       labels:

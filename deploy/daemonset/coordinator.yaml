@@ -159,6 +159,10 @@ spec:
         - {name: Waiting, type: integer, jsonPath: .status.waiting}
         - {name: Status, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].reason'}
         - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
+        - {name: Limit, type: string, jsonPath: .spec.limit.gpus, priority: 1}
+        - {name: Parent, type: string, jsonPath: .spec.parent, priority: 1}
+        - {name: Weight, type: number, jsonPath: .spec.weight, priority: 1}
+        - {name: Min Run Seconds, type: integer, jsonPath: .spec.minRunSeconds, priority: 1}
         - {name: Zones, type: string, jsonPath: .spec.zones, priority: 1}
         - {name: Description, type: string, jsonPath: .spec.description, priority: 1}
       schema:
@@ -182,6 +186,29 @@ spec:
                     cpu: {"description":"Cores.","minimum":0,"pattern":"^\\+?([0-9]+(\\.[0-9]*)?|\\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$","x-kubernetes-int-or-string":true}
                     memory: {"description":"Such as 800Gi.","minimum":0,"pattern":"^\\+?([0-9]+(\\.[0-9]*)?|\\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$","x-kubernetes-int-or-string":true}
                     ephemeral-storage: {"description":"Such as 150G.","minimum":0,"pattern":"^\\+?([0-9]+(\\.[0-9]*)?|\\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$","x-kubernetes-int-or-string":true}
+                limit:
+                  description: The most that the project and its children may use, borrowed room included.
+                  type: object
+                  properties:
+                    gpus: {"description":"Physical cards, such as 2 or \"2.5\".","minimum":0,"pattern":"^\\+?([0-9]+(\\.[0-9]*)?|\\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$","x-kubernetes-int-or-string":true}
+                    cpu: {"description":"Cores.","minimum":0,"pattern":"^\\+?([0-9]+(\\.[0-9]*)?|\\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$","x-kubernetes-int-or-string":true}
+                    memory: {"description":"Such as 800Gi.","minimum":0,"pattern":"^\\+?([0-9]+(\\.[0-9]*)?|\\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$","x-kubernetes-int-or-string":true}
+                    ephemeral-storage: {"description":"Such as 150G.","minimum":0,"pattern":"^\\+?([0-9]+(\\.[0-9]*)?|\\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$","x-kubernetes-int-or-string":true}
+                parent:
+                  description: The Project out of whose quota this one's is taken.
+                  type: string
+                  maxLength: 63
+                  pattern: '^([a-z0-9]([-a-z0-9]*[a-z0-9])?)?$'
+                weight:
+                  description: Its share of idle room under fair sharing, relative to its siblings. The default is 1.
+                  type: number
+                  minimum: 0
+                  maximum: 1000000
+                minRunSeconds:
+                  description: Until a workload has run this long, only a project within its ensured quota may pre-empt it.
+                  type: integer
+                  minimum: 0
+                  maximum: 31536000
                 models:
                   description: How much of quota.gpus is ensured on each model, by a part of its name such as MI300X.
                   type: object
@@ -229,6 +256,11 @@ rules:
   # Pre-empt: by eviction, or by deletion where a disruption budget refuses.
   - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
   - {apiGroups: [""], resources: [pods], verbs: [delete]}
+  # Prefer victims that break no disruption budget.
+  - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
+  # Evict nobody from a node that cannot reach the pod's volumes.
+  - {apiGroups: [""], resources: [persistentvolumeclaims, persistentvolumes], verbs: [list, watch]}
+  - {apiGroups: [storage.k8s.io], resources: [storageclasses], verbs: [list, watch]}
   # Read quotas, and show their use. A LocalQueue also tells where a real Kueue keeps the quota.
   - {apiGroups: [""], resources: [namespaces], verbs: [list, watch]}
   - {apiGroups: [amvgpu.io], resources: [projects], verbs: [list, watch]}
@@ -237,9 +269,11 @@ rules:
   # Read jobs' sizes, and pre-empt them by suspending them.  
   - {apiGroups: [batch], resources: [jobs], verbs: [get, list, watch, patch]}
   - {apiGroups: [jobset.x-k8s.io], resources: [jobsets], verbs: [get, list, watch, patch]}
-  - {apiGroups: [kubeflow.org], resources: [pytorchjobs, tfjobs, mpijobs], verbs: [get, list, watch, patch]}
-  - {apiGroups: [ray.io], resources: [rayjobs, rayclusters], verbs: [get, list, watch, patch]}
+  - {apiGroups: [kubeflow.org], resources: [jaxjobs, mpijobs, paddlejobs, pytorchjobs, tfjobs, xgboostjobs], verbs: [get, list, watch, patch]}
+  - {apiGroups: [ray.io], resources: [rayclusters, rayjobs], verbs: [get, list, watch, patch]}
   - {apiGroups: [trainer.kubeflow.org], resources: [trainjobs], verbs: [get, list, watch, patch]}
+  # Read the labels and annotations of other owners.  
+  - {apiGroups: [apps], resources: [deployments, statefulsets], verbs: [list, watch]}
   # Publish the webhook's certificate, and the namespaces that a quota governs.
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations]
@@ -305,6 +339,9 @@ metadata:
 rules:
   # kube-scheduler holds the Lease, and the coordinator follows it.
   - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [amvgpu-coordinator], verbs: [get, list, watch, update]}
+  # Keep past use for the next leader. RBAC cannot limit `create` to one name.
+  - {apiGroups: [""], resources: [configmaps], verbs: [create]}
+  - {apiGroups: [""], resources: [configmaps], resourceNames: [amvgpu-past-use], verbs: [get, list, watch, patch]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
@@ -534,6 +571,9 @@ spec:
             - "--longest-grace=600"
             - "--node-scheduler-policy=binpack"
             - "--zone-label=amvgpu.io/zone"
+            - --reserve-after=300
+            - --fair-sharing=false
+            - --fair-sharing-half-life=0
             - --resource-naming-strategy=single
             - --kueue=false
           env:
@@ -672,12 +712,15 @@ spec:
       # A status update can change annotations too, and a Binding's are copied to its pod.
       - {operations: [CREATE, UPDATE], apiGroups: [""], apiVersions: [v1], resources: [pods, pods/status, pods/binding, bindings]}
   matchConditions:
-    - name: not-the-coordinator
-      expression: request.userInfo.username != "system:serviceaccount:amvgpu-system:amvgpu-coordinator"
+    - name: not-allowed-to-the-coordinator
+      expression: >-
+        request.userInfo.username != "system:serviceaccount:amvgpu-system:amvgpu-coordinator" ||
+        (oldObject == null ? request.kind.kind != "Pod" && object.metadata.?annotations[?"amvgpu.io/init-sizes"].hasValue() : object.metadata.?annotations[?"amvgpu.io/init-sizes"] != oldObject.metadata.?annotations[?"amvgpu.io/init-sizes"])
     # Each later step converts the pod again, so nearly all writes to pods should end here.
     - name: touches-a-booking-or-a-gate
       expression: >-
-        ["amvgpu.io/hold", "hami.io/amd-devices-allocated", "hami.io/amd-devices-to-allocate", "hami.io/amd-cu-allocated"]
+        ["amvgpu.io/hold", "amvgpu.io/grace-over", "amvgpu.io/init-sizes",
+        "hami.io/amd-devices-allocated", "hami.io/amd-devices-to-allocate", "hami.io/amd-cu-allocated"]
         .exists(key, object.metadata.?annotations[?key] != (oldObject == null ? optional.none() : oldObject.metadata.?annotations[?key])) ||
         (oldObject != null && has(dyn(oldObject).spec.schedulingGates))
   variables:
@@ -689,13 +732,17 @@ spec:
     # The plugin adds a missing one to a pod that another plugin has served.
     - name: protected
       expression: >-
-        ["amvgpu.io/hold"] +
+        ["amvgpu.io/hold", "amvgpu.io/grace-over"] +
         (oldObject == null && request.kind.kind == "Pod" ? [] : ["hami.io/amd-devices-allocated"] +
          (request.userInfo.username == "system:serviceaccount:amvgpu-system:amvgpu-plugin" ? [] : ["hami.io/amd-devices-to-allocate", "hami.io/amd-cu-allocated"]))
         .filter(key, request.userInfo.username != "system:serviceaccount:amvgpu-system:amvgpu-plugin" || key in variables.before)
     - name: changed
       expression: variables.protected.filter(key, variables.after[?key] != variables.before[?key])
   validations:
+    - expression: >-
+        !(oldObject == null ? request.kind.kind != "Pod" && object.metadata.?annotations[?"amvgpu.io/init-sizes"].hasValue() : object.metadata.?annotations[?"amvgpu.io/init-sizes"] != oldObject.metadata.?annotations[?"amvgpu.io/init-sizes"])
+      message: the annotation amvgpu.io/init-sizes cannot be changed once the pod exists; create a new pod with other limits
+      reason: Forbidden
     - expression: size(variables.changed) == 0
       messageExpression: >-
         "only amvgpu may write the annotation " + variables.changed[0] + "; leave it as it is"

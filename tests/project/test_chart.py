@@ -1,10 +1,11 @@
 """What the chart renders. The cluster tests install it."""
+import re
 import subprocess
 
 import pytest
 import yaml
 
-from paths import CHART, HELM
+from paths import CHART, HELM, ROOT
 
 
 def helm(*settings, version="v1.34.3-eks-1", flags=("--no-hooks",)):
@@ -142,3 +143,67 @@ def test_only_the_plugin_inherits_a_toleration_of_dead_nodes():
     narrowed = [{"operator": "Exists", "effect": "NoSchedule"}]
     assert tolerations() == [[{"operator": "Exists"}], narrowed, narrowed]
     assert tolerations("mode=coordinator")[1] == []
+
+
+def coordinator_flags(*settings, flags=()):
+    return set(containers(render(*settings, flags=("--no-hooks", *flags))["Deployment"])[0]["args"])
+
+
+def rights(name, *settings):
+    return {(group, resource, verb) for item in render_all(*settings, flags=())
+            if (item["kind"], item["metadata"]["name"]) == ("ClusterRole", name)
+            for rule in item["rules"] for group in rule["apiGroups"]
+            for resource in rule["resources"] for verb in rule["verbs"]}
+
+
+def test_fair_sharing_is_recommended_and_large_numbers_stay_whole():
+    assert {"--fair-sharing=false", "--fair-sharing-half-life=0",
+            "--reserve-after=300"} <= coordinator_flags()
+    assert {"--fair-sharing=true", "--fair-sharing-half-life=86400"} <= coordinator_flags(
+        flags=("-f", CHART / "values-recommended.yaml"))
+    assert {"--fair-sharing-half-life=2592000", "--reserve-after=1000000"} <= coordinator_flags(
+        flags=("--set-json=coordinator.fairSharing.halfLifeSeconds=2592000",
+               "--set-json=coordinator.reserveAfterSeconds=1000000"))
+
+
+def test_the_coordinator_and_the_cleanup_may_handle_each_kind_of_owner_in_the_source():
+    rows = re.findall(r'\{"(\w+)", "([^/"]+)/\w+", k(\w+)(?:, k(\w+))?\}',
+                      (ROOT / "model/owner_kinds.h").read_text())
+    kinds = {kind: {"group": group, "pods": pods or "Gang", "suspend": suspend != "Never"}
+             for kind, group, suspend, pods in rows}
+    assert kinds == yaml.safe_load((CHART / "files/owner-kinds.yaml").read_text())
+    plain, cleanup = rights("amvgpu-coordinator"), rights("amvgpu-cleanup")
+    with_kueue = rights("amvgpu-coordinator", "coordinator.kueue.enabled=true")
+    for kind, it in kinds.items():
+        def verbs(granted):
+            return {right[2] for right in granted if right[:2] == (it["group"], kind.lower() + "s")}
+        needed = {"list", "watch"} | ({"get", "patch"} if it["suspend"] else set())
+        assert verbs(with_kueue) == needed
+        assert verbs(plain) == (set() if it["pods"] == "Indirect" else needed)
+        assert verbs(cleanup) == ({"get", "list", "patch"} if it["suspend"] else set())
+
+
+def test_further_owner_kinds_reach_the_coordinator_with_just_the_rights_to_read_them():
+    settings = [f"coordinator.ownerKinds{it}" for it in (
+        "[0]=a.io/v1/Octopus/octopi", "[1]=a.io/v1beta1/Policy", "[2]=JAXJob",
+        "[3].apiVersion=b.io/v1", "[3].kind=Batch",
+        "[4].apiVersion=b.io/v1", "[4].kind=Goose", "[4].resource=geese")]
+    assert ("--owner-kinds=a.io/v1/Octopus/octopi,a.io/v1beta1/Policy/policies,"
+            "b.io/v1/Batch/batches,b.io/v1/Goose/geese") in coordinator_flags(*settings)
+    assert rights("amvgpu-coordinator", *settings) - rights("amvgpu-coordinator") == {
+        (*kind, verb) for verb in ("list", "watch") for kind in [
+            ("a.io", "octopi"), ("a.io", "policies"), ("b.io", "batches"), ("b.io", "geese")]}
+
+
+@pytest.mark.parametrize("entry", ["=Workflow", "=*/v1/Thing", "=a.io/v1/Thing/*", "=v1/Secret",
+                                   ".kind=Workflow", "=7"])
+def test_an_owner_kind_that_cannot_be_understood_fails_with_the_fix(entry):
+    assert "Write GROUP/VERSION/KIND" in helm(f"coordinator.ownerKinds[0]{entry}").stderr
+
+
+def test_kueues_crds_can_be_left_to_another_installer():
+    def count(*settings):
+        return sum(item["metadata"]["name"].endswith(".kueue.x-k8s.io")
+                   for item in render_all("coordinator.kueue.enabled=true", *settings))
+    assert count() == count("coordinator.kueue.installCRDs=null") == 5
+    assert count("coordinator.kueue.installCRDs=false") == 0

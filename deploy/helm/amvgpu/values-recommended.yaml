@@ -12,3 +12,9 @@ dp:
   # plugin alone: if every node is tainted, the coordinator needs coordinator.tolerations too.
   tolerations:
     - {operator: Exists}
+
+coordinator:
+  # Teams share idle GPUs by weight, and a team that borrowed much yesterday gets less today.
+  fairSharing:
+    enabled: true
+    halfLifeSeconds: 86400

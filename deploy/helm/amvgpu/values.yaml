@@ -104,9 +104,24 @@ coordinator:
   groupTimeoutSeconds: 1800
   # The longest grace period for a pod that is pre-empted under a quota.
   longestGraceSeconds: 600
-  # Install Kueue's CRDs and enforce their quotas. Leave it off if you run Kueue, or may do so later.
-  kueue:
+  # How long smaller pods may pass a waiting pod that has the better right. After that, room is kept
+  # for it as it becomes free.
+  reserveAfterSeconds: 300
+  fairSharing:
+    # Borrowers share idle room by their weights, and may pre-empt those that have more than their share.
     enabled: false
+    # Past use counts too, and half as much after this long. With 0, only present use counts.
+    halfLifeSeconds: 0
+  # Further kinds of owner whose queue labels and annotations count. The coordinator may list and watch
+  # each. Write argoproj.io/v1alpha1/Workflow, and add /RESOURCE if the plural is irregular; or write
+  # {apiVersion: argoproj.io/v1alpha1, kind: Workflow, resource: workflows}.
+  ownerKinds: []
+  kueue:
+    # Enforce the quotas of Kueue's objects. Leave it off while you run Kueue, or if you may do so later.
+    enabled: false
+    # With that, install those of Kueue's CRDs that the cluster lacks. `helm template` and Argo CD cannot
+    # see which it has: with them, turn this off to keep the CRDs that Kueue installed.
+    installCRDs: true
   # Take the webhook's certificate from cert-manager. By default the coordinator issues its own.
   certManager:
     enabled: false

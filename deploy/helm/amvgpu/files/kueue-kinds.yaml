@@ -7,6 +7,10 @@ parts:
   conditions: &conditions {{ include "amvgpu.conditions" . }}
   # Kept as written. A queue that needs one of these says so in its status.
   unsupported: &unsupported {type: object, x-kubernetes-preserve-unknown-fields: true}
+  fairSharing: &fairSharing
+    type: object
+    properties:
+      weight: {{ include "amvgpu.quantity" "Its share of idle quota under fair sharing, relative to its siblings. Default: 1." }}
   stopPolicy: &stopPolicy {type: string, enum: [None, Hold, HoldAndDrain], default: None}
   taint: &taint
     key: {type: string, maxLength: 317}
@@ -88,7 +92,7 @@ kinds:
     properties:
       spec:
         type: object
-        properties: {parentName: *text, resourceGroups: *resourceGroups, fairSharing: *unsupported}
+        properties: {parentName: *text, resourceGroups: *resourceGroups, fairSharing: *fairSharing}
 
   - names: {kind: ClusterQueue, plural: clusterqueues, shortNames: [cq]}
     scope: Cluster
@@ -139,7 +143,7 @@ kinds:
           admissionChecks: {type: array, items: *text}
           admissionChecksStrategy: *unsupported
           admissionScope: *unsupported
-          fairSharing: *unsupported
+          fairSharing: *fairSharing
       status: {type: object, properties: *status}
 
   - names: {kind: LocalQueue, plural: localqueues, shortNames: [lq, queue, queues]}

@@ -60,13 +60,6 @@ subjects:
 {{- dict "allowPrivilegeEscalation" false "readOnlyRootFilesystem" true "capabilities" (dict "drop" (list "ALL")) | toJson -}}
 {{- end -}}
 
-{{/* RBAC rules with these verbs, for the owners that can be suspended. */}}
-{{- define "amvgpu.ownerRules" -}}
-{{- range $group, $resources := dict "batch" "jobs" "jobset.x-k8s.io" "jobsets" "kubeflow.org" "pytorchjobs, tfjobs, mpijobs" "trainer.kubeflow.org" "trainjobs" "ray.io" "rayjobs, rayclusters" }}
-- {apiGroups: [{{ $group }}], resources: [{{ $resources }}], verbs: [{{ $ }}]}
-{{- end }}
-{{- end -}}
-
 {{/* kubelet ignores its --root-dir for this folder. Only a snap, such as MicroK8s, moves it. */}}
 {{- define "amvgpu.devicePluginDir" -}}
 {{- $root := ternary .Values.dp.kubeletDir "/var/lib/kubelet" (hasPrefix "/var/snap/" .Values.dp.kubeletDir) -}}

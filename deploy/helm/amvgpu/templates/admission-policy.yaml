@@ -2,6 +2,8 @@
 {{- $name := include "amvgpu.name" (list . "bookings") -}}
 {{- $coordinator := printf "system:serviceaccount:%s:%s" .Release.Namespace (include "amvgpu.name" (list . "coordinator")) -}}
 {{- $plugin := printf "system:serviceaccount:%s:%s" .Release.Namespace (include "amvgpu.name" (list . "plugin")) -}}
+{{- /* The webhook sets this annotation when the pod is created, and it is part of the pod's request. */ -}}
+{{- $changesInitSizes := `(oldObject == null ? request.kind.kind != "Pod" && object.metadata.?annotations[?"amvgpu.io/init-sizes"].hasValue() : object.metadata.?annotations[?"amvgpu.io/init-sizes"] != oldObject.metadata.?annotations[?"amvgpu.io/init-sizes"])` -}}
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
@@ -13,12 +15,15 @@ spec:
       # A status update can change annotations too, and a Binding's are copied to its pod.
       - {operations: [CREATE, UPDATE], apiGroups: [""], apiVersions: [v1], resources: [pods, pods/status, pods/binding, bindings]}
   matchConditions:
-    - name: not-the-coordinator
-      expression: request.userInfo.username != {{ quote $coordinator }}
+    - name: not-allowed-to-the-coordinator
+      expression: >-
+        request.userInfo.username != {{ quote $coordinator }} ||
+        {{ $changesInitSizes }}
     # Each later step converts the pod again, so nearly all writes to pods should end here.
     - name: touches-a-booking-or-a-gate
       expression: >-
-        ["amvgpu.io/hold", "hami.io/amd-devices-allocated", "hami.io/amd-devices-to-allocate", "hami.io/amd-cu-allocated"]
+        ["amvgpu.io/hold", "amvgpu.io/grace-over", "amvgpu.io/init-sizes",
+        "hami.io/amd-devices-allocated", "hami.io/amd-devices-to-allocate", "hami.io/amd-cu-allocated"]
         .exists(key, object.metadata.?annotations[?key] != (oldObject == null ? optional.none() : oldObject.metadata.?annotations[?key])) ||
         (oldObject != null && has(dyn(oldObject).spec.schedulingGates))
   variables:
@@ -30,13 +35,17 @@ spec:
     # The plugin adds a missing one to a pod that another plugin has served.
     - name: protected
       expression: >-
-        ["amvgpu.io/hold"] +
+        ["amvgpu.io/hold", "amvgpu.io/grace-over"] +
         (oldObject == null && request.kind.kind == "Pod" ? [] : ["hami.io/amd-devices-allocated"] +
          (request.userInfo.username == {{ quote $plugin }} ? [] : ["hami.io/amd-devices-to-allocate", "hami.io/amd-cu-allocated"]))
         .filter(key, request.userInfo.username != {{ quote $plugin }} || key in variables.before)
     - name: changed
       expression: variables.protected.filter(key, variables.after[?key] != variables.before[?key])
   validations:
+    - expression: >-
+        !{{ $changesInitSizes }}
+      message: the annotation amvgpu.io/init-sizes cannot be changed once the pod exists; create a new pod with other limits
+      reason: Forbidden
     - expression: size(variables.changed) == 0
       messageExpression: >-
         "only amvgpu may write the annotation " + variables.changed[0] + "; leave it as it is"

@@ -56,7 +56,7 @@ rules:
   - {apiGroups: [""], resources: [nodes, pods], verbs: [list, patch]}
   - {apiGroups: [""], resources: [pods/status], verbs: [patch]}
   # Resume the jobs that we have suspended.
-  {{- include "amvgpu.ownerRules" "get, list, patch" | indent 2 }}
+  {{- include "amvgpu.ownerRules" (list . (dict "suspend" true) "get, list, patch") | indent 2 }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role

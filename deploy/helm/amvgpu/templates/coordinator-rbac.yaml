@@ -22,6 +22,11 @@ rules:
   # Pre-empt: by eviction, or by deletion where a disruption budget refuses.
   - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
   - {apiGroups: [""], resources: [pods], verbs: [delete]}
+  # Prefer victims that break no disruption budget.
+  - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
+  # Evict nobody from a node that cannot reach the pod's volumes.
+  - {apiGroups: [""], resources: [persistentvolumeclaims, persistentvolumes], verbs: [list, watch]}
+  - {apiGroups: [storage.k8s.io], resources: [storageclasses], verbs: [list, watch]}
   # Read quotas, and show their use. A LocalQueue also tells where a real Kueue keeps the quota.
   - {apiGroups: [""], resources: [namespaces], verbs: [list, watch]}
   - {apiGroups: [amvgpu.io], resources: [projects], verbs: [list, watch]}
@@ -32,10 +37,17 @@ rules:
     resources: [clusterqueues, cohorts, resourceflavors, workloadpriorityclasses]
     verbs: [list, watch]
   - {apiGroups: [kueue.x-k8s.io], resources: [clusterqueues/status, localqueues/status], verbs: [patch]}
-  - {apiGroups: [apps], resources: [deployments, statefulsets], verbs: [list, watch]}
+  # Read the queue labels of owners that make other owners, and resume those that were created suspended.
+  {{- include "amvgpu.ownerRules" (list . (dict "pods" "Indirect") "list, watch") | indent 2 }}
+  {{- include "amvgpu.ownerRules" (list . (dict "pods" "Indirect" "suspend" true) "get, patch") | indent 2 }}
   {{- end }}
   # Read jobs' sizes, and pre-empt them by suspending them.
-  {{- include "amvgpu.ownerRules" "get, list, watch, patch" | indent 2 }}
+  {{- include "amvgpu.ownerRules" (list . (dict "pods" "Gang") "get, list, watch, patch") | indent 2 }}
+  # Read the labels and annotations of other owners.
+  {{- include "amvgpu.ownerRules" (list . (dict "pods" "Separate") "list, watch") | indent 2 }}
+  {{- range include "amvgpu.furtherOwnerKinds" . | fromJsonArray }}
+  - {apiGroups: [{{ splitList "/" . | first | quote }}], resources: [{{ splitList "/" . | last | quote }}], verbs: [list, watch]}
+  {{- end }}
   # Publish the webhook's certificate, and the namespaces that a quota governs.
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations]
@@ -54,6 +66,9 @@ metadata:
 rules:
   # kube-scheduler holds the Lease, and the coordinator follows it.
   - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [{{ $name }}], verbs: [get, list, watch, update]}
+  # Keep past use for the next leader. RBAC cannot limit `create` to one name.
+  - {apiGroups: [""], resources: [configmaps], verbs: [create]}
+  - {apiGroups: [""], resources: [configmaps], resourceNames: [amvgpu-past-use], verbs: [get, list, watch, patch]}
   {{- if include "amvgpu.onOpenShift" . }}
   - {{ include "amvgpu.sccRule" (.Values.coordinator.hostNetwork | default false | ternary "hostnetwork-v2" "nonroot-v2") }}
   {{- end }}

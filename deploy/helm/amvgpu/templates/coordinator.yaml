@@ -98,6 +98,13 @@ spec:
             - {{ printf "--%s=%v" $flag (get $values $key) | quote }}
             {{- end }}
             {{- end }}
+            {{- /* Without `int`, Helm prints a million as 1e+06. */}}
+            - --reserve-after={{ dig "reserveAfterSeconds" 300 $values | int }}
+            - --fair-sharing={{ ($values.fairSharing).enabled | default false }}
+            - --fair-sharing-half-life={{ ($values.fairSharing).halfLifeSeconds | int }}
+            {{- with include "amvgpu.furtherOwnerKinds" . | fromJsonArray }}
+            - --owner-kinds={{ join "," . }}
+            {{- end }}
             - --resource-naming-strategy={{ .Values.dp.resourceNamingStrategy | default "single" }}
             - --kueue={{ ($values.kueue).enabled | default false }}
             {{- if ($values.certManager).enabled }}

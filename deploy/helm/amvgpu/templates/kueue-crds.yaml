@@ -1,12 +1,17 @@
 {{- /* One schema has both versions' spellings, so no conversion webhook is needed. */ -}}
-{{- if and (eq .Values.mode "coordinator") (.Values.coordinator.kueue).enabled -}}
+{{- if and (eq .Values.mode "coordinator") (.Values.coordinator.kueue).enabled (dig "installCRDs" true (.Values.coordinator.kueue | default dict)) -}}
 {{- $kinds := tpl (.Files.Get "files/kueue-kinds.yaml") . | fromYaml -}}
 {{- range $kind := $kinds.kinds }}
+{{- $name := printf "%s.kueue.x-k8s.io" $kind.names.plural }}
+{{- /* A CRD that Kueue has left behind stays as it is, with its objects. Helm would refuse to take it over. */}}
+{{- $installed := (lookup "apiextensions.k8s.io/v1" "CustomResourceDefinition" "" $name).metadata | default dict }}
+{{- $release := list (dig "annotations" "meta.helm.sh/release-namespace" "" $installed) (dig "annotations" "meta.helm.sh/release-name" "" $installed) }}
+{{- if or (not $installed) (deepEqual $release (list $.Release.Namespace $.Release.Name)) }}
 ---
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
-  name: {{ $kind.names.plural }}.kueue.x-k8s.io
+  name: {{ $name }}
   annotations:
     helm.sh/resource-policy: keep
 spec:
@@ -27,5 +32,6 @@ spec:
       schema:
         openAPIV3Schema: {type: object, properties: {{ toJson $kind.properties }} }
     {{- end }}
+{{- end }}
 {{- end }}
 {{- end }}

@@ -1,3 +1,10 @@
+{{- define "amvgpu.projectAmounts" -}}
+gpus: {{ include "amvgpu.quantity" "Physical cards, such as 2 or \"2.5\"." }}
+cpu: {{ include "amvgpu.quantity" "Cores." }}
+memory: {{ include "amvgpu.quantity" "Such as 800Gi." }}
+ephemeral-storage: {{ include "amvgpu.quantity" "Such as 150G." }}
+{{- end -}}
+
 {{- /* A template, because Helm never upgrades what is in crds/. */ -}}
 {{- if eq .Values.mode "coordinator" -}}
 apiVersion: apiextensions.k8s.io/v1
@@ -23,6 +30,10 @@ spec:
         - {name: Waiting, type: integer, jsonPath: .status.waiting}
         - {name: Status, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].reason'}
         - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
+        - {name: Limit, type: string, jsonPath: .spec.limit.gpus, priority: 1}
+        - {name: Parent, type: string, jsonPath: .spec.parent, priority: 1}
+        - {name: Weight, type: number, jsonPath: .spec.weight, priority: 1}
+        - {name: Min Run Seconds, type: integer, jsonPath: .spec.minRunSeconds, priority: 1}
         - {name: Zones, type: string, jsonPath: .spec.zones, priority: 1}
         - {name: Description, type: string, jsonPath: .spec.description, priority: 1}
       schema:
@@ -42,10 +53,27 @@ spec:
                   description: What is ensured. The project borrows more while it is idle.
                   type: object
                   properties:
-                    gpus: {{ include "amvgpu.quantity" "Physical cards, such as 2 or \"2.5\"." }}
-                    cpu: {{ include "amvgpu.quantity" "Cores." }}
-                    memory: {{ include "amvgpu.quantity" "Such as 800Gi." }}
-                    ephemeral-storage: {{ include "amvgpu.quantity" "Such as 150G." }}
+                    {{- include "amvgpu.projectAmounts" . | nindent 20 }}
+                limit:
+                  description: The most that the project and its children may use, borrowed room included.
+                  type: object
+                  properties:
+                    {{- include "amvgpu.projectAmounts" . | nindent 20 }}
+                parent:
+                  description: The Project out of whose quota this one's is taken.
+                  type: string
+                  maxLength: 63
+                  pattern: '^([a-z0-9]([-a-z0-9]*[a-z0-9])?)?$'
+                weight:
+                  description: Its share of idle room under fair sharing, relative to its siblings. The default is 1.
+                  type: number
+                  minimum: 0
+                  maximum: 1000000
+                minRunSeconds:
+                  description: Until a workload has run this long, only a project within its ensured quota may pre-empt it.
+                  type: integer
+                  minimum: 0
+                  maximum: 31536000
                 models:
                   description: How much of quota.gpus is ensured on each model, by a part of its name such as MI300X.
                   type: object

@@ -1,0 +1,19 @@
+# The kinds of model/owner_kinds.h, for RBAC. A test keeps the two lists equal.
+Job: {group: batch, pods: Gang, suspend: true}
+JobSet: {group: jobset.x-k8s.io, pods: Gang, suspend: true}
+TrainJob: {group: trainer.kubeflow.org, pods: Gang, suspend: true}
+PyTorchJob: {group: kubeflow.org, pods: Gang, suspend: true}
+TFJob: {group: kubeflow.org, pods: Gang, suspend: true}
+JAXJob: {group: kubeflow.org, pods: Gang, suspend: true}
+PaddleJob: {group: kubeflow.org, pods: Gang, suspend: true}
+XGBoostJob: {group: kubeflow.org, pods: Gang, suspend: true}
+MPIJob: {group: kubeflow.org, pods: Gang, suspend: true}
+RayJob: {group: ray.io, pods: Gang, suspend: true}
+RayCluster: {group: ray.io, pods: Gang, suspend: true}
+Deployment: {group: apps, pods: Separate, suspend: false}
+StatefulSet: {group: apps, pods: Separate, suspend: false}
+CronJob: {group: batch, pods: Indirect, suspend: false}
+RayService: {group: ray.io, pods: Indirect, suspend: false}
+LeaderWorkerSet: {group: leaderworkerset.x-k8s.io, pods: Indirect, suspend: false}
+AppWrapper: {group: workload.codeflare.dev, pods: Indirect, suspend: true}
+SparkApplication: {group: sparkoperator.k8s.io, pods: Indirect, suspend: true}
