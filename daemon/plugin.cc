@@ -13,6 +13,7 @@
 #include "daemon/deviceplugin/registrars.h"
 #include "daemon/deviceplugin/slice_allocator.h"
 #include "daemon/deviceplugin/sockets.h"
+#include "daemon/enforcement/grace_enforcer.h"
 #include "daemon/enforcement/usage_watch.h"
 #include "daemon/inventory/monitor.h"
 #include "daemon/plugin_partition_host.h"
@@ -77,7 +78,8 @@ StatusOr<std::unique_ptr<GrantStore>> OpenStore(const PluginOptions& options) {
   constexpr size_t kLargestHook = 16 << 20;
   const StatusOr<std::string> hook =
       ReadFile(options.hook_library.empty() ? beside_program : options.hook_library, kLargestHook);
-  if (!hook.ok()) return WithContext(hook.status(), "the hook is missing (see --hook-library)");
+  if (!hook.ok())
+    return WithContext(hook.status(), "cannot read the hook, libamvgpu.so (see --hook-library)");
   return GrantStore::Open(options.folders.state, *hook);
 }
 
@@ -109,6 +111,10 @@ Status RunPlugin(const PluginOptions& options, const std::function<void()>& wait
   const HealthReporter health_reporter(inventory, holders, events);
   const UsageWatch usage_watch(options.hardware, inventory, slicing ? &slicing->watch : nullptr,
                                events);
+  // In the other modes, no admission policy guards the annotation that it obeys.
+  std::optional<GraceEnforcer> grace_enforcer;
+  if (options.offer.mode == Mode::kCoordinator)
+    grace_enforcer.emplace(options.hardware, *watcher, events);
   std::optional<Publisher> publisher;
   std::optional<FaultClearer> fault_clearer;
   if (client) {

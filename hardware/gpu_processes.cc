@@ -53,6 +53,17 @@ std::vector<GpuProcess> ListGpuProcesses(const HardwareSources& sources,
   return processes;
 }
 
+std::vector<GpuProcess> ListPodProcesses(const HardwareSources& sources) {
+  std::vector<GpuProcess> processes;
+  for (const std::string& name : ListFolder(sources.proc_root)) {
+    const int pid = ParseNumber<int>(name).value_or(0);
+    if (pid <= 0) continue;
+    std::optional<GpuProcess> process = ReadGpuProcess(sources, pid);
+    if (process && !process->owner.pod_uid.empty()) processes.push_back(*std::move(process));
+  }
+  return processes;
+}
+
 bool HasHookLoaded(const HardwareSources& sources, int pid) {
   std::ifstream maps(ProcessFolder(sources, pid) + "/maps");
   bool has_mappings = false;

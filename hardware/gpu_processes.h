@@ -31,6 +31,9 @@ std::vector<GpuProcess> ListGpuProcesses(const HardwareSources& sources,
                                          const std::vector<Gpu>& gpus,
                                          const std::vector<GpuProcess>& before);
 
+// Every process that is in a pod's cgroup, whether or not it uses a GPU. Without its memory.
+std::vector<GpuProcess> ListPodProcesses(const HardwareSources& sources);
+
 // True also when it cannot be told, as for a process that has just ended.
 bool HasHookLoaded(const HardwareSources& sources, int pid);
 

@@ -36,7 +36,9 @@ Status ForEach(kube::Client& client, const std::string& kind, const std::string&
   const Status listed = client.List(path, visit, kube::kWhileItProgresses).status();
   if (!kube::IsCustomKind(kind)) outcome.Update(listed);
   if (!listed.ok() && !kube::IsNotInstalled(kind, listed))
-    log::Warning("cannot list {} objects, so some may keep our marks: {}", kind, Message(listed));
+    log::Warning(
+        "cannot list {} objects, so some may keep amvgpu's annotations or stay suspended: {}", kind,
+        Message(listed));
   return outcome;
 }
 
@@ -57,8 +59,8 @@ json::object Removing(const StringMap& present, const std::vector<std::string>& 
 
 Status CleanPod(kube::Client& client, const json::value& object) {
   const ClusterPod pod = ReadClusterPod(object);
-  const json::object annotations =
-      Removing(pod.annotations, {names::kHold, names::kWokenAt, names::kEnforcedBy});
+  const json::object annotations = Removing(
+      pod.annotations, {names::kHold, names::kWokenAt, names::kEnforcedBy, names::kGraceOver});
   const auto deleting = [](const char* list, const char* key, const char* value) {
     return json::object{{list, json::array({json::object{{"$patch", "delete"}, {key, value}}})}};
   };
@@ -115,7 +117,9 @@ Status CleanNodeObject(kube::Client& client, const CleanupOptions& options, cons
   node_pod.at("spec").as_object()["nodeName"] = node.name;
   const Status made =
       client.Create(kube::CollectionPath("Pod", options.own_namespace), node_pod, kube::Soon());
-  if (!made.ok()) log::Warning("node {} keeps its files: {}", node.name, Message(made));
+  if (!made.ok())
+    log::Warning("cannot start the pod that removes amvgpu's files from node {}: {}", node.name,
+                 Message(made));
   return OkStatus();
 }
 
@@ -162,7 +166,9 @@ void AwaitNodePods(kube::Client& client, const CleanupOptions& options) {
   ForEach(client, "Pod", path, [&](const json::value& object) {
     const Pod pod = ReadPod(object);
     if (pod.phase != "Succeeded")
-      log::Warning("node {} may keep files in its state folder", pod.node);
+      log::Warning(
+          "the clean-up pod on node {} did not succeed, so files may remain in its dp.stateDir",
+          pod.node);
     return client.Delete(kube::PodPath(pod.name), json::object(), kube::Soon());
   }).IgnoreError();
 }

@@ -79,7 +79,23 @@ void NodeWatcher::SetNode(std::optional<ClusterNode> node) {
   if (!same) node_changed_.Notify();
 }
 
+std::vector<Pod> NodeWatcher::stopping_pods() const {
+  const MutexLock lock(mutex_);
+  std::vector<Pod> pods;
+  pods.reserve(stopping_pods_.size());
+  for (const auto& [uid, pod] : stopping_pods_) pods.push_back(pod);
+  return pods;
+}
+
+void NodeWatcher::NoteStopping(const Pod& pod) {
+  MutexLock lock(mutex_);
+  stopping_pods_[pod.uid] = pod;
+  lock.unlock();
+  stopping_pods_changed_.Notify();
+}
+
 void NodeWatcher::UpdatePod(Pod pod) {
+  if (pod.deleting) NoteStopping(pod);
   MutexLock lock(mutex_);
   names_[pod.uid] = pod.name;
   if (!AsksForGpus(pod)) return;
@@ -93,6 +109,7 @@ void NodeWatcher::UpdatePod(Pod pod) {
 void NodeWatcher::RemovePod(const std::string& uid) {
   MutexLock lock(mutex_);
   names_.erase(uid);
+  stopping_pods_.erase(uid);
   const bool was_known = pods_.erase(uid) > 0;
   lock.unlock();
   if (was_known) pods_changed_.Notify();

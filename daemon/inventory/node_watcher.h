@@ -37,24 +37,29 @@ class NodeWatcher {
   // Of any pod on the node, with or without GPUs.
   std::set<PodName> names() const;
   std::optional<PodName> NameOf(const std::string& uid) const;
+  std::vector<Pod> stopping_pods() const;  // those that are being deleted
 
   // Only for the annotations and labels of the node, and for the fields that Pod keeps.
   const ChangeSignal& node_changed() const { return node_changed_; }
   const ChangeSignal& pods_changed() const { return pods_changed_; }
+  const ChangeSignal& stopping_pods_changed() const { return stopping_pods_changed_; }
 
  private:
   void SetNode(std::optional<ClusterNode> node);
   void UpdatePod(Pod pod);
+  void NoteStopping(const Pod& pod);
   void RemovePod(const std::string& uid);
 
   kube::Client& client_;
   const std::string node_name_;
   ChangeSignal node_changed_;
   ChangeSignal pods_changed_;
+  ChangeSignal stopping_pods_changed_;
 
   mutable Mutex mutex_;
   std::optional<ClusterNode> node_ ABSL_GUARDED_BY(mutex_);
   std::map<std::string, Pod> pods_ ABSL_GUARDED_BY(mutex_);
+  std::map<std::string, Pod> stopping_pods_ ABSL_GUARDED_BY(mutex_);
   std::map<std::string, PodName> names_ ABSL_GUARDED_BY(mutex_);
   kube::Reflector node_reflector_;
   kube::Reflector pod_reflector_;

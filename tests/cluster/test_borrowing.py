@@ -117,6 +117,39 @@ def test_a_pod_that_its_anti_affinity_rules_out_evicts_only_once():
     assert len(get("events", "-n", "borrower", "--field-selector=reason=Preempted")["items"]) == 1
 
 
+def configure_coordinator(*settings):
+    cluster.configure(*settings)
+    kubectl("rollout", "status", "-n", cluster.SYSTEM, "deployment/amvgpu-coordinator")
+    eventually(lambda: not any("deletionTimestamp" in item["metadata"] for item in get(
+        "pods", "-n", cluster.SYSTEM)["items"]), "the old leader to go")
+    cluster.await_webhook()
+
+
+@pytest.fixture
+def short_grace():
+    configure_coordinator("coordinator.longestGraceSeconds=2")
+    yield
+    configure_coordinator()
+
+
+def ignoring_sigterm(item):
+    main = item["spec"]["containers"][0]
+    main["command"] = ["sh", "-c", " ".join(main["command"]) + "; true"]
+    return item
+
+
+def test_a_suspended_job_that_ignores_sigterm_is_killed_and_counts_no_failure(short_grace):
+    cordon(3)
+    add_projects(1)
+    stubborn = ignoring_sigterm(worker("borrower", WHOLE, terminationGracePeriodSeconds=3600))
+    create(objects.job(stubborn, 1, backoffLimit=0))
+    await_states([], ["Running"])
+    create(worker("owner", WHOLE))
+    await_states(["Running"], ["Pending"])
+    assert get("events", "-n", "borrower", "--field-selector=reason=GracePeriodEnded")["items"]
+    assert "failed" not in get("job", "work", "-n", "borrower")["status"]
+
+
 def kill_coordinators():
     for path in Path("/proc").glob("[0-9]*/cmdline"):
         try:
@@ -140,9 +173,7 @@ FREEZE_ONE_MEMBER = [
 
 def test_a_preemption_and_a_groups_release_survive_a_killed_coordinator():
     add_projects(3)
-    slow = worker("borrower", WHOLE, terminationGracePeriodSeconds=4)
-    main = slow["spec"]["containers"][0]
-    main["command"] = ["sh", "-c", " ".join(main["command"]) + "; true"]  # ignores SIGTERM
+    slow = ignoring_sigterm(worker("borrower", WHOLE, terminationGracePeriodSeconds=4))
     create(objects.deployment(slow, 3))
     await_states([], RUNNING)
     members = [worker("owner", WHOLE) for _ in range(3)]
