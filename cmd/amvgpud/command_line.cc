@@ -37,7 +37,7 @@ struct Subcommand {
                             {"debug", Level::kDebug},
                             {"warning", Level::kWarning},
                             {"error", Level::kError}},
-                           "The least that is logged")});
+                           "Log only messages of this level or a more severe one")});
   }
 
   void Add(const Flags& flags) const { AddFlagsWithVariables(*app, flags); }
@@ -54,26 +54,30 @@ StatusOr<Command> ParseCommandLine(const std::vector<std::string>& arguments) {
   app.set_version_flag("--version", Release());
   app.require_subcommand(0, 1);
 
-  Subcommand plugin(app, Command::Kind::kPlugin, "plugin", "Serve this node's GPUs to kubelet");
+  Subcommand plugin(app, Command::Kind::kPlugin, "plugin",
+                    "Run the device plugin, which offers this node's GPUs to kubelet");
   plugin.Add(PluginFlags(plugin.command.plugin));
 
-  Subcommand inspect(app, Command::Kind::kInspect, "inspect", "Show what this node would register");
+  Subcommand inspect(app, Command::Kind::kInspect, "inspect",
+                     "List the GPUs that the plugin would offer on this node");
   inspect.Add(InventoryFlags(inspect.command.plugin));
   AddFlag(*inspect.app,
           {"output", "table|json", "json gives the value of hami.io/node-amd-register", 'o'},
           [&](const std::string& output) { inspect.command.as_json = output == "json"; });
   Subcommand coordinator(app, Command::Kind::kCoordinator, "coordinator",
-                         "Admit and place GPU pods");
+                         "Run the webhook and scheduler for GPU pods");
   coordinator.Add(CoordinatorFlags(coordinator.command.coordinator));
 
-  Subcommand cleanup(app, Command::Kind::kCleanup, "cleanup",
-                     "After uninstalling: lift gates, and remove our annotations and labels");
+  Subcommand cleanup(
+      app, Command::Kind::kCleanup, "cleanup",
+      "After uninstalling: remove amvgpu's scheduling gates, annotations and labels");
   cleanup.Add(CleanupFlags(cleanup.command.cleanup));
   Subcommand cleanup_node(app, Command::Kind::kCleanupNode, "cleanup-node",
                           "After uninstalling: remove this node's unused files");
   cleanup_node.Add(NodeFolderFlags(cleanup_node.command.plugin.folders));
-  Subcommand label_namespace(app, Command::Kind::kLabelNamespace, "label-namespace",
-                             "Before installing: let Pod Security admit the plugin");
+  Subcommand label_namespace(
+      app, Command::Kind::kLabelNamespace, "label-namespace",
+      "Before installing: label the namespace so that Pod Security admits the plugin");
   label_namespace.Add(HelmHookFlags(label_namespace.command.cleanup));
 
   ASSIGN_OR_RETURN(const std::vector<std::string> words, TranslatePeerFlags(arguments));

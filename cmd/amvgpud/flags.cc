@@ -14,44 +14,56 @@ StatusOr<std::vector<std::string>> ParseExclusions(const std::string& list) {
 }
 
 Flag KubeconfigFlag(std::string& path) {
-  return TextFlag("kubeconfig", path, "Default: the pod's service account", "KUBECONFIG");
+  return TextFlag("kubeconfig", path,
+                  "The kubeconfig file to use. Default: the pod's service account", "KUBECONFIG");
 }
 
 Flag ProbeAddressFlag(std::string& address) {
-  return TextFlag("probe-address", address, "Serves /healthz, /readyz and /metrics");
+  return TextFlag("probe-address", address,
+                  "The address on which to serve /healthz, /readyz and /metrics");
 }
 
 Flags HealthFlags(HealthOptions& health) {
   return {NumberFlag("pulse", health.pulse_seconds, 0, 86'400,
-                     "Seconds between probes of healthy GPUs; 0 probes only at discovery"),
+                     "Seconds between health checks of the GPUs. With 0, each is checked only when "
+                     "it is found"),
           NumberFlag("ecc-threshold", health.ecc_threshold, 0, 1'000'000,
-                     "More uncorrectable errors than this in one block are a lasting fault"),
+                     "A card with more uncorrectable ECC errors than this in one hardware block is "
+                     "unhealthy until you clear the fault"),
           SwitchFlag("reset-events", health.reset_events,
-                     "Listen for resets, with a helper process that keeps /dev/kfd open"),
+                     "Listen for GPU resets. This keeps /dev/kfd open, so other tools cannot "
+                     "switch partition modes"),
           TextFlag("exporter-socket", health.exporter_socket,
-                   "Of AMD's metrics exporter; empty for none")};
+                   "The socket on which AMD's Device Metrics Exporter reports GPU health. Leave it "
+                   "empty not to use the exporter")};
 }
 
 Flags PartitionFlags(PartitionOptions& partitions) {
-  return {Joined(ParsedFlag("compute-partition", "MODES", partitions.for_all_nodes,
-                            ParseDeclaration, "Such as cpx, or spx,0000:83:00.0=cpx_nps4"),
-                 ','),
-          Joined(ParsedFlag("node-partitions", "LIST", partitions.by_node, ParseNodeDeclarations,
-                            "The same for single nodes, such as gpu-7:cpx;gpu-8:dpx"),
-                 ';'),
-          SwitchFlag("partition-eviction", partitions.evict,
-                     "Evict the pods of a card that must change its mode")};
+  return {
+      Joined(ParsedFlag("compute-partition", "MODES", partitions.for_all_nodes, ParseDeclaration,
+                        "The partition modes to put the cards in, such as cpx or "
+                        "spx,0000:83:00.0=cpx_nps4. Default: leave them as they are"),
+             ','),
+      Joined(ParsedFlag("node-partitions", "LIST", partitions.by_node, ParseNodeDeclarations,
+                        "Partition modes for single nodes, such as gpu-7:cpx;gpu-8:dpx"),
+             ';'),
+      SwitchFlag("partition-eviction", partitions.evict,
+                 "Evict the pods of a card that must change its partition mode, instead of waiting "
+                 "for them to end")};
 }
 
 Flags EnforcementFlags(PluginOptions& options) {
   return {SwitchFlag("dmem-backend", options.dmem.enabled,
                      "Cap pods' VRAM with the dmem cgroup, where the node has it"),
           NumberFlag("dmem-headroom", options.dmem.headroom.count, 0, kMaxMiB,
-                     "MiB that a dmem cap allows above the limit"),
+                     "MiB that the dmem cgroup allows above a pod's limit, for page tables and the "
+                     "kernel's other buffers"),
           SwitchFlag("musl-fail-closed", options.kill_over_limit,
-                     "Kill a process whose container is over its limit and has no dmem cap"),
-          NumberFlag("hip-log-level", options.hip_log_level, 0, 4,
-                     "LIBHIP_LOG_LEVEL for sliced containers; 0 leaves it unset")};
+                     "If a container is over its GPU memory limit and has no dmem cap, kill its "
+                     "largest GPU process"),
+          NumberFlag(
+              "hip-log-level", options.hip_log_level, 0, 4,
+              "The value of LIBHIP_LOG_LEVEL in containers that share a GPU. 0 leaves it unset")};
 }
 
 }  // namespace
@@ -63,48 +75,61 @@ Flags InventoryFlags(PluginOptions& options) {
                        {{"coordinator", Mode::kCoordinator},
                         {"hami", Mode::kHami},
                         {"exclusive", Mode::kExclusive}},
-                       "Who places pods: our scheduler, HAMi's, or for whole GPUs the default one"),
+                       "Which scheduler places GPU pods: amvgpu's (coordinator), HAMi's (hami), or "
+                       "the default one, for whole GPUs only (exclusive)"),
       NumberFlag("split-count", offer.split_count, 0, 128,
-                 "Containers that may share a GPU; 0 means 10, or 2 from gfx12 on"),
+                 "How many containers may share a device. 0 means 10, but 6 for a cpx partition "
+                 "and 2 for gfx12 and newer GPUs"),
       Joined(ParsedFlag("exclude-gpus", "LIST", offer.excluded, ParseExclusions,
-                        "GPUs to leave alone: PCI addresses, cardN, ids, or apu"),
+                        "GPUs not to offer to pods: PCI addresses, cardN, ids from `amvgpud "
+                        "inspect`, or apu for integrated GPUs"),
              ','),
       NumberFlag("reserved-memory", offer.reserved_memory.count, 0, kMaxMiB,
-                 "MiB of each GPU that is not offered"),
+                 "MiB of each device's memory that is not offered to pods"),
       ParsedFlag(
           "operating-mode", "cu|partition", offer.sharing, ParseSharing,
-          "cu: containers share partitions too; partition: they share no card that can be divided"),
+          "By default containers share undivided cards, but not partitions. With cu they share "
+          "partitions too. With partition they share only cards that cannot be partitioned"),
       ChoiceFlag<bool>("resource-naming-strategy", offer.mixed_naming,
                        {{"single", false}, {"mixed", true}},
-                       "With mixed, partitions are asked for as amd.com/cpx_nps4 and so on"),
-      TextFlag("sysfs-root", options.hardware.sysfs_root, "Stands for /sys"),
-      TextFlag("dev-root", options.hardware.dev_root, "Stands for the node's /dev"),
-      TextFlag("smi-library", options.hardware.smi_library,
-               "ROCm SMI, 6.4 or later; empty for none")};
+                       "With single, pods request every device as amd.com/gpu. With mixed, they "
+                       "request partitions as amd.com/cpx_nps4 and so on"),
+      TextFlag("sysfs-root", options.hardware.sysfs_root, "Where the node's /sys is mounted"),
+      TextFlag("dev-root", options.hardware.dev_root, "Where the node's /dev is mounted"),
+      TextFlag(
+          "smi-library", options.hardware.smi_library,
+          "The ROCm SMI library to load, version 6.4 or later. Leave it empty to read only sysfs")};
 }
 
 Flags NodeFolderFlags(NodeFolders& folders) {
-  return {TextFlag("kubelet-dir", folders.kubelet, "kubelet's root folder"),
+  return {TextFlag("kubelet-dir", folders.kubelet, "Where kubelet's root directory is mounted"),
           TextFlag("state-dir", folders.state,
-                   "Holds grants and the hook; must have the same path on the node"),
-          TextFlag("cgroup-root", folders.cgroups, "The node's cgroup tree"),
+                   "The directory for pods' GPU allocations and the library that limits them. It "
+                   "must have the same path on the node"),
+          TextFlag("cgroup-root", folders.cgroups, "Where the node's /sys/fs/cgroup is mounted"),
           TextFlag("cdi-spec-dir", folders.cdi_specs,
-                   "Keep a CDI spec here, and give kubelet CDI names")};
+                   "Write a CDI spec to this directory, and give kubelet CDI names instead of "
+                   "device nodes. Default: do not use CDI")};
 }
 
 Flags PluginFlags(PluginOptions& options) {
   const Flags own = {
-      TextFlag("node-name", options.node_name, "This node's name", "NODE_NAME"),
-      TextFlag("own-namespace", options.own_namespace, "Where amvgpu is installed"),
+      TextFlag("node-name", options.node_name, "The name of the Node that the plugin runs on",
+               "NODE_NAME"),
+      TextFlag("own-namespace", options.own_namespace,
+               "The namespace in which amvgpu is installed"),
       KubeconfigFlag(options.kubeconfig),
-      TextFlag("proc-root", options.hardware.proc_root, "The node's /proc"),
+      TextFlag("proc-root", options.hardware.proc_root, "Where the node's /proc is mounted"),
       TextFlag("hook-library", options.hook_library,
-               "Default: ../lib/libamvgpu.so, from this program"),
+               "The library that is preloaded into containers to limit their GPU use. Default: "
+               "../lib/libamvgpu.so, relative to this program"),
       ProbeAddressFlag(options.probe_address),
       ChoiceFlag<bool>("allocator-policy", options.spread_whole_gpus,
                        {{"besteffort", false}, {"binpack", false}, {"spread", true}},
-                       "In exclusive mode: choose the closest GPUs or, with spread, the farthest"),
-      SwitchFlag("node-labels", options.node_labels, "Keep the labels of ROCm's node labeller")};
+                       "How exclusive mode picks several GPUs: besteffort and binpack take the "
+                       "closest by XGMI and NUMA, spread the farthest apart"),
+      SwitchFlag("node-labels", options.node_labels,
+                 "Set the same node labels as ROCm's node labeller")};
   return InventoryFlags(options) + NodeFolderFlags(options.folders) + own +
          HealthFlags(options.health) + PartitionFlags(options.partitions) +
          EnforcementFlags(options);
@@ -114,39 +139,53 @@ Flags CoordinatorFlags(CoordinatorOptions& options) {
   const Flags own = {
       KubeconfigFlag(options.kubeconfig),
       TextFlag("lease-name", options.lease_name,
-               "Lead while our kube-scheduler holds this Lease; empty for always"),
-      TextFlag("identity", options.identity, "Our kube-scheduler's host name; default: ours"),
+               "This replica is the leader while the kube-scheduler in its pod holds this Lease. "
+               "If empty, it is always the leader"),
+      TextFlag("identity", options.identity,
+               "The host name under which this pod's kube-scheduler holds the Lease. Default: this "
+               "host's name"),
       TextFlag("extender-address", options.extender_address,
-               "Serves kube-scheduler; must be on loopback"),
-      TextFlag("webhook-address", options.webhook_address, "Serves the admission webhook"),
+               "The address on which to serve kube-scheduler's extender calls. It must be a "
+               "loopback address"),
+      TextFlag("webhook-address", options.webhook_address,
+               "The address on which to serve the admission webhook"),
       ProbeAddressFlag(options.probe_address),
-      TextFlag("webhook-config", options.webhook_config, "Our MutatingWebhookConfiguration"),
+      TextFlag(
+          "webhook-config", options.webhook_config,
+          "The name of the MutatingWebhookConfiguration that the coordinator keeps up to date"),
       TextFlag("late-webhook-config", options.late_webhook_config,
-               "A second one, which runs after other webhooks and gets the same certificate"),
+               "The name of a second MutatingWebhookConfiguration, which runs after other webhooks "
+               "and gets the same certificate"),
       TextFlag("pod-name", options.pod_name,
-               "Our pod. It gets our settings as an annotation, and its kube-scheduler's version "
-               "is checked"),
+               "The name of the coordinator's own pod. The coordinator records its settings there, "
+               "and checks the version of the pod's kube-scheduler"),
       SwitchFlag("correct-scheduler-image", options.corrects_scheduler_image,
-                 "Its tag is the chart's guess: change it in this pod to the API server's version"),
-      TextFlag("cert-file", options.certificate.file,
-               "The webhook's certificate; default: issue our own"),
-      TextFlag("key-file", options.certificate.key_file, "Its key"),
+                 "Change the tag of this pod's kube-scheduler image to the API server's version. "
+                 "The chart sets this when it had to guess the version"),
+      TextFlag(
+          "cert-file", options.certificate.file,
+          "The file with the webhook's TLS certificate. Default: the coordinator issues its own"),
+      TextFlag("key-file", options.certificate.key_file,
+               "The file with the private key for --cert-file"),
       NumberFlag("cert-seconds", options.certificate.lifetime_seconds, 10, 365 * 86'400,
-                 "The lifetime of our own certificates")};
+                 "Seconds for which a certificate that the coordinator issues is valid")};
   return PlacementFlags(options.settings) + QuotaFlags(options.settings) + own;
 }
 
 Flags HelmHookFlags(CleanupOptions& options) {
   return {KubeconfigFlag(options.kubeconfig),
-          TextFlag("own-namespace", options.own_namespace, "The release's namespace")};
+          TextFlag("own-namespace", options.own_namespace, "The namespace of the Helm release")};
 }
 
 Flags CleanupFlags(CleanupOptions& options) {
   return HelmHookFlags(options) +
-         Flags{TextFlag("release", options.release, "The name that it had"),
-               TextFlag("lease-name", options.lease_name, "The coordinator's Lease"),
+         Flags{TextFlag("release", options.release,
+                        "The name of the Helm release that was uninstalled"),
+               TextFlag("lease-name", options.lease_name,
+                        "The name of the coordinator's Lease, which is deleted"),
                TextFlag("node-pod", options.node_pod,
-                        "JSON: the pod that runs cleanup-node; empty for none")};
+                        "The pod that runs `amvgpud cleanup-node` on each node, as JSON. If empty, "
+                        "the nodes keep their files")};
 }
 
 }  // namespace amvgpu

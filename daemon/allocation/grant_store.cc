@@ -110,7 +110,7 @@ void GrantStore::Access::Load() {
       state().grants.emplace(uid, *std::move(grant));
     } else if (grant.status().code() != StatusCode::kNotFound) {
       log::Warning("ignoring {}: {}", layout.Grant(uid),
-                   grant.ok() ? "it names another pod" : Message(grant.status()));
+                   grant.ok() ? "the file belongs to another pod" : Message(grant.status()));
       if (before.contains(uid)) state().unsaved.insert(uid);
     }
   }
@@ -140,7 +140,8 @@ void GrantStore::Access::SaveWhatIsDue() {
     status = Save(grants().at(*state().unsaved.begin()));
     if (status.ok()) state().unsaved.erase(state().unsaved.begin());
   }
-  state().save_problem.Report(Message(WithContext(status, "keeping grants in memory")));
+  state().save_problem.Report(
+      Message(WithContext(status, "cannot save GPU allocations, so they are kept only in memory")));
 }
 
 void GrantStore::Access::Keep(const Grant& grant) {

@@ -102,7 +102,8 @@ StatusOr<Grants> Preparer::Activate(const Checkpoint& containers, const NodeFact
     const Grant* const grant = Find(access.grants(), entry.pod_uid);
     if (!knows_pods && (grant == nullptr || !grant->started))
       return Error(StatusCode::kResourceExhausted,
-                   "cannot tell yet whether there is room: the node's pods have not been listed");
+                   "cannot tell yet whether the GPU has room: the API server has not listed this "
+                   "node's pods");
     if (grant != nullptr && !grant->started)
       RETURN_IF_ERROR(CheckRoom(*grant, ListHolders(access.grants(), facts), facts.inventory));
     const ContainerGrant* const container =

@@ -23,8 +23,10 @@ bool IsCdiSpecNeeded(const std::string& kubelet_dir) {
 StatusOr<size_t> RemoveEndedPods(const NodeFolders& folders) {
   const PodCgroups cgroups = FindPodCgroups(folders.cgroups);
   if (cgroups.empty())
-    return Invalid("no pod has a cgroup under --cgroup-root {}, so none can be told to have ended",
-                   folders.cgroups);
+    return Invalid(
+        "found no pod's cgroup under --cgroup-root {}, so cannot tell which pods still need their "
+        "files",
+        folders.cgroups);
   ASSIGN_OR_RETURN(const std::unique_ptr<GrantStore> store,
                    GrantStore::Open(folders.state, /*hook=*/""));
   ASSIGN_OR_RETURN(GrantStore::Access access, store->Lock(After(std::chrono::seconds(10))));

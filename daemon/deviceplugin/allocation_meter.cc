@@ -35,7 +35,8 @@ void AllocationMeter::Write(const std::string& node, http::Metrics& metrics) con
   metrics.Add(seconds_, labels, {}, "_sum");
   metrics.Add(calls_, labels, {}, "_count");
   metrics.Counter("amvgpu_allocate_failures_total",
-                  "Allocate calls that were refused. Each fails a pod for good.");
+                  "Allocate calls that the plugin rejected. A bare pod then fails; a pod with a "
+                  "controller may stay Pending instead.");
   metrics.Add(failures_, labels);
   metrics.Counter("amvgpu_prestart_failures_total",
                   "Container starts that were refused. kubelet tries them again.");

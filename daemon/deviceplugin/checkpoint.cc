@@ -52,7 +52,7 @@ StatusOr<Checkpoint> ReadCheckpoint(const std::string& kubelet_dir) {
   json::monotonic_resource memory(2 * text->size());
   const StatusOr<json::value> file = ParseJson(*text, &memory);
   if (!file.ok() || !AsObject(At(*file, {"Data"})).contains("PodDeviceEntries")) {
-    return Invalid("{} is not a checkpoint of a kubelet that we know", path);
+    return Invalid("kubelet's checkpoint {} has a format that this release does not know", path);
   }
   Checkpoint checkpoint;
   for (const json::value& entry : AsArray(At(*file, {"Data", "PodDeviceEntries"}))) {

@@ -28,7 +28,8 @@ Collector::Collector(NodeFolders folders, const InventoryMonitor& inventory,
       on_pods_(watcher.pods_changed().Subscribe([this] { worker_.Wake(); })) {
   worker_.Start([this](const std::stop_token&) -> Duration {
     const StatusOr<bool> some_are_stopping = Collect();
-    problem_.Report(Message(WithContext(some_are_stopping.status(), "cannot collect ended pods")));
+    problem_.Report(Message(WithContext(
+        some_are_stopping.status(), "cannot free the GPU allocations of pods that have ended")));
     if (!some_are_stopping.ok()) return std::chrono::seconds(5);
     return *some_are_stopping ? Duration(250) : std::chrono::minutes(1);
   });

@@ -126,7 +126,7 @@ Status Registrar::Attend() {
     log::Info("registered with kubelet as {}, for {}", socket_name_, resource_);
     watch_due_ = After(seconds(1));
   }
-  return Unavailable("kubelet has not asked for our devices yet");
+  return Unavailable("the plugin has registered, but kubelet has not asked for its devices yet");
 }
 
 }  // namespace amvgpu

@@ -63,7 +63,8 @@ void DmemKeeper::Cap(const Grant& grant, const PodCgroups& cgroups) {
   if (!is_news) return;
   if (!status.ok())
     events_.WarnPod(grant.pod, grant.pod_uid, "GPUCapNotApplied",
-                    "no dmem cap holds this pod: " + Message(status));
+                    "this pod has no dmem cap, so the kernel does not limit its GPU memory: " +
+                        Message(status));
   changed_.Notify();
 }
 

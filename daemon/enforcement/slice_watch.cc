@@ -93,7 +93,9 @@ void SliceWatch::TrimLedgers(const Grants& grants) const {
       const bool has_grown = lstat(path.c_str(), &file) == 0 &&
                              std::max<off_t>(file.st_size, file.st_blocks * S_BLKSIZE) > 2 * kSize;
       if (has_grown && truncate(path.c_str(), kSize) == 0)
-        log::Warning("pod {} had grown its ledger; cut it back", grant.pod.Text());
+        log::Warning(
+            "pod {} enlarged the file in which the hook counts its GPU memory; truncated the file",
+            grant.pod.Text());
     }
   }
 }

@@ -28,12 +28,11 @@ void UsageWatch::ReportOutsiders(const std::vector<GpuProcess>& processes,
     if (!process.owner.pod_uid.empty()) continue;
     for (const auto& [id, used] : process.vram) {
       if (reported_.contains(*outsiders.emplace(process.pid, id).first)) continue;
-      events_.WarnNode(
-          "UnbookedGPUUse",
-          fmt::format(
-              "{} is in no pod and holds {} MiB of GPU {}, which pods may be promised; stop it, "
-              "or set dp.reservedMemory or dp.excludeGPUs",
-              process.Describe(), ToWholeMiB(used).count, FindById(inventory, id)->info.address));
+      events_.WarnNode("UnbookedGPUUse", fmt::format("{} is in no pod and holds {} MiB of GPU {}, "
+                                                     "which the scheduler counts as free; stop it, "
+                                                     "or set dp.reservedMemory or dp.excludeGPUs",
+                                                     process.Describe(), ToWholeMiB(used).count,
+                                                     FindById(inventory, id)->info.address));
     }
   }
   reported_ = std::move(outsiders);

@@ -130,7 +130,8 @@ StatusOr<std::string> NormalizeExclusion(const std::string& entry) {
                      HasShape(text.substr(0, 36), "hhhhhhhh-hhhh-hhhh-hhhh-hhhhhhhhhhhh");
   if (is_card || is_id || text == "apu") return text;
   return Invalid(
-      "{} is none of: a PCI address such as 0000:83:00.0, cardN, an id from `amvgpud inspect`, apu",
+      "{} does not name a GPU; give a PCI address such as 0000:83:00.0, cardN, an id from `amvgpud "
+      "inspect`, or apu",
       Quote(entry));
 }
 

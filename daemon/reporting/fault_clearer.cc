@@ -40,8 +40,9 @@ Status FaultClearer::Serve() {
     } else {
       events_.WarnNode(
           "GPUFaultNotCleared",
-          fmt::format("{} names {}, which is no PCI address or id of a card that this node offers",
-                      names::kClearFault, Quote(card)));
+          fmt::format(
+              "{} names {}, which is not the PCI address or id of a card that this node offers",
+              names::kClearFault, Quote(card)));
     }
   }
   return OkStatus();

@@ -35,11 +35,10 @@ bool HealthReporter::Report() {
   }
   if (!health_report.exporter_silence.empty() &&
       health_report.exporter_silence != last_report_.exporter_silence) {
-    events_.WarnNode(
-        "GPUExporterSilent",
-        fmt::format(
-            "AMD's metrics exporter gives no verdict: {}; the cards' health stays as it was",
-            health_report.exporter_silence));
+    events_.WarnNode("GPUExporterSilent",
+                     fmt::format("AMD's metrics exporter does not report the GPUs' health: {}; "
+                                 "each card keeps its last known health",
+                                 health_report.exporter_silence));
   }
   last_inventory_ = inventory;
   last_report_ = std::move(health_report);
@@ -59,9 +58,11 @@ void HealthReporter::ReportCard(const OfferedDevice& device, const CardHealth& b
   if (now.missing)
     return events_.TellNode(Tone::kWarning, "AMDGPUMissing",
                             Title(device) + " is missing: " + now.fault);
-  events_.TellNode(Tone::kWarning, "AMDGPUUnhealthy",
-                   fmt::format("{} is unhealthy: {}{}", Title(device), now.fault,
-                               now.lasting ? "; it stays so until you clear the fault" : ""));
+  events_.TellNode(
+      Tone::kWarning, "AMDGPUUnhealthy",
+      fmt::format(
+          "{} is unhealthy: {}{}", Title(device), now.fault,
+          now.lasting ? "; it stays unhealthy until you run `kubectl amvgpu clear-fault`" : ""));
 }
 
 void HealthReporter::ReportPartitions(const OfferedDevice& device, const Inventory& inventory) {

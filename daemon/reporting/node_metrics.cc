@@ -20,14 +20,15 @@ class Page {
   void WriteDevices() {
     PerDevice("hami_host_gpu_memory_total_bytes", "The memory of a GPU or partition.",
               [](const OfferedDevice& device) { return Value(device.gpu.memory.count); });
-    PerDevice("hami_host_gpu_memory_used_bytes", "What is in use of it.",
+    PerDevice("hami_host_gpu_memory_used_bytes", "The memory in use on a GPU or partition.",
               [&](const OfferedDevice& device) {
                 const bool is_all_of_vram = !device.gpu.is_partition() && !device.gpu.is_apu;
                 return is_all_of_vram
                            ? ReadingOf(ReadingsOf(device).used_bytes)
                            : HeldOn(device.info.id, [](const GpuProcess&) { return true; });
               });
-    PerDevice("amvgpu_unbooked_memory_bytes", "What processes outside any pod hold of it.",
+    PerDevice("amvgpu_unbooked_memory_bytes",
+              "The memory of a GPU or partition that processes outside any pod use.",
               [&](const OfferedDevice& device) {
                 return HeldOn(device.info.id, [](const GpuProcess& process) {
                   return process.owner.pod_uid.empty();
@@ -39,12 +40,13 @@ class Page {
     PerDevice("hami_host_gpu_power_usage_watts", "The card's power draw.",
               [&](const OfferedDevice& device) { return ReadingsOf(device).watts; });
     PerDevice("hami_host_gpu_temperature_celsius",
-              "The card's edge temperature, or else its junction's.",
+              "The card's edge temperature, or its junction temperature if it has no edge sensor.",
               [&](const OfferedDevice& device) {
                 const auto& sensors = ReadingsOf(device).temperatures;
                 return sensors.empty() ? Value() : sensors.begin()->second.celsius;
               });
-    metrics_.Gauge("amvgpu_gpu_info", "Ties a GPU or partition to its card.");
+    metrics_.Gauge("amvgpu_gpu_info",
+                   "Always 1. The labels give a device's card, partition mode and resource name.");
     for (const OfferedDevice& device : scrape_.inventory)
       AddDevice(device, 1,
                 {{"address", device.gpu.address},
@@ -57,13 +59,14 @@ class Page {
     ForCards([&](const CardStatus& card, const Samples::OfCard&) {
       AddCard(card, card.health.fault.empty() ? 1 : 0);
     });
-    metrics_.Gauge("amvgpu_card_missing_partitions",
-                   "Partitions of its mode that the driver does not list.");
+    metrics_.Gauge(
+        "amvgpu_card_missing_partitions",
+        "Partitions that the card should have in its mode, but that the driver does not list.");
     ForCards([&](const CardStatus& card, const Samples::OfCard&) {
       AddCard(card, card.missing_partitions);
     });
     metrics_.Gauge("amvgpu_card_partition_phase",
-                   "1 for the phase of the card's declared profile.");
+                   "1 for the current phase of the card's switch to the wanted partition mode.");
     ForCards([&](const CardStatus& card, const Samples::OfCard&) {
       if (card.progress.phase != Progress::Phase::kNone)
         AddCard(card, 1,
@@ -86,7 +89,8 @@ class Page {
       AddCard(card, pages->pending, {{"state", "pending"}});
       AddCard(card, pages->failed, {{"state", "failed"}});
     });
-    metrics_.Counter("amvgpu_card_events_total", "Events that the driver has announced.");
+    metrics_.Counter("amvgpu_card_events_total",
+                     "Resets and thermal throttling events that the driver has reported.");
     ForCards([&](const CardStatus& card, const Samples::OfCard& samples) {
       AddCard(card, samples.resets, {{"event", "reset"}});
       AddCard(card, samples.throttles, {{"event", "thermal_throttle"}});
@@ -96,13 +100,14 @@ class Page {
   void WriteContainers() {
     PerContainer("hami_vgpu_memory_limit_bytes", "A container's memory limit on a GPU.",
                  [](const ContainerShare& share) { return Value(ToBytes(share.memory).count); });
-    PerContainer("hami_vgpu_memory_used_bytes", "What its processes hold there.",
+    PerContainer("hami_vgpu_memory_used_bytes",
+                 "The memory that a container's processes use on a GPU.",
                  [&](const ContainerShare& share) {
                    return HeldOn(share.id, [&](const GpuProcess& process) {
                      return process.owner == CgroupOwner{share.pod_uid, share.runtime_id};
                    });
                  });
-    PerContainer("amvgpu_container_cus", "The compute units that it may run on there.",
+    PerContainer("amvgpu_container_cus", "The compute units of a GPU that a container may use.",
                  [](const ContainerShare& share) { return Value(share.cus.count); });
   }
 
@@ -112,11 +117,12 @@ class Page {
       metrics_.Gauge(name, help);
       metrics_.Add(value ? 1 : 0, {{"node", scrape_.node}}, more);
     };
-    flag("hami_vgpumonitor_collect_success", "0 if containers or their use could not be listed.",
+    flag("hami_vgpumonitor_collect_success",
+         "0 if the containers or their GPU memory use could not be listed.",
          scrape_.shares.ok() && scrape_.processes);
     flag("amvgpu_plugin_ready", "1 while the plugin serves kubelet.", scrape_.ready,
          {{"release", Release()}});
-    flag("amvgpu_smi_up", "1 while ROCm SMI answers. Otherwise sysfs stands in.",
+    flag("amvgpu_smi_up", "1 while ROCm SMI answers. Otherwise the readings come from sysfs.",
          scrape_.samples.smi_is_up);
   }
 
