@@ -1,4 +1,5 @@
-# Guarantees 1.5 GPUs to the namespace of the same name. Its pods can borrow more while GPUs are idle.
+# Guarantees 1.5 GPUs to the namespace of the same name. While other GPUs are idle its pods can borrow
+# more, up to 4 in all.
 apiVersion: v1
 kind: Namespace
 metadata: {name: vision}
@@ -9,3 +10,4 @@ metadata: {name: vision}
 spec:
   description: Image models
   quota: {gpus: "1.5"}
+  limit: {gpus: "4"}

@@ -5,8 +5,8 @@ metadata:
   name: gpu-1
   annotations:
     hami.io/node-amd-register: |
-      [{"id": "a", "type": "AMD Instinct MI300X", "devmem": 196608, "devcore": 304, "count": 10, "health": true},
-       {"id": "b", "type": "AMD Instinct MI300X", "devmem": 196608, "devcore": 304, "count": 10, "health": true}]
+      [{"id": "a", "type": "AMD Instinct MI300X", "devmem": 196592, "devcore": 304, "count": 10, "health": true},
+       {"id": "b", "type": "AMD Instinct MI300X", "devmem": 196592, "devcore": 304, "count": 10, "health": true}]
 ---
 apiVersion: apps/v1
 kind: Deployment

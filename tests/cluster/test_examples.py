@@ -29,7 +29,7 @@ def test_each_replica_of_the_model_server_can_take_the_share_that_vllm_would():
     create(deployment)
     try:
         pods = eventually(lambda: len(it := cluster.get("pods")["items"]) == 2 and it, "replicas")
-        assert [held(item["metadata"]["name"]) for item in pods] == [["49152", "ok", "ok"]] * 2
+        assert [held(item["metadata"]["name"]) for item in pods] == [["49148", "ok", "ok"]] * 2
     finally:
         kubectl("delete", "deployment", "vllm")
 
