@@ -1,4 +1,5 @@
 """These need a real API server and no node: scripts/control-plane -- pytest-3 tests/coordinator"""
+import contextlib
 import re
 
 import pytest
@@ -33,6 +34,7 @@ class Deployment:
         self.proxy = Proxy()
         self.replicas = []
         self.plain = False
+        self.module_settings = ()
 
     @property
     def leader(self):
@@ -40,7 +42,8 @@ class Deployment:
 
     def add(self, settings=(), **options):
         self.plain = False
-        replica = replicas.Replica(len(self.replicas), SETTINGS + settings, **options)
+        replica = replicas.Replica(len(self.replicas), SETTINGS + self.module_settings + settings,
+                                   **options)
         self.replicas.append(replica)
         if replica is self.leader:
             replica.take_webhook()
@@ -56,6 +59,17 @@ class Deployment:
         self.add(via=self.proxy.url, **options).await_lead()
         self.serve_webhook_from(self.leader)
         self.plain = not options
+
+    def reinstall(self, settings):
+        """The rights, CRDs and webhooks depend on the settings too."""
+        self.stop()
+        self.plain = False
+        self.module_settings = settings
+        with contextlib.suppress(api.Refused):  # before the first start there is none
+            api.delete(replicas.WEBHOOK)
+        replicas.remove_kueues_crds()
+        replicas.install(*settings)
+        replicas.run("kubectl", "wait", "crd", "--all", "--for", "condition=Established")
 
     def stop(self):
         while self.replicas:
@@ -77,7 +91,11 @@ def installed():
 
 
 @pytest.fixture(autouse=True)
-def amvgpu(installed):
+def amvgpu(request, installed):
+    """The tests of a module that has SETTINGS share a coordinator with those Helm values."""
+    settings = getattr(request.module, "SETTINGS", ())
+    if settings != installed.module_settings:
+        installed.reinstall(settings)
     if not installed.plain:
         installed.restart()
     yield installed
@@ -102,3 +120,17 @@ def add_nodes(amvgpu):
         last = f'node="{nodes[-1]["metadata"]["name"]}"'
         eventually(lambda: last in amvgpu.leader.fetch("/metrics"), "the nodes to be seen")
     return add
+
+
+@pytest.fixture
+def job_controller(amvgpu):
+    """With the ResourceQuota controller. Only it removes the finalizers of a Job's pods."""
+    process = replicas.start_controllers("job", "resourcequota")
+    yield
+    for item in api.get("/apis/batch/v1/jobs")["items"]:
+        api.delete("/apis/batch/v1/namespaces/{namespace}/jobs/{name}".format(**item["metadata"]))
+    try:
+        eventually(lambda: not any(item["metadata"].get("finalizers") for item in scene.pods()),
+                   "the Job controller to let go of its pods")
+    finally:
+        replicas.stop(process)

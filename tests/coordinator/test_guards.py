@@ -12,6 +12,9 @@ from objects import ALLOCATED, HOLD, node, pod, project
 from observing import eventually
 from scene import create, run, waits
 
+GRACE_OVER = "amvgpu.io/grace-over"
+INIT_SIZES = "amvgpu.io/init-sizes"
+
 
 def served(replica):
     return ssl.get_server_certificate(("127.0.0.1", replica.webhook))
@@ -41,6 +44,36 @@ def test_only_the_coordinator_changes_bookings_and_lifts_the_gate(add_nodes):
     api.post(scene.path("plain") + "/binding", binding)
     for name in ("holder", "waiter", "plain"):
         api.patch(scene.path(name), {"metadata": {"annotations": {"note": "fine"}}})
+
+
+def annotate_as(account, name, annotation):
+    user = f"--as=system:serviceaccount:{replicas.SYSTEM}:amvgpu-{account}"
+    return subprocess.run(["kubectl", "annotate", "--overwrite", "pod", name, annotation, user],
+                          text=True, capture_output=True).stderr
+
+
+def test_only_the_coordinator_ends_a_grace_period():
+    create(pod("victim", gpu=0))
+    uid = scene.get("victim")["metadata"]["uid"]
+    for part in ("", "/status"):
+        with pytest.raises(api.Refused, match=GRACE_OVER):
+            api.patch(scene.path("victim") + part, {"metadata": {"annotations": {GRACE_OVER: uid}}})
+    assert annotate_as("coordinator", "victim", f"{GRACE_OVER}={uid}") == ""
+    with pytest.raises(api.Refused, match=GRACE_OVER):
+        api.patch(scene.path("victim"), {"metadata": {"annotations": {GRACE_OVER: None}}})
+
+
+def test_nobody_changes_the_sizes_of_init_containers():
+    create(pod("has", gpu=0, annotations={INIT_SIZES: "{}"}), pod("lacks", gpu=0))
+    for name, value in [("has", None), ("has", "[]"), ("lacks", "{}")]:
+        with pytest.raises(api.Refused, match=INIT_SIZES):
+            api.patch(scene.path(name), {"metadata": {"annotations": {INIT_SIZES: value}}})
+    with pytest.raises(api.Refused, match=INIT_SIZES):
+        api.post(scene.path("lacks") + "/binding", {
+            "metadata": {"name": "lacks", "annotations": {INIT_SIZES: "{}"}},
+            "target": {"name": "n1"}})
+    assert INIT_SIZES in annotate_as("coordinator", "has", f"{INIT_SIZES}=[]")
+    assert annotate_as("coordinator", "has", "note=fine") == ""
 
 
 def test_a_copied_pod_loses_its_hold_and_keeps_other_gates(add_nodes):
@@ -102,6 +135,8 @@ def test_a_certificate_from_files_is_reloaded(amvgpu, tmp_path):
 @pytest.mark.parametrize("account, deed", [
     ("coordinator", "get secrets -A"), ("coordinator", "patch nodes"),
     ("coordinator", "create pods"), ("coordinator", "patch mutatingwebhookconfigurations/other"),
+    ("coordinator", "list configmaps -n amvgpu-system"),
+    ("coordinator", "patch configmaps/amvgpu-scheduler -n amvgpu-system"),
     ("plugin", "delete pods"), ("plugin", "create pods --subresource=binding")])
 def test_rights_that_are_not_needed_are_not_given(account, deed):
     user = f"--as=system:serviceaccount:{replicas.SYSTEM}:amvgpu-{account}"

@@ -3,7 +3,7 @@ import pytest
 
 import api
 import scene
-from objects import CARD_MIB, node, pod
+from objects import CARD_MIB, disruption_budget, node, pod
 from observing import eventually
 from proxy import answer
 from scene import await_event, await_stopping, bound, create, run, stop, stopping, waits
@@ -74,13 +74,44 @@ def test_a_pod_that_lacks_cards_and_cpu_gets_both(add_nodes, route):
     bound("urgent")
 
 
+def run_guarded():
+    """A pod whose disruption budget allows no eviction."""
+    create(disruption_budget("guarded"))
+    api.patch(scene.CREATED[-1] + "/status", {"status": {
+        "observedGeneration": 1, "disruptionsAllowed": 0, "currentHealthy": 1, "desiredHealthy": 1,
+        "expectedPods": 1}})
+    run(pod("guarded", priority="low", labels={"app": "guarded"}))
+    set_ready("guarded")
+
+
+def set_ready(name):
+    scene.set_status(name, phase="Running", conditions=[{"type": "Ready", "status": "True"}])
+
+
+@pytest.mark.parametrize("cards", [(2,), (1, 1)], ids=["one-node", "two-nodes"])
+def test_a_victim_that_breaks_no_disruption_budget_goes_first(add_nodes, cards):
+    add_nodes(*(node(f"n{i}", count) for i, count in enumerate(cards)))
+    run(pod("older", priority="low"))
+    set_ready("older")
+    run_guarded()
+    create(pod("urgent", priority="high"))
+    await_stopping("older")
+
+
+def test_an_eviction_that_fails_is_tried_again_and_not_turned_into_a_deletion(add_nodes, proxy):
+    add_nodes(node("n1"))
+    run(pod("victim", priority="low"))
+    proxy.inject("POST .*/eviction", answer(500))
+    create(pod("urgent", priority="high"))
+    eventually(lambda: len(proxy.saw("POST .*/eviction")) >= 2, "a second attempt", 40)
+    assert proxy.saw("DELETE") == [] and stopping() == set()
+    proxy.heal()
+    await_stopping("victim")
+
+
 def test_a_disruption_budget_does_not_keep_the_card(add_nodes):
     add_nodes(node("n1"))
-    run(pod("guarded", priority="low", labels={"app": "guarded"}))
-    api.patch(scene.path("guarded") + "/status", {"status": {
-        "phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}})
-    create({"apiVersion": "policy/v1", "kind": "PodDisruptionBudget", "metadata": {"name": "all"},
-            "spec": {"minAvailable": 1, "selector": {"matchLabels": {"app": "guarded"}}}})
+    run_guarded()
     create(pod("urgent", priority="high"))
     await_stopping("guarded")
     assert scene.condition("guarded", "DisruptionTarget")["reason"] == "PreemptionByScheduler"

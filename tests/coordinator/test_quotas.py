@@ -5,43 +5,22 @@ import yaml
 import api
 import replicas
 import scene
-from objects import CARD_MIB, cluster_queue, job, kueue, node, owner, pod, project, template
+from objects import CARD_MIB, job, node, owned_by, owner, pod, project, template
 from observing import eventually
 from paths import ROOT
+from projects import add_projects, await_state, status
 from proxy import answer
-from scene import await_event, await_stopping, bound, create, run, stop, stopping, waits
+from scene import (await_event, await_stopping, bound, create, install_kinds, placed, run, stop,
+                   stopping, waits)
 
 HOSTNAME = "kubernetes.io/hostname"
 JOB = "/apis/batch/v1/namespaces/b/jobs/train"
-
-
-def status(name):
-    return api.get(f"/apis/amvgpu.io/v1alpha1/projects/{name}").get("status", {})
-
-
-def await_state(name, reason):
-    def check():
-        return status(name).get("conditions", [{}])[0].get("reason") == reason
-    eventually(check, f"project {name} to be {reason}", 40)
-
-
-def add_projects(*projects):
-    create(*projects)
-    for item in projects:
-        await_state(item["metadata"]["name"], "Ready")
-        check = pod("check", gpu=0, namespace=item["metadata"]["name"])
-        eventually(lambda: scene.would_be_gated(check), "the API server to follow")
 
 
 def group(namespace, name, size, members=None):
     return [pod(f"{name}{i}", namespace=namespace, labels={"kueue.x-k8s.io/pod-group-name": name},
                 annotations={"kueue.x-k8s.io/pod-group-total-count": str(size)})
             for i in members or range(size)]
-
-
-def placed(namespace):
-    return {item["metadata"]["name"] for item in scene.pods(namespace)
-            if "nodeName" in item["spec"] and "deletionTimestamp" not in item["metadata"]}
 
 
 def test_status_columns_and_metrics(amvgpu, add_nodes):
@@ -122,30 +101,6 @@ def test_zones_hold_when_a_soft_affinity_pulls_elsewhere(add_nodes):
         create(pod("q", namespace="a", nodeSelector={"amvgpu.io/zone": "east"}))
 
 
-def test_a_volume_that_rules_out_the_held_node_causes_no_repeated_evictions(add_nodes):
-    add_nodes(node("n1"), node("n2"))
-    add_projects(project("a", 1))
-    storage = {"accessModes": ["ReadWriteOnce"], "storageClassName": ""}
-    create({"apiVersion": "v1", "kind": "PersistentVolume", "metadata": {"name": "disk"}, "spec": {
-        **storage, "capacity": {"storage": "1Gi"}, "local": {"path": "/disk"},
-        "nodeAffinity": {"required": {"nodeSelectorTerms": [{"matchExpressions": [
-            {"key": HOSTNAME, "operator": "In", "values": ["n1"]}]}]}}}})
-    create({"apiVersion": "v1", "kind": "PersistentVolumeClaim",
-            "metadata": {"name": "disk", "namespace": "a",
-                         "annotations": {"pv.kubernetes.io/bind-completed": "yes"}},
-            "spec": {**storage, "volumeName": "disk",
-                     "resources": {"requests": {"storage": "1Gi"}}}})
-    run(pod("on-n1"), pod("on-n2"))
-    create(pod("p", namespace="a",
-               volumes=[{"name": "disk", "persistentVolumeClaim": {"claimName": "disk"}}]))
-    await_stopping("on-n2")
-    stop("on-n2")
-    run(pod("replacement"))
-    await_stopping("on-n1")
-    stop("on-n1")
-    assert bound("a/p") == "n1" and stopping() == set()
-
-
 def test_a_group_waits_for_its_members_and_keeps_a_failed_ones_room(add_nodes):
     add_nodes(node("n1", 3))
     add_projects(project("b"))
@@ -202,17 +157,6 @@ def test_a_groups_release_survives_the_coordinator(amvgpu, add_nodes, proxy):
     waits("rival", "WaitingForQuota")
 
 
-@pytest.fixture
-def job_controller():
-    process = replicas.start("controllers", "kube-controller-manager", "--controllers=job",
-                             "--leader-elect=false", "--secure-port=0",
-                             f"--kubeconfig={api.folder()}/admin.kubeconfig")
-    yield
-    api.delete(JOB)
-    eventually(lambda: not any(item["metadata"].get("finalizers") for item in scene.pods()), "it")
-    replicas.stop(process)
-
-
 def test_a_job_is_suspended_and_resumed_through_a_crash(amvgpu, add_nodes, job_controller):
     add_nodes(node("n1", 2))
     add_projects(project("a", 1), project("b"))
@@ -239,7 +183,7 @@ def test_a_job_is_suspended_and_resumed_through_a_crash(amvgpu, add_nodes, job_c
 
 def test_a_users_own_suspend_is_never_cleared(add_nodes, proxy):
     add_nodes(node("n1"))
-    add_projects(project("a", 1))
+    add_projects(project("a", 1), project("b"))
     create(job(pod("train", namespace="b"), 1, suspend=False))
     run(owned_by(api.get(JOB), pod("worker", namespace="b")))
     api.patch(JOB, {"spec": {"suspend": True}})
@@ -248,27 +192,6 @@ def test_a_users_own_suspend_is_never_cleared(add_nodes, proxy):
     stop("b/worker")
     bound("a/owner")
     assert proxy.saw("PATCH .*/jobs/") == []
-
-
-def owned_by(parent, item):
-    item["metadata"]["ownerReferences"] = [{
-        "apiVersion": parent["apiVersion"], "kind": parent["kind"], "controller": True,
-        "name": parent["metadata"]["name"], "uid": parent["metadata"]["uid"]}]
-    return item
-
-
-def install_kinds(*kinds):
-    """Only the kinds: the test plays their operators."""
-    for api_version, kind in kinds:
-        api_group, version = api_version.split("/")
-        create({"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
-                "metadata": {"name": f"{kind.lower()}s.{api_group}"},
-                "spec": {"group": api_group, "scope": "Namespaced",
-                         "names": {"kind": kind, "plural": f"{kind.lower()}s"},
-                         "versions": [{"name": version, "served": True, "storage": True, "schema": {
-                             "openAPIV3Schema": {"type": "object",
-                                                 "x-kubernetes-preserve-unknown-fields": True}}}]}})
-    replicas.run("kubectl", "wait", "crd", "--all", "--for", "condition=Established")
 
 
 def test_the_example_of_a_training_job_starts_whole_and_in_its_zone(amvgpu, add_nodes):
@@ -294,7 +217,7 @@ def test_training_ray_and_job_set_owners_are_suspended_and_resumed(amvgpu, add_n
                   ("ray.io/v1", "RayCluster"), ("jobset.x-k8s.io/v1alpha2", "JobSet"))
     amvgpu.restart()
     add_nodes(node("n1", 3))
-    add_projects(project("a", 3))
+    add_projects(project("a", 3), project("b"))
     one = {"template": template(pod("x"))}
     torch = make("kubeflow.org/v1", "PyTorchJob", {"pytorchReplicaSpecs": {"Master": one}})
     ray = make("ray.io/v1", "RayJob", {"rayClusterSpec": {"headGroupSpec": one}})
@@ -314,66 +237,3 @@ def test_training_ray_and_job_set_owners_are_suspended_and_resumed(amvgpu, add_n
     stop("b/w0", "b/w1", "b/w2")
     bound("a/owner")
     eventually(lambda: suspended() == [False] * 3, "them to be resumed")
-
-
-def test_beside_a_real_kueue_it_only_places(amvgpu, add_nodes):
-    install_kinds(("kueue.x-k8s.io/v1beta1", "LocalQueue"))
-    create(kueue("LocalQueue", "main", {"clusterQueue": "q"}, "b", "v1beta1"))
-    amvgpu.restart()
-    amvgpu.plain = False
-    add_nodes(node("n1"))
-    add_projects(project("a", 1))
-    create(project("b"))
-    await_state("b", "GovernedByKueue")
-    create(pod("theirs", namespace="b", schedulingGates=[{"name": "kueue.x-k8s.io/admission"}]))
-    api.patch(scene.path("b/theirs"), {"spec": {"schedulingGates": None}})
-    bound("b/theirs")
-    create(pod("owner", namespace="a"), pod("higher", namespace="b", priority="top"))
-    waits("a/owner", "WaitingForCard")
-    waits("b/higher", "WaitingForCard")
-    assert stopping() == set()
-
-
-def test_kueues_objects(amvgpu, add_nodes):
-    settings = ("coordinator.kueue.enabled=true",)
-    eventually(lambda: "kueue" not in replicas.run("kubectl", "get", "crd"), "the stand-in to go")
-    replicas.install(*settings)
-    amvgpu.stop()
-    api.delete(replicas.WEBHOOK)
-    amvgpu.restart(settings=settings)
-    replicas.run("kubectl", "apply", "--dry-run=server", "-f", ROOT / "examples/kueue.yaml")
-    taint = {"key": "gpu", "value": "amd", "effect": "NoSchedule"}
-    add_nodes(node("n1", 2, labels={"model": "big"}, taints=[taint]), node("n2", 2))
-    queue = cluster_queue("q", {"amd.com/total-gpucores": 50, "cpu": 2}, flavors=("big",),
-                          cohort="all", version="v1beta1")
-    create(queue, kueue("LocalQueue", "default", {"clusterQueue": "q"}, "a"))
-
-    def shows(what, column):
-        return replicas.run("kubectl", "get", *what.split(), "-o", f"jsonpath={{.status.{column}}}")
-    eventually(lambda: shows("cq q", "conditions[0].reason") == "FlavorNotFound", "the condition")
-    eventually(lambda: shows("lq default -n a", "conditions[0].reason") == "ClusterQueueIsInactive",
-               "the LocalQueue's")
-    create(kueue("ResourceFlavor", "big", {"nodeLabels": {"model": "big"}, "tolerations": [taint]}))
-    run(pod("p", 1024, 25, gpu=2, namespace="a"))
-    assert bound("a/p") == "n1" and scene.get("a/p")["spec"]["nodeSelector"] == {"model": "big"}
-    create(pod("q", 1024, 1, namespace="a"), pod("cpu", gpu=0, cpu=3, namespace="a"),
-           pod("lost", gpu=0, labels={"kueue.x-k8s.io/queue-name": "other"}))
-    assert "It needs 1 of amd.com/total-gpucores in flavor big" in waits("a/q", "WaitingForQuota")
-    waits("a/cpu", "ExceedsMaxQuota")
-    assert "LocalQueue other does not exist" in waits("lost", "Misconfigured")
-
-    queued = {"kueue.x-k8s.io/queue-name": "default"}
-    create(job(pod("paused", namespace="a"), 1, suspend=True),
-           job(pod("queued", namespace="a", labels=queued), 1, suspend=True))
-    eventually(lambda: [item["spec"]["suspend"] for item in api.get(
-        "/apis/batch/v1/namespaces/a/jobs")["items"]] == [True, False], "the queued Job's start")
-
-    amvgpu.restart(settings=settings)
-    eventually(lambda: replicas.run("kubectl", "get", "lq", "-n", "a").split()[-4:] == [
-        "default", "q", "2", "1"], "the columns")
-    assert shows("cq q", "flavorsUsage[0].resources[0].total") == "50" and scene.gated("a/q")
-    with pytest.raises(api.Refused, match="lendingLimit must not pass nominalQuota"):
-        create(cluster_queue("bad", {"cpu": 1}, cohortName="all", lendingLimit=2))
-    api.patch("/apis/kueue.x-k8s.io/v1beta2/clusterqueues/q",
-              {"spec": {"stopPolicy": "HoldAndDrain"}})
-    await_stopping("p")

@@ -49,6 +49,11 @@ def resource_quota(namespace="default", **hard):
             "spec": {"hard": {f"limits.amd.com/{key}": value for key, value in hard.items()}}}
 
 
+def disruption_budget(app):
+    return {"apiVersion": "policy/v1", "kind": "PodDisruptionBudget", "metadata": {"name": app},
+            "spec": {"minAvailable": 1, "selector": {"matchLabels": {"app": app}}}}
+
+
 def template(of_pod):
     return {"metadata": {"labels": {"app": of_pod["metadata"]["name"]}}, "spec": of_pod["spec"]}
 
@@ -77,6 +82,10 @@ def project(name, gpus=None, models=None, zones=None, nodes=None, **quota):
             "spec": {key: value for key, value in spec.items() if value}}
 
 
+def with_spec(item, **fields):
+    return {**item, "spec": {**item["spec"], **fields}}
+
+
 def kueue(kind, name, spec, namespace=None, version="v1beta2"):
     return {"apiVersion": f"kueue.x-k8s.io/{version}", "kind": kind, "spec": spec,
             "metadata": {"name": name, **({"namespace": namespace} if namespace else {})}}
@@ -89,3 +98,10 @@ def cluster_queue(name, quotas, flavors=("default",), version="v1beta2", **spec)
         "coveredResources": list(quotas),
         "flavors": [{"name": flavor, "resources": resources} for flavor in flavors]}]},
         version=version)
+
+
+def owned_by(parent, item):
+    item["metadata"]["ownerReferences"] = [{
+        "apiVersion": parent["apiVersion"], "kind": parent["kind"], "controller": True,
+        "name": parent["metadata"]["name"], "uid": parent["metadata"]["uid"]}]
+    return item

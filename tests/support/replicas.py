@@ -42,6 +42,12 @@ def install(*settings):
     (api.folder() / "token").write_text(token)
 
 
+def remove_kueues_crds():
+    for name in run("kubectl", "get", "crd", "-o", "name").split():
+        if name.endswith(".kueue.x-k8s.io"):
+            run("kubectl", "delete", "--ignore-not-found", name)
+
+
 def write_kubeconfig(path, server, token="token"):
     authority = str(api.folder() / "pki/ca.crt")
     path.write_text(json.dumps({
@@ -56,6 +62,12 @@ def write_kubeconfig(path, server, token="token"):
 def start(name, *command):
     with open(api.folder() / f"log/{name}.log", "a") as log:
         return subprocess.Popen(command, stdout=log, stderr=log)
+
+
+def start_controllers(*names):
+    return start("controllers", "kube-controller-manager", f"--controllers={','.join(names)}",
+                 "--leader-elect=false", "--secure-port=0",
+                 f"--kubeconfig={api.folder()}/admin.kubeconfig")
 
 
 def stop(process):

@@ -1,8 +1,10 @@
 """Plays the user and kubelet on a control plane without real nodes."""
 import collections
+import contextlib
 import json
 
 import api
+import replicas
 from objects import ALLOCATED, HOLD, REGISTRATION
 from observing import eventually
 
@@ -25,6 +27,24 @@ def create(*objects):
     for item in objects:
         api.post(collection(item), item)
         CREATED.append(f"{collection(item)}/{item['metadata']['name']}")
+
+
+def stored(item):
+    return api.get(f"{collection(item)}/{item['metadata']['name']}")
+
+
+def install_kinds(*kinds):
+    """Only the kinds: the test plays their operators."""
+    for api_version, kind in kinds:
+        api_group, version = api_version.split("/")
+        create({"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
+                "metadata": {"name": f"{kind.lower()}s.{api_group}"},
+                "spec": {"group": api_group, "scope": "Namespaced",
+                         "names": {"kind": kind, "plural": f"{kind.lower()}s"},
+                         "versions": [{"name": version, "served": True, "storage": True, "schema": {
+                             "openAPIV3Schema": {"type": "object",
+                                                 "x-kubernetes-preserve-unknown-fields": True}}}]}})
+    replicas.run("kubectl", "wait", "crd", "--all", "--for", "condition=Established")
 
 
 def past_the_gate(item):
@@ -62,6 +82,16 @@ def run(*objects):
     for item in objects:
         create(item)
         bound("{namespace}/{name}".format(**item["metadata"]))
+
+
+def placed(namespace):
+    return {item["metadata"]["name"] for item in pods(namespace)
+            if "nodeName" in item["spec"] and "deletionTimestamp" not in item["metadata"]}
+
+
+def set_status(name, **status):
+    """What kubelet reports."""
+    api.patch(path(name) + "/status", {"status": status})
 
 
 def annotation(name, key):
@@ -111,6 +141,13 @@ def stop(*names):
     """What kubelet does once a deleted pod's containers have ended."""
     for name in names:
         api.delete(path(name))
+
+
+def stop_all_stopping():
+    for item in pods():
+        if "deletionTimestamp" in item["metadata"]:
+            with contextlib.suppress(api.Refused):  # it has just gone by itself
+                stop("{namespace}/{name}".format(**item["metadata"]))
 
 
 def assert_no_card_is_overbooked():
