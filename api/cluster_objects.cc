@@ -6,6 +6,7 @@
 #include "api/names.h"
 #include "api/requests.h"
 #include "api/versions.h"
+#include "api/volumes.h"
 #include "base/collections.h"
 #include "base/text.h"
 
@@ -50,8 +51,14 @@ ClusterPod ReadClusterPod(const json::value& object) {
     (At(gate, {"name"}) == names::kGate ? pod.gated : pod.gated_by_others) = true;
   pod.owner = ReadOwnerInfo(object);
   pod.soft_constraints = ReadSoftConstraints(spec);
-  pod.requests = ReadPodRequests(spec);
-  if (pod.node.empty()) pod.rules = ReadNodeRules(spec);
+  pod.requests = ReadPodRequests(object);
+  if (std::ranges::any_of(pod.containers, [](const Container& it) { return !it.limits.empty(); }))
+    pod.quota_scope = ReadQuotaScope(spec);
+  pod.all_labels = PackedLabels(At(metadata, {"labels"}));
+  if (pod.node.empty()) {
+    pod.rules = ReadNodeRules(spec);
+    pod.volume_claims = ReadVolumeClaims(object);
+  }
   const json::value& condition = FindCondition(object, names::kAdmitted);
   pod.condition = {AsString(At(condition, {"reason"})), AsString(At(condition, {"message"}))};
   return pod;
@@ -67,15 +74,6 @@ ClusterNode ReadClusterNode(const json::value& object) {
       ParseKubeVersion(AsString(At(object, {"status", "nodeInfo", "kubeletVersion"})));
   node.refuses_init_sizes = kubelet && kubelet->minor < 31;
   return node;
-}
-
-ResourceQuota ReadResourceQuota(const json::value& object) {
-  const Resources hard = ReadResources(At(object, {"spec", "hard"}));
-  ResourceQuota quota{AsString(At(object, {"metadata", "uid"})),
-                      AsString(At(object, {"metadata", "namespace"}))};
-  if (const auto* const memory = Find(hard, names::kMemoryQuota)) quota.limit.memory = MiB{*memory};
-  if (const auto* const cores = Find(hard, names::kCoresQuota)) quota.limit.cores = Percent{*cores};
-  return quota;
 }
 
 }  // namespace amvgpu

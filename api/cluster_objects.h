@@ -1,4 +1,4 @@
-// Pods, nodes and ResourceQuotas with the fields that scheduling needs, beyond the node plugin's.
+// Pods and nodes with the fields that scheduling needs, beyond the node plugin's.
 #pragma once
 
 #include <optional>
@@ -7,6 +7,7 @@
 
 #include "api/owner.h"
 #include "api/pod.h"
+#include "api/resource_quota.h"
 #include "api/resources.h"
 #include "api/selectors.h"
 #include "model/placement.h"
@@ -40,6 +41,9 @@ struct ClusterPod : Pod {
   bool gated_by_others = false;
   bool unschedulable = false;  // kube-scheduler has tried it in vain
   Resources requests;
+  QuotaScope quota_scope;
+  PackedLabels all_labels;
+  std::vector<std::string> volume_claims;  // only while it has no node
   NodeRules rules;
   SoftConstraints soft_constraints;
   OwnerInfo owner;
@@ -57,14 +61,7 @@ struct ClusterNode : Node {
   bool refuses_init_sizes = false;  // its kubelet is older than 1.31
 };
 
-struct ResourceQuota {
-  std::string uid;
-  std::string ns;
-  ResourceQuotaLimit limit;
-};
-
 ClusterPod ReadClusterPod(const json::value& object);
 ClusterNode ReadClusterNode(const json::value& object);
-ResourceQuota ReadResourceQuota(const json::value& object);
 
 }  // namespace amvgpu

@@ -27,7 +27,16 @@ inline constexpr const char* kWorkloadPriority = "kueue.x-k8s.io/priority-class"
 inline constexpr const char* kGroupName = "kueue.x-k8s.io/pod-group-name";
 inline constexpr const char* kGroupSize = "kueue.x-k8s.io/pod-group-total-count";
 
+inline constexpr const char* kMinParallelism = "kueue.x-k8s.io/job-min-parallelism";
+inline constexpr const char* kTimeLimit = "kueue.x-k8s.io/max-exec-time-seconds";
+inline constexpr const char* kAdmissionGates = "kueue.x-k8s.io/admission-gated-by";
+
+// On pods or their owners, by their authors.
+inline constexpr const char* kGang = "amvgpu.io/gang";
+inline constexpr const char* kPreemptible = "amvgpu.io/preemptible";
+
 // On owners.
+inline constexpr const char* kExecutedSeconds = "amvgpu.io/executed-seconds";
 inline constexpr const char* kSuspendedFor = "amvgpu.io/suspended-for";
 
 // On nodes.
@@ -54,6 +63,7 @@ inline constexpr const char* kBindTime = "hami.io/bind-time";
 inline constexpr const char* kEnforcedBy = "amvgpu.io/enforced-by";
 inline constexpr const char* kWokenAt = "amvgpu.io/woken-at";
 inline constexpr const char* kInitSizes = "amvgpu.io/init-sizes";
+inline constexpr const char* kGraceOver = "amvgpu.io/grace-over";  // its value is the pod's UID
 inline constexpr const char* kHold = "amvgpu.io/hold";
 inline constexpr const char* kGate = "amvgpu.io/gate";          // a scheduling gate
 inline constexpr const char* kAdmitted = "amvgpu.io/Admitted";  // a condition

@@ -18,11 +18,48 @@ std::int64_t CountAt(const json::value& object, std::string_view key) {
   return std::clamp<std::int64_t>(AsInteger(At(object, {key})).value_or(1), 0, kMaxReplicas);
 }
 
-std::int64_t JobWidth(const json::value& spec, std::int64_t succeeded) {
+// In a list such as "1,3-5".
+std::int64_t CountIndexes(const std::string& list) {
+  std::int64_t count = 0;
+  for (const std::string& item : SplitList(list)) {
+    const std::vector<std::string_view> bounds = Split(item, '-');
+    const auto first = ParseNumber<std::int32_t>(bounds.front());
+    const auto last = ParseNumber<std::int32_t>(bounds.back());
+    if (first && last && *first <= *last) count += std::int64_t{*last} - *first + 1;
+  }
+  return count;
+}
+
+// How many pods the Job controller keeps in being. `given_up` indexes are never tried again.
+std::int64_t JobWidth(const json::value& spec, std::int64_t succeeded = 0,
+                      std::int64_t given_up = 0) {
   // Without completions, the first success ends the making of pods.
   if (At(spec, {"completions"}).is_null()) return succeeded > 0 ? 0 : CountAt(spec, "parallelism");
-  return std::clamp<std::int64_t>(CountAt(spec, "completions") - succeeded, 0,
+  return std::clamp<std::int64_t>(CountAt(spec, "completions") - succeeded - given_up, 0,
                                   CountAt(spec, "parallelism"));
+}
+
+// Its outcome is settled, and it only waits for its last pods to stop.
+bool IsWindingUp(const json::value& job) {
+  return At(FindCondition(job, "FailureTarget"), {"status"}) == "True" ||
+         At(FindCondition(job, "SuccessCriteriaMet"), {"status"}) == "True";
+}
+
+// The Job controller lists a success as uncounted first, and already makes no pod for it.
+std::int64_t CountSuccesses(const json::value& job) {
+  return std::clamp<std::int64_t>(AsInteger(At(job, {"status", "succeeded"})).value_or(0), 0,
+                                  kBoundless) +
+         std::ssize(AsArray(At(job, {"status", "uncountedTerminatedPods", "succeeded"})));
+}
+
+OwnerName ReadTopOwner(const json::value& pod) {
+  for (const auto& [label, kind] :
+       {std::pair{"leaderworkerset.sigs.k8s.io/name", "LeaderWorkerSet"},
+        {"sparkoperator.k8s.io/app-name", "SparkApplication"}}) {
+    if (std::string name = AsString(At(pod, {"metadata", "labels", label})); !name.empty())
+      return {kind, std::move(name)};
+  }
+  return {};
 }
 
 std::vector<PodSet> RaySets(const json::value& spec) {
@@ -40,12 +77,6 @@ std::vector<PodSet> RaySets(const json::value& spec) {
          &At(group, {"template"})});
   }
   return sets;
-}
-
-QueueLabels ReadQueueLabels(const json::value& object) {
-  const json::value& labels = At(object, {"metadata", "labels"});
-  return {AsString(At(labels, {names::kQueueName})),
-          AsString(At(labels, {names::kWorkloadPriority}))};
 }
 
 bool MakesGpuPods(const json::value& pod_template) {
@@ -67,41 +98,49 @@ bool HasLaterJobs(std::string_view kind, const json::value& spec) {
 }  // namespace
 
 OwnerInfo ReadOwnerInfo(const json::value& pod) {
-  return {ReadOwnerName(pod), ReadQueueLabels(pod),
-          AsString(At(pod, {"metadata", "labels", names::kGroupName})),
-          ParseNumber<std::int32_t>(
-              Trim(AsString(At(pod, {"metadata", "annotations", names::kGroupSize}))))
-              .value_or(0)};
+  const json::value& annotations = At(pod, {"metadata", "annotations"});
+  std::string group = AsString(At(annotations, {names::kGroupName}));
+  if (group.empty()) group = AsString(At(pod, {"metadata", "labels", names::kGroupName}));
+  return {
+      ReadOwnerName(pod), ReadWorkloadOptions(pod), std::move(group),
+      ParseNumber<std::int32_t>(Trim(AsString(At(annotations, {names::kGroupSize})))).value_or(0),
+      ReadTopOwner(pod)};
 }
 
 Owner ReadOwner(std::string_view kind, const json::value& object) {
-  Owner owner{.parent = ReadOwnerName(object), .labels = ReadQueueLabels(object)};
-  if (!FindOwnerKind(kind)->can_be_suspended()) return owner;
+  const json::value& spec = At(object, {"spec"});
+  const json::value& annotations = At(object, {"metadata", "annotations"});
+  const OwnerKind* const known = FindOwnerKind(kind);
+  Owner owner{.parent = ReadOwnerName(object),
+              .options = ReadWorkloadOptions(object),
+              .suspended = IsSuspended(object)};
+  if (known == nullptr) return owner;
   owner.created = ReadTime(At(object, {"metadata", "creationTimestamp"}));
-  owner.has_later_jobs = HasLaterJobs(kind, At(object, {"spec"}));
-  owner.suspended = IsSuspended(object);
-  owner.awaits_queue = owner.suspended && !owner.labels.queue.empty() &&
-                       owner.parent.kind.empty() &&
+  owner.has_later_jobs = HasLaterJobs(kind, spec);
+  owner.awaits_queue = known->can_be_suspended() && owner.suspended &&
+                       !owner.options.queue.empty() &&
                        AsInteger(At(object, {"metadata", "generation"})).value_or(1) == 1;
-  owner.suspended_by_us = !At(object, {"metadata", "annotations", names::kSuspendedFor}).is_null();
-  for (const PodSet& set :
-       PodSetsOf(kind, object, AsInteger(At(object, {"status", "succeeded"})).value_or(0))) {
+  owner.suspended_by_us =
+      known->can_be_suspended() && !At(annotations, {names::kSuspendedFor}).is_null();
+  owner.executed =
+      ParseNumber<std::uint32_t>(AsString(At(annotations, {names::kExecutedSeconds}))).value_or(0);
+  for (const PodSet& set : PodSetsOf(kind, object, CountSuccesses(object))) {
     if (owner.has_later_jobs && set.name == "launcher") continue;
     owner.pods += set.count;
     if (MakesGpuPods(*set.pod_template)) owner.gpu_pods += set.count;
   }
-  if (kind == "Job") owner.pods_done = JobWidth(At(object, {"spec"}), 0) - owner.pods;
+  if (kind != "Job") return owner;
+  owner.pods_done = JobWidth(spec) - owner.pods;
+  owner.is_sweep = !At(spec, {"completions"}).is_null() &&
+                   CountAt(spec, "completions") > CountAt(spec, "parallelism");
   return owner;
 }
 
 OwnerName ReadOwnerName(const json::value& object) {
   const json::value& controller = ControllerOf(object);
-  OwnerName owner{AsString(At(controller, {"kind"})), AsString(At(controller, {"name"}))};
-  // Other projects have kinds of the same names, such as Volcano's Job.
-  const std::string version = AsString(At(controller, {"apiVersion"}));
-  if (const OwnerKind* const known = FindOwnerKind(owner.kind);
-      known != nullptr && !version.empty() && version != known->api_version)
-    owner.kind += " of " + version;
+  OwnerName owner{
+      OwnerKindName(AsString(At(controller, {"kind"})), AsString(At(controller, {"apiVersion"}))),
+      AsString(At(controller, {"name"}))};
   const std::string suffix =
       "-" + AsString(At(object, {"metadata", "labels", "pod-template-hash"}));
   if (owner.kind != "ReplicaSet" || !owner.name.ends_with(suffix)) return owner;
@@ -114,16 +153,22 @@ std::vector<PodSet> PodSetsOf(std::string_view kind, const json::value& owner,
   if (kind == "Deployment" || kind == "StatefulSet" || kind == "ReplicaSet" ||
       kind == "ReplicationController")
     return {{"", CountAt(spec, "replicas"), &At(spec, {"template"})}};
-  if (kind == "Job") return {{"", JobWidth(spec, succeeded), &At(spec, {"template"})}};
+  if (kind == "Job") {
+    const std::int64_t given_up = CountIndexes(AsText(At(owner, {"status", "failedIndexes"})));
+    return {{"", IsWindingUp(owner) ? 0 : JobWidth(spec, succeeded, given_up),
+             &At(spec, {"template"})}};
+  }
   if (kind == "RayCluster") return RaySets(spec);
   if (kind == "RayJob") return RaySets(At(spec, {"rayClusterSpec"}));
   std::vector<PodSet> sets;
+  if (!IsGangKind(kind)) return sets;
   for (const json::value& job : AsArray(At(spec, {"replicatedJobs"}))) {
     const json::value& job_spec = At(job, {"template", "spec"});
-    sets.push_back({AsString(At(job, {"name"})), CountAt(job, "replicas") * JobWidth(job_spec, 0),
+    sets.push_back({AsString(At(job, {"name"})), CountAt(job, "replicas") * JobWidth(job_spec),
                     &At(job_spec, {"template"})});
   }
-  for (const char* roles : {"pytorchReplicaSpecs", "tfReplicaSpecs", "mpiReplicaSpecs"}) {
+  for (const char* roles : {"pytorchReplicaSpecs", "tfReplicaSpecs", "mpiReplicaSpecs",
+                            "jaxReplicaSpecs", "paddleReplicaSpecs", "xgbReplicaSpecs"}) {
     for (const auto& [role, replica] : AsObject(At(spec, {roles})))
       sets.push_back({ToLower(role), CountAt(replica, "replicas"), &At(replica, {"template"})});
   }

@@ -8,36 +8,33 @@
 #include <string_view>
 #include <vector>
 
+#include "api/workload_options.h"
 #include "base/json.h"
 #include "model/object_key.h"
 #include "model/owner_kinds.h"
 
 namespace amvgpu {
 
-struct QueueLabels {
-  std::string queue;
-  std::string priority_class;
-
-  auto operator<=>(const QueueLabels&) const = default;
-};
-
 // What ties a pod to a workload.
 struct OwnerInfo {
   OwnerName owner;
-  QueueLabels labels;
+  WorkloadOptions options;
   std::string group;
   std::int64_t group_size = 0;
+  OwnerName top_owner;  // by a label, where the chain of owners leads through another pod
 
   auto operator<=>(const OwnerInfo&) const = default;
 };
 
 struct Owner {
   OwnerName parent;
-  QueueLabels labels;
+  WorkloadOptions options;
   std::int64_t created = 0;  // as a Time
   std::int64_t pods = 0;     // that start together
   std::int64_t gpu_pods = 0;
   std::int64_t pods_done = 0;   // how many fewer a Job needs than at its start
+  std::int64_t executed = 0;    // seconds, before we last suspended it
+  bool is_sweep = false;        // a Job with more completions than pods at one time
   bool has_later_jobs = false;  // it makes some Jobs only once its other pods run
   bool suspended = false;
   bool suspended_by_us = false;
@@ -59,7 +56,7 @@ struct PodSet {
 };
 
 // The pods that the owner wants at one time; none for an unknown kind. `succeeded` counts a Job's
-// pods that are done.
+// pods that have succeeded. Its failed indexes are read from its status.
 std::vector<PodSet> PodSetsOf(std::string_view kind, const json::value& owner,
                               std::int64_t succeeded);
 

@@ -12,6 +12,9 @@ namespace amvgpu {
 // One physical card, in the unit of shares. Thousandths and partitions of it are whole numbers.
 inline constexpr std::int64_t kWholeCard = 720'720'000;
 
+// Shares are shown to this precision.
+inline constexpr std::int64_t kThousandthOfCard = kWholeCard / 1000;
+
 // Such as "2.5", to three places.
 std::string FormatCards(std::int64_t share);
 
@@ -23,10 +26,17 @@ struct Project {
   std::map<std::string, std::int64_t> models;  // shares, by part of a product name in upper case
   std::vector<std::string> zones;
   std::vector<std::string> nodes;
+  Resources limit;  // by the keys of spec.quota; "gpus" is a share
+  std::string parent;
+  double weight = 1;
+  std::int64_t min_run_seconds = 0;
   std::string validation_error;  // names the field; the rest is read as far as it is sound
 
   bool operator==(const Project&) const = default;
 };
+
+// An amount of "gpus", or of one of Kubernetes' resources.
+std::string FormatProjectAmount(const std::string& resource, std::int64_t amount);
 
 Project ReadProject(const json::value& object);
 

@@ -4,6 +4,7 @@
 #include <limits>
 #include <set>
 
+#include "api/quantity.h"
 #include "base/text.h"
 
 namespace amvgpu {
@@ -17,12 +18,11 @@ StatusOr<Quota> ReadQuota(const std::string& resource, const json::value& entry)
     if (At(entry, {key}).is_null()) continue;
     ASSIGN_OR_RETURN(*limit, ReadAmount(resource, At(entry, {key})));
   }
-  if (quota.lending_limit > quota.nominal)
-    return Invalid("lendingLimit must not pass nominalQuota");
   return quota;
 }
 
-StatusOr<std::vector<ResourceGroup>> ReadGroups(const json::value& spec, bool has_cohort) {
+StatusOr<std::vector<ResourceGroup>> ReadGroups(const json::value& spec, bool has_cohort,
+                                                bool is_cohort = false) {
   std::vector<ResourceGroup> groups;
   std::set<std::string> resources;
   std::set<std::string> flavors;
@@ -44,6 +44,8 @@ StatusOr<std::vector<ResourceGroup>> ReadGroups(const json::value& spec, bool ha
         StatusOr<Quota> quota = ReadQuota(resource, entry);
         if (quota.ok() && !has_cohort && (quota->borrowing_limit || quota->lending_limit))
           quota = Invalid("a borrowing or lending limit needs a cohort");
+        if (quota.ok() && !is_cohort && quota->lending_limit > quota->nominal)
+          quota = Invalid("lendingLimit must not exceed nominalQuota");
         if (!quota.ok())
           return WithContext(quota.status(), fmt::format("{}: {} of flavor {}", place,
                                                          Quote(resource), Quote(name)));
@@ -76,6 +78,17 @@ StopPolicy ReadStopPolicy(const json::value& spec) {
 
 }  // namespace
 
+StatusOr<double> ReadWeight(const json::value& weight) {
+  constexpr double kMaxWeight = 1e6;
+  if (weight.is_null()) return 1;
+  const double number =
+      weight.is_double()
+          ? weight.get_double()
+          : static_cast<double>(ParseScaledQuantity(AsText(weight), 3).value_or(-1)) / 1000;
+  if (number >= 0 && number <= kMaxWeight) return number;
+  return Invalid("{} is not a number from 0 to {}", Quote(AsText(weight)), kMaxWeight);
+}
+
 Flavor ReadFlavor(const json::value& object) {
   const json::value& spec = At(object, {"spec"});
   return {AsString(At(object, {"metadata", "name"})), ReadLabels(At(spec, {"nodeLabels"})),
@@ -99,8 +112,10 @@ QueueSpec ReadClusterQueue(const json::value& object) {
       .next_flavor_before_preempting =
           when_can_preempt != "Preempt" && when_can_preempt != "MayStopSearch",
       .prefers_preempting_to_borrowing =
-          At(fungibility, {"preference"}) == "PreemptionOverBorrowing",
-      .has_fair_sharing = !At(spec, {"fairSharing"}).is_null()};
+          At(fungibility, {"preference"}) == "PreemptionOverBorrowing"};
+  const StatusOr<double> weight = ReadWeight(At(spec, {"fairSharing", "weight"}));
+  queue.weight = weight.value_or(1);
+  queue.validation_error = Message(WithContext(weight.status(), "spec.fairSharing.weight"));
   if (queue.cohort.empty()) queue.cohort = AsString(At(spec, {"cohort"}));
   if (At(spec, {"namespaceSelector"}).is_object())
     queue.namespaces = ReadLabelSelector(At(spec, {"namespaceSelector"}));
@@ -124,8 +139,10 @@ QueueSpec ReadClusterQueue(const json::value& object) {
 
 CohortSpec ReadCohort(const json::value& object) {
   const json::value& spec = At(object, {"spec"});
-  return {ReadGroups(spec, /*has_cohort=*/true).value_or(std::vector<ResourceGroup>()),
-          !AsString(At(spec, {"parentName"})).empty()};
+  return {ReadGroups(spec, /*has_cohort=*/true, /*is_cohort=*/true)
+              .value_or(std::vector<ResourceGroup>()),
+          AsString(At(spec, {"parentName"})),
+          ReadWeight(At(spec, {"fairSharing", "weight"})).value_or(1)};
 }
 
 LocalQueue ReadLocalQueue(const json::value& object) {

@@ -25,6 +25,9 @@ struct Quota {
   std::int64_t nominal = 0;
   std::optional<std::int64_t> borrowing_limit;
   std::optional<std::int64_t> lending_limit;
+  // Only Projects have these two.
+  std::optional<std::int64_t> limit;  // of the resource in all flavors together
+  bool is_unset = false;              // the Project names no quota for the resource
 
   bool operator==(const Quota&) const = default;
 };
@@ -62,7 +65,8 @@ struct QueueSpec {
   bool next_flavor_before_preempting = true;
   bool prefers_preempting_to_borrowing = false;
 
-  bool has_fair_sharing = false;
+  double weight = 1;  // under fair sharing
+  std::int64_t min_run_seconds = 0;
   std::string unsupported;       // the feature that keeps it inactive
   std::string validation_error;  // what Kueue's webhook would refuse
 
@@ -71,7 +75,8 @@ struct QueueSpec {
 
 struct CohortSpec {
   std::vector<ResourceGroup> groups;
-  bool is_nested = false;
+  std::string parent;
+  double weight = 1;
 
   bool operator==(const CohortSpec&) const = default;
 };
@@ -82,6 +87,9 @@ struct LocalQueue {
 
   bool operator==(const LocalQueue&) const = default;
 };
+
+// A number or a quantity. Absent means 1.
+StatusOr<double> ReadWeight(const json::value& weight);
 
 Flavor ReadFlavor(const json::value& object);
 QueueSpec ReadClusterQueue(const json::value& object);

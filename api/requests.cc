@@ -100,8 +100,10 @@ void ReadCardPolicy(const std::string& text, Preferences& preferences) {
 }
 
 StatusOr<Preferences> ReadPreferences(StringMap annotations, const PlacementDefaults& defaults) {
-  annotations.emplace(names::kNodePolicy, defaults.node_policy);
-  annotations.emplace(names::kCardPolicy, defaults.card_policy);
+  const bool names_node_policy =
+      !annotations.emplace(names::kNodePolicy, defaults.node_policy).second;
+  const bool names_card_policy =
+      !annotations.emplace(names::kCardPolicy, defaults.card_policy).second;
   const auto value = [&](const char* key) -> const std::string& {
     return ValueOf(annotations, key);
   };
@@ -111,7 +113,9 @@ StatusOr<Preferences> ReadPreferences(StringMap annotations, const PlacementDefa
     if (Split(value(key), ',').size() > kMaxListEntries)
       return Invalid("{} has more than {} entries; choose by node labels", key, kMaxListEntries);
   }
-  Preferences preferences{.spread_over_nodes = word(names::kNodePolicy) == "spread",
+  Preferences preferences{.names_node_policy = names_node_policy,
+                          .names_card_policy = names_card_policy,
+                          .spread_over_nodes = word(names::kNodePolicy) == "spread",
                           .numa_bind = word(names::kNumaBind) == "true",
                           .link_bind = word(names::kLinkBind) == "true",
                           .compute_sharing = defaults.compute_sharing,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "api/metadata.h"
 #include "api/pod.h"
 #include "api/quantity.h"
 #include "base/collections.h"
@@ -26,6 +27,22 @@ struct Amounts : Resources {
     for (const auto& [name, amount] : floor) (*this)[name] = std::max((*this)[name], amount);
   }
 };
+
+Amounts CountedRequestsOf(const json::value& container, const json::value& statuses,
+                          bool is_infeasible) {
+  Amounts requests{RequestsOf(container)};
+  const json::value* const status = FindIf(AsArray(statuses), [&](const json::value& it) {
+    return At(it, {"name"}) == At(container, {"name"});
+  });
+  if (status == nullptr || At(*status, {"resources"}).is_null()) return requests;
+  if (is_infeasible) {
+    requests.erase("cpu");
+    requests.erase("memory");
+  }
+  requests.RaiseTo(ReadResources(At(*status, {"resources", "requests"})));
+  requests.RaiseTo(ReadResources(At(*status, {"allocatedResources"})));
+  return requests;
+}
 
 ResourceList ToResourceList(const Resources& resources, std::int64_t absent) {
   ResourceList list;
@@ -68,12 +85,21 @@ Resources ReadResources(const json::value& list) {
   return resources;
 }
 
-Resources ReadPodRequests(const json::value& spec) {
+Resources ReadPodRequests(const json::value& pod) {
+  const json::value& spec = At(pod, {"spec"});
+  const json::value& status = At(pod, {"status"});
+  // Before 1.33, a field of the status says it.
+  const bool is_infeasible =
+      At(FindCondition(pod, "PodResizePending"), {"reason"}) == "Infeasible" ||
+      At(status, {"resize"}) == "Infeasible";
   Peak<Amounts> containers;
   for (const json::value& container : AsArray(At(spec, {"initContainers"})))
-    containers.Add(RoleOfInitContainer(container), {RequestsOf(container)});
+    containers.Add(
+        RoleOfInitContainer(container),
+        CountedRequestsOf(container, At(status, {"initContainerStatuses"}), is_infeasible));
   for (const json::value& container : AsArray(At(spec, {"containers"})))
-    containers.Add(Role::kApp, {RequestsOf(container)});
+    containers.Add(Role::kApp,
+                   CountedRequestsOf(container, At(status, {"containerStatuses"}), is_infeasible));
   Amounts total = containers.Get();
   total.RaiseTo(ReadResources(At(spec, {"resources", "requests"})));
   Resources peak = std::move(total += ReadResources(At(spec, {"overhead"})));

@@ -25,7 +25,10 @@ Resources ReadResources(const json::value& list);
 
 // The most that the pod needs at one time, with its overhead. A limit stands in for a missing
 // request. AMD GPUs are left out: see api/requests.h.
-Resources ReadPodRequests(const json::value& spec);
+//
+// During an in-place resize, the larger of the old and the new size counts. A size that kubelet has
+// found infeasible does not.
+Resources ReadPodRequests(const json::value& pod);
 
 // The resources of a node that we count. kube-scheduler judges the others.
 struct ResourceList {

@@ -78,24 +78,47 @@ bool Tolerates(const std::vector<Toleration>& tolerations, const Taint& taint) {
   });
 }
 
-bool NodeRules::Selects(const Labels& labels, const std::string& name) const {
-  const auto holds = [&](const Selector& term) {
-    return !term.empty() && Matches(term, labels, name);
-  };
-  return Matches(selector, labels) &&
-         (affinity.empty() || std::any_of(affinity.begin(), affinity.end(), holds));
+PackedLabels::PackedLabels(const json::value& labels) {
+  for (const auto& [key, value] : AsObject(labels))
+    text_.append(",").append(key).append("=").append(AsText(value));
 }
 
-NodeRules ReadNodeRules(const json::value& pod_spec) {
-  NodeRules rules{.tolerations = ReadTolerations(At(pod_spec, {"tolerations"}))};
-  AddEqualities(At(pod_spec, {"nodeSelector"}), rules.selector);
-  for (const json::value& term : AsArray(
-           At(pod_spec, {"affinity", "nodeAffinity",
-                         "requiredDuringSchedulingIgnoredDuringExecution", "nodeSelectorTerms"}))) {
-    Selector& selector = rules.affinity.emplace_back();
+bool PackedLabels::Match(const Selector& selector) const {
+  return std::ranges::all_of(selector, [&](const Requirement& requirement) {
+    const size_t found = text_.find("," + requirement.key + "=");
+    if (found == std::string::npos) return requirement.Accepts(nullptr);
+    const size_t start = found + requirement.key.size() + 2;
+    const std::string value = text_.substr(start, text_.find(',', start) - start);
+    return requirement.Accepts(&value);
+  });
+}
+
+NodeTerms ReadNodeTerms(const json::value& node_selector) {
+  NodeTerms terms;
+  for (const json::value& term : AsArray(At(node_selector, {"nodeSelectorTerms"}))) {
+    Selector& selector = terms.emplace_back();
     AddExpressions(At(term, {"matchExpressions"}), /*on_name=*/false, selector);
     AddExpressions(At(term, {"matchFields"}), /*on_name=*/true, selector);
   }
+  return terms;
+}
+
+bool AnyHolds(const NodeTerms& terms, const Labels& labels, const std::string& node_name) {
+  return terms.empty() || std::ranges::any_of(terms, [&](const Selector& term) {
+           return !term.empty() && Matches(term, labels, node_name);
+         });
+}
+
+bool NodeRules::Selects(const Labels& labels, const std::string& name) const {
+  return Matches(selector, labels) && AnyHolds(affinity, labels, name);
+}
+
+NodeRules ReadNodeRules(const json::value& pod_spec) {
+  NodeRules rules{
+      .affinity = ReadNodeTerms(At(pod_spec, {"affinity", "nodeAffinity",
+                                              "requiredDuringSchedulingIgnoredDuringExecution"})),
+      .tolerations = ReadTolerations(At(pod_spec, {"tolerations"}))};
+  AddEqualities(At(pod_spec, {"nodeSelector"}), rules.selector);
   return rules;
 }
 

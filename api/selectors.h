@@ -30,6 +30,20 @@ using Selector = std::vector<Requirement>;
 Selector ReadLabelSelector(const json::value& selector);
 bool Matches(const Selector& selector, const Labels& labels, const std::string& name = "");
 
+// A pod's labels in one string, which takes a quarter of a map's memory.
+class PackedLabels {
+ public:
+  PackedLabels() = default;
+  explicit PackedLabels(const json::value& labels);
+
+  auto operator<=>(const PackedLabels&) const = default;
+
+  bool Match(const Selector& selector) const;
+
+ private:
+  std::string text_;  // ",key=value" for each; a label holds neither sign
+};
+
 struct Taint {
   std::string key;
   std::string value;
@@ -50,10 +64,16 @@ std::vector<Taint> ReadTaints(const json::value& list);
 std::vector<Toleration> ReadTolerations(const json::value& list);
 bool Tolerates(const std::vector<Toleration>& tolerations, const Taint& taint);
 
+// One must hold, if there are any.
+using NodeTerms = std::vector<Selector>;
+
+NodeTerms ReadNodeTerms(const json::value& node_selector);
+bool AnyHolds(const NodeTerms& terms, const Labels& labels, const std::string& node_name);
+
 // The nodes that a pod's spec allows.
 struct NodeRules {
   Selector selector;
-  std::vector<Selector> affinity;  // one must hold, if there are any
+  NodeTerms affinity;
   std::vector<Toleration> tolerations;
 
   bool operator==(const NodeRules&) const = default;

@@ -36,6 +36,35 @@ Flag PolicyFlag(const char* name, std::string& target, const std::vector<std::st
   return ParsedFlag(name, Join(words, "|"), target, parse, "For pods that name none", target);
 }
 
+// Each is GROUP/VERSION/KIND/RESOURCE. A kind that we read anyway may be given by its name alone.
+Flag OwnerKindsFlag(std::vector<FurtherOwnerKind>& target) {
+  const auto parse = [](const std::string& text) -> StatusOr<std::vector<FurtherOwnerKind>> {
+    std::vector<FurtherOwnerKind> kinds;
+    for (const std::string& item : SplitList(text)) {
+      if (FindOwnerKind(item) != nullptr) continue;
+      const std::vector<std::string> parts = SplitList(item, '/');
+      const auto is_odd = [](unsigned char c) {
+        return std::isalnum(c) == 0 && c != '.' && c != '-' && c != '/';
+      };
+      if (parts.size() != 4 || FindIf(item, is_odd) != nullptr)
+        return Invalid(
+            "write {} as GROUP/VERSION/KIND/RESOURCE, such as "
+            "argoproj.io/v1alpha1/Workflow/workflows",
+            Quote(item));
+      FurtherOwnerKind kind{parts[0] + "/" + parts[1], parts[2], parts[3]};
+      if (FindOwnerKind(kind.Name()) == nullptr) kinds.push_back(std::move(kind));
+    }
+    return kinds;
+  };
+  std::vector<std::string> items;
+  items.reserve(target.size());
+  for (const auto& [api_version, kind, resource] : target)
+    items.push_back(Join({api_version, kind, resource}, "/"));
+  return ParsedFlag("owner-kinds", "LIST", target, parse,
+                    "Further kinds of owner to read, each as GROUP/VERSION/KIND/RESOURCE",
+                    Join(items, ","));
+}
+
 Settings SettingsFrom(const StringMap& values) {
   Settings settings;
   for (const Flag& flag : PlacementFlags(settings) + QuotaFlags(settings)) {
@@ -70,19 +99,34 @@ Flags PlacementFlags(Settings& settings) {
                  "amd.com/gpucores if omitted; 0 is the whole card")};
 }
 
+Flags SharingFlags(Settings& settings) {
+  constexpr int kYear = 365 * 86'400;
+  return {NumberFlag(
+              "reserve-after", settings.reserve_after_seconds, 0, kYear,
+              "Seconds for which smaller pods may pass a waiting one, before room is kept for it"),
+          SwitchFlag("fair-sharing", settings.fair_sharing,
+                     "Borrowers share idle room by their weights"),
+          NumberFlag("fair-sharing-half-life", settings.half_life_seconds, 0, kYear,
+                     "Seconds after which past use counts half; 0 counts only present use")};
+}
+
 Flags QuotaFlags(Settings& settings) {
   constexpr int kWeek = 7 * 86'400;
-  return {
-      SwitchFlag("kueue", settings.serves_kueue,
-                 "Keep the quotas of Kueue's objects; leave it off if Kueue itself runs"),
-      NumberFlag("group-timeout", settings.group_timeout_seconds, 0, kWeek,
+  return SharingFlags(settings) +
+         Flags{
+             OwnerKindsFlag(settings.owner_kinds),
+             SwitchFlag("kueue", settings.serves_kueue,
+                        "Keep the quotas of Kueue's objects; leave it off if Kueue itself runs"),
+             NumberFlag(
+                 "group-timeout", settings.group_timeout_seconds, 0, kWeek,
                  "Seconds for all pods of an admitted job or pod group to start; 0 is no limit"),
-      NumberFlag("longest-grace", settings.longest_grace_seconds, 1, kWeek,
-                 "Seconds that a pod pre-empted for a quota may take to stop"),
-      NumberFlag("vacancy-seconds", settings.vacancy_seconds, 0, 3600,
+             NumberFlag("longest-grace", settings.longest_grace_seconds, 1, kWeek,
+                        "Seconds that a pod pre-empted for a quota may take to stop"),
+             NumberFlag(
+                 "vacancy-seconds", settings.vacancy_seconds, 0, 3600,
                  "How long the room of such a group's failed pod is kept for its replacement"),
-      NumberFlag("hold-seconds", settings.hold_seconds, 1, 3600,
-                 "How long room is kept for a pod that kube-scheduler does not take there")};
+             NumberFlag("hold-seconds", settings.hold_seconds, 1, 3600,
+                        "How long room is kept for a pod that kube-scheduler does not take there")};
 }
 
 std::string EncodeSettings(Settings settings) {

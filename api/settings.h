@@ -6,9 +6,19 @@
 
 #include "api/requests.h"
 #include "base/flag.h"
+#include "model/owner_kinds.h"
 #include "model/units.h"
 
 namespace amvgpu {
+
+// A kind of owner that is read for its labels and annotations, beside those of kOwnerKinds.
+struct FurtherOwnerKind {
+  std::string api_version;
+  std::string kind;
+  std::string resource;
+
+  std::string Name() const { return OwnerKindName(kind, api_version); }
+};
 
 struct Settings {
   std::string scheduler_name = "amvgpu";
@@ -30,7 +40,13 @@ struct Settings {
   int vacancy_seconds = 120;
   int longest_grace_seconds = 600;
 
-  bool places_every_pod = false;  // in a plan, there is no default scheduler
+  int reserve_after_seconds = 300;
+  bool fair_sharing = false;
+  int half_life_seconds = 0;  // of past use; 0 means that it does not count
+  std::vector<FurtherOwnerKind> owner_kinds;
+
+  // In a plan there is no default scheduler, and an object that is absent will never come.
+  bool is_plan = false;
 
   // The webhook does not see these namespaces.
   bool Exempts(const std::string& ns) const { return ns == "kube-system" || ns == own_namespace; }
@@ -38,7 +54,8 @@ struct Settings {
 
 // The flags that the coordinator and `plan` both take. They write into `settings`.
 Flags PlacementFlags(Settings& settings);
-// The coordinator's other ones.
+// The coordinator's other ones. `plan` takes those of SharingFlags too.
+Flags SharingFlags(Settings& settings);
 Flags QuotaFlags(Settings& settings);
 
 // The value of amvgpu.io/settings: each flag's value, by its name. Reading skips what it does not

@@ -8,11 +8,11 @@
 #include "base/log.h"
 #include "base/timeout_runner.h"
 #include "hardware/discoverer.h"
-#include "hardware/smi/watch.h"
 #include "health/exporter.h"
 #include "health/fault_file.h"
 #include "health/liveness.h"
 #include "health/options.h"
+#include "health/smi_watch.h"
 
 namespace amvgpu {
 

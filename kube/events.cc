@@ -1,6 +1,8 @@
 #include "kube/events.h"
 
-#include "api/cluster_objects.h"
+#include <absl/time/clock.h>
+#include <absl/time/time.h>
+
 #include "base/log.h"
 
 namespace amvgpu::kube {
@@ -57,7 +59,7 @@ void Events::Tell(Subject subject, Tone tone, const std::string& reason,
 
 Status Events::Send(const Event& event) {
   constexpr size_t kLongestPrefix = 200;
-  const std::string now = FormatTime(CalendarNow());
+  const std::string now = absl::FormatTime("%Y-%m-%dT%H:%M:%SZ", absl::Now(), absl::UTCTimeZone());
   const std::string ns = event.subject.name.ns.empty() ? "default" : event.subject.name.ns;
   const json::object body = {
       {"metadata",

@@ -19,17 +19,22 @@ Api ApiOf(const std::string& kind) {
   const auto is_one_of = [&](std::initializer_list<const char*> kinds) {
     return Contains(kinds, kind);
   };
-  if (is_one_of({"Event", "Namespace", "Node", "Pod", "ResourceQuota", "Secret"})) return {{"v1"}};
+  if (is_one_of({"ConfigMap", "Event", "Namespace", "Node", "PersistentVolume",
+                 "PersistentVolumeClaim", "Pod", "ResourceQuota", "Secret"}))
+    return {{"v1"}};
   if (const OwnerKind* const owner = FindOwnerKind(kind))
-    return {{owner->api_version}, !is_one_of({"Job", "Deployment", "StatefulSet"})};
+    return {{owner->api_version}, !is_one_of({"Job", "CronJob", "Deployment", "StatefulSet"})};
   if (is_one_of({"ClusterRole", "ClusterRoleBinding", "RoleBinding"}))
     return {{"rbac.authorization.k8s.io/v1"}};
   if (kind == "Lease") return {{"coordination.k8s.io/v1"}};
   if (kind == "MutatingWebhookConfiguration") return {{"admissionregistration.k8s.io/v1"}};
+  if (kind == "PodDisruptionBudget") return {{"policy/v1"}};
+  if (kind == "StorageClass") return {{"storage.k8s.io/v1"}};
   if (kind == "PriorityClass") return {{"scheduling.k8s.io/v1"}};
   if (kind == "Project") return {{"amvgpu.io/v1alpha1"}, true};
   // Kueue before 0.15 has only v1beta1. Later ones convert to it by a webhook, which may be down.
-  if (kind == "LocalQueue") return {{"kueue.x-k8s.io/v1beta2", "kueue.x-k8s.io/v1beta1"}, true};
+  if (kind == "LocalQueue" || kind == "Workload")
+    return {{"kueue.x-k8s.io/v1beta2", "kueue.x-k8s.io/v1beta1"}, true};
   if (is_one_of({"ClusterQueue", "Cohort", "ResourceFlavor", "WorkloadPriorityClass"}))
     return {{"kueue.x-k8s.io/v1beta2"}, true};
   AbortOnBug(fmt::format("an API path for kind {}", Quote(kind)), __FILE__, __LINE__);

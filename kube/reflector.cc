@@ -24,8 +24,17 @@ constexpr int kMaxPageSize = 4000;
 
 std::string UidOf(const json::value& object) { return AsString(At(object, {"metadata", "uid"})); }
 
+std::vector<std::string> CollectionsOf(const Source& source, const std::string& ns) {
+  return source.path.empty() ? CollectionPaths(source.kind, ns) : std::vector{source.path};
+}
+
+bool MeansAbsence(const Source& source, const Status& status) {
+  return source.path.empty() ? IsNotInstalled(source.kind, status)
+                             : status.code() == StatusCode::kNotFound;
+}
+
 std::vector<std::string> PathsOf(const Source& source) {
-  std::vector<std::string> paths = CollectionPaths(source.kind, source.ns);
+  std::vector<std::string> paths = CollectionsOf(source, source.ns);
   for (std::string& path : paths) {
     if (!source.field_selector.empty()) path += "?fieldSelector=" + Escape(source.field_selector);
   }
@@ -101,7 +110,7 @@ Status Reflector::ContinueList(Listing& listing, const std::stop_token& stop) {
   Status status;
   for (; listing.path < paths_.size(); listing = {.path = listing.path + 1}) {
     status = client_.ListPage(paths_[listing.path], listing.cursor, take, kWhileItProgresses, stop);
-    if (!IsNotInstalled(source_.kind, status)) break;
+    if (!MeansAbsence(source_, status)) break;
   }
   const bool absent = listing.path == paths_.size();
   if (absent) {
@@ -119,7 +128,7 @@ Status Reflector::ContinueList(Listing& listing, const std::stop_token& stop) {
 // A proxy in between can answer 404 too, so the API's discovery must agree.
 Status Reflector::ConfirmAbsence() {
   if (state().absent) return OkStatus();
-  for (const std::string& collection : CollectionPaths(source_.kind)) {
+  for (const std::string& collection : CollectionsOf(source_, "")) {
     const StatusOr<json::value> api = client_.Get(FolderOf(collection), Soon());
     if (api.status().code() == StatusCode::kNotFound) continue;
     RETURN_IF_ERROR(api.status());
@@ -165,7 +174,7 @@ Status Reflector::Watch(const std::stop_token& stop) {
       stop);
   // An event that cannot be read would come again on every resumption.
   if (status.code() == StatusCode::kOutOfRange || status.code() == StatusCode::kInvalidArgument ||
-      IsNotInstalled(source_.kind, status))
+      MeansAbsence(source_, status))
     version_.clear();
   if (status.ok() && version_ == from && Clock::now() - started < seconds(1))
     return Unavailable("the watch ended at once");

@@ -21,6 +21,7 @@ struct Source {
   // A quiet watch and a silent connection look the same until the server should end the watch. So
   // this is how long a silent connection can go unnoticed.
   std::chrono::seconds longest_watch{30};
+  std::string path;  // of its collection, for a custom kind that paths.h does not know
 };
 
 // Tells its owner of every change to a collection, as client-go's Reflector does. It lists once and
@@ -53,6 +54,9 @@ class Reflector {
   bool synced() const { return state().synced; }
   // Fails, with the reason, until the first list is complete and while the cache is stale.
   Status CheckCurrent() const;
+
+  // No handler runs afterwards.
+  void Stop() { worker_.Stop(); }
 
   // Has it list again at once, on a new connection.
   void Relist();

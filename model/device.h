@@ -1,7 +1,9 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "model/units.h"
@@ -47,6 +49,11 @@ struct NodeDevices {
 
 // Whether the list has the device's id, or its PCI address in any spelling.
 bool IsListed(const Device& device, const std::vector<std::string>& ids_or_addresses);
+
+// The lower, the better for a request with no size: undivided first, and then the larger.
+inline std::pair<bool, std::int64_t> SizeRankOf(const Device& device) {
+  return {device.parts > 1, -device.memory.count};
+}
 
 bool AreLinked(const Device& a, const Device& b);
 

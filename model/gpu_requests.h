@@ -20,6 +20,8 @@ struct Preferences {
     bool operator==(const Weights&) const = default;
   };
 
+  bool names_node_policy = false;  // in its own annotation
+  bool names_card_policy = false;
   bool spread_over_nodes = false;
   std::vector<Order> card_order;  // sort keys, most important first
   bool ties_by_index = false;

@@ -59,11 +59,15 @@ float Score(const DeviceUsage& usage, const DeviceUsage& capacity,
 
 DeviceUsage CapacityOf(const Device& device) { return {device.slots, device.memory, device.cus}; }
 
-bool TriedBefore(const Candidate& a, const Candidate& b, const Preferences& preferences) {
+bool TriedBefore(const Candidate& a, const Candidate& b, const DeviceQuery& query, bool packs) {
+  const Preferences& preferences = query.preferences;
   using Order = Preferences::Order;
   const bool numa_differs = a.device->numa_node != b.device->numa_node;
   const bool higher_numa = a.device->numa_node > b.device->numa_node;
   if (preferences.numa_bind && numa_differs) return higher_numa;
+  if (!query.request.has_size() && SizeRankOf(*a.device) != SizeRankOf(*b.device))
+    return SizeRankOf(*a.device) < SizeRankOf(*b.device);
+  if (packs && a.score != b.score) return a.score > b.score;
   for (const Order key : preferences.card_order) {
     if (key == Order::kNuma && numa_differs) return higher_numa;
     if (key != Order::kNuma && a.score != b.score)
@@ -157,7 +161,12 @@ Choice Choose(Candidates order, const DeviceQuery& query) {
     if (Choice other = Walk(order, query, enough); other.taken.size() >= wanted)
       choice = std::move(other);
   }
-  if (choice.taken.size() > wanted) choice.taken = Closest(choice.taken, wanted);
+  if (choice.taken.size() <= wanted) return choice;
+  // The partitions of one card are the closest of all, but must not displace whole cards.
+  const auto smallest = SizeRankOf(*choice.taken[wanted - 1]->device);
+  while (!query.request.has_size() && SizeRankOf(*choice.taken.back()->device) > smallest)
+    choice.taken.pop_back();
+  choice.taken = Closest(choice.taken, wanted);
   return choice;
 }
 
@@ -210,7 +219,7 @@ DeviceUsages InDeviceOrder(const NodeDevices& node, const UsageByDevice& usages)
 }
 
 Placement Place(const GpuRequests& gpus, const NodeDevices& node, const DeviceUsages& usages,
-                const ResourceQuotaLimit& quota_left) {
+                const ResourceQuotaLimit& quota_left, bool packs) {
   const Preferences& preferences = gpus.preferences;
   std::vector<Candidate> candidates;
   candidates.reserve(usages.size());
@@ -230,10 +239,11 @@ Placement Place(const GpuRequests& gpus, const NodeDevices& node, const DeviceUs
       candidate->score =
           Score(candidate->usage, CapacityOf(*candidate->device), preferences.weights);
     }
+    const DeviceQuery query{request, preferences, node, left};
     std::stable_sort(order.begin(), order.end(), [&](const Candidate* a, const Candidate* b) {
-      return TriedBefore(*a, *b, preferences);
+      return TriedBefore(*a, *b, query, packs);
     });
-    const Choice choice = Choose(order, {request, preferences, node, left});
+    const Choice choice = Choose(order, query);
     if (std::ssize(choice.taken) < request.devices) return {.fit_error = choice.fit_error};
     for (Candidate* const candidate : choice.taken) {
       const Device& device = *candidate->device;
@@ -274,11 +284,13 @@ bool MayUse(const Preferences& preferences, const NodeDevices& node, const Devic
          IdIsWanted(device, preferences);
 }
 
-Headroom HeadroomOf(const NodeDevices& node, const DeviceUsages& usages) {
+Headroom HeadroomOf(const NodeDevices& node, const DeviceUsages& usages, bool only_in_use) {
   Headroom most{MiB{-1}};
   for (size_t i = 0; i < usages.size(); ++i) {
     const Device& device = node.devices[i];
-    if (usages[i].slots >= device.slots || device.cus < Cus{1}) continue;
+    if (usages[i].slots >= device.slots || device.cus < Cus{1} ||
+        (only_in_use && usages[i].slots == 0))
+      continue;
     // A percentage books its share of the CUs rounded down, or more.
     const Percent cores{((device.cus - usages[i].cus).count * 100 + 99) / device.cus.count};
     most = {std::max(most.memory, device.memory - usages[i].memory), std::max(most.cores, cores)};

@@ -55,8 +55,10 @@ struct Placement {
   bool fits() const { return !fit_error; }
 };
 
+// A request with no size gets the largest undivided device. With `packs`, devices that are in use
+// go before idle ones, whatever the pod's card policy says.
 Placement Place(const GpuRequests& gpus, const NodeDevices& node, const DeviceUsages& usages,
-                const ResourceQuotaLimit& quota_left = {});
+                const ResourceQuotaLimit& quota_left = {}, bool packs = false);
 
 // For a pod that runs on the node whatever we say: on free room, or else as if the node were idle.
 Placement PlaceEvenIfFull(const GpuRequests& gpus, const NodeDevices& node,
@@ -84,7 +86,7 @@ struct Headroom {
   }
 };
 
-Headroom HeadroomOf(const NodeDevices& node, const DeviceUsages& usages);
+Headroom HeadroomOf(const NodeDevices& node, const DeviceUsages& usages, bool only_in_use = false);
 
 // How full the node is, from 0 to 30.
 float Fullness(const NodeDevices& node, const DeviceUsages& usages);

@@ -27,13 +27,14 @@ const PodInfo* Scheduler::Meet(const ClusterPod& object) {
 }
 
 void Scheduler::ReviewReservation(const PodInfo& pod) {
-  if (pod.state == PodState::kNominated) ReviewNomination(state_, pod);
+  if (pod.state == PodState::kNominated) ReviewNominations(state_, *pod.workload);
   if (pod.state == PodState::kAssumed && !ReservationIsSound(pod)) DropReservation(state_, pod);
 }
 
 void Scheduler::SetOffered(const PodInfo& pod, std::vector<bool> offered) {
   if (offered == pod.scheduling->offered) return;
   state_.cache.Edit(pod).scheduling->offered = std::move(offered);
+  ReviewSparedNodes(state_, pod);
   Requeue(state_, *pod.workload);
 }
 
@@ -47,11 +48,10 @@ Scheduler::Filtered Scheduler::Filter(const ClusterPod& object,
                             : pod->requirements->validation_error}};
   }
   ReviewReservation(*pod);
-  const NodeFilter filter(cache(), *pod);
+  NodeFilter filter(cache(), *pod);
   Filtered filtered;
   std::map<FitError, size_t> positions;
   std::vector<bool> offered;
-  const NodeInfo* favourite = nullptr;
   bool needs_scores =
       pod->requirements->soft_constraints.own || cache().OthersHaveAffinityTo(pod->name.ns);
   for (const std::string_view name : nodes) {
@@ -62,14 +62,15 @@ Scheduler::Filtered Scheduler::Filter(const ClusterPod& object,
     if (!error) {
       filtered.passed.push_back(name);
       needs_scores |= node->has_soft_taint;
-      if (filter.Outranks(*node, favourite)) favourite = node;
-    } else if (favourite == nullptr) {
+      filter.Offer(*node);
+    } else if (filtered.passed.empty()) {
       MarkOffered(offered, cache(), node);
       const auto [position, is_new] = positions.try_emplace(*error, positions.size());
       if (is_new) filtered.reasons.push_back(error->Text());
       filtered.refusals.push_back(position->second);
     }
   }
+  const NodeInfo* const favourite = filter.favourite();
   SchedulingInfo& scheduling = *state_.cache.Edit(*pod).scheduling;
   scheduling.passed_filter = favourite != nullptr;
   SetOffered(*pod, favourite == nullptr ? std::move(offered) : std::vector<bool>());

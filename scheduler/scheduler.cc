@@ -7,6 +7,7 @@
 #include "scheduler/apply/pod_events.h"
 #include "scheduler/apply/reservations.h"
 #include "scheduler/apply/timeouts.h"
+#include "scheduler/cache/fair_share.h"
 #include "scheduler/cache/gangs.h"
 #include "scheduler/decide/schedule.h"
 #include "scheduler/decide/under_quota.h"
@@ -42,11 +43,6 @@ void Scheduler::UpdateObject(const std::string& kind, const json::value& object)
   state_.cache.EditCatalog().Update(kind, object);
 }
 
-void Scheduler::AssumeOwner(const ObjectKey& key) {
-  Catalog& catalog = state_.cache.EditCatalog();
-  if (catalog.owners.try_emplace(key).second) catalog.changed_namespaces.insert(key.ns);
-}
-
 void Scheduler::RemoveObject(const std::string& uid) { state_.cache.EditCatalog().Remove(uid); }
 
 void Scheduler::UpdatePod(const ClusterPod& pod) {
@@ -59,12 +55,14 @@ void Scheduler::RemovePod(std::string_view uid) { ForgetPod(state_, uid); }
 void Scheduler::StartLeading() {
   state_.leading = true;
   SyncQuotas(state_);
+  AdoptStoredPastUse();
   state_.queue.NoteFreeRoom();
   for (const auto& [uid, pod] : state_.cache.pods()) {
     // Only kube-scheduler can say where a pod that has passed the gate may go.
     SchedulingInfo* const scheduling = state_.cache.Edit(*pod).scheduling.get();
     if (scheduling != nullptr && !scheduling->gated && pod->requirements->wants_devices())
       scheduling->needs_waking = scheduling->rejected;
+    if (scheduling != nullptr) JoinWorkload(state_, *pod);  // a standby has sent no warnings
     if (pod->shows_waiting || scheduling != nullptr) state_.writes.routine.Add(pod->uid, 0);
   }
 }
@@ -79,12 +77,13 @@ void Scheduler::StopLeading() {
 bool Scheduler::HasWork() const {
   const Catalog& catalog = cache().catalog();
   return state_.queue.has_work() || retry_is_due_ || catalog.queues_changed ||
-         !catalog.changed_namespaces.empty();
+         catalog.volumes_changed || !catalog.changed_namespaces.empty();
 }
 
 bool Scheduler::HasWriteDue() const {
   const Time now = cache().now();
-  return state_.writes.urgent.next_time().value_or(now + 1) <= now ||
+  return !state_.writes.to_warn.empty() ||
+         state_.writes.urgent.next_time().value_or(now + 1) <= now ||
          state_.writes.routine.next_time().value_or(now + 1) <= now;
 }
 
@@ -92,7 +91,7 @@ void Scheduler::ScheduleOne() {
   SchedulingQueue& queue = state_.queue;
   SyncQuotas(state_);
   while (queue.TakeFreeRoom()) {
-    ReviewNominations();
+    ReviewNominees();
     retry_is_due_ = true;
   }
   StartPass();
@@ -108,15 +107,27 @@ void Scheduler::ScheduleOne() {
   if (workload == nullptr) return;
   Apply(state_, Decide(*workload));
   // As in Kueue, each queue's head gets one turn in a round. But a queue within its quota goes on
-  // at once, so that no borrower starts on room that would be taken back a moment later.
-  GiveTurn(next, /*even_to_borrow=*/false);
+  // at once, so that no borrower starts on room that would be taken back a moment later. Under
+  // fair sharing the lowest share goes on, for the same reason.
+  GiveTurn(next, /*even_to_borrow=*/cache().settings().fair_sharing);
 }
 
-void Scheduler::ReviewNominations() {
-  for (const auto& [uid, pod] : std::map(cache().nominated())) {
-    if (pod->state == PodState::kNominated) ReviewNomination(state_, *pod);
-    if (pod->state != PodState::kNominated || pod->workload->needs_admission()) continue;
-    if (std::optional<Admit> move = MoveToFreeRoom(cache(), *pod)) Apply(state_, *std::move(move));
+void Scheduler::ReviewNominees() {
+  // Each victim's end brings us here, so a large gang is left to the ticks while it has any.
+  const auto has_victim_left = [&](const PodInfo* pod) {
+    return pod->state == PodState::kNominated &&
+           std::ranges::any_of(pod->scheduling->victims, [&](const std::string& uid) {
+             return cache().FindPod(uid) != nullptr;
+           });
+  };
+  for (const Workload* workload : NominatedWorkloads(cache())) {
+    if (workload->pods.size() > 1 &&
+        std::any_of(workload->pods.rbegin(), workload->pods.rend(), has_victim_left))
+      continue;
+    ReviewNominations(state_, *workload);
+    const PodInfo& pod = *workload->pods.front();
+    if (pod.state != PodState::kNominated || workload->needs_admission()) continue;
+    if (std::optional<Admit> move = MoveToFreeRoom(cache(), pod)) Apply(state_, *std::move(move));
   }
 }
 
@@ -134,11 +145,13 @@ void Scheduler::StartPass() {
 void Scheduler::GiveTurn(const Queue* queue, bool even_to_borrow) {
   const Workload* const head = state_.queue.HeadOf(queue);
   if (head == nullptr) return;
-  const bool borrows = queue != nullptr && queue->cohort->queues.size() > 1 && queue->is_active() &&
-                       !head->started && state_.queue.KnownRefusal(*head) == nullptr &&
-                       WouldBorrow(cache(), NextToAdmit(*head));
-  if (even_to_borrow || !borrows)
-    state_.queue.GiveTurn({queue, head->started, borrows, head->priority, head->created});
+  const bool competes = queue != nullptr && queue->root->queues.size() > 1 && queue->is_active() &&
+                        !head->is_incomplete && state_.queue.KnownRefusal(*head) == nullptr;
+  QuotaPosition position =
+      competes ? PositionOf(cache(), IntoSets(cache(), NextToAdmit(*head))) : QuotaPosition();
+  if (even_to_borrow || !position.borrows())
+    state_.queue.GiveTurn(
+        {queue, head->is_incomplete, std::move(position), head->priority, head->created});
 }
 
 // Schedule, unless the queue knows the answer already.
@@ -158,9 +171,22 @@ Decision Scheduler::Decide(const Workload& workload) const {
 void Scheduler::Tick() {
   SyncQuotas(state_);
   ExpireTimeouts(state_);
+  state_.cache.SetPastUse(PastUseUntilNow(cache()));
+  if (state_.retry_at && cache().now() >= *state_.retry_at) {
+    state_.retry_at.reset();
+    retry_is_due_ = true;
+  }
   // An admission can turn a queue into a borrower, and so give a waiting workload its victims.
   constexpr Time kRetryEvery = 30'000;
   if (cache().now() >= retried_at_ + kRetryEvery) retry_is_due_ = true;
+}
+
+void Scheduler::EndBackoffs() {
+  state_.cache.ForgetAllBackoffs();
+  for (const auto& [key, workload] : cache().workloads()) {
+    if (std::exchange(state_.cache.Edit(*workload).backoff_until, 0) != 0)
+      Requeue(state_, *workload);
+  }
 }
 
 void Scheduler::Sweep() {

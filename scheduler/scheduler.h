@@ -38,10 +38,8 @@ class Scheduler {
   void RemoveNode(const std::string& uid);
   void UpdateResourceQuota(const ResourceQuota& quota);
   void RemoveResourceQuota(const std::string& uid);
-  // For Projects, Kueue's objects, namespaces and pods' owners.
+  // For Projects, Kueue's objects, namespaces, volumes, disruption budgets and pods' owners.
   void UpdateObject(const std::string& kind, const json::value& object);
-  // For an owner that will never be read, as in a plan. Its pods then start one by one.
-  void AssumeOwner(const ObjectKey& key);
   void RemoveObject(const std::string& uid);
   // As a watch shows it. An older version than the one known is ignored.
   void UpdatePod(const ClusterPod& pod);
@@ -61,6 +59,10 @@ class Scheduler {
   void RetryAll() { state_.queue.NoteFreeRoom(); }
   // Ends what has timed out. Call about once a second.
   void Tick();
+  // As if much time had passed, as between the files of a plan.
+  void EndBackoffs();
+  // Counts past use from here on, as a new leader does.
+  void AdoptStoredPastUse() { state_.cache.SetPastUse(cache().catalog().stored_past_use); }
   // Frees the memory of what nothing refers to. Call now and then, also on a standby.
   void Sweep();
 
@@ -87,7 +89,7 @@ class Scheduler {
   StatusOr<Allocations> Reserve(std::string_view uid, std::string_view node_name);
 
  private:
-  void ReviewNominations();
+  void ReviewNominees();
   void StartPass();
   void GiveTurn(const Queue* queue, bool even_to_borrow);
   Decision Decide(const Workload& workload) const;

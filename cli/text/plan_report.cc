@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "cli/text/table.h"
 #include "scheduler/cache/balances.h"
+#include "scheduler/cache/volumes.h"
 #include "scheduler/decide/flavors.h"
 #include "scheduler/fit/explain.h"
 
@@ -23,7 +24,7 @@ std::string ReasonOf(const PlannedPod& planned, const Cache& cache) {
   const PodInfo* const info =
       planned.state == State::kWaiting ? cache.FindPod(planned.pod.uid) : nullptr;
   if (info == nullptr || info->scheduling->explanation == nullptr) return planned.reason;
-  const auto& [condition, numbers] = *info->scheduling->explanation;
+  const auto& [condition, numbers, is_ensured] = *info->scheduling->explanation;
   return fmt::format("{}: {}{}{}", condition.reason, condition.message, numbers.empty() ? "" : " ",
                      numbers);
 }
@@ -77,9 +78,9 @@ std::string QuotaTable(const Cache& cache) {
   for (const Queue& queue : cache.quotas().all) {
     for (const auto& [resource, balance] : BalancesOf(queue, cache.quota_usage())) {
       if (queue.source == Queue::Source::kOtherNamespaces && balance.used == 0) continue;
-      rows.push_back({queue.Title(), resource, FormatBalance(resource, balance.ensured),
-                      FormatBalance(resource, balance.used),
-                      FormatBalance(resource, balance.borrowed)});
+      rows.push_back({queue.Title(), resource, FormatProjectAmount(resource, balance.ensured),
+                      FormatProjectAmount(resource, balance.used),
+                      FormatProjectAmount(resource, balance.borrowed)});
     }
   }
   return rows.size() == 1 ? "" : "\n" + FormatTable(rows);
@@ -136,9 +137,9 @@ std::string ReportAsJson(const Planner& planner) {
       if (const PodInfo* const info = cache.FindPod(planned.pod.uid)) {
         const PodRequirements requirements =
             info->workload->queue == nullptr ? *info->requirements : Confine(cache, *info, {}, {});
-        for (const auto& [name, reason] : ReasonsByNode(
-                 simulation,
-                 {requirements, simulation.QuotaLeftIn(info->name.ns), nullptr, &info->name.ns}))
+        for (const auto& [name, reason] :
+             ReasonsByNode(simulation, {requirements, simulation.QuotaLeftFor(*info), nullptr,
+                                        &info->name.ns, VolumeAffinitiesOf(cache, *info)}))
           nodes[name] = reason;
       }
     }

@@ -5,8 +5,9 @@
 
 #include "base/log.h"
 #include "base/status.h"
+#include "coordinator/cleanup/cluster.h"
 #include "coordinator/options.h"
-#include "daemon/cleanup/cleanup.h"
+#include "daemon/cleanup/node.h"
 #include "daemon/options.h"
 
 namespace amvgpu {

@@ -2,8 +2,9 @@
 #pragma once
 
 #include "base/flag.h"
+#include "coordinator/cleanup/cluster.h"
 #include "coordinator/options.h"
-#include "daemon/cleanup/cleanup.h"
+#include "daemon/cleanup/node.h"
 #include "daemon/options.h"
 
 namespace amvgpu {

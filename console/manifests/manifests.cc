@@ -2,10 +2,12 @@
 
 #include <unistd.h>
 
+#include "api/owner.h"
 #include "base/files.h"
 #include "base/text.h"
 #include "console/manifests/schema.h"
 #include "console/manifests/yaml.h"
+#include "model/owner_kinds.h"
 
 namespace amvgpu::console {
 namespace {
@@ -21,6 +23,13 @@ bool HoldsPods(const json::value& value) {
     if (HoldsPods(inner)) return true;
   }
   return false;
+}
+
+// An object of any kind may own pods, and say something about their admission.
+bool IsOwnerWorthKeeping(const json::value& object) {
+  const json::value& name = At(object, {"metadata", "name"});
+  return name.is_string() && !name.get_string().empty() && At(object, {"kind"}) != "ConfigMap" &&
+         ReadOwner("", object) != Owner();
 }
 
 struct Collector {
@@ -47,6 +56,9 @@ struct Collector {
     if (!IsKnownKind(object)) {
       if (HoldsPods(At(object, {"spec"})) && kind != "CustomResourceDefinition")
         warnings.push_back(named + ": plan does not know this kind, so its pods are left out");
+      if (IsOwnerWorthKeeping(object))
+        manifests.push_back(
+            {OwnerKindName(kind, AsString(At(object, {"apiVersion"}))), std::move(object), named});
       return OkStatus();
     }
     std::vector<std::string> own_warnings;

@@ -23,7 +23,10 @@ bool MakesPods(const Manifest& manifest) {
 // already, and owners meet their pods.
 int TurnOf(const Manifest& manifest) {
   const json::value& object = manifest.object;
-  if (manifest.kind != "Pod") return MakesPods(manifest) ? 3 : manifest.kind == "Node" ? -1 : 0;
+  if (manifest.kind == "Node") return -2;
+  // A child counts against the whole cluster for as long as its parent is missing.
+  if (manifest.kind == "Project" && At(object, {"spec", "parent"}).is_null()) return -1;
+  if (manifest.kind != "Pod") return MakesPods(manifest) ? 3 : 0;
   const json::value& phase = At(object, {"status", "phase"});
   const bool has_node = !At(object, {"spec", "nodeName"}).is_null();
   if (phase == "Succeeded" || phase == "Failed") return At(object, {"spec"}).is_null() ? 4 : 2;
@@ -54,10 +57,13 @@ Status CheckQuota(const Cache& cache, const Manifest& manifest) {
   }
   if (manifest.kind != "Project") return OkStatus();
   const Project project = ReadProject(manifest.object);
-  if (cache.nodes().empty())
-    return project.validation_error.empty()
-               ? OkStatus()
-               : Invalid("{}", project.validation_error);  // nodes may follow
+  if (cache.nodes().empty()) {
+    Capacity boundless{{{.usable = kBoundless}}};  // nodes may follow
+    for (const char* resource : ResourceList::kNames) boundless.resources[resource] = kBoundless;
+    Project on_any_model = project;
+    on_any_model.models.clear();
+    return CheckProject(on_any_model, cache.catalog().projects, boundless);
+  }
   // One that has a status is from a cluster, which has taken it.
   return At(manifest.object, {"status"}).is_null()
              ? CheckProject(project, cache.catalog().projects, SurveyCapacity(cache))
@@ -84,7 +90,9 @@ Status CheckRequestsEqualLimits(const json::value& spec) {
 }  // namespace
 
 Status ObjectStore::Step(std::vector<Manifest> manifests, std::vector<std::string>& warnings) {
+  Time newest = 0;
   for (Manifest& manifest : manifests) {
+    newest = std::max(newest, ReadTime(At(manifest.object, {"metadata", "creationTimestamp"})));
     json::object& metadata = manifest.object.at("metadata").as_object();
     if (NameOf(manifest.object).empty())
       metadata["name"] =
@@ -93,6 +101,7 @@ Status ObjectStore::Step(std::vector<Manifest> manifests, std::vector<std::strin
     metadata["uid"] = fmt::format("{}/{}/{}", manifest.kind, NamespaceOf(manifest.object),
                                   NameOf(manifest.object));
   }
+  planner_.AdvanceTo(newest);
   std::stable_sort(manifests.begin(), manifests.end(),
                    [](const Manifest& a, const Manifest& b) { return TurnOf(a) < TurnOf(b); });
   for (const Manifest& manifest : manifests) {
@@ -103,9 +112,11 @@ Status ObjectStore::Step(std::vector<Manifest> manifests, std::vector<std::strin
   }
   for (auto& [key, owner] : owners_)
     RETURN_IF_ERROR(WithContext(MakePods(key, owner), owner.manifest.place));
+  Status settled = planner_.Settle();
+  for (const auto& [pod, warning] : planner_.TakeWarnings()) Warn(pods_.at(pod).place, warning);
   warnings.insert(warnings.end(), warnings_.begin(), warnings_.end());
   warnings_.clear();
-  return planner_.Settle();
+  return settled;
 }
 
 void ObjectStore::Warn(const std::string& place, const std::string& warning) {
@@ -117,16 +128,20 @@ Status ObjectStore::ApplySetting(const Manifest& manifest) {
   const json::value& object = manifest.object;
   if (manifest.kind == "Node") return ApplyNode(manifest);
   RETURN_IF_ERROR(CheckQuota(planner_.cache(), manifest));
-  planner_.scheduler().UpdateObject(manifest.kind, object);
-  if (manifest.kind == "PriorityClass") priority_classes_[NameOf(object)] = object;
-  if (manifest.kind != "ResourceQuota") return OkStatus();
+  if (manifest.kind == "PriorityClass") {
+    priority_classes_[NameOf(object)] = object;
+    return OkStatus();
+  }
+  if (manifest.kind != "ResourceQuota") {
+    planner_.scheduler().UpdateObject(manifest.kind, object);
+    if (manifest.kind == "ConfigMap") planner_.scheduler().AdoptStoredPastUse();
+    return OkStatus();
+  }
   planner_.scheduler().UpdateResourceQuota(ReadResourceQuota(object));
   for (const auto& [key, value] : AsObject(At(object, {"spec", "hard"}))) {
     if (key != names::kMemoryQuota && key != names::kCoresQuota)
       Warn(manifest.place, "plan does not judge " + std::string(key));
   }
-  if (!At(object, {"spec", "scopes"}).is_null() || !At(object, {"spec", "scopeSelector"}).is_null())
-    Warn(manifest.place, "its GPU limits apply to the whole namespace, whatever its scopes");
   return OkStatus();
 }
 
@@ -174,6 +189,7 @@ Status ObjectStore::ResolvePriority(const json::value& spec, ClusterPod& pod) co
   for (const auto& [class_name, object] : priority_classes_) {
     if (name.empty() ? !IsTrue(At(object, {"globalDefault"})) : name != class_name) continue;
     pod.priority = AsInteger(At(object, {"value"})).value_or(0);
+    pod.quota_scope.priority_class = class_name;
     pod.may_preempt = pod.may_preempt && At(object, {"preemptionPolicy"}) != "Never";
     return OkStatus();
   }
@@ -191,6 +207,7 @@ Status ObjectStore::CreatePod(const json::value& object, const std::string& plac
   if (planner_.pods().size() >= kMaxPods)
     return Invalid("a plan may have at most {} pods; lower the replicas", kMaxPods);
   PodEntry& entry = pods_[pod.name];
+  entry.place = place;
   if (entry.planned != nullptr) planner_.End(*entry.planned, State::kRemoved);
 
   Status stored = ResolvePriority(spec, pod);

@@ -26,6 +26,7 @@ class ObjectStore {
 
   struct PodEntry {
     PlannedPod* planned = nullptr;
+    std::string place;
     json::value written;  // what the file said; null for a pod that an owner made
   };
 
@@ -33,6 +34,7 @@ class ObjectStore {
     std::vector<PodName> given;                        // in the files, with an owner reference
     std::map<std::string, std::vector<PodName>> made;  // by pod set
     Manifest manifest;
+    bool is_as_created = false;  // no later file has replaced it
   };
 
   Status ApplySetting(const Manifest& manifest);

@@ -1,4 +1,4 @@
-// The part of World that plays the controllers of Deployments, Jobs and their kin.
+// The part of ObjectStore that plays the controllers of Deployments, Jobs and their kin.
 #include <algorithm>
 
 #include "base/collections.h"
@@ -47,13 +47,7 @@ Status ObjectStore::ApplyOwner(const Manifest& manifest) {
       At(manifest.object, {"spec"}) != At(owner.manifest.object, {"spec"}))
     EndPods(owner.made[""], State::kRemoved);
   owner.manifest = manifest;
-  const OwnerKind* const kind = FindOwnerKind(manifest.kind);
-  if (is_new && kind != nullptr &&
-      IsOursToStart(planner_.cache(), {manifest.kind, key.first, key.second.name},
-                    ReadOwner(manifest.kind, manifest.object))) {
-    json::value& spec = owner.manifest.object.at("spec");
-    (IsTrue(At(spec, {"suspend"})) ? spec : spec.at("runPolicy")).at("suspend") = false;
-  }
+  owner.is_as_created = is_new;
   return MakePods(key, owner);
 }
 
@@ -96,16 +90,23 @@ std::int64_t ObjectStore::CountSucceeded(OwnerEntry& owner) const {
 
 Status ObjectStore::MakePods(const OwnerKey& key, OwnerEntry& owner) {
   const json::value& object = owner.manifest.object;
-  // Pods whose owner is not in the files start one by one.
-  if (object.is_null() && FindOwnerKind(key.second.kind) != nullptr)
-    planner_.scheduler().AssumeOwner({key.second.kind, key.first, key.second.name});
-  const std::int64_t succeeded = CountSucceeded(owner);
-  if (!object.is_null() && FindOwnerKind(key.second.kind) != nullptr) {
-    json::value current = object;
-    if (key.second.kind == "Job")
-      current.as_object()["status"] = json::object{{"succeeded", succeeded}};
-    planner_.scheduler().UpdateObject(key.second.kind, current);
+  const ObjectKey identity{key.second.kind, key.first, key.second.name};
+  if (owner.is_as_created &&
+      IsOursToStart(planner_.cache(), identity, ReadOwner(identity.kind, object))) {
+    json::value& spec = owner.manifest.object.at("spec");
+    (IsTrue(At(spec, {"suspend"})) ? spec : spec.at("runPolicy")).at("suspend") = false;
   }
+  const std::int64_t succeeded = CountSucceeded(owner);
+  if (!object.is_null()) {
+    json::value current = object;
+    if (identity.kind == "Job") {
+      json::object status = AsObject(At(object, {"status"}));
+      status["succeeded"] = succeeded;
+      current.as_object()["status"] = std::move(status);
+    }
+    planner_.scheduler().UpdateObject(identity.kind, current);
+  }
+
   // In a dump of a cluster, a ReplicaSet stands beside its Deployment, and both beside their pods.
   const std::string made_by = ReadOwnerName(object).kind;
   if (object.is_null() || made_by == "Deployment" || made_by == "JobSet" || made_by == "RayJob")

@@ -11,20 +11,24 @@ namespace {
 
 using State = PlannedPod::State;
 
-// Later than any time in a file. Within a step, the clock stands still.
-constexpr Time kNow = 8'000'000'000'000;
-
 Settings ForPlan(Settings settings) {
-  settings.places_every_pod = settings.serves_kueue = true;
-  settings.vacancy_seconds = 0;
+  settings.is_plan = settings.serves_kueue = true;
+  settings.vacancy_seconds = settings.group_timeout_seconds = 0;
   return settings;
 }
 
 }  // namespace
 
 Planner::Planner(Settings settings) : scheduler_(ForPlan(std::move(settings))) {
-  scheduler_.SetTime(kNow);
+  scheduler_.SetTime(1);  // 0 stands for no time at all
   scheduler_.StartLeading();
+}
+
+void Planner::AdvanceTo(Time newest) {
+  scheduler_.SetTime(std::max(cache().now(), newest));
+  scheduler_.Tick();
+  CarryOutWrites();
+  scheduler_.EndBackoffs();
 }
 
 PlannedPod& Planner::Refuse(ClusterPod pod, std::string reason) {
@@ -33,8 +37,8 @@ PlannedPod& Planner::Refuse(ClusterPod pod, std::string reason) {
 
 PlannedPod& Planner::Create(ClusterPod pod, bool skips_webhook,
                             std::vector<std::string>& warnings) {
-  if (pod.created == 0) pod.created = kNow / 2 + std::ssize(pods_);
-  if (pod.started == 0) pod.started = cache().now();
+  if (pod.created == 0) pod.created = cache().now();
+  if (pod.started == 0 || pod.started > cache().now()) pod.started = cache().now();
   pod.version = 0;
   pod.condition = {};
   if (pod.finished() || pod.deleting) {
@@ -118,6 +122,10 @@ void Planner::CarryOutWrites() {
   while (const std::optional<Write> write = scheduler_.TakeWrite()) {
     PlannedPod& planned = *by_uid_.at(write->uid);
     ClusterPod& pod = planned.pod;
+    if (const auto* const warn = std::get_if<Warn>(&write->what)) {
+      warnings_.emplace_back(pod.name, warn->what.message);
+      continue;
+    }
     if (const auto* const evict = std::get_if<Evict>(&write->what)) {
       scheduler_.RemovePod(pod.uid);
       ++planned.preemptions;
@@ -126,6 +134,11 @@ void Planner::CarryOutWrites() {
       pod.condition = {};
       pod.init_done = false;
       pod.annotations.erase(names::kAllocated);
+      if (evict->is_final) {
+        planned.state = State::kWaiting;
+        planned.reason = "it is stopped for good";
+        continue;
+      }
       if (WantsDevices(pod)) pod.scheduler = cache().settings().scheduler_name;
       Enter(planned);
       continue;
@@ -141,7 +154,6 @@ void Planner::CarryOutWrites() {
 }
 
 Status Planner::Settle() {
-  constexpr Time kBetweenSteps = 3'600'000;  // longer than any back-off
   scheduler_.Tick();
   // The second pass brings the reasons up to date with the first one's admissions.
   for (int pass = 0; pass < 2; ++pass) {
@@ -155,7 +167,7 @@ Status Planner::Settle() {
                      "pods pre-empt each other without end; please report this with your files");
     }
   }
-  scheduler_.SetTime(cache().now() + kBetweenSteps);
+  CarryOutWrites();
   return OkStatus();
 }
 

@@ -3,6 +3,7 @@
 #include <deque>
 #include <map>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "scheduler/scheduler.h"
@@ -36,6 +37,14 @@ class Planner {
   PlannedPod& Refuse(ClusterPod pod, std::string reason);
   void End(PlannedPod& planned, PlannedPod::State state);
 
+  // Starts a step. The clock shows the newest creation time so far, and every back-off has ended.
+  void AdvanceTo(Time newest);
+
+  // The coordinator's warning events since the last call, by pod.
+  std::vector<std::pair<PodName, std::string>> TakeWarnings() {
+    return std::exchange(warnings_, {});
+  }
+
   // Decides until nothing changes.
   Status Settle();
 
@@ -48,6 +57,7 @@ class Planner {
   Scheduler scheduler_;
   std::deque<PlannedPod> pods_;
   std::map<std::string, PlannedPod*> by_uid_;
+  std::vector<std::pair<PodName, std::string>> warnings_;
   std::uint64_t uids_ = 0;
 };
 

@@ -10,6 +10,7 @@
 #include "scheduler/cache/cost.h"
 #include "scheduler/decide/flavors.h"
 #include "scheduler/decide/under_quota.h"
+#include "scheduler/fit/node_choice.h"
 #include "scheduler/preemption/victims.h"
 #include "scheduler/scheduler.h"
 
@@ -100,7 +101,7 @@ class RemedySearch {
   bool Fits(const Change& change = {}, std::vector<const Workload*>* victims = nullptr) const {
     Simulation simulation(cache());
     ResourceQuotaLimit quota_left =
-        heeds_resource_quota_ ? simulation.QuotaLeftIn(pod_.name.ns) : ResourceQuotaLimit();
+        heeds_resource_quota_ ? simulation.QuotaLeftFor(*pods_.front()) : ResourceQuotaLimit();
     for (const PodInfo* pod : pods_) {
       PodRequirements requirements =
           pod->workload->queue == nullptr ? *pod->requirements : Confine(cache(), *pod, {}, {});
@@ -345,7 +346,8 @@ class RemedySearch {
       scheduler_.UpdatePod(at_gate);
     }
     const Simulation simulation(scheduler_.SyncedCache());
-    if (!std::holds_alternative<Admit>(ScheduleUnderQuota(simulation, pods_))) return;
+    if (!std::holds_alternative<Admit>(ScheduleUnderQuota(simulation, IntoSets(cache(), pods_))))
+      return;
     found_.fixes.push_back(
         {fmt::format("Ensure project {} {} GPUs{}. It then takes the room from those who borrow.",
                      raised.name, FormatCards(raised.gpus),

@@ -5,6 +5,7 @@
 #include "api/names.h"
 #include "base/collections.h"
 #include "kube/paths.h"
+#include "scheduler/cache/owner_chain.h"
 
 namespace amvgpu {
 namespace {
@@ -37,7 +38,8 @@ kube::Reflector::Handlers ForResourceQuotas(SharedScheduler& scheduler) {
 }  // namespace
 
 Watches::Watches(kube::Client& client, SharedScheduler& scheduler) {
-  const bool serves_kueue = scheduler.settings().serves_kueue;
+  const Settings& settings = scheduler.settings();
+  const bool serves_kueue = settings.serves_kueue;
   const auto require = [&](const std::string& kind, kube::Reflector::Handlers handlers) {
     required_.emplace_back(client, kube::Source{.kind = kind, .longest_watch = kLongestWatch},
                            std::move(handlers));
@@ -51,36 +53,59 @@ Watches::Watches(kube::Client& client, SharedScheduler& scheduler) {
   };
   for (const char* kind : {"Namespace", "Project"}) follow(kind, true);
   follow("LocalQueue", serves_kueue);
+  for (const char* kind :
+       {"PodDisruptionBudget", "StorageClass", "PersistentVolume", "PersistentVolumeClaim"})
+    follow(kind, true);
   for (const OwnerKind& owner : kOwnerKinds) {
-    if (owner.can_be_suspended() || serves_kueue)
-      follow(owner.kind, !kube::IsCustomKind(owner.kind));
+    if (ReadsOwnerKind(settings, owner.kind)) follow(owner.kind, !kube::IsCustomKind(owner.kind));
   }
+  for (const FurtherOwnerKind& owner : settings.owner_kinds)
+    optional_.try_emplace(
+        owner.Name(), client,
+        kube::Source{.kind = owner.Name(),
+                     .path = fmt::format("/apis/{}/{}", owner.api_version, owner.resource)},
+        ForCatalog(scheduler, owner.Name()));
+  if (settings.fair_sharing && settings.half_life_seconds > 0)
+    optional_.try_emplace("ConfigMap", client,
+                          kube::Source{"ConfigMap", settings.own_namespace,
+                                       fmt::format("metadata.name={}", kPastUseName)},
+                          ForCatalog(scheduler, "ConfigMap"));
   for (const char* kind : {"ResourceFlavor", "Cohort", "ClusterQueue", "WorkloadPriorityClass"}) {
     if (serves_kueue) follow(kind, true);
   }
+  is_complete_ = true;
   require("Node", ForNodes(scheduler));
   require("ResourceQuota", ForResourceQuotas(scheduler));
   require("Pod", ForPods(scheduler));
 }
 
+// Their handlers search `optional_`, so they must all stop before that loses an entry.
+Watches::~Watches() {
+  for (kube::Reflector& reflector : required_) reflector.Stop();
+  for (auto& [kind, reflector] : optional_) reflector.Stop();
+}
+
 kube::Reflector::Handlers Watches::ForCatalog(SharedScheduler& scheduler, const std::string& kind) {
   const auto update = [this, &scheduler, kind](const json::value& object) {
+    if (is_complete_) LookFor(ReadOwnerName(object).kind);
     scheduler.Lock()->UpdateObject(kind, object);
     if (kind == "Project" || kind == "LocalQueue") quota_changes_.Notify();
   };
   return {update, [&scheduler](const std::string& uid) { scheduler.Lock()->RemoveObject(uid); }};
 }
 
+// An object is the first sign that its owner's kind, or Kueue, has been installed.
+void Watches::LookFor(const std::string& kind) {
+  if (kube::Reflector* const reflector = Find(optional_, kind)) reflector->LookAgain();
+}
+
 kube::Reflector::Handlers Watches::ForPods(SharedScheduler& scheduler) {
-  // A pod is the first sign that its owner's kind, or Kueue, has been installed.
-  const auto look_for = [this](const std::string& kind) {
-    if (kube::Reflector* const reflector = Find(optional_, kind)) reflector->LookAgain();
-  };
-  const auto update = [&scheduler, look_for](const json::value& object) {
+  const auto update = [this, &scheduler](const json::value& object) {
     const ClusterPod pod = ReadClusterPod(object);
     if (pod.node.empty()) {
-      look_for(pod.owner.owner.kind);
-      if (!pod.owner.labels.queue.empty()) look_for("LocalQueue");
+      LookFor(pod.owner.owner.kind);
+      LookFor(pod.owner.top_owner.kind);
+      if (!pod.owner.options.queue.empty()) LookFor("LocalQueue");
     }
     scheduler.Lock()->UpdatePod(pod);
   };

@@ -17,6 +17,7 @@ namespace amvgpu {
 class Watches {
  public:
   Watches(kube::Client& client, SharedScheduler& scheduler);
+  ~Watches();
 
   // Fails until everything has been listed once, and while a cache is stale.
   Status Readiness() const;
@@ -32,11 +33,13 @@ class Watches {
  private:
   kube::Reflector::Handlers ForCatalog(SharedScheduler& scheduler, const std::string& kind);
   kube::Reflector::Handlers ForPods(SharedScheduler& scheduler);
+  void LookFor(const std::string& kind);
   bool IsAwaited(const kube::Reflector& optional) const;
 
   ChangeSignal quota_changes_;
   std::atomic<Deadline> listing_since_ = Clock::now();
-  std::map<std::string, kube::Reflector> optional_;  // by kind; complete before pods are watched
+  std::atomic<bool> is_complete_ = false;            // whether `optional_` is, and may be searched
+  std::map<std::string, kube::Reflector> optional_;  // by kind
   std::list<kube::Reflector> required_;
 };
 

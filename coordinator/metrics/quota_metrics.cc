@@ -6,9 +6,10 @@ namespace {
 double Seconds(Time time) { return static_cast<double>(time) / 1000; }
 
 // Writes one set of families: for Projects, or for ClusterQueues.
-class Families {
+class MetricFamilies {
  public:
-  Families(const char* label, std::vector<const QueueSnapshot*> queues, http::Metrics& metrics)
+  MetricFamilies(const char* label, std::vector<const QueueSnapshot*> queues,
+                 http::Metrics& metrics)
       : label_(label), queues_(std::move(queues)), metrics_(metrics) {}
 
   void Write() {
@@ -75,8 +76,8 @@ void WriteQuotaMetrics(const std::vector<QueueSnapshot>& queues, http::Metrics& 
   std::vector<const QueueSnapshot*> cluster_queues;
   for (const QueueSnapshot& queue : queues)
     (queue.is_cluster_queue ? cluster_queues : projects).push_back(&queue);
-  Families("project", std::move(projects), metrics).Write();
-  Families("queue", std::move(cluster_queues), metrics).Write();
+  MetricFamilies("project", std::move(projects), metrics).Write();
+  MetricFamilies("queue", std::move(cluster_queues), metrics).Write();
 }
 
 }  // namespace amvgpu

@@ -53,7 +53,8 @@ MetricsSnapshot TotalsOf(const Scheduler& scheduler) {
          counters == nullptr ? QueueCounters() : *counters});
   }
   for (const auto& [name, ns] : cache.namespaces()) {
-    if (!ns.quotas.empty()) snapshot.namespaces.push_back({name, cache.LimitOf(name), ns.use});
+    if (!ns.quotas.empty())
+      snapshot.namespaces.push_back({name, cache.LimitOf(name), cache.UseOf(name)});
   }
   return snapshot;
 }

@@ -3,6 +3,7 @@
 #include "api/names.h"
 #include "api/reasons.h"
 #include "base/collections.h"
+#include "base/text.h"
 #include "coordinator/reconcilers/suspension.h"
 #include "scheduler/fit/explain.h"
 
@@ -47,6 +48,18 @@ Status AddFlavors(kube::Client& client, const PodName& pod, const std::vector<Fl
   }
   spec["tolerations"] = std::move(tolerations);
   return OkStatus();
+}
+
+const char* EventReasonOf(const Evict& evict) {
+  return evict.is_final ? "TimeLimitExceeded" : "Preempted";
+}
+
+// The API server answers 429 if a budget allows no disruption, and 500 if the pod has two budgets.
+// Both codes have other causes too, so only its words tell.
+bool IsRefusalByBudget(const Status& status) {
+  const std::string message = ToLower(Message(status));
+  return message.find("disruption budget") != std::string::npos ||
+         message.find("poddisruptionbudget") != std::string::npos;
 }
 
 }  // namespace
@@ -103,7 +116,7 @@ PodWriter::Answer PodWriter::Perform(const Write& write, const WriteReservation&
 }
 
 PodWriter::Answer PodWriter::Perform(const Write& write, const WriteCondition& condition) {
-  const auto& [wanted, numbers] = condition.explanation;
+  const auto& [wanted, numbers, is_ensured] = condition.explanation;
   const bool admitted = wanted.reason == reasons::kAdmitted;
   json::array conditions;
   conditions.push_back(ConditionJson(names::kAdmitted, admitted, wanted, write.taken_at));
@@ -124,32 +137,51 @@ PodWriter::Answer PodWriter::Perform(const Write& write, const WriteCondition& c
 }
 
 PodWriter::Answer PodWriter::Perform(const Write& write, const Evict& evict) {
-  const Status suspended = evict.owner ? Suspend(client_, events_, *evict.owner, evict.message)
-                                       : Error(StatusCode::kNotFound, "no owner");
+  const Status suspended =
+      evict.owner ? Suspend(client_, events_, *evict.owner, {EventReasonOf(evict), evict.message},
+                            !evict.is_final, evict.executed_seconds)
+                  : Error(StatusCode::kNotFound, "no owner");
   RETURN_IF_ERROR(suspended.code() == StatusCode::kNotFound ? EvictPod(write, evict) : suspended);
-  events_.WarnPod(write.pod, write.uid, "Preempted", evict.message);
+  events_.WarnPod(write.pod, write.uid, EventReasonOf(evict), evict.message);
   return json::value();
 }
 
 Status PodWriter::EvictPod(const Write& write, const Evict& evict) {
   const std::string path = kube::PodPath(write.pod);
   const json::object only_this_pod = {{"preconditions", json::object{{"uid", write.uid}}}};
-  Status status =
-      client_.CreateOnce(path + "/eviction", kube::EvictionOf(write.pod, write.uid), kube::Soon());
-  // A PodDisruptionBudget would let a pod keep the card for ever. kube-scheduler overrides it too.
-  if (!status.ok() && status.code() != StatusCode::kNotFound &&
-      status.code() != StatusCode::kAborted) {
-    json::array conditions;
-    conditions.push_back(ConditionJson("DisruptionTarget", true,
-                                       {"PreemptionByScheduler", evict.message}, write.taken_at));
-    status = client_
-                 .StrategicPatch(path + "/status",
-                                 StatusPatch(write, {{"conditions", std::move(conditions)}}),
-                                 kube::Soon())
-                 .status();
-    if (status.ok()) status = client_.Delete(path, only_this_pod, kube::Soon());
+  const auto evict_pod = [&](const char* query) {
+    return client_.CreateOnce(path + "/eviction" + query, kube::EvictionOf(write.pod, write.uid),
+                              kube::Soon());
+  };
+  // A Job counts only the pods that have its finalizer, and a pre-emption is not the pod's failure.
+  // But a pod that stays must keep it, or its success would not count either.
+  const bool forgives = evict.is_of_job && !evict.is_final;
+  const auto may_go = [&](const Status& it) {
+    return it.ok() || (IsRefusalByBudget(it) && evict.overrides_budget);
+  };
+  Status status = evict_pod(forgives ? "?dryRun=All" : "");
+  if (forgives && may_go(status)) {
+    const json::object metadata = {
+        {"uid", write.uid},
+        {"$deleteFromPrimitiveList/finalizers", ToJsonArray({"batch.kubernetes.io/job-tracking"})}};
+    RETURN_IF_ERROR(
+        client_.StrategicPatch(path, json::object{{"metadata", metadata}}, kube::Soon()).status());
+    status = evict_pod("");
   }
-  return status;
+  if (!IsRefusalByBudget(status)) return status;
+  if (!evict.overrides_budget) return Error(StatusCode::kFailedPrecondition, "{}", Message(status));
+
+  // No other victim would do, and the budget would let this one keep the card for ever.
+  // kube-scheduler overrides budgets in the same way.
+  json::array conditions;
+  conditions.push_back(ConditionJson("DisruptionTarget", true,
+                                     {"PreemptionByScheduler", evict.message}, write.taken_at));
+  RETURN_IF_ERROR(client_
+                      .StrategicPatch(path + "/status",
+                                      StatusPatch(write, {{"conditions", std::move(conditions)}}),
+                                      kube::Soon())
+                      .status());
+  return client_.Delete(path, only_this_pod, kube::Soon());
 }
 
 PodWriter::Answer PodWriter::Perform(const Write& write, const CutGracePeriod& cut) {
@@ -157,6 +189,24 @@ PodWriter::Answer PodWriter::Perform(const Write& write, const CutGracePeriod& c
       kube::PodPath(write.pod),
       {{"gracePeriodSeconds", cut.seconds}, {"preconditions", json::object{{"uid", write.uid}}}},
       kube::Soon()));
+  return json::value();
+}
+
+PodWriter::Answer PodWriter::Perform(const Write& write, const EndGracePeriod& /*end*/) {
+  return client_.MergePatch(kube::PodPath(write.pod),
+                            kube::MetadataPatch({{names::kGraceOver, write.uid}}, write.uid),
+                            kube::Soon());
+}
+
+PodWriter::Answer PodWriter::Perform(const Write& write, const Warn& warn) {
+  const auto& [reason, message] = warn.what;
+  events_.WarnPod(write.pod, write.uid, reason, message);
+  if (const std::optional<ObjectKey>& owner = warn.owner)
+    events_.Warn({FindOwnerKind(owner->kind)->api_version,
+                  owner->kind,
+                  {owner->ns, owner->name},
+                  warn.owner_uid},
+                 reason, message);
   return json::value();
 }
 

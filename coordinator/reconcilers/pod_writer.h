@@ -23,6 +23,8 @@ class PodWriter {
   Answer Perform(const Write& write, const WriteCondition& condition);
   Answer Perform(const Write& write, const Evict& evict);
   Answer Perform(const Write& write, const CutGracePeriod& cut);
+  Answer Perform(const Write& write, const EndGracePeriod& end);
+  Answer Perform(const Write& write, const Warn& warn);
   Answer Perform(const Write& write, const ReadBack& read_back);
   Status EvictPod(const Write& write, const Evict& evict);
 

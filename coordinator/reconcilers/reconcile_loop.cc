@@ -18,6 +18,7 @@ ReconcileLoop::ReconcileLoop(kube::Client& client, SharedScheduler& scheduler,
         config == nullptr ? true : ReconcileQuotaWebhook(*config, scheduler);
     Status status = scoped.status();
     status.Update(ReconcileOwners(client, scheduler));
+    status.Update(past_use_.Reconcile(client, scheduler));
     // A Project must not show Ready before its pods are gated.
     if (scoped.value_or(true)) status.Update(statuses_.Reconcile(client, scheduler));
     problem_.Report(Message(status));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "coordinator/core/leadership.h"
+#include "coordinator/reconcilers/past_use_reconciler.h"
 #include "coordinator/reconcilers/status_reconciler.h"
 #include "coordinator/webhook/webhook_config.h"
 
@@ -15,6 +16,7 @@ class ReconcileLoop {
 
  private:
   StatusReconciler statuses_;
+  PastUseReconciler past_use_;
   log::Problem problem_;
   Worker worker_;
   std::vector<ChangeSignal::Subscription> subscriptions_;

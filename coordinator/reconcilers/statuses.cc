@@ -9,39 +9,67 @@ namespace amvgpu {
 namespace {
 
 // Keeps the stored time while the condition's status stays.
-json::array Conditions(const char* type, bool holds, const Condition& condition,
-                       const Catalog::Record& record, Time now) {
-  const json::array& stored = AsArray(At(record.status, {"conditions"}));
+json::value ConditionOf(const char* type, bool holds, const Condition& condition,
+                        const Catalog::Record& record, Time now) {
   const char* const status = holds ? "True" : "False";
-  const bool lasts = !stored.empty() && At(stored[0], {"status"}) == status;
-  json::array conditions;
-  conditions.push_back(
-      {{"type", type},
-       {"status", status},
-       {"reason", condition.reason},
-       {"message", condition.message},
-       {"observedGeneration", record.generation},
-       {"lastTransitionTime",
-        lasts ? AsString(At(stored[0], {"lastTransitionTime"})) : FormatTime(now)}});
-  return conditions;
+  const json::value* const same =
+      FindIf(AsArray(At(record.status, {"conditions"})), [&](const json::value& it) {
+        return At(it, {"type"}) == type && At(it, {"status"}) == status;
+      });
+  return {{"type", type},
+          {"status", status},
+          {"reason", condition.reason},
+          {"message", condition.message},
+          {"observedGeneration", record.generation},
+          {"lastTransitionTime",
+           same != nullptr ? AsString(At(*same, {"lastTransitionTime"})) : FormatTime(now)}};
 }
 
-// By Project: why the cluster is too small for its quota.
-using Shortages = std::map<std::string, std::string>;
+// By Project.
+struct Troubles {
+  StringMap shortages;  // why the cluster is too small for its quota
+  Projects active;
+  StringMap errors;  // of its family
+};
 
-Condition TroubleOf(const Cache& cache, const Project& project, const Shortages& shortages) {
+Condition WhyStarved(const Cache& cache, const PodInfo& pod) {
+  const Workload& workload = *pod.workload;
+  const std::string start = NameOf(workload) + " is within the ensured quota, but waits";
+  const std::string explain = fmt::format(
+      "`kubectl amvgpu explain -n {} {}` names the pods in its way", pod.name.ns, pod.name.name);
+  if (!workload.may_preempt)
+    return {"PreemptionPolicyNever",
+            fmt::format("{}, because its preemptionPolicy is Never, so it takes no room back. Give "
+                        "it another PriorityClass, or wait. {}",
+                        start, explain)};
+  return {"RoomHeldByEnsuredWorkloads",
+          fmt::format(
+              "{}, because the room that it needs is held by workloads that are within their own "
+              "quotas, or that no Project may pre-empt. After {} seconds, room is kept for it as "
+              "they end. It would start sooner if small slices were restarted, so that they are "
+              "packed onto fewer cards; if it asked for less in each pod; or with another node. {}",
+              start, cache.settings().reserve_after_seconds, explain)};
+}
+
+Condition TroubleOf(const Cache& cache, const Project& project, const Troubles& troubles) {
   if (Condition inactive = WhyInactive(project, cache.catalog(), cache.settings());
       !inactive.reason.empty())
     return inactive;
   if (!project.validation_error.empty()) return {"Invalid", project.validation_error};
+  if (const std::string* const error = Find(troubles.errors, project.name))
+    return {"Invalid", *error};
+  if (!project.parent.empty() && !troubles.active.contains(project.parent))
+    return {"ParentMissing", fmt::format("Create the Project {}, or remove spec.parent. Until then "
+                                         "it counts as having no parent",
+                                         project.parent)};
   if (!cache.catalog().namespaces.contains(project.name))
     return {"NamespaceMissing", fmt::format("Create the namespace {}", project.name)};
-  if (const std::string* const sentence = Find(shortages, project.name))
+  if (const std::string* const sentence = Find(troubles.shortages, project.name))
     return {"ClusterTooSmall", *sentence};
   return {};
 }
 
-json::value ProjectStatus(const Cache& cache, const Project& project, const Shortages& shortages,
+json::value ProjectStatus(const Cache& cache, const Project& project, const Troubles& troubles,
                           const WorkloadCounts& counts, const Catalog::Record& record) {
   json::object ensured;
   json::object used;
@@ -49,31 +77,37 @@ json::value ProjectStatus(const Cache& cache, const Project& project, const Shor
   json::object models;
   if (const Queue* const* const queue = Find(cache.quotas().projects, project.name)) {
     for (const auto& [resource, balance] : BalancesOf(**queue, cache.quota_usage())) {
-      ensured[resource] = FormatBalance(resource, balance.ensured);
-      used[resource] = FormatBalance(resource, balance.used);
-      borrowed[resource] = FormatBalance(resource, balance.borrowed);
+      ensured[resource] = FormatProjectAmount(resource, balance.ensured);
+      used[resource] = FormatProjectAmount(resource, balance.used);
+      borrowed[resource] = FormatProjectAmount(resource, balance.borrowed);
     }
     for (const Queue::Option& option : (*queue)->groups.front()) {
-      const std::int64_t nominal = option.accounts[0]->quota.nominal;
-      const std::int64_t usage = std::max(cache.quota_usage().Used(*option.accounts[0]),
-                                          cache.quota_usage().Used(*option.accounts[1]));
+      const int height = (*queue)->family == nullptr ? 0 : 1;
+      const std::int64_t nominal = option.accounts[0]->Ancestor(height).subtree_quota;
+      const std::int64_t usage =
+          std::max(cache.quota_usage().Used(option.accounts[0]->Ancestor(height)),
+                   cache.quota_usage().Used(option.accounts[1]->Ancestor(height)));
       if (!cache.quotas().models.empty() && nominal + usage > 0)
         models[option.flavor.name] = {{"ensured", FormatCards(nominal)},
                                       {"used", FormatCards(usage)}};
     }
   }
-  const Condition trouble = TroubleOf(cache, project, shortages);
+  const Condition trouble = TroubleOf(cache, project, troubles);
   const bool ready = trouble.reason.empty();
+  json::array conditions;
+  conditions.push_back(ConditionOf(
+      "Ready", ready, ready ? Condition{"Ready", "The cluster has room for its quota"} : trouble,
+      record, cache.now()));
+  if (counts.starved != nullptr)
+    conditions.push_back(
+        ConditionOf("Starved", true, WhyStarved(cache, *counts.starved), record, cache.now()));
   return {{"ensured", ensured},
           {"used", used},
           {"borrowed", borrowed},
           {"models", models},
           {"running", counts.running},
           {"waiting", counts.waiting},
-          {"conditions",
-           Conditions("Ready", ready,
-                      ready ? Condition{"Ready", "The cluster has room for its quota"} : trouble,
-                      record, cache.now())}};
+          {"conditions", std::move(conditions)}};
 }
 
 using Usages = std::map<const Account*, std::int64_t>;
@@ -111,8 +145,9 @@ json::object KueueStatus(const WorkloadCounts& counts, const json::array& usage,
       {"admittedWorkloads", counts.running},
       {"flavorsReservation", usage},
       {"flavorsUsage", usage},
-      {"conditions", Conditions("Active", active,
-                                active ? Condition{"Ready", when_active} : inactive, record, now)}};
+      {"conditions",
+       json::array({ConditionOf(
+           "Active", active, active ? Condition{"Ready", when_active} : inactive, record, now)})}};
 }
 
 struct LocalQueueUsage {
@@ -137,7 +172,10 @@ json::value LocalQueueStatus(const Cache& cache, const ObjectKey& key, const Loc
     inactive = {"GovernedByProject", "the namespace has a Project, which keeps its quota"};
   json::object status = KueueStatus(local.counts, FlavorsUsage(cache, queue, &local.usages),
                                     inactive, "It takes new workloads", record, cache.now());
-  status["flavorUsage"] = json::value(status.at("flavorsUsage"));  // v1beta1's spelling
+  // v1beta1's spelling. Kueue's own definitions drop it, and then it must not count as a
+  // difference.
+  if (json::value(status) != record.status)
+    status["flavorUsage"] = json::value(status.at("flavorsUsage"));
   return status;
 }
 
@@ -152,12 +190,14 @@ std::vector<StatusUpdate> StatusUpdates(const Cache& cache) {
       updates.push_back({key, record.uid, std::move(status)});
   };
   std::map<const Queue*, WorkloadCounts> counts = CountWorkloads(cache);
-  Shortages shortages = Shortfalls(catalog.projects, cache.capacity());
-  if (!catalog.projects.empty()) shortages.merge(OutOfReach(cache));
+  Troubles troubles{Shortfalls(catalog.projects, cache.capacity()),
+                    ActiveProjects(catalog, cache.settings())};
+  troubles.errors = DivideAmongChildren(troubles.active).errors;
+  if (!catalog.projects.empty()) troubles.shortages.merge(OutOfReach(cache));
   for (const auto& entry : catalog.projects) {
     const Queue* const* const queue = Find(cache.quotas().projects, entry.first);
     offer({"Project", "", entry.first}, [&](const Catalog::Record& record) {
-      return ProjectStatus(cache, entry.second, shortages,
+      return ProjectStatus(cache, entry.second, troubles,
                            queue == nullptr ? WorkloadCounts() : counts[*queue], record);
     });
   }
@@ -165,8 +205,8 @@ std::vector<StatusUpdate> StatusUpdates(const Cache& cache) {
   for (const auto& entry : cache.quotas().cluster_queues) {
     const Queue& queue = *entry.second;
     const char* const when_active =
-        queue.spec.has_fair_sharing
-            ? "It admits new workloads. amvgpu has no fair sharing, and ignores the weight"
+        queue.spec.weight != 1 && !cache.settings().fair_sharing
+            ? "It admits new workloads. Its weight counts only with coordinator.fairSharing.enabled"
             : "It admits new workloads";
     offer({"ClusterQueue", "", entry.first}, [&](const Catalog::Record& record) {
       return KueueStatus(counts[&queue], FlavorsUsage(cache, &queue, nullptr), queue.inactive,
@@ -180,7 +220,7 @@ std::vector<StatusUpdate> StatusUpdates(const Cache& cache) {
         locals[{"LocalQueue", workload->pods.front()->name.ns, workload->assignment().local_queue}];
     local.counts.Add(*workload, cache.now());
     for (const PodInfo* pod : workload->pods) {
-      for (const auto& [account, amount] : pod->charges) local.usages[account] += amount;
+      for (const Charge& charge : pod->charges) local.usages[charge.account] += charge.amount;
     }
   }
   for (const auto& entry : catalog.local_queues)

@@ -1,8 +1,9 @@
+#include "daemon/cleanup/node.h"
+
 #include "base/collections.h"
 #include "base/files.h"
 #include "base/log.h"
 #include "daemon/allocation/grant_store.h"
-#include "daemon/cleanup/cleanup.h"
 #include "daemon/deviceplugin/records.h"
 #include "daemon/deviceplugin/sockets.h"
 #include "daemon/inventory/cdi.h"

@@ -15,6 +15,24 @@ void Place(SchedulerState& state, PodPlacement& placement, PodState pod_state) {
   state.cache.Place(*placement.pod, *placement.node, std::move(placement.allocations), pod_state);
 }
 
+// Each victim is listed by one pod of the gang, on the same node if there is one. So no annotation
+// grows with the size of a gang.
+std::vector<std::vector<std::string>> DealVictims(const std::vector<PodPlacement>& placements,
+                                                  const std::vector<const PodInfo*>& stopping) {
+  std::vector<std::vector<std::string>> lists(placements.size());
+  if (stopping.empty()) return lists;
+  absl::flat_hash_map<const NodeInfo*, std::vector<size_t>> by_node;
+  for (size_t i = 0; i < placements.size(); ++i) by_node[placements[i].node].push_back(i);
+  size_t turn = 0;
+  for (const PodInfo* victim : stopping) {
+    const std::vector<size_t>* const there = Find(by_node, victim->node);
+    lists[there == nullptr ? turn % lists.size() : (*there)[turn % there->size()]].push_back(
+        victim->uid);
+    ++turn;
+  }
+  return lists;
+}
+
 void Perform(SchedulerState& state, Admit& admit) {
   Cache& cache = state.cache;
   const Workload& workload = *admit.placements.front().pod->workload;
@@ -25,17 +43,20 @@ void Perform(SchedulerState& state, Admit& admit) {
     if (workload.queue != nullptr)
       state.counters.queues[workload.queue->Title()].AddWait(cache.now() - workload.waits_since);
   }
-  std::vector<std::string> stopping;
-  for (const auto& [victim, why] : admit.victims) ChooseVictim(state, *victim, why, stopping);
-  for (PodPlacement& placement : admit.placements) {
+  if (cache.ReleaseBackfill(workload)) state.queue.NoteFreeRoom();
+  std::vector<const PodInfo*> stopping;
+  for (const Victim& victim : admit.victims) ChooseVictim(state, victim, stopping);
+  std::vector<std::vector<std::string>> victims = DealVictims(admit.placements, stopping);
+  for (size_t i = 0; i < admit.placements.size(); ++i) {
+    PodPlacement& placement = admit.placements[i];
     if (placement.pod->state == PodState::kNominated) DropReservation(state, *placement.pod);
     Place(state, placement, stopping.empty() ? PodState::kAssumed : PodState::kNominated);
-    StartReservation(state, *placement.pod, stopping);
+    StartReservation(state, *placement.pod, std::move(victims[i]), stopping.size());
   }
   Requeue(state, workload);
 }
 
-void Perform(SchedulerState& state, const Wait& wait) {
+void Perform(SchedulerState& state, Wait& wait) {
   const Workload& workload = *wait.workload;
   if (wait.replaced != nullptr) ForgetPod(state, std::string(wait.replaced->uid));
   if (wait.until != 0) state.cache.Edit(workload).backoff_until = wait.until;
@@ -43,14 +64,22 @@ void Perform(SchedulerState& state, const Wait& wait) {
   for (const PodInfo* pod : workload.pods) {
     if (AwaitsDecision(*pod)) SetExplanation(state, *pod, wait.why);
   }
+  if (wait.backfill) {
+    state.cache.ReserveBackfill(*std::move(wait.backfill));
+  } else if (state.cache.ReleaseBackfill(workload)) {
+    state.queue.NoteFreeRoom();
+  }
+  if (wait.retry_at != 0)
+    state.retry_at = std::min(wait.retry_at, state.retry_at.value_or(wait.retry_at));
   if (wait.lacks_room) state.queue.RememberRefusal(workload, wait.why);
-  state.queue.SetAside(
-      workload, wait.lacks_room && workload.queue != nullptr && workload.queue->spec.strict_fifo);
+  state.queue.SetAside(workload, wait.lacks_room && workload.queue != nullptr &&
+                                     workload.queue->spec.strict_fifo &&
+                                     (!workload.started || workload.is_incomplete));
 }
 
 void Perform(SchedulerState& state, Assume& assume) {
   const PodInfo& pod = *assume.placement.pod;
-  const bool has_quota = pod.workload->queue != nullptr;
+  const bool has_quota = pod.workload->needs_admission();
   if (pod.state == PodState::kNominated) DropReservation(state, pod);
   if (pod.node != nullptr) state.queue.NoteFreeRoom();
   Place(state, assume.placement, PodState::kAssumed);
@@ -70,7 +99,7 @@ void Perform(SchedulerState& state, Nominate& nominate) {
   }
   Place(state, nominate.placement, PodState::kNominated);
   cache.SetAdmitted(*pod.workload, cache.NextEventTime());
-  StartReservation(state, pod, nominate.victims);
+  StartReservation(state, pod, nominate.victims, nominate.victims.size());
   Requeue(state, *pod.workload);
 }
 

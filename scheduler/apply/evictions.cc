@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "scheduler/apply/reservations.h"
+#include "scheduler/cache/gangs.h"
 
 namespace amvgpu {
 namespace {
@@ -13,21 +14,23 @@ bool IsPastRecall(const PodInfo* pod) {
          (pod->requirements->wants_devices() ? PodState::kBinding : PodState::kAssumed);
 }
 
+constexpr Time kMinute = 60'000;
+
+Time Doubled(Time first, int times, Time most) {
+  return times < 0 ? 0 : std::min(first << std::min(times, 16), most);
+}
+
 // Some policies let workloads evict each other in a circle, and a gang that cannot start would
 // take its room again at once.
 void BackOff(Cache& cache, const Workload& victim, bool failed_to_start) {
   constexpr int kFreeEvictions = 2;
-  constexpr Time kMinute = 60'000;
   Backoff& backoff = cache.EditBackoff(IdentityOf(victim));
   if (victim.admitted > backoff.last) ++backoff.count;
   backoff.last = cache.NextEventTime();
-  const auto doubled = [](Time first, int times, Time most) {
-    return times < 0 ? 0 : std::min(first << std::min(times, 16), most);
-  };
   backoff.until =
       cache.now() + (failed_to_start
-                         ? doubled(kMinute, backoff.count - 1, 60 * kMinute)
-                         : doubled(10'000, backoff.count - kFreeEvictions - 1, 5 * kMinute));
+                         ? Doubled(kMinute, backoff.count - 1, 60 * kMinute)
+                         : Doubled(10'000, backoff.count - kFreeEvictions - 1, 5 * kMinute));
   backoff.forgotten_at =
       backoff.until + 10 * kMinute +
       (failed_to_start ? Time{cache.settings().group_timeout_seconds} * 1000 : 0);
@@ -35,8 +38,10 @@ void BackOff(Cache& cache, const Workload& victim, bool failed_to_start) {
 
 }  // namespace
 
-void ChooseVictim(SchedulerState& state, const Workload& victim, const Condition& why,
-                  std::vector<std::string>& stopping) {
+void ChooseVictim(SchedulerState& state, const Victim& chosen,
+                  std::vector<const PodInfo*>& stopping) {
+  const Workload& victim = *chosen.workload;
+  const Condition& why = chosen.why;
   Cache& cache = state.cache;
   if (victim.queue != nullptr && !IsLeaving(victim, cache.now())) {
     BackOff(cache, victim, why.reason == kStartTimeout);
@@ -49,7 +54,7 @@ void ChooseVictim(SchedulerState& state, const Workload& victim, const Condition
       DropReservation(state, *pod);
       continue;
     }
-    stopping.push_back(pod->uid);
+    stopping.push_back(pod);
     if (pod->leaves_by != 0) continue;
     cache.SetLeaving(*pod, cache.now());
     if (pod->state == PodState::kEnded) {
@@ -57,16 +62,43 @@ void ChooseVictim(SchedulerState& state, const Workload& victim, const Condition
     } else {
       cache.Edit(*pod).eviction = std::make_unique<Eviction>(
           victim.queue == nullptr ? why.message : fmt::format("{} ({})", why.message, why.reason),
-          FindOwnerKind(victim.assignment().gang.kind) != nullptr);
+          IsGangKind(victim.assignment().gang.kind), chosen.breaks_budget,
+          why.reason == kTimeLimitExceeded);
     }
   }
   Requeue(state, victim);
 }
 
 void EvictNow(SchedulerState& state, const Workload& workload, const Condition& why) {
-  std::vector<std::string> stopping;
-  ChooseVictim(state, workload, why, stopping);
-  for (const std::string& uid : stopping) OrderEviction(state, *state.cache.FindPod(uid));
+  std::vector<const PodInfo*> stopping;
+  ChooseVictim(state, {&workload, why, /*breaks_budget=*/true}, stopping);
+  for (const PodInfo* pod : stopping) OrderEviction(state, *pod);
+}
+
+void SuspendIncompleteGang(SchedulerState& state, const Yield& yield) {
+  // A Job controller tries to create a refused pod again at least once a minute.
+  constexpr Time kTimeToComplete = 90'000;
+  Cache& cache = state.cache;
+  const Workload& gang = *yield.gang;
+  Backoff& backoff = cache.EditBackoff(gang.assignment().gang);
+  const bool is_for_another = yield.in_favour_of != nullptr;
+  backoff.suspended_until =
+      cache.now() +
+      (is_for_another ? kTimeToComplete : Doubled(2 * kMinute, backoff.yields, 60 * kMinute));
+  ++backoff.yields;
+  backoff.yielded_to = is_for_another ? yield.in_favour_of->assignment().gang : ObjectKey();
+  backoff.forgotten_at = std::max(backoff.forgotten_at, backoff.suspended_until + 60 * kMinute);
+  const std::string message = fmt::format(
+      "Only {} of the {} pods of {} could be created, and they count against the namespace's "
+      "ResourceQuota. They make way for {}",
+      gang.pods.size(), PodsNeeded(cache, gang), NameOf(gang),
+      is_for_another ? NameOf(*yield.in_favour_of) : "other workloads");
+  for (const PodInfo* pod : gang.pods) {
+    cache.SetLeaving(*pod, cache.now());
+    cache.Edit(*pod).eviction = std::make_unique<Eviction>(
+        message, IsGangKind(gang.assignment().gang.kind), /*breaks_budget=*/true);
+    OrderEviction(state, *pod);
+  }
 }
 
 void OrderEviction(SchedulerState& state, const PodInfo& victim) {

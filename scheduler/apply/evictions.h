@@ -5,17 +5,23 @@
 #include <vector>
 
 #include "scheduler/apply/state.h"
+#include "scheduler/decide/decision.h"
+#include "scheduler/decide/incomplete_gangs.h"
 
 namespace amvgpu {
 
 inline constexpr const char* kStartTimeout = "PodsReadyTimeout";
+inline constexpr const char* kTimeLimitExceeded = "TimeLimitExceeded";
 
 // Adds the pods that must stop to `stopping`. A victim that only has reservations just loses them.
-void ChooseVictim(SchedulerState& state, const Workload& victim, const Condition& why,
-                  std::vector<std::string>& stopping);
+void ChooseVictim(SchedulerState& state, const Victim& victim,
+                  std::vector<const PodInfo*>& stopping);
 
 // For no pre-emptor, so it need not wait for one's reservation.
 void EvictNow(SchedulerState& state, const Workload& workload, const Condition& why);
+
+// Has the gang's owner suspended, so that its waiting pods go, and keeps it so for a while.
+void SuspendIncompleteGang(SchedulerState& state, const Yield& yield);
 
 // Lets a chosen pod's eviction be carried out.
 void OrderEviction(SchedulerState& state, const PodInfo& victim);

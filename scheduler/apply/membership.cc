@@ -6,7 +6,7 @@
 namespace amvgpu {
 namespace {
 
-void RebuildQuotaTree(SchedulerState& state, std::vector<QueueSpec> project_specs) {
+void RebuildQuotaTree(SchedulerState& state, CompiledProjects project_specs) {
   state.queue.Clear();
   state.cache.BuildQuotaTree(std::move(project_specs));
   for (const auto& [uid, pod] : state.cache.pods()) {
@@ -21,6 +21,11 @@ void RebuildQuotaTree(SchedulerState& state, std::vector<QueueSpec> project_spec
 void JoinWorkload(SchedulerState& state, const PodInfo& pod) {
   Cache& cache = state.cache;
   QueueAssignment assignment = AssignQueue(cache, pod);
+  if (state.leading && !assignment.warning.reason.empty() &&
+      !std::exchange(cache.Edit(pod).scheduling->was_warned, true)) {
+    state.writes.to_warn.emplace(pod.uid, assignment.warning);
+  }
+  assignment.warning = {};
   const bool joins = pod.workload == nullptr || pod.workload->assignment().gang != assignment.gang;
   if (joins) {
     const EventTime admitted = pod.workload == nullptr
@@ -37,6 +42,7 @@ void JoinWorkload(SchedulerState& state, const PodInfo& pod) {
   if (pod.node == nullptr && workload.started && workload.queue != nullptr)
     assignment.queue = workload.queue;
   state.queue.Remove(workload);
+  if (cache.ReleaseBackfill(workload)) state.queue.NoteFreeRoom();
   cache.Assign(pod, std::move(assignment));
   Requeue(state, workload);
 }
@@ -46,6 +52,7 @@ void LeaveWorkload(SchedulerState& state, const PodInfo& pod) {
   if (workload == nullptr) return;
   const bool is_last = workload->pods.size() == 1;
   state.queue.Remove(*workload);
+  if (state.cache.ReleaseBackfill(*workload)) state.queue.NoteFreeRoom();
   state.cache.Leave(pod);
   if (!is_last) Requeue(state, *workload);
 }
@@ -56,14 +63,14 @@ void SyncQuotas(SchedulerState& state) {
       std::exchange(cache.EditCatalog().changed_namespaces, {});
   if (auto project_specs = cache.ReviewQuotas())
     return RebuildQuotaTree(state, *std::move(project_specs));
-  if (namespaces.empty() || !cache.catalog().HasQuotas()) return;
-  for (const auto& [uid, pod] : cache.pods()) {
-    if (!namespaces.contains(pod->name.ns)) continue;
-    JoinWorkload(state, *pod);
-    // Its owner may have been resumed.
-    const Workload& workload = *pod->workload;
-    if (!workload.assignment().gang.kind.empty() && workload.pods.front() == pod.get())
-      Requeue(state, workload);
+  if (std::exchange(cache.EditCatalog().volumes_changed, false)) state.queue.NoteFreeRoom();
+  for (const std::string& ns : namespaces) {
+    for (const PodInfo* pod : cache.NamespaceOf(ns).pods) {
+      JoinWorkload(state, *pod);
+      // Its owner may have been resumed.
+      const Workload& workload = *pod->workload;
+      if (workload.is_gang() && workload.pods.front() == pod) Requeue(state, workload);
+    }
   }
 }
 

@@ -88,6 +88,7 @@ void ObserveUnbound(SchedulerState& state, const PodInfo& pod, const ClusterPod&
   scheduling.written_reservation = ValueOf(object.annotations, names::kHold);
   scheduling.written_condition = object.condition;
   scheduling.rejected = object.unschedulable;
+  scheduling.volume_claims = object.volume_claims;
   if (pod.requirements != requirements && pod.state != PodState::kBinding) {
     // A reservation stands if only the rules for nodes have changed: the extender checks it again.
     if (pod.node != nullptr && (pod.requirements->gpus != requirements->gpus ||
@@ -104,9 +105,9 @@ void ObserveUnbound(SchedulerState& state, const PodInfo& pod, const ClusterPod&
 
 // A Job counts its own successes.
 void NoteSuccess(Cache& cache, const ClusterPod& object) {
-  const auto& [owner, labels, group, group_size] = object.owner;
-  const OwnerKind* const kind = FindOwnerKind(owner.kind);
-  const bool has_gang_owner = kind != nullptr && kind->can_be_suspended();
+  const OwnerName& owner = object.owner.owner;
+  const std::string& group = object.owner.group;
+  const bool has_gang_owner = IsGangKind(owner.kind);
   if (has_gang_owner ? owner.kind == "Job" : group.empty()) return;
   cache.NoteSuccess(object.uid, has_gang_owner ? ObjectKey{owner.kind, object.name.ns, owner.name}
                                                : ObjectKey{kPodGroup, object.name.ns, group});
@@ -117,6 +118,7 @@ void RemovePod(SchedulerState& state, const PodInfo* pod) {
   Cache& cache = state.cache;
   state.writes.under_way.erase(pod->uid);
   state.writes.grace_to_cut.erase(pod->uid);
+  state.writes.grace_over.erase(pod->uid);
   // A watch that is behind our own reads can bring an ended pod back, to end again.
   if (std::string uid = "vacancy of " + pod->uid;
       NeedsReplacement(cache, *pod) && cache.FindPod(uid) == nullptr) {
@@ -124,6 +126,7 @@ void RemovePod(SchedulerState& state, const PodInfo* pod) {
     PodRecord& record = cache.Edit(*pod);
     record.reserved_until = cache.now() + Time{cache.settings().vacancy_seconds} * 1000;
     record.deletion = Deletion::kNone;
+    cache.SetLost(*pod, false);
     record.shows_waiting = false;
     return;
   }
@@ -151,6 +154,7 @@ const PodInfo* ObservePod(SchedulerState& state, const ClusterPod& object) {
   if (pod == nullptr) pod = &cache.AddPod(object);
   PodRecord& record = cache.Edit(*pod);
   record.version = object.version;
+  if (*record.labels != object.all_labels) record.labels = cache.Intern(object.all_labels);
   const bool starts_to_leave = object.deleting && !pod->is_deleted();
   if (starts_to_leave) record.deletion = Deletion::kTerminating;
   if (object.deleting) cache.SetLeaving(*pod, object.gone_by);
@@ -165,7 +169,16 @@ const PodInfo* ObservePod(SchedulerState& state, const ClusterPod& object) {
     ObserveUnbound(state, *pod, object, cache.RequirementsOf(object));
   }
   if (starts_to_leave) Requeue(state, *pod->workload);
+  ReviewLoss(state, *pod);
   return pod;
+}
+
+void ReviewLoss(SchedulerState& state, const PodInfo& pod) {
+  const bool is_lost = pod.is_deleted() && state.cache.now() >= pod.leaves_by &&
+                       pod.node != nullptr && !IsUp(*pod.node);
+  if (is_lost == pod.is_lost) return;
+  state.cache.SetLost(pod, is_lost);
+  state.queue.NoteFreeRoom();
 }
 
 void ForgetPod(SchedulerState& state, std::string_view uid) {

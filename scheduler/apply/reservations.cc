@@ -4,6 +4,7 @@
 
 #include "api/booking.h"
 #include "api/reasons.h"
+#include "scheduler/cache/gangs.h"
 #include "scheduler/decide/flavors.h"
 #include "scheduler/fit/fit.h"
 
@@ -33,6 +34,23 @@ bool NodeStillSuits(const Cache& cache, const PodInfo& pod) {
       {.requirements = confined ? *confined : *pod.requirements, .ns = &pod.name.ns}, *pod.node);
 }
 
+// A borrower could otherwise keep the device for as long as it cares to write into its spec.
+// kubelet does not shorten a stop that is under way, so in the end the plugin is told to end the
+// pod.
+void CapGracePeriod(SchedulerState& state, const PodInfo& victim) {
+  constexpr Time kLeeway = 2000;
+  const Time now = state.cache.now();
+  if (victim.leaves_by >
+      now + Time{state.cache.settings().longest_grace_seconds} * 1000 + kLeeway) {
+    state.writes.grace_to_cut.insert(victim.uid);
+  } else if (victim.is_deleted() && !victim.grace_is_over && now > victim.leaves_by + kLeeway) {
+    state.writes.grace_over.insert(victim.uid);
+  } else {
+    return;
+  }
+  state.writes.urgent.Add(victim.uid, now);
+}
+
 }  // namespace
 
 void Requeue(SchedulerState& state, const Workload& workload) {
@@ -44,9 +62,15 @@ void Requeue(SchedulerState& state, const Workload& workload) {
     record.waits_since = state.cache.now();
     record.pods_admitted = record.pods_started = 0;
   }
+  const QueueAssignment& assignment = workload.assignment();
+  record.is_incomplete =
+      started && (!assignment.is_partial || CountPods(workload, IsActive) < assignment.size);
   if (workload.backoff_until == 0 &&
-      std::ranges::any_of(workload.pods, [](const PodInfo* it) { return AwaitsDecision(*it); }))
+      std::ranges::any_of(workload.pods, [](const PodInfo* it) { return AwaitsDecision(*it); })) {
     state.queue.Add(workload);
+  } else if (state.cache.ReleaseBackfill(workload)) {
+    state.queue.NoteFreeRoom();
+  }
 }
 
 void MoveUnbound(SchedulerState& state, const PodInfo& pod, PodState to) {
@@ -73,21 +97,21 @@ void SetExplanation(SchedulerState& state, const PodInfo& pod,
       pod.uid, std::max(earliest, scheduling.reported_at + (is_news ? 0 : kBetweenReports)));
 }
 
-void StartReservation(SchedulerState& state, const PodInfo& pod,
-                      const std::vector<std::string>& victims) {
+void StartReservation(SchedulerState& state, const PodInfo& pod, std::vector<std::string> victims,
+                      size_t victims_in_all) {
   SchedulingInfo& scheduling = *state.cache.Edit(pod).scheduling;
   scheduling.writes_reservation = true;
   scheduling.passed_filter = false;
-  scheduling.victims = victims;
-  MoveUnbound(state, pod, victims.empty() ? PodState::kAssumed : PodState::kNominated);
-  if (victims.empty()) return;
+  scheduling.victims = std::move(victims);
+  MoveUnbound(state, pod, victims_in_all == 0 ? PodState::kAssumed : PodState::kNominated);
+  if (victims_in_all == 0) return;
   SetExplanation(
       state, pod,
       std::make_shared<Explanation>(Condition{
           reasons::kWaitingForVictims,
           fmt::format(
               "Room is held on node {}, and is free once {} stopped.", pod.node->name,
-              victims.size() == 1 ? "1 pod has" : fmt::format("{} pods have", victims.size()))}));
+              victims_in_all == 1 ? "1 pod has" : fmt::format("{} pods have", victims_in_all))}));
 }
 
 void DropReservation(SchedulerState& state, const PodInfo& pod) {
@@ -100,25 +124,45 @@ void DropReservation(SchedulerState& state, const PodInfo& pod) {
   Requeue(state, *pod.workload);
 }
 
-void ReviewNomination(SchedulerState& state, const PodInfo& pod) {
+void ReviewNominations(SchedulerState& state, const Workload& workload) {
   const Cache& cache = state.cache;
   bool all_gone = true;
-  for (const std::string& uid : pod.scheduling->victims) {
-    const PodInfo* const victim = cache.FindPod(uid);
-    if (victim == nullptr) continue;
-    if (!IsLeaving(*victim, cache.now())) return DropReservation(state, pod);
-    all_gone = false;
-    // A borrower could otherwise keep the device for as long as it cares to write into its spec.
-    const Time latest = cache.now() + Time{cache.settings().longest_grace_seconds + 2} * 1000;
-    if (pod.workload->queue != nullptr && victim->leaves_by > latest) {
-      state.writes.grace_to_cut.insert(uid);
-      state.writes.urgent.Add(uid, cache.now());
+  for (const PodInfo* pod : workload.pods) {
+    if (pod->state != PodState::kNominated) continue;
+    for (const std::string& uid : pod->scheduling->victims) {
+      const PodInfo* const victim = cache.FindPod(uid);
+      if (victim == nullptr) continue;
+      if (!IsLeaving(*victim, cache.now())) return DropReservation(state, *pod);
+      all_gone = false;
+      if (workload.queue != nullptr) CapGracePeriod(state, *victim);
     }
+    if (!NodeStillSuits(cache, *pod)) return DropReservation(state, *pod);
   }
-  if (!NodeStillSuits(cache, pod)) return DropReservation(state, pod);
-  if (!all_gone) return;
-  if (!ReservationIsSound(pod)) return DropReservation(state, pod);
-  MoveUnbound(state, pod, PodState::kAssumed);
+  for (const PodInfo* pod : workload.pods) {
+    if (!all_gone || pod->state != PodState::kNominated) continue;
+    if (!ReservationIsSound(*pod)) return DropReservation(state, *pod);
+    MoveUnbound(state, *pod, PodState::kAssumed);
+  }
+}
+
+std::vector<const Workload*> NominatedWorkloads(const Cache& cache) {
+  std::vector<const Workload*> workloads;
+  absl::flat_hash_set<const Workload*> seen;
+  for (const auto& [uid, pod] : cache.nominated()) {
+    if (seen.insert(pod->workload).second) workloads.push_back(pod->workload);
+  }
+  return workloads;
+}
+
+void ReviewSparedNodes(SchedulerState& state, const PodInfo& pod) {
+  SchedulingInfo& scheduling = *state.cache.Edit(pod).scheduling;
+  if (scheduling.spared.empty() || state.cache.now() < scheduling.spared_until) return;
+  const auto is_offered = [&](const std::string& name) {
+    const NodeInfo* const node = state.cache.FindNode(name);
+    return node != nullptr && node->index < scheduling.offered.size() &&
+           scheduling.offered[node->index];
+  };
+  if (std::erase_if(scheduling.spared, is_offered) > 0) Requeue(state, *pod.workload);
 }
 
 Reservation ReservationOf(const PodInfo& pod) {
@@ -127,7 +171,11 @@ Reservation ReservationOf(const PodInfo& pod) {
   if (pod.node == nullptr || !scheduling.writes_reservation) return reservation;
   reservation.node = pod.node->name;
   reservation.allocated = EncodeBooking(pod.allocations);
-  reservation.victims = scheduling.victims;
+  // More than a node has pods. Only a new leader reads them, and it checks the node's room anyway.
+  constexpr std::ptrdiff_t kMaxListed = 1024;
+  reservation.victims.assign(
+      scheduling.victims.begin(),
+      scheduling.victims.begin() + std::min(std::ssize(scheduling.victims), kMaxListed));
   if (pod.flavors != nullptr) {
     reservation.queue = pod.flavors->queue;
     reservation.flavors = pod.flavors->flavors;

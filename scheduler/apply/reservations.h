@@ -19,15 +19,22 @@ void MoveUnbound(SchedulerState& state, const PodInfo& pod, PodState to);
 void SetExplanation(SchedulerState& state, const PodInfo& pod,
                     std::shared_ptr<const Explanation> explanation);
 
-// For a pod that has just been placed.
-void StartReservation(SchedulerState& state, const PodInfo& pod,
-                      const std::vector<std::string>& victims);
+// For a pod that has just been placed. Its whole gang waits for `victims_in_all` pods.
+void StartReservation(SchedulerState& state, const PodInfo& pod, std::vector<std::string> victims,
+                      size_t victims_in_all);
 
 // The pod waits again. If it is nominated, so do the nominated pods of its gang.
 void DropReservation(SchedulerState& state, const PodInfo& pod);
 
-// Assumes a nominated pod whose victims are gone, and drops a reservation that cannot come true.
-void ReviewNomination(SchedulerState& state, const PodInfo& pod);
+// Assumes the workload's nominated pods once all their victims are gone, and drops reservations
+// that cannot come true.
+void ReviewNominations(SchedulerState& state, const Workload& workload);
+
+// Each that has a nominated pod, once.
+std::vector<const Workload*> NominatedWorkloads(const Cache& cache);
+
+// Lets the pod evict again on the spared nodes that kube-scheduler now offers it.
+void ReviewSparedNodes(SchedulerState& state, const PodInfo& pod);
 
 // What the pod's annotation should say.
 Reservation ReservationOf(const PodInfo& pod);

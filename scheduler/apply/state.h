@@ -18,16 +18,26 @@ struct WriteQueue {
   DelayingQueue routine;                  // conditions and read-backs
   std::map<std::string, bool> under_way;  // by UID: whether to look at the pod again afterwards
   std::set<std::string> grace_to_cut;
+  std::set<std::string> grace_over;
+  std::map<std::string, Condition> to_warn;
+};
+
+struct RunTime {
+  Time total = 0;
+  Time counted_until = 0;
+  Time created = 0;  // tells it from an earlier workload of the same name
 };
 
 struct SchedulerState {
   explicit SchedulerState(Settings settings)
-      : cache(std::move(settings)), queue(std::make_unique<QuotaThenPriority>()) {}
+      : cache(std::move(settings)), queue(QueueOrderFor(cache.settings())) {}
 
   Cache cache;
   SchedulingQueue queue;
   WriteQueue writes;
   Counters counters;
+  std::map<ObjectKey, RunTime> run_times;  // of the workloads that have a time limit
+  std::optional<Time> retry_at;            // when a waiting workload earns a backfill reservation
   // Until it leads, reservations follow the pods' annotations. From then on it is the reverse.
   bool leading = false;
 };

@@ -1,5 +1,6 @@
 #include "scheduler/apply/timeouts.h"
 
+#include "api/names.h"
 #include "base/collections.h"
 #include "scheduler/apply/evictions.h"
 #include "scheduler/apply/membership.h"
@@ -32,6 +33,12 @@ void ExpireAssumption(SchedulerState& state, const PodInfo& pod) {
   }
   if (!scheduling.passed_filter && !Contains(scheduling.spared, pod.node->name))
     scheduling.spared.push_back(pod.node->name);
+  // The first time, a volume may just have been late. After that, victims may be evicted in vain.
+  constexpr Time kFirstPause = 60'000;
+  constexpr int kMaxDoublings = 6;
+  if (++scheduling.lapses > 1)
+    scheduling.spared_until =
+        cache.now() + (kFirstPause << std::min(scheduling.lapses - 2, kMaxDoublings));
   scheduling.offered.clear();
   scheduling.needs_waking = true;
   state.writes.urgent.Add(pod.uid, cache.now());
@@ -40,9 +47,11 @@ void ExpireAssumption(SchedulerState& state, const PodInfo& pod) {
 
 void ExpirePod(SchedulerState& state, const PodInfo& pod) {
   PodRecord& record = state.cache.Edit(pod);
-  if (pod.state == PodState::kNominated) ReviewNomination(state, pod);
   if (pod.state == PodState::kAssumed) ExpireAssumption(state, pod);
   ReviewEviction(state, pod);
+  ReviewLoss(state, pod);
+  if (pod.workload->assignment().awaits_owner) JoinWorkload(state, pod);
+  if (record.scheduling) ReviewSparedNodes(state, pod);
   if (pod.deletion == Deletion::kTerminating && !IsLeaving(pod, state.cache.now())) {
     record.deletion = Deletion::kOverdue;
     JoinWorkload(state, pod);
@@ -78,6 +87,35 @@ void EvictIfItNeverStarts(SchedulerState& state, const Workload& workload) {
                                        NameOf(workload), seconds)});
 }
 
+// It counts while the workload runs, and over all its runs.
+void EnforceTimeLimit(SchedulerState& state, const Workload& workload) {
+  const QueueAssignment& assignment = workload.assignment();
+  if (assignment.time_limit == 0 || !workload.started) return;
+  const Time now = state.cache.now();
+  const Owner* const owner = Find(state.cache.catalog().owners, assignment.gang);
+  RunTime& run =
+      state.run_times[workload.is_gang() ? assignment.gang
+                                         : ObjectKey{"Pod", "", workload.pods.front()->uid}];
+  if (run.counted_until == 0 || run.created != assignment.created)
+    run = {.total = owner == nullptr ? 0 : owner->executed * 1000, .created = assignment.created};
+  run.total += std::max<Time>(0, now - std::max(run.counted_until, workload.admitted.time));
+  run.counted_until = now;
+  if (run.total < assignment.time_limit * 1000) return;
+  run.total = 0;  // whoever resumes it gives it its whole time again
+  EvictNow(
+      state, workload,
+      {kTimeLimitExceeded, fmt::format("It has run for the {} seconds that its label {} allows",
+                                       assignment.time_limit, names::kTimeLimit)});
+}
+
+// Others may pre-empt it from now on.
+void EndMinRun(SchedulerState& state, const Workload& workload) {
+  const bool is_over = !workload.started || !IsWithinMinRun(workload, state.cache.now());
+  if (workload.queue == nullptr || workload.queue->spec.min_run_seconds == 0) return;
+  if (!std::exchange(state.cache.Edit(workload).min_run_is_over, is_over) && is_over)
+    state.queue.NoteFreeRoom();
+}
+
 void DrainStoppedQueues(SchedulerState& state) {
   for (const auto& [name, queue] : state.cache.quotas().cluster_queues) {
     for (const Workload* workload : std::set(state.cache.AdmittedIn(*queue))) {
@@ -91,16 +129,25 @@ void DrainStoppedQueues(SchedulerState& state) {
 
 void ExpireTimeouts(SchedulerState& state) {
   Cache& cache = state.cache;
+  for (const Workload* workload : NominatedWorkloads(cache)) ReviewNominations(state, *workload);
   for (const auto& [uid, pod] : cache.pods()) ExpirePod(state, *pod);
   std::vector<std::string> surplus;
   // An ended member whose owner or queue has gone is in no gang.
   for (const auto& [key, workload] : cache.workloads()) ListSurplus(cache, *workload, surplus);
   for (const auto& [key, gang] : cache.gangs()) EvictIfItNeverStarts(state, *gang);
   for (const std::string& uid : surplus) ForgetPod(state, uid);
+  for (const Yield& yield : GangsThatYield(cache)) SuspendIncompleteGang(state, yield);
   DrainStoppedQueues(state);
   cache.ForgetOldBackoffs();
-  for (const auto& [key, workload] : cache.workloads())
+  for (const auto& [key, workload] : cache.workloads()) {
     EndBackoff(state, *workload, cache.Edit(*workload).backoff_until);
+    EnforceTimeLimit(state, *workload);
+    EndMinRun(state, *workload);
+  }
+  constexpr Time kRunTimesLast = 3'600'000;
+  std::erase_if(state.run_times, [&](const auto& it) {
+    return cache.now() > it.second.counted_until + kRunTimesLast;
+  });
 }
 
 }  // namespace amvgpu

@@ -16,12 +16,42 @@ constexpr Time kBackoffAfterRefusal = 60'000;
 
 using What = decltype(Write::what);
 
-std::optional<What> UrgentWrite(const PodInfo& pod) {
-  if (pod.eviction && pod.eviction->phase == Eviction::Phase::kOrdered && !pod.is_deleted()) {
-    const ObjectKey& gang = pod.workload->assignment().gang;  // its owner may have gone since
-    const bool suspends = pod.eviction->through_owner && FindOwnerKind(gang.kind) != nullptr;
-    return Evict{pod.eviction->message, suspends ? std::optional(gang) : std::nullopt};
+Evict EvictionOf(const SchedulerState& state, const PodInfo& pod) {
+  const Eviction& eviction = *pod.eviction;
+  const ObjectKey& gang = pod.workload->assignment().gang;  // its owner may have gone since
+  const RunTime* const run = Find(state.run_times, gang);
+  return {
+      .message = eviction.message,
+      .owner = eviction.through_owner && IsGangKind(gang.kind) ? std::optional(gang) : std::nullopt,
+      .overrides_budget = eviction.breaks_budget,
+      .is_final = eviction.is_final,
+      .is_of_job = pod.owner->owner.kind == "Job",
+      .executed_seconds = run == nullptr ? 0 : run->total / 1000};
+}
+
+std::optional<Write> TakeWarning(SchedulerState& state) {
+  while (!state.writes.to_warn.empty()) {
+    auto entry = state.writes.to_warn.extract(state.writes.to_warn.begin());
+    const PodInfo* const pod = state.cache.FindPod(entry.key());
+    if (pod == nullptr) continue;
+    Warn warn{std::move(entry.mapped())};
+    const ObjectKey owner{pod->owner->owner.kind, pod->name.ns, pod->owner->owner.name};
+    if (const Catalog::Record* const record = Find(state.cache.catalog().records, owner);
+        record != nullptr && FindOwnerKind(owner.kind) != nullptr) {
+      warn.owner = owner;
+      warn.owner_uid = record->uid;
+    }
+    return Write{pod->uid, pod->name, state.cache.now(), std::move(warn)};
   }
+  return std::nullopt;
+}
+
+std::optional<What> UrgentWrite(SchedulerState& state, const PodInfo& pod) {
+  if (state.writes.grace_to_cut.erase(pod.uid) > 0)
+    return CutGracePeriod{state.cache.settings().longest_grace_seconds};
+  if (state.writes.grace_over.erase(pod.uid) > 0 && !pod.grace_is_over) return EndGracePeriod{};
+  if (pod.eviction && pod.eviction->phase == Eviction::Phase::kOrdered && !pod.is_deleted())
+    return EvictionOf(state, pod);
   if (pod.state >= PodState::kBinding || pod.scheduling->backoff_until != 0) return std::nullopt;
   const SchedulingInfo& scheduling = *pod.scheduling;
   if (!scheduling.gated && !pod.requirements->wants_devices()) return std::nullopt;
@@ -62,12 +92,24 @@ void OrderEvictions(SchedulerState& state, const PodInfo& preemptor) {
   }
 }
 
+// The pre-emptor decides again, and takes this pod only if no other will do.
+void NoteRefusedEviction(SchedulerState& state, const PodInfo& pod, const Status& failure) {
+  state.cache.Edit(pod).resists_eviction = true;
+  if (failure.code() != StatusCode::kFailedPrecondition || pod.is_deleted()) return;
+  state.cache.Edit(pod).eviction = nullptr;
+  state.cache.SetLeaving(pod, 0);
+  Requeue(state, *pod.workload);
+  for (const Workload* workload : NominatedWorkloads(state.cache))
+    ReviewNominations(state, *workload);
+}
+
 void NoteFailedWrite(SchedulerState& state, const PodInfo& pod, const Write& write,
                      const Status& failure) {
   const Time now = state.cache.now();
   const bool refused = failure.code() == StatusCode::kInvalidArgument ||
                        failure.code() == StatusCode::kPermissionDenied;
   state.writes.routine.Add(write.uid, now + (refused ? kBackoffAfterRefusal : kRetryAfter));
+  if (std::holds_alternative<Evict>(write.what)) return NoteRefusedEviction(state, pod, failure);
   const auto* const reservation = std::get_if<WriteReservation>(&write.what);
   if (reservation == nullptr || pod.state >= PodState::kBinding) return;
   SchedulingInfo& scheduling = *state.cache.Edit(pod).scheduling;
@@ -88,6 +130,7 @@ void NoteSuccessfulWrite(SchedulerState& state, const PodInfo& pod, const Write&
     record.eviction->phase = Eviction::Phase::kSent;
   if (std::holds_alternative<WriteCondition>(write.what) && record.scheduling)
     record.scheduling->reported_at = state.cache.now();
+  record.grace_is_over |= std::holds_alternative<EndGracePeriod>(write.what);
   if (!std::holds_alternative<ReadBack>(write.what)) return;
   // A watch that has stalled would never tell of the end of a pod that it has not seen.
   record.trusted_until = state.cache.now() + kReadBackEvery;
@@ -109,9 +152,7 @@ std::optional<Write> TakeWrite(SchedulerState& state) {
         *look_again = true;
         continue;
       }
-      std::optional<What> what = writes.grace_to_cut.erase(*uid) > 0
-                                     ? CutGracePeriod{state.cache.settings().longest_grace_seconds}
-                                     : UrgentWrite(*pod);
+      std::optional<What> what = UrgentWrite(state, *pod);
       if (!what && is_routine) what = RoutineWrite(*pod, now);
       if (!what) {
         OrderEvictions(state, *pod);  // a predecessor may have written the same reservation
@@ -123,10 +164,11 @@ std::optional<Write> TakeWrite(SchedulerState& state) {
       return Write{pod->uid, pod->name, now, *std::move(what)};
     }
   }
-  return std::nullopt;
+  return TakeWarning(state);
 }
 
 void FinishWrite(SchedulerState& state, const Write& write, const WriteResult& result) {
+  if (std::holds_alternative<Warn>(write.what)) return;
   const auto under_way = state.writes.under_way.extract(write.uid);
   const PodInfo* pod = state.cache.FindPod(write.uid);
   if (pod == nullptr) return;

@@ -28,12 +28,26 @@ struct WriteCondition {
 
 struct Evict {
   std::string message;
-  std::optional<ObjectKey> owner;  // to suspend, in place of evicting the pod
+  std::optional<ObjectKey> owner;     // to suspend, in place of evicting the pod
+  bool overrides_budget = false;      // if a disruption budget refuses, it is deleted
+  bool is_final = false;              // its owner is not to be resumed
+  bool is_of_job = false;             // which would count the eviction as a failure
+  std::int64_t executed_seconds = 0;  // of its owner's time limit
 };
 
 // Of a pod that is being deleted.
 struct CutGracePeriod {
   int seconds;
+};
+
+// Tells its node's plugin to end a pod that has outlived its grace period.
+struct EndGracePeriod {};
+
+// An event.
+struct Warn {
+  Condition what;
+  std::optional<ObjectKey> owner;  // which gets it too
+  std::string owner_uid;
 };
 
 struct ReadBack {};
@@ -42,10 +56,13 @@ struct Write {
   std::string uid;
   PodName pod;
   Time taken_at;
-  std::variant<WriteReservation, WriteCondition, Evict, CutGracePeriod, ReadBack> what;
+  std::variant<WriteReservation, WriteCondition, Evict, CutGracePeriod, EndGracePeriod, Warn,
+               ReadBack>
+      what;
 };
 
-// The pod, if the API server sent it. kNotFound means that the pod is gone.
+// The pod, if the API server sent it. kNotFound means that the pod is gone, and
+// kFailedPrecondition that a disruption budget has refused its eviction.
 using WriteResult = StatusOr<std::optional<ClusterPod>>;
 
 std::optional<Write> TakeWrite(SchedulerState& state);

@@ -2,49 +2,14 @@
 
 #include <algorithm>
 
+#include "api/names.h"
 #include "api/reasons.h"
 #include "base/collections.h"
+#include "base/text.h"
+#include "scheduler/cache/owner_chain.h"
 
 namespace amvgpu {
 namespace {
-
-// What a pod's owners say about it.
-struct OwnerChain {
-  QueueLabels labels;
-  ObjectKey gang;  // no kind if it starts alone
-  const Owner* sized_by = nullptr;
-  Time created = 0;
-  std::string unknown;  // an owner that the watch has not brought yet
-};
-
-OwnerChain TraceOwners(const Cache& cache, const PodInfo& pod) {
-  constexpr int kLongestChain = 4;
-  OwnerChain owners{pod.owner->labels};
-  OwnerName name = pod.owner->owner;
-  for (int depth = 0; depth < kLongestChain; ++depth) {
-    const OwnerKind* const kind = FindOwnerKind(name.kind);
-    if (kind == nullptr || (!kind->can_be_suspended() && !cache.settings().serves_kueue)) break;
-    const ObjectKey key{name.kind, pod.name.ns, name.name};
-    const Owner* const owner = Find(cache.catalog().owners, key);
-    if (owner == nullptr) {
-      if (kind->can_be_suspended() || cache.catalog().HasLocalQueues(key.ns))
-        owners.unknown = fmt::format("{} {}", key.kind, key.name);
-      break;
-    }
-    if (!owner->labels.queue.empty()) owners.labels.queue = owner->labels.queue;
-    if (!owner->labels.priority_class.empty())
-      owners.labels.priority_class = owner->labels.priority_class;
-    // Jobs that it makes only once its other pods run must not be waited for.
-    if (owner->has_later_jobs && owners.gang.kind == "Job") break;
-    if (kind->can_be_suspended()) {
-      owners.gang = key;
-      owners.created = owner->created;
-      if (owner->pods > 0 || owners.sized_by == nullptr) owners.sized_by = owner;
-    }
-    name = owner->parent;
-  }
-  return owners;
-}
 
 void FindKueueQueue(const Cache& cache, const PodInfo& pod, const std::string& label,
                     QueueAssignment& assignment) {
@@ -85,58 +50,135 @@ void FindKueueQueue(const Cache& cache, const PodInfo& pod, const std::string& l
           fmt::format("The namespaceSelector of {} does not match this namespace.", queue.Title()));
 }
 
-}  // namespace
-
-QueueAssignment AssignQueue(const Cache& cache, const PodInfo& pod) {
-  const OwnerInfo& info = *pod.owner;
-  const std::string& ns = pod.name.ns;
-  QueueAssignment assignment;
-  const Governance governance = GovernanceOf(ns, cache.catalog(), cache.settings());
-  const bool has_kueue = cache.catalog().HasLocalQueues(ns);
-  assignment.left_to_kueue = governance == Governance::kRealKueue;
-  const bool nothing_governs =
-      cache.quotas().all.empty() && !has_kueue && info.labels.queue.empty();
-  if (nothing_governs || assignment.left_to_kueue || governance == Governance::kExempt)
-    return assignment;
-  const OwnerChain owners = TraceOwners(cache, pod);
-  if (const Queue* const* const project = Find(cache.quotas().projects, ns)) {
+void FindQueue(const Cache& cache, const PodInfo& pod, const WorkloadOptions& options,
+               QueueAssignment& assignment) {
+  if (const Queue* const* const project = Find(cache.quotas().projects, pod.name.ns)) {
     assignment.queue = *project;
   } else if (cache.settings().serves_kueue) {
-    FindKueueQueue(cache, pod, owners.labels.queue, assignment);
+    FindKueueQueue(cache, pod, options.queue, assignment);
   }
   if (assignment.queue == nullptr && assignment.obstacle.reason.empty() &&
       pod.requirements->wants_devices())
     assignment.queue = cache.quotas().other_namespaces;
-  if (!owners.unknown.empty() && (assignment.queue != nullptr || has_kueue))
-    assignment.obstacle = {reasons::kWaitingForGroup,
-                           fmt::format("Its owner, {}, has not been read yet.", owners.unknown)};
-  if (assignment.queue == nullptr) return assignment;
+}
 
-  if (!owners.labels.priority_class.empty() && cache.settings().serves_kueue) {
-    const std::int64_t* const priority =
-        Find(cache.catalog().workload_priorities, owners.labels.priority_class);
-    if (priority == nullptr)
-      assignment.obstacle = {
-          reasons::kMisconfigured,
-          fmt::format("WorkloadPriorityClass {} does not exist.", owners.labels.priority_class)};
-    if (priority != nullptr) assignment.priority = *priority;
+// An owner that gives a gang its size is waited for until it comes. Any other may have been deleted
+// with its pods left behind, so it is waited for only a moment.
+void AwaitLateOwner(const Cache& cache, const PodInfo& pod, const OwnerName& late,
+                    QueueAssignment& assignment) {
+  constexpr Time kWatchesAgreeWithin = 5000;
+  if (late.kind.empty()) return;
+  if (!IsGangKind(late.kind)) {
+    if (pod.node != nullptr || std::abs(cache.now() - pod.created.time) > kWatchesAgreeWithin)
+      return;
+    assignment.awaits_owner = true;
   }
-  if (pod.belongs_to_node || pod.deletion == Deletion::kOverdue)
-    return assignment;  // it would shield its gang
-  if (owners.sized_by != nullptr) {
+  assignment.obstacle = {
+      reasons::kWaitingForGroup,
+      fmt::format("Its owner, {} {}, has not been read yet.", late.kind, late.name)};
+}
+
+void ApplyOptions(const Cache& cache, const WorkloadOptions& options, QueueAssignment& assignment) {
+  assignment.is_preemptible = options.preemptible.value_or(true);
+  assignment.time_limit = options.time_limit;
+  if (!options.admission_gates.empty())
+    assignment.obstacle = {
+        reasons::kSuspended,
+        fmt::format("It waits until its annotation {}, which names {}, is removed.",
+                    names::kAdmissionGates, Quote(options.admission_gates))};
+  if (options.priority_class.empty() || !cache.settings().serves_kueue) return;
+  if (const std::int64_t* const priority =
+          Find(cache.catalog().workload_priorities, options.priority_class)) {
+    assignment.priority = *priority;
+  } else {
+    assignment.obstacle = {
+        reasons::kMisconfigured,
+        fmt::format("WorkloadPriorityClass {} does not exist.", options.priority_class)};
+  }
+}
+
+// Unless its annotation says otherwise. A Job with more completions than pods is a sweep of
+// separate tasks, but Kueue admits every Job whole.
+bool StartsTogether(const OwnerChain& owners, const Queue* queue) {
+  if (owners.options.gang) return *owners.options.gang;
+  if (queue == nullptr) return false;
+  if (owners.gang.kind != "Job" || queue->source == Queue::Source::kKueue) return true;
+  return queue->source == Queue::Source::kProject && !owners.sized_by->is_sweep;
+}
+
+void FindGang(const Cache& cache, const PodInfo& pod, const OwnerChain& owners,
+              QueueAssignment& assignment) {
+  const OwnerInfo& info = *pod.owner;
+  // Such a pod would shield its gang from eviction.
+  if (pod.belongs_to_node || pod.deletion == Deletion::kOverdue) return;
+  // Elsewhere the webhook sees only pods with GPUs.
+  const bool gates_all_pods =
+      assignment.queue != nullptr && assignment.queue != cache.quotas().other_namespaces;
+  if (!gates_all_pods && !pod.requirements->wants_devices()) return;
+  if (owners.sized_by != nullptr && StartsTogether(owners, assignment.queue)) {
     assignment.gang = owners.gang;
-    assignment.size = assignment.queue == cache.quotas().other_namespaces
-                          ? owners.sized_by->gpu_pods
-                          : owners.sized_by->pods;
+    assignment.size = gates_all_pods ? owners.sized_by->pods : owners.sized_by->gpu_pods;
     assignment.created = owners.created;
-  } else if (!info.group.empty()) {
-    assignment.gang = {kPodGroup, ns, info.group};
+    assignment.is_partial =
+        owners.options.min_pods > 0 && owners.options.min_pods < assignment.size;
+    if (assignment.is_partial) assignment.size = owners.options.min_pods;
+  } else if (!info.group.empty() && owners.options.gang.value_or(assignment.queue != nullptr)) {
+    assignment.gang = {kPodGroup, pod.name.ns, info.group};
     assignment.size = info.group_size;
     if (info.group_size <= 0)
       assignment.obstacle = {
           reasons::kMisconfigured,
           "A pod group's pods need the annotation kueue.x-k8s.io/pod-group-total-count."};
   }
+}
+
+Condition WarningFor(const Cache& cache, const PodInfo& pod, const OwnerChain& owners,
+                     const QueueAssignment& assignment) {
+  const WorkloadOptions& options = owners.options;
+  std::vector<std::string> ignored = options.ignored;
+  if (assignment.queue == nullptr && (options.preemptible || options.time_limit > 0))
+    ignored.push_back(fmt::format("{} has an effect only under a Project or a ClusterQueue",
+                                  options.preemptible ? names::kPreemptible : names::kTimeLimit));
+  if (options.gang.value_or(false) && assignment.gang.kind.empty() && owners.late.kind.empty() &&
+      pod.requirements->wants_devices())
+    ignored.push_back(fmt::format(
+        "{} needs an owner that states its number of pods, such as a Job, or a pod group",
+        names::kGang));
+  if (!ignored.empty())
+    return {"OptionIgnored", fmt::format("This has no effect: {}.", Join(ignored, "; "))};
+  if (owners.unread.kind.empty() || !options.queue.empty() || !cache.settings().serves_kueue ||
+      GovernanceOf(pod.name.ns, cache.catalog(), cache.settings()) != Governance::kLocalQueues)
+    return {};
+  return {"OwnerNotRead",
+          fmt::format(
+              "amvgpu may not read this pod's owner, {} {}, so a queue label there does not count. "
+              "Label the pods, or have an administrator add the kind to coordinator.ownerKinds.",
+              owners.unread.kind, owners.unread.name)};
+}
+
+}  // namespace
+
+QueueAssignment AssignQueue(const Cache& cache, const PodInfo& pod) {
+  const std::string& ns = pod.name.ns;
+  const Governance governance = GovernanceOf(ns, cache.catalog(), cache.settings());
+  QueueAssignment assignment;
+  const bool may_have_queue = governance != Governance::kNone ||
+                              !pod.owner->options.queue.empty() ||
+                              !cache.quotas().cluster_queues.empty();
+  if (governance == Governance::kExempt || (!may_have_queue && !pod.requirements->wants_devices()))
+    return assignment;
+
+  const OwnerChain owners = TraceOwners(cache.catalog(), cache.settings(), ns, *pod.owner);
+  assignment.left_to_kueue =
+      governance == Governance::kRealKueue && owners.options.managed_by_kueue;
+  if (assignment.left_to_kueue) return assignment;
+  FindQueue(cache, pod, owners.options, assignment);
+  if (assignment.queue != nullptr || governance == Governance::kLocalQueues ||
+      owners.options.gang.value_or(false))
+    AwaitLateOwner(cache, pod, owners.late, assignment);
+  if (assignment.queue != nullptr) ApplyOptions(cache, owners.options, assignment);
+  FindGang(cache, pod, owners, assignment);
+  if (pod.state < PodState::kBound) assignment.warning = WarningFor(cache, pod, owners, assignment);
   return assignment;
 }
 

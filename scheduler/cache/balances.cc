@@ -17,6 +17,12 @@ void WorkloadCounts::Add(const Workload& workload, Time now) {
   if (runs) return;
   ++waiting;
   longest_wait = std::max(longest_wait, now - workload.waits_since);
+  const PodInfo& pod = *workload.pods.front();
+  const Explanation* const why =
+      pod.state == PodState::kPending ? pod.scheduling->explanation.get() : nullptr;
+  if (why != nullptr && why->is_ensured &&
+      (starved == nullptr || workload.created < starved->workload->created))
+    starved = &pod;
 }
 
 std::map<const Queue*, WorkloadCounts> CountWorkloads(const Cache& cache) {
@@ -29,11 +35,12 @@ std::map<const Queue*, WorkloadCounts> CountWorkloads(const Cache& cache) {
 
 std::map<std::string, Balance> BalancesOf(const Queue& queue, const QuotaUsage& usage) {
   std::map<std::string, Balance> balances;
-  for (const Account& account : queue.accounts) {
+  for (const Account& account : queue.family == nullptr ? queue.accounts : queue.family->accounts) {
     Balance& balance = balances[account.resource];
-    balance.ensured += account.quota.nominal;
+    balance.ensured += account.subtree_quota;
     balance.used += usage.Used(account);
-    balance.borrowed += std::max<std::int64_t>(0, usage.Used(account) - account.quota.nominal);
+    if (!account.Ensures(usage.Used(account)))
+      balance.borrowed += usage.Used(account) - account.subtree_quota;
   }
   if (queue.source == Queue::Source::kKueue) return balances;
   const Balance memory = balances.extract(kMemoryShare).mapped();
@@ -41,10 +48,6 @@ std::map<std::string, Balance> BalancesOf(const Queue& queue, const QuotaUsage& 
   balances["gpus"] = {memory.ensured, std::max(memory.used, compute.used),
                       std::max(memory.borrowed, compute.borrowed)};
   return balances;
-}
-
-std::string FormatBalance(const std::string& resource, std::int64_t amount) {
-  return resource == "gpus" ? FormatCards(amount) : FormatAmount(resource, amount);
 }
 
 }  // namespace amvgpu

@@ -13,6 +13,8 @@ struct WorkloadCounts {
   int reserving = 0;  // also those whose victims are still stopping
   int waiting = 0;
   Time longest_wait = 0;
+  const PodInfo* starved =
+      nullptr;  // of the oldest workload that waits although it is within its quota
 
   void Add(const Workload& workload, Time now);
 };
@@ -20,6 +22,7 @@ struct WorkloadCounts {
 std::map<const Queue*, WorkloadCounts> CountWorkloads(const Cache& cache);
 
 // Of one resource, over all flavors. A Project's GPU memory and compute are one: "gpus", in shares.
+// A parent Project's is that of its whole family.
 struct Balance {
   std::int64_t ensured = 0;
   std::int64_t used = 0;
@@ -27,6 +30,5 @@ struct Balance {
 };
 
 std::map<std::string, Balance> BalancesOf(const Queue& queue, const QuotaUsage& usage);
-std::string FormatBalance(const std::string& resource, std::int64_t amount);
 
 }  // namespace amvgpu

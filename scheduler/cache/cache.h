@@ -9,6 +9,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "scheduler/cache/backfill_reservation.h"
 #include "scheduler/cache/node_info.h"
 #include "scheduler/quota/tree.h"
 
@@ -20,8 +21,9 @@ namespace amvgpu {
 class Cache {
  public:
   struct Namespace {
-    std::map<std::string, ResourceQuotaLimit> quotas;  // by UID
-    ResourceQuotaUse use;
+    std::map<std::string, ResourceQuota> quotas;  // by UID
+    ScopedUse use;
+    std::vector<const PodInfo*> pods;
     int pods_with_affinity = 0;
   };
   using Nodes = std::vector<std::unique_ptr<const NodeInfo>>;
@@ -49,7 +51,8 @@ class Cache {
   // Stands for the node of a pod without GPUs that counts against a quota, and is not placed yet.
   const NodeInfo& nowhere() const { return *nowhere_; }
   const std::map<std::string, Namespace>& namespaces() const { return namespaces_; }
-  // The tightest of the namespace's ResourceQuotas, and what `use` leaves of that.
+  const Namespace& NamespaceOf(const std::string& name) const;
+  // The tightest of the namespace's ResourceQuotas that have no scope, and what all its pods use.
   ResourceQuotaLimit LimitOf(const std::string& ns) const;
   ResourceQuotaUse UseOf(const std::string& ns) const;
   // Whether placed pods have affinities that may draw or repel a pod of this namespace.
@@ -77,6 +80,7 @@ class Cache {
   void RemovePod(const PodInfo& pod);
   PodRecord& Edit(const PodInfo& pod) { return Writable(pod); }
   const OwnerInfo* Intern(const OwnerInfo& owner) { return &*owners_.insert(owner).first; }
+  const PackedLabels* Intern(const PackedLabels& labels) { return &*labels_.insert(labels).first; }
   std::shared_ptr<const PodRequirements> RequirementsOf(const ClusterPod& object);
 
   // These abort on a move that MayMove forbids. Moving to kPending gives up the pod's room.
@@ -89,6 +93,7 @@ class Cache {
                        bool init_done);
   void SetFlavors(const PodInfo& pod, std::unique_ptr<const FlavorAssignment> flavors);
   void SetLeaving(const PodInfo& pod, Time leaves_by);
+  void SetLost(const PodInfo& pod, bool is_lost);
 
   // ---- Workloads and quotas: cache_workloads.cc
 
@@ -118,13 +123,23 @@ class Cache {
   void ForgetSuccess(std::string_view uid);
   Backoff& EditBackoff(const ObjectKey& identity) { return backoffs_[identity]; }
   void ForgetOldBackoffs();
+  void ForgetAllBackoffs() { backoffs_.clear(); }
+
+  // At most one for each queue. The pods that no queue governs count as the queue null.
+  const std::map<const Queue*, BackfillReservation>& backfill() const { return backfill_; }
+  void ReserveBackfill(BackfillReservation reservation);
+  // Returns whether the workload had such a reservation.
+  bool ReleaseBackfill(const Workload& workload);
+
+  const PastUse& past_use() const { return past_use_; }
+  void SetPastUse(PastUse use) { past_use_ = std::move(use); }
 
   // The tree follows the catalog only through the next two.
   Catalog& EditCatalog() { return catalog_; }
   // Returns the Projects' queues if the tree must be built anew.
-  std::optional<std::vector<QueueSpec>> ReviewQuotas();
+  std::optional<CompiledProjects> ReviewQuotas();
   // Afterwards no workload has a queue, until it is assigned again.
-  void BuildQuotaTree(std::vector<QueueSpec> project_specs);
+  void BuildQuotaTree(CompiledProjects project_specs);
   void Withhold(const Charge& charge) { quota_usage_.Withhold(charge); }
   void ClearWithheld() { quota_usage_.ClearWithheld(); }
 
@@ -152,6 +167,7 @@ class Cache {
   void SetState(PodInfo& pod, PodState state);
   void SetNode(PodInfo& pod, const NodeInfo* node);
   void SetOffer(NodeInfo& node, NodeDevices offer);
+  void ReleaseBackfillOn(const NodeInfo& node);
   void AssignNodesToProjects();
 
   Settings settings_;
@@ -169,6 +185,7 @@ class Cache {
   Pods pods_;
   RequirementsPool requirements_;
   std::set<OwnerInfo> owners_;              // shared by the pods that have the same
+  std::set<PackedLabels> labels_;           // the same
   std::map<std::int64_t, int> priorities_;  // how many pods have each
   std::map<std::string_view, const PodInfo*> nominated_;
 
@@ -178,6 +195,9 @@ class Cache {
   std::map<std::string, ObjectKey, std::less<>> gang_of_succeeded_;  // by UID
   std::map<ObjectKey, std::int64_t> succeeded_;
   std::map<ObjectKey, Backoff> backoffs_;
+
+  std::map<const Queue*, BackfillReservation> backfill_;
+  PastUse past_use_;
 
   Catalog catalog_;
   Capacity capacity_;

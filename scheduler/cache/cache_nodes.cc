@@ -1,3 +1,5 @@
+#include <absl/container/flat_hash_set.h>
+
 #include <algorithm>
 #include <tuple>
 
@@ -17,12 +19,20 @@ bool IsExclusive(const Node& node) {
   return status.ok() && status->mode == "exclusive";
 }
 
-template <typename Amount>
-void Tighten(std::optional<Amount>& limit, const std::optional<Amount>& other) {
-  if (other) limit = std::min(*other, limit.value_or(*other));
-}
-
 }  // namespace
+
+NodeSummary Summarise(const NodeDevices& offer, const NodeUsage& usage) {
+  NodeSummary summary{Fullness(offer, usage.devices), HeadroomOf(offer, usage.devices),
+                      HeadroomOf(offer, usage.devices, /*only_in_use=*/true)};
+  for (size_t i = 0; i < offer.devices.size(); ++i) {
+    const Device& device = offer.devices[i];
+    if (usage.devices[i].slots > 0 || !device.healthy || Contains(offer.cordoned, device.id))
+      continue;
+    summary.idle_share += kWholeCard / device.parts;
+    summary.has_idle_card |= device.parts == 1;
+  }
+  return summary;
+}
 
 LowestRank FindLowestRank(const NodeInfo& node) {
   LowestRank lowest;
@@ -75,6 +85,7 @@ bool Cache::UpdateNode(const ClusterNode& object, NodeDevices offer) {
   node.refuses_init_sizes = object.refuses_init_sizes;
   if (changes_charges) SetOffer(node, std::move(offer));
   nodes_changed_ |= changed;
+  if (changed) ReleaseBackfillOn(node);
   return changed;
 }
 
@@ -89,6 +100,12 @@ void Cache::SetOffer(NodeInfo& node, NodeDevices offer) {
   }
 }
 
+void Cache::ReleaseBackfillOn(const NodeInfo& node) {
+  std::erase_if(backfill_, [&](const auto& entry) {
+    return FindBy(entry.second.pieces, &BackfillReservation::Piece::node, &node) != nullptr;
+  });
+}
+
 void Cache::RemoveNode(const std::string& uid) {
   for (const auto& entry : nodes_) {
     if (entry->uid != uid) continue;
@@ -96,32 +113,35 @@ void Cache::RemoveNode(const std::string& uid) {
     node.uid.clear();
     node.state = NodeState::kUnknown;
     SetOffer(node, {});
+    ReleaseBackfillOn(node);
     nodes_changed_ = true;
   }
 }
 
 bool Cache::UpdateResourceQuota(const ResourceQuota& quota) {
-  return std::exchange(namespaces_[quota.ns].quotas[quota.uid], quota.limit) != quota.limit;
+  return std::exchange(namespaces_[quota.ns].quotas[quota.uid], quota) != quota;
 }
 
 void Cache::RemoveResourceQuota(const std::string& uid) {
   for (auto& [name, ns] : namespaces_) ns.quotas.erase(uid);
 }
 
+const Cache::Namespace& Cache::NamespaceOf(const std::string& name) const {
+  static const Namespace empty;
+  const Namespace* const entry = Find(namespaces_, name);
+  return entry == nullptr ? empty : *entry;
+}
+
 ResourceQuotaLimit Cache::LimitOf(const std::string& ns) const {
-  ResourceQuotaLimit limit;
-  if (const Namespace* const entry = Find(namespaces_, ns)) {
-    for (const auto& [uid, quota] : entry->quotas) {
-      Tighten(limit.memory, quota.memory);
-      Tighten(limit.cores, quota.cores);
-    }
-  }
-  return limit;
+  std::map<std::string, ResourceQuota> unscoped = NamespaceOf(ns).quotas;
+  std::erase_if(unscoped, [](const auto& entry) { return !entry.second.scopes.empty(); });
+  return QuotaLeft(unscoped, {}, {});
 }
 
 ResourceQuotaUse Cache::UseOf(const std::string& ns) const {
-  const Namespace* const entry = Find(namespaces_, ns);
-  return entry == nullptr ? ResourceQuotaUse() : entry->use;
+  ResourceQuotaUse total;
+  for (const auto& [scope, use] : NamespaceOf(ns).use) total += use;
+  return total;
 }
 
 bool Cache::OthersHaveAffinityTo(const std::string& ns) const {
@@ -138,12 +158,16 @@ void Cache::ForgetUnused() {
   }
   std::erase_if(namespaces_, [](const auto& entry) {
     const Namespace& ns = entry.second;
-    return ns.quotas.empty() && ns.pods_with_affinity == 0 && ns.use == ResourceQuotaUse();
+    return ns.quotas.empty() && ns.pods.empty();
   });
   requirements_.ForgetUnused();
-  std::set<const OwnerInfo*> used;
-  for (const auto& [uid, pod] : pods_) used.insert(pod->owner);
-  std::erase_if(owners_, [&](const OwnerInfo& owner) { return !used.contains(&owner); });
+  absl::flat_hash_set<const void*> used;
+  for (const auto& [uid, pod] : pods_) used.insert({pod->owner, pod->labels});
+  const auto is_unused = [&](const auto& shared) {
+    return !used.contains(static_cast<const void*>(&shared));
+  };
+  std::erase_if(owners_, is_unused);
+  std::erase_if(labels_, is_unused);
 }
 
 }  // namespace amvgpu

@@ -19,6 +19,10 @@ const PodInfo& Cache::AddPod(const ClusterPod& object) {
   pod->may_preempt = object.may_preempt;
   pod->belongs_to_node = object.belongs_to_node;
   pod->owner = Intern(object.owner);
+  pod->labels = Intern(object.all_labels);
+  std::vector<const PodInfo*>& neighbours = namespaces_[pod->name.ns].pods;
+  pod->place_in_namespace = static_cast<std::uint32_t>(neighbours.size());
+  neighbours.push_back(pod.get());
   ++priorities_[pod->priority];
   const std::string_view uid = pod->uid;
   return *(pods_[uid] = std::move(pod));
@@ -29,6 +33,10 @@ void Cache::RemovePod(const PodInfo& pod) {
   Count(pod, -1);
   SetNode(Writable(pod), nullptr);
   nominated_.erase(pod.uid);
+  std::vector<const PodInfo*>& neighbours = namespaces_.at(pod.name.ns).pods;
+  Writable(*neighbours.back()).place_in_namespace = pod.place_in_namespace;
+  neighbours[pod.place_in_namespace] = neighbours.back();
+  neighbours.pop_back();
   if (--priorities_[pod.priority] == 0) priorities_.erase(pod.priority);
   pods_.erase(pods_.find(pod.uid));
 }
@@ -92,6 +100,10 @@ void Cache::SetLeaving(const PodInfo& pod, Time leaves_by) {
   if (pod.node != nullptr) pod.node->lowest_rank.reset();
 }
 
+void Cache::SetLost(const PodInfo& pod, bool is_lost) {
+  Recount(pod, [&](PodInfo& it) { it.is_lost = is_lost; });
+}
+
 void Cache::SetState(PodInfo& pod, PodState state) {
   AMVGPU_CHECK(state == pod.state || MayMove(pod.state, state));
   if (pod.state == PodState::kNominated) nominated_.erase(pod.uid);
@@ -133,7 +145,8 @@ void Cache::Count(const PodInfo& pod, int sign) {
   if (requirements.soft_constraints.everywhere) pods_with_affinity_to_all_ += sign;
   if (pod.allocations.empty()) return;
   node.summary = Summarise(node.offer, node.requested);
-  ResourceQuotaUse& use = namespaces_[pod.name.ns].use;
+  if (pod.is_lost) return;
+  ResourceQuotaUse& use = namespaces_[pod.name.ns].use[requirements.quota_scope];
   sign > 0 ? use += pod.footprint.use : use -= pod.footprint.use;
 }
 

@@ -30,6 +30,7 @@ const Workload& Cache::Join(const PodInfo& pod, const ObjectKey& gang) {
     if (!gang.kind.empty()) gangs_[gang] = workload;
   }
   Writable(*workload).pods.push_back(&pod);
+  Writable(*workload).last_joined = now_;
   Recount(pod, [&](PodInfo& it) { it.workload = workload; });
   if (pod.node != nullptr) pod.node->lowest_rank.reset();
   return *workload;
@@ -37,6 +38,7 @@ const Workload& Cache::Join(const PodInfo& pod, const ObjectKey& gang) {
 
 void Cache::Leave(const PodInfo& pod) {
   Workload& workload = Writable(*pod.workload);
+  ReleaseBackfill(workload);
   std::erase(workload.pods, &pod);
   Recount(pod, [](PodInfo& it) { it.workload = nullptr; });
   if (!workload.pods.empty()) return;
@@ -48,6 +50,9 @@ void Cache::Leave(const PodInfo& pod) {
 void Cache::Assign(const PodInfo& pod, QueueAssignment assignment) {
   Workload& workload = Writable(*pod.workload);
   const bool changes_queue = workload.queue != assignment.queue;
+  const bool changes_charges =
+      changes_queue || workload.assignment().is_preemptible != assignment.is_preemptible;
+  ReleaseBackfill(workload);
   if (changes_queue && workload.queue != nullptr) admitted_[workload.queue].erase(&workload);
   workload.queue = assignment.queue;
   workload.priority = pod.priority;
@@ -57,13 +62,14 @@ void Cache::Assign(const PodInfo& pod, QueueAssignment assignment) {
     workload.priority = std::max<std::int64_t>(workload.priority, member->priority);
     workload.created = std::min(workload.created, member->created);
     if (member->node != nullptr) member->node->lowest_rank.reset();
-    if (changes_queue) Recount(*member, [](PodInfo& /*unchanged*/) {});
   }
   if (assignment.priority) workload.priority = *assignment.priority;
   if (assignment.created != 0) workload.created.time = assignment.created;
   workload.assigned = assignment == QueueAssignment()
                           ? nullptr
                           : std::make_unique<QueueAssignment>(std::move(assignment));
+  if (!changes_charges) return;
+  for (const PodInfo* member : workload.pods) Recount(*member, [](PodInfo& /*unchanged*/) {});
 }
 
 void Cache::SetAdmitted(const Workload& workload, EventTime admitted) {
@@ -88,24 +94,36 @@ void Cache::ForgetOldBackoffs() {
   std::erase_if(backoffs_, [&](const auto& entry) { return now_ > entry.second.forgotten_at; });
 }
 
-std::optional<std::vector<QueueSpec>> Cache::ReviewQuotas() {
+void Cache::ReserveBackfill(BackfillReservation reservation) {
+  const Queue* const queue = reservation.workload->queue;
+  backfill_.insert_or_assign(queue, std::move(reservation));
+}
+
+bool Cache::ReleaseBackfill(const Workload& workload) {
+  const BackfillReservation* const reservation = Find(backfill_, workload.queue);
+  return reservation != nullptr && reservation->workload == &workload &&
+         backfill_.erase(workload.queue) > 0;
+}
+
+std::optional<CompiledProjects> Cache::ReviewQuotas() {
   const bool nodes_changed = std::exchange(nodes_changed_, false);
   const bool queues_changed = std::exchange(catalog_.queues_changed, false);
   if (!queues_changed && (!nodes_changed || !catalog_.HasQuotas())) return std::nullopt;
   capacity_ = SurveyCapacity(*this);
   AssignNodesToProjects();
-  std::vector<QueueSpec> specs = CompileProjects(catalog_, capacity_, settings_);
+  CompiledProjects specs = CompileProjects(catalog_, capacity_, settings_);
   if (!queues_changed && specs == quotas_.project_specs) return std::nullopt;
   return specs;
 }
 
-void Cache::BuildQuotaTree(std::vector<QueueSpec> project_specs) {
+void Cache::BuildQuotaTree(CompiledProjects project_specs) {
   for (const auto& [uid, pod] : pods_) Writable(*pod).charges.clear();
   for (const auto& [key, workload] : workloads_) {
     Writable(*workload).queue = nullptr;
     if (workload->assigned != nullptr) Writable(*workload->assigned).queue = nullptr;
   }
   admitted_.clear();
+  backfill_.clear();
   quota_usage_ = QuotaUsage();
   quotas_ = QuotaTree(catalog_, std::move(project_specs), settings_);
 }

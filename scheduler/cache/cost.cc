@@ -13,6 +13,22 @@ std::int64_t ShareOfCard(std::int64_t part, std::int64_t whole, const Device& de
              : std::clamp<std::int64_t>(part, 0, whole) * (kWholeCard / device.parts) / whole;
 }
 
+// What was asked for counts, not the CUs that it is rounded to. A forged booking counts as it is.
+std::int64_t ComputeShareOf(const Request& request, const Device& device, Cus cus) {
+  return cus == request.CusOn(device) ? ShareOfCard(request.CoreShare().count, 100, device)
+                                      : ShareOfCard(cus.count, device.cus.count, device);
+}
+
+// A card that is shown as 192Gi has a little less, and 48Gi are a quarter of it all the same.
+std::int64_t MemoryShareOf(const Request& request, const Device& device, MiB memory) {
+  constexpr std::int64_t kGiB = 1024;
+  if (memory == request.MemoryOn(device) && !request.memory && request.memory_share)
+    return ShareOfCard(request.memory_share->count, 100, device);
+  const std::int64_t size =
+      ((device.memory + device.reserved_memory).count + kGiB - 1) / kGiB * kGiB;
+  return ShareOfCard(memory >= device.memory ? size : memory.count, size, device);
+}
+
 // The flavor that its reservation names. A pod that was never admitted gets the first that suits
 // its place.
 const Queue::Option& OptionOf(const PodInfo& pod, const Queue::Group& group,
@@ -53,8 +69,7 @@ void Cost::GpuAmounts::RaiseTo(const GpuAmounts& floor) {
 Cost::GpuAmounts Cost::OnOneDevice(const Request& request, const Device& device, MiB memory,
                                    Cus cus) {
   return {{1, cus == Cus{} ? 0 : request.cores.value_or(Percent{100}).count, memory.count,
-           ShareOfCard(memory.count, device.memory.count, device),
-           ShareOfCard(cus.count, device.cus.count, device)}};
+           MemoryShareOf(request, device, memory), ComputeShareOf(request, device, cus)}};
 }
 
 Cost Cost::Estimate(const PodRequirements& requirements, const std::vector<Device>& kinds) {
@@ -106,7 +121,8 @@ bool Cost::Touches(const Queue::Group& group) const {
 
 std::vector<Charge> ChargesOf(const PodInfo& pod, const QuotaTree& quotas) {
   std::vector<Charge> charges;
-  if (pod.node == nullptr || pod.workload == nullptr || pod.workload->queue == nullptr)
+  if (pod.node == nullptr || pod.is_lost || pod.workload == nullptr ||
+      pod.workload->queue == nullptr)
     return charges;
   const Queue& queue = *pod.workload->queue;
   // A ClusterQueue follows Kueue, which charges a pod's peak for all of its life.
@@ -114,7 +130,7 @@ std::vector<Charge> ChargesOf(const PodInfo& pod, const QuotaTree& quotas) {
   for (const Queue::Group& group : queue.groups) {
     for (const Account* const account : OptionOf(pod, group, quotas).accounts) {
       if (const std::int64_t amount = cost.In(*account); amount > 0)
-        charges.push_back({account, amount});
+        charges.push_back({account, amount, pod.workload->assignment().is_preemptible});
     }
   }
   return charges;

@@ -17,6 +17,7 @@ class Cost {
   static Cost Of(const PodInfo& pod, bool init_done);
 
   std::int64_t In(const Account& account) const;
+  bool has_gpus() const { return requirements_->wants_devices(); }
   bool Touches(const Queue::Group& group) const;
 
  private:

@@ -25,6 +25,13 @@ std::int64_t PodsDoneInJobs(const Catalog& catalog, const ObjectKey& gang) {
   return done;
 }
 
+bool IsYielding(const Cache& cache, const ObjectKey& owner) {
+  const Backoff* const backoff = Find(cache.backoffs(), owner);
+  if (backoff == nullptr || cache.now() >= backoff->suspended_until) return false;
+  const Workload* const* const other = Find(cache.gangs(), backoff->yielded_to);
+  return backoff->yielded_to.kind.empty() || (other != nullptr && LacksPods(cache, **other));
+}
+
 }  // namespace
 
 // A Job's size follows its status. Other gangs need fewer pods as members succeed.
@@ -37,6 +44,12 @@ std::int64_t PodsNeeded(const Cache& cache, const Workload& workload) {
   return assignment.size - (assignment.gang.kind == kPodGroup
                                 ? done % assignment.size
                                 : done + PodsDoneInJobs(cache.catalog(), assignment.gang));
+}
+
+bool LacksPods(const Cache& cache, const Workload& workload) {
+  return workload.is_gang() && !workload.started && CountPods(workload, [](const PodInfo& it) {
+                                                      return it.state == PodState::kPending;
+                                                    }) < PodsNeeded(cache, workload);
 }
 
 // A gang that has grown since its admission has started all the same.
@@ -82,8 +95,14 @@ const PodInfo* FindReplaced(const PodInfo& pod) {
 }
 
 bool IsOursToStart(const Cache& cache, const ObjectKey& key, const Owner& owner) {
-  return owner.awaits_queue && cache.settings().serves_kueue &&
-         cache.catalog().local_queues.contains({"LocalQueue", key.ns, owner.labels.queue});
+  if (!owner.awaits_queue || !cache.settings().serves_kueue ||
+      !cache.catalog().local_queues.contains({"LocalQueue", key.ns, owner.options.queue}))
+    return false;
+  const Owner* const parent =
+      Find(cache.catalog().owners, ObjectKey{owner.parent.kind, key.ns, owner.parent.name});
+  if (parent != nullptr) return !parent->suspended;
+  // One of a kind that we read is only late.
+  return FindOwnerKind(owner.parent.kind) == nullptr || cache.settings().is_plan;
 }
 
 std::vector<ObjectKey> OwnersToResume(const Cache& cache) {
@@ -95,7 +114,7 @@ std::vector<ObjectKey> OwnersToResume(const Cache& cache) {
     const bool has_room = gang != nullptr && CountPods(**gang, [](const PodInfo& it) {
                                                return it.node != nullptr;
                                              }) > 0;
-    if (!owner.suspended || !has_room) keys.push_back(key);
+    if (!owner.suspended || (!has_room && !IsYielding(cache, key))) keys.push_back(key);
   }
   return keys;
 }

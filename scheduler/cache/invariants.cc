@@ -31,6 +31,9 @@ void CheckPod(const Cache& cache, const PodInfo& pod, Findings& findings) {
          "nominated while it has victims");
   expect(cache.workloads().contains(pod.workload) && Contains(pod.workload->pods, &pod),
          "in a workload");
+  const std::vector<const PodInfo*>& neighbours = cache.NamespaceOf(pod.name.ns).pods;
+  expect(pod.place_in_namespace < neighbours.size() && neighbours[pod.place_in_namespace] == &pod,
+         "in its namespace");
   expect(pod.charges == ChargesOf(pod, cache.quotas()), "charged what it costs");
   if (pod.node == nullptr) return expect(pod.allocations.empty(), "without devices while pending");
   expect(Contains(pod.node->pods, &pod), "among its node's pods");
@@ -76,10 +79,12 @@ void CheckWorkload(const Cache& cache, const Workload& workload, Findings& findi
 void CheckQuotas(const Cache& cache, Findings& findings) {
   std::map<const Account*, std::int64_t> used;
   std::map<const Account*, std::int64_t> staying;
+  std::map<const Account*, std::int64_t> not_preemptible;
   std::map<std::string, ResourceQuotaUse> uses;
   for (const auto& [uid, pod] : cache.pods()) {
-    uses[pod->name.ns] += pod->footprint.use;
-    for (const auto& [account, amount] : pod->charges) {
+    uses[pod->name.ns] += pod->is_lost ? ResourceQuotaUse() : pod->footprint.use;
+    for (const auto& [account, amount, is_preemptible] : pod->charges) {
+      not_preemptible[account] += pod->leaves_by == 0 && !is_preemptible ? amount : 0;
       used[account] += amount;
       staying[account] += pod->leaves_by == 0 ? amount : 0;
     }
@@ -87,18 +92,20 @@ void CheckQuotas(const Cache& cache, Findings& findings) {
   for (const auto& [ns, use] : uses)
     findings.Expect(cache.UseOf(ns) == use, "namespace " + ns, "using what its pods do");
   const QuotaUsage& usage = cache.quota_usage();
-  for (const Queue& queue : cache.quotas().all) {
-    for (const Account& account : queue.accounts) {
-      findings.Expect(
-          usage.Used(account) == used[&account] && usage.Staying(account) == staying[&account],
-          queue.Title(), "using what its pods are charged");
+  const auto check = [&](const QuotaNode& node) {
+    for (const Account& account : node.accounts) {
+      findings.Expect(usage.Used(account) == used[&account] &&
+                          usage.Staying(account) == staying[&account] &&
+                          usage.NotPreemptible(account) == not_preemptible[&account],
+                      node.key, "using what its pods are charged");
       used[account.parent] += std::max<std::int64_t>(0, used[&account] - account.guaranteed());
+      staying[account.parent] +=
+          std::max<std::int64_t>(0, staying[&account] - account.guaranteed());
     }
-  }
-  for (const Cohort& cohort : cache.quotas().cohorts) {
-    for (const auto& [key, account] : cohort.accounts)
-      findings.Expect(usage.Used(account) == used[&account], "a cohort", "lending what is used");
-  }
+  };
+  std::ranges::for_each(cache.quotas().all, check);
+  // A cohort stands after its parent.
+  std::for_each(cache.quotas().cohorts.rbegin(), cache.quotas().cohorts.rend(), check);
 }
 
 }  // namespace
@@ -124,6 +131,12 @@ Status Cache::CheckInvariants() const {
   for (const auto& node : nodes_) CheckNode(*this, *node, findings);
   CheckNode(*this, *nowhere_, findings);
   for (const auto& [key, workload] : workloads_) CheckWorkload(*this, *workload, findings);
+  for (const auto& [queue, reservation] : backfill_)
+    findings.Expect(workloads_.contains(reservation.workload) &&
+                        reservation.workload->queue == queue &&
+                        std::ranges::any_of(reservation.workload->pods,
+                                            [](const PodInfo* it) { return it->node == nullptr; }),
+                    "a backfill reservation", "for a waiting workload of its queue");
   CheckQuotas(*this, findings);
   return findings.first();
 }

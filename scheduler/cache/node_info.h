@@ -30,12 +30,14 @@ struct NodeSummary {
   float fullness = 0;
   Headroom headroom{MiB{-1}};
 
+  Headroom headroom_in_use{MiB{-1}};  // of the devices that have pods
+  std::int64_t idle_share = 0;        // of the usable devices that have none, in a Project's unit
+  bool has_idle_card = false;         // that is undivided
+
   bool operator==(const NodeSummary&) const = default;
 };
 
-inline NodeSummary Summarise(const NodeDevices& offer, const NodeUsage& usage) {
-  return {Fullness(offer, usage.devices), HeadroomOf(offer, usage.devices)};
-}
+NodeSummary Summarise(const NodeDevices& offer, const NodeUsage& usage);
 
 // Of a node's pods, so that a search for victims need not read every pod of the cluster.
 struct LowestRank {

@@ -24,7 +24,8 @@ using Owned = std::experimental::propagate_const<std::unique_ptr<Part>>;
 // Why a pod waits.
 struct Explanation {
   Condition condition;
-  std::string numbers;  // what it asks and what is free, if devices are the trouble
+  std::string numbers;      // what it asks and what is free, if devices are the trouble
+  bool is_ensured = false;  // it is within its Project's quota, and lacks only room
 };
 
 // What only a pod without a node has.
@@ -40,7 +41,11 @@ struct SchedulingInfo {
   std::vector<bool> offered;
   std::vector<std::string> spared;   // see Reservation
   std::vector<std::string> victims;  // UIDs
-  bool writes_reservation = false;   // false for the moment between filter and bind
+  std::vector<std::string> volume_claims;
+  int lapses = 0;         // of reservations that kube-scheduler did not use
+  Time spared_until = 0;  // from then on, a node that kube-scheduler offers is spared no more
+  bool was_warned = false;
+  bool writes_reservation = false;  // false for the moment between filter and bind
   bool passed_filter = false;
   bool needs_waking = false;  // kube-scheduler may have put it to sleep
   Time since = 0;             // in its state
@@ -59,6 +64,8 @@ struct Eviction {
 
   std::string message;
   bool through_owner = false;  // by suspending that
+  bool breaks_budget = false;  // no other victim would do, so a disruption budget is overridden
+  bool is_final = false;       // its time is up, so its owner is not resumed
   Phase phase = Phase::kChosen;
 };
 
@@ -78,12 +85,15 @@ enum class Deletion : std::uint8_t {
 struct PodRecord {
   std::uint64_t version = 0;
   const OwnerInfo* owner = nullptr;
+  const PackedLabels* labels = nullptr;
   Time trusted_until = 0;   // while no watch has shown it: when to read it back again
   Time reserved_until = 0;  // in PodState::kEnded
   Deletion deletion = Deletion::kNone;
   bool watched = false;        // false while only kube-scheduler has told us of it
   bool shows_waiting = false;  // its condition says so
   bool running = false;
+  bool resists_eviction = false;     // the API server has refused one
+  bool grace_is_over = false;        // its node has been told to end it
   Owned<SchedulingInfo> scheduling;  // null from PodState::kBound on
   Owned<Eviction> eviction;
 };
@@ -92,9 +102,11 @@ struct PodRecord {
 struct PodInfo : PodRecord {
   PodState state = PodState::kPending;
   bool init_done = false;
+  bool is_lost = false;  // past its grace period on a node that is down, so no quota counts it
   bool may_preempt = true;
   bool belongs_to_node = false;
   std::int32_t priority = 0;
+  std::uint32_t place_in_namespace = 0;
   std::string uid;
   PodName name;
   EventTime created;

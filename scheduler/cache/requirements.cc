@@ -42,6 +42,7 @@ PodRequirements ReadRequirements(const ClusterPod& pod, const PlacementDefaults&
   PodRequirements requirements{.slots = SlotsOf(pod),
                                .requests = pod.requests,
                                .resources = ResourceListOfPod(pod.requests),
+                               .quota_scope = pod.quota_scope,
                                .rules = pod.rules,
                                .soft_constraints = pod.soft_constraints};
   if (!requirements.wants_devices()) return requirements;

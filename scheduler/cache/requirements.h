@@ -16,6 +16,7 @@ struct PodRequirements {
   std::int64_t slots = 0;        // the amd.com/gpu that kubelet counts
   Resources requests;
   ResourceList resources;
+  QuotaScope quota_scope;
   NodeRules rules;
   SoftConstraints soft_constraints;
 

@@ -49,17 +49,36 @@ std::map<std::string, std::string> OutOfReach(const Cache& cache) {
         shares[{ValueOf(node->labels, cache.settings().zone_label), node->project}];
     for (const Device& device : node->offer.devices) share += UsableShare(*node, device);
   }
+  // Projects that have the same zones, or some of them, compete for the same nodes.
+  const Families families = DivideAmongChildren(cache.catalog().projects);
+  const auto zones_of = [](const Project& it) {
+    return std::set(it.zones.begin(), it.zones.end());
+  };
+  std::map<std::set<std::string>, std::int64_t> confined;
+  for (const auto& [name, project] : families.own) {
+    if (!project.zones.empty() && project.nodes.empty())
+      confined[zones_of(project)] += project.gpus;
+  }
   std::map<std::string, std::string> sentences;
-  for (const auto& [name, project] : cache.catalog().projects) {
+  for (const auto& [name, project] : families.own) {
+    const std::set<std::string> zones = zones_of(project);
     std::int64_t reach = 0;
     for (const auto& [place, share] : shares) {
-      if ((project.zones.empty() || Contains(project.zones, place.first)) &&
+      if ((zones.empty() || zones.contains(place.first)) &&
           (place.second.empty() || place.second == name))
         reach += share;
     }
-    if (reach < project.gpus)
-      sentences[name] = fmt::format("spec.quota.gpus: the Ready nodes that it may use have {}",
-                                    FormatCards(reach));
+    std::int64_t wanted = 0;
+    for (const auto& [others, share] : confined)
+      wanted += std::ranges::includes(zones, others) ? share : 0;
+    const std::string have =
+        "spec.quota.gpus: the Ready nodes that it may use have " + FormatCards(reach);
+    if (reach < project.gpus) {
+      sentences[name] = have;
+    } else if (reach < wanted && project.gpus > 0 && project.nodes.empty()) {
+      sentences[name] = fmt::format("{}, and the projects in its zones are ensured {}", have,
+                                    FormatCards(wanted));
+    }
   }
   return sentences;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "scheduler/cache/pod_info.h"
+#include "scheduler/quota/queue.h"
 
 namespace amvgpu {
 
@@ -24,6 +25,11 @@ bool IsLeaving(const Workload& workload, Time now) {
   return std::all_of(workload.pods.begin(), workload.pods.end(), [now](const PodInfo* pod) {
     return pod->state == PodState::kPending || IsLeaving(*pod, now);
   });
+}
+
+bool IsWithinMinRun(const Workload& workload, Time now) {
+  const Time min_run = workload.queue == nullptr ? 0 : workload.queue->spec.min_run_seconds * 1000;
+  return min_run > 0 && now < workload.admitted.time + min_run;
 }
 
 bool CanLeave(const Workload& workload, Time now) {

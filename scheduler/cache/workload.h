@@ -35,18 +35,27 @@ struct QueueAssignment {
 
   ObjectKey gang;  // no kind for a pod that starts alone
   std::int64_t size = 0;
+  bool is_partial =
+      false;  // `size` is the least that may start, and further pods follow one by one
   Time created = 0;
+  bool is_preemptible = true;
+  std::int64_t time_limit = 0;  // seconds of running; 0 means none
+  bool awaits_owner = false;    // the obstacle is an owner that is waited for only a moment
+  Condition warning;            // for an event
 
   bool operator==(const QueueAssignment&) const = default;
 };
 
 // What no sum in the cache depends on. Cache::Edit gives access to it.
 struct WorkloadRecord {
-  // Some of its pods have room, and are not leaving. It is part of a PendingQueue's order, so
-  // only Requeue changes it.
+  // Some of its pods have room, and are not leaving. Only Requeue changes it.
   bool started = false;
-  int pods_admitted = 0;  // at its start; 0 if that was before we led
-  int pods_started = 0;   // that have reached the phase Running
+  // It has started, and lacks members. It then goes before all others. Only Requeue changes it.
+  bool is_incomplete = false;
+  bool min_run_is_over = false;  // as ExpireTimeouts last saw it
+  Time last_joined = 0;          // by a pod
+  int pods_admitted = 0;         // at its start; 0 if that was before we led
+  int pods_started = 0;          // that have reached the phase Running
   Time waits_since = 0;
   Time starting_since = 0;
   Time backoff_until = 0;
@@ -67,8 +76,13 @@ struct Workload : WorkloadRecord {
     static const QueueAssignment plain;
     return assigned == nullptr ? plain : *assigned;
   }
-  bool needs_admission() const { return queue != nullptr || !assignment().obstacle.reason.empty(); }
-  bool is_governed() const { return needs_admission() || assignment().left_to_kueue; }
+  bool is_gang() const { return !assignment().gang.kind.empty(); }
+  bool has_obstacle() const { return !assignment().obstacle.reason.empty(); }
+  // Only the scheduler's cycle may place it, and not kube-scheduler's filter alone.
+  bool needs_admission() const { return queue != nullptr || has_obstacle() || is_gang(); }
+  bool is_governed() const {
+    return queue != nullptr || has_obstacle() || assignment().left_to_kueue;
+  }
 };
 
 // The recent evictions of one workload. A restart forgets them.
@@ -77,6 +91,11 @@ struct Backoff {
   EventTime last;
   Time until = 0;
   Time forgotten_at = 0;
+
+  // For a gang that was suspended because it could not create all of its pods.
+  int yields = 0;
+  Time suspended_until = 0;
+  ObjectKey yielded_to;  // if that gang is complete sooner, the suspension ends then
 };
 
 // Such as "team/pod" or "Job team/train".
@@ -86,6 +105,9 @@ ObjectKey IdentityOf(const Workload& workload);
 
 // Whether all of its pods that have room are leaving.
 bool IsLeaving(const Workload& workload, Time now);
+// Whether its Project's minRunSeconds still protect it.
+bool IsWithinMinRun(const Workload& workload, Time now);
+
 // False if one of its pods must stay, or is overdue.
 bool CanLeave(const Workload& workload, Time now);
 

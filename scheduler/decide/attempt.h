@@ -1,8 +1,5 @@
 #pragma once
 
-#include <vector>
-
-#include "scheduler/decide/decision.h"
 #include "scheduler/decide/flavors.h"
 #include "scheduler/preemption/reclaim.h"
 
@@ -12,8 +9,11 @@ namespace amvgpu {
 // methods, once.
 class Attempt {
  public:
-  Attempt(const Simulation& base, const std::vector<PodSetToAdmit>& sets,
-          const FlavorChoice& choice);
+  Attempt(const Simulation& base, const PodSets& sets, const FlavorChoice& choice)
+      : base_(base),
+        choice_(choice),
+        workload_(*sets.front().front()->workload),
+        placer_(base, sets, Confine(base.cache(), sets, choice)) {}
 
   // On free room, once the victims that quota alone asks for are gone.
   bool TryQuotaAlone();
@@ -21,37 +21,18 @@ class Attempt {
   bool TryDevices();
 
   // After a try has succeeded.
-  PreemptionCost cost() const;
+  PreemptionCost cost() const { return VictimRanker(base_, workload_).CostOf(placer_.victims()); }
   Admit ToDecision() &&;
 
   // After TryQuotaAlone has failed.
   Explanation Explain() const;
 
  private:
-  struct Member {
-    const PodInfo* pod;
-    size_t set;
-    const NodeInfo* node = nullptr;
-    Allocations allocations;
-  };
-
-  void StartPlacing();
-  Search SearchOf(const Member& member) const;
-  const NodeInfo* MakeRoom(const Member& member, const Search& search, const Reclaim& way);
-  bool PlaceAll(const Reclaim* way);
-  bool PlaceOnSameNodes();
-  Condition WhyEvicted(const Workload& victim, bool borrows) const;
-
   const Simulation& base_;
   const FlavorChoice& choice_;
   const Workload& workload_;
-  std::vector<PodRequirements> requirements_;  // by pod set, confined to its flavors
-  std::vector<Member> members_;
-
-  Simulation without_victims_;
-  Simulation with_pods_;  // and without the victims
-  size_t placed_ = 0;     // how many members are in it
-  ResourceQuotaLimit quota_left_;
+  Placer placer_;
+  std::optional<Reclaim> way_;  // by which the victims were found
 };
 
 }  // namespace amvgpu

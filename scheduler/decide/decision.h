@@ -22,6 +22,7 @@ struct PodPlacement {
 struct Victim {
   const Workload* workload;
   Condition why;
+  bool breaks_budget = false;
 };
 
 // Reserve room for these pods of one workload, and evict the victims.
@@ -41,6 +42,8 @@ struct Wait {
   std::vector<Charge> withheld;       // from borrowers, meanwhile
   Time until = 0;                     // if it backs off
   const PodInfo* replaced = nullptr;  // the ended member whose room was of no use
+  std::optional<BackfillReservation> backfill;
+  Time retry_at = 0;  // when it will have waited long enough for such a reservation
 };
 
 // kube-scheduler is about to bind the pod there.

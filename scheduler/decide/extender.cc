@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/collections.h"
+#include "scheduler/decide/backfill.h"
 #include "scheduler/decide/flavors.h"
 #include "scheduler/preemption/cost.h"
 
@@ -19,55 +20,70 @@ std::vector<const Workload*> KnownVictims(const Cache& cache, const Proposal& pr
   return victims;
 }
 
+Simulation SimulationFor(const Cache& cache, const PodInfo& pod) {
+  Simulation simulation(cache);
+  simulation.Without(pod);
+  if (!pod.workload->has_obstacle()) HeedBackfill(simulation, {{&pod}});
+  return simulation;
+}
+
+// kube-scheduler names the nodes that it offers now, whatever it has offered before.
+Search SearchAnywhere(const Simulation& simulation, const PodInfo& pod,
+                      const PodRequirements& requirements) {
+  Search search = SearchFor(simulation, pod, requirements);
+  search.offered = nullptr;
+  return search;
+}
+
 }  // namespace
 
-NodeFilter::NodeFilter(const Cache& cache, const PodInfo& pod) : pod_(pod), simulation_(cache) {
-  if (pod.workload->queue != nullptr && pod.state == PodState::kAssumed)
-    confined_ = Confine(cache, pod);
-  simulation_.Without(pod);
-  quota_left_ = simulation_.QuotaLeftIn(pod.name.ns);
-}
-
-Search NodeFilter::search() const {
-  return {.requirements = confined_ ? *confined_ : *pod_.requirements,
-          .quota_left = quota_left_,
-          .ns = &pod_.name.ns};
-}
+NodeFilter::NodeFilter(const Cache& cache, const PodInfo& pod)
+    : pod_(pod),
+      simulation_(SimulationFor(cache, pod)),
+      confined_(pod.workload->queue != nullptr && pod.state == PodState::kAssumed
+                    ? std::optional(Confine(cache, pod))
+                    : std::nullopt),
+      search_(SearchAnywhere(simulation_, pod, confined_ ? *confined_ : *pod.requirements)),
+      choice_(simulation_, search_) {}
 
 std::optional<FitError> NodeFilter::WhyNot(const NodeInfo* node) const {
   if (node == nullptr) return FitError{"node unregistered"};
   if (IsAssumedOn(node)) return std::nullopt;
   if (pod_.state >= PodState::kBinding) return FitError{"the pod is being bound to another node"};
-  if (pod_.workload->needs_admission() && !confined_)
+  if (pod_.workload->needs_admission() &&
+      (pod_.state != PodState::kAssumed || (pod_.workload->has_obstacle() && !confined_)))
     return FitError{"node(s) must wait for the pod's quota"};
   // kube-scheduler has checked the pod's own rules, but not its queue's.
   if (confined_ || !node->project.empty()) {
-    if (const auto error = WhyNodeIsRuledOut(search(), *node)) return error;
+    if (const auto error = WhyNodeIsRuledOut(search_, *node)) return error;
   }
-  const auto error = WhyNoDevices(search(), *node, simulation_.RequestedOn(*node));
+  const auto error = WhyNoDevices(search_, *node, simulation_.RequestedOn(*node));
   return error && node == pod_.node
              ? FitError{"node(s) have pre-empted pods that are still stopping"}
              : error;
 }
 
-bool NodeFilter::Outranks(const NodeInfo& node, const NodeInfo* other) const {
-  return other == nullptr || IsAssumedOn(&node) ||
-         (!IsAssumedOn(other) && Prefers(simulation_, *pod_.requirements, node, *other));
+void NodeFilter::Offer(const NodeInfo& node) {
+  if (IsAssumedOn(&node)) reserved_ = &node;
+  if (reserved_ == nullptr) choice_.Offer(node);
 }
 
 std::optional<Assume> NodeFilter::MoveTo(const NodeInfo& node) const {
   if (IsAssumedOn(&node)) return std::nullopt;
-  return Assume{{&pod_, &node, AllocateOn(simulation_, search(), node)}};
+  return Assume{{&pod_, &node, AllocateOn(simulation_, search_, node)}};
 }
 
 std::optional<Nominate> ChooseProposal(const Cache& cache, const PodInfo& pod,
                                        std::vector<Proposal> proposals) {
   const Workload& workload = *pod.workload;
   // kube-scheduler knows nothing of quotas.
-  if (workload.is_governed() && (pod.state == PodState::kPending || !workload.needs_admission()))
+  if (workload.assignment().left_to_kueue ||
+      (workload.needs_admission() && pod.state == PodState::kPending))
     return std::nullopt;
   std::erase_if(proposals, [&](const Proposal& it) {
-    return std::ranges::any_of(KnownVictims(cache, it), &Workload::is_governed);
+    return std::ranges::any_of(KnownVictims(cache, it), [](const Workload* victim) {
+      return victim->is_governed() || victim->is_gang();
+    });
   });
   if (pod.state == PodState::kAssumed) {
     // Its devices are free, but CPU has been taken since, or a port or a neighbour is in the way.
@@ -75,8 +91,10 @@ std::optional<Nominate> ChooseProposal(const Cache& cache, const PodInfo& pod,
     if (there == nullptr) return std::nullopt;
     return Nominate{{&pod, pod.node, pod.allocations}, there->victims};
   }
+  const Simulation before = SimulationFor(cache, pod);
+  const VictimRanker ranker(before, workload);
   const auto cost = [&](const Proposal& it) {
-    return std::tuple(it.broken_budgets, CostOf(KnownVictims(cache, it), workload, cache.now()),
+    return std::tuple(it.broken_budgets, ranker.CostOf(KnownVictims(cache, it)),
                       std::string_view(it.node));
   };
   std::sort(proposals.begin(), proposals.end(),
@@ -84,9 +102,9 @@ std::optional<Nominate> ChooseProposal(const Cache& cache, const PodInfo& pod,
   for (const Proposal& proposal : proposals) {
     const NodeInfo* const node = cache.FindNode(proposal.node);
     if (node == nullptr || Contains(pod.scheduling->spared, proposal.node)) continue;
-    Simulation simulation(cache);
+    Simulation simulation = before.Fork();
     for (const Workload* victim : KnownVictims(cache, proposal)) simulation.Remove(*victim);
-    const Search search = SearchFor(simulation, pod);
+    const Search search = SearchFor(simulation, pod, *pod.requirements);
     if (!WhyNoDevices(search, *node, simulation.RequestedOn(*node)))
       return Nominate{{&pod, node, AllocateOn(simulation, search, *node)}, proposal.victims};
   }

@@ -7,6 +7,7 @@
 
 #include "scheduler/decide/decision.h"
 #include "scheduler/fit/fit.h"
+#include "scheduler/fit/node_choice.h"
 
 namespace amvgpu {
 
@@ -18,8 +19,11 @@ class NodeFilter {
   // Nothing if the pod may go there. `node` is null if the cache does not know it.
   std::optional<FitError> WhyNot(const NodeInfo* node) const;
 
-  // Where its room is reserved, and else by the pod's node policy. `other` may be null.
-  bool Outranks(const NodeInfo& node, const NodeInfo* other) const;
+  // Call it for each node that passes.
+  void Offer(const NodeInfo& node);
+  // Of those: where its room is reserved, and else the best by its policies. Null if there was
+  // none.
+  const NodeInfo* favourite() const { return reserved_ != nullptr ? reserved_ : choice_.best(); }
 
   // For a node that passes. Nothing if the pod has its room there already.
   std::optional<Assume> MoveTo(const NodeInfo& node) const;
@@ -28,12 +32,13 @@ class NodeFilter {
   bool IsAssumedOn(const NodeInfo* node) const {
     return node == pod_.node && pod_.state >= PodState::kAssumed;
   }
-  Search search() const;
 
   const PodInfo& pod_;
-  Simulation simulation_;
-  std::optional<PodRequirements> confined_;  // once a queue has admitted it
-  ResourceQuotaLimit quota_left_;
+  const Simulation simulation_;
+  const std::optional<PodRequirements> confined_;  // once a queue has admitted it
+  const Search search_;
+  NodeChoice choice_;
+  const NodeInfo* reserved_ = nullptr;
 };
 
 // kube-scheduler's proposal to evict pods for CPU or memory.

@@ -114,7 +114,7 @@ class Assigner {
     for (const Reclaim& way : Reclaim::ForQuota(simulation_, workload_, needs)) {
       Simulation trial = simulation_.Fork();
       if (!way.RemoveUntilQuotaFits(trial)) continue;
-      trial.KeepOnlyNeededVictims([&] { return way.QuotaFits(trial); });
+      trial.KeepOnlyNeededVictims([&](const Workload&) { return way.QuotaFits(trial); });
       const bool hits_own = std::ranges::any_of(
           trial.victims(), [&](const Workload* it) { return it->queue == &queue_; });
       return {hits_own ? Grade::kPreempt : Grade::kReclaim, WouldBorrow(trial.quota(), needs)};
@@ -125,12 +125,42 @@ class Assigner {
   Condition Refuse(const Charge& need) const {
     const Account& account = *need.account;
     const bool ever = need.amount <= account.Ceiling();
+    const std::int64_t room = ever ? simulation_.quota().Available(account) : account.Ceiling();
+    if (queue_.source != Queue::Source::kKueue)
+      return {ever ? reasons::kWaitingForQuota : reasons::kExceedsMaxQuota,
+              fmt::format("It needs {} of {}, and the limit of {}, or of a parent, {} {}.",
+                          FormatQuota(account, need.amount), account.resource, queue_.Title(),
+                          ever ? "leaves" : "is", FormatQuota(account, room))};
     return {ever ? reasons::kWaitingForQuota : reasons::kExceedsMaxQuota,
             fmt::format("It needs {} of {} in flavor {}, and {} {} {}.",
                         FormatQuota(account, need.amount), account.resource, account.flavor,
                         queue_.Title(), ever ? "has room for" : "can never have more than",
-                        FormatQuota(account, ever ? simulation_.quota().Available(account)
-                                                  : account.Ceiling()))};
+                        FormatQuota(account, room))};
+  }
+
+  // A workload that is not preemptible must never hold what another queue may take back.
+  Condition RefuseToBorrow(const Charge& need, bool has_gpus) const {
+    const Account& account = *need.account;
+    const std::int64_t held = simulation_.quota().NotPreemptible(account);
+    if (workload_.assignment().is_preemptible || (has_gpus && account.quota.is_unset) ||
+        account.Ensures(held + need.amount))
+      return {};
+    return {account.Ensures(need.amount) ? reasons::kWaitingForQuota : reasons::kExceedsMaxQuota,
+            fmt::format("It is not preemptible, so it runs only within the ensured quota. It needs "
+                        "{} of {}; {} is ensured {}, and such workloads hold {} of that.",
+                        FormatQuota(account, need.amount), account.resource, queue_.Title(),
+                        FormatQuota(account, account.quota.nominal), FormatQuota(account, held))};
+  }
+
+  bool MayPreemptFor(const Charge& need) const {
+    const Account* account = need.account;
+    if (need.amount > account->Ceiling()) return false;
+    if (queue_.spec.borrowing_victims_up_to ||
+        (simulation_.cache().settings().fair_sharing && queue_.spec.reclaim != Preemption::kNever))
+      return true;
+    while (!account->Ensures(need.amount) && account->parent != account->root)
+      account = account->parent;
+    return account->Ensures(need.amount) || account->quota.is_unset;
   }
 
   Graded GradeOption(const Queue::Option& option, const Cost& cost, std::int64_t count,
@@ -142,12 +172,12 @@ class Assigner {
       const Charge& need = graded.needs.emplace_back(
           Charge{account, std::min(cost.In(*account), kBoundless / count) * count +
                               (earlier == nullptr ? 0 : earlier->amount)});
+      if (Condition refusal = RefuseToBorrow(need, cost.has_gpus()); !refusal.reason.empty())
+        return {.option = &option, .grade = Grade::kNoFit, .refusal = std::move(refusal)};
       auto [grade, borrows] =
           std::pair(Grade::kFit, simulation_.quota().Borrows(*account, need.amount));
       if (need.amount > simulation_.quota().Available(*account)) {
-        const bool may_preempt =
-            need.amount <= account->Ceiling() &&
-            (need.amount <= account->quota.nominal || queue_.spec.borrowing_victims_up_to);
+        const bool may_preempt = MayPreemptFor(need);
         grade = may_preempt ? Grade::kPreempt : Grade::kNoFit;
         if (may_preempt && has_rivals) std::tie(grade, borrows) = Foresee(need);
       }
@@ -234,6 +264,8 @@ FlavorChoice AssignFlavors(const Simulation& simulation, const std::vector<PodSe
       }
     }
   }
+  if (workload.queue->source != Queue::Source::kKueue)
+    choice.borrows = WouldBorrow(simulation.quota(), choice.needs);
   return choice;
 }
 
@@ -253,6 +285,15 @@ PodRequirements Confine(const Cache& cache, const PodInfo& pod,
   }
   if (kinds.size() < cache.capacity().kinds.size())
     requirements.gpus.preferences.only_kinds = kinds;
+  return requirements;
+}
+
+std::vector<PodRequirements> Confine(const Cache& cache, const PodSets& sets,
+                                     const FlavorChoice& choice) {
+  std::vector<PodRequirements> requirements;
+  requirements.reserve(sets.size());
+  for (size_t set = 0; set < sets.size(); ++set)
+    requirements.push_back(Confine(cache, *sets[set].front(), choice.options[set], choice.kinds));
   return requirements;
 }
 

@@ -5,11 +5,9 @@
 #include <vector>
 
 #include "scheduler/cache/simulation.h"
+#include "scheduler/decide/placer.h"
 
 namespace amvgpu {
-
-// A workload's waiting pods that ask for the same.
-using PodSetToAdmit = std::vector<const PodInfo*>;
 
 // Flavors that are not to be tried, by pod set.
 using Exclusions = std::set<std::pair<size_t, const Queue::Option*>>;
@@ -41,6 +39,9 @@ FlavorChoice AssignFlavors(const Simulation& simulation, const std::vector<PodSe
 PodRequirements Confine(const Cache& cache, const PodInfo& pod,
                         const std::vector<const Queue::Option*>& options,
                         const std::vector<Device>& kinds);
+// For each pod set.
+std::vector<PodRequirements> Confine(const Cache& cache, const PodSets& sets,
+                                     const FlavorChoice& choice);
 // The same for an admitted pod, so that it moves only where it costs the same.
 PodRequirements Confine(const Cache& cache, const PodInfo& pod);
 

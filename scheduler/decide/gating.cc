@@ -5,6 +5,7 @@
 #include "api/requests.h"
 #include "base/collections.h"
 #include "base/text.h"
+#include "scheduler/cache/owner_chain.h"
 #include "scheduler/fit/fit.h"
 
 namespace amvgpu {
@@ -35,19 +36,24 @@ Status CheckZones(const Settings& settings, const ClusterPod& pod, const Project
 StatusOr<bool> MayBeGoverned(const Cache& cache, const ClusterPod& pod) {
   const Catalog& catalog = cache.catalog();
   const Governance governance = GovernanceOf(pod.name.ns, catalog, cache.settings());
-  if (governance == Governance::kExempt || governance == Governance::kRealKueue) return false;
+  if (governance == Governance::kExempt) return false;
+  const WorkloadOptions options =
+      TraceOwners(catalog, cache.settings(), pod.name.ns, pod.owner).options;
+  if (governance == Governance::kRealKueue && options.managed_by_kueue) return false;
   if (governance == Governance::kProject) {
     RETURN_IF_ERROR(CheckZones(cache.settings(), pod, catalog.projects.at(pod.name.ns)));
     return pod.node.empty();
   }
-  const bool names_queue = cache.settings().serves_kueue && !pod.owner.labels.queue.empty();
+  const bool names_queue = cache.settings().serves_kueue && !options.queue.empty();
   const bool has_queue =
-      names_queue || catalog.local_queues.contains({"LocalQueue", pod.name.ns, "default"});
+      names_queue || (cache.settings().serves_kueue &&
+                      catalog.local_queues.contains({"LocalQueue", pod.name.ns, "default"}));
   if (has_queue && !pod.node.empty() && !pod.is_mirror)
     return Invalid(
         "spec.nodeName would skip the queue; use a nodeSelector on kubernetes.io/hostname");
-  return pod.node.empty() && (governance == Governance::kLocalQueues || names_queue ||
-                              (WantsDevices(pod) && !catalog.projects.empty()));
+  return pod.node.empty() &&
+         (governance == Governance::kLocalQueues || names_queue ||
+          (WantsDevices(pod) && (!catalog.projects.empty() || options.gang.value_or(false))));
 }
 
 bool HasFreeDevices(const Cache& cache, const ClusterPod& pod) {
@@ -67,9 +73,10 @@ StatusOr<PodMutation> ReviewNewPod(const Cache& cache, ClusterPod& pod) {
     MoveInitSizes(pod, mutation);
   ASSIGN_OR_RETURN(const bool governed, MayBeGoverned(cache, pod));
   mutation.add_gate =
-      !pod.gated &&
-      (governed || (WantsDevices(pod) && (cache.LimitOf(pod.name.ns) != ResourceQuotaLimit() ||
-                                          !HasFreeDevices(cache, pod))));
+      !pod.gated && (governed || (WantsDevices(pod) &&
+                                  (QuotaLeft(cache.NamespaceOf(pod.name.ns).quotas, {},
+                                             pod.quota_scope) != ResourceQuotaLimit() ||
+                                   !cache.backfill().empty() || !HasFreeDevices(cache, pod))));
   pod.gated = pod.gated || mutation.add_gate;
   return mutation;
 }

@@ -105,10 +105,10 @@ StatusOr<PodMutation> MutatePod(Pod& pod, const Settings& settings) {
     AddDefaults(container, i, request, settings, mutation);
   }
   // A pod copied from a running one carries that one's booking.
-  for (const char* key :
-       {names::kAllocated, names::kToAllocate, names::kAllocatedCus, names::kAssignedNode,
-        names::kAssignedTime, names::kBindPhase, names::kBindTime, names::kHold}) {
-    if ((WantsDevices(pod) || std::string_view(key) == names::kHold) &&
+  for (const char* key : {names::kAllocated, names::kToAllocate, names::kAllocatedCus,
+                          names::kAssignedNode, names::kAssignedTime, names::kBindPhase,
+                          names::kBindTime, names::kHold, names::kGraceOver}) {
+    if ((WantsDevices(pod) || std::string_view(key).starts_with("amvgpu.io/")) &&
         pod.annotations.erase(key) > 0)
       mutation.drop_annotations.emplace_back(key);
   }

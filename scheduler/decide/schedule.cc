@@ -1,44 +1,98 @@
 #include "scheduler/decide/schedule.h"
 
+#include <ranges>
+
+#include "api/names.h"
 #include "api/reasons.h"
 #include "base/collections.h"
 #include "scheduler/cache/gangs.h"
+#include "scheduler/cache/volumes.h"
+#include "scheduler/decide/backfill.h"
 #include "scheduler/decide/under_quota.h"
 #include "scheduler/fit/explain.h"
+#include "scheduler/fit/node_choice.h"
 #include "scheduler/preemption/victims.h"
 
 namespace amvgpu {
 namespace {
 
-std::optional<Victims> FindRoom(const Simulation& simulation, const PodInfo& pod,
-                                const Search& search) {
+// For pods that no queue governs: onto free room, or at the cost of lower priorities.
+Decision ScheduleByPriority(const Simulation& simulation, const PodSets& sets) {
   const Cache& cache = simulation.cache();
+  const PodInfo& first = *sets.front().front();
+  const Workload& workload = *first.workload;
   // It was gated in case a queue governed it. The default scheduler will place it.
-  if (!pod.requirements->wants_devices() && !cache.settings().places_every_pod)
-    return Victims{&cache.nowhere()};
-  if (const NodeInfo* const node = BestNode(simulation, search)) return Victims{node};
-  const Workload& workload = *pod.workload;
-  if (!workload.may_preempt || cache.lowest_priority() >= workload.priority) return std::nullopt;
-  return FindVictims(simulation, search, pod, LowerPriority(workload));
-}
+  if (!first.requirements->wants_devices() && !cache.settings().is_plan)
+    return Admit{{{&first, &cache.nowhere()}}};
 
-// For a pod that no queue governs: onto free room, or at the cost of lower priorities.
-Decision ScheduleByPriority(Simulation simulation, const PodInfo& pod) {
-  const Search search = SearchFor(simulation, pod);
-  const std::optional<Victims> found = FindRoom(simulation, pod, search);
-  if (!found)
-    return Wait{pod.workload, std::make_shared<Explanation>(ExplainNoRoom(simulation, search)),
-                /*lacks_room=*/true};
+  const LowerPriority policy(workload);
+  const bool may_preempt = workload.may_preempt && cache.lowest_priority() < workload.priority;
+  Placer placer(simulation, sets);
+  if (!placer.PlaceAll(may_preempt ? &policy : nullptr) ||
+      (placer.size() > 1 && !placer.SpareNeedlessVictims([] { return true; }))) {
+    placer.ForgetVictims();
+    if (!placer.PlaceAll(nullptr))
+      return Wait{&workload, std::make_shared<Explanation>(placer.ExplainFailure()),
+                  /*lacks_room=*/true};
+  }
   Admit admit;
-  for (const Workload* victim : found->workloads) {
-    simulation.Remove(*victim);
+  BudgetTally budgets = simulation.budgets();
+  for (const Workload* victim : placer.victims())
     admit.victims.push_back(
         {victim,
          {"Priority", fmt::format("Pre-empted by {}, whose priority {} is above this pod's {}",
-                                  pod.name.Text(), pod.workload->priority, victim->priority)}});
-  }
-  admit.placements.push_back({&pod, found->node, AllocateOn(simulation, search, *found->node)});
+                                  NameOf(workload), workload.priority, victim->priority)},
+         budgets.Disrupt(*victim)});
+  for (Placer::Member& member : std::move(placer).TakeMembers())
+    admit.placements.push_back({member.pod, member.node, std::move(member.allocations)});
   return admit;
+}
+
+Decision ScheduleIn(const Simulation& simulation, const PodSets& sets) {
+  return sets.front().front()->workload->queue == nullptr ? ScheduleByPriority(simulation, sets)
+                                                          : ScheduleUnderQuota(simulation, sets);
+}
+
+// Waiting cannot help a gang that is too large even for an empty cluster.
+void ExplainOversizedGang(const Cache& cache, const std::vector<const PodInfo*>& pods, Wait& wait) {
+  const Simulation empty = Simulation::OfEmptyCluster(cache);
+  Decision whole = ScheduleIn(empty, IntoSets(cache, pods));
+  const Wait* const refusal = std::get_if<Wait>(&whole);
+  if (refusal == nullptr) return;
+  const auto fits = [&](size_t size) {
+    return std::holds_alternative<Admit>(ScheduleIn(
+        empty, IntoSets(cache, {pods.begin(), pods.begin() + static_cast<std::ptrdiff_t>(size)})));
+  };
+  const auto sizes = std::views::iota(size_t{1}, pods.size());
+  const auto largest =
+      std::ranges::distance(sizes.begin(), std::ranges::partition_point(sizes, fits));
+  if (largest == 0) return;  // the usual explanation says why not even one fits
+  const Condition& cause = refusal->why->condition;
+  const std::string fix = fmt::format(
+      R"(Its {} pods start together, so it can never start: even in an empty cluster only {} would {}. Make it that small, or annotate it {}: "false".)",
+      pods.size(), largest, cause.reason == reasons::kExceedsMaxQuota ? "be allowed" : "fit",
+      names::kGang);
+  wait.why = std::make_shared<Explanation>(cause.reason == reasons::kExceedsMaxQuota
+                                               ? Condition{cause.reason, cause.message + " " + fix}
+                                               : Condition{reasons::kNoCardFits, fix});
+}
+
+void ExplainBackfill(const Settings& settings, const Admit& otherwise,
+                     const std::vector<const BackfillReservation*>& heeded, Wait& wait) {
+  const auto is_in_the_way = [&](const BackfillReservation* it) {
+    return FindBy(it->pieces, &BackfillReservation::Piece::node,
+                  otherwise.placements.front().node) != nullptr;
+  };
+  const auto found = std::ranges::find_if(heeded, is_in_the_way);
+  const Workload& ahead = *(found == heeded.end() ? heeded.front() : *found)->workload;
+  const Queue* const queue = wait.workload->queue;
+  const bool is_own = ahead.pods.front()->name.ns == wait.workload->pods.front()->name.ns;
+  wait.why = std::make_shared<Explanation>(Explanation{
+      .condition = {reasons::kRoomIsReserved,
+                    fmt::format("It would fit, but the room is kept for {}, which has waited for "
+                                "more than {} seconds and has the better right.",
+                                NameOf(ahead), settings.reserve_after_seconds)},
+      .is_ensured = queue != nullptr && !is_own && wait.why->is_ensured});
 }
 
 }  // namespace
@@ -52,10 +106,15 @@ std::optional<Wait> WhyNotNow(const Cache& cache, const Workload& workload) {
   for (const PodInfo* pod : NextToAdmit(workload)) {
     if (!pod->requirements->validation_error.empty())
       return wait({reasons::kMisconfigured, pod->requirements->validation_error});
+    // Once the gate is lifted, kube-scheduler judges volumes.
+    if (auto late = pod->scheduling->gated && pod->requirements->wants_devices()
+                        ? WhyVolumeIsLate(cache, *pod)
+                        : std::nullopt)
+      return wait(*std::move(late));
   }
   const QueueAssignment& assignment = workload.assignment();
   if (!assignment.obstacle.reason.empty()) return wait(assignment.obstacle);
-  if (workload.queue == nullptr) return std::nullopt;
+  if (!workload.needs_admission()) return std::nullopt;
   const Owner* const owner = Find(cache.catalog().owners, assignment.gang);
   if (CountPods(workload, [](const PodInfo& it) { return it.eviction != nullptr; }) > 0 ||
       (owner != nullptr && owner->suspended))
@@ -64,9 +123,14 @@ std::optional<Wait> WhyNotNow(const Cache& cache, const Workload& workload) {
   if (workload.started) return std::nullopt;
   const std::int64_t waiting = CountPods(workload, AwaitsDecision);
   if (const std::int64_t needed = PodsNeeded(cache, workload); waiting < needed)
-    return wait({reasons::kWaitingForGroup,
-                 fmt::format("The {} pods of {} start together, and only {} are waiting.", needed,
-                             NameOf(workload), waiting)});
+    return wait(
+        {reasons::kWaitingForGroup,
+         fmt::format(
+             "The {} pods of {} start together, and only {} are waiting.{}", needed,
+             NameOf(workload), waiting,
+             cache.NamespaceOf(assignment.gang.ns).quotas.empty()
+                 ? ""
+                 : " The namespace's ResourceQuota may keep the others from being created.")});
   const Backoff* const backoff =
       cache.backoffs().empty() ? nullptr : Find(cache.backoffs(), IdentityOf(workload));
   if (backoff == nullptr || cache.now() >= backoff->until) return std::nullopt;
@@ -80,21 +144,34 @@ std::optional<Wait> WhyNotNow(const Cache& cache, const Workload& workload) {
 Decision Schedule(const Cache& cache, const Workload& workload) {
   if (std::optional<Wait> wait = WhyNotNow(cache, workload)) return *std::move(wait);
   const std::vector<const PodInfo*> pods = NextToAdmit(workload);
-  Simulation simulation(cache);
-  if (workload.queue == nullptr) return ScheduleByPriority(std::move(simulation), *pods.front());
-
+  const PodSets sets = IntoSets(cache, pods);
   const PodInfo* const replaced = FindReplaced(*pods.front());
-  if (replaced != nullptr) simulation.Without(*replaced);
-  Decision decision = ScheduleUnderQuota(simulation, pods);
+  Simulation plain(cache);
+  if (replaced != nullptr) plain.Without(*replaced);
+  Simulation simulation = plain;
+  const std::vector<const BackfillReservation*> heeded = HeedBackfill(simulation, sets);
+
+  Decision decision = ScheduleIn(simulation, sets);
   if (auto* const admit = std::get_if<Admit>(&decision)) admit->replaced = replaced;
-  if (auto* const wait = std::get_if<Wait>(&decision)) wait->replaced = replaced;
+  auto* const wait = std::get_if<Wait>(&decision);
+  if (wait == nullptr) return decision;
+  wait->replaced = replaced;
+  if (!heeded.empty()) {
+    const Decision otherwise = ScheduleIn(plain, sets);
+    if (const auto* const admit = std::get_if<Admit>(&otherwise))
+      ExplainBackfill(cache.settings(), *admit, heeded, *wait);
+    if (const auto* const anyway = std::get_if<Wait>(&otherwise)) wait->why = anyway->why;
+  }
+  if (pods.size() > 1) ExplainOversizedGang(cache, pods, *wait);
+  ReserveBackfill(simulation, sets, *wait);
   return decision;
 }
 
 std::optional<Admit> MoveToFreeRoom(const Cache& cache, const PodInfo& pod) {
   Simulation simulation(cache);
   simulation.Without(pod);
-  const Search search = SearchFor(simulation, pod);
+  HeedBackfill(simulation, {{&pod}});
+  const Search search = SearchFor(simulation, pod, *pod.requirements);
   const NodeInfo* const node = BestNode(simulation, search);
   if (node == nullptr) return std::nullopt;
   return Admit{{{&pod, node, AllocateOn(simulation, search, *node)}}};

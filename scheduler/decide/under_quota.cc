@@ -1,6 +1,7 @@
 #include "scheduler/decide/under_quota.h"
 
 #include <algorithm>
+#include <iterator>
 
 #include "api/reasons.h"
 #include "base/collections.h"
@@ -9,7 +10,6 @@
 namespace amvgpu {
 namespace {
 
-using PodSets = std::vector<PodSetToAdmit>;
 using FlavorChoices = std::vector<FlavorChoice>;
 
 // Bounds the search over combinations of flavors.
@@ -17,47 +17,13 @@ constexpr size_t kMaxChoices = 32;
 
 const Queue& QueueOf(const PodSets& sets) { return *sets.front().front()->workload->queue; }
 
-// The largest pods first: they are the hardest to place.
-PodSets IntoSets(const Cache& cache, const std::vector<const PodInfo*>& pods) {
-  PodSets sets;
-  for (const PodInfo* const pod : pods) {
-    PodSetToAdmit* const set = FindIf(sets, [&](const PodSetToAdmit& it) {
-      return it.front()->requirements == pod->requirements;
-    });
-    (set == nullptr ? sets.emplace_back() : *set).push_back(pod);
-  }
-  if (sets.size() == 1 || cache.capacity().kinds.empty()) return sets;
-  const Device& largest = cache.capacity().kinds.front().device;
-  const auto size = [&](const PodSetToAdmit& set) {
-    std::int64_t percent = 0;
-    for (const auto& [role, request] : set.front()->requirements->gpus.containers)
-      percent += request.devices *
-                 std::max(request.CoreShare().count, 100 * request.MemoryOn(largest).count /
-                                                         std::max(largest.memory, MiB{1}).count);
-    return percent;
+// A request with no size means a whole card, so it takes a partition only if no card can be had.
+bool IsSecondBest(const PodSets& sets, const FlavorChoice& choice) {
+  const auto has_no_size = [](const GpuRequests::Part& it) {
+    return it.request.devices > 0 && !it.request.has_size();
   };
-  std::stable_sort(sets.begin(), sets.end(), [&](const PodSetToAdmit& a, const PodSetToAdmit& b) {
-    return size(a) > size(b);
-  });
-  return sets;
-}
-
-// The first choice for each set of device kinds: those that fit first, and of them those within the
-// nominal quota.
-FlavorChoices FirstChoices(const Simulation& simulation, const PodSets& sets) {
-  const Cache& cache = simulation.cache();
-  FlavorChoices choices;
-  for (std::vector<Device>& kinds : KindsToTry(cache, QueueOf(sets), sets))
-    choices.push_back(AssignFlavors(simulation, sets, std::move(kinds), {}));
-  const auto rank = [&](const FlavorChoice& it) {
-    return std::tuple(!it.refusal.reason.empty(), SpansModels(cache, QueueOf(sets), it.kinds),
-                      !it.fits(), it.borrows);
-  };
-  if (choices.size() > 1)
-    std::stable_sort(
-        choices.begin(), choices.end(),
-        [&](const FlavorChoice& a, const FlavorChoice& b) { return rank(a) < rank(b); });
-  return choices;
+  return std::ranges::any_of(choice.kinds, [](const Device& it) { return it.parts > 1; }) &&
+         std::ranges::any_of(sets.front().front()->requirements->gpus.containers, has_no_size);
 }
 
 // Adds what follows when one of a failed choice's flavors is passed over.
@@ -114,30 +80,67 @@ std::vector<Charge> QuotaToWithhold(const Queue& queue, const FlavorChoice& choi
   return can_wait_it_out || choice.fits() || choice.borrows ? std::vector<Charge>() : choice.needs;
 }
 
-}  // namespace
-
-bool WouldBorrow(const Cache& cache, const std::vector<const PodInfo*>& pods) {
-  const FlavorChoices choices = FirstChoices(Simulation(cache), IntoSets(cache, pods));
-  return choices.front().borrows || !choices.front().refusal.reason.empty();
+// Adds the alternatives that it tries to `choices`.
+std::optional<Admit> AdmitUnder(const Simulation& simulation, const PodSets& sets,
+                                FlavorChoices& choices) {
+  for (size_t i = 0; i < choices.size(); ++i) {
+    if (Attempt attempt(simulation, sets, choices[i]); attempt.TryQuotaAlone())
+      return std::move(attempt).ToDecision();
+    AddAlternatives(simulation, sets, i, choices);
+  }
+  return AdmitByPreemption(simulation, sets, choices);
 }
 
-Decision ScheduleUnderQuota(const Simulation& simulation, const std::vector<const PodInfo*>& pods) {
-  const PodSets sets = IntoSets(simulation.cache(), pods);
+}  // namespace
+
+FlavorChoices FirstChoices(const Simulation& simulation, const PodSets& sets) {
+  const Cache& cache = simulation.cache();
+  FlavorChoices choices;
+  for (std::vector<Device>& kinds : KindsToTry(cache, QueueOf(sets), sets))
+    choices.push_back(AssignFlavors(simulation, sets, std::move(kinds), {}));
+  if (choices.size() > 1)
+    std::ranges::stable_sort(choices, {}, [&](const FlavorChoice& it) {
+      return std::tuple(!it.refusal.reason.empty(), IsSecondBest(sets, it),
+                        SpansModels(cache, QueueOf(sets), it.kinds), !it.fits(), it.borrows);
+    });
+  return choices;
+}
+
+QuotaPosition PositionOf(const Cache& cache, const PodSets& sets) {
+  const Queue& queue = QueueOf(sets);
+  const FlavorChoices choices = FirstChoices(Simulation(cache), sets);
+  const FlavorChoice& choice = choices.front();
+  const int top = static_cast<int>(queue.path.size()) - 1;
+  if (!choice.refusal.reason.empty()) return {top};
+  QuotaPosition position{choice.borrows ? 1 : 0};
+  int& height = position.borrowing_height;
+  while (height > 0 && height < top && WouldBorrow(cache.quota_usage(), choice.needs, height))
+    ++height;
+  for (int above = top - 1; above >= 0 && choice.borrows && cache.settings().fair_sharing; --above)
+    position.shares.push_back(
+        FairShareOf(cache, cache.quota_usage(), queue, above, choice.needs).with_past);
+  return position;
+}
+
+Decision ScheduleUnderQuota(const Simulation& simulation, const PodSets& sets) {
   const auto wait = [&](Explanation why, std::vector<Charge> withheld = {}) {
-    return Wait{pods.front()->workload, std::make_shared<Explanation>(std::move(why)),
+    return Wait{sets.front().front()->workload, std::make_shared<Explanation>(std::move(why)),
                 /*lacks_room=*/true, std::move(withheld)};
   };
   FlavorChoices choices = FirstChoices(simulation, sets);
   if (const Condition& refusal = choices.front().refusal; !refusal.reason.empty())
     return wait({refusal});
   std::erase_if(choices, [](const FlavorChoice& it) { return !it.refusal.reason.empty(); });
-  for (size_t i = 0; i < choices.size(); ++i) {
-    if (Attempt attempt(simulation, sets, choices[i]); attempt.TryQuotaAlone())
-      return std::move(attempt).ToDecision();
-    AddAlternatives(simulation, sets, i, choices);
+
+  const auto first_second_best =
+      std::ranges::find_if(choices, [&](const FlavorChoice& it) { return IsSecondBest(sets, it); });
+  FlavorChoices second_best(std::make_move_iterator(first_second_best),
+                            std::make_move_iterator(choices.end()));
+  choices.erase(first_second_best, choices.end());
+  for (FlavorChoices* group : {&choices, &second_best}) {
+    if (std::optional<Admit> admit = AdmitUnder(simulation, sets, *group)) return *std::move(admit);
   }
-  if (std::optional<Admit> admit = AdmitByPreemption(simulation, sets, choices))
-    return *std::move(admit);
+  std::ranges::move(second_best, std::back_inserter(choices));
   return wait(ExplainFailures(simulation, sets, choices),
               QuotaToWithhold(QueueOf(sets), choices.front()));
 }

@@ -5,11 +5,18 @@
 
 #include "scheduler/cache/simulation.h"
 #include "scheduler/decide/decision.h"
+#include "scheduler/decide/flavors.h"
 
 namespace amvgpu {
 
-// In both, `pods` are waiting pods of one workload that has an active queue.
-bool WouldBorrow(const Cache& cache, const std::vector<const PodInfo*>& pods);
-Decision ScheduleUnderQuota(const Simulation& simulation, const std::vector<const PodInfo*>& pods);
+// In all of these, the pods are waiting pods of one workload that has an active queue.
+
+QuotaPosition PositionOf(const Cache& cache, const PodSets& sets);
+
+// The first choice of flavors for each set of device kinds, with the best first and refused ones
+// last.
+std::vector<FlavorChoice> FirstChoices(const Simulation& simulation, const PodSets& sets);
+
+Decision ScheduleUnderQuota(const Simulation& simulation, const PodSets& sets);
 
 }  // namespace amvgpu

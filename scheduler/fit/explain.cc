@@ -4,6 +4,7 @@
 
 #include "api/reasons.h"
 #include "base/text.h"
+#include "scheduler/fit/node_choice.h"
 
 namespace amvgpu {
 namespace {
@@ -65,7 +66,7 @@ std::string Numbers(const Simulation& simulation, const Search& search) {
       piece.device == nullptr
           ? (std::ranges::all_of(simulation.cache().nodes(), is_ruled_out)
                  ? "No node with GPUs may take it."
-                 : "No card that it may use has anything free.")
+                 : "Every card that it may use is full, or is of another type.")
           : fmt::format("The largest free piece is {} MiB and {} of {} CUs, on card {} of node {}.",
                         piece.memory.count, piece.cus.count, piece.device->cus.count,
                         piece.device->id, piece.node->name);

@@ -4,6 +4,7 @@
 
 #include "base/check.h"
 #include "base/collections.h"
+#include "scheduler/cache/volumes.h"
 
 namespace amvgpu {
 namespace {
@@ -19,27 +20,48 @@ bool IsShort(size_t resource, const ResourceList& wanted, const NodeInfo& node,
              node.resources.amounts[resource];
 }
 
-// The lower, the better the pod's node policy likes the node.
-double RankOfNode(const Simulation& simulation, const PodRequirements& requirements,
-                  const NodeInfo& node, const NodeSummary& summary) {
-  if (requirements.wants_devices())
-    return requirements.gpus.preferences.spread_over_nodes ? summary.fullness : -summary.fullness;
-  // The most free CPU, as for the default scheduler, which will place it.
-  return static_cast<double>(simulation.RequestedOn(node).resources.amounts[0] -
-                             node.resources.amounts[0]);
+// Whether opening one more card could leave too few idle ones for the Projects' unused quotas.
+bool IdleCardsAreNeeded(const Cache& cache) {
+  std::int64_t needed = 0;
+  bool any_card_will_do = cache.capacity().kinds.size() == 1;
+  for (const auto& [name, queue] : cache.quotas().projects) {
+    std::int64_t unused = 0;
+    for (const Account& account : queue->accounts) {
+      if (account.is_gpu())
+        unused = std::max(unused, account.quota.nominal - cache.quota_usage().Staying(account));
+    }
+    needed += (unused + kWholeCard - 1) / kWholeCard * kWholeCard;
+    any_card_will_do = any_card_will_do && queue->zones.empty();
+  }
+  if (needed == 0 || !any_card_will_do) return needed > 0;
+  for (const auto& node : cache.nodes()) {
+    if (node->state == NodeState::kReady && node->project.empty())
+      needed -= node->summary.idle_share;
+    if (needed <= -kWholeCard) return false;
+  }
+  return true;
 }
 
-// kube-scheduler shuffles the nodes, so ties go by name: a burst then fills one node.
-bool RanksBefore(double rank_a, const NodeInfo& a, double rank_b, const NodeInfo& b) {
-  return rank_a != rank_b ? rank_a < rank_b : a.name < b.name;
+Packing PackingFor(const Cache& cache, const PodInfo& pod) {
+  const Preferences& preferences = pod.requirements->gpus.preferences;
+  if (preferences.names_card_policy || !pod.requirements->wants_devices()) return Packing::kNone;
+  // Kueue knows no cards, so its evictions free whole ones only if its pods are packed.
+  if (!pod.workload->assignment().left_to_kueue && !IdleCardsAreNeeded(cache))
+    return Packing::kNone;
+  return preferences.names_node_policy ? Packing::kWithinNode : Packing::kAcrossNodes;
 }
 
 }  // namespace
 
-Search SearchFor(const Simulation& simulation, const PodInfo& pod) {
+Search SearchFor(const Simulation& simulation, const PodInfo& pod,
+                 const PodRequirements& requirements) {
   const SchedulingInfo& scheduling = *pod.scheduling;
-  return {*pod.requirements, simulation.QuotaLeftIn(pod.name.ns),
-          scheduling.gated ? nullptr : &scheduling.offered, &pod.name.ns};
+  return {requirements,
+          simulation.QuotaLeftFor(pod),
+          scheduling.gated ? nullptr : &scheduling.offered,
+          &pod.name.ns,
+          VolumeAffinitiesOf(simulation.cache(), pod),
+          PackingFor(simulation.cache(), pod)};
 }
 
 std::optional<FitError> WhyNodeIsRuledOut(const Search& search, const NodeInfo& node) {
@@ -53,6 +75,10 @@ std::optional<FitError> WhyNodeIsRuledOut(const Search& search, const NodeInfo& 
   }
   if (!rules.Selects(node.labels, node.name))
     return FitError{"node(s) didn't match Pod's node affinity/selector"};
+  for (const NodeTerms* terms : search.volumes) {
+    if (!AnyHolds(*terms, node.labels, node.name))
+      return FitError{"node(s) had volume node affinity conflict"};
+  }
   if (!node.project.empty() && search.ns != nullptr && node.project != *search.ns &&
       search.requirements.wants_devices())
     return FitError{"node(s) were assigned to another project"};
@@ -96,36 +122,15 @@ std::vector<const char*> ShortagesOn(const NodeInfo& node, const NodeUsage& usag
   return names;
 }
 
-bool Prefers(const Simulation& simulation, const PodRequirements& requirements, const NodeInfo& a,
-             const NodeInfo& b) {
-  return RanksBefore(RankOfNode(simulation, requirements, a, simulation.SummaryOf(a)), a,
-                     RankOfNode(simulation, requirements, b, simulation.SummaryOf(b)), b);
-}
-
-const NodeInfo* BestNode(const Simulation& simulation, const Search& search) {
-  const GpuRequests::Part* const first =
-      FindIf(search.requirements.gpus.containers,
-             [](const GpuRequests::Part& it) { return it.request.devices > 0; });
-  const NodeInfo* best = nullptr;
-  double best_rank = 0;
-  for (const auto& node : simulation.cache().nodes()) {
-    const NodeSummary summary = simulation.SummaryOf(*node);
-    if ((first != nullptr && !summary.headroom.MightTake(first->request)) || node->uid.empty())
-      continue;
-    const double rank = RankOfNode(simulation, search.requirements, *node, summary);
-    if ((best != nullptr && !RanksBefore(rank, *node, best_rank, *best)) ||
-        WhyNoFit(search, *node, simulation))
-      continue;
-    best = node.get();
-    best_rank = rank;
-  }
-  return best;
-}
-
 Allocations AllocateOn(const Simulation& simulation, const Search& search, const NodeInfo& node) {
   if (!search.requirements.wants_devices()) return {};
-  Placement placement = Place(search.requirements.gpus, node.offer,
-                              simulation.RequestedOn(node).devices, search.quota_left);
+  const auto place = [&](bool packs) {
+    return Place(search.requirements.gpus, node.offer, simulation.RequestedOn(node).devices,
+                 search.quota_left, packs);
+  };
+  Placement placement = place(search.packing != Packing::kNone);
+  // With several containers, the order of the devices can decide whether they fit.
+  if (!placement.fits()) placement = place(false);
   AMVGPU_CHECK(placement.fits());
   return std::move(placement.allocations);
 }

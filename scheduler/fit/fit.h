@@ -8,6 +8,9 @@
 
 namespace amvgpu {
 
+// Whether devices that are in use go before idle ones, whatever the cluster's default policies say.
+enum class Packing : std::uint8_t { kNone, kWithinNode, kAcrossNodes };
+
 // One pod's search for a node.
 struct Search {
   const PodRequirements& requirements;
@@ -15,9 +18,13 @@ struct Search {
   // If set, kube-scheduler has found these nodes fit apart from GPUs, and no others.
   const std::vector<bool>* offered = nullptr;
   const std::string* ns = nullptr;  // if set, other projects' nodes are ruled out
+  std::vector<const NodeTerms*> volumes;
+  Packing packing = Packing::kNone;
 };
 
-Search SearchFor(const Simulation& simulation, const PodInfo& pod);
+// `requirements` are the pod's own, or those that its queue has confined.
+Search SearchFor(const Simulation& simulation, const PodInfo& pod,
+                 const PodRequirements& requirements);
 
 // Each gives the reason why the node cannot take the pod, or nothing if it can. The first asks only
 // what no eviction could change, and the last asks everything.
@@ -32,13 +39,6 @@ std::optional<FitError> WhyNoFit(const Search& search, const NodeInfo& node,
 // The names of what the node lacks for `wanted`, apart from devices.
 std::vector<const char*> ShortagesOn(const NodeInfo& node, const NodeUsage& usage,
                                      const ResourceList& wanted);
-
-// Whether the pod's node policy likes `a` better.
-bool Prefers(const Simulation& simulation, const PodRequirements& requirements, const NodeInfo& a,
-             const NodeInfo& b);
-
-// The preferred node of those where it fits, or null.
-const NodeInfo* BestNode(const Simulation& simulation, const Search& search);
 
 // The devices that it gets on a node that WhyNoDevices accepts.
 Allocations AllocateOn(const Simulation& simulation, const Search& search, const NodeInfo& node);

@@ -1,6 +1,9 @@
 #include "scheduler/preemption/reclaim.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <deque>
 
 #include "base/collections.h"
 
@@ -9,10 +12,9 @@ namespace {
 
 using Accounts = std::vector<const Account*>;
 
-// Accounts of one cohort are for the same flavor and resource if they have the same parent.
+// Accounts are for the same flavor and resource if they have the same root.
 bool IsAmong(const Accounts& accounts, const Account& account) {
-  return std::ranges::any_of(accounts,
-                             [&](const Account* it) { return it->parent == account.parent; });
+  return std::ranges::any_of(accounts, [&](const Account* it) { return it->root == account.root; });
 }
 
 bool UsesAny(const Workload& workload, const Accounts& missing) {
@@ -24,10 +26,32 @@ bool UsesAny(const Workload& workload, const Accounts& missing) {
   return false;
 }
 
-bool BorrowsAny(const QuotaUsage& usage, const Queue& queue, const Accounts& missing) {
-  return std::ranges::any_of(queue.accounts, [&](const Account& account) {
-    return IsAmong(missing, account) && usage.Borrows(account);
-  });
+// Whether the victim's queue, and each of its cohorts up to `height`, borrows something missing. A
+// GPU workload is no borrower for using a resource that its Project leaves unset, unless GPUs are
+// borrowed.
+bool IsBorrower(const QuotaUsage& usage, const Workload& victim, const Accounts& missing,
+                int height) {
+  const bool has_gpus = std::ranges::any_of(
+      victim.pods, [](const PodInfo* it) { return it->requirements->wants_devices(); });
+  return std::all_of(victim.queue->path.begin(), victim.queue->path.begin() + height + 1,
+                     [&](const QuotaNode* node) {
+                       const auto borrows_gpus = [&](const Account& it) {
+                         return it.is_gpu() && usage.Borrows(it);
+                       };
+                       return std::ranges::any_of(node->accounts, [&](const Account& account) {
+                         return IsAmong(missing, account) && usage.Borrows(account) &&
+                                (!account.quota.is_unset || !has_gpus ||
+                                 std::ranges::any_of(node->accounts, borrows_gpus));
+                       });
+                     });
+}
+
+// Such workloads are admitted only within the quota. They exceed it if that has been lowered since.
+bool IsProtected(const QuotaUsage& usage, const Workload& victim) {
+  return !victim.assignment().is_preemptible &&
+         std::ranges::all_of(victim.queue->accounts, [&](const Account& it) {
+           return it.quota.is_unset || it.Ensures(usage.NotPreemptible(it));
+         });
 }
 
 bool PolicyAllows(Preemption policy, const Workload& workload, const Workload& victim) {
@@ -45,35 +69,66 @@ bool MayPreemptAtAll(const Workload& workload) {
 
 Accounts MissingOf(const QuotaUsage& usage, const std::vector<Charge>& needs) {
   Accounts missing;
-  for (const auto& [account, amount] : needs) {
-    if (amount > usage.Available(*account)) missing.push_back(account);
+  for (const Charge& need : needs) {
+    if (need.amount > usage.Available(*need.account)) missing.push_back(need.account);
   }
   return missing;
 }
 
 bool IsUnderNominal(const QuotaUsage& usage, const Accounts& accounts) {
-  return std::ranges::none_of(accounts, [&](const Account* it) { return usage.Borrows(*it, 1); });
+  return std::ranges::none_of(
+      accounts, [&](const Account* it) { return usage.Staying(*it) >= it->quota.nominal; });
 }
 
 }  // namespace
 
-bool WouldBorrow(const QuotaUsage& usage, const std::vector<Charge>& needs) {
-  return std::ranges::any_of(
-      needs, [&](const Charge& need) { return usage.Borrows(*need.account, need.amount); });
+Reclaim::Reclaim(const Simulation& simulation, const Workload& workload,
+                 const std::vector<Charge>& needs, Accounts missing, Kind kind, int height)
+    : workload_(&workload),
+      needs_(&needs),
+      missing_(std::move(missing)),
+      kind_(kind),
+      height_(height),
+      is_within_quota_(!WouldBorrow(simulation.quota(), needs)) {
+  const Queue& queue = *workload.queue;
+  for (int above = 0; kind >= Kind::kFairAfter && queue.path[above] != queue.root; ++above)
+    shares_.push_back(FairShareOf(simulation.cache(), simulation.quota(), queue, above, needs));
+}
+
+void Reclaim::AddWiderWays(const Simulation& simulation, const Workload& workload,
+                           const std::vector<Charge>& needs, const Accounts& missing,
+                           std::vector<Reclaim>& ways) {
+  const Queue& queue = *workload.queue;
+  for (int height = 1; queue.path[height] != queue.root; ++height) {
+    if (WouldBorrow(simulation.quota(), needs, height)) continue;
+    ways.push_back({simulation, workload, needs, missing, Kind::kWithinQuota, height});
+    break;
+  }
+  if (!simulation.cache().settings().fair_sharing) return;
+  for (const Kind kind : {Kind::kFairAfter, Kind::kFairBefore})
+    ways.push_back({simulation, workload, needs, missing, kind});
 }
 
 std::vector<Reclaim> Reclaim::ForQuota(const Simulation& simulation, const Workload& workload,
                                        const std::vector<Charge>& needs) {
   if (!MayPreemptAtAll(workload)) return {};
   const Accounts missing = MissingOf(simulation.quota(), needs);
-  const Reclaim strict(workload, needs, missing, true);
-  const Reclaim borrowing(workload, needs, missing, false);
-  if (workload.queue->spec.borrowing_victims_up_to) return {borrowing, strict};
-  if (!IsUnderNominal(simulation.quota(), missing)) return {borrowing};
-  const bool others_can_go =
-      std::ranges::any_of(strict.Candidates(simulation, missing),
-                          [&](const Workload* it) { return it->queue != workload.queue; });
-  return others_can_go ? std::vector{strict, borrowing} : std::vector{borrowing};
+  const Reclaim strict(simulation, workload, needs, missing, Kind::kWithinQuota);
+  const Reclaim borrowing(simulation, workload, needs, missing, Kind::kBorrowing);
+  const bool is_fair = simulation.cache().settings().fair_sharing;
+  std::vector<Reclaim> ways;
+  if (workload.queue->spec.borrowing_victims_up_to && !is_fair) {
+    ways = {borrowing, strict};
+    AddWiderWays(simulation, workload, needs, missing, ways);
+    return ways;
+  }
+  const auto is_of_other_queue = [&](const Workload* it) { return it->queue != workload.queue; };
+  if ((is_fair ? strict.is_within_quota_ : IsUnderNominal(simulation.quota(), missing)) &&
+      std::ranges::any_of(strict.Candidates(simulation, missing), is_of_other_queue))
+    ways.push_back(strict);
+  AddWiderWays(simulation, workload, needs, missing, ways);
+  ways.push_back(is_fair ? strict : borrowing);
+  return ways;
 }
 
 std::vector<Reclaim> Reclaim::ForDevices(const Simulation& simulation, const Workload& workload,
@@ -81,17 +136,23 @@ std::vector<Reclaim> Reclaim::ForDevices(const Simulation& simulation, const Wor
   if (!MayPreemptAtAll(workload)) return {};
   const QuotaUsage& usage = simulation.quota();
   Accounts missing = MissingOf(usage, needs);
-  for (const auto& [account, amount] : needs) {
-    if (!account->is_gpu()) continue;
-    // As in Kueue, what could never be within its quota pre-empts nobody.
-    if (workload.queue->source == Queue::Source::kProject && amount > account->quota.nominal)
-      return {};
-    missing.push_back(account);
+  bool exceeds_quota = false;
+  for (const Charge& need : needs) {
+    if (!need.account->is_gpu()) continue;
+    exceeds_quota |=
+        workload.queue->source == Queue::Source::kProject && !need.account->Ensures(need.amount);
+    missing.push_back(need.account);
   }
-  const Reclaim strict(workload, needs, missing, true);
-  const Reclaim borrowing(workload, needs, missing, false);
-  if (!WouldBorrow(usage, needs)) return {strict};
-  return IsUnderNominal(usage, missing) ? std::vector{borrowing, strict} : std::vector{borrowing};
+  const Reclaim strict(simulation, workload, needs, missing, Kind::kWithinQuota);
+  std::vector<Reclaim> ways;
+  if (strict.is_within_quota_) ways.push_back(strict);
+  AddWiderWays(simulation, workload, needs, missing, ways);
+  // As in Kueue, what could never be within its quota pre-empts nobody of its own queue.
+  if (strict.is_within_quota_ || exceeds_quota) return ways;
+  if (!simulation.cache().settings().fair_sharing)
+    ways.push_back({simulation, workload, needs, missing, Kind::kBorrowing});
+  if (IsUnderNominal(usage, missing)) ways.push_back(strict);
+  return ways;
 }
 
 // What the victim's node lacks beside devices is missing too.
@@ -100,37 +161,105 @@ bool Reclaim::Allows(const Simulation& simulation, const Workload& victim, const
   const std::vector<const char*> short_on_node =
       ShortagesOn(node, simulation.RequestedOn(node), search.requirements.resources);
   if (short_on_node.empty()) return MayTakeFrom(simulation, victim, missing_);
-  // Pods that no quota governs give way by priority, as they would to kube-scheduler.
-  if (!victim.is_governed())
-    return victim.priority < workload_->priority &&
-           !victim.pods.front()->requirements->wants_devices();
+  // Pods that no quota counts give way by priority, as they would to kube-scheduler.
+  const bool is_counted = std::ranges::any_of(victim.pods, [](const PodInfo* it) {
+    return !it->charges.empty() || it->requirements->wants_devices();
+  });
+  const bool is_others = victim.queue != workload_->queue && !victim.assignment().left_to_kueue;
+  if (!is_counted && is_others)
+    return victim.priority < workload_->priority && victim.assignment().is_preemptible &&
+           (victim.queue == nullptr ||
+            (is_within_quota_ && victim.queue->root == workload_->queue->root));
   Accounts missing = missing_;
   for (const Charge& need : *needs_) {
     if (Contains(short_on_node, need.account->resource)) missing.push_back(need.account);
   }
   return MayTakeFrom(simulation, victim, missing) ||
-         (victim.queue == workload_->queue && &victim != workload_ &&
-          PolicyAllows(victim.queue->spec.within_queue, *workload_, victim));
+         (victim.queue == workload_->queue && MayTakeFromOwn(simulation, victim));
+}
+
+bool Reclaim::MayTakeFromOwn(const Simulation& simulation, const Workload& victim) const {
+  return &victim != workload_ && kind_ != Kind::kFairAfter &&
+         !IsProtected(simulation.quota(), victim) &&
+         PolicyAllows(victim.queue->spec.within_queue, *workload_, victim) &&
+         (is_within_quota_ || !IsWithinMinRun(victim, simulation.cache().now()));
 }
 
 bool Reclaim::MayTakeFrom(const Simulation& simulation, const Workload& victim,
                           const Accounts& missing) const {
   const Queue& own = *workload_->queue;
-  if (&victim == workload_ || victim.queue == nullptr || victim.queue->cohort != own.cohort ||
+  const Time now = simulation.cache().now();
+  if (&victim == workload_ || victim.queue == nullptr || victim.queue->root != own.root ||
       !UsesAny(victim, missing))
     return false;
-  if (IsLeaving(victim, simulation.cache().now())) return true;
-  if (victim.queue == &own) return PolicyAllows(own.spec.within_queue, *workload_, victim);
+  if (IsLeaving(victim, now)) return true;
+  if (victim.queue == &own) return MayTakeFromOwn(simulation, victim);
+  const Branches branches = BranchesOf(own, *victim.queue);
   if (!victim.queue->is_active() || !PolicyAllows(own.spec.reclaim, *workload_, victim) ||
-      !BorrowsAny(simulation.quota(), *victim.queue, missing))
+      !IsBorrower(simulation.quota(), victim, missing, branches.other_height) ||
+      IsProtected(simulation.quota(), victim))
     return false;
-  return strict_ || (victim.priority < workload_->priority &&
-                     victim.priority <= own.spec.borrowing_victims_up_to);
+  if (kind_ == Kind::kWithinQuota) return branches.own_height >= height_;
+  if (IsWithinMinRun(victim, now)) return false;
+  if (kind_ != Kind::kBorrowing) return IsFair(simulation, victim, branches);
+  return victim.priority < workload_->priority &&
+         victim.priority <= own.spec.borrowing_victims_up_to;
+}
+
+// Past use alone never justifies the second rule: it changes all the time, so two equal borrowers
+// would take turns without end.
+bool Reclaim::IsFair(const Simulation& simulation, const Workload& victim,
+                     Branches branches) const {
+  const auto is_within_nominal = [&](const Charge& need) {
+    return !IsAmong(missing_, *need.account) ||
+           !simulation.quota().Borrows(*need.account, need.amount);
+  };
+  if (workload_->queue->source == Queue::Source::kKueue &&
+      std::ranges::all_of(*needs_, is_within_nominal))
+    return true;
+  std::vector<Charge> freed;
+  for (const PodInfo* pod : victim.pods) {
+    for (const Charge& charge : pod->charges) {
+      Charge* const known = FindBy(freed, &Charge::account, charge.account);
+      (known == nullptr ? freed.emplace_back(Charge{charge.account, 0}) : *known).amount -=
+          pod->leaves_by == 0 ? charge.amount : 0;
+    }
+  }
+  const auto theirs = [&](const std::vector<Charge>& more) {
+    return FairShareOf(simulation.cache(), simulation.quota(), *victim.queue, branches.other_height,
+                       more);
+  };
+  const FairShare ours = shares_[branches.own_height];
+  const FairShare before = theirs({});
+  if (ours.with_past >= before.with_past) return false;
+  return ours.with_past <= theirs(freed).with_past ||
+         (kind_ == Kind::kFairBefore && ours.present < before.present);
+}
+
+Condition Reclaim::WhyEvicted(const Workload& victim, const Simulation& without_victims) const {
+  const Queue& own = *workload_->queue;
+  if (victim.queue == nullptr || victim.queue == &own)
+    return {"InClusterQueue",
+            fmt::format("Pre-empted by {}, which has priority {} against this one's {}",
+                        NameOf(*workload_), workload_->priority, victim.priority)};
+  const std::string by = fmt::format("Pre-empted by {}", NameOf(*workload_));
+  if (kind_ == Kind::kWithinQuota || !WouldBorrow(without_victims.quota(), *needs_))
+    return {"InCohortReclamation", fmt::format("{}: {} takes back quota that {} had borrowed", by,
+                                               own.Title(), victim.queue->Title())};
+  if (kind_ == Kind::kBorrowing)
+    return {"InCohortReclaimWhileBorrowing",
+            fmt::format("{} of {}, which has a higher priority, while {} was borrowing", by,
+                        own.Title(), victim.queue->Title())};
+  return {"InCohortFairSharing", fmt::format("{}: for their weights, {} had borrowed more than {}",
+                                             by, victim.queue->Title(), own.Title())};
 }
 
 bool Reclaim::QuotaFits(const Simulation& simulation) const {
-  return MissingOf(simulation.quota(), *needs_).empty() &&
-         !(strict_ && WouldBorrow(simulation.quota(), *needs_));
+  const QuotaUsage& usage = simulation.quota();
+  return std::ranges::all_of(
+             *needs_,
+             [&](const Charge& it) { return it.amount <= usage.Available(*it.account); }) &&
+         !(kind_ == Kind::kWithinQuota && WouldBorrow(usage, *needs_, height_));
 }
 
 std::vector<const Workload*> Reclaim::Candidates(const Simulation& simulation,
@@ -141,7 +270,7 @@ std::vector<const Workload*> Reclaim::Candidates(const Simulation& simulation,
     return usage.Used(it) > std::min(it.quota.nominal, usage.Staying(it));
   };
   std::vector<const Workload*> candidates;
-  for (const Queue* queue : workload_->queue->cohort->queues) {
+  for (const Queue* queue : workload_->queue->root->queues) {
     if (queue != workload_->queue && std::ranges::none_of(queue->accounts, borrows_or_leaves))
       continue;
     for (const Workload* workload : cache.AdmittedIn(*queue)) {
@@ -162,18 +291,31 @@ bool Reclaim::RemoveUntilQuotaFits(Simulation& simulation) const {
   } else {
     for (const Account* account : missing_) {
       const std::int64_t amount = FindBy(*needs_, &Charge::account, account)->amount;
-      if (strict_ && simulation.quota().Borrows(*account, amount)) missing.push_back(account);
+      if (kind_ == Kind::kWithinQuota && simulation.quota().Borrows(*account, amount))
+        missing.push_back(account);
     }
   }
-  std::vector<const Workload*> candidates = Candidates(simulation, missing);
-  const Time now = simulation.cache().now();
-  std::ranges::sort(candidates, [&](const Workload* a, const Workload* b) {
-    return IsEvictedBefore(RankOf(*a, *workload_, now), *a, RankOf(*b, *workload_, now), *b);
-  });
-  for (const Workload* candidate : candidates) {
-    if (!MayTakeFrom(simulation, *candidate, missing)) continue;
-    simulation.Remove(*candidate);
-    if (QuotaFits(simulation)) return true;
+  // Under fair sharing each removal changes its queue's share, so the queues' best are compared
+  // anew.
+  std::map<const Queue*, std::deque<RankedVictim>> by_queue;
+  const bool is_fair = simulation.cache().settings().fair_sharing;
+  for (const RankedVictim& victim :
+       VictimRanker(simulation, *workload_).Sort(Candidates(simulation, missing)))
+    by_queue[is_fair ? victim.workload->queue : nullptr].push_back(victim);
+  while (!by_queue.empty()) {
+    const auto first = std::min_element(
+        by_queue.begin(), by_queue.end(),
+        [](const auto& a, const auto& b) { return a.second.front() < b.second.front(); });
+    std::deque<RankedVictim>& line = first->second;
+    if (const Workload& victim = *line.front().workload; MayTakeFrom(simulation, victim, missing)) {
+      simulation.Remove(victim);
+      if (QuotaFits(simulation)) return true;
+    }
+    line.pop_front();
+    if (line.empty()) by_queue.erase(first);
+    const VictimRanker ranker(simulation, *workload_);
+    for (auto& [queue, rest] : by_queue)
+      rest.front().rank.minus_share = ranker.Rank(*rest.front().workload).rank.minus_share;
   }
   return false;
 }

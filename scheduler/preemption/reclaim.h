@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "scheduler/cache/fair_share.h"
 #include "scheduler/preemption/victims.h"
 
 namespace amvgpu {
@@ -19,6 +20,9 @@ class Reclaim final : public VictimPolicy {
 
   bool Allows(const Simulation& simulation, const Workload& victim, const NodeInfo& node,
               const Search& search) const override;
+  // For the victim's event.
+  Condition WhyEvicted(const Workload& victim, const Simulation& without_victims) const;
+
   bool QuotaFits(const Simulation& simulation) const;
 
   // Removes victims in Kueue's order until the quota fits, and returns whether it does.
@@ -27,11 +31,24 @@ class Reclaim final : public VictimPolicy {
  private:
   using Accounts = std::vector<const Account*>;
 
-  // `missing` are those of `needs` that it lacks. A strict way ends within the nominal quota, and
-  // only such a way may take from other queues, apart from borrowWithinCohort.
-  Reclaim(const Workload& workload, const std::vector<Charge>& needs, Accounts missing, bool strict)
-      : workload_(&workload), needs_(&needs), missing_(std::move(missing)), strict_(strict) {}
+  enum class Kind : std::uint8_t {
+    kWithinQuota,  // it ends within the quota at `height_`, and takes from borrowers outside that
+    kBorrowing,    // it takes only from its own queue, and by borrowWithinCohort
+    kFairAfter,    // it takes from borrowers whose shares stay at least as high as its own
+    kFairBefore,   // or from those whose shares are higher now, and from its own queue
+  };
 
+  // `missing` are those of `needs` that it lacks.
+  Reclaim(const Simulation& simulation, const Workload& workload, const std::vector<Charge>& needs,
+          Accounts missing, Kind kind, int height = 0);
+
+  // The ways to add between those that stay within the queue's own quota and the borrowing one.
+  static void AddWiderWays(const Simulation& simulation, const Workload& workload,
+                           const std::vector<Charge>& needs, const Accounts& missing,
+                           std::vector<Reclaim>& ways);
+
+  bool MayTakeFromOwn(const Simulation& simulation, const Workload& victim) const;
+  bool IsFair(const Simulation& simulation, const Workload& victim, Branches branches) const;
   std::vector<const Workload*> Candidates(const Simulation& simulation,
                                           const Accounts& missing) const;
   bool MayTakeFrom(const Simulation& simulation, const Workload& victim,
@@ -40,9 +57,10 @@ class Reclaim final : public VictimPolicy {
   const Workload* workload_;
   const std::vector<Charge>* needs_;
   Accounts missing_;
-  bool strict_;
+  Kind kind_;
+  int height_;
+  bool is_within_quota_;           // before anybody is evicted
+  std::vector<FairShare> shares_;  // for the fair kinds: its own by height, with the workload
 };
-
-bool WouldBorrow(const QuotaUsage& usage, const std::vector<Charge>& needs);
 
 }  // namespace amvgpu

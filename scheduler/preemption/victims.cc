@@ -16,9 +16,8 @@ struct VictimQuery {
   const Search& search;
   const PodInfo& pod;
   const VictimPolicy& policy;
+  const VictimRanker& ranker;
   Time now;
-
-  const Workload& preemptor() const { return *pod.workload; }
 
   bool MayEvict(const Simulation& simulation, const Workload& workload,
                 const NodeInfo& node) const {
@@ -31,69 +30,6 @@ struct VictimQuery {
            (std::ranges::all_of(workload.pods, is_gone_soon) ||
             policy.Allows(simulation, workload, node, search));
   }
-};
-
-// Gives the nodes that have a possible victim, by the least cost of one. It reads a node's pods
-// only once no other node promises less.
-class CandidateNodes {
- public:
-  struct Entry {
-    PreemptionCost least;
-    size_t node;
-    bool is_exact = false;
-
-    bool operator>(const Entry& other) const {
-      return std::tie(other.least, other.node) < std::tie(least, node);
-    }
-  };
-
-  CandidateNodes(const Simulation& simulation, const VictimQuery& query)
-      : simulation_(simulation), query_(query) {
-    std::vector<Entry> all;
-    all.reserve(simulation.cache().nodes().size());
-    for (const auto& node : simulation.cache().nodes())
-      all.push_back({LowerBoundOn(*node), all.size()});
-    heap_ = Heap({}, std::move(all));
-  }
-
-  std::optional<Entry> Next() {
-    while (!heap_.empty()) {
-      const Entry first = heap_.top();
-      heap_.pop();
-      if (first.is_exact) return first;
-      const NodeInfo& node = *simulation_.cache().nodes()[first.node];
-      if (node.uid.empty() || WhyNodeIsRuledOut(query_.search, node) ||
-          Contains(query_.pod.scheduling->spared, node.name))
-        continue;
-      if (const std::optional<PreemptionCost> least = CheapestVictimOn(node))
-        heap_.push({*least, first.node, true});
-    }
-    return std::nullopt;
-  }
-
- private:
-  using Heap = std::priority_queue<Entry, std::vector<Entry>, std::greater<>>;
-
-  static PreemptionCost LowerBoundOn(const NodeInfo& node) {
-    const LowestRank& lowest = LowestRankOn(node);
-    if (lowest.some_leave) return {};
-    return {.top_priority = lowest.priority, .pods = 1, .oldest = lowest.admitted};
-  }
-
-  std::optional<PreemptionCost> CheapestVictimOn(const NodeInfo& node) const {
-    std::optional<PreemptionCost> least;
-    for (const PodInfo* pod : node.pods) {
-      PreemptionCost alone;
-      alone.Add(*pod->workload, query_.preemptor(), query_.now);
-      if ((!least || alone < *least) && query_.MayEvict(simulation_, *pod->workload, node))
-        least = alone;
-    }
-    return least;
-  }
-
-  const Simulation& simulation_;
-  const VictimQuery& query_;
-  Heap heap_;
 };
 
 // Finds sets of victims on one node.
@@ -111,7 +47,7 @@ class NodeSearch {
     for (const bool largest_first : {false, true}) {
       const auto goes_first = [&](const Candidate& a, const Candidate& b) {
         if (largest_first && a.rank == b.rank && a.size != b.size) return a.size > b.size;
-        return IsEvictedBefore(a.rank, *a.workload, b.rank, *b.workload);
+        return a < b;
       };
       if (largest_first && std::ranges::is_sorted(candidates_, goes_first)) break;
       std::ranges::sort(candidates_, goes_first);
@@ -127,9 +63,7 @@ class NodeSearch {
   }
 
  private:
-  struct Candidate {
-    const Workload* workload;
-    VictimRank rank;
+  struct Candidate : RankedVictim {
     std::vector<size_t> devices;  // on this node
     double size = 0;              // in devices
   };
@@ -139,16 +73,19 @@ class NodeSearch {
   }
 
   std::vector<Candidate> ListCandidates() const {
-    std::vector<Candidate> candidates;
+    std::vector<const Workload*> workloads;
     for (const PodInfo* pod : node_.pods) {
       const Workload* const workload = pod->workload;
-      Candidate* candidate =
-          workload->pods.size() > 1 ? FindBy(candidates, &Candidate::workload, workload) : nullptr;
-      if (candidate == nullptr) {
-        if (!query_.MayEvict(simulation_, *workload, node_)) continue;
-        candidate = &candidates.emplace_back(
-            Candidate{workload, RankOf(*workload, query_.preemptor(), query_.now)});
-      }
+      if ((workload->pods.size() == 1 || !Contains(workloads, workload)) &&
+          query_.MayEvict(simulation_, *workload, node_))
+        workloads.push_back(workload);
+    }
+    std::vector<Candidate> candidates;
+    candidates.reserve(workloads.size());
+    for (const RankedVictim& victim : query_.ranker.Sort(workloads)) candidates.push_back({victim});
+    for (const PodInfo* pod : node_.pods) {
+      Candidate* const candidate = FindBy(candidates, &Candidate::workload, pod->workload);
+      if (candidate == nullptr) continue;
       for (const auto& [position, usage] : pod->footprint.devices) {
         const Device& device = node_.offer.devices[position];
         candidate->devices.push_back(position);
@@ -172,8 +109,7 @@ class NodeSearch {
   std::vector<size_t> DevicesByCost() const {
     std::map<size_t, PreemptionCost> costs;
     for (const Candidate& candidate : candidates_) {
-      for (const size_t device : candidate.devices)
-        costs[device].Add(*candidate.workload, query_.preemptor(), query_.now);
+      for (const size_t device : candidate.devices) costs[device].Add(candidate);
     }
     std::vector<size_t> devices;
     devices.reserve(costs.size());
@@ -194,7 +130,7 @@ class NodeSearch {
         if (!query_.MayEvict(trial, *candidate.workload, node_)) continue;
         trial.Remove(*candidate.workload);
         if (!FitsIn(trial)) continue;
-        trial.KeepOnlyNeededVictims([&] { return FitsIn(trial); });
+        trial.KeepOnlyNeededVictims([&](const Workload&) { return FitsIn(trial); });
         return offer(trial.victims());
       }
     }
@@ -206,27 +142,109 @@ class NodeSearch {
   std::vector<Candidate> candidates_;
 };
 
+std::optional<PreemptionCost> CheapestVictimOn(const Simulation& simulation,
+                                               const VictimQuery& query, const NodeInfo& node) {
+  std::optional<PreemptionCost> least;
+  for (const PodInfo* pod : node.pods) {
+    PreemptionCost alone;
+    alone.Add(query.ranker.Rank(*pod->workload));
+    if ((!least || alone < *least) && query.MayEvict(simulation, *pod->workload, node))
+      least = alone;
+  }
+  return least;
+}
+
+// Evictions elsewhere can end a queue's borrowing, and so protect its other workloads.
+bool AreStillAllowed(const Simulation& simulation, const VictimQuery& query, const NodeInfo& node,
+                     const std::vector<const Workload*>& victims) {
+  Simulation trial = simulation.Fork();
+  for (const Workload* victim : victims) {
+    if (!query.MayEvict(trial, *victim, node)) return false;
+    trial.Remove(*victim);
+  }
+  return !WhyNoRoom(query.search, node, trial.RequestedOn(node));
+}
+
 }  // namespace
 
-std::optional<Victims> FindVictims(const Simulation& simulation, const Search& search,
-                                   const PodInfo& preemptor, const VictimPolicy& policy) {
-  const VictimQuery query{search, preemptor, policy, simulation.cache().now()};
-  CandidateNodes nodes(simulation, query);
-  std::optional<Victims> best;
-  PreemptionCost least;
-  size_t compared = 0;
-  while (const auto next = nodes.Next()) {
-    if (best && (compared >= kMaxNodesCompared || !(next->least < least))) break;
-    const NodeInfo& node = *simulation.cache().nodes()[next->node];
-    const auto offer = [&](const std::vector<const Workload*>& workloads) {
-      const PreemptionCost cost = CostOf(workloads, query.preemptor(), query.now);
-      if (best && !(cost < least)) return;
-      best = {&node, workloads};
-      least = cost;
-    };
-    if (NodeSearch(simulation, query, node).Run(offer)) ++compared;
+VictimSearch::VictimSearch(const Simulation& simulation, const Search& search,
+                           const PodInfo& preemptor, const VictimPolicy& policy)
+    : simulation_(simulation),
+      search_(search),
+      preemptor_(preemptor),
+      policy_(policy),
+      versions_(simulation.cache().nodes().size()) {
+  const VictimRanker ranker = Ranker();
+  std::vector<Entry> all;
+  all.reserve(versions_.size());
+  for (const auto& node : simulation.cache().nodes()) {
+    if (!node->pods.empty()) all.push_back({ranker.LeastCostOn(*node), node.get()});
   }
-  return best;
+  open_ = Heap({}, std::move(all));
+}
+
+void VictimSearch::Reconsider(const NodeInfo& node) {
+  if (!node.uid.empty()) open_.push({Ranker().LeastCostOn(node), &node, ++versions_[node.index]});
+}
+
+void VictimSearch::DropOutdated(Heap& heap) const {
+  while (!heap.empty() && heap.top().version != versions_[heap.top().node->index]) heap.pop();
+}
+
+bool VictimSearch::ExamineMostPromising(const VictimRanker& ranker) {
+  const VictimQuery query{search_, preemptor_, policy_, ranker, simulation_.cache().now()};
+  Entry entry = open_.top();
+  open_.pop();
+  const NodeInfo& node = *entry.node;
+  if (!entry.is_refined) {
+    if (node.uid.empty() || WhyNodeIsRuledOut(search_, node) ||
+        Contains(preemptor_.scheduling->spared, node.name))
+      return false;
+    if (const auto least = CheapestVictimOn(simulation_, query, node))
+      open_.push({*least, &node, entry.version, true});
+    return false;
+  }
+  const bool could_fit =
+      NodeSearch(simulation_, query, node).Run([&](const std::vector<const Workload*>& victims) {
+        const PreemptionCost cost = ranker.CostOf(victims);
+        if (entry.round == round_ && !(cost < entry.cost)) return;
+        entry.cost = cost;
+        entry.round = round_;
+        entry.victims = victims;
+      });
+  if (entry.round == round_) solved_.push(std::move(entry));
+  return could_fit;
+}
+
+std::optional<Victims> VictimSearch::Next() {
+  ++round_;
+  const VictimRanker ranker = Ranker();
+  const VictimQuery query{search_, preemptor_, policy_, ranker, simulation_.cache().now()};
+  for (size_t compared = 0;;) {
+    DropOutdated(open_);
+    DropOutdated(solved_);
+    if (!open_.empty() && (solved_.empty() || (compared < kMaxNodesCompared &&
+                                               open_.top().cost < solved_.top().cost))) {
+      compared += ExamineMostPromising(ranker) ? 1 : 0;
+      continue;
+    }
+    if (solved_.empty()) return std::nullopt;
+    Entry best = solved_.top();
+    solved_.pop();
+    if (best.round != round_) {
+      if (!AreStillAllowed(simulation_, query, *best.node, best.victims)) {
+        Reconsider(*best.node);
+        continue;
+      }
+      best.round = round_;
+      const PreemptionCost before = std::exchange(best.cost, ranker.CostOf(best.victims));
+      if (before < best.cost && compared++ < kMaxNodesCompared) {
+        solved_.push(std::move(best));
+        continue;
+      }
+    }
+    return Victims{best.node, std::move(best.victims)};
+  }
 }
 
 }  // namespace amvgpu

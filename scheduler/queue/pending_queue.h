@@ -8,7 +8,7 @@ namespace amvgpu {
 
 // Within one queue: the rest of a gang that has started, then the higher priority, then the older.
 inline bool GoesBefore(const Workload& a, const Workload& b) {
-  if (a.started != b.started) return a.started;
+  if (a.is_incomplete != b.is_incomplete) return a.is_incomplete;
   return a.priority != b.priority ? a.priority > b.priority : a.created < b.created;
 }
 

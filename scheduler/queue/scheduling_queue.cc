@@ -66,10 +66,12 @@ void SchedulingQueue::NoteIdle() {
 // Nothing if the answer for this workload may differ from that for its equals.
 std::optional<SchedulingQueue::EquivalenceKey> SchedulingQueue::KeyOf(const Workload& workload) {
   const PodInfo& pod = *workload.pods.front();
-  if (workload.pods.size() > 1 || !pod.scheduling->gated || !pod.scheduling->spared.empty())
+  if (workload.pods.size() > 1 || !pod.scheduling->gated || !pod.scheduling->spared.empty() ||
+      !pod.scheduling->volume_claims.empty())
     return std::nullopt;
-  return EquivalenceKey{pod.requirements, pod.name.ns, workload.queue, workload.priority,
-                        workload.may_preempt};
+  return EquivalenceKey{pod.requirements,     pod.name.ns,
+                        workload.queue,       workload.priority,
+                        workload.may_preempt, workload.assignment().is_preemptible};
 }
 
 std::shared_ptr<const Explanation> SchedulingQueue::KnownRefusal(const Workload& workload) const {

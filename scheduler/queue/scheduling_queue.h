@@ -57,9 +57,9 @@ class SchedulingQueue {
       return order->Before(a, b) || (!order->Before(b, a) && std::less()(a.queue, b.queue));
     }
   };
-  // Requirements, namespace, queue, priority, and the right to pre-empt.
+  // Requirements, namespace, queue, priority, the right to pre-empt, and whether it is preemptible.
   using EquivalenceKey = std::tuple<std::shared_ptr<const PodRequirements>, std::string,
-                                    const Queue*, std::int64_t, bool>;
+                                    const Queue*, std::int64_t, bool, bool>;
 
   static std::optional<EquivalenceKey> KeyOf(const Workload& workload);
 

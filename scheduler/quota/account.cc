@@ -1,17 +1,27 @@
 #include "scheduler/quota/account.h"
 
 #include <algorithm>
+#include <utility>
+
+#include "base/collections.h"
 
 namespace amvgpu {
 namespace {
 
 std::int64_t AtLeastZero(std::int64_t amount) { return std::max<std::int64_t>(0, amount); }
 
+// What the parent bears of `more`, on top of `before`.
+std::int64_t PassedUp(const Account& account, std::int64_t before, std::int64_t more) {
+  const std::int64_t excess = before - account.guaranteed();
+  return AtLeastZero(excess + more) - AtLeastZero(excess);
+}
+
 }  // namespace
 
 std::int64_t Account::Ceiling() const {
   if (parent == nullptr) return subtree_quota;
-  const std::int64_t all = guaranteed() + parent->Ceiling();
+  std::int64_t all = guaranteed() + parent->Ceiling();
+  if (quota.limit) all = std::min(all, *quota.limit + rounding());
   return quota.borrowing_limit ? std::min(all, subtree_quota + *quota.borrowing_limit) : all;
 }
 
@@ -36,39 +46,61 @@ QuotaUsage::Entry& QuotaUsage::Edit(const Account& account) {
 }
 
 void QuotaUsage::Add(const Charge& charge, bool stays, int sign) {
-  std::int64_t amount = sign * charge.amount;
-  for (const Account* account = charge.account; account != nullptr && amount != 0;
-       account = account->parent) {
+  std::int64_t used = sign * charge.amount;
+  std::int64_t staying = stays ? used : 0;
+  if (!charge.is_preemptible) Edit(*charge.account).not_preemptible += staying;
+  for (const Account* account = charge.account; account != nullptr; account = account->parent) {
     Entry& entry = Edit(*account);
-    if (stays && account == charge.account) entry.staying += amount;
-    const std::int64_t excess = entry.used - account->guaranteed();
-    entry.used += amount;
-    amount = AtLeastZero(excess + amount) - AtLeastZero(excess);
+    used = PassedUp(*account, std::exchange(entry.used, entry.used + used), used);
+    staying = PassedUp(*account, std::exchange(entry.staying, entry.staying + staying), staying);
   }
 }
 
+std::int64_t QuotaUsage::Reaching(const Charge& charge, int height) const {
+  std::int64_t amount = charge.amount;
+  for (const Account* account = charge.account; height > 0; account = account->parent, --height)
+    amount = PassedUp(*account, Staying(*account), amount);
+  return amount;
+}
+
 void QuotaUsage::Withhold(const Charge& charge) {
-  Edit(*charge.account->parent).withheld += charge.amount;
+  Edit(*charge.account->root).withheld += charge.amount;
 }
 
 void QuotaUsage::ClearWithheld() {
   for (auto& [account, entry] : entries_) entry.withheld = 0;
 }
 
+std::int64_t QuotaUsage::BelowCeiling(const Account& account) const {
+  const std::int64_t below = account.Ceiling() - Used(account);
+  if (!account.quota.limit) return below;
+  std::int64_t left = *account.quota.limit + account.rounding();
+  for (const Account* twin : account.same_limit) left -= Used(*twin);
+  return std::min(below, left);
+}
+
 std::int64_t QuotaUsage::Unused(const Account& account) const {
-  const std::int64_t below_ceiling = account.Ceiling() - Used(account);
-  if (account.parent == nullptr) return below_ceiling;
+  if (account.parent == nullptr) return BelowCeiling(account);
   return std::min(AtLeastZero(account.guaranteed() - Used(account)) + Unused(*account.parent),
-                  below_ceiling);
+                  BelowCeiling(account));
 }
 
 std::int64_t QuotaUsage::Available(const Account& account) const {
   const std::int64_t used = Used(account);
   const std::int64_t unused = AtLeastZero(account.guaranteed() - used) + Unused(*account.parent);
-  const std::int64_t by_borrowing =
-      std::min(unused - EntryOf(*account.parent).withheld, account.Ceiling() - used);
+  const std::int64_t by_borrowing = unused - EntryOf(*account.root).withheld;
   const std::int64_t within_quota = std::min(unused, account.quota.nominal - used);
-  return AtLeastZero(std::max(by_borrowing, within_quota));
+  return AtLeastZero(std::min(std::max(by_borrowing, within_quota), BelowCeiling(account)));
+}
+
+const Charge* FindBorrowed(const QuotaUsage& usage, const std::vector<Charge>& needs, int height) {
+  const bool has_gpus =
+      std::ranges::any_of(needs, [](const Charge& it) { return it.account->is_gpu(); });
+  return FindIf(needs, [&](const Charge& need) {
+    const Account& account = need.account->Ancestor(height);
+    return !(has_gpus && account.quota.is_unset) &&
+           usage.Borrows(account, usage.Reaching(need, height));
+  });
 }
 
 }  // namespace amvgpu

@@ -4,6 +4,7 @@
 
 #include "base/collections.h"
 #include "base/text.h"
+#include "model/object_key.h"
 
 namespace amvgpu {
 namespace {
@@ -34,23 +35,23 @@ Supplies SetAgainst(const Projects& projects, const Capacity& capacity) {
   }
   for (const auto& [resource, amount] : capacity.resources)
     supplies["quota." + resource].there_is = amount;
-  for (const auto& [name, project] : projects) {
+  const Families families = DivideAmongChildren(projects);
+  for (const auto& [name, project] : families.own) {
     for (const auto& [field, amount] : EnsuredTo(project))
       supplies[field].ensured = std::min(supplies[field].ensured + amount, 2 * kBoundless);
   }
   return supplies;
 }
 
-// Only for what it has raised since `before`, so that a cluster that has shrunk blocks no other
-// edit.
-std::string DescribeExcess(const Project& project, const Project& before,
+// Only for the sums that have risen since `before`, so that a cluster that has shrunk blocks no
+// other edit.
+std::string DescribeExcess(const Project& project, const Supplies& before,
                            const Supplies& supplies) {
-  const Amounts earlier = EnsuredTo(before);
   std::vector<std::string> sentences;
   for (const auto& [field, amount] : EnsuredTo(project)) {
-    const auto* const old = FindBy(earlier, &Amounts::value_type::first, field);
+    const Supply* const old = Find(before, field);
     const auto [there_is, ensured] = supplies.at(field);
-    if (amount <= (old == nullptr ? 0 : old->second) || ensured <= there_is ||
+    if (amount == 0 || (old != nullptr && ensured <= old->ensured) || ensured <= there_is ||
         there_is >= kBoundless)
       continue;
     const std::string resource = field.substr(field.find('.') + 1);
@@ -92,7 +93,7 @@ std::map<std::string, std::string> Shortfalls(const Projects& projects, const Ca
   const Supplies supplies = SetAgainst(projects, capacity);
   std::map<std::string, std::string> sentences;
   for (const auto& [name, project] : projects) {
-    if (std::string excess = DescribeExcess(project, Project(), supplies); !excess.empty())
+    if (std::string excess = DescribeExcess(project, Supplies(), supplies); !excess.empty())
       sentences[name] = std::move(excess);
   }
   return sentences;
@@ -100,7 +101,13 @@ std::map<std::string, std::string> Shortfalls(const Projects& projects, const Ca
 
 Status CheckProject(const Project& project, Projects others, const Capacity& capacity) {
   if (!project.validation_error.empty()) return Invalid("{}", project.validation_error);
+  const Supplies earlier_supplies = SetAgainst(others, capacity);
+  const Families earlier = DivideAmongChildren(others);
   const Project before = std::exchange(others[project.name], project);
+  const Families families = DivideAmongChildren(others);
+  for (const auto& [name, error] : families.errors) {
+    if (ValueOf(earlier.errors, name) != error) return Invalid("{}", error);
+  }
   for (const auto& [name, other] : others) {
     for (const std::string& node : other.nodes) {
       if (name != project.name && Contains(project.nodes, node) && !Contains(before.nodes, node))
@@ -108,7 +115,8 @@ Status CheckProject(const Project& project, Projects others, const Capacity& cap
                        name);
     }
   }
-  const std::string excess = DescribeExcess(project, before, SetAgainst(others, capacity));
+  const std::string excess =
+      DescribeExcess(project, earlier_supplies, SetAgainst(others, capacity));
   return excess.empty() ? OkStatus() : Invalid("{}", excess);
 }
 

@@ -8,10 +8,9 @@
 #include "api/project.h"
 #include "base/status.h"
 #include "model/device.h"
+#include "scheduler/quota/families.h"
 
 namespace amvgpu {
-
-using Projects = std::map<std::string, Project>;
 
 struct Capacity {
   struct Kind {

@@ -1,5 +1,7 @@
 #include "scheduler/quota/catalog.h"
 
+#include <array>
+
 #include "base/collections.h"
 
 namespace amvgpu {
@@ -19,28 +21,48 @@ bool Set(Map& map, const typename Map::key_type& key, const json::value& object,
 
 void Catalog::Store(const ObjectKey& key, const json::value& object) {
   const auto& [kind, ns, name] = key;
-  if (kind == "Project") queues_changed |= Set(projects, name, object, ReadProject);
-  if (kind == "ResourceFlavor") queues_changed |= Set(flavors, name, object, ReadFlavor);
-  if (kind == "ClusterQueue") queues_changed |= Set(cluster_queues, name, object, ReadClusterQueue);
-  if (kind == "Cohort") queues_changed |= Set(cohorts, name, object, ReadCohort);
-  if (kind == "LocalQueue") queues_changed |= Set(local_queues, key, object, ReadLocalQueue);
-  if (kind == "WorkloadPriorityClass") {
-    queues_changed |= Set(workload_priorities, name, object, [](const json::value& it) {
-      return AsInteger(At(it, {"value"})).value_or(0);
-    });
-  }
-  if (kind == "Namespace" && Set(namespaces, name, object, [](const json::value& it) {
-        return ReadLabels(At(it, {"metadata", "labels"}));
-      }))
-    changed_namespaces.insert(name);
-  if (FindOwnerKind(kind) != nullptr &&
-      Set(owners, key, object, [&](const json::value& it) { return ReadOwner(key.kind, it); }))
+  const auto read_value = [](const json::value& it) {
+    return AsInteger(At(it, {"value"})).value_or(0);
+  };
+  const auto read_labels = [](const json::value& it) {
+    return ReadLabels(At(it, {"metadata", "labels"}));
+  };
+  if (kind == "Project") {
+    queues_changed |= Set(projects, name, object, ReadProject);
+  } else if (kind == "ResourceFlavor") {
+    queues_changed |= Set(flavors, name, object, ReadFlavor);
+  } else if (kind == "ClusterQueue") {
+    queues_changed |= Set(cluster_queues, name, object, ReadClusterQueue);
+  } else if (kind == "Cohort") {
+    queues_changed |= Set(cohorts, name, object, ReadCohort);
+  } else if (kind == "LocalQueue") {
+    queues_changed |= Set(local_queues, key, object, ReadLocalQueue);
+  } else if (kind == "WorkloadPriorityClass") {
+    queues_changed |= Set(workload_priorities, name, object, read_value);
+  } else if (kind == "Namespace") {
+    if (Set(namespaces, name, object, read_labels)) changed_namespaces.insert(name);
+  } else if (kind == "PodDisruptionBudget") {
+    Set(budgets, key, object, ReadDisruptionBudget);
+  } else if (kind == "PersistentVolumeClaim") {
+    volumes_changed |= Set(volume_claims, key, object, ReadVolumeClaim);
+  } else if (kind == "PersistentVolume") {
+    volumes_changed |= Set(volumes, name, object, ReadVolumeAffinity);
+  } else if (kind == "StorageClass") {
+    volumes_changed |= Set(waits_for_consumer, name, object, WaitsForConsumer);
+  } else if (kind == "ConfigMap") {
+    stored_past_use = ReadPastUse(object);
+  } else if (Set(owners, key, object,
+                 [&](const json::value& it) { return ReadOwner(key.kind, it); })) {
     changed_namespaces.insert(ns);
+  }
 }
 
 void Catalog::Update(const std::string& kind, const json::value& object) {
+  constexpr std::array kClusterScoped = {
+      "Project",   "ResourceFlavor",   "ClusterQueue", "Cohort", "WorkloadPriorityClass",
+      "Namespace", "PersistentVolume", "StorageClass"};
   const json::value& metadata = At(object, {"metadata"});
-  const bool is_namespaced = kind == "LocalQueue" || FindOwnerKind(kind) != nullptr;
+  const bool is_namespaced = !Contains(kClusterScoped, kind);
   auto& [key, record] =
       *records
            .try_emplace({kind, is_namespaced ? AsString(At(metadata, {"namespace"})) : "",

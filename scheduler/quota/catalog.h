@@ -1,13 +1,17 @@
-// The objects that define quotas and workloads, as they were last read.
+// The objects that define quotas, workloads, disruption budgets and volumes, as they were last
+// read.
 #pragma once
 
 #include <map>
 #include <set>
 #include <string>
 
+#include "api/disruption_budget.h"
 #include "api/owner.h"
+#include "api/past_use.h"
 #include "api/project.h"
 #include "api/queues.h"
+#include "api/volumes.h"
 
 namespace amvgpu {
 
@@ -19,7 +23,7 @@ class Catalog {
     json::value status;  // of the kinds whose status we write
   };
 
-  // Both ignore what is not theirs.
+  // A kind that has no field of its own below is taken as a kind of owner.
   void Update(const std::string& kind, const json::value& object);
   void Remove(const std::string& uid);
 
@@ -36,10 +40,16 @@ class Catalog {
   std::map<std::string, std::int64_t> workload_priorities;
   std::map<std::string, Labels> namespaces;
   std::map<ObjectKey, Owner> owners;
+  std::map<ObjectKey, DisruptionBudget> budgets;
+  std::map<ObjectKey, VolumeClaim> volume_claims;
+  std::map<std::string, NodeTerms> volumes;
+  std::map<std::string, bool> waits_for_consumer;  // by StorageClass
+  PastUse stored_past_use;
   std::map<ObjectKey, Record> records;
 
   // What SyncQuotas has yet to see.
   bool queues_changed = false;
+  bool volumes_changed = false;
   std::set<std::string> changed_namespaces;
 
  private:

@@ -11,15 +11,23 @@
 
 namespace amvgpu {
 
+struct Cohort;
 struct Queue;
 
-// Queues that lend each other quota. A queue without a cohort has one of its own.
-struct Cohort {
-  std::map<std::pair<std::string, std::string>, Account> accounts;  // by flavor and resource
-  std::vector<const Queue*> queues;
+// A node of the quota tree: a queue, or a cohort of queues and other cohorts.
+struct QuotaNode {
+  std::string key;                 // unique, and the same in each new tree
+  const Cohort* cohort = nullptr;  // its parent. Only a root has none
+  std::deque<Account> accounts;
+  double weight = 1;
 };
 
-struct Queue {
+// Its members lend each other quota. A queue without a cohort has one of its own.
+struct Cohort : QuotaNode {
+  std::vector<const Queue*> queues;  // at any depth below it
+};
+
+struct Queue : QuotaNode {
   enum class Source { kProject, kOtherNamespaces, kKueue };
 
   // One flavor of a resource group, with an account for each of the group's resources.
@@ -33,9 +41,10 @@ struct Queue {
   QueueSpec spec;
   std::vector<std::string> zones;
   Condition inactive;  // why it admits nothing; empty if it does
-  const Cohort* cohort = nullptr;
-  std::deque<Account> accounts;
   std::vector<Group> groups;
+  std::vector<const QuotaNode*> path;  // by height: itself, its cohort, and so on up to the root
+  const Cohort* root = nullptr;
+  const Cohort* family = nullptr;  // for a Project with children: it and they together
 
   bool is_active() const { return inactive.reason.empty(); }
   std::string Title() const {
@@ -43,5 +52,21 @@ struct Queue {
     return (source == Source::kProject ? "project " : "ClusterQueue ") + spec.name;
   }
 };
+
+// Where the paths of two queues of one tree meet.
+struct Branches {
+  int own_height;  // of the highest node that holds only the first queue
+  int other_height;
+};
+
+inline Branches BranchesOf(const Queue& own, const Queue& other) {
+  Branches branches{static_cast<int>(own.path.size()) - 1, static_cast<int>(other.path.size()) - 1};
+  while (branches.own_height > 0 &&
+         own.path[branches.own_height] == other.path[branches.other_height]) {
+    --branches.own_height;
+    --branches.other_height;
+  }
+  return branches;
+}
 
 }  // namespace amvgpu

@@ -22,92 +22,128 @@ Measure MeasureOf(const std::string& resource) {
   return measure == nullptr ? Measure::kRequest : *measure;
 }
 
-// By model. What a Project ties to no model is ensured on the cards that nobody names, and where
-// those run out, on what is left of the named ones.
-std::map<std::string, Resources> ShareOutGpus(const std::vector<const Project*>& oldest_first,
-                                              const std::vector<std::string>& models,
-                                              const Capacity& capacity) {
-  Resources left;
-  for (const Capacity::Kind& kind : capacity.kinds)
-    left[ModelOf(kind.device.type, models)] += kind.share;
-  for (const Project* project : oldest_first) {
-    for (const auto& [model, share] : project->models) left[model] -= share;
+using CohortSpecs = std::map<std::string, CohortSpec>;
+
+bool HasCycleAbove(const std::string& cohort, const CohortSpecs& specs) {
+  size_t steps = 0;
+  for (const CohortSpec* it = Find(specs, cohort); it != nullptr; it = Find(specs, it->parent)) {
+    if (++steps > specs.size()) return true;
   }
-  std::vector<std::string> order = models;
-  order.insert(order.begin(), kOtherModels);
-  std::map<std::string, Resources> shares;
-  for (const Project* project : oldest_first) {
-    Resources& own = shares[project->name] = project->models;
-    std::int64_t rest = project->gpus;
-    for (const auto& [model, share] : own) rest -= share;
-    for (const std::string& model : order) {
-      const std::int64_t taken = std::clamp<std::int64_t>(left[model], 0, rest);
-      own[model] += taken;
-      left[model] -= taken;
-      rest -= taken;
-    }
-    own[kOtherModels] += rest;  // the cluster has shrunk
+  return false;
+}
+
+// Links queues and cohorts into trees, and their accounts likewise.
+class TreeBuilder {
+ public:
+  // Projects have one root, which is named "". Of Kueue's cohorts, each without a parent is a root.
+  TreeBuilder(const CohortSpecs& specs, bool of_projects, std::list<Cohort>& cohorts)
+      : specs_(specs), of_projects_(of_projects), cohorts_(cohorts) {
+    for (const auto& [name, spec] : specs) CohortNamed(name);
   }
-  return shares;
-}
 
-QueueSpec ProjectQueue(std::string name, Resources gpus, const std::vector<std::string>& models,
-                       Resources quota, const std::set<std::string>& limited) {
-  QueueSpec spec{.name = std::move(name),
-                 .groups = {{}},
-                 .namespaces = Selector(),
-                 .within_queue = Preemption::kLowerPriority,
-                 .reclaim = Preemption::kAny,
-                 .next_flavor_before_preempting = false};
-  const auto add_model = [&](const std::string& model) {
-    spec.groups[0].flavors.push_back(
-        {model, {{kMemoryShare, {gpus[model]}}, {kCuShare, {gpus[model]}}}});
-  };
-  add_model(kOtherModels);
-  std::for_each(models.begin(), models.end(), add_model);
-  if (!limited.empty()) spec.groups.push_back({{{"default"}}});
-  for (const std::string& resource : limited)
-    spec.groups[1].flavors[0].quotas[resource] = {quota[resource]};
-  return spec;
-}
-
-// Adds to what the cohort has of one resource, and returns that account.
-const Account& Lend(Cohort& cohort, const std::string& flavor, const std::string& resource,
-                    std::int64_t amount) {
-  Account& account =
-      cohort.accounts.try_emplace({flavor, resource}, flavor, resource, MeasureOf(resource))
-          .first->second;
-  account.subtree_quota = std::min(account.subtree_quota + amount, 4 * kBoundless);
-  return account;
-}
-
-void OpenAccounts(Queue& queue, Cohort& cohort, const Catalog& catalog) {
-  queue.cohort = &cohort;
-  cohort.queues.push_back(&queue);
-  for (const ResourceGroup& group : queue.spec.groups) {
-    Queue::Group& options = queue.groups.emplace_back();
-    for (const auto& [name, quotas] : group.flavors) {
-      const Flavor* const flavor =
-          queue.source == Queue::Source::kKueue ? Find(catalog.flavors, name) : nullptr;
-      Queue::Option& option =
-          options.emplace_back(Queue::Option{flavor == nullptr ? Flavor{name} : *flavor});
-      for (const auto& [resource, quota] : quotas) {
-        Account& account = queue.accounts.emplace_back(
-            Account{name, resource, MeasureOf(resource), quota, nullptr, quota.nominal});
-        account.parent = &Lend(cohort, name, resource, quota.nominal - account.guaranteed());
-        option.accounts.push_back(&account);
+  Cohort& CohortNamed(const std::string& name) {
+    if (Cohort* const* const known = Find(named_, name)) return **known;
+    static const CohortSpec implicit;
+    const CohortSpec& spec = specs_.contains(name) ? specs_.at(name) : implicit;
+    // A parent is made before its children.
+    const bool has_parent =
+        (!spec.parent.empty() || (of_projects_ && !name.empty())) && !HasCycleAbove(name, specs_);
+    Cohort* const parent = has_parent ? &CohortNamed(spec.parent) : nullptr;
+    Cohort& cohort = NewCohort(parent);
+    named_[name] = &cohort;
+    cohort.key = (of_projects_ ? "family " : "Cohort ") + name;
+    cohort.weight = spec.weight;
+    for (const ResourceGroup& group : spec.groups) {
+      for (const auto& [flavor, quotas] : group.flavors) {
+        for (const auto& [resource, quota] : quotas) Open(cohort, flavor, resource, quota);
       }
     }
+    return cohort;
   }
-}
+
+  Cohort& NewCohort(const Cohort* parent = nullptr) {
+    Cohort& cohort = cohorts_.emplace_back();
+    cohort.cohort = parent;
+    made_.push_back(&cohort);
+    writable_[&cohort] = &cohort;
+    return cohort;
+  }
+
+  void Add(Queue& queue, Cohort& cohort, const std::map<std::string, Flavor>& flavors) {
+    queue.key = queue.Title();
+    queue.cohort = &cohort;
+    queue.weight = queue.spec.weight;
+    queue.path = {&queue};
+    for (const Cohort* above = &cohort; above != nullptr; above = above->cohort) {
+      writable_.at(above)->queues.push_back(&queue);
+      queue.path.push_back(queue.root = above);
+    }
+    for (const ResourceGroup& group : queue.spec.groups) {
+      Queue::Group& options = queue.groups.emplace_back();
+      for (const auto& [name, quotas] : group.flavors) {
+        const Flavor* const flavor = Find(flavors, name);
+        Queue::Option& option =
+            options.emplace_back(Queue::Option{flavor == nullptr ? Flavor{name} : *flavor});
+        for (const auto& [resource, quota] : quotas)
+          option.accounts.push_back(&Open(queue, name, resource, quota));
+      }
+    }
+    Complete(queue);
+  }
+
+  // Call it once all queues have been added.
+  void Finish() {
+    for (auto cohort = made_.rbegin(); cohort != made_.rend(); ++cohort) Complete(**cohort);
+  }
+
+ private:
+  Account& Open(QuotaNode& node, const std::string& flavor, const std::string& resource,
+                const Quota& quota) {
+    Account& account = node.accounts.emplace_back(
+        Account{flavor, resource, MeasureOf(resource), quota, nullptr, quota.nominal});
+    account.parent = node.cohort == nullptr ? nullptr : &AccountIn(*node.cohort, account);
+    account.root = account.parent == nullptr ? &account : account.parent->root;
+    return account;
+  }
+
+  Account& AccountIn(const Cohort& cohort, const Account& like) {
+    Cohort& writable = *writable_.at(&cohort);
+    Account* const known = FindIf(writable.accounts, [&](const Account& it) {
+      return it.flavor == like.flavor && it.resource == like.resource;
+    });
+    return known != nullptr ? *known : Open(writable, like.flavor, like.resource, {});
+  }
+
+  // Lends the node's quota to its parent. Its own children must have lent theirs.
+  void Complete(QuotaNode& node) {
+    for (Account& account : node.accounts) {
+      for (const Account& twin : node.accounts) {
+        if (account.quota.limit && twin.resource == account.resource)
+          account.same_limit.push_back(&twin);
+      }
+      if (node.cohort == nullptr) continue;
+      std::int64_t& above = AccountIn(*node.cohort, account).subtree_quota;
+      above = std::min(above + account.subtree_quota - account.guaranteed(), 4 * kBoundless);
+    }
+  }
+
+  const CohortSpecs& specs_;
+  const bool of_projects_;
+  std::list<Cohort>& cohorts_;
+  std::vector<Cohort*> made_;
+  std::map<std::string, Cohort*> named_;
+  std::map<const Cohort*, Cohort*> writable_;
+};
 
 // In the words of Kueue's Active condition.
 Condition WhyInactive(const QueueSpec& spec, const Catalog& catalog) {
   if (!spec.validation_error.empty()) return {"Invalid", spec.validation_error};
+  if (HasCycleAbove(spec.cohort, catalog.cohorts))
+    return {
+        "Invalid",
+        fmt::format("the parents of Cohort {} form a cycle; remove the parentName of one of them",
+                    spec.cohort)};
   std::string unsupported = spec.unsupported;
-  if (const CohortSpec* const cohort = Find(catalog.cohorts, spec.cohort);
-      cohort != nullptr && cohort->is_nested)
-    unsupported = "nested cohorts";
   for (const ResourceGroup& group : spec.groups) {
     for (const auto& [name, quotas] : group.flavors) {
       const Flavor* const flavor = Find(catalog.flavors, name);
@@ -121,78 +157,45 @@ Condition WhyInactive(const QueueSpec& spec, const Catalog& catalog) {
                                         : Condition{"Stopped", "its stopPolicy holds it"};
 }
 
-}  // namespace
-
-Condition WhyInactive(const Project& project, const Catalog& catalog, const Settings& settings) {
-  const Governance governance = GovernanceOf(project.name, catalog, settings);
-  if (governance == Governance::kExempt)
-    return {"NamespaceExempt", fmt::format("no quota governs the namespace {}", project.name)};
-  if (governance == Governance::kRealKueue)
-    return {
-        "GovernedByKueue",
-        fmt::format("the namespace {} has a LocalQueue, so Kueue keeps its quota", project.name)};
-  return {};
-}
-
-std::vector<QueueSpec> CompileProjects(const Catalog& catalog, const Capacity& capacity,
-                                       const Settings& settings) {
-  std::vector<const Project*> active;
-  std::set<std::string> limited;
-  for (const auto& [name, project] : catalog.projects) {
-    if (!WhyInactive(project, catalog, settings).reason.empty()) continue;
-    active.push_back(&project);
-    for (const auto& [resource, amount] : project.quota) limited.insert(resource);
-  }
-  if (active.empty()) return {};
-  std::stable_sort(active.begin(), active.end(),
-                   [](const Project* a, const Project* b) { return a->created < b->created; });
-  const std::vector<std::string> models = NamedModels(catalog.projects);
-  std::map<std::string, Resources> gpus = ShareOutGpus(active, models, capacity);
-  std::vector<QueueSpec> specs;
-  specs.reserve(active.size() + 1);
-  for (const Project* project : active)
-    specs.push_back(
-        ProjectQueue(project->name, gpus[project->name], models, project->quota, limited));
-  specs.push_back(ProjectQueue("", {}, models, {}, limited));
-  return specs;
-}
-
-QuotaTree::QuotaTree(const Catalog& catalog, std::vector<QueueSpec> compiled_projects,
-                     const Settings& settings)
-    : project_specs(std::move(compiled_projects)), models(NamedModels(catalog.projects)) {
-  Cohort& of_projects = cohorts.emplace_back();
-  for (const QueueSpec& spec : project_specs) {
+void AddProjects(const Catalog& catalog, QuotaTree& tree) {
+  TreeBuilder builder(tree.project_specs.cohorts, /*of_projects=*/true, tree.cohorts);
+  for (const QueueSpec& spec : tree.project_specs.queues) {
     const Project* const project = Find(catalog.projects, spec.name);
-    Queue& queue = all.emplace_back(Queue{
-        .source = project == nullptr ? Queue::Source::kOtherNamespaces : Queue::Source::kProject,
-        .spec = spec});
-    if (project != nullptr) queue.zones = project->zones;
-    (project == nullptr ? other_namespaces : projects[spec.name]) = &queue;
-    OpenAccounts(queue, of_projects, catalog);
+    Queue& queue = tree.all.emplace_back();
+    queue.source = project == nullptr ? Queue::Source::kOtherNamespaces : Queue::Source::kProject;
+    queue.spec = spec;
+    builder.Add(queue, builder.CohortNamed(spec.cohort), {});
+    (project == nullptr ? tree.other_namespaces : tree.projects[spec.name]) = &queue;
+    if (project == nullptr) continue;
+    queue.zones = project->zones;
+    if (spec.cohort == spec.name) queue.family = queue.cohort;
   }
+  builder.Finish();
   // Real room bounds what Projects borrow. A bound on paper would count the pods of a cordoned node
   // against the cards of the others.
-  for (auto& [key, account] : of_projects.accounts) account.subtree_quota = 4 * kBoundless;
-  if (!settings.serves_kueue) return;
+  for (Account& account : builder.CohortNamed("").accounts) account.subtree_quota = 4 * kBoundless;
+}
 
-  std::map<std::string, Cohort*> named;
+void AddClusterQueues(const Catalog& catalog, QuotaTree& tree) {
+  TreeBuilder builder(catalog.cohorts, /*of_projects=*/false, tree.cohorts);
   for (const auto& [name, spec] : catalog.cluster_queues) {
-    Cohort*& cohort = named[spec.cohort];
-    if (cohort == nullptr || spec.cohort.empty()) cohort = &cohorts.emplace_back();
-    Queue& queue = all.emplace_back(Queue{
-        .source = Queue::Source::kKueue, .spec = spec, .inactive = WhyInactive(spec, catalog)});
-    OpenAccounts(queue, *cohort, catalog);
-    cluster_queues[name] = &queue;
+    Queue& queue = tree.all.emplace_back();
+    queue.source = Queue::Source::kKueue;
+    queue.spec = spec;
+    queue.inactive = WhyInactive(spec, catalog);
+    builder.Add(queue, spec.cohort.empty() ? builder.NewCohort() : builder.CohortNamed(spec.cohort),
+                catalog.flavors);
+    tree.cluster_queues[name] = &queue;
   }
-  for (const auto& [name, spec] : catalog.cohorts) {
-    if (!named.contains(name)) continue;
-    for (const ResourceGroup& group : spec.groups) {
-      for (const auto& [flavor, quotas] : group.flavors) {
-        for (const auto& [resource, quota] : quotas)
-          Lend(*named[name], flavor, resource, quota.nominal);
-      }
-    }
-  }
+  builder.Finish();
+}
+
+}  // namespace
+
+QuotaTree::QuotaTree(const Catalog& catalog, CompiledProjects compiled, const Settings& settings)
+    : project_specs(std::move(compiled)), models(NamedModels(catalog.projects)) {
+  AddProjects(catalog, *this);
+  if (settings.serves_kueue) AddClusterQueues(catalog, *this);
 }
 
 std::string FormatQuota(const Account& account, std::int64_t amount) {

@@ -9,8 +9,7 @@ from objects import card, kueue, node, project
 from paths import ROOT
 from planning import ended, plan
 
-SCENARIOS = [scenario for scenario in json.loads((ROOT / "tests/vectors/quota.json").read_text())
-             if not scenario.get("fairSharing")]
+SCENARIOS = json.loads((ROOT / "tests/vectors/quota.json").read_text())
 
 
 def given_node(spec):
@@ -92,15 +91,16 @@ def outcome(pods, before):
 @pytest.mark.parametrize("scenario", SCENARIOS, ids=lambda scenario: scenario["name"])
 def test_scenario(scenario):
     workloads = {it["name"]: it for step in scenario["steps"] for it in step.get("submit", [])}
+    flags = ["--fair-sharing"] if scenario.get("fairSharing") else []
     files, before = [set_up(scenario)], {}
     for number, step in enumerate(scenario["steps"], 1):
         files.append(changes(step, scenario, workloads))
-        got = outcome(plan(*files), before)
+        got = outcome(plan(*files, flags=flags), before)
         # In a plan a victim waits again with its age. Some come back as new, or not at all.
         fates = {name: workloads[name].get("afterPreemption") for name in got["preempted"]}
         files.append([item for name, fate in fates.items() if fate for item in (
             endings(workloads[name]) if fate == "gone" else pods_of(workloads[name], number))])
-        before = plan(*files)
+        before = plan(*files, flags=flags)
         got = {**outcome(before, before), "preempted": got["preempted"]}
         expected = {**step["expect"], "waiting": sorted(step["expect"]["waiting"])}
         assert got == expected, f"step {number}"

@@ -5,6 +5,7 @@
 #include "api/registration.h"
 #include "base/json.h"
 #include "model/cu_mask.h"
+#include "scheduler/fit/node_choice.h"
 #include "scheduler/scheduler.h"
 #include "tests/unit/vectors.h"
 
@@ -157,7 +158,7 @@ TEST(HamiVectors, PodsArePlacedAsHamiPlacesThem) {
     for (const json::value& spec : AsArray(At(vector, {"nodes"}))) AddNode(scheduler, spec);
     const PodRequirements requirements = ReadRequirements({PodOfVector(At(vector, {"pod"}))}, {});
     const Simulation simulation(scheduler.cache());
-    const Search search{requirements, simulation.QuotaLeftIn("team")};
+    const Search search{requirements, simulation.QuotaLeftIn("team", {})};
     json::object reasons;
     for (const auto& node_info : scheduler.cache().nodes()) {
       const Placement placement = Place(requirements.gpus, node_info->offer,

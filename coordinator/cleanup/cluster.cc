@@ -1,3 +1,5 @@
+#include "coordinator/cleanup/cluster.h"
+
 #include <thread>
 
 #include "api/cluster_objects.h"
@@ -7,7 +9,6 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "coordinator/reconcilers/suspension.h"
-#include "daemon/cleanup/cleanup.h"
 #include "kube/client.h"
 #include "kube/paths.h"
 

@@ -1,10 +1,9 @@
-// What is left to do once the chart's objects are deleted.
+// What is left to do in the cluster once the chart's objects are deleted.
 #pragma once
 
 #include <string>
 
 #include "base/status.h"
-#include "daemon/inventory/options.h"
 
 namespace amvgpu {
 
@@ -19,8 +18,5 @@ struct CleanupOptions {
 // Waits for the release's pods to end, and then takes our marks off pods, their owners and nodes.
 // Running pods keep their bookings, which HAMi or a new amvgpu can go on with.
 Status CleanCluster(const CleanupOptions& options);
-
-// Removes every file that no running container uses.
-Status CleanNode(const NodeFolders& folders);
 
 }  // namespace amvgpu

@@ -1,4 +1,4 @@
-#include "hardware/smi/watch.h"
+#include "health/smi_watch.h"
 
 #include <algorithm>
 

@@ -1,0 +1,32 @@
+// What the labels and annotations of a pod, or of its owner, say about its admission.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/json.h"
+
+namespace amvgpu {
+
+struct WorkloadOptions {
+  std::string queue;
+  std::string priority_class;
+  std::optional<bool> gang;
+  std::optional<bool> preemptible;
+  std::int64_t min_pods = 0;         // for partial admission; 0 means all
+  std::int64_t time_limit = 0;       // in seconds; 0 means none
+  std::string admission_gates;       // the controllers that must agree first
+  bool managed_by_kueue = false;     // it has a mark that a running Kueue gives its workloads
+  std::vector<std::string> ignored;  // a sentence for each key that has no effect
+
+  auto operator<=>(const WorkloadOptions&) const = default;
+
+  // What an owner says wins over what its pods say.
+  void Inherit(const WorkloadOptions& owner);
+};
+
+WorkloadOptions ReadWorkloadOptions(const json::value& object);
+
+}  // namespace amvgpu
