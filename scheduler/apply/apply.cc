@@ -15,6 +15,18 @@ void Place(SchedulerState& state, PodPlacement& placement, PodState pod_state) {
   state.cache.Place(*placement.pod, *placement.node, std::move(placement.allocations), pod_state);
 }
 
+// Returns the pods that must stop. A victim that loses a reservation gives its own victims back,
+// and these may be ours too, so they are then chosen again.
+std::vector<const PodInfo*> ChooseVictims(SchedulerState& state,
+                                          const std::vector<Victim>& victims) {
+  std::vector<const PodInfo*> stopping;
+  do {
+    stopping.clear();
+    for (const Victim& victim : victims) ChooseVictim(state, victim, stopping);
+  } while (std::ranges::any_of(stopping, [](const PodInfo* it) { return it->leaves_by == 0; }));
+  return stopping;
+}
+
 // Each victim is listed by one pod of the gang, on the same node if there is one. So no annotation
 // grows with the size of a gang.
 std::vector<std::vector<std::string>> DealVictims(const std::vector<PodPlacement>& placements,
@@ -44,8 +56,7 @@ void Perform(SchedulerState& state, Admit& admit) {
       state.counters.queues[workload.queue->Title()].AddWait(cache.now() - workload.waits_since);
   }
   if (cache.ReleaseBackfill(workload)) state.queue.NoteFreeRoom();
-  std::vector<const PodInfo*> stopping;
-  for (const Victim& victim : admit.victims) ChooseVictim(state, victim, stopping);
+  const std::vector<const PodInfo*> stopping = ChooseVictims(state, admit.victims);
   std::vector<std::vector<std::string>> victims = DealVictims(admit.placements, stopping);
   for (size_t i = 0; i < admit.placements.size(); ++i) {
     PodPlacement& placement = admit.placements[i];

@@ -14,15 +14,16 @@ void WorkloadCounts::Add(const Workload& workload, Time now) {
       FindIf(workload.pods, [](const PodInfo* it) { return it->node != nullptr; }) != nullptr;
   running += runs ? 1 : 0;
   reserving += reserves ? 1 : 0;
+  for (const PodInfo* pod : workload.pods) {
+    const Explanation* const why =
+        pod->state == PodState::kPending ? pod->scheduling->explanation.get() : nullptr;
+    if (why != nullptr && why->is_ensured &&
+        (starved == nullptr || workload.created < starved->workload->created))
+      starved = pod;
+  }
   if (runs) return;
   ++waiting;
   longest_wait = std::max(longest_wait, now - workload.waits_since);
-  const PodInfo& pod = *workload.pods.front();
-  const Explanation* const why =
-      pod.state == PodState::kPending ? pod.scheduling->explanation.get() : nullptr;
-  if (why != nullptr && why->is_ensured &&
-      (starved == nullptr || workload.created < starved->workload->created))
-    starved = &pod;
 }
 
 std::map<const Queue*, WorkloadCounts> CountWorkloads(const Cache& cache) {

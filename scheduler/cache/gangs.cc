@@ -67,10 +67,13 @@ bool IsStarting(const Cache& cache, const Workload& workload) {
 std::vector<const PodInfo*> NextToAdmit(const Workload& workload) {
   std::vector<const PodInfo*> pods;
   for (const PodInfo* pod : workload.pods) {
-    if (AwaitsDecision(*pod) &&
-        (pods.empty() || (!workload.started && std::ssize(pods) < workload.assignment().size)))
-      pods.push_back(pod);
+    if (AwaitsDecision(*pod)) pods.push_back(pod);
   }
+  const std::int64_t wanted =
+      workload.started ? 1 : std::max<std::int64_t>(workload.assignment().size, 1);
+  if (std::ssize(pods) <= wanted) return pods;
+  std::ranges::partial_sort(pods, pods.begin() + wanted, {}, &PodInfo::created);
+  pods.resize(wanted);
   return pods;
 }
 

@@ -46,7 +46,7 @@ def test_kueues_objects(amvgpu, add_nodes):
     eventually(lambda: replicas.run("kubectl", "get", "lq", "-n", "a").split()[-4:] == [
         "default", "q", "2", "1"], "the columns")
     assert shows("cq q", "flavorsUsage[0].resources[0].total") == "50" and scene.gated("a/q")
-    with pytest.raises(api.Refused, match="lendingLimit must not pass nominalQuota"):
+    with pytest.raises(api.Refused, match="lendingLimit must not exceed nominalQuota"):
         create(cluster_queue("bad", {"cpu": 1}, cohortName="all", lendingLimit=2))
     api.patch("/apis/kueue.x-k8s.io/v1beta2/clusterqueues/q",
               {"spec": {"stopPolicy": "HoldAndDrain"}})

@@ -65,7 +65,7 @@ def test_every_annotation_and_event_is_documented():
     assert missing_from("reference.md", names) == []
     sources = "".join(path.read_text() for folder in ("daemon", "coordinator", "partition")
                       for path in (ROOT / folder).rglob("*.cc"))
-    reasons = re.findall(r'(?:Warn|Tell)(?:Pod|Node)\([^"]*"(\w+)"', sources)
+    reasons = re.findall(r'(?:Warn|Tell)(?:Pod|Node)\([^";]*"(\w+)"', sources)
     reasons += re.findall(r'= "(\w+)";', (ROOT / "api/reasons.h").read_text())
     assert missing_from("troubleshooting.md", reasons) == []
 

@@ -49,7 +49,7 @@ AMVGPU_SCENARIOS(
     {"AGangThatCannotFitEvictsNobody",
      {{NodeOf("n1", 1), NodeOf("n2", 2), ProjectOf("a", "3"), PodOf("x/one")},
       {PodOf("a/j").Spec("nodeSelector", json::object{{"kubernetes.io/hostname", "n1"}}).Job(2)}},
-     {{"j-0", "WaitingForCard"}, {"j-1", "WaitingForCard"}, {"one", "on n1"}}});
+     {{"j-0", "NoCardFits"}, {"j-1", "NoCardFits"}, {"one", "on n1"}}});
 
 }  // namespace
 }  // namespace amvgpu

@@ -39,9 +39,6 @@ double PeakOf(const ClusterPod& pod, const std::string& allocated, const Weigh& 
 double MemoryInCards(const std::vector<std::string>& share, const Container& /*container*/) {
   return std::stod(share[2]) / kCardMiB;
 }
-double CusInCards(const std::vector<std::string>& share, const Container& /*container*/) {
-  return std::stod(share[3]) / 304;
-}
 double CoresInCards(const std::vector<std::string>& /*share*/, const Container& container) {
   return container.limits.contains(names::kGpuCores)
              ? std::stod(container.limits.at(names::kGpuCores)) / 100
@@ -308,7 +305,7 @@ class History {
       use[pod.name.ns + FlavorOf(info->node->name)][0] +=
           PeakOf(pod, EncodeBooking(info->allocations), has_kueue() ? CoresInCards : MemoryInCards);
       use[pod.name.ns + FlavorOf(info->node->name)][1] +=
-          PeakOf(pod, EncodeBooking(info->allocations), has_kueue() ? CoresInCards : CusInCards);
+          PeakOf(pod, EncodeBooking(info->allocations), CoresInCards);
     }
     std::set<std::string> borrowers;
     for (const auto& [team, amounts] : use) {

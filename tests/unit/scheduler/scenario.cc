@@ -63,6 +63,21 @@ std::vector<json::value> QueueOf(const std::string& name,
       ObjectOf("LocalQueue", name + "/default", fmt::format(R"({{"clusterQueue": "{}"}})", name))};
 }
 
+std::vector<json::value> Copies(int count, const json::value& pod) {
+  std::vector<json::value> pods(count, pod);
+  for (int i = 0; i < count; ++i)
+    pods[i].at("metadata").at("name").as_string() += std::to_string(i);
+  return pods;
+}
+
+json::value Marked(json::value object, const char* where, const std::string& key,
+                   const std::string& value) {
+  json::object marks = AsObject(At(object, {"metadata", where}));
+  marks[key] = value;
+  object.at("metadata").as_object()[where] = std::move(marks);
+  return object;
+}
+
 PodOf& PodOf::Limit(const std::string& resource, const std::string& amount) {
   limits_[resource] = amount;
   return *this;

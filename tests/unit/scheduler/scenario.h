@@ -27,6 +27,13 @@ std::vector<json::value> QueueOf(const std::string& name,
                                  const std::vector<std::pair<std::string, int>>& quotas,
                                  const std::string& more = "");
 
+// Pods NAME0, NAME1 and so on, each like `pod`.
+std::vector<json::value> Copies(int count, const json::value& pod);
+
+// The object with one more entry in its metadata's "labels" or "annotations".
+json::value Marked(json::value object, const char* where, const std::string& key,
+                   const std::string& value);
+
 inline std::vector<json::value> operator+(std::vector<json::value> a,
                                           const std::vector<json::value>& b) {
   a.insert(a.end(), b.begin(), b.end());

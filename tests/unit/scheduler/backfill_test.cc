@@ -1,0 +1,61 @@
+#include "tests/unit/scheduler/scenario.h"
+
+namespace amvgpu {
+namespace {
+
+AMVGPU_SCENARIOS(
+    Backfill,
+    {"SmallerPodsPassAtFirst",
+     {{NodeOf("n1", 2), PodOf("x/first").Created("00:00:00"),
+       PodOf("x/big").Cards(2).Created("00:00:01")},
+      {PodOf("x/small", 10).Created("00:04:00")}},
+     {{"big", "WaitingForCard"}}},
+    {"ThenRoomIsKept",
+     {{NodeOf("n1", 2), PodOf("x/first").Created("00:00:00"),
+       PodOf("x/big").Cards(2).Created("00:00:01")},
+      {PodOf("x/small", 10).Created("00:06:00")}},
+     {{"big", "WaitingForCard"}, {"small", "RoomIsReserved"}}},
+    {"AndItStartsWhenTheRestFrees",
+     {{NodeOf("n1", 2), PodOf("x/first").Created("00:00:00"),
+       PodOf("x/big").Cards(2).Created("00:00:01")},
+      {PodOf("x/small", 10).Created("00:06:00")},
+      {PodOf("x/first").Succeeded()}},
+     {{"small", "WaitingForCard"}}},
+    {"AHigherPriorityStillPasses",
+     {{NodeOf("n1", 2), PodOf("x/first").Created("00:00:00"),
+       PodOf("x/big").Cards(2).Created("00:00:01")},
+      {PodOf("x/small", 10).Priority(1).Created("00:06:00")}},
+     {{"big", "WaitingForCard"}}},
+    {"OtherNodesStayOpen",
+     {{NodeOf("n1", 2), NodeOf("n2", 1), PodOf("x/first").Created("00:00:00"),
+       PodOf("x/big").Cards(2).Created("00:00:01")},
+      {PodOf("x/small", 10).Created("00:06:00")}},
+     {{"big", "WaitingForCard"}, {"small", "on n2"}}},
+    {"AProjectsOwnSmallPodsDoNotStarveItsLargeOne",
+     {{NodeOf("n1", 2), ProjectOf("a", "2"), PodOf("a/first").Created("00:00:00"),
+       PodOf("a/big").Cards(2).Created("00:00:01")},
+      {PodOf("a/small", 10).Created("00:06:00")}},
+     {{"big", "WaitingForQuota"}, {"small", "RoomIsReserved"}}},
+    {"ABorrowerKeepsNothingFromAnEnsuredPod",
+     {{NodeOf("n1", 2), ProjectOf("a", "1"), PodOf("x/first").Created("00:00:00"),
+       PodOf("x/big").Cards(2).Created("00:00:01")},
+      {PodOf("a/small", 10).Created("00:06:00")}},
+     {{"big", "WaitingForQuota"}}},
+    {"APodThatCanNeverFitKeepsNothing",
+     {{NodeOf("n1", 2), PodOf("x/big").Cards(3).Created("00:00:01")},
+      {PodOf("x/small", 10).Created("00:06:00")}},
+     {{"big", "NoCardFits"}}},
+    {"APodAtItsLimitKeepsQuotaButNoCard",
+     {{NodeOf("n1", 3), ProjectOf("a", "2", R"("limit": {"gpus": 2})"),
+       PodOf("a/first").Created("00:00:00"), PodOf("a/big").Cards(2).Created("00:00:01")},
+      {PodOf("a/small", 10).Created("00:06:00"), PodOf("x/other").Cards(2)}},
+     {{"big", "WaitingForQuota"}, {"small", "RoomIsReserved"}}},
+    {"ClusterQueuesKeepKueuesStrategy",
+     {Objects{NodeOf("n1", 2), ObjectOf("ResourceFlavor", "f", "{}"),
+              PodOf("q/first").Created("00:00:00"), PodOf("q/big").Cards(2).Created("00:00:01")} +
+          QueueOf("q", {{"f", 2}}),
+      {PodOf("q/small").Created("00:06:00")}},
+     {{"big", "WaitingForQuota"}}});
+
+}  // namespace
+}  // namespace amvgpu
