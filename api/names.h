@@ -12,7 +12,17 @@ inline constexpr const char* kGpuCores = "amd.com/gpucores";
 
 inline constexpr std::array kSizes = {kGpuMemory, kGpuMemoryPercent, kGpuCores};
 
+// Limits that the webhook writes, and that no node has. The first stands in for kGpu where a claim
+// delivers the devices, so that kubelet does not ask the device plugin. The second marks a pod with
+// claims of its author's, so that kube-scheduler asks our extender.
+inline constexpr const char* kGpuByClaim = "amvgpu.io/gpu";
+inline constexpr const char* kHasClaims = "amvgpu.io/claims";
+
+// The DRA driver, and its DeviceClass.
+inline constexpr const char* kDriver = "gpu.amd.com";
+
 // In a ResourceQuota.
+inline constexpr const char* kDevicesQuota = "requests.amd.com/gpu";
 inline constexpr const char* kMemoryQuota = "limits.amd.com/gpumem";
 inline constexpr const char* kCoresQuota = "limits.amd.com/gpucores";
 
@@ -62,11 +72,16 @@ inline constexpr const char* kBindPhase = "hami.io/bind-phase";
 inline constexpr const char* kBindTime = "hami.io/bind-time";
 inline constexpr const char* kEnforcedBy = "amvgpu.io/enforced-by";
 inline constexpr const char* kWokenAt = "amvgpu.io/woken-at";
+inline constexpr const char* kClaimRequests = "amvgpu.io/claim-requests";
+inline constexpr const char* kClaimsGate = "amvgpu.io/claims";  // a scheduling gate
 inline constexpr const char* kInitSizes = "amvgpu.io/init-sizes";
 inline constexpr const char* kGraceOver = "amvgpu.io/grace-over";  // its value is the pod's UID
 inline constexpr const char* kHold = "amvgpu.io/hold";
 inline constexpr const char* kGate = "amvgpu.io/gate";          // a scheduling gate
 inline constexpr const char* kAdmitted = "amvgpu.io/Admitted";  // a condition
+
+// On ResourceClaims and their templates, by the webhook.
+inline constexpr const char* kClaimSizes = "amvgpu.io/capacity-requests";
 
 // On the coordinator's pods, by itself.
 inline constexpr const char* kSettings = "amvgpu.io/settings";

@@ -14,8 +14,8 @@ constexpr std::array<std::string_view, 8> kPhases = {"",     "Applied",     "Dra
                                                      "Busy", "NeedsReload", "Refused",  "Failed"};
 
 // In the order of NodeProblem::Reason.
-constexpr std::array<std::string_view, 6> kProblemReasons = {
-    "", "NoGPU", "AllExcluded", "NoDriver", "RivalPlugin", ""};
+constexpr std::array<std::string_view, 7> kProblemReasons = {
+    "", "NoGPU", "AllExcluded", "NoDriver", "RivalPlugin", "StateFolder", ""};
 
 NodeProblem DecodeProblem(std::string_view code, std::string message) {
   using enum NodeProblem::Reason;
@@ -102,7 +102,9 @@ std::string EncodeNodeStatus(const NodeStatus& status) {
        {"groups", json::array(status.groups.begin(), status.groups.end())},
        {"cards", cards},
        {"namespace", status.own_namespace},
-       {"dmemHeadroomMiB", status.dmem_headroom.count}}));
+       {"dmemHeadroomMiB", status.dmem_headroom.count},
+       {"servesClaims", status.serves_claims},
+       {"noClaims", status.no_claims}}));
 }
 
 StatusOr<NodeStatus> DecodeNodeStatus(std::string_view text) {
@@ -122,6 +124,8 @@ StatusOr<NodeStatus> DecodeNodeStatus(std::string_view text) {
     status.cards.push_back(DecodeCard(card));
   status.own_namespace = field("namespace");
   status.dmem_headroom = MiB{AsInteger(At(object, {"dmemHeadroomMiB"})).value_or(0)};
+  status.serves_claims = IsTrue(At(object, {"servesClaims"}));
+  status.no_claims = field("noClaims");
   return status;
 }
 

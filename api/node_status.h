@@ -70,6 +70,7 @@ struct NodeProblem {
     kAllExcluded,
     kNoDriver,  // a card is on the PCI bus, but the driver does not list it
     kRival,     // another plugin serves the node
+    kStateFolder,  // it cannot be written
     kOther,
   };
 
@@ -95,6 +96,8 @@ struct NodeStatus {
   std::vector<CardStatus> cards;
   std::string own_namespace;  // where the plugin's pod is
   MiB dmem_headroom;
+  bool serves_claims = false;  // it can deliver through DRA
+  std::string no_claims;       // why it cannot; empty in a release that has no DRA driver
 
   bool operator==(const NodeStatus&) const = default;
   bool has_rival() const { return problem.reason == NodeProblem::Reason::kRival; }

@@ -8,6 +8,8 @@
 namespace amvgpu {
 namespace {
 
+constexpr std::string_view kClaimForLimits = "amvgpu-gpu-";
+
 StringMap ReadOwnKeys(const json::value& object) {
   StringMap tags;
   for (const auto& [key, value] : AsObject(object)) {
@@ -30,6 +32,12 @@ Container ReadContainer(const json::value& object, Role role, const json::value&
                       .privileged = IsTrue(At(security, {"privileged"})),
                       .non_root = AsInteger(setting("runAsUser")).value_or(0) != 0 ||
                                   IsTrue(setting("runAsNonRoot"))};
+  if (auto count = container.limits.extract(names::kGpuByClaim)) {
+    container.by_claim = true;
+    container.limits.emplace(names::kGpu, std::move(count.mapped()));
+  }
+  for (const json::value& use : AsArray(At(object, {"resources", "claims"})))
+    container.claims.push_back({AsString(At(use, {"name"})), AsString(At(use, {"request"}))});
   const auto add_group = [&](const json::value& group) {
     if (const auto number = AsInteger(group)) container.groups.push_back(*number);
   };
@@ -65,16 +73,33 @@ void AddInitSizes(const std::string& annotation, std::vector<Container>& contain
   }
 }
 
-// From such as "containerd://<id>".
-void AddRuntimeIds(const json::value& status, std::vector<Container>& containers) {
+void AddStatuses(const json::value& status, std::vector<Container>& containers) {
   for (const char* list : {"initContainerStatuses", "containerStatuses"}) {
     for (const json::value& entry : AsArray(At(status, {list}))) {
       const std::string id = AsString(At(entry, {"containerID"}));
       Container* const container =
           FindBy(containers, &Container::name, AsString(At(entry, {"name"})));
-      if (container != nullptr) container->runtime_id = id.substr(id.rfind('/') + 1);
+      if (container == nullptr) continue;
+      container->runtime_id = id.substr(id.rfind('/') + 1);  // from such as "containerd://<id>"
+      container->running = !At(entry, {"state", "running"}).is_null();
+      container->has_ended = !At(entry, {"state", "terminated"}).is_null();
+      container->waiting_reason = AsString(At(entry, {"state", "waiting", "reason"}));
+      container->waiting_message = AsString(At(entry, {"state", "waiting", "message"}));
     }
   }
+}
+
+std::vector<PodClaim> ReadPodClaims(const json::value& spec, const json::value& status) {
+  std::vector<PodClaim> claims;
+  for (const json::value& it : AsArray(At(spec, {"resourceClaims"})))
+    claims.push_back({AsString(At(it, {"name"})), AsString(At(it, {"resourceClaimName"})),
+                      AsString(At(it, {"resourceClaimTemplateName"}))});
+  for (const json::value& it : AsArray(At(status, {"resourceClaimStatuses"}))) {
+    PodClaim* const claim = FindBy(claims, &PodClaim::name, AsString(At(it, {"name"})));
+    if (claim != nullptr && claim->claim.empty())
+      claim->claim = AsString(At(it, {"resourceClaimName"}));
+  }
+  return claims;
 }
 
 bool InitContainersSucceeded(const std::vector<Container>& containers, const json::value& status) {
@@ -113,9 +138,55 @@ Pod ReadPod(const json::value& object) {
           .has_start_time = !At(status, {"startTime"}).is_null(),
           .deleting = !At(metadata, {"deletionTimestamp"}).is_null()};
   AddInitSizes(ValueOf(pod.annotations, names::kInitSizes), pod.containers);
-  AddRuntimeIds(status, pod.containers);
+  AddStatuses(status, pod.containers);
+  pod.has_sandbox = At(FindCondition(object, "PodReadyToStartContainers"), {"status"}) == "True";
+  pod.ready = At(FindCondition(object, "Ready"), {"status"}) == "True";
+  pod.claims = ReadPodClaims(spec, status);
+  if (const std::string* const text = Find(pod.annotations, names::kClaimRequests))
+    SetClaimRequests(pod, DecodeClaimRequests(*text).value_or(ClaimRequests()));
   pod.init_done = InitContainersSucceeded(pod.containers, status);
   return pod;
+}
+
+void SetClaimRequests(Pod& pod, ClaimRequests claims) {
+  std::erase_if(pod.containers, [](const Container& it) { return it.request.has_value(); });
+  pod.constraints = std::move(claims.constraints);
+  for (ClaimRequest& request : claims.requests) {
+    const Container* const user = FindBy(pod.containers, &Container::name, request.container);
+    if (user == nullptr) continue;
+    Container entry = *user;
+    entry.role = Role::kApp;  // a claim lasts as long as its pod
+    entry.limits = {{names::kGpu, std::to_string(request.count)}};
+    if (request.memory) entry.limits[names::kGpuMemory] = std::to_string(request.memory->count);
+    if (request.cores) entry.limits[names::kGpuCores] = std::to_string(request.cores->count);
+    entry.limits_in_annotation.clear();
+    entry.by_claim = false;
+    entry.request = std::move(request);
+    pod.containers.push_back(std::move(entry));
+  }
+}
+
+bool IsByClaim(const Pod& pod) {
+  return std::ranges::any_of(pod.containers,
+                             [](const Container& it) { return it.by_claim || it.request; });
+}
+
+std::string ClaimNameFor(size_t container) {
+  return std::string(kClaimForLimits) + std::to_string(container);
+}
+
+bool IsClaimForLimits(const PodClaim& claim) { return claim.name.starts_with(kClaimForLimits); }
+
+std::string SharedClaimsOf(const Pod& pod) {
+  std::string key;
+  for (const Container& container : pod.containers) {
+    if (container.by_claim) return "";
+    if (!container.request) continue;
+    const PodClaim* const claim = FindBy(pod.claims, &PodClaim::name, container.request->claim);
+    if (claim == nullptr || !claim->template_name.empty()) return "";
+    key += claim->claim + "/" + container.request->name + ";";
+  }
+  return key.empty() ? key : pod.name.ns + "/" + key;
 }
 
 Node ReadNode(const json::value& object) {

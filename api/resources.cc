@@ -104,7 +104,8 @@ Resources ReadPodRequests(const json::value& pod) {
   total.RaiseTo(ReadResources(At(spec, {"resources", "requests"})));
   Resources peak = std::move(total += ReadResources(At(spec, {"overhead"})));
   std::erase_if(peak, [](const auto& entry) {
-    return entry.second == 0 || entry.first.starts_with("amd.com/gpu");
+    return entry.second == 0 || entry.first.starts_with("amd.com/gpu") ||
+           entry.first.starts_with("amvgpu.io/");
   });
   return peak;
 }

@@ -75,8 +75,15 @@ Settings SettingsFrom(const StringMap& values) {
 
 }  // namespace
 
+Flag DeliveryFlag(Delivery& target) {
+  return ChoiceFlag<Delivery>("delivery", target,
+                              {{"device-plugin", Delivery::kDevicePlugin}, {"dra", Delivery::kDra}},
+                              "How a new pod's slice reaches its container");
+}
+
 Flags PlacementFlags(Settings& settings) {
   return {
+      DeliveryFlag(settings.delivery),
       NameFlag("scheduler-name", settings.scheduler_name, "The profile of our kube-scheduler"),
       ListFlag("accept-scheduler-names", settings.accepted_scheduler_names,
                "GPU pods that name one of these schedulers get ours"),

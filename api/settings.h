@@ -20,7 +20,13 @@ struct FurtherOwnerKind {
   std::string Name() const { return OwnerKindName(kind, api_version); }
 };
 
+// How a slice reaches its container.
+enum class Delivery : std::uint8_t { kDevicePlugin, kDra };
+
+Flag DeliveryFlag(Delivery& target);
+
 struct Settings {
+  Delivery delivery = Delivery::kDevicePlugin;
   std::string scheduler_name = "amvgpu";
   // A GPU pod that names one of these gets ours, as one that names none does.
   std::vector<std::string> accepted_scheduler_names = {"hami-scheduler"};
@@ -47,6 +53,12 @@ struct Settings {
 
   // In a plan there is no default scheduler, and an object that is absent will never come.
   bool is_plan = false;
+
+  // The profile of our kube-scheduler that also allocates other drivers' claims.
+  std::string ClaimsSchedulerName() const { return scheduler_name + "-claims"; }
+  bool IsOwnScheduler(const std::string& name) const {
+    return name == scheduler_name || name == ClaimsSchedulerName();
+  }
 
   // The webhook does not see these namespaces.
   bool Exempts(const std::string& ns) const { return ns == "kube-system" || ns == own_namespace; }

@@ -26,6 +26,8 @@ Api ApiOf(const std::string& kind) {
     return {{owner->api_version}, !is_one_of({"Job", "CronJob", "Deployment", "StatefulSet"})};
   if (is_one_of({"ClusterRole", "ClusterRoleBinding", "RoleBinding"}))
     return {{"rbac.authorization.k8s.io/v1"}};
+  if (is_one_of({"DeviceClass", "ResourceClaim", "ResourceClaimTemplate", "ResourceSlice"}))
+    return {{"resource.k8s.io/v1"}};
   if (kind == "Lease") return {{"coordination.k8s.io/v1"}};
   if (kind == "MutatingWebhookConfiguration") return {{"admissionregistration.k8s.io/v1"}};
   if (kind == "PodDisruptionBudget") return {{"policy/v1"}};
