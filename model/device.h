@@ -10,6 +10,21 @@
 
 namespace amvgpu {
 
+// What only the attributes for DRA need of a device. A node that does not state it has the
+// defaults.
+struct DeviceFacts {
+  int card_index = 0;    // N of /dev/dri/cardN
+  int render_index = 0;  // N of /dev/dri/renderDN, which is 128 or more
+  int simds_per_cu = 0;
+  std::string device_id;       // such as "0x74a1"
+  std::string driver_version;  // as the kernel module states it, such as "6.10.5.60302"
+  std::string family;          // such as "AI"
+  std::string pcie_root;       // such as "pci0000:00"
+  std::string driver_src_version;
+
+  bool operator==(const DeviceFacts&) const = default;
+};
+
 // A whole card or a partition, as schedulers see it: what its node offers of it.
 struct Device {
   std::string id;
@@ -35,6 +50,7 @@ struct Device {
   bool cordoned = false;  // registered as unhealthy, because HAMi 2.10 heeds no cordon for AMD
   MiB reserved_memory;    // that it has beyond `memory`
   int parts = 1;          // that its physical card is divided into; ReadNodeDevices works it out
+  DeviceFacts facts;
 
   bool operator==(const Device&) const = default;
 };
