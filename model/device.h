@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -21,6 +22,9 @@ struct DeviceFacts {
   std::string family;          // such as "AI"
   std::string pcie_root;       // such as "pci0000:00"
   std::string driver_src_version;
+  std::string memory_mode;       // such as "nps1", also of a card that is not divided
+  std::string product_name;      // Gpu::board_name; if empty, the device's type stands for it
+  std::optional<int> gpu_index;  // its card's position among the node's cards, by PCI address
 
   bool operator==(const DeviceFacts&) const = default;
 };
