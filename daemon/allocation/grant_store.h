@@ -66,8 +66,14 @@ class GrantStore {
     Descriptor file_;
   };
 
-  // Creates the folder if need be, and refuses one of an unknown format version.
+  // Creates the folder if it can, and refuses only one of an unknown format version.
   static StatusOr<std::unique_ptr<GrantStore>> Open(const std::string& folder, std::string hook);
+
+  // Puts back whatever is missing or damaged, and tests that a new container's files could be
+  // written. An error gives the cause and the fix. It is kDeadlineExceeded if the lock is taken,
+  // and kAborted if only a new container can reach the node's folder. Cheap enough for every
+  // second.
+  Status Repair();
 
   StatusOr<Access> Lock(Deadline deadline);
   StatusOr<Grants> Snapshot(Deadline deadline);

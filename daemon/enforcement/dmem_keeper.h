@@ -21,6 +21,9 @@ class DmemKeeper {
 
   // For PreStartContainer: the pod's cgroup does not exist yet at Allocate.
   void Cap(const Grant& grant);
+  // Caps a further pod that shares the grant. Its cap is put back too, but after a restart of the
+  // plugin only once this has been called again.
+  void Cap(const Grant& grant, const std::string& pod_uid);
 
   // Whether all of the pod's slices are capped, or will be before it starts.
   bool Holds(const Grant& grant) const;

@@ -24,6 +24,9 @@ class InventoryMonitor {
     std::string state_dir;
     std::string cdi_spec_dir;
     std::function<std::string()> find_rival;  // its socket, or ""
+    // Repairs the state folder, as StateWatch describes. May be empty. What it uses must outlive
+    // the monitor.
+    std::function<Status()> check_state;
   };
 
   // Returns after the first look.

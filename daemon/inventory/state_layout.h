@@ -5,6 +5,8 @@
 
 namespace amvgpu {
 
+inline constexpr const char* kCdiHookName = "amvgpu-cdi-hook";
+
 struct StateLayout {
   std::string root;
 
@@ -16,6 +18,7 @@ struct StateLayout {
   std::string PreloadList() const { return root + "/ld.so.preload"; }
   std::string Hooks() const { return root + "/hooks"; }
   std::string Hook(const std::string& name) const { return Hooks() + "/" + name; }
+  std::string CdiHook() const { return Hook(kCdiHookName); }
   std::string Pods() const { return root + "/pods"; }
   std::string Pod(const std::string& uid) const { return Pods() + "/" + uid; }
   std::string Grant(const std::string& uid) const { return Pod(uid) + "/grant.json"; }
