@@ -12,6 +12,8 @@
 
 namespace amvgpu {
 
+inline constexpr int kMaxDevicesPerClaim = 32;  // the API server's limit
+
 struct ClaimRequest {
   std::string claim;  // as the pod names it
   std::string name;

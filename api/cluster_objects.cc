@@ -47,8 +47,10 @@ ClusterPod ReadClusterPod(const json::value& object) {
   pod.may_preempt = At(spec, {"preemptionPolicy"}) != "Never";
   pod.belongs_to_node =
       (pod.is_mirror || At(ControllerOf(object), {"kind"}) == "DaemonSet") && !WantsDevices(pod);
-  for (const json::value& gate : AsArray(At(spec, {"schedulingGates"})))
+  for (const json::value& gate : AsArray(At(spec, {"schedulingGates"}))) {
     (At(gate, {"name"}) == names::kGate ? pod.gated : pod.gated_by_others) = true;
+    pod.awaits_claims |= At(gate, {"name"}) == names::kClaimsGate;
+  }
   pod.owner = ReadOwnerInfo(object);
   pod.soft_constraints = ReadSoftConstraints(spec);
   pod.requests = ReadPodRequests(object);

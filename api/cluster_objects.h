@@ -39,6 +39,7 @@ struct ClusterPod : Pod {
   bool belongs_to_node = false;  // static or a DaemonSet's, with no GPU: it is never evicted
   bool gated = false;            // by us
   bool gated_by_others = false;
+  bool awaits_claims = false;  // one of those others is names::kClaimsGate
   bool unschedulable = false;  // kube-scheduler has tried it in vain
   Resources requests;
   QuotaScope quota_scope;

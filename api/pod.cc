@@ -33,8 +33,7 @@ Container ReadContainer(const json::value& object, Role role, const json::value&
                       .non_root = AsInteger(setting("runAsUser")).value_or(0) != 0 ||
                                   IsTrue(setting("runAsNonRoot"))};
   if (auto count = container.limits.extract(names::kGpuByClaim)) {
-    container.by_claim = true;
-    container.limits.emplace(names::kGpu, std::move(count.mapped()));
+    container.by_claim = container.limits.emplace(names::kGpu, std::move(count.mapped())).second;
   }
   for (const json::value& use : AsArray(At(object, {"resources", "claims"})))
     container.claims.push_back({AsString(At(use, {"name"})), AsString(At(use, {"request"}))});
@@ -176,6 +175,14 @@ std::string ClaimNameFor(size_t container) {
 }
 
 bool IsClaimForLimits(const PodClaim& claim) { return claim.name.starts_with(kClaimForLimits); }
+
+const PodClaim* FindForeignClaim(const Pod& pod) {
+  return FindIf(pod.claims, [&](const PodClaim& claim) {
+    return !IsClaimForLimits(claim) && std::ranges::none_of(pod.containers, [&](const Container& it) {
+      return it.request && it.request->claim == claim.name;
+    });
+  });
+}
 
 std::string SharedClaimsOf(const Pod& pod) {
   std::string key;

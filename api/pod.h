@@ -46,7 +46,7 @@ struct Container {
   std::string runtime_id;                         // once it has been created
   std::vector<std::string> limits_in_annotation;  // of `limits`, from names::kInitSizes
   std::vector<ClaimUse> claims;
-  // Its limit amvgpu.io/gpu is read as amd.com/gpu, and the claim ClaimNameFor(it) delivers that.
+  // Its limit amvgpu.io/gpu is read as amd.com/gpu, and one of its `claims` delivers that.
   bool by_claim = false;
   // Set in an entry that stands for one request of the pod's own claims, and is no container. Such
   // entries come last. They have the name of the request's container, and its sizes as limits.
@@ -95,6 +95,9 @@ bool IsByClaim(const Pod& pod);
 // The entry of spec.resourceClaims that the webhook adds for a container's limits.
 std::string ClaimNameFor(size_t container);
 bool IsClaimForLimits(const PodClaim& claim);
+
+// The first claim that, as far as the pod tells, is not for our driver. Null if there is none.
+const PodClaim* FindForeignClaim(const Pod& pod);
 
 // The same for pods of one namespace that name the same ResourceClaims, and have no other GPU.
 // They share one booking. Empty for a pod that cannot share.

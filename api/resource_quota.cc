@@ -49,6 +49,7 @@ ResourceQuotaLimit QuotaLeft(const std::map<std::string, ResourceQuota>& quotas,
     const ResourceQuotaLimit left = quota.limit.Less(covered);
     Tighten(tightest.memory, left.memory);
     Tighten(tightest.cores, left.cores);
+    Tighten(tightest.devices, left.devices);
   }
   return tightest;
 }
@@ -79,6 +80,7 @@ ResourceQuota ReadResourceQuota(const json::value& object) {
                       AsString(At(object, {"metadata", "namespace"}))};
   if (const auto* const memory = Find(hard, names::kMemoryQuota)) quota.limit.memory = MiB{*memory};
   if (const auto* const cores = Find(hard, names::kCoresQuota)) quota.limit.cores = Percent{*cores};
+  if (const auto* const devices = Find(hard, names::kDevicesQuota)) quota.limit.devices = *devices;
   for (const std::string& scope : AsStrings(At(spec, {"scopes"})))
     quota.scopes.push_back({scope, "Exists"});
   for (const json::value& it : AsArray(At(spec, {"scopeSelector", "matchExpressions"})))

@@ -60,6 +60,11 @@ struct Settings {
     return name == scheduler_name || name == ClaimsSchedulerName();
   }
 
+  // Under delivery through DRA, the first profile has no allocator. Otherwise both have it.
+  bool AllocatesClaims(const std::string& scheduler) const {
+    return delivery != Delivery::kDra || scheduler != scheduler_name;
+  }
+
   // The webhook does not see these namespaces.
   bool Exempts(const std::string& ns) const { return ns == "kube-system" || ns == own_namespace; }
 };

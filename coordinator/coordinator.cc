@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "coordinator/claims/claim_gates.h"
 #include "coordinator/core/scheduler_loop.h"
 #include "coordinator/extender/binder.h"
 #include "coordinator/extender/extender.h"
@@ -38,7 +39,7 @@ std::string HostName() {
   return name.data();
 }
 
-std::vector<http::Route> MonitoringRoutes(SchedulerMetrics& of_scheduler, const Watches& watches,
+std::vector<http::Route> MonitoringRoutes(SchedulerMetrics& of_scheduler, const Watches& watches, const ClaimStore& claims,
                                           const CertificateKeeper& certificate,
                                           const SkewCheck& skew) {
   std::vector<http::Route> routes = http::ProbeRoutes([&] {
@@ -51,7 +52,9 @@ std::vector<http::Route> MonitoringRoutes(SchedulerMetrics& of_scheduler, const 
                     [&](const std::string&) {
                       http::Metrics metrics;
                       of_scheduler.Write(metrics);
-                      kube::WriteCacheMetrics(watches.states(), metrics);
+                      std::vector<kube::Reflector::State> caches = watches.states();
+for (kube::Reflector::State& it : claims.states()) caches.push_back(std::move(it));
+kube::WriteCacheMetrics(caches, metrics);
                       return std::move(metrics).ToResponse();
                     },
                     /*blocks=*/true});
@@ -68,12 +71,15 @@ Status RunCoordinator(CoordinatorOptions options, const std::function<void()>& w
   kube::Client client(connection);
   kube::Events events(&client, "amvgpu-coordinator", "");
   SharedScheduler scheduler(options.settings);
-  Watches watches(client, scheduler);
+  ClaimStore claims(client, options.settings.delivery);
+  Watches watches(client, scheduler, claims);
   const Leadership leadership(client, options.settings.own_namespace, options.lease_name,
                               options.identity, scheduler, watches);
   const SchedulerLoop scheduler_loop(scheduler);
   kube::Client as_leader(connection, [&leadership] { return leadership.MayWrite(); });
   const PodWriter writer(as_leader, events, scheduler, leadership);
+  const ClaimGates claim_gates(as_leader, events, claims, scheduler.settings(),
+                               [&leadership] { return leadership.MayWrite(); });
 
   std::optional<WebhookConfig> config;
   if (!options.webhook_config.empty()) config.emplace(client, options.webhook_config);
@@ -84,7 +90,9 @@ Status RunCoordinator(CoordinatorOptions options, const std::function<void()>& w
       const auto webhook_server,
       http::Server::Start(
           {options.webhook_address, /*tls=*/true},
-          {http::JsonRoute("/webhook", std::bind_front(Review, std::ref(scheduler))),
+          {http::JsonRoute("/webhook", std::bind_front(Review, std::ref(scheduler), std::cref(claims)),
+ /*blocks=*/options.settings.delivery == Delivery::kDra),
+ http::JsonRoute("/claims", ReviewClaim),
            http::JsonRoute("/quotas",
                            std::bind_front(ReviewQuota, std::ref(client), std::ref(scheduler)),
                            /*blocks=*/true)}));
@@ -98,12 +106,12 @@ Status RunCoordinator(CoordinatorOptions options, const std::function<void()>& w
   const SettingsPublisher settings_publisher(client, own_pod, options.settings);
   SchedulerMetrics metrics(scheduler);
   std::vector<http::Route> verbs = ExtenderRoutes(scheduler);
-  verbs.push_back(BindRoute(client, scheduler, leadership));
+  verbs.push_back(BindRoute(client, scheduler, claims, leadership));
   ASSIGN_OR_RETURN(const auto extender_server,
                    http::Server::Start({options.extender_address}, std::move(verbs)));
   ASSIGN_OR_RETURN(const auto monitoring_server,
                    http::Server::Start({options.probe_address},
-                                       MonitoringRoutes(metrics, watches, certificate, skew)));
+                                       MonitoringRoutes(metrics, watches, claims, certificate, skew)));
   log::Info("coordinating for scheduler {}", options.settings.scheduler_name);
   wait();
   return OkStatus();

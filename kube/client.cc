@@ -133,7 +133,12 @@ StatusOr<json::value> Client::Post(const std::string& path, const json::value& o
 }
 
 Status Client::Replace(const std::string& path, const json::value& object, Deadline deadline) {
-  return Call({"PUT", path, deadline, ToText(object)}).status();
+  return Put(path, object, deadline).status();
+}
+
+StatusOr<json::value> Client::Put(const std::string& path, const json::value& object,
+                                  Deadline deadline) {
+  return Call({"PUT", path, deadline, ToText(object)});
 }
 
 StatusOr<std::string> Client::GetText(const std::string& path, Deadline deadline) {

@@ -64,6 +64,8 @@ class Client {
   // Like Create, with the object as the server has made it.
   StatusOr<json::value> Post(const std::string& path, const json::value& object, Deadline deadline);
   Status Replace(const std::string& path, const json::value& object, Deadline deadline);
+  // Like Replace, with the object as the server has stored it.
+  StatusOr<json::value> Put(const std::string& path, const json::value& object, Deadline deadline);
   StatusOr<json::value> MergePatch(const std::string& path, const json::value& patch,
                                    Deadline deadline);
 

@@ -37,7 +37,7 @@ kube::Reflector::Handlers ForResourceQuotas(SharedScheduler& scheduler) {
 
 }  // namespace
 
-Watches::Watches(kube::Client& client, SharedScheduler& scheduler) {
+Watches::Watches(kube::Client& client, SharedScheduler& scheduler, ClaimStore& claims) {
   const Settings& settings = scheduler.settings();
   const bool serves_kueue = settings.serves_kueue;
   const auto require = [&](const std::string& kind, kube::Reflector::Handlers handlers) {
@@ -76,7 +76,7 @@ Watches::Watches(kube::Client& client, SharedScheduler& scheduler) {
   is_complete_ = true;
   require("Node", ForNodes(scheduler));
   require("ResourceQuota", ForResourceQuotas(scheduler));
-  require("Pod", ForPods(scheduler));
+  require("Pod", ForPods(scheduler, claims));
 }
 
 // Their handlers search `optional_`, so they must all stop before that loses an entry.
@@ -99,18 +99,22 @@ void Watches::LookFor(const std::string& kind) {
   if (kube::Reflector* const reflector = Find(optional_, kind)) reflector->LookAgain();
 }
 
-kube::Reflector::Handlers Watches::ForPods(SharedScheduler& scheduler) {
-  const auto update = [this, &scheduler](const json::value& object) {
+kube::Reflector::Handlers Watches::ForPods(SharedScheduler& scheduler, ClaimStore& claims) {
+  const auto update = [this, &scheduler, &claims](const json::value& object) {
     const ClusterPod pod = ReadClusterPod(object);
     if (pod.node.empty()) {
       LookFor(pod.owner.owner.kind);
       LookFor(pod.owner.top_owner.kind);
       if (!pod.owner.options.queue.empty()) LookFor("LocalQueue");
     }
+    claims.UpdatePod(pod);
     scheduler.Lock()->UpdatePod(pod);
   };
-  return {update, [&scheduler](const std::string& uid) { scheduler.Lock()->RemovePod(uid); },
-          ReturnFreeMemory};
+  const auto remove = [&scheduler, &claims](const std::string& uid) {
+    claims.RemovePod(uid);
+    scheduler.Lock()->RemovePod(uid);
+  };
+  return {update, remove, ReturnFreeMemory};
 }
 
 bool Watches::IsAwaited(const kube::Reflector& optional) const {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/change_signal.h"
+#include "coordinator/claims/claim_store.h"
 #include "coordinator/core/shared_scheduler.h"
 #include "kube/reflector.h"
 
@@ -16,7 +17,7 @@ namespace amvgpu {
 // unreadable for as long as their conversion webhook is down, and nothing else waits for them.
 class Watches {
  public:
-  Watches(kube::Client& client, SharedScheduler& scheduler);
+  Watches(kube::Client& client, SharedScheduler& scheduler, ClaimStore& claims);
   ~Watches();
 
   // Fails until everything has been listed once, and while a cache is stale.
@@ -32,7 +33,7 @@ class Watches {
 
  private:
   kube::Reflector::Handlers ForCatalog(SharedScheduler& scheduler, const std::string& kind);
-  kube::Reflector::Handlers ForPods(SharedScheduler& scheduler);
+  kube::Reflector::Handlers ForPods(SharedScheduler& scheduler, ClaimStore& claims);
   void LookFor(const std::string& kind);
   bool IsAwaited(const kube::Reflector& optional) const;
 

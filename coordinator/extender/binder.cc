@@ -3,23 +3,51 @@
 #include <ctime>
 
 #include "api/booking.h"
+#include "coordinator/claims/claim_writer.h"
 #include "http/json_route.h"
 
 namespace amvgpu {
 namespace {
 
-Status Bind(kube::Client& client, SharedScheduler& shared, const Leadership& leadership,
-            const json::value& arguments) {
+// Nothing for a pod whose claims need no allocation from us now.
+StatusOr<std::optional<ClusterPod>> AwaitClaims(SharedScheduler& shared, const ClaimStore& claims,
+                                                const std::string& uid) {
+  {
+    const auto scheduler = shared.Lock();
+    const PodInfo* const pod = scheduler->cache().FindPod(uid);
+    if (pod == nullptr || pod->state >= PodState::kBound || !pod->requirements->by_claim)
+      return std::nullopt;
+  }
+  // kube-scheduler allows the whole call 30 s.
+  ASSIGN_OR_RETURN(ClusterPod pod, claims.AwaitPod(uid, After(std::chrono::seconds(15))));
+  if (shared.settings().AllocatesClaims(pod.scheduler)) return std::nullopt;
+  return pod;
+}
+
+Status Bind(kube::Client& client, SharedScheduler& shared, const ClaimStore& claims,
+            const Leadership& leadership, const json::value& arguments) {
   const auto field = [&](std::string_view key) { return AsString(At(arguments, {key})); };
   const PodName pod{field("PodNamespace"), field("PodName")};
   const std::string node = field("Node");
+  ASSIGN_OR_RETURN(const std::optional<ClusterPod> with_claims,
+                   AwaitClaims(shared, claims, field("PodUID")));
   Allocations allocations;
+  std::vector<Device> devices;
   {
     const auto scheduler = shared.Lock();
     if (!scheduler->leading() || !leadership.MayWrite())
       return Unavailable("the coordinator is not leading");
     ASSIGN_OR_RETURN(allocations, scheduler->Reserve(field("PodUID"), node));
+    if (with_claims) devices = scheduler->cache().FindNode(node)->offer.devices;
   }
+  if (with_claims) {
+    // The scheduler keeps the devices for twice kBindTimeout, and the Binding needs the rest.
+    RETURN_IF_ERROR(AllocateClaims(client, claims, *with_claims,
+                                   AllocationsOfClaims(*with_claims, allocations, node, devices),
+                                   After(Duration(kBindTimeout * 4 / 5))));
+    if (!leadership.MayWrite()) return Unavailable("the coordinator is not leading");
+  }
+
   const std::string allocated = EncodeBooking(allocations);
   const json::value annotations = kube::ToJsonObject(
       allocated.empty() ? StringMap() : BookingAnnotations(allocated, node, std::time(nullptr)));
@@ -35,10 +63,10 @@ Status Bind(kube::Client& client, SharedScheduler& shared, const Leadership& lea
 
 }  // namespace
 
-http::Route BindRoute(kube::Client& client, SharedScheduler& scheduler,
+http::Route BindRoute(kube::Client& client, SharedScheduler& scheduler, const ClaimStore& claims,
                       const Leadership& leadership) {
   const auto bind = [&](const json::value& arguments) -> json::value {
-    return json::object{{"Error", Message(Bind(client, scheduler, leadership, arguments))}};
+    return json::object{{"Error", Message(Bind(client, scheduler, claims, leadership, arguments))}};
   };
   return http::JsonRoute("/bind", bind, /*blocks=*/true);
 }

@@ -24,6 +24,13 @@ json::value AnswerFilter(SharedScheduler& shared, const json::value& arguments) 
   constexpr size_t kMaxNodes = 50'000;
   if (nodes.size() > kMaxNodes)
     return json::object{{"Error", fmt::format("a request may name at most {} nodes", kMaxNodes)}};
+  if (const PodClaim* const claim = FindForeignClaim(pod);
+      claim != nullptr && !shared.settings().AllocatesClaims(pod.scheduler))
+    return json::object{
+        {"Error", fmt::format("nobody would allocate the claim {}; create the pod again, or with "
+                              "schedulerName {} where the webhook is off",
+                              claim->name, shared.settings().ClaimsSchedulerName())}};
+
   Scheduler::Filtered filtered;
   {
     auto scheduler = shared.Lock();

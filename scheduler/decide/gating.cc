@@ -6,6 +6,7 @@
 #include "base/collections.h"
 #include "base/text.h"
 #include "scheduler/cache/owner_chain.h"
+#include "scheduler/decide/claims.h"
 #include "scheduler/fit/fit.h"
 
 namespace amvgpu {
@@ -66,8 +67,10 @@ bool HasFreeDevices(const Cache& cache, const ClusterPod& pod) {
 
 }  // namespace
 
-StatusOr<PodMutation> ReviewNewPod(const Cache& cache, ClusterPod& pod) {
+StatusOr<PodMutation> ReviewNewPod(const Cache& cache, ClusterPod& pod, const ClaimLookup& lookup) {
+  ASSIGN_OR_RETURN(const OwnClaims claims, ReadOwnClaims(pod, cache.settings(), lookup));
   ASSIGN_OR_RETURN(PodMutation mutation, MutatePod(pod, cache.settings()));
+  RETURN_IF_ERROR(DeliverByClaims(cache, claims, pod, mutation));
   if (WantsDevices(pod) && pod.containers.front().role != Role::kApp &&
       std::ranges::any_of(cache.nodes(), [](const auto& it) { return it->refuses_init_sizes; }))
     MoveInitSizes(pod, mutation);

@@ -16,9 +16,7 @@ Status CheckRoute(const Pod& pod, const Settings& settings) {
         "spec.nodeName skips the scheduler, which books the GPUs; use a nodeSelector on "
         "kubernetes.io/hostname");
   }
-  if (!pod.scheduler.empty() && pod.scheduler != "default-scheduler" &&
-      pod.scheduler != settings.scheduler_name &&
-      !Contains(settings.accepted_scheduler_names, pod.scheduler)) {
+  if (!AcceptsScheduler(pod, settings)) {
     return Invalid(
         "scheduler {} does not book AMD GPUs; remove spec.schedulerName, or have an administrator "
         "add it to coordinator.acceptSchedulerNames",
@@ -51,7 +49,9 @@ Status RenameProfiles(Pod& pod, PodMutation& mutation) {
   std::vector<std::string> resources;
   for (size_t i = 0; i < pod.containers.size(); ++i) {
     for (const auto& [name, value] : pod.containers[i].limits) {
-      if ((name != names::kGpu && !IsProfileResource(name)) || value == "0") continue;
+      if ((name != names::kGpu && !IsProfileResource(name)) || value == "0" ||
+          pod.containers[i].request)
+        continue;
       if (!Contains(resources, name)) resources.push_back(name);
       if (name != names::kGpu) mutation.drop_limits.push_back({i, name, value});
     }
@@ -81,13 +81,21 @@ void WarnOfUnknownLimits(const Container& container, PodMutation& mutation) {
 
 void WarnOfOmittedSize(const Container& container, const Request& request, PodMutation& mutation) {
   const bool has_memory = request.memory || request.memory_share;
-  if (has_memory == request.cores.has_value() || request.shares_compute) return;
+  if (has_memory == (request.cores || request.cus) || request.shares_compute) return;
+  const char* const cores = container.request ? "computeUnits in its claim" : names::kGpuCores;
+  const char* const memory = container.request ? "memory in its claim" : names::kGpuMemory;
   mutation.warnings.push_back(fmt::format(
       "container {} sets no {}, so it books all of the card's {}", container.name,
-      has_memory ? names::kGpuCores : names::kGpuMemory, has_memory ? "CUs" : "memory"));
+      has_memory ? cores : memory, has_memory ? "CUs" : "memory"));
 }
 
 }  // namespace
+
+bool AcceptsScheduler(const Pod& pod, const Settings& settings) {
+  return pod.scheduler.empty() || pod.scheduler == "default-scheduler" ||
+         settings.IsOwnScheduler(pod.scheduler) ||
+         Contains(settings.accepted_scheduler_names, pod.scheduler);
+}
 
 StatusOr<PodMutation> MutatePod(Pod& pod, const Settings& settings) {
   PodMutation mutation;
@@ -97,7 +105,7 @@ StatusOr<PodMutation> MutatePod(Pod& pod, const Settings& settings) {
     Container& container = pod.containers[i];
     const Request& request = gpus.containers[i].request;
     WarnOfUnknownLimits(container, mutation);
-    if (request.devices == 0 && !request.has_size()) continue;
+    if (container.request || (request.devices == 0 && !request.has_size())) continue;
     if (request.devices == 0 && container.limits.contains(names::kGpu)) {
       return Invalid("container {} gives a slice's size but {} is 0; raise it, or remove the size",
                      container.name, names::kGpu);

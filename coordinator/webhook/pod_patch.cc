@@ -1,0 +1,123 @@
+#include "coordinator/webhook/pod_patch.h"
+
+#include <absl/strings/str_replace.h>
+
+#include <set>
+
+#include "api/names.h"
+#include "base/collections.h"
+
+namespace amvgpu {
+namespace {
+
+std::string PointerStep(const std::string& key) {
+  return absl::StrReplaceAll(key, {{"~", "~0"}, {"/", "~1"}});
+}
+
+std::string AnnotationPath(const std::string& key) {
+  return "/metadata/annotations/" + PointerStep(key);
+}
+
+json::object AddAt(const std::string& path, json::value value) {
+  return {{"op", "add"}, {"path", path}, {"value", std::move(value)}};
+}
+
+json::object RemoveAt(const std::string& path) { return {{"op", "remove"}, {"path", path}}; }
+
+struct ContainerResources {
+  std::string path;
+  const json::value& object;
+};
+
+// `position` is as in Pod::containers.
+ContainerResources ResourcesAt(const json::value& pod, size_t position) {
+  const size_t init_containers = AsArray(At(pod, {"spec", "initContainers"})).size();
+  const char* const list = position < init_containers ? "initContainers" : "containers";
+  const size_t index = position < init_containers ? position : position - init_containers;
+  return {fmt::format("/spec/{}/{}/resources", list, index),
+          At(AsArray(At(pod, {"spec", list})).at(index), {"resources"})};
+}
+
+void PatchLimits(const PodMutation& mutation, const json::value& pod, json::array& patch) {
+  std::set<size_t> given_limits;
+  for (const auto& [container, name, value] : mutation.add_limits) {
+    const auto [path, resources] = ResourcesAt(pod, container);
+    if (At(resources, {"limits"}).is_null() && given_limits.insert(container).second)
+      patch.push_back(AddAt(path + "/limits", json::object()));
+    patch.push_back(AddAt(path + "/limits/" + PointerStep(name), json::string(value)));
+  }
+  for (const auto& [container, name, value] : mutation.drop_limits) {
+    const std::string path = ResourcesAt(pod, container).path;
+    patch.push_back(RemoveAt(path + "/limits/" + PointerStep(name)));
+    // The API server has copied it there.
+    patch.push_back(RemoveAt(path + "/requests/" + PointerStep(name)));
+  }
+}
+
+// A copied pod names its original's claims.
+json::array WithoutClaimsForLimits(const json::value& claims) {
+  json::array kept;
+  for (const json::value& claim : AsArray(claims)) {
+    if (!IsClaimForLimits({AsString(At(claim, {"name"}))})) kept.push_back(claim);
+  }
+  return kept;
+}
+
+std::string NewClaimName(const json::value& pod, const std::string& container,
+                         const std::string& unique) {
+  constexpr size_t kLongestStem = 100;
+  const json::value& name = At(pod, {"metadata", "name"});
+  std::string stem =
+      AsString(name.is_null() ? At(pod, {"metadata", "generateName"}) : name).substr(0, kLongestStem);
+  stem.erase(stem.find_last_not_of(".-") + 1);
+  return fmt::format("{}-{}-{}", stem, container, unique);
+}
+
+void PatchClaims(const PodMutation& mutation, const json::value& pod, const Pod& admitted,
+                 const std::string& unique, json::array& patch) {
+  if (mutation.add_claims.empty() && FindIf(admitted.claims, IsClaimForLimits) == nullptr) return;
+  json::array of_pod = WithoutClaimsForLimits(At(pod, {"spec", "resourceClaims"}));
+  for (size_t i = 0; i < admitted.containers.size() && !admitted.containers[i].request; ++i) {
+    const auto [path, resources] = ResourcesAt(pod, i);
+    json::array uses = WithoutClaimsForLimits(At(resources, {"claims"}));
+    if (Contains(mutation.add_claims, i)) {
+      uses.push_back(json::object{{"name", ClaimNameFor(i)}});
+      of_pod.push_back(
+          {{"name", ClaimNameFor(i)},
+           {"resourceClaimName", NewClaimName(pod, admitted.containers[i].name, unique)}});
+    }
+    if (uses != AsArray(At(resources, {"claims"})))
+      patch.push_back(AddAt(path + "/claims", std::move(uses)));
+  }
+  patch.push_back(AddAt("/spec/resourceClaims", std::move(of_pod)));
+}
+
+}  // namespace
+
+json::array AnnotationsPatch(const StringMap& annotations, const json::value& object) {
+  json::array patch;
+  if (!annotations.empty() && At(object, {"metadata", "annotations"}).is_null())
+    patch.push_back(AddAt("/metadata/annotations", json::object()));
+  for (const auto& [key, value] : annotations)
+    patch.push_back(AddAt(AnnotationPath(key), json::string(value)));
+  return patch;
+}
+
+json::array ToJsonPatch(const PodMutation& mutation, const json::value& object, const Pod& admitted,
+                        const std::string& unique) {
+  json::array patch = AnnotationsPatch(mutation.add_annotations, object);
+  for (const std::string& key : mutation.drop_annotations)
+    patch.push_back(RemoveAt(AnnotationPath(key)));
+  if (mutation.set_scheduler)
+    patch.push_back(AddAt("/spec/schedulerName", json::string(admitted.scheduler)));
+  PatchLimits(mutation, object, patch);
+  PatchClaims(mutation, object, admitted, unique, patch);
+  json::array gates = AsArray(At(object, {"spec", "schedulingGates"}));
+  if (mutation.add_gate) gates.push_back(json::object{{"name", names::kGate}});
+  if (mutation.add_claims_gate) gates.push_back(json::object{{"name", names::kClaimsGate}});
+  if (mutation.add_gate || mutation.add_claims_gate)
+    patch.push_back(AddAt("/spec/schedulingGates", std::move(gates)));
+  return patch;
+}
+
+}  // namespace amvgpu
