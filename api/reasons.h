@@ -3,6 +3,7 @@
 
 #include <string_view>
 
+#include "api/pod.h"
 #include "base/status.h"
 
 namespace amvgpu {
@@ -30,6 +31,11 @@ inline constexpr const char* kInvalidBooking = "InvalidBooking";
 inline constexpr const char* kNoRoomYet = "NoRoomYet";
 inline constexpr const char* kGrantLost = "GrantLost";
 inline constexpr const char* kRenumbered = "DevicesRenumbered";
+inline constexpr const char* kCardFault = "CardFault";  // it is unhealthy, or gone
+
+// Reasons of the coordinator's events on a pod that cannot start on its card.
+inline constexpr const char* kStuck = "GPUPodStuck";
+inline constexpr const char* kEvictedForFault = "GPUFaultEviction";
 }  // namespace reasons
 
 // kubelet passes on only the text of a plugin's error, so that carries the code, as "[NoRoomYet]".
@@ -37,5 +43,8 @@ Status WithReason(const Status& status, const char* reason);
 
 // Whether the text holds such an error. It also knows the words of 0.2.0, which had no codes.
 bool HasReason(std::string_view text, std::string_view reason);
+
+// Whether it has failed at kubelet's admission, which is final.
+bool WasRejectedByKubelet(const Pod& pod);
 
 }  // namespace amvgpu

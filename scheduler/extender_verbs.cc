@@ -118,8 +118,8 @@ StatusOr<Allocations> Scheduler::Reserve(std::string_view uid, std::string_view 
   if (const auto error = filter.WhyNot(node))
     return Unavailable("there is no longer room on {}: {}", node_name, error->Text());
   if (std::optional<Assume> move = filter.MoveTo(*node)) Apply(state_, *std::move(move));
-  if (IsChangingPlugins(cache(), *node))
-    return Unavailable("the plugin on {} is being replaced; this takes a few seconds", node_name);
+  if (const auto error = WhyNotBindNow(*node, *pod->requirements))
+    return Unavailable("{} cannot take the pod for a few seconds: {}", node_name, error->Text());
   MoveUnbound(state_, *pod, PodState::kBinding);
   state_.writes.routine.Add(pod->uid, cache().now() + 2 * kBindTimeout);
   return pod->allocations;

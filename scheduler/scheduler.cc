@@ -71,6 +71,7 @@ void Scheduler::StopLeading() {
   Scheduler empty(cache().settings());
   empty.SetTime(cache().now());
   empty.state_.counters.preempted_pods = counters().preempted_pods;
+  empty.state_.counters.healed = counters().healed;
   *this = std::move(empty);
 }
 
@@ -82,7 +83,7 @@ bool Scheduler::HasWork() const {
 
 bool Scheduler::HasWriteDue() const {
   const Time now = cache().now();
-  return !state_.writes.to_warn.empty() ||
+  return !state_.writes.to_warn.empty() || !state_.writes.to_delete.empty() ||
          state_.writes.urgent.next_time().value_or(now + 1) <= now ||
          state_.writes.routine.next_time().value_or(now + 1) <= now;
 }

@@ -47,7 +47,7 @@ class Scheduler {
 
   // Call when everything has been listed afresh.
   void StartLeading();
-  // Forgets everything but the settings, the time and the count of pre-empted pods.
+  // Forgets everything but the settings, the time and the counts of pre-empted and healed pods.
   void StopLeading();
 
   // ---- The cycle, while leading
@@ -57,7 +57,7 @@ class Scheduler {
   void ScheduleOne();
   // Has every waiting workload tried again.
   void RetryAll() { state_.queue.NoteFreeRoom(); }
-  // Ends what has timed out. Call about once a second.
+  // Ends what has timed out, and evicts stuck pods. Call about once a second.
   void Tick();
   // As if much time had passed, as between the files of a plan.
   void EndBackoffs();

@@ -20,7 +20,7 @@ class MetricFamilies {
     metrics_.Gauge(Name("workloads"), "Pods, jobs and pod groups.");
     for (const QueueSnapshot* queue : queues_) {
       Add(*queue, queue->workloads.running, {{"state", "running"}});
-      Add(*queue, queue->workloads.waiting, {{"state", "waiting"}});
+      Add(*queue, queue->workloads.waiting + queue->workloads.stuck, {{"state", "waiting"}});
     }
     metrics_.Gauge(Name("longest_wait_seconds"),
                    "How long the oldest waiting workload has waited.");

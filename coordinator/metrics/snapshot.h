@@ -50,6 +50,7 @@ struct NamespaceSnapshot {
 struct MetricsSnapshot {
   bool leading = false;
   std::uint64_t preempted_pods = 0;
+  HealingCounters healed;
   // A standby has none of the rest, so that sums over replicas stay true.
   std::int64_t waiting_pods = 0;
   std::vector<QueueSnapshot> queues;

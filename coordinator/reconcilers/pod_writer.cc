@@ -51,6 +51,7 @@ Status AddFlavors(kube::Client& client, const PodName& pod, const std::vector<Fl
 }
 
 const char* EventReasonOf(const Evict& evict) {
+  if (evict.is_for_fault) return reasons::kEvictedForFault;
   return evict.is_final ? "TimeLimitExceeded" : "Preempted";
 }
 
@@ -174,8 +175,10 @@ Status PodWriter::EvictPod(const Write& write, const Evict& evict) {
   // No other victim would do, and the budget would let this one keep the card for ever.
   // kube-scheduler overrides budgets in the same way.
   json::array conditions;
-  conditions.push_back(ConditionJson("DisruptionTarget", true,
-                                     {"PreemptionByScheduler", evict.message}, write.taken_at));
+  const char* const reason =
+      evict.is_for_fault ? reasons::kEvictedForFault : "PreemptionByScheduler";
+  conditions.push_back(
+      ConditionJson("DisruptionTarget", true, {reason, evict.message}, write.taken_at));
   RETURN_IF_ERROR(client_
                       .StrategicPatch(path + "/status",
                                       StatusPatch(write, {{"conditions", std::move(conditions)}}),
@@ -207,6 +210,15 @@ PodWriter::Answer PodWriter::Perform(const Write& write, const Warn& warn) {
                   {owner->ns, owner->name},
                   warn.owner_uid},
                  reason, message);
+  return json::value();
+}
+
+// A Job's finalizer stays, so the Job counts the failure exactly as it would have.
+PodWriter::Answer PodWriter::Perform(const Write& write, const DeleteRejected& /*deletion*/) {
+  RETURN_IF_ERROR(client_.Delete(kube::PodPath(write.pod),
+                                 json::object{{"preconditions", json::object{{"uid", write.uid}}}},
+                                 kube::Soon()));
+  log::Info("deleted {}, which kubelet had rejected", write.pod.Text());
   return json::value();
 }
 

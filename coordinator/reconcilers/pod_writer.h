@@ -26,6 +26,7 @@ class PodWriter {
   Answer Perform(const Write& write, const EndGracePeriod& end);
   Answer Perform(const Write& write, const Warn& warn);
   Answer Perform(const Write& write, const ReadBack& read_back);
+  Answer Perform(const Write& write, const DeleteRejected& deletion);
   Status EvictPod(const Write& write, const Evict& evict);
 
   kube::Client& client_;

@@ -106,7 +106,7 @@ json::value ProjectStatus(const Cache& cache, const Project& project, const Trou
           {"borrowed", borrowed},
           {"models", models},
           {"running", counts.running},
-          {"waiting", counts.waiting},
+          {"waiting", counts.waiting + counts.stuck},
           {"conditions", std::move(conditions)}};
 }
 
@@ -142,7 +142,7 @@ json::object KueueStatus(const WorkloadCounts& counts, const json::array& usage,
   return {
       {"pendingWorkloads", counts.waiting},
       {"reservingWorkloads", counts.reserving},
-      {"admittedWorkloads", counts.running},
+      {"admittedWorkloads", counts.running + counts.stuck},
       {"flavorsReservation", usage},
       {"flavorsUsage", usage},
       {"conditions",

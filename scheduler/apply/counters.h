@@ -26,9 +26,15 @@ struct QueueCounters {
   }
 };
 
+struct HealingCounters {
+  std::uint64_t evicted = 0;  // stuck pods, and the rest of their gangs
+  std::uint64_t deleted = 0;  // that kubelet had rejected
+};
+
 struct Counters {
   std::map<std::string, QueueCounters> queues;  // by title
   std::uint64_t preempted_pods = 0;
+  HealingCounters healed;
 };
 
 }  // namespace amvgpu

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "api/reasons.h"
 #include "scheduler/apply/reservations.h"
 #include "scheduler/cache/gangs.h"
 
@@ -63,7 +64,7 @@ void ChooseVictim(SchedulerState& state, const Victim& chosen,
       cache.Edit(*pod).eviction = std::make_unique<Eviction>(
           victim.queue == nullptr ? why.message : fmt::format("{} ({})", why.message, why.reason),
           IsGangKind(victim.assignment().gang.kind), chosen.breaks_budget,
-          why.reason == kTimeLimitExceeded);
+          why.reason == kTimeLimitExceeded, why.reason == reasons::kEvictedForFault);
     }
   }
   Requeue(state, victim);
@@ -73,6 +74,16 @@ void EvictNow(SchedulerState& state, const Workload& workload, const Condition& 
   std::vector<const PodInfo*> stopping;
   ChooseVictim(state, {&workload, why, /*breaks_budget=*/true}, stopping);
   for (const PodInfo* pod : stopping) OrderEviction(state, *pod);
+}
+
+void EvictOnePod(SchedulerState& state, const PodInfo& pod, const Condition& why) {
+  state.cache.SetLeaving(pod, state.cache.now());
+  state.cache.Edit(pod).eviction =
+      std::make_unique<Eviction>(Eviction{.message = why.message,
+                                          .breaks_budget = true,
+                                          .is_for_fault = why.reason == reasons::kEvictedForFault});
+  OrderEviction(state, pod);
+  Requeue(state, *pod.workload);
 }
 
 void SuspendIncompleteGang(SchedulerState& state, const Yield& yield) {
@@ -104,7 +115,7 @@ void SuspendIncompleteGang(SchedulerState& state, const Yield& yield) {
 void OrderEviction(SchedulerState& state, const PodInfo& victim) {
   if (!victim.eviction || victim.eviction->phase != Eviction::Phase::kChosen) return;
   state.cache.Edit(victim).eviction->phase = Eviction::Phase::kOrdered;
-  ++state.counters.preempted_pods;
+  ++(victim.eviction->is_for_fault ? state.counters.healed.evicted : state.counters.preempted_pods);
   state.writes.urgent.Add(victim.uid, state.cache.now());
 }
 

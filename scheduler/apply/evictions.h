@@ -20,6 +20,9 @@ void ChooseVictim(SchedulerState& state, const Victim& victim,
 // For no pre-emptor, so it need not wait for one's reservation.
 void EvictNow(SchedulerState& state, const Workload& workload, const Condition& why);
 
+// The same for one bound pod, without the rest of its gang.
+void EvictOnePod(SchedulerState& state, const PodInfo& pod, const Condition& why);
+
 // Has the gang's owner suspended, so that its waiting pods go, and keeps it so for a while.
 void SuspendIncompleteGang(SchedulerState& state, const Yield& yield);
 

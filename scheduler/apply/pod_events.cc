@@ -1,8 +1,11 @@
 #include "scheduler/apply/pod_events.h"
 
+#include <algorithm>
+
 #include "api/booking.h"
 #include "api/names.h"
 #include "api/reasons.h"
+#include "scheduler/apply/healing.h"
 #include "scheduler/apply/membership.h"
 #include "scheduler/apply/reservations.h"
 #include "scheduler/cache/gangs.h"
@@ -46,6 +49,19 @@ void ObserveBound(SchedulerState& state, const PodInfo& pod, const ClusterPod& o
         DecodeReservation(ValueOf(object.annotations, names::kHold)).value_or(Reservation()));
   JoinWorkload(state, pod);
   Requeue(state, *pod.workload);
+}
+
+void ObserveContainers(SchedulerState& state, const PodInfo& pod, const ClusterPod& object) {
+  PodRecord& record = state.cache.Edit(pod);
+  WaitingContainers waiting = WaitingContainersOf(object);
+  record.waiting =
+      waiting.positions.empty() ? nullptr : std::make_unique<WaitingContainers>(std::move(waiting));
+  if (!pod.is_plugin) return;
+  // kubelet can report a container's end before it withdraws the condition.
+  record.serves = object.ready && std::ranges::all_of(object.containers, [](const Container& it) {
+                    return it.running || it.role == Role::kInit;
+                  });
+  ReviewPlugin(state, *pod.node);
 }
 
 // A standby follows the leader's annotations.
@@ -133,7 +149,9 @@ void RemovePod(SchedulerState& state, const PodInfo* pod) {
   if (pod->state == PodState::kNominated) DropReservation(state, *pod);
   if (pod->node != nullptr) state.queue.NoteFreeRoom();
   LeaveWorkload(state, *pod);
+  const NodeInfo* const served = pod->is_plugin ? pod->node : nullptr;
   cache.RemovePod(*pod);
+  if (served != nullptr) ReviewPlugin(state, *served);
 }
 
 }  // namespace
@@ -144,9 +162,10 @@ const PodInfo* ObservePod(SchedulerState& state, const ClusterPod& object) {
   if (pod != nullptr && object.version < pod->version) return pod;
   const bool is_bound = !object.node.empty();
   if (pod != nullptr && !is_bound && pod->state == PodState::kBound) return pod;
-  const bool is_ours = object.gated || object.scheduler == cache.settings().scheduler_name ||
+  const bool is_ours = object.gated || cache.settings().IsOwnScheduler(object.scheduler) ||
                        pod != nullptr || object.annotations.contains(names::kHold);
   if (object.phase == "Succeeded") NoteSuccess(cache, object);
+  if (object.finished()) NoteIfRejected(state, object);
   if (object.finished() || (!is_bound && (object.deleting || !is_ours))) {
     RemovePod(state, pod);
     return nullptr;
@@ -154,6 +173,7 @@ const PodInfo* ObservePod(SchedulerState& state, const ClusterPod& object) {
   if (pod == nullptr) pod = &cache.AddPod(object);
   PodRecord& record = cache.Edit(*pod);
   record.version = object.version;
+  record.is_replaceable = IsReplaceable(object);
   if (*record.labels != object.all_labels) record.labels = cache.Intern(object.all_labels);
   const bool starts_to_leave = object.deleting && !pod->is_deleted();
   if (starts_to_leave) record.deletion = Deletion::kTerminating;
@@ -164,6 +184,7 @@ const PodInfo* ObservePod(SchedulerState& state, const ClusterPod& object) {
       !object.condition.reason.empty() && object.condition.reason != reasons::kAdmitted;
   if (is_bound) {
     ObserveBound(state, *pod, object, cache.RequirementsOf(object));
+    ObserveContainers(state, *pod, object);
     if (pod->shows_waiting && state.leading) state.writes.routine.Add(pod->uid, 0);
   } else {
     ObserveUnbound(state, *pod, object, cache.RequirementsOf(object));
@@ -181,7 +202,12 @@ void ReviewLoss(SchedulerState& state, const PodInfo& pod) {
   state.queue.NoteFreeRoom();
 }
 
+void ReviewPlugin(SchedulerState& state, const NodeInfo& node) {
+  if (state.cache.ReviewPlugin(node)) state.queue.NoteFreeRoom();
+}
+
 void ForgetPod(SchedulerState& state, std::string_view uid) {
+  state.rejected.erase(std::string(uid));
   state.cache.ForgetSuccess(uid);
   RemovePod(state, state.cache.FindPod(uid));
 }

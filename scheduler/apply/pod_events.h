@@ -14,4 +14,7 @@ void ReviewLoss(SchedulerState& state, const PodInfo& pod);
 
 void ForgetPod(SchedulerState& state, std::string_view uid);
 
+// Has the waiting pods tried again if the state of the node's plugin has changed.
+void ReviewPlugin(SchedulerState& state, const NodeInfo& node);
+
 }  // namespace amvgpu

@@ -20,12 +20,18 @@ struct WriteQueue {
   std::set<std::string> grace_to_cut;
   std::set<std::string> grace_over;
   std::map<std::string, Condition> to_warn;
+  std::map<std::string, PodName> to_delete;  // by UID
 };
 
 struct RunTime {
   Time total = 0;
   Time counted_until = 0;
   Time created = 0;  // tells it from an earlier workload of the same name
+};
+
+struct RejectedPod {
+  PodName name;
+  Time delete_at = 0;
 };
 
 struct SchedulerState {
@@ -38,6 +44,7 @@ struct SchedulerState {
   Counters counters;
   std::map<ObjectKey, RunTime> run_times;  // of the workloads that have a time limit
   std::optional<Time> retry_at;            // when a waiting workload earns a backfill reservation
+  std::map<std::string, RejectedPod> rejected;  // by UID; they have failed, so the cache lacks them
   // Until it leads, reservations follow the pods' annotations. From then on it is the reverse.
   bool leading = false;
 };

@@ -3,6 +3,7 @@
 #include "api/names.h"
 #include "base/collections.h"
 #include "scheduler/apply/evictions.h"
+#include "scheduler/apply/healing.h"
 #include "scheduler/apply/membership.h"
 #include "scheduler/apply/pod_events.h"
 #include "scheduler/apply/reservations.h"
@@ -131,6 +132,11 @@ void ExpireTimeouts(SchedulerState& state) {
   Cache& cache = state.cache;
   for (const Workload* workload : NominatedWorkloads(cache)) ReviewNominations(state, *workload);
   for (const auto& [uid, pod] : cache.pods()) ExpirePod(state, *pod);
+  for (const auto& node : cache.nodes()) {
+    if (node->plugin_restarts_until || node->plugin == PluginState::kChanging)
+      ReviewPlugin(state, *node);
+  }
+  Heal(state);
   std::vector<std::string> surplus;
   // An ended member whose owner or queue has gone is in no gang.
   for (const auto& [key, workload] : cache.workloads()) ListSurplus(cache, *workload, surplus);

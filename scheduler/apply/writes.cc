@@ -26,7 +26,8 @@ Evict EvictionOf(const SchedulerState& state, const PodInfo& pod) {
       .overrides_budget = eviction.breaks_budget,
       .is_final = eviction.is_final,
       .is_of_job = pod.owner->owner.kind == "Job",
-      .executed_seconds = run == nullptr ? 0 : run->total / 1000};
+      .executed_seconds = run == nullptr ? 0 : run->total / 1000,
+      .is_for_fault = eviction.is_for_fault};
 }
 
 std::optional<Write> TakeWarning(SchedulerState& state) {
@@ -44,6 +45,12 @@ std::optional<Write> TakeWarning(SchedulerState& state) {
     return Write{pod->uid, pod->name, state.cache.now(), std::move(warn)};
   }
   return std::nullopt;
+}
+
+std::optional<Write> TakeDeletion(SchedulerState& state) {
+  if (state.writes.to_delete.empty()) return std::nullopt;
+  const auto entry = state.writes.to_delete.extract(state.writes.to_delete.begin());
+  return Write{entry.key(), entry.mapped(), state.cache.now(), DeleteRejected{}};
 }
 
 std::optional<What> UrgentWrite(SchedulerState& state, const PodInfo& pod) {
@@ -164,11 +171,18 @@ std::optional<Write> TakeWrite(SchedulerState& state) {
       return Write{pod->uid, pod->name, now, *std::move(what)};
     }
   }
-  return TakeWarning(state);
+  if (std::optional<Write> warning = TakeWarning(state)) return warning;
+  return TakeDeletion(state);
 }
 
 void FinishWrite(SchedulerState& state, const Write& write, const WriteResult& result) {
   if (std::holds_alternative<Warn>(write.what)) return;
+  if (std::holds_alternative<DeleteRejected>(write.what)) {
+    if (result.ok()) ++state.counters.healed.deleted;
+    if (result.ok() || result.status().code() == StatusCode::kNotFound)
+      state.rejected.erase(write.uid);
+    return;
+  }
   const auto under_way = state.writes.under_way.extract(write.uid);
   const PodInfo* pod = state.cache.FindPod(write.uid);
   if (pod == nullptr) return;

@@ -33,6 +33,7 @@ struct Evict {
   bool is_final = false;              // its owner is not to be resumed
   bool is_of_job = false;             // which would count the eviction as a failure
   std::int64_t executed_seconds = 0;  // of its owner's time limit
+  bool is_for_fault = false;
 };
 
 // Of a pod that is being deleted.
@@ -52,12 +53,15 @@ struct Warn {
 
 struct ReadBack {};
 
+// Of a pod that kubelet has rejected.
+struct DeleteRejected {};
+
 struct Write {
   std::string uid;
   PodName pod;
   Time taken_at;
   std::variant<WriteReservation, WriteCondition, Evict, CutGracePeriod, EndGracePeriod, Warn,
-               ReadBack>
+               ReadBack, DeleteRejected>
       what;
 };
 

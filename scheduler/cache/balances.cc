@@ -12,7 +12,9 @@ void WorkloadCounts::Add(const Workload& workload, Time now) {
                     }) != nullptr;
   const bool reserves =
       FindIf(workload.pods, [](const PodInfo* it) { return it->node != nullptr; }) != nullptr;
-  running += runs ? 1 : 0;
+  const bool is_stuck =
+      FindIf(workload.pods, [](const PodInfo* it) { return WhyStuck(*it).has_value(); }) != nullptr;
+  (is_stuck ? stuck : running) += runs ? 1 : 0;
   reserving += reserves ? 1 : 0;
   for (const PodInfo* pod : workload.pods) {
     const Explanation* const why =

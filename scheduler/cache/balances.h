@@ -10,6 +10,7 @@ namespace amvgpu {
 
 struct WorkloadCounts {
   int running = 0;
+  int stuck = 0;      // they have their room, but a pod cannot start on its card
   int reserving = 0;  // also those whose victims are still stopping
   int waiting = 0;
   Time longest_wait = 0;

@@ -63,6 +63,8 @@ class Cache {
   // Both return whether anything has changed.
   bool UpdateNode(const ClusterNode& object, NodeDevices offer);
   bool UpdateResourceQuota(const ResourceQuota& quota);
+  // Call it when a plugin pod of the node has changed, and as time passes. Returns the same.
+  bool ReviewPlugin(const NodeInfo& node);
   void RemoveNode(const std::string& uid);
   void RemoveResourceQuota(const std::string& uid);
 

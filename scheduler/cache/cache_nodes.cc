@@ -12,11 +12,18 @@
 namespace amvgpu {
 namespace {
 
-// Until its plugin has changed its mode, kubelet would choose the device whatever we book.
-bool IsExclusive(const Node& node) {
-  const StatusOr<NodeStatus> status =
-      DecodeNodeStatus(ValueOf(node.annotations, names::kNodeStatus));
-  return status.ok() && status->mode == "exclusive";
+PluginState StateOfPluginPods(const NodeInfo& node) {
+  bool exists = false;
+  bool serves = false;
+  bool one_stops = false;
+  for (const PodInfo* pod : node.pods) {
+    if (!pod->is_plugin) continue;
+    exists = true;
+    serves |= pod->serves && !pod->is_deleted();
+    one_stops |= pod->deletion == Deletion::kTerminating;
+  }
+  if (!serves) return exists ? PluginState::kNotReady : PluginState::kUnknown;
+  return one_stops ? PluginState::kChanging : PluginState::kReady;
 }
 
 }  // namespace
@@ -80,13 +87,39 @@ bool Cache::UpdateNode(const ClusterNode& object, NodeDevices offer) {
   set(node.taints, object.taints);
   set(node.state, object.state);
   set(node.resources, object.resources);
-  set(node.slots, IsExclusive(object) ? 0 : SlotsOf(object));
+  const std::string* const reported = Find(object.annotations, names::kNodeStatus);
+  const StatusOr<NodeStatus> status = DecodeNodeStatus(reported == nullptr ? "" : *reported);
+  // Until its plugin has changed its mode, kubelet would choose the device whatever we book.
+  const bool is_exclusive = status.ok() && status->mode == "exclusive";
+  set(node.slots, is_exclusive ? 0 : SlotsOf(object));
+  set(node.serves_claims,
+      reported == nullptr || (status.ok() && status->serves_claims && !is_exclusive));
+  node.faults =
+      ReadNodeFaults(node.name, status.ok() ? &*status : nullptr, offer, node.faults, now_);
   node.has_soft_taint = object.has_soft_taint;
   node.refuses_init_sizes = object.refuses_init_sizes;
   if (changes_charges) SetOffer(node, std::move(offer));
   nodes_changed_ |= changed;
   if (changed) ReleaseBackfillOn(node);
   return changed;
+}
+
+bool Cache::ReviewPlugin(const NodeInfo& constant) {
+  // Longer than kubelet's first back-off, and than its 10 s between reports of the node.
+  constexpr Time kRestartsWithin = 30'000;
+  NodeInfo& node = Writable(constant);
+  PluginState state = StateOfPluginPods(node);
+  const bool was_ready =
+      node.plugin == PluginState::kReady || node.plugin == PluginState::kChanging;
+  const bool is_ready = state == PluginState::kReady || state == PluginState::kChanging;
+  const bool goes_away =
+      !is_ready && state != node.plugin && (was_ready || state == PluginState::kNotReady);
+  if (goes_away && !node.uid.empty()) node.plugin_restarts_until = now_ + kRestartsWithin;
+  if (node.plugin_restarts_until && now_ >= *node.plugin_restarts_until)
+    node.plugin_restarts_until.reset();
+  // A deleted plugin's successor has yet to be created, and the node may still list its slots.
+  if (state == PluginState::kUnknown && node.plugin_restarts_until) state = PluginState::kNotReady;
+  return std::exchange(node.plugin, state) != state;
 }
 
 void Cache::SetOffer(NodeInfo& node, NodeDevices offer) {
@@ -112,6 +145,9 @@ void Cache::RemoveNode(const std::string& uid) {
     NodeInfo& node = Writable(*entry);
     node.uid.clear();
     node.state = NodeState::kUnknown;
+    node.faults = {};
+    node.plugin_restarts_until.reset();
+    node.plugin = StateOfPluginPods(node);
     SetOffer(node, {});
     ReleaseBackfillOn(node);
     nodes_changed_ = true;

@@ -3,6 +3,15 @@
 #include "scheduler/cache/cost.h"
 
 namespace amvgpu {
+namespace {
+
+bool IsOwnPlugin(const ClusterPod& pod, const Settings& settings) {
+  static const Selector labels = {{"app.kubernetes.io/name", "In", {"amvgpu"}},
+                                  {"app.kubernetes.io/component", "In", {"plugin"}}};
+  return pod.name.ns == settings.own_namespace && pod.all_labels.Match(labels);
+}
+
+}  // namespace
 
 const PodInfo* Cache::FindPod(std::string_view uid) const {
   const auto found = pods_.find(uid);
@@ -18,6 +27,7 @@ const PodInfo& Cache::AddPod(const ClusterPod& object) {
   pod->priority = static_cast<std::int32_t>(object.priority);
   pod->may_preempt = object.may_preempt;
   pod->belongs_to_node = object.belongs_to_node;
+  pod->is_plugin = IsOwnPlugin(object, settings_);
   pod->owner = Intern(object.owner);
   pod->labels = Intern(object.all_labels);
   std::vector<const PodInfo*>& neighbours = namespaces_[pod->name.ns].pods;

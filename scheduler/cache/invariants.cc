@@ -50,11 +50,19 @@ void CheckNode(const Cache& cache, const NodeInfo& node, Findings& findings) {
   };
   NodeUsage requested{DeviceUsages(node.offer.devices.size())};
   NodeUsage committed = requested;
+  bool has_plugin = false;
+  bool plugin_serves = false;
   for (const PodInfo* pod : node.pods) {
     expect(cache.FindPod(pod->uid) == pod && pod->node == &node, "the node of its pods");
+    has_plugin |= pod->is_plugin;
+    plugin_serves |= pod->is_plugin && pod->serves && !pod->is_deleted();
     requested.Add(*pod->requirements, pod->footprint, +1);
     if (pod->state >= PodState::kAssumed) committed.Add(*pod->requirements, pod->footprint, +1);
   }
+  expect(plugin_serves ==
+                 (node.plugin == PluginState::kReady || node.plugin == PluginState::kChanging) &&
+             (!has_plugin || node.plugin != PluginState::kUnknown),
+         "as ready as its plugin");
   expect(node.requested == requested, "requested as its pods sum up");
   expect(node.committed == committed, "committed as its pods sum up");
   expect(node.summary == Summarise(node.offer, requested), "summarised rightly");

@@ -9,6 +9,11 @@
 
 namespace amvgpu {
 
+// kubelet's device manager does not see a pod by claim.
+inline std::int64_t SlotsTakenBy(const PodRequirements& requirements) {
+  return requirements.by_claim ? 0 : requirements.slots;
+}
+
 // What pods take of a node.
 struct NodeUsage {
   DeviceUsages devices;
@@ -17,11 +22,14 @@ struct NodeUsage {
 
   bool operator==(const NodeUsage&) const = default;
 
+  // A what-if starts `slots` at -kBoundless to say that a plugin that is down will be back.
+  bool assumes_plugin() const { return slots < 0; }
+
   void Add(const PodRequirements& requirements, const Footprint& footprint, int sign) {
     for (const auto& [device, usage] : footprint.devices)
       sign > 0 ? devices[device] += usage : devices[device] -= usage;
     resources.Add(requirements.resources, sign);
-    slots += sign * requirements.slots;
+    slots += sign * SlotsTakenBy(requirements);
   }
 };
 
@@ -48,6 +56,14 @@ struct LowestRank {
   bool operator==(const LowestRank&) const = default;
 };
 
+// By the plugin's pods, which show a crash seconds before the node's allocatable does.
+enum class PluginState : std::uint8_t {
+  kUnknown,  // the node has no plugin pod, as in a plan
+  kReady,
+  kChanging,  // as the old plugin ends, kubelet drops the new one for a moment
+  kNotReady,
+};
+
 // A node. It outlives its Node object for as long as pods are bound to it. The cache hands these
 // out as constant.
 struct NodeInfo {
@@ -62,7 +78,12 @@ struct NodeInfo {
   ResourceList resources;
   // kubelet fails a pod for good if it has too few. It has none while the plugin is down.
   std::int64_t slots = 0;
+  PluginState plugin = PluginState::kUnknown;
+  // Set for a short while after the plugin has stopped being ready. Reservations stand meanwhile.
+  std::optional<Time> plugin_restarts_until;
+  bool serves_claims = true;
   NodeDevices offer;
+  NodeFaults faults;
   std::string project;  // if its GPUs serve only that
 
   NodeUsage requested;  // by every pod; more than there is while a nominee waits for its victims
@@ -79,5 +100,11 @@ inline const LowestRank& LowestRankOn(const NodeInfo& node) {
 }
 
 inline bool IsUp(const NodeInfo& node) { return node.state <= NodeState::kUnschedulable; }
+
+// Nothing for a pod that is not bound.
+inline std::optional<Fault> WhyStuck(const PodInfo& pod) {
+  if (!pod.waiting || pod.state != PodState::kBound) return std::nullopt;
+  return WhyStuck(*pod.waiting, pod.allocations, pod.node->faults);
+}
 
 }  // namespace amvgpu

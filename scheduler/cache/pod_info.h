@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "model/allocation.h"
+#include "scheduler/cache/faults.h"
 #include "scheduler/cache/pod_state.h"
 #include "scheduler/cache/requirements.h"
 #include "scheduler/cache/workload.h"
@@ -66,6 +67,7 @@ struct Eviction {
   bool through_owner = false;  // by suspending that
   bool breaks_budget = false;  // no other victim would do, so a disruption budget is overridden
   bool is_final = false;       // its time is up, so its owner is not resumed
+  bool is_for_fault = false;   // it, or a pod of its gang, is stuck
   Phase phase = Phase::kChosen;
 };
 
@@ -92,8 +94,12 @@ struct PodRecord {
   bool watched = false;        // false while only kube-scheduler has told us of it
   bool shows_waiting = false;  // its condition says so
   bool running = false;
-  bool resists_eviction = false;     // the API server has refused one
-  bool grace_is_over = false;        // its node has been told to end it
+  bool resists_eviction = false;  // the API server has refused one
+  bool grace_is_over = false;     // its node has been told to end it
+  bool is_replaceable = false;
+  bool serves = false;               // it is our plugin, and is ready
+  Time told_of_fault = -1;           // the Fault::since of the last warning that it is stuck
+  Owned<WaitingContainers> waiting;  // null if there are none
   Owned<SchedulingInfo> scheduling;  // null from PodState::kBound on
   Owned<Eviction> eviction;
 };
@@ -105,6 +111,7 @@ struct PodInfo : PodRecord {
   bool is_lost = false;  // past its grace period on a node that is down, so no quota counts it
   bool may_preempt = true;
   bool belongs_to_node = false;
+  bool is_plugin = false;  // ours
   std::int32_t priority = 0;
   std::uint32_t place_in_namespace = 0;
   std::string uid;

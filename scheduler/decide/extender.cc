@@ -111,11 +111,4 @@ std::optional<Nominate> ChooseProposal(const Cache& cache, const PodInfo& pod,
   return std::nullopt;
 }
 
-bool IsChangingPlugins(const Cache& cache, const NodeInfo& node) {
-  return std::ranges::any_of(node.pods, [&](const PodInfo* it) {
-    return it->belongs_to_node && it->deletion == Deletion::kTerminating &&
-           it->name.ns == cache.settings().own_namespace;
-  });
-}
-
 }  // namespace amvgpu

@@ -52,7 +52,4 @@ struct Proposal {
 std::optional<Nominate> ChooseProposal(const Cache& cache, const PodInfo& pod,
                                        std::vector<Proposal> proposals);
 
-// As the old plugin ends, kubelet drops the new one for a moment, and fails any pod that arrives.
-bool IsChangingPlugins(const Cache& cache, const NodeInfo& node);
-
 }  // namespace amvgpu

@@ -20,6 +20,21 @@ bool IsShort(size_t resource, const ResourceList& wanted, const NodeInfo& node,
              node.resources.amounts[resource];
 }
 
+// `taken` counts the slots of the pod too.
+std::optional<FitError> WhyPluginCannotServe(const NodeInfo& node,
+                                             const PodRequirements& requirements,
+                                             std::int64_t taken) {
+  if (node.plugin == PluginState::kNotReady)
+    return FitError{"node(s) had a GPU plugin that was not ready"};
+  if (SlotsTakenBy(requirements) > 0 && taken > node.slots)
+    return FitError{"Insufficient amd.com/gpu"};
+  return std::nullopt;
+}
+
+bool CanDeliver(const NodeInfo& node, const PodRequirements& requirements) {
+  return node.serves_claims || !requirements.by_claim;
+}
+
 // Whether opening one more card could leave too few idle ones for the Projects' unused quotas.
 bool IdleCardsAreNeeded(const Cache& cache) {
   std::int64_t needed = 0;
@@ -91,11 +106,21 @@ std::optional<FitError> WhyNodeIsRuledOut(const Search& search, const NodeInfo& 
 std::optional<FitError> WhyNoDevices(const Search& search, const NodeInfo& node,
                                      const NodeUsage& usage) {
   const PodRequirements& requirements = search.requirements;
+  if (!requirements.pinned_node.empty() && requirements.pinned_node != node.name)
+    return FitError{"node(s) do not have the pod's shared ResourceClaim"};
   if (!requirements.wants_devices()) return std::nullopt;
+  if (!node.offer.devices.empty() && !CanDeliver(node, requirements))
+    return FitError{"node(s) cannot deliver GPUs through DRA"};
   if (const auto error = CheckFit(requirements.gpus, node.offer, usage.devices, search.quota_left))
     return error;
-  if (usage.slots + requirements.slots > node.slots) return FitError{"Insufficient amd.com/gpu"};
-  return std::nullopt;
+  if (usage.assumes_plugin()) return std::nullopt;
+  return WhyPluginCannotServe(node, requirements, usage.slots + SlotsTakenBy(requirements));
+}
+
+std::optional<FitError> WhyNotBindNow(const NodeInfo& node, const PodRequirements& requirements) {
+  if (node.plugin == PluginState::kChanging)
+    return FitError{"node(s) had a GPU plugin that was being replaced"};
+  return WhyPluginCannotServe(node, requirements, node.committed.slots);
 }
 
 std::optional<FitError> WhyNoRoom(const Search& search, const NodeInfo& node,
@@ -150,9 +175,9 @@ bool ReservationIsSound(const PodInfo& pod) {
   const PodRequirements& requirements = *pod.requirements;
   if (!requirements.wants_devices()) return true;
   const bool is_committed = pod.state >= PodState::kAssumed;
-  if (pod.allocations.empty() ||
-      node.committed.slots + (is_committed ? 0 : requirements.slots) > node.slots)
-    return false;
+  if (pod.allocations.empty() || !CanDeliver(node, requirements)) return false;
+  const std::int64_t slots = node.committed.slots + (is_committed ? 0 : SlotsTakenBy(requirements));
+  if (!node.plugin_restarts_until && WhyPluginCannotServe(node, requirements, slots)) return false;
   for (const Allocation& allocation : pod.allocations) {
     for (const DeviceShare& share : allocation.shares) {
       const Device* const device = FindBy(node.offer.devices, &Device::id, share.id);

@@ -36,6 +36,10 @@ std::optional<FitError> WhyNoRoom(const Search& search, const NodeInfo& node,
 std::optional<FitError> WhyNoFit(const Search& search, const NodeInfo& node,
                                  const Simulation& simulation);
 
+// For a pod that has its room on the node, just before it is bound. kubelet fails a pod for good
+// that arrives while the plugin is away.
+std::optional<FitError> WhyNotBindNow(const NodeInfo& node, const PodRequirements& requirements);
+
 // The names of what the node lacks for `wanted`, apart from devices.
 std::vector<const char*> ShortagesOn(const NodeInfo& node, const NodeUsage& usage,
                                      const ResourceList& wanted);
@@ -48,6 +52,7 @@ Allocations PlaceIn(Simulation& simulation, const Search& search, const NodeInfo
                     ResourceQuotaLimit& quota_left);
 
 // Whether a pod's reservation can be served now, beside the room that is committed already.
+// It outlasts a short restart of the node's plugin.
 bool ReservationIsSound(const PodInfo& pod);
 
 }  // namespace amvgpu
