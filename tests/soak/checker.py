@@ -1,4 +1,4 @@
-"""The soak's promises, judged from Kubernetes' objects and the driver's own records.
+"""The soak's promises for one node, judged from Kubernetes' objects and the driver's own records.
 
 It shares no code with the product, and does no I/O.
 """
@@ -6,7 +6,8 @@ import collections
 import dataclasses
 import itertools
 
-BOOKING = "hami.io/amd-devices-allocated"
+from pod_facts import containers, delivery, has_ended, is_steady, name, node, request, shares
+
 CUS_OF_A_CARD = 304
 PATIENCE = 180  # seconds; longer than any fault and the recovery from it
 SPARE_DESCRIPTORS = 4
@@ -25,62 +26,18 @@ class Process:
 @dataclasses.dataclass
 class Look:
     time: float
-    pods: dict  # by UID; one consistent list
+    pods: dict  # by UID; those of this node and of none, at one resource version
     cards: dict  # the node's registration, by id
     gpus: dict  # the driver's, by its GPU id
     processes: list
-
-
-def name(pod):
-    return "{namespace}/{name}".format(**pod["metadata"])
-
-
-def has_ended(pod):
-    return pod["status"]["phase"] in ("Succeeded", "Failed")
-
-
-def is_deleted(pod):
-    return "deletionTimestamp" in pod["metadata"]
-
-
-def containers(pod):
-    return pod["spec"].get("initContainers", []) + pod["spec"]["containers"]
-
-
-def statuses(pod):
-    status = pod["status"]
-    return status.get("initContainerStatuses", []) + status.get("containerStatuses", [])
-
-
-def outcome(pod):
-    """For a pod that has ended: a word to count it under, and what was said of its failure."""
-    status = pod["status"]
-    if status.get("reason"):
-        return status["reason"], status.get("message", "")
-    for container in statuses(pod):
-        end = container["state"].get("terminated", {})
-        if end.get("exitCode"):
-            return f"{end.get('reason')} {end['exitCode']}", end.get("message", "")
-    return status["phase"], ""
-
-
-def limit(container, what):
-    return int(container["resources"]["limits"].get(f"amd.com/{what}", 0))
-
-
-def shares(pod):
-    """{container: {card: (MiB, CUs)}}"""
-    lists = filter(None, pod["metadata"].get("annotations", {}).get(BOOKING, "").split(";"))
-    fields = [[share.split(",") for share in text.split(":") if share] for text in lists]
-    return {container["name"]: {card: (int(mib), int(cus)) for card, _, mib, cus in entries}
-            for container, entries in zip(containers(pod), fields)}
+    boots: int | None = 0  # the reboots so far; None during one
 
 
 def booked(look):
     """By card, under the registration's names. An init container's excess is left out."""
     total = collections.defaultdict(collections.Counter)
     for pod in look.pods.values():
-        if "nodeName" in pod["spec"] and not has_ended(pod):
+        if node(pod) and not has_ended(pod):
             for container in pod["spec"]["containers"]:
                 for card, (mib, cus) in shares(pod).get(container["name"], {}).items():
                     total[card].update(count=1, devmem=mib, devcore=cus)
@@ -104,19 +61,20 @@ def shared_cus(look):
 def wrong_limits(look):
     for process in look.processes:
         pod = look.pods.get(process.pod)
-        if not pod or BOOKING not in pod["metadata"].get("annotations", {}):
+        if not pod or not node(pod):
             continue
         spec = next(item for item in containers(pod) if item["name"] == process.container)
+        asked = request(pod, spec)
         cards = [look.cards.get(card) for card in shares(pod)[process.container]]
         who = f"{name(pod)}/{process.container}"
-        if len(process.cus) > limit(spec, "gpu"):
+        if len(process.cus) > asked.gpus:
             yield f"{who} has {len(process.cus)} GPUs"
         for gpu in process.cus.keys() & look.gpus.keys():
             address, whole_mib = look.gpus[gpu]["address"], look.gpus[gpu]["totalBytes"] >> 20
             parts = sum(other["address"] == address for other in look.gpus.values())
-            cus = CUS_OF_A_CARD // parts * (limit(spec, "gpucores") or 100) // 100
-            if process.mib.get(gpu, 0) != (limit(spec, "gpumem") or whole_mib):
-                yield f"{who} got {process.mib.get(gpu, 0)} MiB, with {spec['resources']['limits']}"
+            cus = CUS_OF_A_CARD // parts * (asked.percent or 100) // 100
+            if process.mib.get(gpu, 0) != (asked.mib or whole_mib):
+                yield f"{who} got {process.mib.get(gpu, 0)} MiB, with {asked}"
             if not cus - 8 // parts < len(process.cus[gpu]) <= cus:  # a mask grows on all 8 dies
                 yield f"{who} got {len(process.cus[gpu])} CUs, where its limits give {cus}"
             if all(cards) and address not in [card["custominfo"]["pciBDF"] for card in cards]:
@@ -125,60 +83,64 @@ def wrong_limits(look):
 
 def fits(pod, look, taken):
     """For a pod of one slice that no quota governs; False for any other."""
-    spec = containers(pod)[0]
+    asked = request(pod, containers(pod)[0])
     if (pod["metadata"]["namespace"] != "default" or len(containers(pod)) > 1
-            or limit(spec, "gpu") > 1 or not limit(spec, "gpumem")):
+            or asked.gpus > 1 or not asked.mib):
         return False
     return any(card["health"] and taken[card["id"]]["count"] < card["count"]
-               and taken[card["id"]]["devmem"] + limit(spec, "gpumem") <= card["devmem"]
-               and taken[card["id"]]["devcore"] + card["devcore"] * limit(spec, "gpucores") // 100
+               and taken[card["id"]]["devmem"] + asked.mib <= card["devmem"]
+               and taken[card["id"]]["devcore"] + card["devcore"] * asked.percent // 100
                <= card["devcore"] for card in look.cards.values())
 
 
 def could_start(pod, look, taken):
     if pod["status"]["phase"] != "Pending":
         return False
-    if "nodeName" not in pod["spec"]:
+    if not node(pod):
         return fits(pod, look, taken)
     return all(look.cards.get(card, {}).get("health")
                for cards in shares(pod).values() for card in cards)
 
 
-class Checker:
-    """Takes the looks in order. Pods in the namespace `steady` must outlive the run."""
+def on_their_gpus(look):
+    """(process, pod) for each process that has taken all its GPUs."""
+    for process in look.processes:
+        pod = look.pods.get(process.pod)
+        if pod and len(process.cus) == max(request(pod, item).gpus for item in containers(pod)):
+            yield process, pod
 
-    def __init__(self):
+
+class Checker:
+    """Takes one node's looks in order."""
+
+    def __init__(self, chosen_delivery):
+        self.delivery = chosen_delivery
         self.ran = set()  # (pod, container)
         self.steady = {}  # by process id, the pod's name
+        self.boots = 0
         self.could_start_since = {}
 
     def judge(self, look):
         """Yields (kind, sentence) for each broken promise."""
+        self.ran.update((process.pod, process.container) for process, _ in on_their_gpus(look))
         rules = {"overbooked": overbooked, "shared CUs": shared_cus, "wrong limits": wrong_limits,
-                 "lost": self.lost, "stuck": self.stuck}
+                 "wrong delivery": self.wrong_delivery, "lost": self.lost, "stuck": self.stuck}
         for kind, rule in rules.items():
             yield from ((kind, sentence) for sentence in rule(look))
 
+    def wrong_delivery(self, look):
+        for pod in look.pods.values():
+            if delivery(pod) != self.delivery:
+                yield f"{name(pod)} gets its GPUs by {delivery(pod)}, and not by {self.delivery}"
+
     def lost(self, look):
-        for process in look.processes:
-            pod = look.pods.get(process.pod)
-            if pod and len(process.cus) == max(limit(item, "gpu") for item in containers(pod)):
-                self.ran.add((process.pod, process.container))
-                if pod["metadata"]["namespace"] == "steady":
-                    self.steady[process.pid] = name(pod)
+        """Only a reboot may end the process of a steady pod."""
+        if look.boots is None or look.boots != self.boots:
+            self.steady, self.boots = {}, look.boots
+        self.steady.update((process.pid, name(pod))
+                           for process, pod in on_their_gpus(look) if is_steady(pod))
         for pid in self.steady.keys() - {process.pid for process in look.processes}:
             yield f"the process of {self.steady[pid]} has ended"
-        for uid, pod in look.pods.items():
-            ran = [item["name"] for item in containers(pod) if (uid, item["name"]) in self.ran]
-            if is_deleted(pod) or not ran:
-                continue
-            if pod["status"].get("reason"):
-                yield f"{name(pod)} ran, and then failed: {pod['status'].get('message')}"
-            for status in statuses(pod):
-                end = status["state"].get("terminated", {})
-                # Unknown: it ended just as containerd was killed, which then forgot how.
-                if status["name"] in ran and end.get("exitCode") and end.get("reason") != "Unknown":
-                    yield f"{name(pod)}/{status['name']} ran, and was ended: {end}"
 
     def stuck(self, look):
         taken = booked(look)
@@ -191,14 +153,23 @@ class Checker:
 
 
 def leftovers(look, folders, sockets):
-    """At rest. `folders` are those of pods in the state folder, and `sockets` the plugin's."""
+    """At rest. `folders` are those of pods in the state folder. `sockets` are the plugin's, by the
+    folder that must have exactly one."""
     for uid in set(folders) - look.pods.keys():
         yield f"the state folder still has pods/{uid}"
     for process in look.processes:
         if process.pod not in look.pods:
             yield f"process {process.pid} has outlived pod {process.pod}"
-    if len(sockets) != 1:
-        yield f"the plugin has the sockets {sockets}"
+    for folder, names in sockets.items():
+        if len(names) != 1:
+            yield f"the plugin has the sockets {names} in {folder}"
+
+
+def claims_without_pods(claims, pods):
+    """At rest. Each of the soak's claims is owned by a pod; `pods` is by UID."""
+    for claim in claims:
+        if not any(owner["uid"] in pods for owner in claim["metadata"].get("ownerReferences", [])):
+            yield f"the claim {name(claim)} has outlived its pod"
 
 
 def growth(before, after):

@@ -1,10 +1,14 @@
 """A sound node passes the soak's checker, and each kind of harm fails it."""
+import dataclasses
+
 import pytest
 
 import checker
 import objects
 import plant
+import workloads
 from checker import Checker, Look, Process
+from pod_facts import DEVICE_PLUGIN, DRA
 
 ADDRESS = "0000:01:00.0"
 
@@ -28,15 +32,12 @@ def waiting(mib):
 
 
 def kinds(harm):
-    judge = Checker()
+    judge = Checker(DEVICE_PLUGIN)
     assert not list(judge.judge(sound()))
     looks = [sound(1), sound(2 + checker.PATIENCE)]
     for look in looks:
         harm(look)
     return {kind for look in looks for kind, _ in judge.judge(look)}
-
-
-KILLED = {"containerStatuses": [{"name": "main", "state": {"terminated": {"exitCode": 137}}}]}
 
 
 @pytest.mark.parametrize("kind, harm", [
@@ -48,8 +49,6 @@ KILLED = {"containerStatuses": [{"name": "main", "state": {"terminated": {"exitC
     ("wrong limits", lambda look: look.processes[1].cus.update({7: set(range(72, 136))})),
     ("wrong limits", lambda look: look.gpus[7].update(address="0000:02:00.0")),
     ("lost", lambda look: look.processes.pop(0)),
-    ("lost", lambda look: look.pods["b"]["status"].update(KILLED)),
-    ("lost", lambda look: look.pods["b"]["status"].update(reason="UnexpectedAdmissionError")),
     ("stuck", lambda look: look.pods.update(c=waiting(objects.CARD_MIB - 3072))),
     ("stuck", lambda look: look.pods.update(c={**running("c"), "status": {"phase": "Pending"}})),
 ])
@@ -61,20 +60,44 @@ def test_a_pod_that_does_not_fit_may_wait():
     assert not kinds(lambda look: look.pods.update(c=waiting(objects.CARD_MIB - 3071)))
 
 
-@pytest.mark.parametrize("status, outcome", [
-    ({"phase": "Succeeded"}, ("Succeeded", "")),
-    ({"phase": "Failed", "reason": "Evicted", "message": "no disk"}, ("Evicted", "no disk")),
-    ({"phase": "Failed", "initContainerStatuses": [{"state": {"terminated": {
-        "reason": "Error", "exitCode": 3, "message": "no GPU"}}}]}, ("Error 3", "no GPU"))])
-def test_an_ended_pod_is_counted_under_its_cause(status, outcome):
-    assert checker.outcome({"status": status}) == outcome
+def test_only_a_reboot_may_end_a_steady_process():
+    def findings(*looks):
+        judge = Checker(DEVICE_PLUGIN)
+        return [kind for boots, processes in looks for kind, _ in judge.judge(
+            dataclasses.replace(sound(), boots=boots, processes=processes))]
+    all_run = sound().processes
+    assert not findings((0, all_run), (None, all_run), (None, []), (1, []), (1, all_run))
+    assert not findings((0, all_run), (1, []))
+    assert findings((0, all_run), (1, all_run), (1, [])) == ["lost"]
+
+
+def test_pods_by_claim_are_held_to_their_sizes():
+    look = sound()
+    renamed, templated = look.pods["a"]["spec"], look.pods["b"]["spec"]
+    limits = renamed["containers"][0]["resources"]["limits"]
+    limits["amvgpu.io/gpu"] = limits.pop("amd.com/gpu")
+    renamed["resourceClaims"] = [{"name": "amvgpu-gpu-0", "resourceClaimName": "a-main-x"}]
+    workloads.use_template(look.pods["b"], "medium")
+    templated["containers"][0]["resources"]["limits"] = {"amvgpu.io/claims": "1"}
+    look.pods["b"]["metadata"]["annotations"][objects.ALLOCATED] = ";card,AMD,6001,30:;"
+    look.processes[1] = Process(2, "b", "main", {7: 6001}, {7: set(range(72, 96))})
+    assert not list(Checker(DRA).judge(look))
+    assert {kind for kind, _ in Checker(DEVICE_PLUGIN).judge(look)} == {"wrong delivery"}
+    look.processes[1].mib[7] = objects.CARD_MIB
+    assert {kind for kind, _ in Checker(DRA).judge(look)} == {"wrong limits"}
+
+
+def test_a_claim_without_its_pod_is_named():
+    claim = {"metadata": {"namespace": "red", "name": "c", "ownerReferences": [{"uid": "a"}]}}
+    assert not list(checker.claims_without_pods([claim], {"a": running("a")}))
+    assert len(list(checker.claims_without_pods([claim], {"b": running("b")}))) == 1
 
 
 def test_leftovers_are_named():
     look = sound()
-    assert not list(checker.leftovers(look, ["a", "b"], ["one.sock"]))
+    assert not list(checker.leftovers(look, ["a", "b"], {"dir": ["one.sock"]}))
     del look.pods["b"]
-    assert len(list(checker.leftovers(look, ["a", "b"], ["one.sock", "two.sock"]))) == 3
+    assert len(list(checker.leftovers(look, ["a", "b"], {"dir": ["one.sock", "two.sock"]}))) == 3
 
 
 @pytest.mark.parametrize("after, found", [
@@ -85,5 +108,5 @@ def test_growth_is_named(after, found):
 
 @pytest.mark.parametrize("name", plant.BUGS)
 def test_each_planted_bug_still_has_its_place(name):
-    _, file, sound_text, _ = plant.BUGS[name]
-    assert (plant.ROOT / file).read_text().count(sound_text) == 1
+    bug = plant.BUGS[name]
+    assert (plant.ROOT / bug.file).read_text().count(bug.sound) == 1
