@@ -16,6 +16,36 @@ namespace {
 
 constexpr size_t kMaxCards = 1024;
 
+// A list, because names for each of 64 partitions would be most of the annotation. New facts go at
+// its end.
+json::array EncodeFacts(const DeviceFacts& facts) {
+  return {facts.card_index,     facts.render_index,      facts.gpu_index.value_or(-1),
+          facts.simds_per_cu,   facts.device_id,         facts.family,
+          facts.pcie_root,      facts.memory_mode,       facts.product_name,
+          facts.driver_version, facts.driver_src_version};
+}
+
+DeviceFacts DecodeFacts(const json::value& value) {
+  constexpr std::int64_t kLargest = 1 << 20;
+  const json::array& list = AsArray(value);
+  const auto number = [&](size_t i) -> std::optional<int> {
+    const std::int64_t found = i < list.size() ? AsInteger(list[i]).value_or(-1) : -1;
+    return found >= 0 && found <= kLargest ? std::optional(static_cast<int>(found)) : std::nullopt;
+  };
+  const auto text = [&](size_t i) { return i < list.size() ? AsString(list[i]) : std::string(); };
+  return {.card_index = number(0).value_or(0),
+          .render_index = number(1).value_or(0),
+          .simds_per_cu = number(3).value_or(0),
+          .device_id = text(4),
+          .driver_version = text(9),
+          .family = text(5),
+          .pcie_root = text(6),
+          .driver_src_version = text(10),
+          .memory_mode = text(7),
+          .product_name = text(8),
+          .gpu_index = number(2)};
+}
+
 json::object EncodeCustomInfo(const Device& device) {
   json::object info = {
       {"cuPerWGP", device.cus_per_wgp}, {"cuUnit", device.cu_unit}, {"pciBDF", device.address}};
@@ -27,6 +57,7 @@ json::object EncodeCustomInfo(const Device& device) {
   if (device.is_virtual_function) info["virtualFunction"] = true;
   if (device.draining) info["draining"] = true;
   if (device.healthy && device.cordoned) info["cordoned"] = true;
+  if (device.facts != DeviceFacts()) info["facts"] = EncodeFacts(device.facts);
   return info;
 }
 
@@ -93,7 +124,8 @@ Device Decode(const json::value& entry) {
           .draining = IsTrue(At(custom, {"draining"})),
           .cordoned = IsTrue(At(custom, {"cordoned"})),
           .reserved_memory = MiB{std::clamp<std::int64_t>(
-              AsInteger(At(custom, {"reservedMiB"})).value_or(0), 0, kMaxMiB)}};
+              AsInteger(At(custom, {"reservedMiB"})).value_or(0), 0, kMaxMiB)},
+          .facts = DecodeFacts(At(custom, {"facts"}))};
 }
 
 int PartsOf(const Device& device, const std::vector<Device>& devices) {

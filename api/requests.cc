@@ -2,10 +2,12 @@
 
 #include <algorithm>
 
+#include "api/device_selector.h"
 #include "api/names.h"
 #include "api/quantity.h"
 #include "base/collections.h"
 #include "base/text.h"
+#include "model/cu_set.h"
 
 namespace amvgpu {
 namespace {
@@ -49,6 +51,29 @@ StatusOr<Request> ReadLimits(const Container& container) {
   return request;
 }
 
+// The entry's limits repeat the count, the memory and the percentage, but there 0 means no size.
+StatusOr<Request> ReadClaimEntry(const Container& entry) {
+  constexpr size_t kMaxSelectors = 64;  // Kubernetes allows 32 in a request, and 32 in its class
+  const ClaimRequest& asked = *entry.request;
+  if (asked.count < 1 || asked.count > kMaxDevicesPerContainer)
+    return Invalid("count must be from 1 to {}, not {}", kMaxDevicesPerContainer, asked.count);
+  if (asked.memory && (*asked.memory < MiB{1} || *asked.memory > MiB{kMaxMiB}))
+    return Invalid("memory must be from 1 to {} MiB, not {} MiB", kMaxMiB, asked.memory->count);
+  if (asked.cus && (*asked.cus < Cus{1} || *asked.cus > Cus{kMaxCus}))
+    return Invalid("computeUnits must be from 1 to {}, not {}", kMaxCus, asked.cus->count);
+  if (asked.selectors.size() > kMaxSelectors)
+    return Invalid("it has more than {} selectors; join them with &&", kMaxSelectors);
+  ASSIGN_OR_RETURN(Request request, ReadLimits(entry));
+  request.of_claim = true;
+  request.cus = asked.cus;
+  if (request.cus) request.cores.reset();
+  for (const std::string& text : asked.selectors) {
+    ASSIGN_OR_RETURN(DeviceSelector selector, ParseDeviceSelector(text));
+    if (!selector.is_always_true()) request.selectors.push_back(std::move(selector));
+  }
+  return request;
+}
+
 std::int64_t SlotsIn(const StringMap& resources) {
   constexpr std::int64_t kMaxSlots = 1 << 20;  // keeps sums from overflowing
   const std::string* const slots = Find(resources, names::kGpu);
@@ -65,6 +90,85 @@ bool CountsGpus(const StringMap& resources) {
 // Placing a pod takes time for each of these, on every card of the cluster.
 constexpr size_t kMaxListEntries = 1024;
 constexpr std::ptrdiff_t kMaxGpuContainers = 128;
+constexpr size_t kMaxSelectorTermsOfPod = 4096;
+constexpr int kMaxClaimedDevices = 128;
+constexpr size_t kMaxConstraints = 32;
+
+Status CheckSizeOfClaims(const Pod& pod, const GpuRequests& gpus) {
+  size_t terms = 0;
+  int devices = 0;
+  for (const auto& [role, request] : gpus.containers) {
+    if (request.of_claim) devices += request.devices;
+    for (const DeviceSelector& selector : request.selectors) terms += selector.terms();
+  }
+  if (terms > kMaxSelectorTermsOfPod)
+    return Invalid("its claims' selectors have more than {} terms; simplify them",
+                   kMaxSelectorTermsOfPod);
+  if (devices > kMaxClaimedDevices)
+    return Invalid("its claims ask for more than {} devices; split the pod", kMaxClaimedDevices);
+  if (pod.constraints.size() > kMaxConstraints)
+    return Invalid("its claims have more than {} constraints; remove some", kMaxConstraints);
+  return OkStatus();
+}
+
+StatusOr<DeviceConstraint> ReadConstraint(const ClaimConstraint& asked, const Pod& pod) {
+  const std::string_view name = asked.attribute;
+  const size_t slash = name.find('/');
+  if (slash == std::string_view::npos)
+    return Invalid("the attribute {} has no domain; put {}/ before it", Quote(name), kDriverDomain);
+  DeviceConstraint constraint{.distinct = asked.distinct};
+  ASSIGN_OR_RETURN(
+      constraint.attribute,
+      FindDeviceProperty(name.substr(0, slash), name.substr(slash + 1), /*is_capacity=*/false));
+  std::vector<std::string> found;
+  for (size_t i = 0; i < pod.containers.size(); ++i) {
+    const std::optional<ClaimRequest>& request = pod.containers[i].request;
+    if (!request || request->claim != asked.claim ||
+        !(asked.requests.empty() || Contains(asked.requests, request->name)))
+      continue;
+    constraint.parts.push_back(i);
+    found.push_back(request->name);
+  }
+  for (const std::string& request : asked.requests) {
+    if (!Contains(found, request))
+      return Invalid(
+          "the pod uses no request {} of this claim; use it in a container, or take it out of the "
+          "constraint",
+          Quote(request));
+  }
+  return constraint;
+}
+
+// The entries of one container form one slice, which cannot have a device twice.
+Status AddContainerConstraints(const Pod& pod, GpuRequests& gpus) {
+  std::map<std::string_view, DeviceConstraint> by_name;
+  for (const Container& container : pod.containers) {
+    if (container.request) by_name.try_emplace(container.name);
+  }
+  for (auto& [name, constraint] : by_name) {
+    int devices = 0;
+    for (size_t i = 0; i < pod.containers.size(); ++i) {
+      if (pod.containers[i].name != name || gpus.containers[i].request.devices == 0) continue;
+      constraint.parts.push_back(i);
+      devices += gpus.containers[i].request.devices;
+    }
+    if (devices > kMaxDevicesPerContainer)
+      return Invalid("container {} asks for more than {} devices; split it", name,
+                     kMaxDevicesPerContainer);
+    if (constraint.parts.size() > 1) gpus.constraints.push_back(std::move(constraint));
+  }
+  return OkStatus();
+}
+
+Status AddConstraints(const Pod& pod, GpuRequests& gpus) {
+  for (const ClaimConstraint& asked : pod.constraints) {
+    StatusOr<DeviceConstraint> constraint = ReadConstraint(asked, pod);
+    if (!constraint.ok())
+      return WithContext(constraint.status(), "a constraint of claim " + Quote(asked.claim));
+    gpus.constraints.push_back(*std::move(constraint));
+  }
+  return AddContainerConstraints(pod, gpus);
+}
 
 StatusOr<Preferences::Weights> ParseWeights(const std::string& text) {
   if (Trim(text).empty()) return Preferences::Weights();
@@ -137,9 +241,12 @@ StatusOr<Preferences> ReadPreferences(StringMap annotations, const PlacementDefa
 }  // namespace
 
 StatusOr<Request> ReadRequest(const Container& container) {
-  StatusOr<Request> request = ReadLimits(container);
-  if (!request.ok()) return WithContext(request.status(), "container " + container.name);
-  return request;
+  const std::optional<ClaimRequest>& asked = container.request;
+  StatusOr<Request> request = asked ? ReadClaimEntry(container) : ReadLimits(container);
+  if (request.ok()) return request;
+  return WithContext(request.status(), asked ? fmt::format("request {} of claim {}",
+                                                           Quote(asked->name), Quote(asked->claim))
+                                             : "container " + container.name);
 }
 
 bool WantsDevices(const Container& container) { return SlotsIn(container.limits) > 0; }
@@ -166,13 +273,16 @@ StatusOr<GpuRequests> ReadGpuRequests(const Pod& pod, const PlacementDefaults& d
   GpuRequests gpus;
   for (const Container& container : pod.containers) {
     ASSIGN_OR_RETURN(Request request, ReadRequest(container));
-    request.shares_compute = defaults.compute_sharing && request.has_size() && !request.cores;
-    gpus.containers.push_back({container.role, request});
+    request.shares_compute =
+        defaults.compute_sharing && request.has_size() && !request.has_compute_size();
+    gpus.containers.push_back({container.role, std::move(request)});
   }
   const auto has_cards = [](const GpuRequests::Part& part) { return part.request.devices > 0; };
   if (std::count_if(gpus.containers.begin(), gpus.containers.end(), has_cards) > kMaxGpuContainers)
     return Invalid("more than {} containers ask for {}; split the pod", kMaxGpuContainers,
                    names::kGpu);
+  RETURN_IF_ERROR(CheckSizeOfClaims(pod, gpus));
+  RETURN_IF_ERROR(AddConstraints(pod, gpus));
   ASSIGN_OR_RETURN(gpus.preferences, ReadPreferences(pod.annotations, defaults));
   return gpus;
 }

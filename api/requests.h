@@ -1,4 +1,4 @@
-// Reads what a pod's limits and annotations ask for.
+// Reads what a pod's limits, claims and annotations ask for.
 #pragma once
 
 #include "api/pod.h"
@@ -7,14 +7,14 @@
 
 namespace amvgpu {
 
-// An error names the container, the limit and the fix.
+// An error names the container or the claim's request, what is wrong, and the fix.
 StatusOr<Request> ReadRequest(const Container& container);
 
-// Whether kubelet calls Allocate for it: its amd.com/gpu is above 0.
+// Whether its amd.com/gpu is above 0. An entry for a claim's request has its count there.
 bool WantsDevices(const Container& container);
 bool WantsDevices(const Pod& pod);
 
-// The amd.com/gpu that kubelet counts for a pod, and that a node has.
+// The amd.com/gpu that a pod takes, by limits or by claims, and that a node has.
 std::int64_t SlotsOf(const Pod& pod);
 std::int64_t SlotsOf(const Node& node);
 

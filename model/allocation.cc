@@ -43,6 +43,7 @@ ResourceQuotaLimit ResourceQuotaLimit::Less(const ResourceQuotaUse& use) const {
   ResourceQuotaLimit left;
   if (memory) left.memory = std::max(*memory - use.memory, MiB{});
   if (cores) left.cores = std::max(*cores - use.cores, Percent{});
+  if (devices) left.devices = std::max<std::int64_t>(*devices - use.devices, 0);
   return left;
 }
 

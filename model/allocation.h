@@ -88,17 +88,19 @@ inline DeviceUsage FreeOn(const Device& device, const DeviceUsage& usage) {
 struct ResourceQuotaUse {
   MiB memory;
   Percent cores;
+  std::int64_t devices = 0;  // amd.com/gpu
 
   bool operator==(const ResourceQuotaUse&) const = default;
 
   ResourceQuotaUse& operator+=(const ResourceQuotaUse& other) {
-    return *this = {memory + other.memory, cores + other.cores};
+    return *this = {memory + other.memory, cores + other.cores, devices + other.devices};
   }
   ResourceQuotaUse& operator-=(const ResourceQuotaUse& other) {
-    return *this = {memory - other.memory, cores - other.cores};
+    return *this = {memory - other.memory, cores - other.cores, devices - other.devices};
   }
   void RaiseTo(const ResourceQuotaUse& floor) {
-    *this = {std::max(memory, floor.memory), std::max(cores, floor.cores)};
+    *this = {std::max(memory, floor.memory), std::max(cores, floor.cores),
+             std::max(devices, floor.devices)};
   }
 };
 
@@ -106,6 +108,7 @@ struct ResourceQuotaUse {
 struct ResourceQuotaLimit {
   std::optional<MiB> memory;
   std::optional<Percent> cores;
+  std::optional<std::int64_t> devices;
 
   bool operator==(const ResourceQuotaLimit&) const = default;
 

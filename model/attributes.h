@@ -10,6 +10,7 @@
 #include <variant>
 #include <vector>
 
+#include "base/status.h"
 #include "model/device.h"
 #include "model/semver.h"
 
@@ -52,9 +53,14 @@ struct DeviceProperty {
   Type type;
   std::optional<AttributeValue> (*read)(const Device&);  // a capacity is a number
 
+  bool is_capacity() const { return type == Type::kCapacity; }
   std::string PublishedName() const;
 };
 
 std::span<const DeviceProperty> DeviceProperties();
+
+// The error lists the names that there are.
+StatusOr<const DeviceProperty*> FindDeviceProperty(std::string_view domain, std::string_view name,
+                                                   bool is_capacity);
 
 }  // namespace amvgpu

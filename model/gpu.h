@@ -51,6 +51,10 @@ struct Gpu {
 
   int numa_node = 0;
   std::vector<std::string> xgmi_peers;  // other cards' addresses, sorted
+  std::string pcie_root;                // such as "pci0000:00"; may be empty
+
+  std::string driver_version;  // only AMD's packaged driver states one
+  std::string driver_src_version;
 
   bool operator==(const Gpu&) const = default;
 

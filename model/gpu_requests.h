@@ -42,6 +42,16 @@ struct Preferences {
   bool operator==(const Preferences&) const = default;
 };
 
+// All devices of some parts must have an attribute, with one value or with a different value each.
+struct DeviceConstraint {
+  std::vector<size_t> parts;  // positions in GpuRequests::containers
+  // Null says that the parts are one container's. Then the devices themselves must be distinct.
+  const DeviceProperty* attribute = nullptr;
+  bool distinct = true;
+
+  bool operator==(const DeviceConstraint&) const = default;
+};
+
 struct GpuRequests {
   struct Part {
     Role role;
@@ -51,6 +61,7 @@ struct GpuRequests {
   };
   std::vector<Part> containers;  // all of the pod's
   Preferences preferences;
+  std::vector<DeviceConstraint> constraints;
 
   bool operator==(const GpuRequests&) const = default;
 };

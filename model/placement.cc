@@ -4,7 +4,8 @@
 
 #include "base/collections.h"
 #include "base/text.h"
-#include "model/closeness.h"
+#include "model/constraint_search.h"
+#include "model/device_fit.h"
 
 namespace amvgpu {
 namespace {
@@ -22,96 +23,21 @@ constexpr std::array kRefusalNames = {"",
                                       "CardInsufficientMemory",
                                       "CardInsufficientCore",
                                       "GPULinkNotFit",
+                                      "CardSelectorMismatch",
+                                      "CardConstraintMismatch",
                                       "AllocatedCardsInsufficientRequest"};
 static_assert(kRefusalNames.size() == FitError().counts.size());
 
-struct Candidate {
-  const Device* device;
-  DeviceUsage usage;
-  float score = 0;
-};
-
-using Candidates = std::vector<Candidate*>;
-
-// One container's question to one node.
-struct DeviceQuery {
-  const Request& request;
-  const Preferences& preferences;
-  const NodeDevices& node;
-  const ResourceQuotaLimit& quota_left;
-};
-
 struct Choice {
-  Candidates taken;
+  DeviceCandidates taken;
   FitError fit_error;
 };
 
-// In float, as HAMi's, so that the same cards tie.
-float Score(const DeviceUsage& usage, const DeviceUsage& capacity,
-            const Preferences::Weights& weights) {
-  const auto part = [](std::int64_t used, std::int64_t total) {
-    return total > 0 ? static_cast<float>(used) / static_cast<float>(total) : 0;
-  };
-  return 10 * (weights.slots * part(usage.slots, capacity.slots) +
-               weights.cores * part(usage.cus.count, capacity.cus.count) +
-               weights.memory * part(usage.memory.count, capacity.memory.count));
-}
-
-DeviceUsage CapacityOf(const Device& device) { return {device.slots, device.memory, device.cus}; }
-
-bool TriedBefore(const Candidate& a, const Candidate& b, const DeviceQuery& query, bool packs) {
-  const Preferences& preferences = query.preferences;
-  using Order = Preferences::Order;
-  const bool numa_differs = a.device->numa_node != b.device->numa_node;
-  const bool higher_numa = a.device->numa_node > b.device->numa_node;
-  if (preferences.numa_bind && numa_differs) return higher_numa;
-  if (!query.request.has_size() && SizeRankOf(*a.device) != SizeRankOf(*b.device))
-    return SizeRankOf(*a.device) < SizeRankOf(*b.device);
-  if (packs && a.score != b.score) return a.score > b.score;
-  for (const Order key : preferences.card_order) {
-    if (key == Order::kNuma && numa_differs) return higher_numa;
-    if (key != Order::kNuma && a.score != b.score)
-      return (a.score < b.score) == (key == Order::kSpread);
-  }
-  return preferences.ties_by_index ? a.device->index > b.device->index : higher_numa;
-}
-
-bool IdIsWanted(const Device& device, const Preferences& preferences) {
-  return (preferences.use_ids.empty() || Contains(preferences.use_ids, device.id)) &&
-         !Contains(preferences.avoid_ids, device.id);
-}
-
-Refusal WhyUnusable(const Device& device, const NodeDevices& node, const Preferences& preferences) {
-  if (!device.healthy) return device.draining ? Refusal::kCordoned : Refusal::kUnhealthy;
-  if (Contains(node.cordoned, device.id)) return Refusal::kCordoned;
-  return TypeIsWanted(device, preferences) ? Refusal::kNone : Refusal::kType;
-}
-
-Refusal WhyNoFit(const Device& device, const DeviceUsage& usage, const DeviceQuery& query) {
-  const auto& [request, preferences, node, quota_left] = query;
-  if (!IdIsWanted(device, preferences)) return Refusal::kId;
-  const MiB memory = request.MemoryOn(device);
-  const Shortage shortage =
-      ShortageOn(device, usage + DeviceUsage{1, memory, request.CusOn(device)});
-  if (shortage == Shortage::kSlots) return Refusal::kSlots;
-  if (preferences.idle_cards_only && usage.slots > 0) return Refusal::kInUse;
-  // A slice with no mask would run on the CUs that its neighbours were promised.
-  if (preferences.compute_sharing &&
-      (request.shares_compute ? usage.cus > Cus{} : usage.unmasked > 0))
-    return Refusal::kInUse;
-  if ((quota_left.memory && memory.count * request.devices > quota_left.memory->count) ||
-      (quota_left.cores && request.CoreShare().count * request.devices > quota_left.cores->count)) {
-    return Refusal::kQuota;
-  }
-  if (shortage == Shortage::kMemory) return Refusal::kMemory;
-  return shortage == Shortage::kCus ? Refusal::kCores : Refusal::kNone;
-}
-
 // Takes the first `enough` cards that pass.
-Choice Walk(const Candidates& order, const DeviceQuery& query, size_t enough) {
+Choice Walk(const DeviceCandidates& order, const DeviceQuery& query, size_t enough) {
   const Preferences& preferences = query.preferences;
   Choice choice;
-  for (Candidate* const candidate : order) {
+  for (DeviceCandidate* const candidate : order) {
     const Device& device = *candidate->device;
     Refusal refusal = WhyUnusable(device, query.node, preferences);
     if (refusal == Refusal::kNone && preferences.numa_bind && !choice.taken.empty() &&
@@ -120,8 +46,8 @@ Choice Walk(const Candidates& order, const DeviceQuery& query, size_t enough) {
       choice.fit_error[Refusal::kNuma] +=
           static_cast<std::uint16_t>(std::exchange(choice.taken, {}).size());
     }
-    if (refusal == Refusal::kNone) refusal = WhyNoFit(device, candidate->usage, query);
-    const auto is_linked = [&](const Candidate* taken) {
+    if (refusal == Refusal::kNone) refusal = WhyRequestDoesNotFit(device, candidate->usage, query);
+    const auto is_linked = [&](const DeviceCandidate* taken) {
       return AreLinked(*taken->device, device);
     };
     if (refusal == Refusal::kNone && preferences.link_bind &&
@@ -140,17 +66,7 @@ Choice Walk(const Candidates& order, const DeviceQuery& query, size_t enough) {
   return choice;
 }
 
-Candidates Closest(const Candidates& candidates, size_t count) {
-  std::vector<const Device*> devices;
-  devices.reserve(candidates.size());
-  for (const Candidate* candidate : candidates) devices.push_back(candidate->device);
-  Candidates closest;
-  for (const size_t position : ChooseByCloseness(devices, count))
-    closest.push_back(candidates[position]);
-  return closest;
-}
-
-Choice Choose(Candidates order, const DeviceQuery& query) {
+Choice Choose(DeviceCandidates order, const DeviceQuery& query) {
   const size_t wanted = query.request.devices;
   const size_t enough = query.preferences.topology_aware ? order.size() : wanted;
   Choice choice = Walk(order, query, enough);
@@ -162,20 +78,8 @@ Choice Choose(Candidates order, const DeviceQuery& query) {
       choice = std::move(other);
   }
   if (choice.taken.size() <= wanted) return choice;
-  // The partitions of one card are the closest of all, but must not displace whole cards.
-  const auto smallest = SizeRankOf(*choice.taken[wanted - 1]->device);
-  while (!query.request.has_size() && SizeRankOf(*choice.taken.back()->device) > smallest)
-    choice.taken.pop_back();
-  choice.taken = Closest(choice.taken, wanted);
+  choice.taken = ClosestCandidates(std::move(choice.taken), query.request);
   return choice;
-}
-
-std::optional<FitError> CheckCardCount(const Request& request, const NodeDevices& node) {
-  if (node.devices.empty() && !node.has_foreign_devices)
-    return FitError{.of_node = "node unregistered"};
-  if (std::ssize(node.devices) >= request.devices) return std::nullopt;
-  return FitError{.devices = static_cast<std::uint16_t>(node.devices.size()),
-                  .wanted = static_cast<std::uint16_t>(request.devices)};
 }
 
 // An undivided card does not state its memory mode.
@@ -188,7 +92,8 @@ bool HasProfile(const Device& device, const Profile& profile) {
 
 // The pod's one request, if the order of the cards cannot change whether it fits.
 const Request* SimpleRequest(const GpuRequests& gpus) {
-  if (gpus.preferences.numa_bind || gpus.preferences.link_bind) return nullptr;
+  if (gpus.preferences.numa_bind || gpus.preferences.link_bind || !gpus.constraints.empty())
+    return nullptr;
   const Request* only = nullptr;
   for (const GpuRequests::Part& part : gpus.containers) {
     if (part.request.devices > 0 && std::exchange(only, &part.request) != nullptr) return nullptr;
@@ -220,38 +125,30 @@ DeviceUsages InDeviceOrder(const NodeDevices& node, const UsageByDevice& usages)
 
 Placement Place(const GpuRequests& gpus, const NodeDevices& node, const DeviceUsages& usages,
                 const ResourceQuotaLimit& quota_left, bool packs) {
+  if (!gpus.constraints.empty())
+    return PlaceUnderConstraints(gpus, node, usages, quota_left, packs);
   const Preferences& preferences = gpus.preferences;
-  std::vector<Candidate> candidates;
+  std::vector<DeviceCandidate> candidates;
   candidates.reserve(usages.size());
   for (size_t i = usages.size(); i-- > 0;) candidates.push_back({&node.devices[i], usages[i]});
-  Candidates order;
+  DeviceCandidates order;
   order.reserve(candidates.size());
-  for (Candidate& candidate : candidates) order.push_back(&candidate);
+  for (DeviceCandidate& candidate : candidates) order.push_back(&candidate);
 
   Allocations allocations;
   allocations.reserve(gpus.containers.size());
   ResourceQuotaLimit left = quota_left;
-  for (const auto& [role, request] : gpus.containers) {
-    std::vector<DeviceShare>& shares = allocations.emplace_back(Allocation{role}).shares;
+  for (const GpuRequests::Part& part : gpus.containers) {
+    const Request& request = part.request;
+    std::vector<DeviceShare>& shares = allocations.emplace_back(Allocation{part.role}).shares;
     if (request.devices == 0) continue;
     if (const auto fit_error = CheckCardCount(request, node)) return {.fit_error = *fit_error};
-    for (Candidate* const candidate : order) {
-      candidate->score =
-          Score(candidate->usage, CapacityOf(*candidate->device), preferences.weights);
-    }
     const DeviceQuery query{request, preferences, node, left};
-    std::stable_sort(order.begin(), order.end(), [&](const Candidate* a, const Candidate* b) {
-      return TriedBefore(*a, *b, query, packs);
-    });
+    SortByCardPolicy(order, query, packs);
     const Choice choice = Choose(order, query);
     if (std::ssize(choice.taken) < request.devices) return {.fit_error = choice.fit_error};
-    for (Candidate* const candidate : choice.taken) {
-      const Device& device = *candidate->device;
-      shares.push_back({device.id, device.type, request.MemoryOn(device), request.CusOn(device)});
-      if (role == Role::kInit) continue;
-      candidate->usage += UsageOf(shares.back(), &device);
-      left = left.Less({shares.back().memory, request.CoreShare()});
-    }
+    for (DeviceCandidate* const candidate : choice.taken)
+      shares.push_back(TakeShare(part, *candidate, left));
   }
   return {std::move(allocations)};
 }
@@ -271,8 +168,8 @@ std::optional<FitError> CheckFit(const GpuRequests& gpus, const NodeDevices& nod
   for (size_t i = 0; i < usages.size(); ++i) {
     Refusal refusal = WhyUnusable(node.devices[i], node, gpus.preferences);
     if (refusal == Refusal::kNone)
-      refusal =
-          WhyNoFit(node.devices[i], usages[i], {*request, gpus.preferences, node, quota_left});
+      refusal = WhyRequestDoesNotFit(node.devices[i], usages[i],
+                                     {*request, gpus.preferences, node, quota_left});
     ++fit_error[refusal == Refusal::kNone ? Refusal::kTooFew : refusal];
     if (fit_error[Refusal::kTooFew] == request->devices) return std::nullopt;
   }
@@ -284,6 +181,21 @@ bool MayUse(const Preferences& preferences, const NodeDevices& node, const Devic
          IdIsWanted(device, preferences);
 }
 
+bool MayKeep(const GpuRequests& gpus, const NodeDevices& node, const Allocations& allocations) {
+  if (allocations.size() != gpus.containers.size()) return false;
+  for (size_t i = 0; i < allocations.size(); ++i) {
+    for (const DeviceShare& share : allocations[i].shares) {
+      const Device* const device = FindBy(node.devices, &Device::id, share.id);
+      if (device == nullptr || !MayUse(gpus.preferences, node, *device) ||
+          !gpus.containers[i].request.Selects(*device))
+        return false;
+    }
+  }
+  return std::ranges::all_of(gpus.constraints, [&](const DeviceConstraint& it) {
+    return MeetsConstraint(it, node, allocations);
+  });
+}
+
 Headroom HeadroomOf(const NodeDevices& node, const DeviceUsages& usages, bool only_in_use) {
   Headroom most{MiB{-1}};
   for (size_t i = 0; i < usages.size(); ++i) {
@@ -293,7 +205,8 @@ Headroom HeadroomOf(const NodeDevices& node, const DeviceUsages& usages, bool on
       continue;
     // A percentage books its share of the CUs rounded down, or more.
     const Percent cores{((device.cus - usages[i].cus).count * 100 + 99) / device.cus.count};
-    most = {std::max(most.memory, device.memory - usages[i].memory), std::max(most.cores, cores)};
+    most = {std::max(most.memory, device.memory - usages[i].memory), std::max(most.cores, cores),
+            std::max(most.cus, device.cus - usages[i].cus)};
   }
   return most;
 }
@@ -303,9 +216,9 @@ float Fullness(const NodeDevices& node, const DeviceUsages& usages) {
   DeviceUsage capacity;
   for (size_t i = 0; i < usages.size(); ++i) {
     usage += usages[i];
-    capacity += CapacityOf(node.devices[i]);
+    capacity += FullUsageOf(node.devices[i]);
   }
-  return Score(usage, capacity, {});
+  return LoadScore(usage, capacity, {});
 }
 
 bool TypeIsWanted(const Device& device, const Preferences& preferences) {

@@ -31,6 +31,8 @@ enum class Refusal : std::uint8_t {
   kMemory,
   kCores,
   kLink,
+  kSelector,
+  kConstraint,
   kTooFew,
 };
 
@@ -74,15 +76,21 @@ bool TypeIsWanted(const Device& device, const Preferences& preferences);
 // Whether the pod could use the device if it were idle and large enough.
 bool MayUse(const Preferences& preferences, const NodeDevices& node, const Device& device);
 
+// Whether devices that were chosen earlier are still usable, and still meet the pod's selectors and
+// constraints. It does not look at their room.
+bool MayKeep(const GpuRequests& gpus, const NodeDevices& node, const Allocations& allocations);
+
 // The most that any one device could give. It rules out a full node in a few instructions.
 struct Headroom {
   MiB memory;
   Percent cores;
+  Cus cus;
 
   bool operator==(const Headroom&) const = default;
 
   bool MightTake(const Request& request) const {
-    return request.memory.value_or(MiB{}) <= memory && request.CoreShare() <= cores;
+    return request.memory.value_or(MiB{}) <= memory &&
+           (request.cus ? *request.cus <= cus : request.LeastCoreShare() <= cores);
   }
 };
 

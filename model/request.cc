@@ -3,6 +3,22 @@
 #include <algorithm>
 
 namespace amvgpu {
+
+bool Request::Selects(const Device& device) const {
+  return std::ranges::all_of(selectors,
+                             [&](const DeviceSelector& it) { return it.Matches(device); });
+}
+
+bool Request::IsWithin(const Device& device) const {
+  return MemoryOn(device) <= device.memory && (!cus || *cus <= device.cus);
+}
+
+Percent Request::AskedCoreShare(const Device* device) const {
+  if (!cus) return cores.value_or(Percent{100});
+  if (device == nullptr || *cus >= device->cus) return Percent{100};
+  return Percent{(100 * cus->count + device->cus.count - 1) / device->cus.count};
+}
+
 MiB Request::MemoryOn(const Device& device) const {
   if (memory) return *memory;
   if (!memory_share) return device.memory;
@@ -11,7 +27,9 @@ MiB Request::MemoryOn(const Device& device) const {
 
 Cus Request::CusOn(const Device& device) const {
   if (shares_compute) return {};
-  const std::int64_t share = std::max<std::int64_t>(1, device.cus.count * CoreShare().count / 100);
+  if (cus && *cus > device.cus) return *cus;
+  const std::int64_t share = std::max<std::int64_t>(
+      1, cus ? cus->count : device.cus.count * cores.value_or(Percent{100}).count / 100);
   const std::int64_t in_wgps =
       (share + device.cus_per_wgp - 1) / device.cus_per_wgp * device.cus_per_wgp;
   return std::min(Cus{std::max<std::int64_t>(in_wgps, device.cu_unit)},

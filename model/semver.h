@@ -2,6 +2,7 @@
 #pragma once
 
 #include <compare>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -18,5 +19,8 @@ std::optional<SemVer> ParseSemVer(std::string_view text);
 
 // By precedence, which ignores what follows a "+". Both must be valid.
 std::strong_ordering CompareSemVers(const SemVer& a, const SemVer& b);
+
+// Position 0 is the major number, 1 the minor and 2 the patch.
+std::int64_t NumberOfSemVer(const SemVer& version, size_t position);
 
 }  // namespace amvgpu

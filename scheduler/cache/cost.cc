@@ -15,8 +15,9 @@ std::int64_t ShareOfCard(std::int64_t part, std::int64_t whole, const Device& de
 
 // What was asked for counts, not the CUs that it is rounded to. A forged booking counts as it is.
 std::int64_t ComputeShareOf(const Request& request, const Device& device, Cus cus) {
-  return cus == request.CusOn(device) ? ShareOfCard(request.CoreShare().count, 100, device)
-                                      : ShareOfCard(cus.count, device.cus.count, device);
+  if (cus != request.CusOn(device)) return ShareOfCard(cus.count, device.cus.count, device);
+  return request.cus ? ShareOfCard(request.cus->count, device.cus.count, device)
+                     : ShareOfCard(request.CoreShareOn(device).count, 100, device);
 }
 
 // A card that is shown as 192Gi has a little less, and 48Gi are a quarter of it all the same.
@@ -68,16 +69,16 @@ void Cost::GpuAmounts::RaiseTo(const GpuAmounts& floor) {
 
 Cost::GpuAmounts Cost::OnOneDevice(const Request& request, const Device& device, MiB memory,
                                    Cus cus) {
-  return {{1, cus == Cus{} ? 0 : request.cores.value_or(Percent{100}).count, memory.count,
+  return {{1, cus == Cus{} ? 0 : request.AskedCoreShare(&device).count, memory.count,
            MemoryShareOf(request, device, memory), ComputeShareOf(request, device, cus)}};
 }
 
 Cost Cost::Estimate(const PodRequirements& requirements, const std::vector<Device>& kinds) {
   Peak<GpuAmounts> peak;
   for (const auto& [role, request] : requirements.gpus.containers) {
-    GpuAmounts dearest{{1, request.CoreShare().count, request.memory.value_or(MiB{}).count}};
+    GpuAmounts dearest{{1, request.LeastCoreShare().count, request.memory.value_or(MiB{}).count}};
     for (const Device& device : kinds) {
-      if (request.MemoryOn(device) <= device.memory)
+      if (request.IsWithin(device))
         dearest.RaiseTo(
             OnOneDevice(request, device, request.MemoryOn(device), request.CusOn(device)));
     }
@@ -95,9 +96,12 @@ Cost Cost::Of(const PodInfo& pod, bool init_done) {
     for (const DeviceShare& share : pod.allocations[i].shares) {
       const Device* const device = FindBy(pod.node->offer.devices, &Device::id, share.id);
       const MiB memory = MemoryOf(share, device);
-      total += device != nullptr ? OnOneDevice(request, *device, memory, share.cus)
-                                 : OnOneDevice(request, {.cus = Cus{100}}, memory,
-                                               Cus{request.CoreShare().count});
+      if (device != nullptr) {
+        total += OnOneDevice(request, *device, memory, share.cus);
+        continue;
+      }
+      const Device stand_in{.cus = request.cus.value_or(Cus{100})};
+      total += OnOneDevice(request, stand_in, memory, request.CusOn(stand_in));
     }
     peak.Add(pod.allocations[i].role, total);
   }

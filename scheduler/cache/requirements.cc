@@ -16,8 +16,12 @@ size_t HashOf(const PodRequirements& requirements) {
   for (const auto& [role, request] : requirements.gpus.containers) {
     mix(request.devices);
     mix(request.memory.value_or(MiB{}).count);
-    mix(request.CoreShare().count);
+    mix(request.cus ? request.cus->count : request.LeastCoreShare().count);
+    for (const DeviceSelector& selector : request.selectors)
+      mix(std::hash<std::string>()(selector.text()));
   }
+  if (!requirements.shared_claims.empty())
+    mix(std::hash<std::string>()(requirements.shared_claims));
   mix_texts(requirements.gpus.preferences.use_ids);
   for (const Requirement& requirement : requirements.rules.selector) mix_texts(requirement.values);
   for (const Selector& term : requirements.rules.affinity) {
@@ -31,7 +35,8 @@ GpuRequests ReadWhatIsSound(const Pod& pod) {
   GpuRequests gpus;
   for (const Container& container : pod.containers) {
     gpus.containers.push_back({container.role, ReadRequest(container).value_or(Request{
-                                                   .devices = WantsDevices(container) ? 1 : 0})});
+                                                   .devices = WantsDevices(container) ? 1 : 0,
+                                                   .of_claim = container.request.has_value()})});
   }
   return gpus;
 }
@@ -44,7 +49,9 @@ PodRequirements ReadRequirements(const ClusterPod& pod, const PlacementDefaults&
                                .resources = ResourceListOfPod(pod.requests),
                                .quota_scope = pod.quota_scope,
                                .rules = pod.rules,
-                               .soft_constraints = pod.soft_constraints};
+                               .soft_constraints = pod.soft_constraints,
+                               .by_claim = IsByClaim(pod),
+                               .shared_claims = SharedClaimsOf(pod)};
   if (!requirements.wants_devices()) return requirements;
   StatusOr<GpuRequests> gpus = ReadGpuRequests(pod, defaults);
   requirements.validation_error = Message(gpus.status());
@@ -62,11 +69,13 @@ Footprint FootprintOf(const PodRequirements& requirements, const Allocations& al
   }
   Peak<ResourceQuotaUse> use(init_done);
   for (size_t i = 0; i < allocations.size(); ++i) {
-    const Percent cores = requirements.gpus.containers[i].request.cores.value_or(Percent{100});
+    const Request& request = requirements.gpus.containers[i].request;
     ResourceQuotaUse own;
     for (const DeviceShare& share : allocations[i].shares) {
-      own.memory += MemoryOf(share, FindBy(devices, &Device::id, share.id));
-      if (share.cus > Cus{}) own.cores += cores;
+      const Device* const device = FindBy(devices, &Device::id, share.id);
+      own.memory += MemoryOf(share, device);
+      if (share.cus > Cus{}) own.cores += request.AskedCoreShare(device);
+      if (!request.of_claim) ++own.devices;
     }
     use.Add(allocations[i].role, own);
   }

@@ -19,6 +19,12 @@ struct PodRequirements {
   QuotaScope quota_scope;
   NodeRules rules;
   SoftConstraints soft_constraints;
+  bool by_claim = false;      // so its node must serve claims
+  std::string shared_claims;  // see SharedClaimsOf
+  // Of a pod that joins the booking of another: the node of that booking, and what it would need
+  // alone.
+  std::string pinned_node;
+  std::shared_ptr<const PodRequirements> own;
 
   bool operator==(const PodRequirements&) const = default;
   bool wants_devices() const { return slots > 0; }

@@ -206,10 +206,12 @@ std::vector<std::vector<Device>> KindsToTry(const Cache& cache, const Queue& que
     for (const PodSetToAdmit& pods : sets) {
       const GpuRequests& gpus = pods.front()->requirements->gpus;
       for (const auto& [role, request] : gpus.containers) {
-        wanted |= request.devices > 0 && request.MemoryOn(kind.device) <= kind.device.memory &&
+        wanted |= request.devices > 0 && request.IsWithin(kind.device) &&
                   TypeIsWanted(kind.device, gpus.preferences);
         price_varies |= request.devices > 0 && !request.memory &&
                         FindBy(queue.accounts, &Account::measure, Measure::kMemory) != nullptr;
+        price_varies |=
+            request.cus && FindBy(queue.accounts, &Account::measure, Measure::kCores) != nullptr;
       }
     }
     if (wanted) usable.push_back(kind.device);

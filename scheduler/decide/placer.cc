@@ -33,9 +33,9 @@ PodSets IntoSets(const Cache& cache, const std::vector<const PodInfo*>& pods) {
   const auto size = [&](const PodSetToAdmit& set) {
     std::int64_t percent = 0;
     for (const auto& [role, request] : set.front()->requirements->gpus.containers)
-      percent += request.devices *
-                 std::max(request.CoreShare().count, 100 * request.MemoryOn(largest).count /
-                                                         std::max(largest.memory, MiB{1}).count);
+      percent += request.devices * std::max(request.CoreShareOn(largest).count,
+                                            100 * request.MemoryOn(largest).count /
+                                                std::max(largest.memory, MiB{1}).count);
     return percent;
   };
   std::stable_sort(sets.begin(), sets.end(), [&](const PodSetToAdmit& a, const PodSetToAdmit& b) {

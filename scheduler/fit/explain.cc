@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "api/names.h"
 #include "api/reasons.h"
+#include "base/collections.h"
 #include "base/text.h"
 #include "scheduler/fit/node_choice.h"
 
@@ -15,12 +17,31 @@ std::string Describe(const Request& request) {
                                  ? fmt::format("{} % of the memory", request.memory_share->count)
                                  : "all of the memory";
   const std::string cores = request.shares_compute ? "shared CUs"
+                            : request.cus          ? fmt::format("{} CUs", request.cus->count)
                             : request.cores ? fmt::format("{} % of the CUs", request.cores->count)
                                             : "all of the CUs";
   return fmt::format(
-      "{} with {} and {}",
+      "{} with {} and {}{}",
       request.devices == 1 ? "1 card" : fmt::format("{} cards, each", request.devices), memory,
-      cores);
+      cores, request.selectors.empty() ? "" : ", chosen by its claim's selectors");
+}
+
+bool AnyRequestSelects(const GpuRequests& gpus, const Device& device) {
+  return std::ranges::any_of(gpus.containers, [&](const GpuRequests::Part& it) {
+    return it.request.devices > 0 && it.request.Selects(device);
+  });
+}
+
+std::string DescribeConstraints(const GpuRequests& gpus) {
+  std::vector<std::string> needs;
+  for (const DeviceConstraint& it : gpus.constraints) {
+    std::string need = it.attribute == nullptr
+                           ? "a different card for each request of a container"
+                           : fmt::format("cards with {} {}", it.distinct ? "different" : "the same",
+                                         it.attribute->PublishedName());
+    if (!Contains(needs, need)) needs.push_back(std::move(need));
+  }
+  return needs.empty() ? "" : fmt::format("Its claims need {}. ", Join(needs, ", and "));
 }
 
 // The free room of one card.
@@ -44,7 +65,8 @@ Piece LargestPiece(const Simulation& simulation, const Search& search) {
       const DeviceUsage free = FreeOn(device, simulation.RequestedOn(*node).devices[i]);
       const Piece piece{free.memory, free.cus, &device, node.get()};
       if (free.memory > MiB{} && free.slots > 0 && rank(piece) > rank(largest) &&
-          MayUse(search.requirements.gpus.preferences, node->offer, device)) {
+          MayUse(search.requirements.gpus.preferences, node->offer, device) &&
+          AnyRequestSelects(search.requirements.gpus, device)) {
         largest = piece;
       }
     }
@@ -58,6 +80,7 @@ std::string Numbers(const Simulation& simulation, const Search& search) {
     if (request.devices > 0) asked.push_back(Describe(request));
   }
   std::string text = fmt::format("It asks for {}. ", Join(asked, "; and "));
+  text += DescribeConstraints(search.requirements.gpus);
   const auto is_ruled_out = [&](const auto& node) {
     return node->offer.devices.empty() || WhyNodeIsRuledOut(search, *node);
   };
@@ -75,6 +98,8 @@ std::string Numbers(const Simulation& simulation, const Search& search) {
     left.push_back(fmt::format("{} MiB", search.quota_left.memory->count));
   if (search.quota_left.cores)
     left.push_back(fmt::format("{} % of a card's CUs", search.quota_left.cores->count));
+  if (search.quota_left.devices)
+    left.push_back(fmt::format("{} of {}", *search.quota_left.devices, names::kGpu));
   if (!left.empty())
     text += fmt::format(" The namespace's ResourceQuota has {} left.", Join(left, " and "));
   return text;

@@ -1,5 +1,6 @@
 // Annotations and the small formats within them. What we write must read back as it was.
 #include "api/booking.h"
+#include "api/device_selector.h"
 #include "api/names.h"
 #include "api/node_lock.h"
 #include "api/node_status.h"
@@ -48,6 +49,23 @@ Status TakeQuantity(std::string_view input) {
   return OkStatus();
 }
 
+// What compiles must evaluate, on a device with all attributes and on one with few.
+Status TakeSelector(std::string_view input) {
+  ASSIGN_OR_RETURN(const DeviceSelector selector, ParseDeviceSelector(input));
+  const Device partition{
+      .id = "a",
+      .memory = MiB{1024},
+      .cus = Cus{38},
+      .type = "AMD Instinct MI300X",
+      .mode = "cpx",
+      .address = "0000:01:00.0",
+      .facts = {1, 129, 4, "0x74a1", "6.10.5", "AI", "pci0000:00", "F0", "nps4", "", 0}};
+  for (const Device& device : {partition, Device()})
+    Require(selector.Matches(device) || !selector.is_always_true());
+  Require(selector.terms() <= kMaxSelectorTerms);
+  return OkStatus();
+}
+
 Status TakeDeclaration(std::string_view input) {
   ParseNodeDeclarations(input).IgnoreError();
   ASSIGN_OR_RETURN(const Declaration declaration, ParseDeclaration(input));
@@ -65,7 +83,8 @@ Targets CodecTargets() {
           {"node_status", RoundTrip<DecodeNodeStatus, EncodeNodeStatus>},
           {"partition", TakeDeclaration},
           {"quantity", TakeQuantity},
-          {"registration", RoundTrip<DecodeDevices, EncodeDevices>}};
+          {"registration", RoundTrip<DecodeDevices, EncodeDevices>},
+          {"selector", TakeSelector}};
 }
 
 }  // namespace amvgpu::fuzz

@@ -39,7 +39,13 @@ Status Post(const http::Route& route, std::string_view body) {
 Status TakeAdmission(std::string_view input) {
   SharedScheduler shared({});
   LeadOneNode(*shared.Lock());
-  return Post(http::JsonRoute("/webhook", std::bind_front(Review, std::ref(shared))), input);
+  // Nothing listens there, so every claim is missing.
+  static kube::Client client(
+      kube::Connection{.server = "http://localhost", .unix_socket = Scratch() + "/api.sock"});
+  const ClaimStore claims(client, Delivery::kDevicePlugin);
+  return Post(
+      http::JsonRoute("/webhook", std::bind_front(Review, std::ref(shared), std::cref(claims))),
+      input);
 }
 
 Status TakeExtender(std::string_view input) {

@@ -53,7 +53,12 @@ SEEDS = {
     "partition": "spx, 0000:83:00.0=cpx_nps4",
     "quantity": "1.5Gi",
     "registration": [objects.card("a", mode="cpx", numa=1, custominfo={
-        "cuUnit": 8, "pciBDF": "0000:01:00.0", "xgmiPeers": ["0000:02:00.0"]})],
+        "cuUnit": 8, "pciBDF": "0000:01:00.0", "xgmiPeers": ["0000:02:00.0"],
+        "facts": [1, 129, 0, 4, "0x74a1", "AI", "pci0000:00", "nps4", "MI300X", "6.10.5", "F0"]})],
+    "selector": """cel.bind(a, device.attributes["gpu.amd.com"], // a comment
+        has(a.uuid) && !(a.numaNode in [-1, 0x2]) && a.?brand.orValue('').lowerAscii() != "x" &&
+        ("family" in a ? a["driverVersion"].isGreaterThan(semver("6.1.0-rc.1")) : false) ||
+        device.capacity["gpu.amd.com"].memory.compareTo(quantity("16Gi")) >= 0)""",
     "sysfs": "|".join([
         "simd_count 1216\nsimd_per_cu 4\narray_count 32\nsimd_arrays_per_engine 1\nnum_xcc 8\n"
         "gfx_target_version 90402\ndevice_id 29857\nlocation_id 256\ndrm_render_minor 128\n"

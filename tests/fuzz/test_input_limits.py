@@ -75,6 +75,10 @@ def test_no_repetition_exhausts_a_parser(replay, target):
     ("partition", lambda: " " * 4097 + "cpx", "4096"),
     ("quantity", lambda: "1e2000000000", "from 0 to 2^63"),
     ("registration", lambda: json.dumps([objects.card(str(n)) for n in range(1025)]), "1024"),
+    ("selector", lambda: " " * 10241, "longer than"),
+    ("selector", lambda: "(" * 10000, "nested more than 32"),
+    ("selector", lambda: "cel.bind(x, has(device.capacity['gpu.amd.com'].memory), "
+     + "cel.bind(x, x && x && x, " * 30, "more than 1024 terms"),
     ("sysfs", lambda: "a 1\n" * 20000, "longer than"),
     ("watch", lambda: " " * (16 * MIB + 1), "longer than"),
 ])
