@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include "api/settings.h"
 #include "daemon/enforcement/dmem.h"
 #include "daemon/inventory/options.h"
 #include "hardware/discoverer.h"
@@ -18,6 +19,9 @@ struct PluginOptions {
   HealthOptions health;
   PartitionOptions partitions;
   DmemOptions dmem;
+
+  Delivery delivery = Delivery::kDevicePlugin;
+  std::string runtime_socket = "/run/containerd/containerd.sock";
 
   std::string node_name;
   std::string own_namespace;

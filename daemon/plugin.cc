@@ -6,13 +6,14 @@
 
 #include "base/files.h"
 #include "base/log.h"
+#include "daemon/allocation/collector.h"
 #include "daemon/deviceplugin/allocation_meter.h"
-#include "daemon/deviceplugin/collector.h"
 #include "daemon/deviceplugin/exclusive_allocator.h"
 #include "daemon/deviceplugin/records.h"
 #include "daemon/deviceplugin/registrars.h"
 #include "daemon/deviceplugin/slice_allocator.h"
 #include "daemon/deviceplugin/sockets.h"
+#include "daemon/dra/driver.h"
 #include "daemon/enforcement/grace_enforcer.h"
 #include "daemon/enforcement/usage_watch.h"
 #include "daemon/inventory/monitor.h"
@@ -33,27 +34,37 @@ CheckpointReader CheckpointReaderOf(const PluginOptions& options) {
   return std::bind_front(ReadCheckpoint, options.folders.kubelet);
 }
 
+// Null unless the coordinator books the node's devices, since only it allocates claims.
+std::unique_ptr<DraDriver> StartDraDriver(const PluginOptions& options, const DraParts& parts) {
+  if (options.offer.mode != Mode::kCoordinator) return nullptr;
+  return std::make_unique<DraDriver>(
+      DraOptions{options.delivery, options.folders, options.node_name, options.runtime_socket},
+      parts);
+}
+
 // What only the two slicing modes need.
 struct Slicing {
   Slicing(const PluginOptions& options, const InventoryMonitor& inventory, kube::Client& client,
-          NodeWatcher& watcher, kube::Events& events, std::unique_ptr<GrantStore> grant_store)
-      : store(std::move(grant_store)),
-        preparer({options.hardware.sysfs_root, options.hardware.dev_root,
+          NodeWatcher& watcher, kube::Events& events, GrantStore& store)
+      : preparer({options.hardware.sysfs_root, options.hardware.dev_root,
                   !options.folders.cdi_specs.empty(), options.hip_log_level},
-                 *store, events),
-        dmem(options.dmem, options.folders.cgroups, inventory, *store, events),
-        watch(options.hardware, options.kill_over_limit, watcher, *store, dmem, events),
-        reporter(options.offer.mode, CheckpointReaderOf(options), inventory, client, watcher,
-                 *store, watch),
-        collector(options.folders, inventory, watcher, *store, preparer),
+                 store, events),
+        dmem(options.dmem, options.folders.cgroups, inventory, store, events),
+        watch(options.hardware, options.kill_over_limit, watcher, store, dmem, events),
+        reporter(options.offer.mode, CheckpointReaderOf(options), inventory, client, watcher, store,
+                 watch),
+        driver(
+            StartDraDriver(options, {inventory, client, watcher, store, preparer, dmem, events})),
+        collector(options.folders.cgroups, CheckpointReaderOf(options), inventory, watcher, store,
+                  preparer),
         allocator({options.offer.mode, options.folders.kubelet, options.hardware.sysfs_root},
                   inventory, watcher, preparer, dmem, events) {}
 
-  std::unique_ptr<GrantStore> store;
   Preparer preparer;
   DmemKeeper dmem;
   SliceWatch watch;
   PodReporter reporter;
+  std::unique_ptr<DraDriver> driver;  // before the collector frees the grants that it looks for
   Collector collector;
   SliceAllocator allocator;
 };
@@ -72,7 +83,9 @@ StatusOr<std::unique_ptr<kube::Client>> Connect(const PluginOptions& options) {
   return std::make_unique<kube::Client>(*std::move(connection));
 }
 
+// Null in exclusive mode, which keeps no grants.
 StatusOr<std::unique_ptr<GrantStore>> OpenStore(const PluginOptions& options) {
+  if (options.offer.mode == Mode::kExclusive) return std::unique_ptr<GrantStore>();
   const std::string beside_program =
       FolderOf(FolderOf(RealPath("/proc/self/exe"))) + "/lib/libamvgpu.so";
   constexpr size_t kLargestHook = 16 << 20;
@@ -88,20 +101,22 @@ StatusOr<std::unique_ptr<GrantStore>> OpenStore(const PluginOptions& options) {
 Status RunPlugin(const PluginOptions& options, const std::function<void()>& wait) {
   ASSIGN_OR_RETURN(const std::unique_ptr<kube::Client> client, Connect(options));
   kube::Events events(client.get(), "amvgpu-plugin", options.node_name);
-  InventoryMonitor inventory(
-      {options.hardware, options.offer, options.health, options.folders.state,
-       options.folders.cdi_specs, std::bind_front(FindRival, options.folders.kubelet)},
-      events);
+  ASSIGN_OR_RETURN(const std::unique_ptr<GrantStore> store, OpenStore(options));
+  InventoryMonitor::Options monitoring{options.hardware,
+                                       options.offer,
+                                       options.health,
+                                       options.folders.state,
+                                       options.folders.cdi_specs,
+                                       std::bind_front(FindRival, options.folders.kubelet)};
+  if (store) monitoring.check_state = [&store] { return store->Repair(); };
+  InventoryMonitor inventory(std::move(monitoring), events);
 
   const auto watcher = client ? std::make_unique<NodeWatcher>(*client, options.node_name) : nullptr;
   std::optional<Slicing> slicing;
-  if (options.offer.mode != Mode::kExclusive) {
-    ASSIGN_OR_RETURN(std::unique_ptr<GrantStore> store, OpenStore(options));
-    slicing.emplace(options, inventory, *client, *watcher, events, std::move(store));
-  }
+  if (store) slicing.emplace(options, inventory, *client, *watcher, events, *store);
+  const DraDriver* const driver = slicing ? slicing->driver.get() : nullptr;
   const HolderLister holders(options.offer.mode, options.folders.cgroups,
-                             CheckpointReaderOf(options), watcher.get(),
-                             slicing ? slicing->store.get() : nullptr);
+                             CheckpointReaderOf(options), watcher.get(), store.get());
   PluginPartitionHost partition_host(options.offer, inventory, holders, client.get(),
                                      watcher.get());
   const StateLayout state{options.folders.state};
@@ -120,8 +135,8 @@ Status RunPlugin(const PluginOptions& options, const std::function<void()>& wait
   if (client) {
     publisher.emplace(Publisher::Options{options.offer.mode, options.hardware,
                                          options.own_namespace, options.node_labels},
-                      *client, *watcher, inventory, partitioner,
-                      slicing ? &slicing->dmem : nullptr);
+                      *client, *watcher, inventory, partitioner, slicing ? &slicing->dmem : nullptr,
+                      driver);
     fault_clearer.emplace(*client, *watcher, inventory, events);
   }
 
@@ -140,7 +155,8 @@ Status RunPlugin(const PluginOptions& options, const std::function<void()>& wait
     if (problem.has_nothing_to_serve()) return OkStatus();
     if (!problem.message.empty()) return Unavailable("{}", problem.message);
     RETURN_IF_ERROR(registrars.Readiness());
-    return slicing ? watcher->Readiness() : OkStatus();
+    if (slicing) RETURN_IF_ERROR(watcher->Readiness());
+    return driver == nullptr ? OkStatus() : driver->Readiness();
   };
   const auto scrape = [&](const std::string& /*body*/) {
     const std::shared_ptr<const Inventory> current = inventory.inventory();

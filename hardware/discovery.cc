@@ -105,6 +105,14 @@ std::string InferPartitionMode(const Gpu& gpu, int partitions) {
   return partitions == 2 ? "dpx" : partitions == 3 && gpu.is_apu ? "tpx" : "qpx";
 }
 
+// The device's real path is such as /sys/devices/pci0000:00/0000:00:01.1/0000:03:00.0.
+std::string FindPcieRoot(const std::string& device_folder) {
+  for (const std::string& part : SplitList(RealPath(device_folder), '/')) {
+    if (part.starts_with("pci") && HasShape(part.substr(3), "hhhh:hh")) return part;
+  }
+  return "";
+}
+
 // These files describe the whole card, and exist only on its PCI device.
 void AddPciFacts(const std::string& sysfs_root, int partitions, Gpu& gpu) {
   const std::string folder = sysfs_root + "/bus/pci/devices/" + gpu.address;
@@ -134,6 +142,7 @@ void AddPciFacts(const std::string& sysfs_root, int partitions, Gpu& gpu) {
     gpu.memory_mode = nps;
   gpu.serial = text("unique_id");
   if (gpu.serial.find_first_not_of('0') == std::string::npos) gpu.serial.clear();
+  gpu.pcie_root = FindPcieRoot(folder);
   gpu.board_name = text("product_name");
   gpu.name = ProductName(gpu, gpu.board_name);
 
@@ -188,6 +197,8 @@ StatusOr<Discovery> DiscoverGpus(const std::string& sysfs_root) {
   for (Gpu& gpu : found.gpus) {
     AddPciFacts(sysfs_root, static_cast<int>(partitions[gpu.address].size()), gpu);
     gpu.xgmi_peers = XgmiPeers(gpu, topology, found.gpus);
+    gpu.driver_version = ReadValue(sysfs_root + "/module/amdgpu/version").value_or("");
+    gpu.driver_src_version = ReadValue(sysfs_root + "/module/amdgpu/srcversion").value_or("");
   }
   for (Gpu& gpu : found.gpus) CompareWithSiblings(found.gpus, partitions, gpu);
   std::sort(found.gpus.begin(), found.gpus.end(), [](const Gpu& a, const Gpu& b) {

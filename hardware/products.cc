@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <array>
+#include <map>
 
 #include "base/collections.h"
 #include "base/text.h"
@@ -78,6 +79,16 @@ std::string ProductName(const Gpu& gpu, std::string_view reported) {
   std::erase_if(name,
                 [](char c) { return c < ' ' || c > '~' || c == ',' || c == ':' || c == ';'; });
   return ToLower(name).find("amd") == std::string::npos ? "AMD " + name : name;
+}
+
+std::string FamilyName(int family) {
+  static const std::map<int, const char*> names = {
+      {110, "SI"},        {120, "CI"},        {125, "KV"},        {130, "VI"},
+      {135, "CZ"},        {141, "AI"},        {142, "RV"},        {143, "NV"},
+      {144, "VGH"},       {145, "GC_11_0_0"}, {146, "YC"},        {148, "GC_11_0_1"},
+      {149, "GC_10_3_6"}, {150, "GC_11_5_0"}, {151, "GC_10_3_7"}, {152, "GC_12_0_0"}};
+  const auto* const name = Find(names, family);
+  return name == nullptr ? "" : *name;
 }
 
 bool IsKnownApu(const Gpu& gpu) {

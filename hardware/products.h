@@ -16,6 +16,9 @@ std::string ProductName(const Gpu& gpu, std::string_view reported);
 // Whether a library's name for a GPU tells which product it is.
 bool IsTellingName(std::string_view name);
 
+// Such as "AI", for libdrm's number; "" if it is not known.
+std::string FamilyName(int family);
+
 bool IsKnownApu(const Gpu& gpu);
 bool IsKnownVirtualFunction(const Gpu& gpu);
 

@@ -2,7 +2,7 @@ set(generated ${PROJECT_BINARY_DIR}/generated)
 file(MAKE_DIRECTORY ${generated})
 
 add_library(amvgpu_proto STATIC)
-foreach(name device_plugin pod_resources exporter)
+foreach(name device_plugin pod_resources exporter plugin_registration dra dra_health cri)
   set(stem ${generated}/proto/${name})
   add_custom_command(
     OUTPUT ${stem}.pb.cc ${stem}.pb.h ${stem}.grpc.pb.cc ${stem}.grpc.pb.h

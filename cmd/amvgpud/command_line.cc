@@ -26,6 +26,15 @@ Status ApplyPeerVariables(CLI::App& app) {
   return OkStatus();
 }
 
+Status CheckDelivery(const PluginOptions& options) {
+  if (options.delivery != Delivery::kDra || options.offer.mode == Mode::kCoordinator)
+    return OkStatus();
+  return Invalid(
+      "--delivery=dra needs --mode=coordinator, because the coordinator allocates the "
+      "claims; the mode is {}",
+      NameOf(options.offer.mode));
+}
+
 // Each has values of its own, because CLI11 applies the environment to unused subcommands too.
 struct Subcommand {
   Subcommand(CLI::App& parent, Command::Kind kind, const char* name, const char* help)
@@ -98,6 +107,7 @@ StatusOr<Command> ParseCommandLine(const std::vector<std::string>& arguments) {
       RETURN_IF_ERROR(ApplyConfigFile(chosen->config_file, *chosen->app,
                                       *(chosen == &inspect ? plugin : *chosen).app));
     }
+    RETURN_IF_ERROR(CheckDelivery(chosen->command.plugin));
     return chosen->command;
   }
   return Invalid("give a command: plugin, inspect or coordinator; --help explains them");

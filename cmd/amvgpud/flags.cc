@@ -102,14 +102,18 @@ Flags InventoryFlags(PluginOptions& options) {
 }
 
 Flags NodeFolderFlags(NodeFolders& folders) {
-  return {TextFlag("kubelet-dir", folders.kubelet, "Where kubelet's root directory is mounted"),
-          TextFlag("state-dir", folders.state,
-                   "The directory for pods' GPU allocations and the library that limits them. It "
-                   "must have the same path on the node"),
-          TextFlag("cgroup-root", folders.cgroups, "Where the node's /sys/fs/cgroup is mounted"),
-          TextFlag("cdi-spec-dir", folders.cdi_specs,
-                   "Write a CDI spec to this directory, and give kubelet CDI names instead of "
-                   "device nodes. Default: do not use CDI")};
+  return {
+      TextFlag("kubelet-dir", folders.kubelet, "Where kubelet's root directory is mounted"),
+      TextFlag("state-dir", folders.state,
+               "The directory for pods' GPU allocations and the library that limits them. It "
+               "must have the same path on the node"),
+      TextFlag("cgroup-root", folders.cgroups, "Where the node's /sys/fs/cgroup is mounted"),
+      TextFlag("cdi-spec-dir", folders.cdi_specs,
+               "Write a CDI spec to this directory, and give kubelet CDI names instead of "
+               "device nodes. Default: do not use CDI"),
+      TextFlag("claim-cdi-dir", folders.claim_cdi_specs,
+               "Where the node's /var/run/cdi is mounted. The DRA driver writes a CDI spec there "
+               "for each pod that it serves")};
 }
 
 Flags PluginFlags(PluginOptions& options) {
@@ -124,6 +128,10 @@ Flags PluginFlags(PluginOptions& options) {
                "The library that is preloaded into containers to limit their GPU use. Default: "
                "../lib/libamvgpu.so, relative to this program"),
       ProbeAddressFlag(options.probe_address),
+      DeliveryFlag(options.delivery),
+      TextFlag("runtime-socket", options.runtime_socket,
+               "containerd's socket, on which the plugin asks whether CDI is enabled. Only DRA "
+               "needs that. Leave it empty not to ask"),
       ChoiceFlag<bool>("allocator-policy", options.spread_whole_gpus,
                        {{"besteffort", false}, {"binpack", false}, {"spread", true}},
                        "How exclusive mode picks several GPUs: besteffort and binpack take the "

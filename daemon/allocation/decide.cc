@@ -7,6 +7,7 @@
 #include "api/requests.h"
 #include "base/collections.h"
 #include "base/text.h"
+#include "daemon/allocation/claims.h"
 #include "model/cu_mask.h"
 
 namespace amvgpu {
@@ -57,18 +58,56 @@ StatusOr<ContainerGrant> CheckContainer(const Container& container,
                   (card->booked == Cus{} || card->booked == device->info.cus);
     grant.cards.push_back(*card);
   }
-  if (container.privileged && !grant.whole) {
-    return Invalid(
-        "container {} is privileged, so it would see every GPU and no slice could hold it; remove "
-        "securityContext.privileged",
-        container.name);
-  }
   return grant;
+}
+
+// The requests of claims that go to the same containers form one slice.
+Status MergeInto(std::vector<ContainerGrant>& slices, ContainerGrant part) {
+  ContainerGrant* const slice = FindBy(slices, &ContainerGrant::name, part.name);
+  if (slice == nullptr) {
+    slices.push_back(std::move(part));
+    return OkStatus();
+  }
+  for (DeviceGrant& card : part.cards) {
+    if (FindBy(slice->cards, &DeviceGrant::id, card.id) != nullptr)
+      return WithReason(Invalid("container {}: {} is invalid: it books one card twice", part.name,
+                                names::kAllocated),
+                        reasons::kInvalidBooking);
+    slice->cards.push_back(std::move(card));
+  }
+  slice->whole = slice->whole && part.whole;
+  return OkStatus();
+}
+
+// The pod's slices, with no CUs picked yet.
+StatusOr<std::vector<ContainerGrant>> CheckBooking(const Pod& pod, const Allocations& allocations,
+                                                   const Inventory& inventory) {
+  std::vector<ContainerGrant> slices;
+  for (size_t i = 0; i < pod.containers.size(); ++i) {
+    if (allocations.at(i).shares.empty()) continue;
+    ASSIGN_OR_RETURN(ContainerGrant part,
+                     CheckContainer(pod.containers[i], allocations[i].shares, inventory,
+                                    pod.annotations.contains(names::kBindTime)));
+    RETURN_IF_ERROR(MergeInto(slices, std::move(part)));
+  }
+  for (const Container& container : pod.containers) {
+    if (!container.privileged) continue;
+    const ContainerGrant* const slice =
+        FindBy(slices, &ContainerGrant::name, SliceNameOf(pod, container));
+    if (slice != nullptr && !slice->whole) {
+      return Invalid(
+          "container {} is privileged, so it would see every GPU and no slice could hold it; "
+          "remove securityContext.privileged",
+          container.name);
+    }
+  }
+  return slices;
 }
 
 // A pod that is only booked so far will be checked against this one when its own turn comes.
 bool IsNeighbour(const Holder& holder, const Grant& grant) {
-  return holder.admitted && holder.pod_uid != grant.pod_uid;
+  return holder.admitted && holder.pod_uid != grant.pod_uid &&
+         (grant.claim_id.empty() || holder.claim_id != grant.claim_id);
 }
 
 // `grant` holds the pod's earlier containers.
@@ -126,7 +165,7 @@ Status CheckRoomOn(const Device& device, const Grant& grant, const Holder& own,
   }
   const DeviceUsage& wanted = own.usage.at(device.id);
   DeviceUsage total = others + wanted;
-  total.slots = 0;  // kubelet has counted those
+  total.slots = 0;  // kubelet or the coordinator has counted those
   const DeviceUsage free = FreeOn(device, others);
   std::string lack;
   if (const Shortage shortage = ShortageOn(device, total); shortage == Shortage::kMemory) {
@@ -146,15 +185,17 @@ Status CheckRoomOn(const Device& device, const Grant& grant, const Holder& own,
 
 }  // namespace
 
+bool WantsPreloadList(const Pod& pod) {
+  return ValueOf(pod.annotations, names::kPreloadFile) != "false";
+}
+
 StatusOr<Grant> DecideGrant(const Pod& pod, const Allocations& allocations,
                             const Inventory& inventory, const Holders& holders) {
-  Grant grant{.pod_uid = pod.uid, .pod = pod.name};
+  Grant grant{.pod_uid = pod.uid, .pod = pod.name, .claim_id = ClaimIdOf(pod)};
+  grant.skips_preload_list = IsByClaim(pod) && !WantsPreloadList(pod);
+  ASSIGN_OR_RETURN(std::vector<ContainerGrant> slices, CheckBooking(pod, allocations, inventory));
   bool overlaps = false;
-  for (size_t i = 0; i < pod.containers.size(); ++i) {
-    if (allocations.at(i).shares.empty()) continue;
-    ASSIGN_OR_RETURN(ContainerGrant container,
-                     CheckContainer(pod.containers[i], allocations[i].shares, inventory,
-                                    pod.annotations.contains(names::kBindTime)));
+  for (ContainerGrant& container : slices) {
     for (DeviceGrant& card : container.cards) {
       if (card.booked == Cus{}) continue;
       const CuOccupancy occupancy = OccupancyOf(card.id, grant, holders);

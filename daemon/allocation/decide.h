@@ -6,6 +6,9 @@
 
 namespace amvgpu {
 
+// Whether /etc/ld.so.preload is mounted into the pod's sliced containers.
+bool WantsPreloadList(const Pod& pod);
+
 // Checks the booking annotation against the containers' own limits, which the pod's author cannot
 // get past a quota, and picks CUs. Fails only if the booking is invalid: a pod that lacks room
 // is granted, and waits in PreStartContainer, which kubelet retries.

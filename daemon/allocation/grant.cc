@@ -63,17 +63,19 @@ bool IsSafeName(std::string_view name) {
 std::string EncodeGrant(const Grant& grant) {
   json::array containers;
   for (const ContainerGrant& container : grant.containers) containers.push_back(Encode(container));
-  return ToText({{"version", kVersion},
-                 {"uid", grant.pod_uid},
-                 {"namespace", grant.pod.ns},
-                 {"name", grant.pod.name},
-                 {"sequence", grant.sequence},
-                 {"started", grant.started},
-                 {"sharesCUs", grant.shares_cus},
-                 {"placedHere", grant.placed_here},
-                 {"hook", grant.hook},
-                 {"containers", containers}}) +
-         "\n";
+  json::object object = {{"version", kVersion},
+                         {"uid", grant.pod_uid},
+                         {"namespace", grant.pod.ns},
+                         {"name", grant.pod.name},
+                         {"sequence", grant.sequence},
+                         {"started", grant.started},
+                         {"sharesCUs", grant.shares_cus},
+                         {"placedHere", grant.placed_here},
+                         {"hook", grant.hook},
+                         {"containers", containers}};
+  if (!grant.claim_id.empty()) object["claimID"] = grant.claim_id;
+  if (grant.skips_preload_list) object["skipsPreloadList"] = true;
+  return ToText(object) + "\n";
 }
 
 StatusOr<Grant> DecodeGrant(std::string_view text) {
@@ -86,12 +88,16 @@ StatusOr<Grant> DecodeGrant(std::string_view text) {
               .started = IsTrue(At(object, {"started"})),
               .shares_cus = IsTrue(At(object, {"sharesCUs"})),
               .placed_here = field("placedHere"),
-              .hook = field("hook")};
+              .hook = field("hook"),
+              .claim_id = field("claimID"),
+              .skips_preload_list = IsTrue(At(object, {"skipsPreloadList"}))};
   for (const json::value& container : AsArray(At(object, {"containers"}))) {
     ASSIGN_OR_RETURN(grant.containers.emplace_back(), DecodeContainer(container));
   }
   if (!IsSafeName(grant.pod_uid) || !IsSafeName(grant.hook) || grant.containers.empty())
     return Invalid("it lacks its pod, hook or containers");
+  if (!grant.claim_id.empty() && !IsSafeName(grant.claim_id))
+    return Invalid("its claimID cannot be a file name");
   return grant;
 }
 

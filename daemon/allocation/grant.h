@@ -31,16 +31,21 @@ struct ContainerGrant {
   bool operator==(const ContainerGrant&) const = default;
 };
 
-// All of a pod's containers are decided at its first Allocate.
+// All of a pod's containers are decided at its first Allocate or NodePrepareResources.
 struct Grant {
   std::string pod_uid;
   PodName pod;
   std::int64_t sequence = 0;  // when room is short, the lower number goes first
-  bool started = false;       // PreStartContainer has found room for it
+  bool started = false;       // room has been found for it
   bool shares_cus = false;    // its booking fits, but rounding left no whole unit free
   std::string placed_here;    // the booking annotation, if the node chose the cards itself
   std::string hook;           // the file name of its hook's version
   std::vector<ContainerGrant> containers;
+
+  // Set only if DRA delivers it: see ClaimIdOf. Grants with the same one are copies that count
+  // once.
+  std::string claim_id;
+  bool skips_preload_list = false;  // so that its CDI spec can be restored without the pod
 
   bool operator==(const Grant&) const = default;
 };

@@ -1,10 +1,12 @@
 #include "daemon/allocation/holders.h"
 
 #include <algorithm>
+#include <tuple>
 
 #include "api/booking.h"
 #include "base/collections.h"
 #include "base/json.h"
+#include "daemon/allocation/claims.h"
 
 namespace amvgpu {
 namespace {
@@ -18,14 +20,25 @@ Holder EmptyHolder(const std::string& uid, const Pod* pod) {
 // Returns null, and adds nothing, for an init container that has ended.
 Holder::OfContainer* AddContainer(Holder& holder, const Pod* pod, const std::string& name,
                                   Allocation allocation) {
-  const Container* const container =
-      pod == nullptr ? nullptr : FindBy(pod->containers, &Container::name, name);
-  if (container != nullptr) allocation.role = container->role;
+  std::vector<std::string> runtime_ids;
+  if (pod != nullptr) {
+    // The entries for requests come last, so a claim's slice gets their role.
+    for (const Container& container : pod->containers) {
+      if (container.name == name) allocation.role = container.role;
+      if (!container.request && SliceNameOf(*pod, container) == name)
+        runtime_ids.push_back(container.runtime_id);
+    }
+  }
   if (allocation.shares.empty() ||
       (pod != nullptr && pod->init_done && allocation.role == Role::kInit))
     return nullptr;
-  return &holder.containers.emplace_back(Holder::OfContainer{
-      name, container == nullptr ? "" : container->runtime_id, std::move(allocation)});
+  Holder::OfContainer* const earlier = FindBy(holder.containers, &Holder::OfContainer::name, name);
+  if (earlier == nullptr || holder.claim_id.empty())
+    return &holder.containers.emplace_back(
+        Holder::OfContainer{name, std::move(runtime_ids), std::move(allocation)});
+  for (DeviceShare& share : allocation.shares)
+    earlier->allocation.shares.push_back(std::move(share));
+  return earlier;
 }
 
 void SumUp(Holder& holder, const Inventory& inventory) {
@@ -47,14 +60,12 @@ std::optional<Holder> HolderByBooking(const Pod& pod, const NodeFacts& facts) {
   if (std::ranges::all_of(allocations, [](const Allocation& it) { return it.shares.empty(); }))
     return std::nullopt;
   Holder holder = EmptyHolder(pod.uid, &pod);
-  holder.admitted = HasDevices(facts.checkpoint, pod.uid);
+  holder.claim_id = ClaimIdOf(pod);
+  holder.admitted = WasPrepared(pod) || HasDevices(facts.checkpoint, pod.uid);
   for (size_t i = 0; i < allocations.size(); ++i)
     AddContainer(holder, &pod, pod.containers[i].name, allocations[i]);
   SumUp(holder, facts.inventory);
-  const json::value lists =
-      ParseJson(ValueOf(pod.annotations, names::kAllocatedCus)).value_or(json::value());
-  for (const auto& [id, usage] : holder.usage)
-    holder.cus[id] = ParseCuList(AsString(At(lists, {id}))).value_or(CuSet());
+  for (const auto& [id, usage] : holder.usage) holder.cus[id] = ReportedCus(pod, id);
   return holder;
 }
 
@@ -69,13 +80,39 @@ void AddWholeDevices(Holder& holder, const Pod* pod, const CheckpointEntry& entr
   }
 }
 
+// A slice that pods share counts for the one that will keep it longest.
+void CountSharedSlicesOnce(Holders& holders) {
+  const auto rank = [](const Holder& it) { return std::tuple(it.admitted, !it.leaving); };
+  std::map<std::string, Holder*> counted;
+  for (Holder& holder : holders) {
+    if (holder.claim_id.empty()) continue;
+    Holder*& kept = counted.emplace(holder.claim_id, &holder).first->second;
+    Holder* other = &holder;
+    if (kept == other) continue;
+    if (rank(*other) > rank(*kept)) std::swap(kept, other);
+    if (other->admitted) {
+      kept->sequence = std::min(kept->sequence, other->sequence);
+      kept->started = kept->started || other->started;
+    }
+    other->usage.clear();
+    other->cus.clear();
+  }
+}
+
 }  // namespace
+
+CuSet ReportedCus(const Pod& pod, const std::string& id) {
+  const json::value lists =
+      ParseJson(ValueOf(pod.annotations, names::kAllocatedCus)).value_or(json::value());
+  return ParseCuList(AsString(At(lists, {id}))).value_or(CuSet());
+}
 
 Holder HolderOf(const Grant& grant, const Pod* pod, const Inventory& inventory) {
   Holder holder = EmptyHolder(grant.pod_uid, pod);
   holder.pod = grant.pod;
   holder.sequence = grant.sequence;
   holder.started = grant.started;
+  holder.claim_id = grant.claim_id;
   for (const ContainerGrant& container : grant.containers) {
     Allocation allocation{container.role};
     for (const DeviceGrant& device : container.cards)
@@ -104,6 +141,7 @@ Holders ListHolders(const Grants& grants, const NodeFacts& facts) {
     if (std::optional<Holder> holder = HolderByBooking(pod, facts))
       holders.push_back(*std::move(holder));
   }
+  CountSharedSlicesOnce(holders);
   std::set<std::string> counted;
   for (const Holder& holder : holders) counted.insert(holder.pod_uid);
   for (const CheckpointEntry& entry : facts.checkpoint) {
@@ -127,14 +165,14 @@ ContainerShares SharesOf(const Holders& holders, const Inventory& inventory) {
   std::ranges::sort(in_rocm_order, {}, [](const OfferedDevice* it) { return it->gpu.kfd_node; });
   ContainerShares rows;
   for (const Holder& holder : holders) {
-    for (const auto& [name, runtime_id, allocation, usable] : holder.containers) {
+    for (const auto& [name, runtime_ids, allocation, usable] : holder.containers) {
       int position = 0;
       for (const OfferedDevice* offered : in_rocm_order) {
         const Device& device = offered->info;
         const DeviceShare* const share = FindBy(allocation.shares, &DeviceShare::id, device.id);
         if (share == nullptr) continue;
         const Cus cus = usable.contains(device.id) ? usable.at(device.id) : share->cus;
-        rows.push_back({holder.pod_uid, holder.pod, holder.leaving, name, runtime_id, position++,
+        rows.push_back({holder.pod_uid, holder.pod, holder.leaving, name, runtime_ids, position++,
                         device.id, device.address, MemoryOf(*share, &device),
                         cus > Cus{} ? cus : device.cus});
       }

@@ -17,7 +17,7 @@ namespace amvgpu {
 struct Holder {
   struct OfContainer {
     std::string name;
-    std::string runtime_id;
+    std::vector<std::string> runtime_ids;  // of all containers that share the slice
     Allocation allocation;
     std::map<std::string, Cus> usable;  // by device id: the CUs that it may run on
   };
@@ -31,6 +31,8 @@ struct Holder {
   std::vector<OfContainer> containers;  // less the init containers that have ended
   UsageByDevice usage;                  // their peak
   std::map<std::string, CuSet> cus;     // by device id
+  // Of the holders with the same one, ListHolders leaves `usage` and `cus` to only one.
+  std::string claim_id;
 };
 
 using Holders = std::vector<Holder>;
@@ -45,6 +47,9 @@ struct NodeFacts {
       still_running;  // UIDs in `checkpoint` that `pods` lack, and that have processes
 };
 
+// What the pod's annotation says that its slices have of the device; none if it does not say.
+CuSet ReportedCus(const Pod& pod, const std::string& id);
+
 // `pod` is null if it is not known.
 Holder HolderOf(const Grant& grant, const Pod* pod, const Inventory& inventory);
 
@@ -58,7 +63,7 @@ struct ContainerShare {
   PodName pod;
   bool leaving = false;
   std::string container;
-  std::string runtime_id;
+  std::vector<std::string> runtime_ids;
   int position = 0;  // of the device, as the container numbers them
   std::string id;
   std::string address;

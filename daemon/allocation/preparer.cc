@@ -3,7 +3,9 @@
 #include "api/booking.h"
 #include "api/reasons.h"
 #include "base/collections.h"
+#include "base/repairing_files.h"
 #include "base/text.h"
+#include "daemon/allocation/claims.h"
 #include "daemon/allocation/decide.h"
 #include "daemon/allocation/foreign.h"
 #include "daemon/allocation/node_access.h"
@@ -54,37 +56,91 @@ StatusOr<Grant> Decide(const Pod& pod, const Grants& grants, const NodeFacts& fa
   return grant;
 }
 
+StatusOr<const Grant*> FindOrDecide(const Pod& pod, const NodeFacts& facts,
+                                    const StateLayout& state, GrantStore::Access& access) {
+  RecoverGrants(facts.pods, facts.checkpoint, facts.inventory, state, access);
+  if (const Grant* const grant = Find(access.grants(), pod.uid)) return grant;
+  ASSIGN_OR_RETURN(Grant decided, Decide(pod, access.grants(), facts));
+  return access.Add(std::move(decided));
+}
+
+// The device plugin withdraws from kubelet instead.
+Status CheckOffered(const Devices& devices) {
+  for (const OfferedDevice* device : devices) {
+    if (!device->takes_pods)
+      return Unavailable(
+          "this node does not offer GPU {} at the moment; kubectl amvgpu doctor "
+          "says why",
+          device->info.address);
+  }
+  return OkStatus();
+}
+
 }  // namespace
 
 StatusOr<Setup> Preparer::Prepare(const Owner& owner, const NodeFacts& facts, Deadline deadline) {
   const auto& [pod, container] = owner;
   ASSIGN_OR_RETURN(GrantStore::Access access, store_.Lock(deadline));
-  RecoverGrants(facts.pods, facts.checkpoint, facts.inventory, store_.layout(), access);
-  const Grant* grant = Find(access.grants(), pod.uid);
-  if (grant == nullptr) {
-    ASSIGN_OR_RETURN(Grant decided, Decide(pod, access.grants(), facts));
-    ASSIGN_OR_RETURN(grant, access.Add(std::move(decided)));
-  }
+  ASSIGN_OR_RETURN(const Grant* const grant, FindOrDecide(pod, facts, store_.layout(), access));
   const ContainerGrant* const granted =
       FindBy(grant->containers, &ContainerGrant::name, container.name);
   if (granted == nullptr) return Invalid("container {} was granted no GPU", container.name);
   ASSIGN_OR_RETURN(const Devices devices, DevicesOf(*granted, facts.inventory));
   log::Info("granted {} container {}: {}", pod.name.Text(), container.name, Describe(*granted));
   Advise(owner, *grant, devices);
-  return SetupForGrant(
-      *grant, *granted, devices, facts.inventory,
-      {.state = store_.layout(),
-       .use_cdi = options_.use_cdi,
-       .mount_preload_list = ValueOf(pod.annotations, names::kPreloadFile) != "false",
-       .hip_log_level = options_.hip_log_level});
+  return SetupForGrant(*grant, *granted, devices, facts.inventory,
+                       {.state = store_.layout(),
+                        .use_cdi = options_.use_cdi,
+                        .mount_preload_list = WantsPreloadList(pod),
+                        .hip_log_level = options_.hip_log_level});
 }
 
-void Preparer::Advise(const Owner& owner, const Grant& grant, const Devices& devices) const {
+StatusOr<Grant> Preparer::GrantPod(const Pod& pod, const NodeFacts& facts,
+                                   GrantStore::Access& access) {
+  const bool is_new = !access.grants().contains(pod.uid);
+  ASSIGN_OR_RETURN(const Grant* const grant, FindOrDecide(pod, facts, store_.layout(), access));
+  if (is_new) {
+    for (const ContainerGrant& slice : grant->containers)
+      log::Info("granted {} container {}: {}", pod.name.Text(), slice.name, Describe(slice));
+    WarnOfSharedCus(*grant);
+  }
+  return *grant;
+}
+
+StatusOr<std::vector<Setup>> Preparer::ActivatePod(const Grant& grant, const NodeFacts& facts,
+                                                   Ledgers ledgers,
+                                                   GrantStore::Access& access) const {
+  if (!grant.started)
+    RETURN_IF_ERROR(CheckRoom(grant, ListHolders(access.grants(), facts), facts.inventory));
+  const Grant files = WithFileNames(grant);
+  std::vector<Setup> setups;
+  for (const ContainerGrant& slice : files.containers) {
+    ASSIGN_OR_RETURN(const Devices devices, DevicesOf(slice, facts.inventory));
+    RETURN_IF_ERROR(CheckHealthy(devices));
+    if (!grant.started) RETURN_IF_ERROR(CheckOffered(devices));
+    if (!slice.whole) {
+      RETURN_IF_ERROR(ledgers == Ledgers::kRenew ? WriteHookFiles(files, slice, devices, access)
+                                                 : RestoreHookFiles(files, slice, devices, access));
+    }
+    setups.push_back(SetupForGrant(files, slice, devices, facts.inventory,
+                                   {.state = store_.layout(),
+                                    .mount_preload_list = !grant.skips_preload_list,
+                                    .hip_log_level = options_.hip_log_level}));
+  }
+  if (!grant.started) access.MarkStarted(grant.pod_uid);
+  return setups;
+}
+
+void Preparer::WarnOfSharedCus(const Grant& grant) const {
   if (grant.shares_cus) {
     events_.WarnPod(grant.pod, grant.pod_uid, "GPUCoresShared",
                     "no whole unit of CUs was free, so this pod shares the least used one; "
                     "bookings smaller than the card's cuUnit cause this");
   }
+}
+
+void Preparer::Advise(const Owner& owner, const Grant& grant, const Devices& devices) const {
+  WarnOfSharedCus(grant);
   const std::string advice = AdviseOnGroups(owner.container, devices, options_.dev_root);
   if (!advice.empty()) events_.WarnPod(grant.pod, grant.pod_uid, "GPUGroupMissing", advice);
 }
@@ -146,13 +202,34 @@ Status Preparer::WriteHookFiles(const Grant& grant, const ContainerGrant& contai
       options_.sysfs_root);
 }
 
+// Leaves the ledger, in which running containers count.
+Status Preparer::RestoreHookFiles(const Grant& grant, const ContainerGrant& container,
+                                  const Devices& devices, const GrantStore::Access& access) const {
+  const StateLayout& state = store_.layout();
+  if (!IsRegularFile(state.Ledger(grant.pod_uid, container.name)))
+    return WriteHookFiles(grant, container, devices, access);
+  if (!IsRegularFile(state.Hook(grant.hook)) || !IsRegularFile(state.PreloadList())) {
+    // The store writes those two only along with a ledger. No container's name has a dot.
+    ContainerGrant spare = container;
+    spare.name += ".spare";
+    RETURN_IF_ERROR(WriteHookFiles(grant, spare, devices, access));
+    RETURN_IF_ERROR(RemoveTree(state.Limits(grant.pod_uid, spare.name)));
+    RETURN_IF_ERROR(RemoveTree(state.Ledger(grant.pod_uid, spare.name)));
+  }
+  const std::string path = state.Limits(grant.pod_uid, container.name);
+  const std::string limits = LimitsFile(container, devices);
+  if (ReadRegularFile(path).value_or("") == limits) return OkStatus();
+  RETURN_IF_ERROR(EnsureFile(path, limits));
+  return LabelForContainers({path}, options_.sysfs_root);
+}
+
 Status Preparer::Unprepare(const std::vector<std::string>& pod_uids, Deadline deadline) {
   ASSIGN_OR_RETURN(GrantStore::Access access, store_.Lock(deadline));
   Status outcome;
   for (const std::string& uid : pod_uids) {
     if (const Grant* const grant = Find(access.grants(), uid))
       log::Info("released {}", grant->pod.Text());
-    outcome.Update(access.Remove(uid));
+    outcome.Update(RemoveGrant(uid, access));
   }
   access.RemoveUnusedHooks();
   return outcome;

@@ -42,6 +42,20 @@ class Preparer {
   StatusOr<Grants> Activate(const Checkpoint& containers, const NodeFacts& facts, bool knows_pods,
                             Deadline deadline);
 
+  // For DRA, which has one call for a whole pod and none when a container restarts. These two take
+  // the caller's lock, so that it can write the CDI spec before the grant changes.
+  //
+  // Returns the pod's grant, which the first call decides.
+  StatusOr<Grant> GrantPod(const Pod& pod, const NodeFacts& facts, GrantStore::Access& access);
+
+  // kRenew is only for a grant of which no container is running.
+  enum class Ledgers { kKeep, kRenew };
+
+  // Checks room and health as Activate does, and brings the hook's files up to date. Returns what
+  // each of the grant's slices starts with.
+  StatusOr<std::vector<Setup>> ActivatePod(const Grant& grant, const NodeFacts& facts,
+                                           Ledgers ledgers, GrantStore::Access& access) const;
+
   // Makes an active grant survive a power cut. It is slow, and holds up no other pod.
   Status Sync(const Grant& grant) const { return store_.Sync(grant); }
 
@@ -54,10 +68,13 @@ class Preparer {
   }
 
  private:
+  void WarnOfSharedCus(const Grant& grant) const;
   void Advise(const Owner& owner, const Grant& grant, const Devices& devices) const;
   Status CheckUnrecorded(const CheckpointEntry& entry, const NodeFacts& facts) const;
   Status WriteHookFiles(const Grant& grant, const ContainerGrant& container, const Devices& devices,
                         const GrantStore::Access& access) const;
+  Status RestoreHookFiles(const Grant& grant, const ContainerGrant& container,
+                          const Devices& devices, const GrantStore::Access& access) const;
 
   const Options options_;
   GrantStore& store_;

@@ -1,9 +1,12 @@
 #include "daemon/allocation/recover.h"
 
+#include <limits>
+
 #include "api/booking.h"
 #include "base/collections.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "daemon/allocation/claims.h"
 #include "daemon/allocation/decide.h"
 #include "daemon/allocation/setup.h"
 #include "hook/libamvgpu/formats.h"
@@ -31,7 +34,69 @@ bool RestoreMasks(const Setup& stored, const Devices& devices, ContainerGrant& c
   return true;
 }
 
+// A holder of all CUs but the pod's reported ones, so that DecideGrant picks those again.
+Holder HolderOfOtherCus(const Pod& pod, const Inventory& inventory) {
+  Holder others;
+  for (const OfferedDevice& device : inventory) {
+    if (const CuSet own = ReportedCus(pod, device.info.id); own.any())
+      others.cus[device.info.id] = ~own;
+  }
+  return others;
+}
+
+// The cards are those of `shared`, and the names are the pod's own.
+Grant JoinGrant(const Grant& own, Grant shared) {
+  shared.pod_uid = own.pod_uid;
+  shared.pod = own.pod;
+  if (shared.containers.size() != own.containers.size()) return shared;
+  for (size_t i = 0; i < own.containers.size(); ++i)
+    shared.containers[i].name = own.containers[i].name;
+  return shared;
+}
+
+// A pod that states its CUs goes first, so that no other takes them.
+void RecoverClaimGrants(const NodeFacts& facts, GrantStore::Access& access) {
+  for (const bool must_state_cus : {true, false}) {
+    for (const Pod& pod : facts.pods) {
+      if (!IsByClaim(pod) || pod.finished() || access.grants().contains(pod.uid) ||
+          (must_state_cus && !pod.annotations.contains(names::kAllocatedCus)))
+        continue;
+      std::optional<Grant> grant = RecoverClaimGrant(pod, access.grants(), facts);
+      if (!grant) continue;
+      const bool joins = FindByClaimId(access.grants(), grant->claim_id) != nullptr;
+      if (!access.Add(*std::move(grant)).ok()) continue;
+      if (joins) {
+        log::Info("{} shares the grant of another pod with the same claims", pod.name.Text());
+      } else {
+        log::Warning("rebuilt the lost grant of {} from its annotations", pod.name.Text());
+      }
+    }
+  }
+}
+
 }  // namespace
+
+std::optional<Grant> RecoverClaimGrant(const Pod& pod, const Grants& grants,
+                                       const NodeFacts& facts) {
+  const Grant* const shared = FindByClaimId(grants, ClaimIdOf(pod));
+  if (shared == nullptr && !WasPrepared(pod)) return std::nullopt;
+  const StatusOr<Allocations> allocations = ReadAllocations(pod);
+  if (!allocations.ok()) return std::nullopt;
+  const Holders holders = ListHolders(grants, facts);
+  StatusOr<Grant> grant = DecideGrant(pod, *allocations, facts.inventory, holders);
+  if (!grant.ok()) return std::nullopt;
+  if (shared != nullptr) return JoinGrant(*grant, *shared);
+
+  if (const Holder others = HolderOfOtherCus(pod, facts.inventory); !others.cus.empty()) {
+    Grant reported = DecideGrant(pod, *allocations, facts.inventory, {others}).value_or(*grant);
+    // A pod that has not run is free to take other CUs, if the reported ones are in use.
+    reported.sequence = std::numeric_limits<std::int64_t>::max();
+    if (HasRun(pod) || CheckRoom(reported, holders, facts.inventory).ok())
+      grant->containers = std::move(reported.containers);
+  }
+  grant->started = HasRun(pod);
+  return *std::move(grant);
+}
 
 std::optional<Grant> RecoverGrant(const Pod& pod, const Checkpoint& checkpoint,
                                   const Inventory& inventory, const StateLayout& state) {
@@ -68,6 +133,7 @@ void RecoverGrants(const std::vector<Pod>& pods, const Checkpoint& checkpoint,
     if (grant && access.Add(*std::move(grant)).ok())
       log::Warning("rebuilt the lost grant of {} from kubelet's checkpoint", pod.name.Text());
   }
+  RecoverClaimGrants({inventory, pods, checkpoint}, access);
 }
 
 }  // namespace amvgpu

@@ -109,15 +109,20 @@ std::string LimitsFile(const ContainerGrant& container, const Devices& devices) 
   return text;
 }
 
+Status CheckHealthy(const Devices& devices) {
+  for (const OfferedDevice* device : devices) {
+    if (!device->fault.empty())
+      return Unavailable("GPU {} is unhealthy: {}", device->info.address, device->fault);
+  }
+  return OkStatus();
+}
+
 Status CheckStoredSetup(const Setup& stored, const Devices& devices) {
   const Setup current = SetupForDevices(devices, !stored.cdi_names.empty());
   const auto same = [](const std::vector<std::string>& a, const std::vector<std::string>& b) {
     return std::is_permutation(a.begin(), a.end(), b.begin(), b.end());
   };
-  for (const OfferedDevice* device : devices) {
-    if (!device->fault.empty())
-      return Unavailable("GPU {} is unhealthy: {}", device->info.address, device->fault);
-  }
+  RETURN_IF_ERROR(CheckHealthy(devices));
   if (same(stored.device_nodes, current.device_nodes) && same(stored.cdi_names, current.cdi_names))
     return OkStatus();
   return Renumbered();

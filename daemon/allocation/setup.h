@@ -33,6 +33,8 @@ Setup SetupForGrant(const Grant& grant, const ContainerGrant& container, const D
                     const Inventory& inventory, const SetupOptions& options);
 std::string LimitsFile(const ContainerGrant& container, const Devices& devices);
 
+Status CheckHealthy(const Devices& devices);
+
 // kubelet reuses its stored answer for good, but a reboot can renumber the device nodes. Fails
 // unless `stored` still leads to these devices, and they are healthy.
 Status CheckStoredSetup(const Setup& stored, const Devices& devices);

@@ -3,9 +3,11 @@
 #include "base/collections.h"
 #include "base/files.h"
 #include "base/log.h"
+#include "daemon/allocation/claims.h"
 #include "daemon/allocation/grant_store.h"
 #include "daemon/deviceplugin/records.h"
 #include "daemon/deviceplugin/sockets.h"
+#include "daemon/dra/cdi_specs.h"
 #include "daemon/inventory/cdi.h"
 #include "hardware/cgroups.h"
 
@@ -20,8 +22,8 @@ bool IsCdiSpecNeeded(const std::string& kubelet_dir) {
                                             }) != nullptr;
 }
 
-// Returns how many pods still run.
-StatusOr<size_t> RemoveEndedPods(const NodeFolders& folders) {
+// Returns how many pods still run, and adds the ids of their CDI specs to `claim_ids`.
+StatusOr<size_t> RemoveEndedPods(const NodeFolders& folders, std::set<std::string>& claim_ids) {
   const PodCgroups cgroups = FindPodCgroups(folders.cgroups);
   if (cgroups.empty())
     return Invalid(
@@ -32,9 +34,12 @@ StatusOr<size_t> RemoveEndedPods(const NodeFolders& folders) {
                    GrantStore::Open(folders.state, /*hook=*/""));
   ASSIGN_OR_RETURN(GrantStore::Access access, store->Lock(After(std::chrono::seconds(10))));
   for (const std::string& uid : ListFolder(store->layout().Pods())) {
-    if (!cgroups.contains(uid)) RETURN_IF_ERROR(access.Remove(uid));
+    const Grant* const user = FindByClaimId(access.grants(), uid);
+    const bool is_shared_folder = user != nullptr && SharesClaims(*user);
+    if (!cgroups.contains(uid) && !is_shared_folder) RETURN_IF_ERROR(RemoveGrant(uid, access));
   }
   access.RemoveUnusedHooks();
+  for (const auto& [uid, grant] : access.grants()) claim_ids.insert(grant.claim_id);
   return ListFolder(store->layout().Pods()).size();
 }
 
@@ -42,8 +47,10 @@ StatusOr<size_t> RemoveEndedPods(const NodeFolders& folders) {
 
 Status CleanNode(const NodeFolders& folders) {
   const StateLayout layout{folders.state};
+  std::set<std::string> claim_ids;
   ASSIGN_OR_RETURN(const size_t running,
-                   Exists(layout.Version()) ? RemoveEndedPods(folders) : size_t{0});
+                   Exists(layout.Version()) ? RemoveEndedPods(folders, claim_ids) : size_t{0});
+  RETURN_IF_ERROR(RemoveClaimSpecsExcept(folders.claim_cdi_specs, claim_ids));
   // By name, in case the folder is shared with something else.
   std::vector<std::string> unused = {layout.Health(), layout.Partitions(), layout.PartitionLock()};
   if (running == 0 && Exists(layout.Version()))

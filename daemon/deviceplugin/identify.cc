@@ -35,7 +35,7 @@ StatusOr<Identified> Identify(const std::vector<KubeletPod>& known_to_kubelet,
                               const Checkpoint& checkpoint, const std::vector<Pod>& pods) {
   std::vector<Identified> candidates;
   for (const Pod& pod : pods) {
-    if (pod.finished() || pod.is_mirror) continue;
+    if (pod.finished() || pod.is_mirror || IsByClaim(pod)) continue;
     for (const KubeletPod& listed : known_to_kubelet) {
       const std::optional<size_t> container =
           listed.name == pod.name ? NextContainer(pod, listed, checkpoint) : std::nullopt;
@@ -70,7 +70,7 @@ bool IsBeyondDoubt(const Identified& identified, const std::vector<KubeletPod>& 
   for (const KubeletPod& listed : known_to_kubelet) {
     if (!seen.insert(listed.name).second || !all_names.contains(listed.name)) return false;
     const Pod* const pod = FindBy(pods, &Pod::name, listed.name);
-    if (pod == nullptr || pod->uid == identified.pod.uid) continue;
+    if (pod == nullptr || IsByClaim(*pod) || pod->uid == identified.pod.uid) continue;
     // Without devices, the name may be a newer pod's.
     if (listed.containers_with_gpus.empty() ||
         FindBy(checkpoint, &CheckpointEntry::pod_uid, pod->uid) == nullptr ||

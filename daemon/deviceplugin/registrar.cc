@@ -107,8 +107,10 @@ bool Registrar::SiblingHasGone() {
 }
 
 Status Registrar::Attend() {
-  if (const NodeProblem problem = inventory_.problem(); !problem.message.empty()) {
+  if (const NodeProblem problem = inventory_.problem();
+      !problem.message.empty() && problem.reason != NodeProblem::Reason::kStateFolder) {
     // Step aside. When a rival goes, kubelet drops whichever plugin it had for the resource.
+    // Not for the state folder: without a plugin, kubelet fails the pods that could wait for it.
     endpoint_.reset();
     return Unavailable("{}", problem.message);
   }

@@ -13,6 +13,9 @@
 namespace amvgpu {
 namespace {
 
+// Not the driver's name, by which every release knows a rival.
+constexpr std::string_view kDriverSocketPrefix = "amvgpu-dra-";
+
 std::string PrefixFor(const std::string& resource) {
   return resource == names::kGpu ? "amvgpu-" : fmt::format("amvgpu.{}-", BaseName(resource));
 }
@@ -25,6 +28,19 @@ bool IsListening(const std::string& path) {
          errno == EAGAIN;
 }
 
+// Both AMD plugins serve amd.com_gpu, or amd.com_cpx_nps4 and the like. DRA drivers register under
+// their own name, gpu.amd.com.
+std::string FindRivalIn(const std::string& folder) {
+  for (const std::string& name : ListFolder(folder)) {
+    const bool serves_gpus =
+        name.starts_with("amd.com_gpu") || name.starts_with(names::kDriver) ||
+        (name.starts_with("amd.com_") && name.find("px_nps") != std::string::npos);
+    std::string path = fmt::format("{}/{}", folder, name);
+    if (serves_gpus && IsListening(path)) return path;
+  }
+  return "";
+}
+
 }  // namespace
 
 std::string DevicePluginFolder(const std::string& kubelet_dir) {
@@ -33,6 +49,15 @@ std::string DevicePluginFolder(const std::string& kubelet_dir) {
 
 std::string RegistrationSocket(const std::string& kubelet_dir) {
   return DevicePluginFolder(kubelet_dir) + "/kubelet.sock";
+}
+
+std::string RegistryFolder(const std::string& kubelet_dir) {
+  return kubelet_dir + "/plugins_registry";
+}
+
+std::string NewDriverSocket(const std::string& kubelet_dir) {
+  return fmt::format("{}/{}{:08x}.sock", RegistryFolder(kubelet_dir), kDriverSocketPrefix,
+                     std::random_device()());
 }
 
 std::string NewSocketName(const std::string& resource) {
@@ -63,7 +88,17 @@ bool SweepSiblings(const std::string& kubelet_dir, const std::string& resource,
   return has_sibling;
 }
 
+void SweepDriverSockets(const std::string& kubelet_dir) {
+  const std::string folder = RegistryFolder(kubelet_dir);
+  for (const std::string& name : ListFolder(folder)) {
+    const std::string path = fmt::format("{}/{}", folder, name);
+    if (name.starts_with(kDriverSocketPrefix) && !IsListening(path) && errno == ECONNREFUSED)
+      unlink(path.c_str());  // if its owner was just about to listen, it makes another
+  }
+}
+
 void RemoveDeadSockets(const std::string& kubelet_dir) {
+  SweepDriverSockets(kubelet_dir);
   for (const std::string& name : ListFolder(DevicePluginFolder(kubelet_dir))) {
     const std::string path = fmt::format("{}/{}", DevicePluginFolder(kubelet_dir), name);
     if (name.starts_with("amvgpu") && name.ends_with(".sock") && !IsListening(path))
@@ -72,19 +107,12 @@ void RemoveDeadSockets(const std::string& kubelet_dir) {
 }
 
 std::string FindRival(const std::string& kubelet_dir) {
-  // Both AMD plugins serve amd.com_gpu, or amd.com_cpx_nps4 and the like. DRA drivers register
-  // under their own name, gpu.amd.com.
-  for (const std::string& folder :
-       {DevicePluginFolder(kubelet_dir), kubelet_dir + "/plugins_registry"}) {
-    for (const std::string& name : ListFolder(folder)) {
-      const bool serves_gpus =
-          name.starts_with("amd.com_gpu") || name.starts_with("gpu.amd.com") ||
-          (name.starts_with("amd.com_") && name.find("px_nps") != std::string::npos);
-      std::string path = fmt::format("{}/{}", folder, name);
-      if (serves_gpus && IsListening(path)) return path;
-    }
-  }
-  return "";
+  const std::string plugin = FindRivalIn(DevicePluginFolder(kubelet_dir));
+  return plugin.empty() ? FindRivalDriver(kubelet_dir) : plugin;
+}
+
+std::string FindRivalDriver(const std::string& kubelet_dir) {
+  return FindRivalIn(RegistryFolder(kubelet_dir));
 }
 
 }  // namespace amvgpu

@@ -11,8 +11,12 @@ namespace amvgpu {
 std::string DevicePluginFolder(const std::string& kubelet_dir);
 std::string RegistrationSocket(const std::string& kubelet_dir);
 
+// Where kubelet finds DRA drivers.
+std::string RegistryFolder(const std::string& kubelet_dir);
+
 // Unique, so that an old and a new instance can overlap in an upgrade.
 std::string NewSocketName(const std::string& resource);
+std::string NewDriverSocket(const std::string& kubelet_dir);  // its whole path
 
 // Ask right before registering. A kubelet that starts deletes every socket and then listens; told
 // of a deleted one, it would try that for longer than it waits for us before it fails pods.
@@ -22,10 +26,15 @@ Status CheckBothSockets(const std::string& kubelet_dir, const std::string& own_s
 bool SweepSiblings(const std::string& kubelet_dir, const std::string& resource,
                    const std::set<std::string>& own_sockets);
 
-// Of all resources, for when no instance runs any more.
+// Removes the DRA driver's sockets that killed instances left behind.
+void SweepDriverSockets(const std::string& kubelet_dir);
+
+// Of all resources and of the DRA driver, for when no instance runs any more.
 void RemoveDeadSockets(const std::string& kubelet_dir);
 
 // The live socket of another AMD device plugin or DRA driver, or "".
 std::string FindRival(const std::string& kubelet_dir);
+// The same for a DRA driver alone, which has our driver's name.
+std::string FindRivalDriver(const std::string& kubelet_dir);
 
 }  // namespace amvgpu

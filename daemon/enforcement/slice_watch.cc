@@ -7,6 +7,7 @@
 
 #include "base/collections.h"
 #include "base/text.h"
+#include "daemon/allocation/claims.h"
 #include "hardware/kfd_usage.h"
 #include "hook/libamvgpu/formats.h"
 
@@ -87,8 +88,9 @@ void SliceWatch::FindOveruse(const std::vector<SliceUsage>& slices) {
 void SliceWatch::TrimLedgers(const Grants& grants) const {
   constexpr off_t kSize = sizeof(hook::Ledger);
   for (const auto& [uid, grant] : grants) {
-    for (const ContainerGrant& container : grant.containers) {
-      const std::string path = store_.layout().Ledger(uid, container.name);
+    const Grant files = WithFileNames(grant);
+    for (const ContainerGrant& container : files.containers) {
+      const std::string path = store_.layout().Ledger(files.pod_uid, container.name);
       struct stat file{};
       const bool has_grown = lstat(path.c_str(), &file) == 0 &&
                              std::max<off_t>(file.st_size, file.st_blocks * S_BLKSIZE) > 2 * kSize;

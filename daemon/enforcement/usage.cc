@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/collections.h"
+#include "daemon/allocation/claims.h"
 
 namespace amvgpu {
 namespace {
@@ -15,9 +16,36 @@ const ContainerGrant* SliceOf(const GpuProcess& process, const Grant& grant,
   const Container* const container =
       FindBy(pod->containers, &Container::runtime_id, process.owner.container_id);
   const ContainerGrant* const granted =
-      container == nullptr ? nullptr
-                           : FindBy(grant.containers, &ContainerGrant::name, container->name);
+      container == nullptr
+          ? nullptr
+          : FindBy(grant.containers, &ContainerGrant::name, SliceNameOf(*pod, *container));
   return granted == nullptr || granted->whole ? nullptr : granted;
+}
+
+bool AreOneSlice(const SliceUsage& a, const SliceUsage& b) {
+  const auto position = [](const SliceUsage& it) {
+    return it.container - it.grant->containers.data();
+  };
+  return a.grant->claim_id == b.grant->claim_id && a.card->id == b.card->id &&
+         position(a) == position(b);
+}
+
+// Pods that share a slice have one limit. The pod with the largest process answers for the sum.
+void SumSharedSlices(std::vector<SliceUsage>& slices) {
+  const auto largest = [](const SliceUsage& it) {
+    return it.processes.front()->vram.at(it.card->id);
+  };
+  std::vector<SliceUsage*> shared;
+  for (SliceUsage& slice : slices) {
+    if (SharesClaims(*slice.grant)) shared.push_back(&slice);
+  }
+  std::ranges::stable_sort(shared, std::greater(),
+                           [&](const SliceUsage* it) { return largest(*it); });
+  for (const SliceUsage* slice : shared) {
+    SliceUsage* const first =
+        *FindIf(shared, [&](const SliceUsage* other) { return AreOneSlice(*other, *slice); });
+    if (first != slice) first->used += slice->used;
+  }
 }
 
 }  // namespace
@@ -43,6 +71,7 @@ std::vector<SliceUsage> MeasureSlices(const std::vector<GpuProcess>& processes,
           std::find_if(slice->processes.begin(), slice->processes.end(), is_smaller), &process);
     }
   }
+  SumSharedSlices(slices);
   return slices;
 }
 

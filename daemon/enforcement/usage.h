@@ -10,12 +10,12 @@
 
 namespace amvgpu {
 
-// One sliced container on one card. It points into the arguments of MeasureSlices.
+// One slice of one pod on one card. It points into the arguments of MeasureSlices.
 struct SliceUsage {
   const Grant* grant;
   const ContainerGrant* container;
   const DeviceGrant* card;
-  Bytes used;
+  Bytes used;  // if pods share the slice, that of one of them is the sum
   std::vector<const GpuProcess*> processes;  // the largest first
 
   bool is_over() const { return used > ToBytes(card->memory); }

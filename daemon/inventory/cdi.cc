@@ -14,12 +14,15 @@ std::string ShortName(const OfferedDevice& device) {
 
 json::object Edits(const std::vector<std::string>& nodes) {
   json::array entries;
-  for (const std::string& node : nodes)
-    entries.push_back({{"path", "/dev/" + node}, {"permissions", "rw"}});
+  for (const std::string& node : nodes) entries.push_back(CdiDeviceNode("/dev/" + node));
   return {{"deviceNodes", entries}};
 }
 
 }  // namespace
+
+json::object CdiDeviceNode(const std::string& path) {
+  return {{"path", path}, {"permissions", "rw"}};
+}
 
 std::string CdiName(const OfferedDevice& device) {
   return fmt::format("{}={}", names::kGpu, ShortName(device));
@@ -33,8 +36,7 @@ std::string CdiSpec(const Inventory& inventory) {
       devices.push_back(
           {{"name", ShortName(device)}, {"containerEdits", Edits(DrmNodes(device.gpu))}});
   }
-  // Every containerd with CDI reads this version; 0.6.0 needs 1.7.13.
-  return ToText({{"cdiVersion", "0.5.0"},
+  return ToText({{"cdiVersion", kCdiVersion},
                  {"kind", names::kGpu},
                  {"devices", devices},
                  {"containerEdits", Edits({kKfdNode})}});

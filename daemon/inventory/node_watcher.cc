@@ -6,17 +6,28 @@
 #include "model/request.h"
 
 namespace amvgpu {
+namespace {
+
+NodeVersions ReadNodeVersions(const json::value& node) {
+  const json::value& info = At(node, {"status", "nodeInfo"});
+  return {AsString(At(info, {"kubeletVersion"})), AsString(At(info, {"containerRuntimeVersion"}))};
+}
+
+}  // namespace
 
 NodeWatcher::NodeWatcher(kube::Client& client, std::string node_name)
     : client_(client),
       node_name_(std::move(node_name)),
-      node_reflector_(
-          client, {"Node", "", "metadata.name=" + node_name_},
-          {.update = [this](const json::value& object) { SetNode(ReadClusterNode(object)); },
-           .remove =
-               [this](const std::string& uid) {
-                 if (node().value_or(ClusterNode()).uid == uid) SetNode(std::nullopt);
-               }}),
+      node_reflector_(client, {"Node", "", "metadata.name=" + node_name_},
+                      {.update =
+                           [this](const json::value& object) {
+                             SetNode(ReadClusterNode(object), ReadNodeVersions(object));
+                           },
+                       .remove =
+                           [this](const std::string& uid) {
+                             if (node().value_or(ClusterNode()).uid == uid)
+                               SetNode(std::nullopt, {});
+                           }}),
       pod_reflector_(client, {"Pod", "", "spec.nodeName=" + node_name_},
                      {.update = [this](const json::value& object) { UpdatePod(ReadPod(object)); },
                       .remove = [this](const std::string& uid) { RemovePod(uid); },
@@ -30,6 +41,11 @@ Status NodeWatcher::Readiness() const {
 std::optional<ClusterNode> NodeWatcher::node() const {
   const MutexLock lock(mutex_);
   return node_;
+}
+
+std::optional<NodeVersions> NodeWatcher::versions() const {
+  const MutexLock lock(mutex_);
+  return node_ ? std::optional(versions_) : std::nullopt;
 }
 
 StatusOr<std::vector<Pod>> NodeWatcher::pods() const {
@@ -70,10 +86,11 @@ std::set<PodName> NodeWatcher::names() const {
   return all;
 }
 
-void NodeWatcher::SetNode(std::optional<ClusterNode> node) {
+void NodeWatcher::SetNode(std::optional<ClusterNode> node, NodeVersions versions) {
   MutexLock lock(mutex_);
-  const bool same =
-      node && node_ && node->annotations == node_->annotations && node->labels == node_->labels;
+  const bool same = node && node_ && node->annotations == node_->annotations &&
+                    node->labels == node_->labels && versions == versions_;
+  versions_ = std::move(versions);
   node_ = std::move(node);
   lock.unlock();
   if (!same) node_changed_.Notify();

@@ -13,6 +13,14 @@
 
 namespace amvgpu {
 
+// As the Node's status states them.
+struct NodeVersions {
+  std::string kubelet;  // such as "v1.34.3"
+  std::string runtime;  // such as "containerd://2.1.9"
+
+  bool operator==(const NodeVersions&) const = default;
+};
+
 // This node's Node object and its GPU pods, as the API server has them. Thread-safe.
 class NodeWatcher {
  public:
@@ -26,6 +34,7 @@ class NodeWatcher {
 
   // From the watches, which can be behind kubelet. pods() fails until the first list.
   std::optional<ClusterNode> node() const;
+  std::optional<NodeVersions> versions() const;
   StatusOr<std::vector<Pod>> pods() const;
 
   StatusOr<std::vector<Pod>> ReadPodsNow(Deadline deadline) const;
@@ -39,13 +48,13 @@ class NodeWatcher {
   std::optional<PodName> NameOf(const std::string& uid) const;
   std::vector<Pod> stopping_pods() const;  // those that are being deleted
 
-  // Only for the annotations and labels of the node, and for the fields that Pod keeps.
+  // Only for the annotations, labels and versions of the node, and for the fields that Pod keeps.
   const ChangeSignal& node_changed() const { return node_changed_; }
   const ChangeSignal& pods_changed() const { return pods_changed_; }
   const ChangeSignal& stopping_pods_changed() const { return stopping_pods_changed_; }
 
  private:
-  void SetNode(std::optional<ClusterNode> node);
+  void SetNode(std::optional<ClusterNode> node, NodeVersions versions);
   void UpdatePod(Pod pod);
   void NoteStopping(const Pod& pod);
   void RemovePod(const std::string& uid);
@@ -58,6 +67,7 @@ class NodeWatcher {
 
   mutable Mutex mutex_;
   std::optional<ClusterNode> node_ ABSL_GUARDED_BY(mutex_);
+  NodeVersions versions_ ABSL_GUARDED_BY(mutex_);
   std::map<std::string, Pod> pods_ ABSL_GUARDED_BY(mutex_);
   std::map<std::string, Pod> stopping_pods_ ABSL_GUARDED_BY(mutex_);
   std::map<std::string, PodName> names_ ABSL_GUARDED_BY(mutex_);

@@ -1,10 +1,12 @@
 #include "daemon/inventory/offer.h"
 
 #include <algorithm>
+#include <set>
 
 #include "api/names.h"
 #include "base/collections.h"
 #include "base/text.h"
+#include "hardware/products.h"
 #include "model/pci_address.h"
 
 namespace amvgpu {
@@ -59,6 +61,19 @@ std::vector<std::string> SlotIds(const Gpu& gpu, const std::string& stem, int sl
   return ids;
 }
 
+DeviceFacts FactsOf(const Gpu& gpu, int card_index) {
+  return {.card_index = card_index,
+          .render_index = gpu.render_minor,
+          .simds_per_cu = gpu.cus > Cus{} ? static_cast<int>(gpu.simds / gpu.cus.count) : 0,
+          .device_id = gpu.device_id == 0 ? "" : fmt::format("{:#06x}", gpu.device_id),
+          .driver_version = gpu.driver_version,
+          .family = FamilyName(gpu.family),
+          .pcie_root = gpu.pcie_root,
+          .driver_src_version = gpu.driver_src_version,
+          .memory_mode = gpu.memory_mode,
+          .product_name = gpu.board_name};
+}
+
 OfferedDevice Offer(const Verdict& verdict, const Inventory& offered, const OfferOptions& options,
                     const AwaitedModes& awaited) {
   const Gpu& gpu = verdict.gpu;
@@ -90,6 +105,7 @@ OfferedDevice Offer(const Verdict& verdict, const Inventory& offered, const Offe
               .is_virtual_function = gpu.is_virtual_function,
               .draining = draining,
               .reserved_memory = ToWholeMiB(gpu.memory) - memory};
+  card.facts = FactsOf(gpu, card.index);
   const bool cordoned = IsListed(card, options.cordoned);
   card.cordoned = cordoned && options.mode == Mode::kHami;
   const std::string stem = SlotStem(gpu, offered);
@@ -109,15 +125,17 @@ OfferedDevice Offer(const Verdict& verdict, const Inventory& offered, const Offe
 Inventory MakeOffer(const std::vector<Verdict>& verdicts, const OfferOptions& options,
                     const AwaitedModes& awaited) {
   Inventory inventory;
-  std::vector<std::string> addresses;
+  std::set<std::string> addresses;
   for (const Verdict& verdict : verdicts) {
     if (IsExcluded(verdict.gpu, options)) continue;
     inventory.push_back(Offer(verdict, inventory, options, awaited));
-    addresses.push_back(verdict.gpu.address);
+    addresses.insert(verdict.gpu.address);
   }
   for (OfferedDevice& device : inventory) {
     std::erase_if(device.info.xgmi_peers,
-                  [&](const std::string& peer) { return !Contains(addresses, peer); });
+                  [&](const std::string& peer) { return !addresses.contains(peer); });
+    device.info.facts.gpu_index =
+        static_cast<int>(std::distance(addresses.begin(), addresses.find(device.gpu.address)));
   }
   return inventory;
 }

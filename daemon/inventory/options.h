@@ -29,7 +29,8 @@ struct NodeFolders {
   std::string kubelet = "/var/lib/kubelet";
   std::string state = "/var/lib/amvgpu";  // the same path on the node as here
   std::string cgroups = "/sys/fs/cgroup";
-  std::string cdi_specs;  // empty: no CDI
+  std::string cdi_specs;  // empty: no CDI for the device plugin
+  std::string claim_cdi_specs = "/var/run/cdi";
 };
 
 }  // namespace amvgpu

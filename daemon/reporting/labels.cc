@@ -5,6 +5,7 @@
 #include <set>
 
 #include "base/collections.h"
+#include "hardware/products.h"
 
 namespace amvgpu {
 namespace {
@@ -23,16 +24,6 @@ std::string AsLabelValue(const std::string& text) {
   while (!value.empty() && !IsAlphanumeric(value.back())) value.pop_back();
   value.erase(value.begin(), std::find_if(value.begin(), value.end(), IsAlphanumeric));
   return value;
-}
-
-std::string FamilyName(int family) {
-  static const std::map<int, const char*> names = {
-      {110, "SI"},        {120, "CI"},        {125, "KV"},        {130, "VI"},
-      {135, "CZ"},        {141, "AI"},        {142, "RV"},        {143, "NV"},
-      {144, "VGH"},       {145, "GC_11_0_0"}, {146, "YC"},        {148, "GC_11_0_1"},
-      {149, "GC_10_3_6"}, {150, "GC_11_5_0"}, {151, "GC_10_3_7"}, {152, "GC_12_0_0"}};
-  const auto* const name = Find(names, family);
-  return name == nullptr ? "" : *name;
 }
 
 StringMap PropertiesOf(const Gpu& gpu) {

@@ -104,7 +104,8 @@ class Page {
                  "The memory that a container's processes use on a GPU.",
                  [&](const ContainerShare& share) {
                    return HeldOn(share.id, [&](const GpuProcess& process) {
-                     return process.owner == CgroupOwner{share.pod_uid, share.runtime_id};
+                     return process.owner.pod_uid == share.pod_uid &&
+                            Contains(share.runtime_ids, process.owner.container_id);
                    });
                  });
     PerContainer("amvgpu_container_cus", "The compute units of a GPU that a container may use.",

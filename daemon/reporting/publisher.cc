@@ -10,22 +10,24 @@ namespace amvgpu {
 
 Publisher::Publisher(Options options, kube::Client& client, const NodeWatcher& watcher,
                      const InventoryMonitor& inventory, const Partitioner& partitioner,
-                     const DmemKeeper* dmem)
+                     const DmemKeeper* dmem, const DraDriver* driver)
     : options_(std::move(options)),
       client_(client),
       watcher_(watcher),
       inventory_(inventory),
       partitioner_(partitioner),
-      dmem_(dmem) {
+      dmem_(dmem),
+      driver_(driver) {
   for (const ChangeSignal* signal :
        {&watcher.node_changed(), &inventory.changed(), &partitioner.changed(),
-        dmem == nullptr ? nullptr : &dmem->changed()}) {
+        dmem == nullptr ? nullptr : &dmem->changed(),
+        driver == nullptr ? nullptr : &driver->changed()}) {
     if (signal != nullptr) subscriptions_.push_back(signal->Subscribe([this] { worker_.Wake(); }));
   }
   worker_.Start([this](const std::stop_token&) { return Publish(); });
 }
 
-NodeReport Publisher::Describe() const {
+NodeReport Publisher::Describe(const Status& claim_support) const {
   const PartitionReport partitions = partitioner_.report();
   NodeReport report{.inventory = *inventory_.inventory()};
   Devices devices;
@@ -44,7 +46,9 @@ NodeReport Publisher::Describe() const {
                    .cards = DescribeCards(report.inventory, inventory_.health_report().cards,
                                           partitions.boards, partitions.progress),
                    .own_namespace = options_.own_namespace,
-                   .dmem_headroom = dmem_ == nullptr ? MiB{} : dmem_->headroom()};
+                   .dmem_headroom = dmem_ == nullptr ? MiB{} : dmem_->headroom(),
+                   .serves_claims = claim_support.ok(),
+                   .no_claims = Message(claim_support)};
   const auto module_file = [&](const char* name) {
     return ReadValue(options_.hardware.sysfs_root + "/module/amdgpu/" + name).value_or("");
   };
@@ -59,7 +63,10 @@ Duration Publisher::Publish() {
   constexpr auto kBetweenWrites = std::chrono::seconds(1);
   if (Clock::now() < next_write_) return TimeLeft(next_write_);
   const std::optional<ClusterNode> node = watcher_.node();
-  const std::optional<json::value> patch = node ? NodePatch(*node, Describe()) : std::nullopt;
+  const std::optional<Status> claim_support =
+      driver_ == nullptr ? Invalid("DRA needs mode coordinator") : driver_->support();
+  const std::optional<json::value> patch =
+      node && claim_support ? NodePatch(*node, Describe(*claim_support)) : std::nullopt;
   if (!node || !patch) return std::chrono::minutes(1);
   next_write_ = After(kBetweenWrites);
   const Status status =

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "daemon/dra/driver.h"
 #include "daemon/enforcement/dmem_keeper.h"
 #include "daemon/inventory/monitor.h"
 #include "daemon/inventory/node_watcher.h"
@@ -18,13 +19,13 @@ class Publisher {
     bool node_labels;
   };
 
-  // `dmem` is null in exclusive mode.
+  // `dmem` is null in exclusive mode, and `driver` in all but coordinator mode.
   Publisher(Options options, kube::Client& client, const NodeWatcher& watcher,
             const InventoryMonitor& inventory, const Partitioner& partitioner,
-            const DmemKeeper* dmem);
+            const DmemKeeper* dmem, const DraDriver* driver);
 
  private:
-  NodeReport Describe() const;
+  NodeReport Describe(const Status& claim_support) const;
   Duration Publish();
 
   const Options options_;
@@ -33,6 +34,7 @@ class Publisher {
   const InventoryMonitor& inventory_;
   const Partitioner& partitioner_;
   const DmemKeeper* const dmem_;
+  const DraDriver* const driver_;
   Deadline next_write_;
   log::Problem problem_;
   Worker worker_;

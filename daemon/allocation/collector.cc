@@ -1,9 +1,9 @@
-#include "daemon/deviceplugin/collector.h"
+#include "daemon/allocation/collector.h"
 
 #include "api/names.h"
 #include "base/collections.h"
+#include "daemon/allocation/claims.h"
 #include "daemon/allocation/recover.h"
-#include "daemon/deviceplugin/records.h"
 #include "hardware/cgroups.h"
 
 namespace amvgpu {
@@ -14,13 +14,18 @@ void DropLivePods(std::vector<std::string>& uids, const std::vector<Pod>& pods) 
     const Pod* const pod = FindBy(pods, &Pod::uid, uid);
     return pod != nullptr && !pod->finished();
   });
+  for (const Pod& pod : pods) {
+    if (!uids.empty() && !pod.finished() && IsByClaim(pod)) std::erase(uids, ClaimIdOf(pod));
+  }
 }
 
 }  // namespace
 
-Collector::Collector(NodeFolders folders, const InventoryMonitor& inventory,
-                     const NodeWatcher& watcher, GrantStore& store, Preparer& preparer)
-    : folders_(std::move(folders)),
+Collector::Collector(std::string cgroup_root, CheckpointReader read_checkpoint,
+                     const InventoryMonitor& inventory, const NodeWatcher& watcher,
+                     GrantStore& store, Preparer& preparer)
+    : cgroup_root_(std::move(cgroup_root)),
+      read_checkpoint_(std::move(read_checkpoint)),
       inventory_(inventory),
       watcher_(watcher),
       store_(store),
@@ -40,12 +45,14 @@ StatusOr<std::vector<std::string>> Collector::ListPreparedPods(const std::vector
   std::vector<std::string> uids = ListFolder(store_.layout().Pods());
   const auto has_lost_its_grant = [&](const Pod& pod) {
     return !pod.finished() && !access.grants().contains(pod.uid) &&
-           (Contains(uids, pod.uid) || pod.annotations.contains(names::kEnforcedBy));
+           (IsByClaim(pod) || Contains(uids, pod.uid) ||
+            pod.annotations.contains(names::kEnforcedBy));
   };
   if (FindIf(pods, has_lost_its_grant) != nullptr)
-    RecoverGrants(pods, ReadCheckpoint(folders_.kubelet).value_or(Checkpoint()),
-                  *inventory_.inventory(), store_.layout(), access);
+    RecoverGrants(pods, read_checkpoint_().value_or(Checkpoint()), *inventory_.inventory(),
+                  store_.layout(), access);
   for (const auto& [uid, grant] : access.grants()) {
+    if (SharesClaims(grant)) std::erase(uids, grant.claim_id);
     if (!Contains(uids, uid)) uids.push_back(uid);
   }
   return uids;
@@ -58,7 +65,7 @@ StatusOr<bool> Collector::Collect() {
   DropLivePods(ended, *cached);
   size_t stopping = 0;
   if (!ended.empty()) {
-    const PodCgroups cgroups = FindPodCgroups(folders_.cgroups);
+    const PodCgroups cgroups = FindPodCgroups(cgroup_root_);
     stopping = std::erase_if(ended, [&](const std::string& uid) {
       return cgroups.contains(uid) && HasProcesses(cgroups.at(uid));
     });

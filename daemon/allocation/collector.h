@@ -7,12 +7,14 @@
 
 namespace amvgpu {
 
-// Unprepares the pods that have ended, which kubelet never tells a device plugin.
+// Unprepares the pods that have ended, which kubelet never tells a device plugin, and
+// tells a DRA driver only for the last pod of a claim.
 // A deleted pod keeps its grant until its last process is gone.
 class Collector {
  public:
-  Collector(NodeFolders folders, const InventoryMonitor& inventory, const NodeWatcher& watcher,
-            GrantStore& store, Preparer& preparer);
+  Collector(std::string cgroup_root, CheckpointReader read_checkpoint,
+            const InventoryMonitor& inventory, const NodeWatcher& watcher, GrantStore& store,
+            Preparer& preparer);
 
  private:
   // Rebuilds lost grants, and returns the UIDs of all pods that have a grant or files.
@@ -20,7 +22,8 @@ class Collector {
   // Returns whether some pod is still stopping.
   StatusOr<bool> Collect();
 
-  const NodeFolders folders_;
+  const std::string cgroup_root_;
+  const CheckpointReader read_checkpoint_;
   const InventoryMonitor& inventory_;
   const NodeWatcher& watcher_;
   GrantStore& store_;
