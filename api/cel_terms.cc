@@ -49,7 +49,9 @@ Status ExpectAlike(const Term& left, const Term& right, std::string_view what) {
 
 StatusOr<Term> FieldOfDevice(std::string_view name) {
   if (name == "driver") return Literal(std::string(kDriverDomain));
-  if (name == "allowMultipleAllocations") return Literal(true);
+  if (name == "allowMultipleAllocations")
+    return Term{Type::kBool,
+                std::make_shared<const SelectorExpression>(SelectorExpression{Op::kIsShareable})};
   if (name == "attributes" || name == "capacity")
     return Term{.type = Type::kDomains, .of_capacity = name == "capacity"};
   return Invalid(

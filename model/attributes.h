@@ -22,6 +22,9 @@ inline constexpr std::string_view kDriverDomain = "gpu.amd.com";
 // "gpu-<card index>-<render minor>", or "gpu-<index>" if the node states no render minor.
 std::string DraNameOf(const Device& device);
 
+// What a ResourceSlice calls allowMultipleAllocations.
+inline bool IsShareable(const Device& device) { return device.slots > 1; }
+
 using AttributeValue = std::variant<std::string, std::int64_t, bool, SemVer>;
 
 struct Attribute {

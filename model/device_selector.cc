@@ -76,6 +76,7 @@ Evaluated Evaluate(const SelectorExpression& expression, const Device& device) {
   if (op == SelectorOp::kConstant) return expression.constant;
   if (op == SelectorOp::kRead) return expression.property->read(device);
   if (op == SelectorOp::kHas) return expression.property->read(device).has_value();
+  if (op == SelectorOp::kIsShareable) return IsShareable(device);
   if (op == SelectorOp::kAnd || op == SelectorOp::kOr)
     return EvaluateLogic(expression, device, /*decisive=*/op == SelectorOp::kOr);
   const Evaluated first = Evaluate(*expression.operands[0], device);

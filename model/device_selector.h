@@ -17,6 +17,7 @@ struct SelectorExpression {
     kConstant,
     kRead,  // of `property`; it fails if the device lacks that
     kHas,
+    kIsShareable,
     kNot,
     kAnd,
     kOr,

@@ -178,13 +178,7 @@ bool ReservationIsSound(const PodInfo& pod) {
   if (pod.allocations.empty() || !CanDeliver(node, requirements)) return false;
   const std::int64_t slots = node.committed.slots + (is_committed ? 0 : SlotsTakenBy(requirements));
   if (!node.plugin_restarts_until && WhyPluginCannotServe(node, requirements, slots)) return false;
-  for (const Allocation& allocation : pod.allocations) {
-    for (const DeviceShare& share : allocation.shares) {
-      const Device* const device = FindBy(node.offer.devices, &Device::id, share.id);
-      if (device == nullptr || !MayUse(requirements.gpus.preferences, node.offer, *device))
-        return false;
-    }
-  }
+  if (!MayKeep(requirements.gpus, node.offer, pod.allocations)) return false;
   return std::ranges::all_of(pod.footprint.devices, [&](const Footprint::OnDevice& own) {
     DeviceUsage total = node.committed.devices[own.device];
     if (!is_committed) total += own.usage;

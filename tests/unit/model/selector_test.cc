@@ -154,6 +154,11 @@ TEST(DeviceSelectors, EachFormGivesCelsAnswer) {
   }
 }
 
+TEST(DeviceSelectors, ADeviceWithOneSlotAllowsNoMultipleAllocations) {
+  EXPECT_FALSE(
+      ParseDeviceSelector("device.allowMultipleAllocations").value().Matches({.slots = 1}));
+}
+
 TEST(DeviceSelectors, ARefusalNamesTheFormAndTheFix) {
   std::string doubling = "cel.bind(x, $.numaNode == 0, ";
   for (int i = 0; i < 20; ++i) doubling += "cel.bind(x, x && x, ";
