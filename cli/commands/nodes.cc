@@ -1,7 +1,9 @@
 // zones, and the orders for a node's cards.
 #include "base/collections.h"
+#include "base/text.h"
 #include "cli/commands/common.h"
 #include "console/actions/cards.h"
+#include "console/actions/drain.h"
 #include "console/actions/partition.h"
 #include "console/actions/projects.h"
 #include "console/views/summaries.h"
@@ -10,6 +12,8 @@ namespace amvgpu::console {
 namespace {
 
 using Phase = Progress::Phase;
+
+void Tell(const std::string& news) { fmt::print(stderr, "{}\n", Printable(news)); }
 
 StatusOr<Exit> Zones(const Call& call) {
   ASSIGN_OR_RETURN(const auto session, ConnectAndLoad(call));
@@ -74,15 +78,14 @@ StatusOr<Exit> Partition(const Call& call) {
     return Invalid("no card of {} has partition modes", order.node);
   if (call.IsOn("dry-run")) return Exit::kDone;
 
-  const auto tell = [](const std::string& news) { fmt::print(stderr, "{}\n", Printable(news)); };
   RETURN_IF_ERROR(DeclarePartition(*session, order));
-  tell(order.profile.empty() ? "The declaration is withdrawn."
+  Tell(order.profile.empty() ? "The declaration is withdrawn."
                              : "Declared. The plugin goes on with it if you interrupt this.");
   if (order.profile.empty() || call.IsOn("no-wait")) return Exit::kDone;
   ASSIGN_OR_RETURN(
       const std::vector<Phase> phases,
       FollowPartition(*session, order, preview,
-                      {After(SecondsOf(call, "timeout", 3600)), call.IsOn("evict"), tell}));
+                      {After(SecondsOf(call, "timeout", 3600)), call.IsOn("evict"), Tell}));
   return Contains(phases, Phase::kFailed) || Contains(phases, Phase::kRefused) ? Exit::kFailed
                                                                                : Exit::kDone;
 }
@@ -91,6 +94,20 @@ StatusOr<Exit> Cordon(const Call& call, bool on) {
   return Act(call, [&](kube::Client& client) {
     return SetCordon(client, call.Operand(0), call.OperandsFrom(1), on);
   });
+}
+
+StatusOr<Exit> DrainCards(const Call& call) {
+  ASSIGN_OR_RETURN(const auto session, ConnectAndLoad(call, Session::Keep::kCurrent));
+  const DrainOrder order{.node = call.Operand(0),
+                         .cards = call.OperandsFrom(1),
+                         .force = call.IsOn("force"),
+                         .dry_run = call.IsOn("dry-run"),
+                         .deadline = After(SecondsOf(call, "timeout", 600)),
+                         .tell = Tell};
+  RETURN_IF_ERROR(Drain(*session, order));
+  RETURN_IF_ERROR(Print(fmt::format("{} of node/{} drained{}\n", Printable(Join(order.cards, ", ")),
+                                    order.node, order.dry_run ? " (dry run)" : "")));
+  return Exit::kDone;
 }
 
 StatusOr<Exit> ClearFault(const Call& call) {
@@ -142,6 +159,18 @@ Commands NodeCommands() {
        naming,
        {},
        [](const Call& call) { return Cordon(call, true); }},
+      {"drain",
+       "NODE CARD...",
+       "Cordon these cards, and evict their pods",
+       std::string(naming) + "\nEvictions heed disruption budgets, and are tried again until "
+                             "--timeout. If pods remain, it lists\nthem and exits with status 1. "
+                             "The cards stay cordoned until `uncordon`.",
+       {{"force", "", "Also evict pods that no controller replaces"},
+        {.name = "dry-run",
+         .help = "Show what it would evict, and change nothing",
+         .set = as_in_kubectl},
+        SecondsFlag("timeout", "How long to wait for the pods to go (default: 10m)")},
+       DrainCards},
       {"uncordon",
        "NODE CARD...",
        "Let these cards take pods again",

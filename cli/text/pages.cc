@@ -34,9 +34,10 @@ struct Entry {
   Cell State(std::string_view key = "state") const {
     const std::string state = (*this)[key];
     const bool is_good = Contains(std::array{"Ready", "Running", "Ok", "Finished"}, state);
-    const bool is_bad = Contains(std::array{"Unhealthy", "Missing", "NodeDown", "NoPlugin",
-                                            "NotReady", "Failed", "Refused", "Problem", "Invalid"},
-                                 state);
+    const bool is_bad =
+        Contains(std::array{"Unhealthy", "Missing", "NodeDown", "NoPlugin", "NotReady", "Failed",
+                            "Refused", "Problem", "Invalid", "Stuck"},
+                 state);
     return {state, is_good              ? Tone::kGood
                    : is_bad             ? Tone::kBad
                    : state == "Skipped" ? Tone::kFaint

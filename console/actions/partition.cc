@@ -43,23 +43,11 @@ StatusOr<Declaration> Redeclare(const NodeView& node, const PartitionOrder& orde
   return declaration;
 }
 
-std::vector<const PodView*> PodsOn(const ClusterView& cluster, const std::string& node,
-                                   const std::string& address) {
-  std::vector<const PodView*> pods;
-  for (const DeviceView& card : ListCards(cluster)) {
-    if (card.node != node || card.card.address != address) continue;
-    for (const Holder& holder : card.holders) {
-      if (!holder.pod->node.empty() && !Contains(pods, holder.pod)) pods.push_back(holder.pod);
-    }
-  }
-  return pods;
-}
-
 // A disruption budget may refuse now and agree later.
 std::string Evict(Session& session, const std::string& node, const std::string& address) {
   std::vector<std::pair<PodName, std::string>> pods;
   session.Look([&](const ClusterView& cluster) {
-    for (const PodView* pod : PodsOn(cluster, node, address)) {
+    for (const PodView* pod : PodsOnCards(cluster, node, {address})) {
       if (!pod->deleting) pods.emplace_back(pod->name, pod->uid);
     }
   });
@@ -92,10 +80,7 @@ StatusOr<PartitionPreview> PreviewPartition(const ClusterView& cluster,
     return Invalid(
         "no amvgpu plugin has reported a card on {0}; `kubectl amvgpu doctor --node {0}` says why",
         order.node);
-  // Only the plugin knows who holds a GPU that kubelet has handed out.
-  PartitionPreview preview{
-      .sees_holders = cluster.sees_all() &&
-                      (node->status->mode == "coordinator" || cluster.use.contains(order.node))};
+  PartitionPreview preview{.sees_holders = SeesAllHolders(cluster, *node)};
   ASSIGN_OR_RETURN(preview.declaration, Redeclare(*node, order));
   ASSIGN_OR_RETURN(const std::vector<std::string> addresses, AddressesOf(*node, order));
   StringMap annotations = node->annotations;
@@ -112,7 +97,7 @@ StatusOr<PartitionPreview> PreviewPartition(const ClusterView& cluster,
       preview.sees_holders = false;
     PartitionPreview::Step& step =
         preview.steps.emplace_back(PartitionPreview::Step{boards[i], plan[i]});
-    for (const PodView* pod : PodsOn(cluster, order.node, boards[i].address))
+    for (const PodView* pod : PodsOnCards(cluster, order.node, {boards[i].address}))
       step.pods.push_back(pod->name);
   }
   return preview;

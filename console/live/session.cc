@@ -31,7 +31,8 @@ std::pair<std::string, ResourceQuota> QuotaEntry(const json::value& object) {
 }  // namespace
 
 template <typename Key, typename Value>
-StatusOr<bool> Session::Follow(const kube::Source& source, Keep keep, std::map<Key, Value>& objects,
+StatusOr<bool> Session::Follow(const kube::Source& source, Keep keep,
+                               std::map<Key, Value> ClusterView::* objects,
                                std::pair<Key, Value> (*read)(const json::value&)) {
   // A name may pass to a new object before we hear that the old one has gone.
   struct Index {
@@ -39,20 +40,20 @@ StatusOr<bool> Session::Follow(const kube::Source& source, Keep keep, std::map<K
     std::map<Key, std::string> uids;
   };
   const auto index = std::make_shared<Index>();
-  const auto update = [this, &objects, read, index](const json::value& object) {
+  const auto update = [this, objects, read, index](const json::value& object) {
     auto [key, value] = read(object);
     const std::string uid = AsString(At(object, {"metadata", "uid"}));
     index->keys[uid] = key;
     index->uids[key] = uid;
     const MutexLock lock(mutex_);
-    objects.insert_or_assign(key, std::move(value));
+    (cluster_view_.*objects).insert_or_assign(key, std::move(value));
   };
-  const auto remove = [this, &objects, index](const std::string& uid) {
+  const auto remove = [this, objects, index](const std::string& uid) {
     const auto entry = index->keys.extract(uid);
     if (entry.empty() || index->uids[entry.mapped()] != uid) return;
     index->uids.erase(entry.mapped());
     const MutexLock lock(mutex_);
-    objects.erase(entry.mapped());
+    (cluster_view_.*objects).erase(entry.mapped());
   };
 
   const std::string path = kube::CollectionPath(source.kind, source.ns);
@@ -68,18 +69,18 @@ StatusOr<bool> Session::Follow(const kube::Source& source, Keep keep, std::map<K
 }
 
 Status Session::Load(Keep keep) {
-  ASSIGN_OR_RETURN(const bool sees_nodes, Follow({"Node"}, keep, cluster_view_.nodes, NodeEntry));
-  ASSIGN_OR_RETURN(const bool sees_all_pods, Follow({"Pod"}, keep, cluster_view_.pods, PodEntry));
+  ASSIGN_OR_RETURN(const bool sees_nodes, Follow({"Node"}, keep, &ClusterView::nodes, NodeEntry));
+  ASSIGN_OR_RETURN(const bool sees_all_pods, Follow({"Pod"}, keep, &ClusterView::pods, PodEntry));
   if (!sees_all_pods) {
     ASSIGN_OR_RETURN(const bool sees_own_pods,
-                     Follow({"Pod", ns()}, keep, cluster_view_.pods, PodEntry));
+                     Follow({"Pod", ns()}, keep, &ClusterView::pods, PodEntry));
     if (!sees_own_pods && !sees_nodes)
       return WithContext(client_.Get(kube::CollectionPath("Pod", ns()), kube::Soon()).status(),
                          "with -n, name a namespace that you may see");
   }
   ASSIGN_OR_RETURN(const bool sees_projects,
-                   Follow({"Project"}, keep, cluster_view_.projects, ProjectEntry));
-  RETURN_IF_ERROR(Follow({"ResourceQuota"}, keep, cluster_view_.quotas, QuotaEntry).status());
+                   Follow({"Project"}, keep, &ClusterView::projects, ProjectEntry));
+  RETURN_IF_ERROR(Follow({"ResourceQuota"}, keep, &ClusterView::quotas, QuotaEntry).status());
 
   for (const kube::Reflector& reflector : reflectors_) {
     for (; !reflector.synced(); std::this_thread::sleep_for(Duration(10))) {

@@ -50,7 +50,8 @@ class Session {
  private:
   // Returns whether the user may list the collection.
   template <typename Key, typename Value>
-  StatusOr<bool> Follow(const kube::Source& source, Keep keep, std::map<Key, Value>& objects,
+  StatusOr<bool> Follow(const kube::Source& source, Keep keep,
+                        std::map<Key, Value> ClusterView::* objects,
                         std::pair<Key, Value> (*read)(const json::value&));
 
   const Viewer viewer_;

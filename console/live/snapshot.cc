@@ -34,6 +34,8 @@ StatusOr<std::vector<Manifest>> TakeSnapshot(Session& session, const Settings& s
                                     "ResourceQuota", "Project",   "Pod"};
   kinds.insert(kinds.end(), kOptionalKinds.begin(), kOptionalKinds.end());
   for (const OwnerKind& owner : kOwnerKinds) kinds.emplace_back(owner.kind);
+  if (settings.delivery == Delivery::kDra)
+    kinds.insert(kinds.end(), kClaimKinds.begin(), kClaimKinds.end());
   if (settings.serves_kueue)
     kinds.insert(kinds.end(), {"ResourceFlavor", "Cohort", "ClusterQueue", "LocalQueue",
                                "WorkloadPriorityClass"});

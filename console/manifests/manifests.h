@@ -1,12 +1,15 @@
 // Kubernetes objects from files, as people and tools write them.
 #pragma once
 
+#include <array>
 #include <string>
 #include <vector>
 
 #include "base/json.h"
 
 namespace amvgpu::console {
+
+inline constexpr std::array kClaimKinds = {"DeviceClass", "ResourceClaim", "ResourceClaimTemplate"};
 
 struct Manifest {
   std::string kind;

@@ -39,6 +39,8 @@ const Schema kMetadata = {{"name"},
 const Schema kResources = {{"limits.*", Type::kQuantity}, {"requests.*", Type::kQuantity}};
 const Schema kContainer = {{"name"},
                            Map("resources", kResources, "limits requests claims"),
+                           {"resources.claims.[].name"},
+                           {"resources.claims.[].request"},
                            {"securityContext.privileged", Type::kBoolean}};
 const Schema kRequirement = {
     {"key"}, Word("operator", "In NotIn Exists DoesNotExist Gt Lt"), {"values.[]"}};
@@ -66,6 +68,9 @@ const Schema kPodSpec = {
     {"nodeSelector.*"},
     {"overhead.*", Type::kQuantity},
     {"schedulingGates.[].name"},
+    {"resourceClaims.[].name"},
+    {"resourceClaims.[].resourceClaimName"},
+    {"resourceClaims.[].resourceClaimTemplateName"},
     Map("resources", kResources),
     Map("tolerations.[]", kTaint),
     Map("affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution.nodeSelectorTerms.[]",
@@ -128,6 +133,26 @@ const Schema kClusterQueue = {
     Word("flavorFungibility.whenCanPreempt", "MayStopSearch Preempt TryNextFlavor"),
     Word("flavorFungibility.preference", "BorrowingOverPreemption PreemptionOverBorrowing")};
 
+const Schema kDeviceConfig = {{"opaque.driver"},
+                              {"opaque.parameters.gpumem", Type::kInteger},
+                              {"opaque.parameters.gpucores", Type::kInteger}};
+const Schema kExactRequest = {{"deviceClassName"},
+                              Word("allocationMode", "ExactCount All"),
+                              {"count", Type::kCount},
+                              {"adminAccess", Type::kBoolean},
+                              {"selectors.[].cel.expression"},
+                              {"capacity.requests.*", Type::kQuantity}};
+const Schema kDeviceRequest = {
+    {"name"},
+    Map("exactly", kExactRequest,
+        "deviceClassName allocationMode count adminAccess selectors capacity tolerations")};
+const Schema kClaimSpec = {
+    Map("devices.requests.[]", kDeviceRequest, "name exactly firstAvailable"),
+    {"devices.constraints.[].requests.[]"},
+    {"devices.constraints.[].matchAttribute"},
+    {"devices.constraints.[].distinctAttribute"},
+    Map("devices.config.[]", kDeviceConfig)};
+
 Schema TrainingJob(std::string_view roles) {
   return {Map(roles, kReplicas), {"spec.runPolicy.suspend", Type::kBoolean}};
 }
@@ -150,6 +175,9 @@ const std::map<std::string, Schema> kKinds = {
     {"PersistentVolumeClaim", {{"spec.volumeName"}}},
     {"PersistentVolume", {Map("spec.nodeAffinity.required.nodeSelectorTerms.[]", kNodeTerm)}},
     {"StorageClass", {}},
+    {"ResourceClaim", {Map("spec", kClaimSpec)}},
+    {"ResourceClaimTemplate", {Map("spec.spec", kClaimSpec)}},
+    {"DeviceClass", {{"spec.selectors.[].cel.expression"}, Map("spec.config.[]", kDeviceConfig)}},
     {"Project",
      {Map("spec", kProject,
           "description quota limit parent weight minRunSeconds models zones nodes")}},

@@ -110,6 +110,9 @@ Status ObjectStore::Step(std::vector<Manifest> manifests, std::vector<std::strin
                                                  : ApplySetting(manifest);
     RETURN_IF_ERROR(WithContext(status, manifest.place));
   }
+  if (FindIf(manifests, [](const Manifest& it) { return Contains(kClaimKinds, it.kind); }) !=
+      nullptr)
+    RETURN_IF_ERROR(RetryPodsThatAwaitClaims());
   for (auto& [key, owner] : owners_)
     RETURN_IF_ERROR(WithContext(MakePods(key, owner), owner.manifest.place));
   Status settled = planner_.Settle();
@@ -117,6 +120,15 @@ Status ObjectStore::Step(std::vector<Manifest> manifests, std::vector<std::strin
   warnings.insert(warnings.end(), warnings_.begin(), warnings_.end());
   warnings_.clear();
   return settled;
+}
+
+Status ObjectStore::RetryPodsThatAwaitClaims() {
+  for (auto& [name, entry] : pods_) {
+    if (entry.awaiting.is_null() || !entry.planned->is_live()) continue;
+    const std::string place = entry.place;
+    RETURN_IF_ERROR(CreatePod(std::exchange(entry.awaiting, nullptr), place));
+  }
+  return OkStatus();
 }
 
 void ObjectStore::Warn(const std::string& place, const std::string& warning) {
@@ -132,6 +144,10 @@ Status ObjectStore::ApplySetting(const Manifest& manifest) {
     priority_classes_[NameOf(object)] = object;
     return OkStatus();
   }
+  if (Contains(kClaimKinds, manifest.kind)) {
+    planner_.UpdateClaimObject(manifest.kind, object);
+    return OkStatus();
+  }
   if (manifest.kind != "ResourceQuota") {
     planner_.scheduler().UpdateObject(manifest.kind, object);
     if (manifest.kind == "ConfigMap") planner_.scheduler().AdoptStoredPastUse();
@@ -139,8 +155,10 @@ Status ObjectStore::ApplySetting(const Manifest& manifest) {
   }
   planner_.scheduler().UpdateResourceQuota(ReadResourceQuota(object));
   for (const auto& [key, value] : AsObject(At(object, {"spec", "hard"}))) {
-    if (key != names::kMemoryQuota && key != names::kCoresQuota)
-      Warn(manifest.place, "plan does not judge " + std::string(key));
+    const bool is_judged =
+        key == names::kMemoryQuota || key == names::kCoresQuota ||
+        (key == names::kDevicesQuota && planner_.cache().settings().delivery == Delivery::kDra);
+    if (!is_judged) Warn(manifest.place, "plan does not judge " + std::string(key));
   }
   return OkStatus();
 }
@@ -208,6 +226,7 @@ Status ObjectStore::CreatePod(const json::value& object, const std::string& plac
     return Invalid("a plan may have at most {} pods; lower the replicas", kMaxPods);
   PodEntry& entry = pods_[pod.name];
   entry.place = place;
+  entry.awaiting = nullptr;
   if (entry.planned != nullptr) planner_.End(*entry.planned, State::kRemoved);
 
   Status stored = ResolvePriority(spec, pod);
@@ -229,7 +248,11 @@ Status ObjectStore::CreatePod(const json::value& object, const std::string& plac
   if (!stored.ok()) warnings.push_back(Message(stored));
   if (const auto rules = UnjudgedRules(spec, pod); !rules.empty() && pod.node.empty())
     warnings.push_back("plan does not judge " + Join(rules, ", "));
+  if (!pod.claims.empty() && pod.node.empty() &&
+      planner_.cache().settings().delivery != Delivery::kDra)
+    warnings.emplace_back("plan judges resourceClaims only with --delivery=dra");
   entry.planned = &planner_.Create(std::move(pod), opts_out && !is_governed, warnings);
+  if (entry.planned->awaits_claims) entry.awaiting = object;
   for (const std::string& warning : warnings) Warn(place, warning);
   return OkStatus();
 }

@@ -27,7 +27,8 @@ class ObjectStore {
   struct PodEntry {
     PlannedPod* planned = nullptr;
     std::string place;
-    json::value written;  // what the file said; null for a pod that an owner made
+    json::value written;   // what the file said; null for a pod that an owner made
+    json::value awaiting;  // the pod as it was created, while it waits for its claims
   };
 
   struct OwnerEntry {
@@ -44,6 +45,7 @@ class ObjectStore {
   Status MakePods(const OwnerKey& key, OwnerEntry& owner);
   Status MakeDaemons(const OwnerKey& key, OwnerEntry& owner);
   Status CreatePod(const json::value& object, const std::string& place);
+  Status RetryPodsThatAwaitClaims();
   Status ResolvePriority(const json::value& spec, ClusterPod& pod) const;
   // Those that have succeeded, or else those that have not ended.
   std::int64_t CountPods(const std::vector<PodName>& pods, bool succeeded) const;

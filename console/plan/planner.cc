@@ -3,6 +3,8 @@
 #include "api/booking.h"
 #include "api/names.h"
 #include "api/requests.h"
+#include "api/resource_claim.h"
+#include "base/collections.h"
 #include "scheduler/decide/gating.h"
 #include "scheduler/fit/explain.h"
 
@@ -15,6 +17,11 @@ Settings ForPlan(Settings settings) {
   settings.is_plan = settings.serves_kueue = true;
   settings.vacancy_seconds = settings.group_timeout_seconds = 0;
   return settings;
+}
+
+ObjectKey KeyOfClaimObject(const std::string& kind, const std::string& ns,
+                           const std::string& name) {
+  return {kind, kind == "DeviceClass" ? "" : ns, name};
 }
 
 }  // namespace
@@ -35,6 +42,27 @@ PlannedPod& Planner::Refuse(ClusterPod pod, std::string reason) {
   return pods_.emplace_back(PlannedPod{std::move(pod), State::kRefused, std::move(reason)});
 }
 
+void Planner::UpdateClaimObject(const std::string& kind, const json::value& object) {
+  claim_objects_[KeyOfClaimObject(kind, AsString(At(object, {"metadata", "namespace"})),
+                                  AsString(At(object, {"metadata", "name"})))] = object;
+}
+
+StatusOr<std::string> Planner::PassWebhook(ClusterPod& pod,
+                                           std::vector<std::string>& warnings) const {
+  std::string missing;
+  const ClaimLookup lookup = [&](const std::string& kind, const std::string& name) {
+    const json::value* const object =
+        Find(claim_objects_, KeyOfClaimObject(kind, pod.name.ns, name));
+    if (object == nullptr && (kind != "DeviceClass" || name != names::kDriver))
+      missing = kind + " " + name;
+    return object;
+  };
+  ASSIGN_OR_RETURN(const PodMutation mutation, ReviewNewPod(cache(), pod, lookup));
+  warnings.insert(warnings.end(), mutation.warnings.begin(), mutation.warnings.end());
+  for (const auto& [key, value] : mutation.add_annotations) pod.annotations[key] = value;
+  return mutation.add_claims_gate ? missing : std::string();
+}
+
 PlannedPod& Planner::Create(ClusterPod pod, bool skips_webhook,
                             std::vector<std::string>& warnings) {
   if (pod.created == 0) pod.created = cache().now();
@@ -46,16 +74,20 @@ PlannedPod& Planner::Create(ClusterPod pod, bool skips_webhook,
     if (pod.finished()) scheduler_.UpdatePod(pod);
     return pods_.emplace_back(PlannedPod{std::move(pod), State::kFinished});
   }
+  std::string missing;
   if (!pod.node.empty()) {
     if (const Status booked = BookRunningPod(pod); !booked.ok())
       warnings.push_back(Message(booked));
   } else if (!skips_webhook) {
-    const StatusOr<PodMutation> mutation = ReviewNewPod(cache(), pod);
-    if (!mutation.ok()) return Refuse(std::move(pod), Message(mutation.status()));
-    warnings.insert(warnings.end(), mutation->warnings.begin(), mutation->warnings.end());
+    const StatusOr<std::string> passed = PassWebhook(pod, warnings);
+    if (!passed.ok()) return Refuse(std::move(pod), Message(passed.status()));
+    missing = *passed;
   }
+  pod.gated_by_others |= !missing.empty();
   PlannedPod& planned = pods_.emplace_back(PlannedPod{std::move(pod)});
   Enter(planned);
+  planned.awaits_claims = !missing.empty();
+  if (planned.awaits_claims) planned.reason = "the plan has no " + missing;
   return planned;
 }
 
@@ -67,7 +99,7 @@ void Planner::Enter(PlannedPod& planned) {
   pod.phase = pod.gated ? "Pending" : "Running";
   planned.state = pod.gated ? State::kWaiting : State::kRunning;
   if (pod.gated_by_others) planned.reason = "it has a scheduling gate of its own";
-  if (pod.gated && WantsDevices(pod) && pod.scheduler != cache().settings().scheduler_name) {
+  if (pod.gated && WantsDevices(pod) && !cache().settings().IsOwnScheduler(pod.scheduler)) {
     planned.reason = fmt::format("the webhook skips it, so it needs schedulerName: {}",
                                  cache().settings().scheduler_name);
     return;

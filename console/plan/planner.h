@@ -18,6 +18,7 @@ struct PlannedPod {
   std::string reason;  // if the scheduler has none to give
   int preemptions = 0;
   std::string preempted_because;  // the last time
+  bool awaits_claims = false;     // the plan lacks one of its claims, templates or classes
 
   bool is_live() const { return state == State::kWaiting || state == State::kRunning; }
 };
@@ -34,6 +35,8 @@ class Planner {
 
   // A pod with a node is running already. Any other passes the webhook, unless `skips_webhook`.
   PlannedPod& Create(ClusterPod pod, bool skips_webhook, std::vector<std::string>& warnings);
+  // Of one of kClaimKinds.
+  void UpdateClaimObject(const std::string& kind, const json::value& object);
   PlannedPod& Refuse(ClusterPod pod, std::string reason);
   void End(PlannedPod& planned, PlannedPod::State state);
 
@@ -49,6 +52,8 @@ class Planner {
   Status Settle();
 
  private:
+  // Names what the plan lacks for the pod's claims, or is empty. An error refuses the pod.
+  StatusOr<std::string> PassWebhook(ClusterPod& pod, std::vector<std::string>& warnings) const;
   void Enter(PlannedPod& planned);
   Status BookRunningPod(ClusterPod& pod);
   void Bind(PlannedPod& planned);
@@ -58,6 +63,7 @@ class Planner {
   std::deque<PlannedPod> pods_;
   std::map<std::string, PlannedPod*> by_uid_;
   std::vector<std::pair<PodName, std::string>> warnings_;
+  std::map<ObjectKey, json::value> claim_objects_;
   std::uint64_t uids_ = 0;
 };
 

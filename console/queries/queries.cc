@@ -129,6 +129,20 @@ StatusOr<std::string> TryWebhook(Session& session) {
   return AsString(At(answer, {"spec", "schedulerName"}));
 }
 
+DoctorInputs::DraClass FindDraClass(kube::Client& client) {
+  using enum DoctorInputs::DraClass;
+  for (const char* api : {"v1", "v1beta1"}) {
+    const StatusOr<json::value> found =
+        client.Get(fmt::format("/apis/resource.k8s.io/{}/deviceclasses/{}", api, names::kDriver),
+                   kube::Soon());
+    if (found.ok())
+      return At(*found, {"metadata", "labels", "app.kubernetes.io/name"}) == "amvgpu" ? kOurs
+                                                                                      : kForeign;
+    if (found.status().code() != StatusCode::kNotFound) return kHidden;
+  }
+  return kMissing;
+}
+
 }  // namespace
 
 StatusOr<json::value> QueryExplain(Session& session, const ObjectKey& subject, bool measures_use) {
@@ -186,12 +200,7 @@ StatusOr<Findings> QueryDoctor(Session& session, const std::string& node) {
       .List(kube::CollectionPath("MutatingWebhookConfiguration"), look_for_quota_webhook,
             kube::Soon())
       .IgnoreError();
-  for (const char* api : {"v1", "v1beta1"})
-    inputs.has_dra_class |=
-        client
-            .Get(fmt::format("/apis/resource.k8s.io/{}/deviceclasses/gpu.amd.com", api),
-                 kube::Soon())
-            .ok();
+  inputs.dra_class = FindDraClass(client);
   return session.Look([&](const ClusterView& cluster) -> StatusOr<Findings> {
     if (!node.empty() && cluster.sees_nodes && !cluster.nodes.contains(node))
       return NoSuchNode(node);

@@ -43,6 +43,7 @@ std::pair<std::string, std::string> StateOf(const NodeView& node, const Device& 
 
 // A whole GPU that kubelet has handed out has no booking, but the plugin's metrics name its pod.
 void AddHolders(const BookedPods& pods, DeviceView& seen) {
+  SharedBookings shared;
   for (const auto& [pod, usage] : pods) {
     const DeviceUsage* const booked = Find(usage, seen.card.id);
     const CardUse::OfPod* const use = Find(seen.use->pods, pod->name);
@@ -52,7 +53,7 @@ void AddHolders(const BookedPods& pods, DeviceView& seen) {
                           : DeviceUsage{1, MiB{use->limit.value_or(0)}, Cus{use->cus.value_or(0)}};
     seen.holders.push_back(
         {pod, load, use == nullptr || pod->node.empty() ? std::nullopt : use->used});
-    seen.booked += load;
+    if (shared.Counts(*pod)) seen.booked += load;
   }
 }
 
@@ -114,6 +115,7 @@ bool Answers(const DeviceView& card, const std::string& search) {
 const char* Holder::State() const {
   if (pod->node.empty()) return "Reserved";
   if (pod->deleting) return "Stopping";
+  if (HasStoppedGpuContainer(*pod)) return "Stuck";
   if (pod->phase != "Running") return "Starting";
   return used_mib && *used_mib == 0 ? "Idle" : "Running";
 }
@@ -129,6 +131,23 @@ std::vector<DeviceView> ListCards(const ClusterView& cluster) {
   if (cluster.sees_nodes) return cards;
   for (const auto& [node, own] : pods) AddBookedCards(cluster, node, own, cards);
   return cards;
+}
+
+std::vector<const PodView*> PodsOnCards(const ClusterView& cluster, const std::string& node,
+                                        const std::vector<std::string>& cards) {
+  std::vector<const PodView*> pods;
+  for (const DeviceView& card : ListCards(cluster)) {
+    if (card.node != node || !IsListed(card.card, cards)) continue;
+    for (const Holder& holder : card.holders) {
+      if (!holder.pod->node.empty() && !Contains(pods, holder.pod)) pods.push_back(holder.pod);
+    }
+  }
+  return pods;
+}
+
+bool SeesAllHolders(const ClusterView& cluster, const NodeView& node) {
+  return cluster.sees_all() &&
+         (!node.status || node.status->mode == "coordinator" || cluster.use.contains(node.name));
 }
 
 json::object ToJson(const DeviceView& card, const Holder& holder) {

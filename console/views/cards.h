@@ -10,7 +10,7 @@ struct Holder {
   DeviceUsage load;
   std::optional<std::int64_t> used_mib;
 
-  // Running, Idle, Starting, Stopping or Reserved.
+  // Running, Idle, Stuck, Starting, Stopping or Reserved.
   const char* State() const;
 };
 
@@ -29,6 +29,13 @@ struct DeviceView {
 
 // By node. Where nodes are hidden, the cards that the visible pods have.
 std::vector<DeviceView> ListCards(const ClusterView& cluster);
+
+// The bound pods that hold one of the node's cards. `cards` has ids or PCI addresses.
+std::vector<const PodView*> PodsOnCards(const ClusterView& cluster, const std::string& node,
+                                        const std::vector<std::string>& cards);
+
+// Only the plugin knows who holds a GPU that kubelet has handed out, so that needs its metrics.
+bool SeesAllHolders(const ClusterView& cluster, const NodeView& node);
 
 struct CardFilter {
   std::string node;

@@ -12,6 +12,7 @@
 #include "base/collections.h"
 #include "base/text.h"
 #include "model/request.h"
+#include "scheduler/cache/faults.h"
 
 namespace amvgpu::console {
 namespace {
@@ -63,7 +64,6 @@ void ReadComponent(const json::value& object, PodView& pod) {
 
 PodView ReadPodView(const json::value& object) {
   PodView pod{ReadClusterPod(object)};
-  pod.ready = At(FindCondition(object, "Ready"), {"status"}) == "True";
   pod.message = AsString(At(object, {"status", "message"}));
   if (pod.unschedulable)
     pod.scheduler_says = AsString(At(FindCondition(object, "PodScheduled"), {"message"}));
@@ -88,6 +88,11 @@ UsageByDevice UsageOf(const ClusterView& cluster, const PodView& pod) {
   static const std::vector<Device> unknown;
   const NodeView* const node = Find(cluster.nodes, pod.card_node);
   return PeakUsage(pod.allocations, node == nullptr ? unknown : node->offer.devices, pod.init_done);
+}
+
+bool SharedBookings::Counts(const PodView& pod) {
+  const std::string claims = pod.allocations.empty() ? "" : SharedClaimsOf(pod);
+  return claims.empty() || seen_.insert(claims).second;
 }
 
 NodeView ReadNodeView(const json::value& object) {
@@ -140,15 +145,24 @@ Settings SettingsOf(const ClusterView& cluster) {
 
 bool IsStranded(const PodView& pod, const Settings& settings) {
   return pod.node.empty() && !pod.finished() && !pod.deleting && WantsDevices(pod) &&
-         pod.scheduler != settings.scheduler_name && !settings.Exempts(pod.name.ns) &&
+         !settings.IsOwnScheduler(pod.scheduler) && !settings.Exempts(pod.name.ns) &&
          ValueOf(pod.labels, names::kWebhookLabel) != "ignore" &&
          (pod.scheduler == "default-scheduler" ||
           Contains(settings.accepted_scheduler_names, pod.scheduler));
 }
 
+bool HasStoppedGpuContainer(const PodView& pod) {
+  return !pod.troubles.empty() && !WaitingContainersOf(pod).positions.empty();
+}
+
 const char* NameOf(NodeState state) {
   constexpr std::array kNames = {"Ready", "Unschedulable", "NotReady", "Unknown"};
   return kNames.at(static_cast<size_t>(state));
+}
+
+std::string WhyNoClaims(const NodeStatus& status) {
+  return status.no_claims.empty() ? "its plugin is of a release that has no DRA driver"
+                                  : status.no_claims;
 }
 
 Status NoSuchNode(const std::string& name) {

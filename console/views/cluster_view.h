@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -22,7 +23,6 @@ struct PodView : ClusterPod {
     std::string message;
   };
 
-  bool ready = false;
   std::string message;
   std::string scheduler_says;
   std::vector<std::string> other_gates;
@@ -81,6 +81,16 @@ EventView ReadEventView(const json::value& object);
 // What its allocations take of the devices of its node, as far as the user may see that.
 UsageByDevice UsageOf(const ClusterView& cluster, const PodView& pod);
 
+// Pods that name the same ResourceClaims share one booking, which counts once.
+class SharedBookings {
+ public:
+  // False if an earlier pod had the same booking.
+  bool Counts(const PodView& pod);
+
+ private:
+  std::set<std::string> seen_;
+};
+
 // Those that have not ended, of "plugin" or "coordinator".
 std::vector<const PodView*> OwnPods(const ClusterView& cluster, std::string_view component);
 // As the coordinator has published them, or the defaults where its pods are hidden.
@@ -88,7 +98,10 @@ Settings SettingsOf(const ClusterView& cluster);
 // Whether it is a GPU pod that the webhook would now send to our scheduler, and that waits for
 // another.
 bool IsStranded(const PodView& pod, const Settings& settings);
+// Whether kubelet keeps trying to start one of its GPU containers, which crashes or is refused.
+bool HasStoppedGpuContainer(const PodView& pod);
 const char* NameOf(NodeState state);
+std::string WhyNoClaims(const NodeStatus& status);
 Status NoSuchNode(const std::string& name);
 // What the user's rights hide, in sentences.
 json::array NotesOn(const ClusterView& cluster);

@@ -60,6 +60,7 @@ class DoctorChecks {
       return std::move(findings_);
     }
     Check("plugin", "every GPU node has a plugin that is ready", &DoctorChecks::CheckPlugins);
+    CheckStateFolders();
     Check("release", "chart, image and this tool are of one release", &DoctorChecks::CheckReleases);
     if (SomeNodeHasGpus()) {
       Check("driver", "the driver lists GPUs, and their device nodes exist",
@@ -77,6 +78,9 @@ class DoctorChecks {
       Check("coordinator", "all replicas are ready", &DoctorChecks::CheckCoordinators);
       Check("skew", "kube-scheduler suits the API server's version", &DoctorChecks::CheckSkew);
       CheckWebhook();
+      if (SettingsOf(cluster_view_).delivery == Delivery::kDra)
+        Check("dra", "every GPU node can deliver through DRA", &DoctorChecks::CheckDra);
+      NotePodsByClaim();
       Check("stranded", "no GPU pod waits for another scheduler", &DoctorChecks::CheckStranded);
     }
     return std::move(findings_);
@@ -132,7 +136,7 @@ class DoctorChecks {
         Add(Result::kProblem, "rivals", node->status->problem.message,
             "remove it; the plugin then serves within seconds", node->name);
     }
-    if (inputs_.has_dra_class)
+    if (inputs_.dra_class == DoctorInputs::DraClass::kForeign)
       Add(Result::kWarning, "rivals",
           "the DeviceClass gpu.amd.com exists, so AMD's DRA driver may hand out the same cards",
           "keep that driver and amvgpu on different nodes");
@@ -144,8 +148,8 @@ class DoctorChecks {
       const std::string why = pod.troubles.empty()
                                   ? pod.scheduler_says
                                   : pod.troubles[0].reason + ": " + pod.troubles[0].message;
-      if ((pod.component != "pod-security" && pod.component != "cleanup") || pod.finished() ||
-          why.empty())
+      if (!Contains(std::array{"pod-security", "cleanup", "removal-check"}, pod.component) ||
+          pod.finished() || why.empty())
         continue;
       Add(Result::kProblem, "install",
           fmt::format("Helm's hook {} does not run: {}", name.Text(), why),
@@ -208,6 +212,44 @@ class DoctorChecks {
           "check the chart's node_selector, and that the namespace allows privileged pods");
   }
 
+  void CheckStateFolders() {
+    for (const NodeView* node : nodes_) {
+      if (node->status && node->status->problem.reason == NodeProblem::Reason::kStateFolder)
+        Add(Result::kProblem, "state",
+            "the plugin cannot write its state folder, so the node offers no GPU: " +
+                node->status->problem.message,
+            "free some space on the disk of dp.stateDir, or mount it writable again; the plugin "
+            "then serves by itself",
+            node->name);
+    }
+  }
+
+  void CheckDra() {
+    if (inputs_.dra_class == DoctorInputs::DraClass::kMissing)
+      Add(Result::kProblem, "dra",
+          fmt::format("delivery is dra, but the DeviceClass {} does not exist", names::kDriver),
+          "upgrade the release so that the chart creates it. It needs Kubernetes 1.34 or later");
+    for (const NodeView* node : nodes_) {
+      if (node->status && !node->offer.devices.empty() && !node->status->serves_claims)
+        Add(Result::kProblem, "dra",
+            "the node cannot deliver GPUs through DRA, so it gets no new GPU pod: " +
+                WhyNoClaims(*node->status),
+            "remove that cause, or set delivery=device-plugin", node->name);
+    }
+  }
+
+  // Pods keep their delivery when the setting changes, so this holds under both.
+  void NotePodsByClaim() {
+    const auto count = std::ranges::count_if(cluster_view_.pods, [&](const auto& entry) {
+      const PodView& pod = entry.second;
+      return !pod.node.empty() && Concerns(pod.node) && !pod.finished() && IsByClaim(pod);
+    });
+    if (count > 0)
+      Add(Result::kOk, "claims",
+          fmt::format("{} GPUs through DRA; such pods must end before amvgpu is uninstalled",
+                      count == 1 ? "1 pod has" : fmt::format("{} pods have", count)));
+  }
+
   void CheckReleases() {
     std::set<std::string> releases;
     for (const PodView* plugin : plugins_) {
@@ -239,7 +281,8 @@ class DoctorChecks {
           Add(Result::kProblem, "driver", message,
               "check with lspci -d 1002: that a card is there, and that no other driver has it",
               node->name);
-      } else if (reason != Reason::kNone && reason != Reason::kRival) {
+      } else if (reason != Reason::kNone && reason != Reason::kRival &&
+                 reason != Reason::kStateFolder) {
         // 0.2.0 cannot tell a node without GPUs from one without a driver.
         Add(gpus_are_expected || reason == Reason::kNoDriver ? Result::kProblem : Result::kWarning,
             "driver", message,

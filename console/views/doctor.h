@@ -19,9 +19,12 @@ using Findings = std::vector<Finding>;
 
 // What had to be asked of the cluster, beyond the view.
 struct DoctorInputs {
+  // The DeviceClass gpu.amd.com. Ours has the chart's labels.
+  enum class DraClass { kHidden, kMissing, kOurs, kForeign };
+
   std::string node;            // if set, the only one to check
   std::string server_version;  // such as "v1.34.3"
-  bool has_dra_class = false;
+  DraClass dra_class = DraClass::kHidden;
   // The scheduler that a dry run of a GPU pod was given.
   StatusOr<std::string> trial_scheduler;
   std::string ns;  // where that dry run was made

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "console/views/cards.h"
 #include "console/views/remedies.h"
+#include "scheduler/cache/faults.h"
 
 namespace amvgpu::console {
 namespace {
@@ -18,6 +19,7 @@ struct Answer {
   std::vector<Fix> fixes;
   std::vector<std::string> details;
   std::vector<PodName> holders;
+  bool names_fault = false;  // of its card, in `text`
 };
 
 std::string LastEvent(const ExplainInputs& inputs, std::string_view reason) {
@@ -30,6 +32,34 @@ std::string LastEvent(const ExplainInputs& inputs, std::string_view reason) {
 
 Fix Doctor(std::string what, const std::string& node = "") {
   return {std::move(what), "kubectl amvgpu doctor" + (node.empty() ? "" : " --node " + node)};
+}
+
+Fix DeletePod(std::string what, const PodView& pod) {
+  return {std::move(what), fmt::format("kubectl delete pod -n {} {}", pod.name.ns, pod.name.name)};
+}
+
+Answer ExplainClaimsGate(const ExplainInputs& inputs, const PodView& pod) {
+  const EventView* last = nullptr;
+  for (const EventView& event : inputs.events) {
+    if (event.reason == "GPUClaimUnsupported" || event.reason == "GPUClaimMissing") last = &event;
+  }
+  if (last == nullptr)
+    return {
+        "Waiting",
+        fmt::format("It keeps the scheduling gate {} until the coordinator has read its claims.",
+                    names::kClaimsGate),
+        {Doctor("If this lasts, check the installation.")}};
+  if (last->reason == "GPUClaimUnsupported")
+    return {"Waiting",
+            "One of its claims has a form that amvgpu does not support, so waiting will not help.",
+            {{"Write the claim or its template without what is named above, and create it and the "
+              "pod again."}},
+            {last->message}};
+  return {"Waiting",
+          "A ResourceClaim, ResourceClaimTemplate or DeviceClass that it needs does not exist.",
+          {{"Create what is named above. The pod then goes on by itself.",
+            "kubectl get resourceclaims,resourceclaimtemplates,deviceclasses -n " + pod.name.ns}},
+          {last->message}};
 }
 
 Answer ExplainIncompleteGroup(const ExplainInputs& inputs, const PodView& pod) {
@@ -132,7 +162,7 @@ Answer ExplainKueue(const ExplainInputs& inputs, const char* how_it_is_held) {
 }
 
 Answer ExplainSilence(const ClusterView& cluster, const PodView& pod) {
-  if (!pod.gated && pod.scheduler != SettingsOf(cluster).scheduler_name)
+  if (!pod.gated && !SettingsOf(cluster).IsOwnScheduler(pod.scheduler))
     return {"Waiting",
             fmt::format("Its scheduler, {}, has not looked at it yet.", pod.scheduler),
             {{"Check that a scheduler of this name runs."}}};
@@ -185,6 +215,10 @@ Fix AwaitHolders(const PodView& pod, const std::vector<PodName>& holders) {
 // For a user who cannot see enough of the cluster for a remedy to be tried.
 Fix AdviseUntried(const PodView& pod) {
   const std::string& reason = pod.condition.reason;
+  if (reason == reasons::kNoCardFits && Mentions(pod.condition.message, "through DRA"))
+    return Doctor(
+        "Its GPUs come through DRA, which the nodes counted above cannot do. Ask an administrator "
+        "to find out why.");
   if (reason == reasons::kNoCardFits)
     return {
         "Ask for less, or allow more nodes and card types. Waiting for other pods will not help. "
@@ -280,22 +314,26 @@ std::optional<Answer> ExplainWrongScheduler(const ClusterView& cluster, const Po
                       IsUnderHami(cluster) ? "hami-scheduler" : settings.scheduler_name)}},
         {pod.scheduler_says}};
   if (!OwnPods(cluster, "coordinator").empty() && IsStranded(pod, settings))
-    return Answer{"Waiting",
-                  fmt::format("It waits for {}, but scheduler {} books the GPUs now.",
-                              pod.scheduler, settings.scheduler_name),
-                  {{"Delete it, and create it again if no controller does. The webhook redirects "
-                    "only new pods, and none in a namespace that opts out.",
-                    fmt::format("kubectl delete pod -n {} {}", pod.name.ns, pod.name.name)}}};
+    return Answer{
+        "Waiting",
+        fmt::format("It waits for {}, but scheduler {} books the GPUs now.", pod.scheduler,
+                    settings.scheduler_name),
+        {DeletePod("Delete it, and create it again if no controller does. The webhook redirects "
+                   "only new pods, and none in a namespace that opts out.",
+                   pod)}};
   return std::nullopt;
 }
 
 Answer ExplainWaiting(const ClusterView& cluster, const ExplainInputs& inputs, const PodView& pod) {
   if (HasKueuesGate(pod)) return ExplainKueue(inputs, "keeps Kueue's scheduling gate");
-  if (!pod.other_gates.empty())
+  std::vector<std::string> foreign_gates = pod.other_gates;
+  const bool awaits_claims = std::erase(foreign_gates, names::kClaimsGate) > 0;
+  if (!foreign_gates.empty())
     return {"Waiting",
             fmt::format("It has a scheduling gate that is not amvgpu's: {}.",
-                        Join(pod.other_gates, ", ")),
+                        Join(foreign_gates, ", ")),
             {{"The controller or the person that set the gate must remove it."}}};
+  if (awaits_claims) return ExplainClaimsGate(inputs, pod);
   if (std::optional<Answer> answer = ExplainWrongScheduler(cluster, pod)) return *std::move(answer);
   if (std::optional<Answer> answer = ExplainRule(inputs, pod)) return *std::move(answer);
   if (pod.scheduler_says.empty() && pod.condition.reason == reasons::kAdmitted)
@@ -319,6 +357,19 @@ Answer ExplainRefusal(const std::string& refusal) {
 Answer ExplainFailure(const ExplainInputs& inputs, const PodView& pod) {
   if (const std::string refusal = LastEvent(inputs, "GPUAllocationRefused"); !refusal.empty())
     return ExplainRefusal(refusal);
+  // kubelet admits its pods again as it starts, before any device plugin has registered.
+  if (WasRejectedByKubelet(pod) && Mentions(pod.message, "no healthy devices present"))
+    return {
+        "Failed",
+        fmt::format("kubelet on {} could not give it a GPU, because the device plugin offered "
+                    "none, and never tries again. A reboot does this to every GPU pod of the node.",
+                    pod.node),
+        {{IsReplaceable(pod)
+              ? "Its controller replaces it, and the coordinator deletes this pod after a minute."
+              : "Create it again."},
+         {"With the Helm value delivery=dra, GPU pods outlive a reboot."},
+         Doctor("If the node has not rebooted, check its plugin.", pod.node)},
+        {pod.message}};
   if (pod.reason == "UnexpectedAdmissionError" || pod.reason.starts_with("OutOfamd.com"))
     return {
         "Failed",
@@ -333,18 +384,88 @@ Answer ExplainFailure(const ExplainInputs& inputs, const PodView& pod) {
           {pod.message}};
 }
 
-Answer ExplainStart(const ClusterView& cluster, const PodView& pod, const std::string& last_said) {
+// A user who may not read nodes has only the plugin's refusal, and cannot tell whether it lasts.
+std::optional<Fault> FaultOf(const PodView& pod, const NodeView* node,
+                             const std::string& last_said) {
+  const NodeFaults faults =
+      node == nullptr
+          ? NodeFaults()
+          : ReadNodeFaults(node->name, node->status ? &*node->status : nullptr, node->offer);
+  std::optional<Fault> fault = WhyStuck(WaitingContainersOf(pod), pod.allocations, faults);
+  if (fault || node != nullptr) return fault;
+  const Container* const refused = FindIf(pod.containers, [](const Container& it) {
+    return HasReason(it.waiting_message, reasons::kCardFault);
+  });
+  if (refused != nullptr) return Fault{refused->waiting_message};
+  return HasReason(last_said, reasons::kCardFault) ? std::optional(Fault{last_said}) : std::nullopt;
+}
+
+Answer ExplainStuck(const ClusterView& cluster, const PodView& pod, const Fault& fault) {
+  const NodeView* const node = Find(cluster.nodes, pod.node);
+  const bool has_coordinator = node != nullptr && node->status
+                                   ? node->status->mode == "coordinator"
+                                   : SettingsOf(cluster).IsOwnScheduler(pod.scheduler);
+  Answer answer{WaitingContainersOf(pod).grant_is_void ? "Failed" : "Stuck",
+                fmt::format("It cannot start, because {}. ", fault.description)};
+  if (!IsReplaceable(pod)) {
+    answer.text += "No controller would replace it, so it is not evicted.";
+    answer.fixes = {DeletePod("Delete it, and create it again. It then gets a healthy card.", pod)};
+  } else if (!has_coordinator) {
+    answer.text += "Only amvgpu's coordinator evicts such a pod, and this one is not under it.";
+    answer.fixes = {DeletePod("Delete it, so that its controller replaces it.", pod)};
+  } else if (fault.lasting) {
+    answer.text += "The coordinator evicts it now, and its controller replaces it.";
+    answer.fixes = {Doctor("If it is still there in a minute, check the installation.")};
+  } else {
+    answer.text += fmt::format(
+        "If the fault lasts for {} minutes, the coordinator evicts it, and its controller replaces "
+        "it.",
+        kFaultMayPassWithin / 60'000);
+    answer.fixes = {DeletePod("Wait, or delete it to have it replaced now.", pod)};
+  }
+  answer.names_fault = true;
+  return answer;
+}
+
+// kubelet tries again for as long as the pod exists.
+std::optional<Answer> ExplainDelivery(const ExplainInputs& inputs, const PodView& pod) {
+  if (!IsByClaim(pod)) return std::nullopt;
+  if (FindIf(pod.containers, [](const Container& it) {
+        return Mentions(it.waiting_message, "unresolvable CDI devices");
+      }) != nullptr)
+    return Answer{
+        "Starting",
+        fmt::format("The container runtime on {} cannot find the CDI file that describes its GPUs. "
+                    "The plugin writes that file again, and the container then starts.",
+                    pod.node),
+        {Doctor("If this lasts, check that the plugin runs, and writes to a folder in which the "
+                "runtime looks for CDI files.",
+                pod.node)}};
+  if (pod.has_sandbox || LastEvent(inputs, "FailedPrepareDynamicResources").empty())
+    return std::nullopt;
+  return Answer{
+      "Starting",
+      fmt::format("kubelet on {} has not been able to prepare its claims yet, and tries again.",
+                  pod.node),
+      {Doctor("If this lasts, correct the cause that is given above, or check that node's plugin.",
+              pod.node)}};
+}
+
+Answer ExplainStart(const ClusterView& cluster, const ExplainInputs& inputs, const PodView& pod,
+                    const std::string& last_said) {
   const NodeView* const node = Find(cluster.nodes, pod.node);
   if (HasReason(last_said, reasons::kPodRefused)) return ExplainRefusal(last_said);
+  if (const std::optional<Fault> fault = FaultOf(pod, node, last_said))
+    return ExplainStuck(cluster, pod, *fault);
   if (HasReason(last_said, reasons::kNoRoomYet))
     return {"Starting",
             "The pod that had its part of the card before is still stopping.",
             {{"Wait. kubelet starts it once that pod is gone."}}};
   if (HasReason(last_said, reasons::kRenumbered) || HasReason(last_said, reasons::kGrantLost))
-    return {
-        "Failed",
-        "Its node can no longer give it the card that it was granted.",
-        {{"Delete it.", fmt::format("kubectl delete pod -n {} {}", pod.name.ns, pod.name.name)}}};
+    return {"Failed",
+            "Its node can no longer give it the card that it was granted.",
+            {DeletePod("Delete it.", pod)}};
+  if (std::optional<Answer> answer = ExplainDelivery(inputs, pod)) return *std::move(answer);
   if (node != nullptr && AsksForGpus(pod) && !OffersGpus(*node))
     return {"Starting",
             fmt::format("No plugin answers on {}, so its containers cannot start.", pod.node),
@@ -409,7 +530,7 @@ Answer ExplainPlaced(const ClusterView& cluster, const ExplainInputs& inputs, co
   Answer answer = pod.phase == "Failed" ? ExplainFailure(inputs, pod)
                   : pod.phase == "Running" && pod.troubles.empty()
                       ? ExplainRunning(pod)
-                      : ExplainStart(cluster, pod,
+                      : ExplainStart(cluster, inputs, pod,
                                      pod.troubles.empty() ? newest : pod.troubles.front().message);
   answer.details.insert(answer.details.end(), said.begin(), said.end());
   return answer;
@@ -427,6 +548,19 @@ std::optional<Answer> ExplainTimeLimit(const ExplainInputs& inputs) {
                             names::kTimeLimit),
                 {{"Create it again with a higher value of that label, or without the label."}},
                 {last->message}};
+}
+
+std::optional<Answer> ExplainFaultEviction(const ExplainInputs& inputs) {
+  const EventView* last = nullptr;
+  for (const EventView& event : inputs.events) {
+    if (event.reason == reasons::kEvictedForFault || event.reason == "Preempted") last = &event;
+  }
+  if (last == nullptr || last->reason == "Preempted") return std::nullopt;
+  return Answer{
+      "Evicted",
+      "It was evicted, because a pod could not start on its card. Its controller makes new pods.",
+      {},
+      {last->message}};
 }
 
 Answer ExplainSuspension(const ClusterView& cluster, const ExplainInputs& inputs) {
@@ -451,6 +585,11 @@ StatusOr<Answer> ExplainAbsence(const ClusterView& cluster, const ExplainInputs&
   if (inputs.subject.kind == "Pod" || IsSuspendedOwner(inputs)) {
     if (std::optional<Answer> answer = ExplainTimeLimit(inputs)) return *std::move(answer);
   }
+  const json::value* const subject = Find(inputs.owners, inputs.subject.kind);
+  if (inputs.subject.kind == "Pod" ||
+      (subject != nullptr && ReadOwner(inputs.subject.kind, *subject).suspended_by_us)) {
+    if (std::optional<Answer> answer = ExplainFaultEviction(inputs)) return *std::move(answer);
+  }
   if (!inputs.kueue_workload.is_null()) return ExplainKueue(inputs, "stays suspended");
   if (const std::string refusal = LastEvent(inputs, "FailedCreate"); !refusal.empty())
     return Answer{"Refused",
@@ -465,10 +604,10 @@ StatusOr<Answer> ExplainAbsence(const ClusterView& cluster, const ExplainInputs&
                       : "It was pre-empted. Its pods come back and wait for room.",
                   {},
                   {why}};
-  if (const json::value* const owner = Find(inputs.owners, inputs.subject.kind))
-    return HasEnded(*owner)      ? Answer{"Finished", "It has ended."}
-           : IsSuspended(*owner) ? ExplainSuspension(cluster, inputs)
-                                 : Answer{"Waiting", "It has no pods."};
+  if (subject != nullptr)
+    return HasEnded(*subject)      ? Answer{"Finished", "It has ended."}
+           : IsSuspended(*subject) ? ExplainSuspension(cluster, inputs)
+                                   : Answer{"Waiting", "It has no pods."};
   return Error(StatusCode::kNotFound, "namespace {} has no {} {}; -n names another namespace",
                inputs.subject.ns, ToLower(inputs.subject.kind), Quote(inputs.subject.name));
 }
@@ -479,6 +618,7 @@ StatusOr<Answer> Explain(const ClusterView& cluster, const ExplainInputs& inputs
   if (pod.phase == "Succeeded") return Answer{"Finished", "It has finished, and holds no card."};
   if (pod.deleting || pod.finished()) {
     if (std::optional<Answer> answer = ExplainTimeLimit(inputs)) return *std::move(answer);
+    if (std::optional<Answer> answer = ExplainFaultEviction(inputs)) return *std::move(answer);
   }
   if (const std::string why = LastEvent(inputs, "Preempted");
       pod.deleting || (pod.finished() && !why.empty()))
@@ -524,7 +664,7 @@ StatusOr<json::value> ExplainView(const ClusterView& cluster, const ExplainInput
       std::erase(without_cards, holder.pod->name);
       if (!inputs.pod || holder.pod->uid != inputs.pod->uid) continue;
       slices.push_back(ToJson(card, holder));
-      if (card.state == "Unhealthy" || card.state == "Missing")
+      if (!answer.names_fault && (card.state == "Unhealthy" || card.state == "Missing"))
         answer.text += fmt::format(" Its card {} is unhealthy: {}.", card.name, card.detail);
     }
   }

@@ -129,13 +129,30 @@ class RemedySearch {
     return found->node;
   }
 
-  // Whether it would fit if the node were `repaired`.
+  std::vector<const PodView*> PluginsOn(const NodeView& node) const {
+    std::vector<const PodView*> plugins;
+    for (const PodInfo* pod : cache().FindNode(node.name)->pods) {
+      if (pod->is_plugin) plugins.push_back(&cluster_view_.pods.at(pod->name));
+    }
+    return plugins;
+  }
+
+  static ClusterPod MadeReady(ClusterPod pod) {
+    pod.ready = true;
+    for (Container& container : pod.containers) container.running = true;
+    return pod;
+  }
+
+  // Whether it would fit if the node were `repaired`, and its plugin ready.
   bool FitsOn(const ClusterNode& repaired, const NodeView& node) {
+    const std::vector<const PodView*> plugins = PluginsOn(node);
+    for (const PodView* plugin : plugins) scheduler_.UpdatePod(MadeReady(*plugin));
     scheduler_.UpdateNode(repaired).IgnoreError();
     only_node_ = pods_.size() == 1 ? cache().FindNode(node.name) : nullptr;
     const bool fits = Fits();
     only_node_ = nullptr;
     scheduler_.UpdateNode(node).IgnoreError();
+    for (const PodView* plugin : plugins) scheduler_.UpdatePod(*plugin);
     return fits;
   }
 
@@ -156,6 +173,12 @@ class RemedySearch {
     repaired.annotations[names::kRegistration] = EncodeDevices(devices);
     repaired.annotations[names::kCordonedCards] = Join(cordoned, ",");
     return repaired;
+  }
+
+  static ClusterNode ServingClaims(ClusterNode node, NodeStatus status) {
+    status.serves_claims = true;
+    node.annotations[names::kNodeStatus] = EncodeNodeStatus(status);
+    return node;
   }
 
   static ClusterNode BroughtUp(ClusterNode node) {
@@ -207,9 +230,18 @@ class RemedySearch {
                  : Blame(fmt::format("node {} is {}", node.name, NameOf(node.state)),
                          {"Bring the node back.", "kubectl describe node " + node.name});
     }
-    if (!OffersGpus(node) && !node.offer.devices.empty() && FitsOn(WithPlugin(node), node))
+    const bool lacks_plugin =
+        !OffersGpus(node) || cache().FindNode(node.name)->plugin == PluginState::kNotReady;
+    if (lacks_plugin && !node.offer.devices.empty() && FitsOn(WithPlugin(node), node))
       return Blame(fmt::format("no plugin answers on node {}", node.name),
                    {"Get its plugin running.", "kubectl amvgpu doctor --node " + node.name});
+    if (IsByClaim(pod_) && node.status && !node.status->serves_claims &&
+        FitsOn(ServingClaims(node, *node.status), node))
+      return Blame(fmt::format("node {} cannot deliver GPUs through DRA: {}", node.name,
+                               WhyNoClaims(*node.status)),
+                   {"Remove that cause. Or set delivery=device-plugin and create the pod again, "
+                    "with limits.",
+                    "kubectl amvgpu doctor --node " + node.name});
     return FindIf(node.offer.devices, [&](const Device& card) { return RepairCard(node, card); }) !=
            nullptr;
   }
@@ -228,19 +260,26 @@ class RemedySearch {
     const auto most_cores = [&](std::int64_t memory) {
       return Largest(100, [&](std::int64_t it) { return Fits(Caps{memory, it}); });
     };
-    const auto offer = [&](const std::string& limits) {
-      found_.fixes.push_back({fmt::format("Ask for less: {}.", limits)});
+    // The webhook renames limits, but their author still writes ours.
+    const bool in_claim = pod_.containers.back().request.has_value();
+    const auto offer = [&](const std::string& sizes) {
+      found_.fixes.push_back(
+          {fmt::format("Ask for less{}: {}.", in_claim ? " in its claim" : "", sizes)});
     };
-    if (const std::int64_t memory = most_memory(0))
-      return offer(fmt::format("{}: {}", names::kGpuMemory, memory));
-    if (const std::int64_t cores = most_cores(0))
-      return offer(fmt::format("{}: {}", names::kGpuCores, cores));
+    const auto of_memory = [&](std::int64_t mib) {
+      return in_claim ? fmt::format("memory: {}Mi", mib)
+                      : fmt::format("{}: {}", names::kGpuMemory, mib);
+    };
+    const auto of_cores = [&](std::int64_t percent) {
+      return fmt::format("{}: {}", in_claim ? "gpucores" : names::kGpuCores, percent);
+    };
+    if (const std::int64_t memory = most_memory(0)) return offer(of_memory(memory));
+    if (const std::int64_t cores = most_cores(0)) return offer(of_cores(cores));
     if (const std::int64_t cards = Largest(
             kMaxDevicesPerContainer, [&](std::int64_t it) { return Fits(Caps{.cards = it}); }))
-      return offer(fmt::format("{}: {}", names::kGpu, cards));
+      return offer(fmt::format("{}: {}", in_claim ? "count" : names::kGpu, cards));
     if (const std::int64_t memory = most_memory(1))
-      offer(fmt::format("{}: {} and {}: {}", names::kGpuMemory, memory, names::kGpuCores,
-                        most_cores(memory)));
+      offer(of_memory(memory) + " and " + of_cores(most_cores(memory)));
   }
 
   void Loosen() {

@@ -65,15 +65,19 @@ struct PodGroup {
   }
 };
 
-bool Runs(const PodView& pod) { return pod.phase == "Running" && !pod.deleting; }
+bool Runs(const PodView& pod) {
+  return pod.phase == "Running" && !pod.deleting && pod.troubles.empty();
+}
+bool IsStuck(const PodView& pod) {
+  return !pod.finished() && !pod.deleting && HasStoppedGpuContainer(pod);
+}
 bool Waits(const PodView& pod) { return pod.node.empty() && !pod.finished() && !pod.deleting; }
 bool HasFailed(const PodView& pod) { return pod.phase == "Failed" || !pod.troubles.empty(); }
 bool Stops(const PodView& pod) { return pod.deleting; }
 
 const char* StateOf(const PodGroup& group) {
   if (group.Count(Waits) > 0) return "Waiting";
-  if (group.Count([](const PodView& pod) { return Runs(pod) && pod.troubles.empty(); }) > 0)
-    return "Running";
+  if (group.Count(Runs) > 0) return group.Count(IsStuck) > 0 ? "Degraded" : "Running";
   if (group.Count(HasFailed) > 0) return "Failed";
   return group.Count(Stops) > 0 ? "Stopping" : "Starting";
 }
@@ -95,8 +99,11 @@ json::object ToJson(const ClusterView& cluster, const ObjectKey& key, const PodG
   DeviceUsage load;
   Time created = group.pods.front()->created;
   std::string reason;
+  SharedBookings shared;
   for (const PodView* pod : group.pods) {
-    for (const auto& [id, own] : UsageOf(cluster, *pod)) load += own;
+    if (shared.Counts(*pod)) {
+      for (const auto& [id, own] : UsageOf(cluster, *pod)) load += own;
+    }
     created = std::min(created, pod->created);
     if (Waits(*pod)) reason = pod->condition.reason;
   }

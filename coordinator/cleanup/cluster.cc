@@ -1,5 +1,6 @@
 #include "coordinator/cleanup/cluster.h"
 
+#include <set>
 #include <thread>
 
 #include "api/cluster_objects.h"
@@ -62,17 +63,26 @@ Status CleanPod(kube::Client& client, const json::value& object) {
   const ClusterPod pod = ReadClusterPod(object);
   const json::object annotations = Removing(
       pod.annotations, {names::kHold, names::kWokenAt, names::kEnforcedBy, names::kGraceOver});
-  const auto deleting = [](const char* list, const char* key, const char* value) {
-    return json::object{{list, json::array({json::object{{"$patch", "delete"}, {key, value}}})}};
+  const auto deleting = [](const char* list, const char* key,
+                           const std::vector<std::string>& values) {
+    json::array deletions;
+    for (const std::string& value : values)
+      deletions.push_back(json::object{{"$patch", "delete"}, {key, value}});
+    return json::object{{list, std::move(deletions)}};
   };
+  std::vector<std::string> gates;
+  for (const json::value& gate : AsArray(At(object, {"spec", "schedulingGates"}))) {
+    std::string name = AsString(At(gate, {"name"}));
+    if (name == names::kGate || name == names::kClaimsGate) gates.push_back(std::move(name));
+  }
   json::object patch = {{"metadata", json::object{{"uid", pod.uid}, {"annotations", annotations}}}};
-  if (pod.gated) patch["spec"] = deleting("schedulingGates", "name", names::kGate);
-  if (pod.gated || !annotations.empty())
+  if (!gates.empty()) patch["spec"] = deleting("schedulingGates", "name", gates);
+  if (!gates.empty() || !annotations.empty())
     RETURN_IF_ERROR(client.StrategicPatch(kube::PodPath(pod.name), patch, kube::Soon()).status());
   if (pod.condition.reason.empty()) return OkStatus();
   return client
       .StrategicPatch(kube::PodPath(pod.name) + "/status",
-                      json::object{{"status", deleting("conditions", "type", names::kAdmitted)}},
+                      json::object{{"status", deleting("conditions", "type", {names::kAdmitted})}},
                       kube::Soon())
       .status();
 }
@@ -124,6 +134,24 @@ Status CleanNodeObject(kube::Client& client, const CleanupOptions& options, cons
   return OkStatus();
 }
 
+// Another driver of the same name may serve other nodes. kubelet too deletes a driver's slices some
+// time after it has gone, so a failure here does not fail the removal.
+void DeleteResourceSlices(kube::Client& client, const std::set<std::string>& nodes) {
+  const std::string path = kube::CollectionPath("ResourceSlice") + "?fieldSelector=" +
+                           kube::Escape(fmt::format("spec.driver={}", names::kDriver));
+  const auto remove = [&](const json::value& slice) {
+    if (!nodes.contains(AsString(At(slice, {"spec", "nodeName"})))) return;
+    const std::string name = AsString(At(slice, {"metadata", "name"}));
+    const Status status =
+        client.Delete(kube::ObjectPath({"ResourceSlice", "", name}), json::object(), kube::Soon());
+    if (!status.ok() && status.code() != StatusCode::kNotFound)
+      log::Warning("cannot delete ResourceSlice {}: {}", name, Message(status));
+  };
+  const Status listed = client.List(path, remove, kube::kWhileItProgresses).status();
+  if (!listed.ok() && listed.code() != StatusCode::kNotFound)
+    log::Warning("cannot list ResourceSlices: {}", Message(listed));
+}
+
 // Another release keeps what it serves.
 Status CleanObjects(kube::Client& client, const CleanupOptions& options,
                     const json::value& node_pod) {
@@ -140,12 +168,17 @@ Status CleanObjects(kube::Client& client, const CleanupOptions& options,
     return OkStatus();
   }));
 
+  std::set<std::string> vacated;
   Status outcome =
       ForEach(client, "Node", kube::CollectionPath("Node"), [&](const json::value& object) {
         const ClusterNode node = ReadClusterNode(object);
-        return Contains(served, node.name) ? OkStatus()
-                                           : CleanNodeObject(client, options, node, node_pod);
+        if (Contains(served, node.name)) return OkStatus();
+        const StatusOr<NodeStatus> status =
+            DecodeNodeStatus(ValueOf(node.annotations, names::kNodeStatus));
+        if (status.ok() && !status->has_rival()) vacated.insert(node.name);
+        return CleanNodeObject(client, options, node, node_pod);
       });
+  if (!vacated.empty()) DeleteResourceSlices(client, vacated);
   if (has_coordinator) return outcome;
   outcome.Update(ForEach(client, "Pod", kube::CollectionPath("Pod"), [&](const json::value& pod) {
     return Contains(served, AsString(At(pod, {"spec", "nodeName"}))) ? OkStatus()

@@ -9,6 +9,7 @@ from pathlib import Path
 import cluster
 from cluster import NODE, STATE, SYSTEM, container, create, held, kubectl, on_card, pod, run
 from commands import amvgpu, view
+from objects import deployment
 from observing import eventually
 from paths import BUILD, CHART, ROOT
 
@@ -112,20 +113,40 @@ def test_removal_lifts_gates_and_leaves_only_what_running_pods_use(tmp_path):
     cluster.await_plugin()
 
 
-def test_after_a_reboot_that_renumbers_the_cards_no_pod_gets_anothers():
+def test_a_reboot_fails_every_gpu_pod_and_only_controllers_replace_them():
+    """kubelet admits its pods again before any device plugin runs. The cards are renumbered too."""
     def cards_in_use():
         return [gpu["address"] for gpu in cluster.driver_status()["gpus"] if gpu["usedBytes"]]
+
+    def replicas():
+        return [item["metadata"]["name"] for item in cluster.get("pods", "-l", "app=web")["items"]]
     before = cluster.cards()
-    create(pod("old", container(mib=1024, percent=10), annotations=on_card(0)))
-    held("old")
-    nodes = cluster.within("old", "ls /dev/dri")
-    run("cluster-reboot", NODE, "--renumber")
-    cluster.await_plugin()
-    cluster.await_webhook()
-    assert [card["id"] for card in cluster.cards()] == [card["id"] for card in before]
-    eventually(lambda: "renumbered" in json.dumps(status := cluster.get("pod", "old")["status"])
-               or status["phase"] == "Failed", "the old pod to be stopped")
-    assert view("explain", "old")["state"] == "Failed" and not cards_in_use()
-    create(pod("new", container(mib=1024, percent=10), annotations=on_card(0)))
-    held("new")
-    assert cluster.within("new", "ls /dev/dri") != nodes and cards_in_use() == ["0000:01:00.0"]
+    web = pod("web", container(mib=1024, percent=10), labels={})
+    web["metadata"]["namespace"] = "default"
+    web = deployment(web, 1)
+    web["spec"]["template"]["metadata"]["annotations"] = on_card(0)
+    create(pod("bare", container(mib=1024, percent=10), annotations=on_card(0)), web,
+           pod("cpu", container(gpu=0, image="localhost/busybox:1", command=["sleep", "3600"])))
+    try:
+        old, = eventually(replicas, "the replica")
+        held("bare"), held(old), cluster.status_when("cpu", phase="Running")
+        nodes = cluster.within("bare", "ls /dev/dri")
+        run("cluster-reboot", NODE, "--renumber")
+        for name in (old, "bare"):
+            status = cluster.status_when(name, phase="Failed", reason="UnexpectedAdmissionError")
+            assert "no healthy devices present" in status["message"]
+        cluster.await_plugin()
+        cluster.await_webhook()
+        assert [card["id"] for card in cluster.cards()] == [card["id"] for card in before]
+        answer = view("explain", "bare")
+        assert answer["state"] == "Failed" and "delivery=dra" in json.dumps(answer["fixes"])
+
+        new, = eventually(lambda: len(names := replicas()) == 1 and names != [old] and names,
+                          "the replica to be replaced, and its dead pods deleted", 240)
+        held(new)
+        assert cluster.within(new, "ls /dev/dri") != nodes and cards_in_use() == ["0000:01:00.0"]
+        assert cluster.get("pod", "bare")["status"]["phase"] == "Failed"
+        restarted, = cluster.get("pod", "cpu")["status"]["containerStatuses"]
+        assert restarted["restartCount"] == 1 and "running" in restarted["state"]
+    finally:
+        kubectl("delete", "deployment", "web")

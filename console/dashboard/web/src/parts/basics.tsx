@@ -18,6 +18,7 @@ const BAD = [
   "Refused",
   "Invalid",
   "Starved",
+  "Stuck",
 ];
 
 export function Badge({ state }: { state: string }): JSX.Element {
