@@ -22,7 +22,7 @@ include(cmake/targets.cmake)
 
 # From the bottom row up; docs/architecture.md gives the rule.
 foreach(folder base model api hardware kube http proto scheduler partition health
-               coordinator hook/libamvgpu daemon console cli cmd sim probe)
+               coordinator hook/libamvgpu hook/cdi daemon console cli cmd sim probe)
   add_subdirectory(${folder})
 endforeach()
 include(cmake/packaging.cmake)

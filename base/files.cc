@@ -17,6 +17,12 @@ namespace {
 
 namespace fs = std::filesystem;
 
+thread_local std::uint64_t shortages = 0;
+
+void NoteShortage(int number) {
+  if (number == EMFILE || number == ENFILE || number == ENOMEM) ++shortages;
+}
+
 Status ToStatus(const std::error_code& error, std::string_view action, std::string_view path) {
   if (!error) return OkStatus();
   errno = error.value();
@@ -40,8 +46,13 @@ Descriptor::~Descriptor() {
   if (fd_ >= 0) close(fd_);
 }
 
+ShortageWatch::ShortageWatch() : before_(shortages) {}
+
+bool ShortageWatch::happened() const { return shortages != before_; }
+
 Status SystemError(std::string_view action, std::string_view path) {
   const int number = errno;
+  NoteShortage(number);
   return Error(number == ENOENT ? StatusCode::kNotFound : StatusCode::kUnavailable,
                "cannot {} {}: {}", action, path, std::generic_category().message(number));
 }
@@ -105,6 +116,7 @@ std::vector<std::string> ListFolder(const std::string& path) {
        entry.increment(error)) {
     names.push_back(entry->path().filename());
   }
+  NoteShortage(error.value());
   std::sort(names.begin(), names.end());
   return names;
 }

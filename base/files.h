@@ -36,6 +36,17 @@ class Descriptor {
 // The current errno as "cannot <action> <path>: <reason>". ENOENT gives kNotFound.
 Status SystemError(std::string_view action, std::string_view path);
 
+// Tells whether, since its creation, SystemError or ListFolder on this thread has met a lack of
+// file descriptors or memory. What was read meanwhile may then have gaps that are not real.
+class ShortageWatch {
+ public:
+  ShortageWatch();
+  bool happened() const;
+
+ private:
+  std::uint64_t before_;
+};
+
 inline constexpr size_t kDefaultFileLimit = 1 << 20;
 
 // Refuses a file longer than `limit` bytes.

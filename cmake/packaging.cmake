@@ -1,4 +1,4 @@
-# What `make install` and the Debian package hold. amvgpud finds the hook in ../lib.
+# What `make install` and the Debian package hold. amvgpud finds the hooks in ../lib.
 set(programs amvgpud kubectl-amvgpu amvgpu-sim)
 set(share ${PROJECT_BINARY_DIR}/share)
 add_custom_command(OUTPUT ${share}/man/man1/amvgpud.1.gz
@@ -7,7 +7,7 @@ add_custom_command(OUTPUT ${share}/man/man1/amvgpud.1.gz
 add_custom_target(shared_files ALL DEPENDS ${share}/man/man1/amvgpud.1.gz)
 
 install(TARGETS ${programs} DESTINATION bin)
-install(TARGETS amvgpu DESTINATION lib)
+install(TARGETS amvgpu amvgpu-cdi-hook DESTINATION lib)
 install(TARGETS amvgpu-probe DESTINATION lib/amvgpu)
 install(FILES ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/kubectl_complete-amvgpu DESTINATION bin)
 install(DIRECTORY ${share}/man ${share}/bash-completion ${share}/zsh ${share}/fish DESTINATION share)

@@ -5,7 +5,10 @@
 #include <fcntl.h>
 #include <xf86drm.h>
 
+#include <cerrno>
+
 #include "base/files.h"
+#include "hardware/starvation.h"
 
 namespace amvgpu {
 namespace {
@@ -53,8 +56,10 @@ StatusOr<DrmFacts> PodRequirements(const std::string& path, bool in_full) {
   if (!node) return SystemError("open", path);
   std::uint32_t working = 0;
   drm_amdgpu_info_device device{};
+  errno = 0;
   if (!Query(node, AMDGPU_INFO_ACCEL_WORKING, working) || working == 0 ||
       !Query(node, AMDGPU_INFO_DEV_INFO, device)) {
+    if (errno == ENOMEM) return SystemError("query", path);
     return Unavailable("the driver says that the GPU behind {} does not work", path);
   }
   // The VF mode of ids_flags, which Debian 12's header does not name yet.
@@ -67,7 +72,22 @@ StatusOr<DrmFacts> PodRequirements(const std::string& path, bool in_full) {
                   .firmware = in_full ? Firmware(node) : std::map<std::string, std::uint32_t>()};
 }
 
+StatusOr<DrmFacts> AskRenderNode(const std::string& path, bool in_full) {
+  const ShortageWatch shortage;
+  StatusOr<DrmFacts> facts = PodRequirements(path, in_full);
+  if (facts.ok() || !shortage.happened()) return facts;
+  return Status(StatusCode::kResourceExhausted, Message(facts.status()));
+}
+
 }  // namespace
+
+Status ExplainSilence(const std::string& path, std::optional<Duration> hangs_for, bool is_starved) {
+  if (!hangs_for)
+    return Error(StatusCode::kResourceExhausted, "cannot start a thread to ask {}", path);
+  if (is_starved && *hangs_for < kLongestStarvedProbe)
+    return Error(StatusCode::kResourceExhausted, "{} hangs, but the node is starved", path);
+  return Unavailable("{} hangs", path);
+}
 
 std::string RenderNode(const Gpu& gpu) { return fmt::format("dri/renderD{}", gpu.render_minor); }
 
@@ -81,13 +101,25 @@ std::vector<StatusOr<DrmFacts>> RenderNodeProber::Probe(const std::vector<Gpu>& 
   std::vector<TimeoutRunner<StatusOr<DrmFacts>>::Call> calls;
   for (const Gpu& gpu : gpus) {
     const std::string path = dev_root_ + "/" + RenderNode(gpu);
-    calls.push_back({path, [path, in_full = in_full_] { return PodRequirements(path, in_full); }});
+    calls.push_back({path, [path, in_full = in_full_] { return AskRenderNode(path, in_full); }});
   }
-  const auto answers = calls_.Run(calls, patience);
+  // A wait that ends this late shows a lack of CPU that only this process may have.
+  const Deadline overdue = After(patience + std::chrono::seconds(1));
+  auto answers = calls_.Run(calls, patience);
   std::vector<StatusOr<DrmFacts>> results;
   results.reserve(calls.size());
-  for (size_t i = 0; i < calls.size(); ++i)
-    results.push_back(answers[i].value_or(Unavailable("{} hangs", calls[i].key)));
+  for (size_t i = 0; i < calls.size(); ++i) {
+    if (answers[i]) {
+      results.push_back(*std::move(answers[i]));
+      continue;
+    }
+    const Deadline now = Clock::now();
+    if (now > overdue || IsNodeStarved()) starved_until_ = now + std::chrono::seconds(15);
+    std::optional<Duration> hangs_for;
+    if (const std::optional<Deadline> since = calls_.HangsSince(calls[i].key))
+      hangs_for = std::chrono::floor<Duration>(now - *since);
+    results.emplace_back(ExplainSilence(calls[i].key, hangs_for, now < starved_until_));
+  }
   return results;
 }
 

@@ -181,9 +181,19 @@ void HealthChecker::Conclude() {
     record = patient.judge.record();
     is_saved_ = false;
   }
-  if (is_saved_) return;
-  const Status saved = SaveFaults(fault_file_, boot_id_, records_);
-  is_saved_ = saved.ok();
+  if (!is_saved_ || Clock::now() >= next_restore_) Save();
+}
+
+// On another thread, because the disk may hang.
+void HealthChecker::Save() {
+  const auto write = is_saved_ ? RestoreFaults : SaveFaults;
+  const Status saved =
+      saver_
+          .Run({{fault_file_, std::bind_front(write, fault_file_, boot_id_, records_)}}, seconds(1))
+          .front()
+          .value_or(Unavailable("writing {} takes too long", fault_file_));
+  is_saved_ = is_saved_ || saved.ok();
+  next_restore_ = After(seconds(2));
   save_problem_.Report(Message(WithContext(saved, "a fault may not survive a restart")));
 }
 

@@ -66,6 +66,7 @@ class HealthChecker {
   void Read(const std::string& set_aside, std::map<int, Readings> from_smi);
   void HearExporter(const ExporterWatch::Answer& answer);
   void Conclude();
+  void Save();
 
   const HealthOptions& options_;
   const HardwareSources& hardware_;
@@ -77,6 +78,8 @@ class HealthChecker {
   std::map<std::string, Patient> patients_;  // by PCI address
   FaultRecords records_;
   bool is_saved_ = true;
+  TimeoutRunner<Status> saver_;
+  Deadline next_restore_;
   log::Problem save_problem_;
   HealthReport health_report_;
   Samples samples_;

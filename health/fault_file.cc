@@ -5,14 +5,15 @@
 #include "base/files.h"
 #include "base/json.h"
 #include "base/log.h"
+#include "base/repairing_files.h"
 
 namespace amvgpu {
 namespace {
 
 constexpr int kVersion = 1;
 
-StatusOr<FaultRecords> Read(const std::string& path, const std::string& boot_id) {
-  ASSIGN_OR_RETURN(const std::string text, ReadFile(path));
+StatusOr<FaultRecords> Read(const std::string& path, std::optional<std::string_view> boot_id) {
+  ASSIGN_OR_RETURN(const std::string text, ReadRegularFile(path));
   ASSIGN_OR_RETURN(const json::value file, ParseJson(text));
   if (At(file, {"version"}) != kVersion) return Invalid("its format version is not {}", kVersion);
   FaultRecords records;
@@ -21,7 +22,7 @@ StatusOr<FaultRecords> Read(const std::string& path, const std::string& boot_id)
     record.fault = AsString(At(object, {"fault"}));
     for (const auto& [counter, value] : AsObject(At(object, {"accepted"})))
       record.accepted[counter] = AsInteger(value).value_or(0);
-    if (AsString(At(file, {"bootId"})) != boot_id) record.ForgetCounters();
+    if (boot_id && AsString(At(file, {"bootId"})) != *boot_id) record.ForgetCounters();
   }
   return records;
 }
@@ -48,9 +49,24 @@ Status SaveFaults(const std::string& path, const std::string& boot_id,
   }
   if (cards.empty() && !Exists(path)) return OkStatus();
   RETURN_IF_ERROR(MakeFolders(FolderOf(path)));
-  RETURN_IF_ERROR(ReplaceFile(
+  RETURN_IF_ERROR(EnsureFile(
       path, ToText({{"version", kVersion}, {"bootId", boot_id}, {"cards", cards}}) + "\n"));
   return SyncToDisk(path);
+}
+
+Status RestoreFaults(const std::string& path, const std::string& boot_id,
+                     const FaultRecords& records) {
+  return Read(path, boot_id).ok() ? OkStatus() : SaveFaults(path, boot_id, records);
+}
+
+bool HoldsFaultHistory(const std::string& path) {
+  for (const auto& [card, record] : Read(path, std::nullopt).value_or(FaultRecords())) {
+    if (!record.fault.empty()) return true;
+    for (const auto& [counter, count] : record.accepted) {
+      if (count > 0) return true;
+    }
+  }
+  return false;
 }
 
 }  // namespace amvgpu

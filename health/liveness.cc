@@ -23,7 +23,7 @@ void Liveness::RecordScan(const std::vector<Gpu>& found) {
 }
 
 void Liveness::RecordProbe(const std::string& id, const Status& result) {
-  if (missing_.contains(id)) return;
+  if (missing_.contains(id) || result.code() == StatusCode::kResourceExhausted) return;
   Probes& probes = probes_[id];
   probes.ever_passed = probes.ever_passed || result.ok();
   probes.failures_in_a_row = result.ok() ? 0 : probes.failures_in_a_row + 1;

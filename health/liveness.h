@@ -28,6 +28,7 @@ class Liveness {
   // HAMi would keep placing pods on a card that was simply dropped.
   void RecordScan(const std::vector<Gpu>& found);
 
+  // A probe that failed for the node's lack of resources (kResourceExhausted) changes nothing.
   void RecordProbe(const std::string& id, const Status& result);
 
   CardHealth HealthOf(const std::string& address) const;

@@ -2,16 +2,17 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <random>
 #include <set>
 #include <thread>
 
 #include "base/log.h"
 #include "base/text.h"
+#include "daemon/allocation/selinux.h"
 #include "hook/libamvgpu/formats.h"
 
 namespace amvgpu {
@@ -19,24 +20,46 @@ namespace {
 
 constexpr std::string_view kFolderVersion = "1";
 
+constexpr size_t kMarkSize = 16;
+constexpr mode_t kProgramMode = 0755;
+constexpr mode_t kTextMode = 0644;
+
 std::string NewMark() {
   std::random_device random;
   return fmt::format("{:08x}{:08x}", random(), random());
 }
 
 // Every user of the container writes to it, and we never read it. A new file, so that whatever the
-// container's last run did to the old one ends with that run. Its blocks are taken now: on a full
-// disk, the first write to a mapped hole would kill the process.
+// container's last run did to the old one ends with that run.
 Status CreateLedger(const std::string& path) {
-  unlink(path.c_str());
-  const Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
-  if (!file || fchmod(file.get(), 0666) != 0) return SystemError("create", path);
-  errno = posix_fallocate(file.get(), 0, sizeof(hook::Ledger));
-  if (errno == 0) return OkStatus();
-  Status failure = SystemError("create", path);
-  unlink(path.c_str());
-  return failure;
+  return CreateAllocatedFile(path, sizeof(hook::Ledger), 0666);
 }
+
+// Anything but a number is damage, and is read as this release's version.
+Status CheckFolderVersion(const StateLayout& layout) {
+  const std::string version(Trim(ReadRegularFile(layout.Version()).value_or("")));
+  if (version == kFolderVersion || !ParseNumber<unsigned>(version)) return OkStatus();
+  return Invalid(
+      "{} has format version {}, and this release knows only {}; run the release that wrote it",
+      layout.root, Quote(version), kFolderVersion);
+}
+
+StatusOr<Grant> ReadGrantFile(const StateLayout& layout, const std::string& uid) {
+  ASSIGN_OR_RETURN(const std::string text, ReadRegularFile(layout.Grant(uid)));
+  ASSIGN_OR_RETURN(Grant grant, DecodeGrant(text));
+  if (grant.pod_uid != uid) return Invalid("the file belongs to another pod");
+  return grant;
+}
+
+// Never waits for the other end of a named pipe.
+StatusOr<Descriptor> OpenLockFile(const std::string& path, int flags) {
+  Descriptor file(open(path.c_str(), flags | O_NONBLOCK | O_CLOEXEC, 0600));
+  if (!file) return SystemError("open", path);
+  if (!IsRegularFile(path)) return Unavailable("{} is not a file", path);
+  return file;
+}
+
+std::string PreloadText() { return fmt::format("{}\n", hook::kLibraryPath); }
 
 }  // namespace
 
@@ -44,46 +67,116 @@ GrantStore::GrantStore(std::string folder, std::string hook)
     : layout_{std::move(folder)},
       hook_(std::move(hook)),
       hook_name_(fmt::format("libamvgpu-{:016x}.so", std::hash<std::string>()(hook_))),
-      state_{.loaded_mark = NewMark()} {}
+      mount_(layout_.root) {}
 
 StatusOr<std::unique_ptr<GrantStore>> GrantStore::Open(const std::string& folder,
                                                        std::string hook) {
   if (!folder.starts_with('/'))
     return Invalid("--state-dir must be an absolute path, not {}", Quote(folder));
   std::unique_ptr<GrantStore> store(new GrantStore(folder, std::move(hook)));
-  const StateLayout& layout = store->layout_;
-  if (const std::string version = ReadValue(layout.Version()).value_or("");
-      !version.empty() && version != kFolderVersion) {
-    return Invalid(
-        "{} has format version {}, and this release knows only {}; run the release that wrote it",
-        folder, Quote(version), kFolderVersion);
-  }
-  RETURN_IF_ERROR(MakeFolders(layout.Hooks()));
-  RETURN_IF_ERROR(MakeFolders(layout.Pods()));
-  if (chmod(layout.Pods().c_str(), 0700) != 0)
-    return SystemError("protect", layout.Pods());  // ledgers are writable by all
-  // A folder without a version is read as this one, so a full disk need not stop us.
-  const MutexLock lock(store->mutex_);
-  store->state_.save_problem.Report(
-      Message(ReplaceFile(layout.Version(), fmt::format("{}\n", kFolderVersion))));
+  RETURN_IF_ERROR(CheckFolderVersion(store->layout_));
+  store->EnsureLayout().IgnoreError();  // Repair reports it
   return store;
 }
 
+Status GrantStore::EnsureLayout() const {
+  RETURN_IF_ERROR(CheckFolderVersion(layout_));
+  RETURN_IF_ERROR(MakeFolders(layout_.root));
+  RETURN_IF_ERROR(MakeWayForFile(layout_.Lock()));
+  RETURN_IF_ERROR(EnsureFolder(layout_.Hooks(), 0755));
+  RETURN_IF_ERROR(EnsureFolder(layout_.Pods(), 0700));  // ledgers are writable by all
+  return EnsureFile(layout_.Version(), fmt::format("{}\n", kFolderVersion));
+}
+
+// A disk that cannot be written does not fail this: kubelet would fail the pods that are already
+// on their way to the node, where they can wait for the disk instead.
 StatusOr<GrantStore::Access> GrantStore::Lock(Deadline deadline) {
   std::unique_lock lock(mutex_, deadline);
-  if (!lock) return Unavailable("the state folder {} is busy", layout_.root);
-  Descriptor file(open(layout_.Lock().c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600));
-  if (!file) return SystemError("open", layout_.Lock());
-  while (flock(file.get(), LOCK_EX | LOCK_NB) != 0) {
-    if (Clock::now() > deadline)
-      return Unavailable("another plugin instance holds {}", layout_.Lock());
+  if (!lock) {
+    return Error(StatusCode::kDeadlineExceeded, "the state folder {} is busy; check its disk",
+                 layout_.root);
+  }
+  if (!IsRegularFile(layout_.Lock())) EnsureLayout().IgnoreError();
+  StatusOr<Descriptor> opened = OpenLockFile(layout_.Lock(), O_RDWR | O_CREAT);
+  Status writable = opened.status();
+  if (!opened.ok()) opened = OpenLockFile(layout_.Lock(), O_RDONLY);
+  Descriptor file = std::move(opened).value_or(Descriptor());
+  while (file && flock(file.get(), LOCK_EX | LOCK_NB) != 0) {
+    if (Clock::now() > deadline) {
+      return Error(StatusCode::kDeadlineExceeded,
+                   "another plugin instance holds {}; if that lasts, end the process that "
+                   "`lslocks` shows for it on the node",
+                   layout_.Lock());
+    }
     std::this_thread::sleep_for(Duration(1));
   }
-  ASSIGN_OR_RETURN(const std::string mark, ReadAll(file, layout_.Lock(), kDefaultFileLimit));
-  Access access(*this, std::move(lock), std::move(file));
-  if (std::exchange(access.state().loaded_mark, mark) != mark) access.Load();
-  access.SaveWhatIsDue();
+  Access access(*this, std::move(lock), std::move(file), std::move(writable));
+  RETURN_IF_ERROR(access.CatchUp());
+  access.SaveWhatIsDue().IgnoreError();
   return access;
+}
+
+Status GrantStore::Repair() {
+  if (mount_.IsDetached()) {
+    return Error(StatusCode::kAborted,
+                 "the node's folder {} was deleted or replaced while the plugin had it mounted; "
+                 "the plugin restarts by itself to mount it again",
+                 layout_.root);
+  }
+  StatusOr<Access> access = Lock(After(std::chrono::seconds(1)));
+  Status status = access.ok() ? access->Repair() : access.status();
+  if (status.code() != StatusCode::kUnavailable && status.code() != StatusCode::kNotFound)
+    return status;
+  return Unavailable(
+      "the state folder is not usable: {}; make the disk of {} writable and free space on it, or "
+      "set dp.stateDir to another disk",
+      Message(status), layout_.root);
+}
+
+Status GrantStore::Access::Repair() {
+  const StateLayout& layout = store_.layout_;
+  RETURN_IF_ERROR(store_.EnsureLayout());
+  RETURN_IF_ERROR(writable_);
+  Status status = state().copies.Restore(layout.CdiHook(), kProgramMode).status();
+  for (const auto& [uid, grant] : grants()) {
+    status.Update(EnsureFolder(layout.Pod(uid), 0755));
+    if (!ReadGrantFile(layout, uid).ok() || !EnsureMode(layout.Grant(uid), kTextMode).ok())
+      state().unsaved.insert(uid);
+    status.Update(RestoreMountedFiles(grant));
+  }
+  status.Update(SaveWhatIsDue());
+  // As large as a ledger. If we die before removing it, RemoveUnusedHooks does.
+  const std::string trial = layout.Hook("write-test");
+  Status tried = CreateAllocatedFile(trial, sizeof(hook::Ledger), 0600);
+  unlink(trial.c_str());
+  return tried.ok() ? status : tried;
+}
+
+// Under DRA nothing is called before a container restarts, so its files must always be there.
+Status GrantStore::Access::RestoreMountedFiles(const Grant& grant) const {
+  const StateLayout& layout = store_.layout_;
+  std::vector<std::string> written;
+  const auto restore = [&](const std::string& path, mode_t mode, std::string_view fallback) {
+    ASSIGN_OR_RETURN(const bool is_restored, state().copies.Restore(path, mode));
+    const bool falls_back = !fallback.empty() && !IsRegularFile(path);
+    if (is_restored || falls_back) written.push_back(path);
+    return falls_back ? state().copies.Write(path, fallback, mode) : OkStatus();
+  };
+  Status status;
+  for (const ContainerGrant& container : grant.containers) {
+    if (container.whole) continue;
+    const std::string limits = layout.Limits(grant.pod_uid, container.name);
+    const std::string ledger = layout.Ledger(grant.pod_uid, container.name);
+    status.Update(restore(limits, kTextMode, ""));
+    if (!IsRegularFile(limits)) continue;  // PrepareFiles is still to come
+    status.Update(restore(layout.Hook(grant.hook), kProgramMode, store_.hook_));
+    status.Update(restore(layout.PreloadList(), kTextMode, PreloadText()));
+    const bool is_missing = !IsRegularFile(ledger);
+    status.Update(is_missing ? CreateLedger(ledger) : EnsureMode(ledger, 0666));
+    if (is_missing && IsRegularFile(ledger)) written.push_back(ledger);
+  }
+  if (!written.empty()) status.Update(LabelForContainers(written, "/sys"));
+  return status;
 }
 
 StatusOr<Grants> GrantStore::Snapshot(Deadline deadline) {
@@ -100,26 +193,48 @@ Status GrantStore::Sync(const Grant& grant) const {
   return OkStatus();
 }
 
-void GrantStore::Access::Load() {
+Status GrantStore::Access::CatchUp() {
+  if (!file_ && state().loaded_mark) return OkStatus();
+  std::array<char, kMarkSize> buffer{};
+  const ssize_t size = file_ ? pread(file_.get(), buffer.data(), buffer.size(), 0) : 0;
+  std::string mark(buffer.data(), std::max<ssize_t>(size, 0));
+  if (state().loaded_mark == mark) return OkStatus();
+  // The other instance writes a mark before it removes a grant. Without one, files were lost.
+  RETURN_IF_ERROR(Load(/*trusts_removals=*/HasShape(mark, std::string(kMarkSize, 'h'))));
+  state().loaded_mark = std::move(mark);
+  return OkStatus();
+}
+
+Status GrantStore::Access::Load(bool trusts_removals) {
   const StateLayout& layout = store_.layout_;
-  Grants before = std::exchange(state().grants, {});
+  const ShortageWatch shortage;
+  Grants loaded;
+  std::set<std::string> damaged;
   for (const std::string& uid : ListFolder(layout.Pods())) {
-    const StatusOr<std::string> text = ReadFile(layout.Grant(uid));
-    StatusOr<Grant> grant = text.ok() ? DecodeGrant(*text) : text.status();
-    if (grant.ok() && grant->pod_uid == uid) {
-      state().grants.emplace(uid, *std::move(grant));
+    StatusOr<Grant> grant = ReadGrantFile(layout, uid);
+    if (grant.ok()) {
+      loaded.emplace(uid, *std::move(grant));
     } else if (grant.status().code() != StatusCode::kNotFound) {
-      log::Warning("ignoring {}: {}", layout.Grant(uid),
-                   grant.ok() ? "the file belongs to another pod" : Message(grant.status()));
-      if (before.contains(uid)) state().unsaved.insert(uid);
+      log::Warning("ignoring {}: {}", layout.Grant(uid), Message(grant.status()));
+      damaged.insert(uid);
     }
   }
-  for (const std::string& uid : state().unsaved)
-    state().grants.insert_or_assign(uid, std::move(before.at(uid)));
+  if (shortage.happened())
+    return Error(StatusCode::kResourceExhausted,
+                 "cannot read {}: the plugin is out of file descriptors or memory", layout.Pods());
+  for (auto& [uid, grant] : state().grants) {
+    if (damaged.contains(uid) || (!trusts_removals && !loaded.contains(uid)))
+      state().unsaved.insert(uid);
+    if (state().unsaved.contains(uid)) loaded.insert_or_assign(uid, std::move(grant));
+    if (!loaded.contains(uid)) state().copies.Forget(layout.Pod(uid));
+  }
+  state().grants = std::move(loaded);
+  return OkStatus();
 }
 
 // Before the change, so that the other instance reloads even if we die in the middle of it.
 Status GrantStore::Access::AnnounceChange() {
+  RETURN_IF_ERROR(writable_);
   std::string mark = NewMark();
   const auto size = static_cast<ssize_t>(mark.size());
   if (pwrite(file_.get(), mark.data(), mark.size(), 0) != size)
@@ -131,10 +246,10 @@ Status GrantStore::Access::AnnounceChange() {
 Status GrantStore::Access::Save(const Grant& grant) {
   RETURN_IF_ERROR(AnnounceChange());
   RETURN_IF_ERROR(MakeFolders(store_.layout_.Pod(grant.pod_uid)));
-  return ReplaceFile(store_.layout_.Grant(grant.pod_uid), EncodeGrant(grant));
+  return EnsureFile(store_.layout_.Grant(grant.pod_uid), EncodeGrant(grant));
 }
 
-void GrantStore::Access::SaveWhatIsDue() {
+Status GrantStore::Access::SaveWhatIsDue() {
   Status status;
   while (status.ok() && !state().unsaved.empty()) {
     status = Save(grants().at(*state().unsaved.begin()));
@@ -142,12 +257,13 @@ void GrantStore::Access::SaveWhatIsDue() {
   }
   state().save_problem.Report(
       Message(WithContext(status, "cannot save GPU allocations, so they are kept only in memory")));
+  return status;
 }
 
 void GrantStore::Access::Keep(const Grant& grant) {
   state().grants[grant.pod_uid] = grant;
   state().unsaved.insert(grant.pod_uid);
-  SaveWhatIsDue();
+  SaveWhatIsDue().IgnoreError();
 }
 
 StatusOr<const Grant*> GrantStore::Access::Add(Grant grant) {
@@ -175,13 +291,16 @@ void GrantStore::Access::MarkStarted(const std::string& uid) {
 Status GrantStore::Access::PrepareFiles(const Grant& grant, const std::string& container,
                                         const std::string& limits) const {
   const StateLayout& layout = store_.layout_;
-  // An older hook that has gone missing is replaced by ours, which reads the same formats.
-  if (grant.hook == store_.hook_name_ || !Exists(layout.Hook(grant.hook))) {
-    RETURN_IF_ERROR(ReplaceFile(layout.Hook(grant.hook), store_.hook_, 0755));
-  }
-  RETURN_IF_ERROR(ReplaceFile(layout.PreloadList(), fmt::format("{}\n", hook::kLibraryPath)));
-  RETURN_IF_ERROR(MakeFolders(layout.Pod(grant.pod_uid)));
-  RETURN_IF_ERROR(ReplaceFile(layout.Limits(grant.pod_uid, container), limits));
+  FileCopies& copies = state().copies;
+  store_.EnsureLayout().IgnoreError();  // the writes below fail for what matters here
+  // An older hook that is lost for good is replaced by ours, which reads the same formats.
+  const std::string library = layout.Hook(grant.hook);
+  RETURN_IF_ERROR(copies.Restore(library, kProgramMode).status());
+  if (grant.hook == store_.hook_name_ || !IsRegularFile(library))
+    RETURN_IF_ERROR(copies.Write(library, store_.hook_, kProgramMode));
+  RETURN_IF_ERROR(copies.Write(layout.PreloadList(), PreloadText(), kTextMode));
+  RETURN_IF_ERROR(EnsureFolder(layout.Pod(grant.pod_uid), 0755));
+  RETURN_IF_ERROR(copies.Write(layout.Limits(grant.pod_uid, container), limits, kTextMode));
   return CreateLedger(layout.Ledger(grant.pod_uid, container));
 }
 
@@ -189,14 +308,17 @@ Status GrantStore::Access::Remove(const std::string& uid) {
   AnnounceChange().IgnoreError();  // removing must work on a full disk
   state().grants.erase(uid);
   state().unsaved.erase(uid);
+  state().copies.Forget(store_.layout_.Pod(uid));
   return RemoveTree(store_.layout_.Pod(uid));
 }
 
 void GrantStore::Access::RemoveUnusedHooks() const {
-  std::set<std::string> used = {store_.hook_name_};
+  std::set<std::string> used = {store_.hook_name_, kCdiHookName};
   for (const auto& [uid, grant] : grants()) used.insert(grant.hook);
   for (const std::string& name : ListFolder(store_.layout_.Hooks())) {
-    if (!used.contains(name)) unlink(store_.layout_.Hook(name).c_str());
+    if (used.contains(name)) continue;
+    RemoveTree(store_.layout_.Hook(name)).IgnoreError();
+    state().copies.Forget(store_.layout_.Hook(name));
   }
 }
 

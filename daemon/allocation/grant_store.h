@@ -2,6 +2,7 @@
 
 #include <map>
 #include <memory>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -11,6 +12,8 @@
 #include "base/files.h"
 #include "base/log.h"
 #include "base/mutex.h"
+#include "base/repairing_files.h"
+#include "daemon/allocation/folder_mount.h"
 #include "daemon/allocation/grant.h"
 #include "daemon/inventory/state_layout.h"
 
@@ -20,13 +23,14 @@ using Grants = std::map<std::string, Grant>;  // by pod UID
 
 // The node's grants, on disk. Every change is atomic. An old and a new plugin share the folder
 // during an upgrade, so all access is under a file lock. A grant that cannot be written, as on a
-// full disk, is kept in memory and written at a later access. Thread-safe.
+// full or read-only disk, is kept in memory and written at a later access. Thread-safe.
 class GrantStore {
   struct State {
     Grants grants;
     std::set<std::string> unsaved;  // pod UIDs
     log::Problem save_problem;
-    std::string loaded_mark;  // the lock file's content when `grants` was current
+    std::optional<std::string> loaded_mark;  // the lock file's content when `grants` was current
+    FileCopies copies;
   };
 
  public:
@@ -48,22 +52,29 @@ class GrantStore {
 
    private:
     friend class GrantStore;
-    Access(GrantStore& store, std::unique_lock<Mutex> lock, Descriptor file)
-        : store_(store), lock_(std::move(lock)), file_(std::move(file)) {}
+    Access(GrantStore& store, std::unique_lock<Mutex> lock, Descriptor file, Status writable)
+        : store_(store),
+          lock_(std::move(lock)),
+          file_(std::move(file)),
+          writable_(std::move(writable)) {}
 
     State& state() const {
       store_.mutex_.AssertHeld();
       return store_.state_;
     }
-    void Load();
+    Status CatchUp();
+    Status Load(bool trusts_removals);
     Status AnnounceChange();
     Status Save(const Grant& grant);
-    void SaveWhatIsDue();
+    Status SaveWhatIsDue();
     void Keep(const Grant& grant);
+    Status Repair();
+    Status RestoreMountedFiles(const Grant& grant) const;
 
     GrantStore& store_;
     std::unique_lock<Mutex> lock_;
-    Descriptor file_;
+    Descriptor file_;  // the lock file, if it can be opened at all
+    Status writable_;  // whether it is open for writing; if not, no grant is saved
   };
 
   // Creates the folder if it can, and refuses only one of an unknown format version.
@@ -87,9 +98,12 @@ class GrantStore {
  private:
   GrantStore(std::string folder, std::string hook);
 
+  Status EnsureLayout() const;
+
   const StateLayout layout_;
   const std::string hook_;
   const std::string hook_name_;
+  const FolderMount mount_;
   ChangeSignal added_;
 
   Mutex mutex_;

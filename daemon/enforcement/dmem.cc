@@ -92,6 +92,10 @@ DmemPlan PlanDmemCaps(const Grant& grant, const Inventory& inventory, const Dmem
   return plan;
 }
 
+std::string DmemMaxLine(const std::string& address, Bytes cap) {
+  return fmt::format("drm/{}/vram {}", address, cap.count);
+}
+
 Status ApplyDmemCaps(const std::string& cgroup_root, const std::string& cgroup,
                      const DmemSizes& caps) {
   ASSIGN_OR_RETURN(const Descriptor folder, OpenFolder(cgroup));
@@ -101,7 +105,7 @@ Status ApplyDmemCaps(const std::string& cgroup_root, const std::string& cgroup,
   for (const auto& [address, cap] : caps) {
     if (current[address] == cap) continue;
     // One region for each write: Linux 7.3 takes no more.
-    RETURN_IF_ERROR(Write(folder, "dmem.max", fmt::format("drm/{}/vram {}", address, cap.count)));
+    RETURN_IF_ERROR(Write(folder, "dmem.max", DmemMaxLine(address, cap)));
     ASSIGN_OR_RETURN(current, ReadCaps(folder));
     if (current[address] != cap) {
       return Unavailable(

@@ -30,6 +30,9 @@ struct DmemPlan {
 DmemPlan PlanDmemCaps(const Grant& grant, const Inventory& inventory, const DmemSizes& capacity,
                       MiB headroom);
 
+// What sets a cap when it is written to dmem.max.
+std::string DmemMaxLine(const std::string& address, Bytes cap);
+
 // Writes the caps that differ and reads them back. If `cgroup` has no dmem files, it first enables
 // the controller from `cgroup_root` down.
 Status ApplyDmemCaps(const std::string& cgroup_root, const std::string& cgroup,

@@ -20,23 +20,38 @@ DmemKeeper::DmemKeeper(DmemOptions options, std::string cgroup_root,
 
 // Again and again, because a driver that loads late brings its regions with it.
 void DmemKeeper::ReadCapacity() {
+  const ShortageWatch shortage;
   const StatusOr<DmemSizes> capacity =
       options_.enabled ? ReadDmemCapacity(cgroup_root_) : Unavailable("--dmem-backend is off");
-  if (const MutexLock lock(mutex_); std::exchange(capacity_, capacity) == capacity) return;
+  {
+    const MutexLock lock(mutex_);
+    if ((capacity_ && shortage.happened()) || std::exchange(capacity_, capacity) == capacity)
+      return;
+  }
   log::Info("{}", capacity.ok() ? fmt::format("dmem caps {} cards", capacity->size())
                                 : "no dmem caps: " + Message(capacity.status()));
   changed_.Notify();
 }
 
 DmemPlan DmemKeeper::PlanFor(const Grant& grant) const {
-  const std::shared_ptr<const Inventory> inventory = inventory_.inventory();
+  return PlanFor(grant, *inventory_.inventory());
+}
+
+DmemPlan DmemKeeper::PlanFor(const Grant& grant, const Inventory& inventory) const {
   const MutexLock lock(mutex_);
-  return PlanDmemCaps(grant, *inventory, capacity_->value_or(DmemSizes()), options_.headroom);
+  return PlanDmemCaps(grant, inventory, capacity_->value_or(DmemSizes()), options_.headroom);
+}
+
+DmemSizes DmemKeeper::CapsOf(const ContainerGrant& container, const Inventory& inventory) const {
+  return PlanFor({.containers = {container}}, inventory).caps;
 }
 
 bool DmemKeeper::Holds(const Grant& grant) const {
   const bool covers_all = PlanFor(grant).covers_all;
   const MutexLock lock(mutex_);
+  for (const auto& [sharer, owner] : sharers_) {
+    if (owner == grant.pod_uid && failed_.contains(sharer)) return false;
+  }
   return covers_all && !failed_.contains(grant.pod_uid);
 }
 
@@ -45,26 +60,35 @@ std::string DmemKeeper::WhyNone() const {
   return Message(capacity_->status());
 }
 
-void DmemKeeper::Cap(const Grant& grant) {
+void DmemKeeper::Cap(const Grant& grant) { Cap(grant, grant.pod_uid); }
+
+void DmemKeeper::Cap(const Grant& grant, const std::string& pod_uid) {
   ReadCapacity();
-  if (!PlanFor(grant).caps.empty()) Cap(grant, FindPodCgroups(cgroup_root_));
+  if (PlanFor(grant).caps.empty()) return;
+  if (const MutexLock lock(mutex_); pod_uid != grant.pod_uid) sharers_[pod_uid] = grant.pod_uid;
+  Apply(grant, pod_uid, FindPodCgroups(cgroup_root_));
 }
 
-void DmemKeeper::Cap(const Grant& grant, const PodCgroups& cgroups) {
-  const std::string* const cgroup = Find(cgroups, grant.pod_uid);
+void DmemKeeper::Apply(const Grant& grant, const std::string& pod_uid, const PodCgroups& cgroups) {
+  const std::string* const cgroup = Find(cgroups, pod_uid);
   const Status status = cgroup == nullptr
                             ? Unavailable("the pod has no cgroup under --cgroup-root")
                             : ApplyDmemCaps(cgroup_root_, *cgroup, PlanFor(grant).caps);
   if (cgroup != nullptr && !status.ok() && !Exists(*cgroup)) return;  // the pod has just ended
   MutexLock lock(mutex_);
-  const bool is_news =
-      status.ok() ? failed_.erase(grant.pod_uid) > 0 : failed_.insert(grant.pod_uid).second;
+  const bool is_news = status.ok() ? failed_.erase(pod_uid) > 0 : failed_.insert(pod_uid).second;
   lock.unlock();
   if (!is_news) return;
-  if (!status.ok())
-    events_.WarnPod(grant.pod, grant.pod_uid, "GPUCapNotApplied",
-                    "this pod has no dmem cap, so the kernel does not limit its GPU memory: " +
-                        Message(status));
+  if (!status.ok()) {
+    const std::string whom =
+        pod_uid == grant.pod_uid
+            ? "this pod"
+            : fmt::format("the pod with UID {}, which shares this pod's claim,", pod_uid);
+    events_.WarnPod(
+        grant.pod, grant.pod_uid, "GPUCapNotApplied",
+        fmt::format("{} has no dmem cap, so the kernel does not limit its GPU memory: {}", whom,
+                    Message(status)));
+  }
   changed_.Notify();
 }
 
@@ -73,15 +97,31 @@ void DmemKeeper::Restore() {
   StatusOr<Grants> grants = store_.Snapshot(kube::Soon());
   if (!grants.ok()) return;
   MutexLock lock(mutex_);
-  std::erase_if(failed_, [&](const std::string& uid) { return !grants->contains(uid); });
+  std::erase_if(sharers_, [&](const auto& entry) { return !grants->contains(entry.second); });
+  const std::map<std::string, std::string> sharers = sharers_;
+  std::erase_if(failed_, [&](const std::string& uid) {
+    return !grants->contains(uid) && !sharers.contains(uid);
+  });
   lock.unlock();
   std::erase_if(*grants, [&](const auto& entry) {
     return !entry.second.started || PlanFor(entry.second).caps.empty();
   });
   if (grants->empty()) return;
+  const ShortageWatch shortage;
   const PodCgroups cgroups = FindPodCgroups(cgroup_root_);
+  if (shortage.happened()) return;
   for (const auto& [uid, grant] : *grants) {
-    if (cgroups.contains(uid)) Cap(grant, cgroups);
+    if (cgroups.contains(uid)) Apply(grant, uid, cgroups);
+  }
+  for (const auto& [sharer, owner] : sharers) {
+    const Grant* const grant = Find(*grants, owner);
+    if (grant == nullptr) continue;
+    if (cgroups.contains(sharer)) {
+      Apply(*grant, sharer, cgroups);
+    } else {
+      const MutexLock forgetting(mutex_);
+      sharers_.erase(sharer);
+    }
   }
 }
 

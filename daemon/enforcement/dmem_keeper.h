@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -28,6 +29,10 @@ class DmemKeeper {
   // Whether all of the pod's slices are capped, or will be before it starts.
   bool Holds(const Grant& grant) const;
 
+  // For the container's own cgroup.
+  DmemSizes CapsOf(const ContainerGrant& container, const Inventory& inventory) const;
+
+  const std::string& cgroup_root() const { return cgroup_root_; }
   MiB headroom() const { return options_.headroom; }
   // Why the node has no caps, or "".
   std::string WhyNone() const;
@@ -36,8 +41,9 @@ class DmemKeeper {
 
  private:
   DmemPlan PlanFor(const Grant& grant) const;
+  DmemPlan PlanFor(const Grant& grant, const Inventory& inventory) const;
   void ReadCapacity();
-  void Cap(const Grant& grant, const PodCgroups& cgroups);
+  void Apply(const Grant& grant, const std::string& pod_uid, const PodCgroups& cgroups);
   void Restore();
 
   const DmemOptions options_;
@@ -50,6 +56,8 @@ class DmemKeeper {
   mutable Mutex mutex_;
   std::optional<StatusOr<DmemSizes>> capacity_ ABSL_GUARDED_BY(mutex_);
   std::set<std::string> failed_ ABSL_GUARDED_BY(mutex_);  // pod UIDs
+  // For each further pod of a shared grant, the UID under which the grant is stored.
+  std::map<std::string, std::string> sharers_ ABSL_GUARDED_BY(mutex_);
   Worker worker_;
 };
 

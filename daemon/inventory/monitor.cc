@@ -46,6 +46,7 @@ Status WriteCdiSpec(const std::string& folder, const Inventory& inventory) {
 InventoryMonitor::InventoryMonitor(Options options, kube::Events& events)
     : options_(std::move(options)),
       events_(events),
+      state_watch_(options_.state_dir, options_.check_state, [this] { worker_.Wake(); }),
       discoverer_(options_.hardware),
       health_checker_(options_.health, options_.hardware, StateLayout{options_.state_dir}.Health(),
                       [this] { worker_.Wake(); }) {
@@ -117,10 +118,16 @@ std::shared_ptr<const Inventory> InventoryMonitor::inventory_to_start() const {
 }
 
 void InventoryMonitor::ScanIfChanged() {
+  const ShortageWatch shortage;
   const std::string generation = ReadKfdGeneration(options_.hardware.sysfs_root);
   if (generation == scanned_generation_ && Clock::now() < next_scan_) return;
   const StatusOr<Discovery> found = discoverer_.Discover();
   if (found.status().code() == StatusCode::kUnavailable) return;  // it changed meanwhile
+  if (shortage.happened()) {
+    // A GPU whose files could not be opened would count as missing.
+    scan_problem_.Report("cannot look for GPUs: the plugin is out of file descriptors or memory");
+    return;
+  }
   const bool is_new = std::exchange(scanned_generation_, generation) != generation;
   scan_status_ = found.status();
   Discovery discovery = found.value_or(Discovery());
@@ -155,6 +162,21 @@ NodeProblem InventoryMonitor::CheckForRival() {
   return {NodeProblem::Reason::kRival, message};
 }
 
+NodeProblem InventoryMonitor::CheckStateFolder() {
+  using Tone = kube::Events::Tone;
+  NodeProblem problem = state_watch_.problem();
+  const bool fails = !problem.message.empty();
+  if (std::exchange(state_folder_fails_, fails) == fails) return problem;
+  if (fails) {
+    events_.TellNode(Tone::kWarning, "GPUStateFolderFailed",
+                     "this node takes no new GPU pods: " + problem.message);
+  } else {
+    events_.TellNode(Tone::kNormal, "GPUStateFolderRecovered",
+                     fmt::format("the state folder {} works again", options_.state_dir));
+  }
+  return problem;
+}
+
 NodeProblem InventoryMonitor::ExplainEmptyInventory() const {
   using enum NodeProblem::Reason;
   std::vector<std::string> on_bus = AmdGpusOnPciBus(options_.hardware.sysfs_root);
@@ -178,10 +200,15 @@ void InventoryMonitor::Refresh() {
   const Status cdi = WriteCdiSpec(options_.cdi_spec_dir, inventory);
 
   NodeProblem problem = inventory.empty() ? ExplainEmptyInventory() : CheckForRival();
+  if (problem.message.empty()) problem = CheckStateFolder();
   if (problem.message.empty() && !cdi.ok()) problem = {NodeProblem::Reason::kOther, Message(cdi)};
   readiness_problem_.Report(problem.message.empty() ? "" : "offering no GPU: " + problem.message);
   for (OfferedDevice& device : inventory) {
-    if (!problem.message.empty()) device.info.healthy = device.takes_pods = false;
+    if (problem.message.empty()) break;
+    device.info.healthy = false;
+    // Schedulers place nothing more here. But a kubelet that restarts would fail the pods whose
+    // slots are unhealthy.
+    if (problem.reason != NodeProblem::Reason::kStateFolder) device.takes_pods = false;
   }
   Publish(std::move(inventory), problem);
 }

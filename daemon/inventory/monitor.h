@@ -8,13 +8,14 @@
 #include "base/mutex.h"
 #include "base/worker.h"
 #include "daemon/inventory/offer.h"
+#include "daemon/inventory/state_watch.h"
 #include "health/checker.h"
 #include "kube/events.h"
 
 namespace amvgpu {
 
 // Keeps the inventory current: it looks for GPUs whenever KFD's topology changes, checks their
-// health, and watches for a rival plugin. Thread-safe.
+// health and the state folder, and watches for a rival plugin. Thread-safe.
 class InventoryMonitor {
  public:
   struct Options {
@@ -24,8 +25,8 @@ class InventoryMonitor {
     std::string state_dir;
     std::string cdi_spec_dir;
     std::function<std::string()> find_rival;  // its socket, or ""
-    // Repairs the state folder, as StateWatch describes. May be empty. What it uses must outlive
-    // the monitor.
+    // Repairs the state folder, with GrantStore::Repair's errors. May be empty. What it uses must
+    // outlive the monitor.
     std::function<Status()> check_state;
   };
 
@@ -34,7 +35,8 @@ class InventoryMonitor {
   ~InventoryMonitor() { worker_.Stop(); }
 
   std::shared_ptr<const Inventory> inventory() const;
-  // Why this node should not serve: it has no GPU, or another plugin hands them out.
+  // Why this node should not serve: it has no GPU, another plugin hands them out, or its state
+  // folder cannot be written. In the last case it must stay registered with kubelet.
   NodeProblem problem() const;
   // All that the driver lists, excluded GPUs too.
   std::vector<Gpu> found() const;
@@ -56,6 +58,7 @@ class InventoryMonitor {
   void Refresh() ABSL_EXCLUSIVE_LOCKS_REQUIRED(refreshing_);
   void ScanIfChanged() ABSL_EXCLUSIVE_LOCKS_REQUIRED(refreshing_);
   NodeProblem CheckForRival() ABSL_EXCLUSIVE_LOCKS_REQUIRED(refreshing_);
+  NodeProblem CheckStateFolder() ABSL_EXCLUSIVE_LOCKS_REQUIRED(refreshing_);
   NodeProblem ExplainEmptyInventory() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(refreshing_);
   void Publish(Inventory inventory, const NodeProblem& problem)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(refreshing_);
@@ -63,7 +66,8 @@ class InventoryMonitor {
   const Options options_;
   kube::Events& events_;
   ChangeSignal changed_;
-  Worker worker_;  // before health_checker_, which wakes it
+  Worker worker_;  // before state_watch_ and health_checker_, which wake it
+  StateWatch state_watch_;
 
   Mutex refreshing_;
   InventoryOverrides overrides_ ABSL_GUARDED_BY(refreshing_);
@@ -77,6 +81,7 @@ class InventoryMonitor {
   log::Problem scan_problem_ ABSL_GUARDED_BY(refreshing_);
   log::Problem readiness_problem_ ABSL_GUARDED_BY(refreshing_);
   std::string rival_ ABSL_GUARDED_BY(refreshing_);
+  bool state_folder_fails_ ABSL_GUARDED_BY(refreshing_) = false;
 
   mutable Mutex mutex_ ABSL_ACQUIRED_AFTER(refreshing_);
   std::shared_ptr<const Inventory> inventory_ ABSL_GUARDED_BY(mutex_) =

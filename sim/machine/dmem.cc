@@ -67,6 +67,11 @@ bool Dmem::IsAvailableIn(const std::string& cgroup) const {
   return cgroup.empty() || PassesOn(ParentOf(cgroup));
 }
 
+void Dmem::ForgetRemoved(const std::function<bool(const std::string&)>& exists) {
+  std::erase_if(passing_on_, [&](const std::string& cgroup) { return !exists(cgroup); });
+  std::erase_if(caps_, [&](const auto& entry) { return !exists(entry.first.first); });
+}
+
 std::string Dmem::Capacity() const {
   std::string text;
   for (const auto& [region, bytes] : regions_) text += fmt::format("{} {}\n", region, bytes);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <set>
 #include <string>
@@ -26,6 +27,9 @@ class Dmem {
   bool PassesOn(const std::string& cgroup) const { return passing_on_.contains(cgroup); }
   // Whether the cgroup may use the controller; below the root, whether it has its files.
   bool IsAvailableIn(const std::string& cgroup) const;
+
+  // A cgroup that is removed takes its settings with it.
+  void ForgetRemoved(const std::function<bool(const std::string&)>& exists);
 
   // The files' contents.
   std::string Capacity() const;

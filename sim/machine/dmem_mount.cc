@@ -86,6 +86,7 @@ int Read(const char* path, char* into, size_t size, off_t offset, fuse_file_info
 int Write(const char* path, const char* from, size_t size, off_t /*offset*/,
           fuse_file_info* /*file*/) {
   const File file(path);
+  Mount().dmem.ForgetRemoved(IsCgroup);
   int result = -EACCES;
   if (file.name == "dmem.max") result = Mount().dmem.WriteMax(file.cgroup, {from, size});
   if (file.name == "cgroup.subtree_control")

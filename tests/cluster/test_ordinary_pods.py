@@ -146,7 +146,7 @@ def test_under_selinux_every_file_of_the_hook_is_labelled_for_containers(selinux
     create(pod("p", container(mib=1024, percent=10)))
     assert held("p") == ["1024", "ok"]
     own = cluster.STATE / "pods" / cluster.UIDS["p"]
-    files = [*(cluster.STATE / "hooks").iterdir(), cluster.STATE / "ld.so.preload",
+    files = [*cluster.STATE.glob("hooks/libamvgpu-*"), cluster.STATE / "ld.so.preload",
              own / "main.limits", own / "main.ledger"]
     assert {os.getxattr(path, "security.selinux") for path in files} == {
         b"system_u:object_r:container_file_t:s0\0"}

@@ -52,3 +52,11 @@ def test_the_cap_refuses_allocations_and_cannot_be_lowered_below_the_use():
         held /run/out; head -n 2 /run/out
         echo {FIRST} 4096 >$HERE/dmem.max; head -qn 1 $HERE/dmem.max $HERE/dmem.current""") == [
         "600: ok", "600: ENOMEM", f"{FIRST} {1024 << 20}", f"{FIRST} {600 << 20}"]
+
+
+def test_a_removed_cgroup_takes_its_settings_with_it():
+    assert lines("""
+        enable; echo +dmem >$HERE/cgroup.subtree_control; mkdir $REAL/pod
+        echo +dmem >$HERE/pod/cgroup.subtree_control
+        refused -dmem $HERE/cgroup.subtree_control
+        rmdir $REAL/pod; echo -dmem >$HERE/cgroup.subtree_control""") == ["Device or resource busy"]

@@ -1,11 +1,15 @@
 #include "daemon/allocation/grant_store.h"
 
+#include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <csignal>
+#include <filesystem>
 #include <random>
 
+#include "tests/unit/shortage.h"
 #include "tests/unit/support.h"
 
 namespace amvgpu {
@@ -32,6 +36,19 @@ class StateFolder : public testing::Test {
     const Grant& grant = *access.Add(MakeGrant(uid)).value();
     EXPECT_EQ(Outcome(access.PrepareFiles(grant, "main", "limits")), "ok");
     return grant;
+  }
+
+  // Each path with its mode and content. The lock's content is random.
+  std::map<std::string, std::string> Contents() const {
+    std::map<std::string, std::string> contents;
+    for (const auto& entry : std::filesystem::recursive_directory_iterator(folder.path())) {
+      const std::string path = entry.path();
+      if (BaseName(path) == "lock" && entry.is_regular_file()) continue;
+      contents[path] = fmt::format(
+          "{:o} {}", static_cast<int>(entry.symlink_status().permissions()),
+          entry.is_directory() ? 0 : std::hash<std::string>()(ReadRegularFile(path).value_or("?")));
+    }
+    return contents;
   }
 
   TemporaryFolder folder;
@@ -116,6 +133,112 @@ TEST_F(StateFolder, AnOldHookStaysUntouchedUntilItsLastPodEnds) {
   ASSERT_EQ(Outcome(access.Remove("old")), "ok");
   access.RemoveUnusedHooks();
   EXPECT_THAT(ListFolder(upgraded->layout().Hooks()), ElementsAre(new_pod.hook));
+}
+
+TEST_F(StateFolder, EveryPartComesBackWhateverHasTakenItsPlace) {
+  Add(*Open("old hook"), "old");
+  const auto store = Open();
+  Add(*store, "new");
+  chmod(folder.Write("hooks/amvgpu-cdi-hook", "program").c_str(), 0755);
+  ASSERT_EQ(Outcome(store->Repair()), "ok");
+  const std::map<std::string, std::string> intact = Contents();
+  const Grants grants = store->Snapshot(Patiently()).value();
+  std::vector<std::string> paths = {store->layout().Lock()};
+  for (const auto& [path, content] : intact) paths.push_back(path);
+
+  using Replace = void (*)(const std::string&);
+  const std::map<std::string, Replace> replacements = {
+      {"nothing", [](const std::string&) {}},
+      {"a folder", [](const std::string& path) { MakeFolders(path).IgnoreError(); }},
+      {"a pipe", [](const std::string& path) { mkfifo(path.c_str(), 0600); }},
+      {"a link to itself",
+       [](const std::string& path) { std::filesystem::create_symlink(path, path); }},
+      {"an empty file", [](const std::string& path) { ReplaceFile(path, "").IgnoreError(); }}};
+  for (const std::string& path : paths) {
+    for (const auto& [kind, replace] : replacements) {
+      // A ledger's content is the container's affair.
+      if (path.ends_with(".ledger") && kind == "an empty file") continue;
+      SCOPED_TRACE(fmt::format("{} in place of {}", kind, path));
+      ASSERT_EQ(Outcome(RemoveTree(path)), "ok");
+      replace(path);
+      ASSERT_EQ(Outcome(store->Repair()), "ok");
+      ASSERT_EQ(Contents(), intact);
+    }
+  }
+  ASSERT_EQ(Outcome(RemoveTree(folder.path())), "ok");
+  ASSERT_EQ(Outcome(store->Repair()), "ok");
+  EXPECT_EQ(Contents(), intact);
+  EXPECT_EQ(Open()->Snapshot(Patiently()).value(), grants);
+}
+
+TEST_F(StateFolder, WrongModesAndADamagedVersionAreRepaired) {
+  const auto store = Open();
+  Add(*store, "a");
+  const std::map<std::string, std::string> intact = Contents();
+  for (const auto& [path, content] : intact) chmod(path.c_str(), 0711);
+  folder.Write("version", std::string(2, '\0'));
+  ASSERT_EQ(Outcome(store->Repair()), "ok");
+  EXPECT_EQ(Contents(), intact);
+  folder.Write("version", "damaged");
+  EXPECT_EQ(Outcome(GrantStore::Open(folder.path(), "")), "ok");
+}
+
+TEST_F(StateFolder, RepairDoesNotBringBackWhatTheOtherInstanceRemoved) {
+  const auto store = Open();
+  Add(*store, "a");
+  ASSERT_EQ(Outcome(Open()->Lock(Patiently())->Remove("a")), "ok");
+  ASSERT_EQ(Outcome(store->Repair()), "ok");
+  EXPECT_THAT(ListFolder(store->layout().Pods()), IsEmpty());
+}
+
+TEST_F(StateFolder, OneThatCannotBeCreatedStillGrantsAndIsWrittenOnceItCan) {
+  const std::string obstacle = folder.Write("disk", "a file where a folder must go");
+  const auto store = GrantStore::Open(obstacle + "/state", "hook").value();
+  EXPECT_THAT(Outcome(store->Repair()), HasSubstr("set dp.stateDir to another disk"));
+  ASSERT_EQ(Outcome(store->Lock(Patiently())->Add(MakeGrant("a"))), "ok");
+  unlink(obstacle.c_str());
+  EXPECT_EQ(Outcome(store->Repair()), "ok");
+  EXPECT_TRUE(Exists(store->layout().Grant("a")));
+}
+
+TEST_F(StateFolder, RepairFailsWhileThereIsNoRoomForALedger) {
+  const auto store = Open();
+  std::signal(SIGXFSZ, SIG_IGN);
+  Status full;
+  {
+    const LoweredLimit room(RLIMIT_FSIZE, 4096);
+    full = store->Repair();
+  }
+  EXPECT_THAT(Outcome(full), HasSubstr("free space"));
+  EXPECT_EQ(Outcome(store->Repair()), "ok");
+  EXPECT_THAT(ListFolder(store->layout().Hooks()), IsEmpty());
+}
+
+TEST_F(StateFolder, RepairNamesALockThatIsNeverReleased) {
+  const auto other = Open();
+  const GrantStore::Access held = other->Lock(Patiently()).value();
+  const Status status = Open()->Repair();
+  EXPECT_EQ(status.code(), StatusCode::kDeadlineExceeded);
+  EXPECT_THAT(Outcome(status), HasSubstr("lslocks"));
+}
+
+TEST_F(StateFolder, LooksNeitherEmptyNorDamagedToAPluginWithoutFileDescriptors) {
+  const Grants grants = {{"a", Add(*Open(), "a")}};
+  const auto store = Open();
+  StatusOr<Grants> starved;
+  {
+    const LoweredLimit descriptors(RLIMIT_NOFILE, 0);
+    starved = store->Snapshot(Patiently());
+  }
+  EXPECT_THAT(Outcome(starved), HasSubstr("out of file descriptors"));
+  EXPECT_EQ(store->Snapshot(Patiently()).value(), grants);
+}
+
+TEST_F(StateFolder, TheCdiHookIsNoUnusedHook) {
+  const auto store = Open();
+  folder.Write("hooks/amvgpu-cdi-hook", "program");
+  store->Lock(Patiently())->RemoveUnusedHooks();
+  EXPECT_TRUE(Exists(store->layout().CdiHook()));
 }
 
 // The child adds grants and reports each one that Add returned for, until it is killed.

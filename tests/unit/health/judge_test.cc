@@ -96,6 +96,28 @@ TEST(FaultFile, Version1OpensAndARebootForgetsOnlyTheDriversCounters) {
   EXPECT_EQ(LoadFaults(path, "b2"), (FaultRecords{{"c6", {"worn", {{"pages", 1}}}}}));
 }
 
+TEST(FaultFile, ALostOneIsWrittenAgainButAnotherInstancesIsLeftAlone) {
+  const TemporaryFolder state;
+  const std::string path = state.path() + "/gone/health.json";
+  const FaultRecords cleared = {{"c6", {"", {{"umc", 3}}}}};
+  ASSERT_EQ(Outcome(RestoreFaults(path, "b1", cleared)), "ok");
+  ASSERT_EQ(Outcome(RestoreFaults(path, "b1", {{"c6", {"worn", {}}}})), "ok");
+  EXPECT_EQ(LoadFaults(path, "b1"), cleared);
+}
+
+TEST(FaultFile, OutlivesAnUninstallOnlyWithAFaultOrAnAcceptedCount) {
+  const TemporaryFolder state;
+  const std::string path = state.path() + "/health.json";
+  const auto is_kept = [&](const FaultRecord& record) {
+    EXPECT_EQ(Outcome(SaveFaults(path, "b1", {{"c6", record}})), "ok");
+    return HoldsFaultHistory(path);
+  };
+  EXPECT_FALSE(HoldsFaultHistory(path));
+  EXPECT_FALSE(is_kept({"", {{"fatal", 0}}}));
+  EXPECT_TRUE(is_kept({"", {{"umc", 1}}}));
+  EXPECT_TRUE(is_kept({"worn", {}}));
+}
+
 TEST(FaultFile, OneThatCannotBeReadIsKeptAside) {
   const TemporaryFolder state;
   const std::string path = state.Write("health.json", R"({"version":1,"car)");
