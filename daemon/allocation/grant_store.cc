@@ -12,6 +12,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "daemon/allocation/claims.h"
 #include "daemon/allocation/selinux.h"
 #include "hook/libamvgpu/formats.h"
 
@@ -139,10 +140,10 @@ Status GrantStore::Access::Repair() {
   RETURN_IF_ERROR(writable_);
   Status status = state().copies.Restore(layout.CdiHook(), kProgramMode).status();
   for (const auto& [uid, grant] : grants()) {
-    status.Update(EnsureFolder(layout.Pod(uid), 0755));
+    status.Update(EnsureFolder(layout.Pod(uid), 0755));  // shared claims have a second one
     if (!ReadGrantFile(layout, uid).ok() || !EnsureMode(layout.Grant(uid), kTextMode).ok())
       state().unsaved.insert(uid);
-    status.Update(RestoreMountedFiles(grant));
+    status.Update(RestoreMountedFiles(WithFileNames(grant)));
   }
   status.Update(SaveWhatIsDue());
   // As large as a ledger. If we die before removing it, RemoveUnusedHooks does.
@@ -162,7 +163,7 @@ Status GrantStore::Access::RestoreMountedFiles(const Grant& grant) const {
     if (is_restored || falls_back) written.push_back(path);
     return falls_back ? state().copies.Write(path, fallback, mode) : OkStatus();
   };
-  Status status;
+  Status status = EnsureFolder(layout.Pod(grant.pod_uid), 0755);
   for (const ContainerGrant& container : grant.containers) {
     if (container.whole) continue;
     const std::string limits = layout.Limits(grant.pod_uid, container.name);
