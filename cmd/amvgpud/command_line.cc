@@ -77,6 +77,9 @@ StatusOr<Command> ParseCommandLine(const std::vector<std::string>& arguments) {
                          "Run the webhook and scheduler for GPU pods");
   coordinator.Add(CoordinatorFlags(coordinator.command.coordinator));
 
+  Subcommand check_removal(app, Command::Kind::kCheckRemoval, "check-removal",
+                           "Before uninstalling: fail if pods have GPUs through DRA");
+  check_removal.Add(RemovalCheckFlags(check_removal.command.cleanup));
   Subcommand cleanup(
       app, Command::Kind::kCleanup, "cleanup",
       "After uninstalling: remove amvgpu's scheduling gates, annotations and labels");
@@ -99,8 +102,8 @@ StatusOr<Command> ParseCommandLine(const std::vector<std::string>& arguments) {
   } catch (const CLI::ParseError& error) {
     return Invalid("{}", error.what());
   }
-  for (Subcommand* chosen :
-       {&plugin, &inspect, &coordinator, &cleanup, &cleanup_node, &label_namespace}) {
+  for (Subcommand* chosen : {&plugin, &inspect, &coordinator, &check_removal, &cleanup,
+                             &cleanup_node, &label_namespace}) {
     if (!chosen->app->parsed()) continue;
     RETURN_IF_ERROR(ApplyPeerVariables(*chosen->app));
     if (!chosen->config_file.empty()) {

@@ -18,6 +18,7 @@ struct Command {
     kPlugin,
     kInspect,
     kCoordinator,
+    kCheckRemoval,
     kCleanup,
     kCleanupNode,
     kLabelNamespace

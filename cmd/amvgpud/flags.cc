@@ -185,6 +185,8 @@ Flags HelmHookFlags(CleanupOptions& options) {
           TextFlag("own-namespace", options.own_namespace, "The namespace of the Helm release")};
 }
 
+Flags RemovalCheckFlags(CleanupOptions& options) { return {KubeconfigFlag(options.kubeconfig)}; }
+
 Flags CleanupFlags(CleanupOptions& options) {
   return HelmHookFlags(options) +
          Flags{TextFlag("release", options.release,

@@ -14,6 +14,7 @@ Flags PluginFlags(PluginOptions& options);
 Flags NodeFolderFlags(NodeFolders& folders);
 Flags CoordinatorFlags(CoordinatorOptions& options);
 Flags HelmHookFlags(CleanupOptions& options);
+Flags RemovalCheckFlags(CleanupOptions& options);
 Flags CleanupFlags(CleanupOptions& options);
 
 }  // namespace amvgpu

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "cmd/amvgpud/command_line.h"
+#include "coordinator/cleanup/removal_check.h"
 #include "coordinator/coordinator.h"
 #include "daemon/inspect.h"
 #include "daemon/plugin.h"
@@ -51,6 +52,8 @@ Status Run(const Command& command) {
       return RunCoordinator(command.coordinator, PrepareToWaitForStop());
     case Command::Kind::kInspect:
       return Inspect(command.plugin, command.as_json);
+    case Command::Kind::kCheckRemoval:
+      return CheckRemoval(command.cleanup.kubeconfig);
     case Command::Kind::kCleanup:
       return CleanCluster(command.cleanup);
     case Command::Kind::kCleanupNode:

@@ -1,4 +1,4 @@
-// Runs before an uninstall.
+// Whether amvgpu can be uninstalled now.
 #pragma once
 
 #include <string>
@@ -7,8 +7,8 @@
 
 namespace amvgpu {
 
-// Fails while a pod has GPUs through our DRA driver. kubelet keeps such a pod Terminating until the
-// driver has released its claims, so without the plugin it could never be deleted.
+// Fails, naming them, while pods have devices from our DRA driver. Once deleted, such a pod stays
+// Terminating until the driver has released its claims.
 Status CheckRemoval(const std::string& kubeconfig);
 
 }  // namespace amvgpu

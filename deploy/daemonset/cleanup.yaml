@@ -26,6 +26,8 @@ rules:
   # Lift gates, and remove our annotations, labels and conditions.
   - {apiGroups: [""], resources: [nodes, pods], verbs: [list, patch]}
   - {apiGroups: [""], resources: [pods/status], verbs: [patch]}
+  # Withdraw the GPUs that the plugin has published for DRA.
+  - {apiGroups: [resource.k8s.io], resources: [resourceslices], verbs: [list, delete]}
   # Resume the jobs that we have suspended.  
   - {apiGroups: [batch], resources: [jobs], verbs: [get, list, patch]}
   - {apiGroups: [jobset.x-k8s.io], resources: [jobsets], verbs: [get, list, patch]}
@@ -118,5 +120,5 @@ spec:
             - --own-namespace=amvgpu-system
             - --release=amvgpu
             - --lease-name=amvgpu-coordinator
-            - '--node-pod={"metadata":{"generateName":"amvgpu-cleanup-","labels":{"app.kubernetes.io/component":"cleanup-node","app.kubernetes.io/instance":"amvgpu","app.kubernetes.io/name":"amvgpu"}},"spec":{"automountServiceAccountToken":false,"containers":[{"args":["cleanup-node","--state-dir=/host/state","--cgroup-root=/host/cgroup"],"image":"localhost/amvgpu:0.3.0","imagePullPolicy":"IfNotPresent","name":"cleanup","securityContext":{"allowPrivilegeEscalation":false,"capabilities":{"drop":["ALL"]},"readOnlyRootFilesystem":true},"volumeMounts":[{"mountPath":"/var/lib/kubelet/device-plugins","name":"device-plugins"},{"mountPath":"/host/state","name":"state"},{"mountPath":"/host/cgroup","name":"cgroup","readOnly":true}]}],"hostPID":true,"imagePullSecrets":[],"restartPolicy":"Never","securityContext":{"seLinuxOptions":{"type":"spc_t"}},"tolerations":[{"operator":"Exists"}],"volumes":[{"hostPath":{"path":"/var/lib/kubelet/device-plugins"},"name":"device-plugins"},{"hostPath":{"path":"/var/lib/amvgpu"},"name":"state"},{"hostPath":{"path":"/sys/fs/cgroup"},"name":"cgroup"}]}}'
+            - '--node-pod={"metadata":{"generateName":"amvgpu-cleanup-","labels":{"app.kubernetes.io/component":"cleanup-node","app.kubernetes.io/instance":"amvgpu","app.kubernetes.io/name":"amvgpu"}},"spec":{"automountServiceAccountToken":false,"containers":[{"args":["cleanup-node","--state-dir=/host/state","--cgroup-root=/host/cgroup"],"image":"localhost/amvgpu:0.3.0","imagePullPolicy":"IfNotPresent","name":"cleanup","securityContext":{"allowPrivilegeEscalation":false,"capabilities":{"drop":["ALL"]},"readOnlyRootFilesystem":true},"volumeMounts":[{"mountPath":"/var/lib/kubelet/device-plugins","name":"device-plugins"},{"mountPath":"/host/state","name":"state"},{"mountPath":"/host/cgroup","name":"cgroup","readOnly":true},{"mountPath":"/var/run/cdi","name":"claims-cdi"}]}],"hostPID":true,"imagePullSecrets":[],"restartPolicy":"Never","securityContext":{"seLinuxOptions":{"type":"spc_t"}},"tolerations":[{"operator":"Exists"}],"volumes":[{"hostPath":{"path":"/var/lib/kubelet/device-plugins"},"name":"device-plugins"},{"hostPath":{"path":"/var/lib/amvgpu"},"name":"state"},{"hostPath":{"path":"/sys/fs/cgroup"},"name":"cgroup"},{"hostPath":{"path":"/var/run/cdi","type":"DirectoryOrCreate"},"name":"claims-cdi"}]}}'
           securityContext: {"allowPrivilegeEscalation":false,"capabilities":{"drop":["ALL"]},"readOnlyRootFilesystem":true}

@@ -119,6 +119,13 @@ data:
             disabled: [{name: NodeResourcesFit}, {name: NodeResourcesBalancedAllocation}]
         pluginConfig:
           - {name: PodTopologySpread, args: {defaultingType: List}}
+      - schedulerName: "amvgpu-claims"
+        plugins:
+          # These would spread pods over nodes against the node policy.
+          score:
+            disabled: [{name: NodeResourcesFit}, {name: NodeResourcesBalancedAllocation}]
+        pluginConfig:
+          - {name: PodTopologySpread, args: {defaultingType: List}}
     extenders:
       - urlPrefix: http://127.0.0.1:9396
         filterVerb: filter
@@ -135,6 +142,9 @@ data:
           - {name: amd.com/gpumem, ignoredByScheduler: true}
           - {name: amd.com/gpumem-percentage, ignoredByScheduler: true}
           - {name: amd.com/gpucores, ignoredByScheduler: true}
+          # The webhook's marks on pods that get their GPUs through DRA. No node has them.
+          - {name: amvgpu.io/gpu, ignoredByScheduler: true}
+          - {name: amvgpu.io/claims, ignoredByScheduler: true}
 ---
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
@@ -253,6 +263,10 @@ rules:
   # Record a hold, lift the gate, and say why a pod waits.
   - {apiGroups: [""], resources: [pods, pods/status], verbs: [patch]}
   - {apiGroups: [""], resources: [events], verbs: [create]}
+  # Read what pods ask for through DRA. Make a claim for a pod's limits, and allocate claims.
+  - {apiGroups: [resource.k8s.io], resources: [deviceclasses, resourceclaimtemplates], verbs: [get, list, watch]}
+  - {apiGroups: [resource.k8s.io], resources: [resourceclaims], verbs: [get, list, watch, create, update, patch]}
+  - {apiGroups: [resource.k8s.io], resources: [resourceclaims/status, resourceclaims/binding], verbs: [update, patch]}
   # Pre-empt: by eviction, or by deletion where a disruption budget refuses.
   - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
   - {apiGroups: [""], resources: [pods], verbs: [delete]}
@@ -284,14 +298,16 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   name: amvgpu-plugin
-# The admission policy of the same name keeps its patches to its own node.
+# The admission policies of the same name keep its writes to its own node.
 rules:
   # Publish the node's GPUs, and release HAMi's lock.
   - {apiGroups: [""], resources: [nodes], verbs: [list, watch, patch]}
   # Read bookings.
   - {apiGroups: [""], resources: [pods], verbs: [get, list, watch]}
-  # Report what each pod got.
+  # Report what each pod got, and have kubelet try a pod's claims again.
   - {apiGroups: [""], resources: [pods], verbs: [patch]}
+  # Publish the node's GPUs for DRA.
+  - {apiGroups: [resource.k8s.io], resources: [resourceslices], verbs: [get, list, watch, create, update, patch, delete]}
   # Tell of faults and refusals.
   - {apiGroups: [""], resources: [events], verbs: [create]}
 ---
@@ -415,6 +431,8 @@ spec:
           args:
             - plugin
             - --log-level=info
+            - --delivery=device-plugin
+            - "--runtime-socket="
             - --allocator-policy=besteffort
             - --pulse=10
             - --dmem-backend=true
@@ -461,13 +479,14 @@ spec:
           volumeMounts:
             - {name: device-plugins, mountPath: /var/lib/kubelet/device-plugins}
             - {name: pod-resources, mountPath: /var/lib/kubelet/pod-resources, readOnly: true}
-            - {name: plugins-registry, mountPath: /var/lib/kubelet/plugins_registry, readOnly: true}
+            - {name: plugins-registry, mountPath: /var/lib/kubelet/plugins_registry}
             - {name: state, mountPath: "/var/lib/amvgpu" }
             # A container's own /dev never shows a driver that loads later.
             - {name: dev, mountPath: /host/dev, readOnly: true}
             - {name: cgroup, mountPath: /host/cgroup}
             - {name: sys, mountPath: /sys}  # writable, for partition switches
             - {name: exporter, mountPath: /host/exporter, readOnly: true}
+            - {name: claims-cdi, mountPath: /var/run/cdi}
       volumes:
         - name: device-plugins
           hostPath: {path: "/var/lib/kubelet/device-plugins", type: Directory}
@@ -485,6 +504,8 @@ spec:
           hostPath: {path: "/var/lib/amd-metrics-exporter", type: DirectoryOrCreate}
         - name: cgroup
           hostPath: {path: "/sys/fs/cgroup", type: Directory}
+        - name: claims-cdi
+          hostPath: {path: /var/run/cdi, type: DirectoryOrCreate}
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -515,7 +536,7 @@ spec:
         app.kubernetes.io/name: amvgpu
         app.kubernetes.io/version: 0.3.0
       annotations:
-        amvgpu.io/scheduler-config: e79ae8fcb74c09d2c3ea1f452dd77e3a8ab89b158a2bdf8337ec59216a955236
+        amvgpu.io/scheduler-config: 1f8459192a06df7ef158669ba70b09ce44a7d683d2e8bc99df0a69744fdb2a1a
     spec:
       serviceAccountName: amvgpu-coordinator
       enableServiceLinks: false
@@ -552,6 +573,7 @@ spec:
           args:
             - coordinator
             - --log-level=info
+            - --delivery=device-plugin
             - --scheduler-name=amvgpu
             - --own-namespace=amvgpu-system
             - --lease-name=amvgpu-coordinator
@@ -644,12 +666,13 @@ webhooks:
         - {key: hami.io/webhook, operator: NotIn, values: [ignore]}
     matchConditions:
       - name: has-another-scheduler
-        expression: object.spec.schedulerName != "amvgpu"
+        expression: '!(object.spec.schedulerName in ["amvgpu", "amvgpu-claims"])'
       - name: asks-for-an-amd-gpu
         expression: >-
           (object.spec.containers + (has(object.spec.initContainers) ? object.spec.initContainers : []))
           .exists(c, has(c.resources) && has(c.resources.limits) &&
-          c.resources.limits.exists(name, name.startsWith("amd.com/gpu") && string(c.resources.limits[name]) != "0"))
+          c.resources.limits.exists(name, (name.startsWith("amd.com/gpu") || name in ["amvgpu.io/gpu", "amvgpu.io/claims"]) && string(c.resources.limits[name]) != "0")) ||
+          object.metadata.?annotations[?"amvgpu.io/claim-requests"].hasValue()
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
@@ -681,13 +704,14 @@ webhooks:
     objectSelector:
       matchExpressions:
         - {key: hami.io/webhook, operator: NotIn, values: [ignore]}
-    # It fails closed, so it must never see a pod that wants no GPU.
+    # It fails closed, so it must never see a pod that does not need amvgpu.
     matchConditions:
       - name: asks-for-an-amd-gpu
         expression: >-
           (object.spec.containers + (has(object.spec.initContainers) ? object.spec.initContainers : []))
           .exists(c, has(c.resources) && has(c.resources.limits) &&
-          c.resources.limits.exists(name, name.startsWith("amd.com/gpu") && string(c.resources.limits[name]) != "0"))
+          c.resources.limits.exists(name, (name.startsWith("amd.com/gpu") || name in ["amvgpu.io/gpu", "amvgpu.io/claims"]) && string(c.resources.limits[name]) != "0")) ||
+          object.metadata.?annotations[?"amvgpu.io/claim-requests"].hasValue()
   # The coordinator adds a twin of the webhook above for the namespaces that a quota governs.
   - name: projects.amvgpu.io
     admissionReviewVersions: [v1]
@@ -719,7 +743,7 @@ spec:
     # Each later step converts the pod again, so nearly all writes to pods should end here.
     - name: touches-a-booking-or-a-gate
       expression: >-
-        ["amvgpu.io/hold", "amvgpu.io/grace-over", "amvgpu.io/init-sizes",
+        ["amvgpu.io/hold", "amvgpu.io/grace-over", "amvgpu.io/init-sizes", "amvgpu.io/claim-requests",
         "hami.io/amd-devices-allocated", "hami.io/amd-devices-to-allocate", "hami.io/amd-cu-allocated"]
         .exists(key, object.metadata.?annotations[?key] != (oldObject == null ? optional.none() : oldObject.metadata.?annotations[?key])) ||
         (oldObject != null && has(dyn(oldObject).spec.schedulingGates))
@@ -733,6 +757,7 @@ spec:
     - name: protected
       expression: >-
         ["amvgpu.io/hold", "amvgpu.io/grace-over"] +
+        (oldObject == null && request.kind.kind == "Pod" ? [] : ["amvgpu.io/claim-requests"]) +
         (oldObject == null && request.kind.kind == "Pod" ? [] : ["hami.io/amd-devices-allocated"] +
          (request.userInfo.username == "system:serviceaccount:amvgpu-system:amvgpu-plugin" ? [] : ["hami.io/amd-devices-to-allocate", "hami.io/amd-cu-allocated"]))
         .filter(key, request.userInfo.username != "system:serviceaccount:amvgpu-system:amvgpu-plugin" || key in variables.before)
@@ -746,6 +771,12 @@ spec:
     - expression: size(variables.changed) == 0
       messageExpression: >-
         "only amvgpu may write the annotation " + variables.changed[0] + "; leave it as it is"
+      reason: Forbidden
+    - expression: >-
+        oldObject == null ||
+        !dyn(oldObject).spec.?schedulingGates.orValue([]).exists(gate, gate.name == "amvgpu.io/claims") ||
+        dyn(object).spec.?schedulingGates.orValue([]).exists(gate, gate.name == "amvgpu.io/claims")
+      message: only amvgpu may lift the gate amvgpu.io/claims; the pod's events say what it waits for
       reason: Forbidden
     - expression: >-
         oldObject == null ||
@@ -773,12 +804,12 @@ spec:
   matchConditions:
     # A pod that names its node is checked there.
     - name: waits-for-another-scheduler
-      expression: '!has(object.spec.nodeName) && object.spec.schedulerName != "amvgpu"'
+      expression: '!has(object.spec.nodeName) && !(object.spec.schedulerName in ["amvgpu", "amvgpu-claims"])'
   validations:
     - expression: >-
         !(object.spec.containers + (has(object.spec.initContainers) ? object.spec.initContainers : []))
         .exists(c, has(c.resources) && has(c.resources.limits) &&
-        c.resources.limits.exists(name, name.matches("^amd[.]com/gpu(mem|mem-percentage|cores)?$") && string(c.resources.limits[name]) != "0"))
+        c.resources.limits.exists(name, name.matches("^(amd[.]com/gpu(mem|mem-percentage|cores)?|amvgpu[.]io/(gpu|claims))$") && string(c.resources.limits[name]) != "0"))
       message: >-
         amvgpu's webhook has not seen this pod's AMD GPUs, or a later webhook has changed its scheduler,
         so no card would be booked for it; set spec.schedulerName to amvgpu
@@ -821,6 +852,29 @@ spec:
       reason: Forbidden
 ---
 apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: amvgpu-plugin-slices
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - {operations: [CREATE, UPDATE, DELETE], apiGroups: [resource.k8s.io], apiVersions: ["*"], resources: [resourceslices]}
+  matchConditions:
+    - name: is-the-plugin
+      expression: request.userInfo.username == "system:serviceaccount:amvgpu-system:amvgpu-plugin"
+  variables:
+    # A slice's driver and node cannot change.
+    - name: spec
+      expression: 'request.operation == "CREATE" ? dyn(object).spec : dyn(oldObject).spec'
+  validations:
+    - expression: >-
+        variables.spec.driver == "gpu.amd.com" &&
+        variables.spec.?nodeName.orValue("") in request.userInfo.?extra[?"authentication.kubernetes.io/node-name"].orValue([])
+      message: amvgpu's plugin may change only its own node's ResourceSlices of the driver gpu.amd.com
+      reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata:
   name: amvgpu-bookings
@@ -842,4 +896,12 @@ metadata:
   name: amvgpu-plugin
 spec:
   policyName: amvgpu-plugin
+  validationActions: [Deny]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: amvgpu-plugin-slices
+spec:
+  policyName: amvgpu-plugin-slices
   validationActions: [Deny]

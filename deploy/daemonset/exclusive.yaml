@@ -48,7 +48,7 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   name: amvgpu-plugin
-# The admission policy of the same name keeps its patches to its own node.
+# The admission policies of the same name keep its writes to its own node.
 rules:
   # Publish the node's GPUs, and release HAMi's lock.
   - {apiGroups: [""], resources: [nodes], verbs: [list, watch, patch]}
@@ -107,6 +107,8 @@ spec:
           args:
             - plugin
             - --log-level=info
+            - --delivery=device-plugin
+            - "--runtime-socket="
             - --allocator-policy=besteffort
             - --pulse=10
             - --dmem-backend=true

@@ -48,13 +48,13 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   name: amvgpu-plugin
-# The admission policy of the same name keeps its patches to its own node.
+# The admission policies of the same name keep its writes to its own node.
 rules:
   # Publish the node's GPUs, and release HAMi's lock.
   - {apiGroups: [""], resources: [nodes], verbs: [list, watch, patch]}
   # Read bookings.
   - {apiGroups: [""], resources: [pods], verbs: [get, list, watch]}
-  # Report what each pod got.
+  # Report what each pod got, and have kubelet try a pod's claims again.
   - {apiGroups: [""], resources: [pods], verbs: [patch]}
   # Tell of faults and refusals.
   - {apiGroups: [""], resources: [events], verbs: [create]}
@@ -109,6 +109,8 @@ spec:
           args:
             - plugin
             - --log-level=info
+            - --delivery=device-plugin
+            - "--runtime-socket="
             - --allocator-policy=besteffort
             - --pulse=10
             - --dmem-backend=true

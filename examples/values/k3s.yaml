@@ -2,3 +2,4 @@
 # The directory for device plugin sockets does not move.
 dp:
   kubeletDir: /var/lib/kubelet
+  runtimeSocket: /run/k3s/containerd/containerd.sock

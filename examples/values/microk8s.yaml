@@ -3,3 +3,4 @@
 dp:
   kubeletDir: /var/snap/microk8s/common/var/lib/kubelet
   stateDir: /var/snap/microk8s/common/var/lib/amvgpu
+  runtimeSocket: /var/snap/microk8s/common/run/containerd.sock

@@ -3,3 +3,4 @@
 dp:
   kubeletDir: /var/lib/kubelet
   devicePluginDir: /var/lib/kubelet/device-plugins
+  runtimeSocket: /run/k3s/containerd/containerd.sock

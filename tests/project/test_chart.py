@@ -1,31 +1,11 @@
 """What the chart renders. The cluster tests install it."""
 import re
-import subprocess
 
 import pytest
 import yaml
 
-from paths import CHART, HELM, ROOT
-
-
-def helm(*settings, version="v1.34.3-eks-1", flags=("--no-hooks",)):
-    options = [word for setting in settings for word in ("--set", setting)]
-    return subprocess.run([HELM, "template", "amvgpu", CHART, "--kube-version", version,
-                           *flags, *options], text=True, capture_output=True)
-
-
-def render_all(*settings, **options):
-    done = helm(*settings, **options)
-    assert done.returncode == 0, done.stderr
-    return [item for item in yaml.safe_load_all(done.stdout) if item]
-
-
-def render(*settings, **options):
-    return {item["kind"]: item for item in render_all(*settings, **options)}
-
-
-def containers(workload):
-    return workload["spec"]["template"]["spec"]["containers"]
+from paths import CHART, ROOT
+from rendering import containers, helm, render, render_all, rights
 
 
 @pytest.mark.parametrize("setting, named", [("dp.excludeGpus=card1", "excludeGpus"),
@@ -147,13 +127,6 @@ def test_only_the_plugin_inherits_a_toleration_of_dead_nodes():
 
 def coordinator_flags(*settings, flags=()):
     return set(containers(render(*settings, flags=("--no-hooks", *flags))["Deployment"])[0]["args"])
-
-
-def rights(name, *settings):
-    return {(group, resource, verb) for item in render_all(*settings, flags=())
-            if (item["kind"], item["metadata"]["name"]) == ("ClusterRole", name)
-            for rule in item["rules"] for group in rule["apiGroups"]
-            for resource in rule["resources"] for verb in rule["verbs"]}
 
 
 def test_fair_sharing_is_recommended_and_large_numbers_stay_whole():

@@ -19,7 +19,7 @@ def missing_from(page, names):
 
 
 @pytest.mark.parametrize("command", ["plugin", "inspect", "coordinator", "cleanup", "cleanup-node",
-                                     "label-namespace"])
+                                     "label-namespace", "check-removal"])
 def test_every_flag_is_in_the_reference(command):
     flags = re.findall(r"^  (--[a-z-]+)", run("amvgpud", command, "--help").stdout, re.MULTILINE)
     assert missing_from("reference.md", flags) == []

@@ -7,6 +7,16 @@
 #   exclusive    the default scheduler; whole cards and partitions only
 mode: coordinator
 
+# How a new pod's slice reaches its container. A pod keeps the delivery that it was created with.
+#   device-plugin  through kubelet's device plugin API
+#   dra            through a ResourceClaim. Needs coordinator mode, Kubernetes 1.34 and a runtime with CDI
+delivery: device-plugin
+
+deviceClass:
+  # Under dra, create the DeviceClass gpu.amd.com unless the cluster has one. `helm template` and Argo CD
+  # cannot see that: with them, turn this off to keep the class that AMD's operator has created.
+  create: true
+
 # The device plugin, which runs on every node.
 dp:
   # The coordinator and the chart's Jobs run this image too. `make image` builds it.
@@ -62,6 +72,8 @@ dp:
   devicePluginDir: ""  # default: /var/lib/kubelet/device-plugins, whatever kubelet's --root-dir is
   stateDir: /var/lib/amvgpu
   cgroupRoot: /sys/fs/cgroup
+  # Under dra, the plugin asks the container runtime here whether it has CDI. Empty to skip the check.
+  runtimeSocket: /run/containerd/containerd.sock
   resources:
     requests: {cpu: 20m, memory: 64Mi}
   # Placement: see `tolerations` below.
@@ -145,6 +157,8 @@ coordinator:
       tag: ""  # default: the cluster's version
     resources:
       requests: {cpu: 100m, memory: 128Mi}
+    # Give it the same gates as the cluster's own, such as {DRAConsumableCapacity: true}.
+    featureGates: {}
 
 # Have the plugin set the same node labels as ROCm's node labeller.
 labeller:
@@ -172,6 +186,8 @@ networkPolicy:
 # After `helm uninstall`, remove amvgpu's scheduling gates, annotations, labels and unused files.
 cleanup:
   enabled: true
+  # Refuse `helm uninstall` while pods have GPUs through DRA. Without the plugin they could never end.
+  checkClaims: true
   # Placement of the chart's Jobs. By default they tolerate whatever the other components do.
   tolerations: null
   nodeSelector: {}

@@ -44,6 +44,24 @@ subjects:
   - {kind: ServiceAccount, name: {{ $account }}, namespace: {{ (first .).Release.Namespace }} }
 {{- end -}}
 
+{{/* "true" if the object that `lookup` gave is absent or this release's, or else nothing: (list . OBJECT) */}}
+{{- define "amvgpu.mayOwn" -}}
+{{- $installed := (last .).metadata | default dict -}}
+{{- $owner := list (dig "annotations" "meta.helm.sh/release-namespace" "" $installed) (dig "annotations" "meta.helm.sh/release-name" "" $installed) -}}
+{{- if or (not $installed) (deepEqual $owner (list (first .).Release.Namespace (first .).Release.Name)) }}true{{ end -}}
+{{- end -}}
+
+{{/* Makes the ValidatingAdmissionPolicy of this name refuse. */}}
+{{- define "amvgpu.policyBinding" -}}
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: {{ . }}
+spec:
+  policyName: {{ . }}
+  validationActions: [Deny]
+{{- end -}}
+
 {{/* The schema of a quantity that is not negative, with this description. */}}
 {{- define "amvgpu.quantity" -}}
 {{- $pattern := "^\\+?([0-9]+(\\.[0-9]*)?|\\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$" -}}
@@ -76,6 +94,35 @@ subjects:
 {{- define "amvgpu.onOpenShift" -}}
 {{- $setting := dig "enabled" "auto" (.Values.openshift | default dict) | toString -}}
 {{- if or (eq $setting "true") (and (eq $setting "auto") (.Capabilities.APIVersions.Has "security.openshift.io/v1")) }}true{{ end -}}
+{{- end -}}
+
+{{- define "amvgpu.delivery" -}}
+{{- .Values.delivery | default "device-plugin" -}}
+{{- end -}}
+
+{{/* "true" if new pods get their GPUs through DRA, or else nothing. */}}
+{{- define "amvgpu.isDra" -}}
+{{- if eq (include "amvgpu.delivery" .) "dra" }}true{{ end -}}
+{{- end -}}
+
+{{/* "true" if the cluster has resource.k8s.io/v1, or else nothing. */}}
+{{- define "amvgpu.clusterHasDra" -}}
+{{- if semverCompare ">=1.34.0-0" .Capabilities.KubeVersion.Version }}true{{ end -}}
+{{- end -}}
+
+{{/* A component's user name: (list . "plugin") */}}
+{{- define "amvgpu.user" -}}
+system:serviceaccount:{{ (first .).Release.Namespace }}:{{ include "amvgpu.name" . }}
+{{- end -}}
+
+{{/* The securityContext of a pod that has the coordinator's account. */}}
+{{- define "amvgpu.coordinatorSecurity" -}}
+runAsNonRoot: true
+{{- /* OpenShift's hostnetwork-v2 chooses the user itself. */}}
+{{- if not (and .Values.coordinator.hostNetwork (include "amvgpu.onOpenShift" .)) }}
+runAsUser: 65532
+{{- end }}
+seccompProfile: {type: RuntimeDefault}
 {{- end -}}
 
 {{/* The RBAC rule that lets a pod use this SecurityContextConstraints. */}}

@@ -10,9 +10,22 @@ zz-{{ include "amvgpu.name" (list . "webhook") }}
 c.resources.limits.exists(name, {{ . }} && string(c.resources.limits[name]) != "0"))
 {{- end -}}
 
+{{/*
+CEL: whether a pod may want an AMD GPU. A copy of an admitted pod has our own limits and annotation.
+Only the coordinator can tell whose a claim is, so under dra it sees every pod that has one.
+*/}}
 {{- define "amvgpu.asksForGpu" -}}
 {{- $mixed := eq (.Values.dp.resourceNamingStrategy | default "") "mixed" -}}
-{{- include "amvgpu.hasLimit" (ternary `name.matches("^amd[.]com/(gpu|.px_nps)")` `name.startsWith("amd.com/gpu")` $mixed) -}}
+{{- $amd := ternary `name.matches("^amd[.]com/(gpu|.px_nps)")` `name.startsWith("amd.com/gpu")` $mixed -}}
+{{- include "amvgpu.hasLimit" (printf `(%s || name in ["amvgpu.io/gpu", "amvgpu.io/claims"])` $amd) }} ||
+object.metadata.?annotations[?"amvgpu.io/claim-requests"].hasValue()
+{{- if include "amvgpu.isDra" . }} || has(object.spec.resourceClaims){{ end }}
+{{- end -}}
+
+{{/* CEL: whether a pod names neither profile of our kube-scheduler. */}}
+{{- define "amvgpu.hasAnotherScheduler" -}}
+{{- $scheduler := .Values.coordinator.schedulerName -}}
+!(object.spec.schedulerName in [{{ quote $scheduler }}, "{{ $scheduler }}-claims"])
 {{- end -}}
 
 {{/* The pods that are neither exempt nor opted out: (list . FURTHER_NAMESPACE_EXPRESSIONS) */}}

@@ -1,7 +1,7 @@
 {{- if eq .Values.mode "coordinator" -}}
 {{- $name := include "amvgpu.name" (list . "bookings") -}}
-{{- $coordinator := printf "system:serviceaccount:%s:%s" .Release.Namespace (include "amvgpu.name" (list . "coordinator")) -}}
-{{- $plugin := printf "system:serviceaccount:%s:%s" .Release.Namespace (include "amvgpu.name" (list . "plugin")) -}}
+{{- $coordinator := include "amvgpu.user" (list . "coordinator") -}}
+{{- $plugin := include "amvgpu.user" (list . "plugin") -}}
 {{- /* The webhook sets this annotation when the pod is created, and it is part of the pod's request. */ -}}
 {{- $changesInitSizes := `(oldObject == null ? request.kind.kind != "Pod" && object.metadata.?annotations[?"amvgpu.io/init-sizes"].hasValue() : object.metadata.?annotations[?"amvgpu.io/init-sizes"] != oldObject.metadata.?annotations[?"amvgpu.io/init-sizes"])` -}}
 apiVersion: admissionregistration.k8s.io/v1
@@ -22,7 +22,7 @@ spec:
     # Each later step converts the pod again, so nearly all writes to pods should end here.
     - name: touches-a-booking-or-a-gate
       expression: >-
-        ["amvgpu.io/hold", "amvgpu.io/grace-over", "amvgpu.io/init-sizes",
+        ["amvgpu.io/hold", "amvgpu.io/grace-over", "amvgpu.io/init-sizes", "amvgpu.io/claim-requests",
         "hami.io/amd-devices-allocated", "hami.io/amd-devices-to-allocate", "hami.io/amd-cu-allocated"]
         .exists(key, object.metadata.?annotations[?key] != (oldObject == null ? optional.none() : oldObject.metadata.?annotations[?key])) ||
         (oldObject != null && has(dyn(oldObject).spec.schedulingGates))
@@ -36,6 +36,7 @@ spec:
     - name: protected
       expression: >-
         ["amvgpu.io/hold", "amvgpu.io/grace-over"] +
+        (oldObject == null && request.kind.kind == "Pod" ? [] : ["amvgpu.io/claim-requests"]) +
         (oldObject == null && request.kind.kind == "Pod" ? [] : ["hami.io/amd-devices-allocated"] +
          (request.userInfo.username == {{ quote $plugin }} ? [] : ["hami.io/amd-devices-to-allocate", "hami.io/amd-cu-allocated"]))
         .filter(key, request.userInfo.username != {{ quote $plugin }} || key in variables.before)
@@ -50,18 +51,14 @@ spec:
       messageExpression: >-
         "only amvgpu may write the annotation " + variables.changed[0] + "; leave it as it is"
       reason: Forbidden
+    {{- range $gate, $where := dict "amvgpu.io/gate" "conditions" "amvgpu.io/claims" "events" }}
     - expression: >-
         oldObject == null ||
-        !dyn(oldObject).spec.?schedulingGates.orValue([]).exists(gate, gate.name == "amvgpu.io/gate") ||
-        dyn(object).spec.?schedulingGates.orValue([]).exists(gate, gate.name == "amvgpu.io/gate")
-      message: only amvgpu may lift the gate amvgpu.io/gate; the pod's conditions say what it waits for
+        !dyn(oldObject).spec.?schedulingGates.orValue([]).exists(gate, gate.name == {{ quote $gate }}) ||
+        dyn(object).spec.?schedulingGates.orValue([]).exists(gate, gate.name == {{ quote $gate }})
+      message: only amvgpu may lift the gate {{ $gate }}; the pod's {{ $where }} say what it waits for
       reason: Forbidden
+    {{- end }}
 ---
-apiVersion: admissionregistration.k8s.io/v1
-kind: ValidatingAdmissionPolicyBinding
-metadata:
-  name: {{ $name }}
-spec:
-  policyName: {{ $name }}
-  validationActions: [Deny]
+{{ include "amvgpu.policyBinding" $name }}
 {{- end }}

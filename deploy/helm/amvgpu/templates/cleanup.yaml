@@ -27,12 +27,18 @@ spec:
         {{- if $dp.cdi.enabled }}
         - {name: cdi, mountPath: /host/cdi}
         {{- end }}
+        {{- if eq .Values.mode "coordinator" }}
+        - {name: claims-cdi, mountPath: /var/run/cdi}
+        {{- end }}
   volumes:
     - {name: device-plugins, hostPath: {path: {{ include "amvgpu.devicePluginDir" . }} } }
     - {name: state, hostPath: {path: {{ quote $dp.stateDir }} } }
     - {name: cgroup, hostPath: {path: {{ quote $dp.cgroupRoot }} } }
     {{- if $dp.cdi.enabled }}
     - {name: cdi, hostPath: {path: {{ quote $dp.cdi.specDir }} } }
+    {{- end }}
+    {{- if eq .Values.mode "coordinator" }}
+    - {name: claims-cdi, hostPath: {path: /var/run/cdi, type: DirectoryOrCreate} }
     {{- end }}
 {{- end -}}
 
@@ -55,6 +61,8 @@ rules:
   # Lift gates, and remove our annotations, labels and conditions.
   - {apiGroups: [""], resources: [nodes, pods], verbs: [list, patch]}
   - {apiGroups: [""], resources: [pods/status], verbs: [patch]}
+  # Withdraw the GPUs that the plugin has published for DRA.
+  - {apiGroups: [resource.k8s.io], resources: [resourceslices], verbs: [list, delete]}
   # Resume the jobs that we have suspended.
   {{- include "amvgpu.ownerRules" (list . (dict "suspend" true) "get, list, patch") | indent 2 }}
 ---

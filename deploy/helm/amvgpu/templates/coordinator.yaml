@@ -65,18 +65,14 @@ spec:
       dnsPolicy: ClusterFirstWithHostNet
       {{- end }}
       securityContext:
-        runAsNonRoot: true
-        {{- /* OpenShift's hostnetwork-v2 chooses the user itself. */}}
-        {{- if not (and $values.hostNetwork (include "amvgpu.onOpenShift" .)) }}
-        runAsUser: 65532
-        {{- end }}
-        seccompProfile: {type: RuntimeDefault}
+        {{- include "amvgpu.coordinatorSecurity" . | nindent 8 }}
       containers:
         - name: coordinator
           {{- include "amvgpu.image" . | nindent 10 }}
           args:
             - coordinator
             - --log-level={{ .Values.logLevel }}
+            - --delivery={{ include "amvgpu.delivery" . }}
             - --scheduler-name={{ $values.schedulerName }}
             - --own-namespace={{ .Release.Namespace }}
             - --lease-name={{ $name }}
@@ -130,6 +126,12 @@ spec:
         - name: kube-scheduler
           image: {{ printf "%s:%v" $scheduler.image.repository ($scheduler.image.tag | default $clusterVersion) | quote }}
           command: [kube-scheduler, --config=/etc/scheduler/config.yaml, --secure-port=0]
+          {{- with $scheduler.featureGates }}
+          args:
+            {{- range $gate, $on := . }}
+            - {{ printf "--feature-gates=%s=%v" $gate $on | quote }}
+            {{- end }}
+          {{- end }}
           # Beside a failed coordinator it must give up the Lease, so that the other replica can lead.
           # It takes the Lease again until kubelet delays its restart, which needs quick failures.
           livenessProbe:

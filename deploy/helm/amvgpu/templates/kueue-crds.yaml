@@ -4,9 +4,7 @@
 {{- range $kind := $kinds.kinds }}
 {{- $name := printf "%s.kueue.x-k8s.io" $kind.names.plural }}
 {{- /* A CRD that Kueue has left behind stays as it is, with its objects. Helm would refuse to take it over. */}}
-{{- $installed := (lookup "apiextensions.k8s.io/v1" "CustomResourceDefinition" "" $name).metadata | default dict }}
-{{- $release := list (dig "annotations" "meta.helm.sh/release-namespace" "" $installed) (dig "annotations" "meta.helm.sh/release-name" "" $installed) }}
-{{- if or (not $installed) (deepEqual $release (list $.Release.Namespace $.Release.Name)) }}
+{{- if include "amvgpu.mayOwn" (list $ (lookup "apiextensions.k8s.io/v1" "CustomResourceDefinition" "" $name)) }}
 ---
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition

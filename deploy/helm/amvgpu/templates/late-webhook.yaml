@@ -9,7 +9,7 @@ later still, the policy refuses the pod, which no scheduler could place rightly.
 {{ include "amvgpu.podWebhook" (list . (include "amvgpu.lateWebhookName" .) "late-pods.amvgpu.io") }}
     matchConditions:
       - name: has-another-scheduler
-        expression: object.spec.schedulerName != {{ quote $scheduler }}
+        expression: {{ include "amvgpu.hasAnotherScheduler" . | squote }}
       - name: asks-for-an-amd-gpu
         expression: >-
           {{- include "amvgpu.asksForGpu" . | nindent 10 }}
@@ -27,20 +27,14 @@ spec:
   matchConditions:
     # A pod that names its node is checked there.
     - name: waits-for-another-scheduler
-      expression: '!has(object.spec.nodeName) && object.spec.schedulerName != {{ quote $scheduler }}'
+      expression: '!has(object.spec.nodeName) && {{ include "amvgpu.hasAnotherScheduler" . }}'
   validations:
     - expression: >-
-        !{{ include "amvgpu.hasLimit" `name.matches("^amd[.]com/gpu(mem|mem-percentage|cores)?$")` | indent 8 | trim }}
+        !{{ include "amvgpu.hasLimit" `name.matches("^(amd[.]com/gpu(mem|mem-percentage|cores)?|amvgpu[.]io/(gpu|claims))$")` | indent 8 | trim }}
       message: >-
         amvgpu's webhook has not seen this pod's AMD GPUs, or a later webhook has changed its scheduler,
         so no card would be booked for it; set spec.schedulerName to {{ $scheduler }}
       reason: Forbidden
 ---
-apiVersion: admissionregistration.k8s.io/v1
-kind: ValidatingAdmissionPolicyBinding
-metadata:
-  name: {{ $name }}
-spec:
-  policyName: {{ $name }}
-  validationActions: [Deny]
+{{ include "amvgpu.policyBinding" $name }}
 {{- end }}

@@ -1,6 +1,9 @@
 {{- $plugin := list . "plugin" -}}
 {{- $dp := .Values.dp -}}
 {{- $exporter := dig "exporterSocketDir" "/var/lib/amd-metrics-exporter" $dp -}}
+{{- /* Pods keep their delivery when it changes, so the DRA driver's folders are there under both. */ -}}
+{{- $hasDriver := eq .Values.mode "coordinator" -}}
+{{- $runtime := and (include "amvgpu.isDra" .) (dig "runtimeSocket" "/run/containerd/containerd.sock" $dp) -}}
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:
@@ -26,6 +29,8 @@ spec:
           args:
             - plugin
             - --log-level={{ .Values.logLevel }}
+            - --delivery={{ include "amvgpu.delivery" . }}
+            - {{ print "--runtime-socket=" (and $runtime (print "/host/runtime/" (base $runtime))) | quote }}
             - --allocator-policy={{ $dp.allocatorPolicy }}
             - --pulse={{ $dp.healthPulse }}
             - --dmem-backend={{ $dp.dmemBackend }}
@@ -74,7 +79,7 @@ spec:
           volumeMounts:
             - {name: device-plugins, mountPath: /var/lib/kubelet/device-plugins}
             - {name: pod-resources, mountPath: /var/lib/kubelet/pod-resources, readOnly: true}
-            - {name: plugins-registry, mountPath: /var/lib/kubelet/plugins_registry, readOnly: true}
+            - {name: plugins-registry, mountPath: /var/lib/kubelet/plugins_registry{{ if not $hasDriver }}, readOnly: true{{ end }}}
             - {name: state, mountPath: {{ quote $dp.stateDir }} }
             # A container's own /dev never shows a driver that loads later.
             - {name: dev, mountPath: /host/dev, readOnly: true}
@@ -85,6 +90,12 @@ spec:
             {{- end }}
             {{- if $dp.cdi.enabled }}
             - {name: cdi, mountPath: /host/cdi}
+            {{- end }}
+            {{- if $hasDriver }}
+            - {name: claims-cdi, mountPath: /var/run/cdi}
+            {{- end }}
+            {{- if $runtime }}
+            - {name: runtime, mountPath: /host/runtime, readOnly: true}
             {{- end }}
       volumes:
         - name: device-plugins
@@ -108,4 +119,13 @@ spec:
         {{- if $dp.cdi.enabled }}
         - name: cdi
           hostPath: {path: {{ quote $dp.cdi.specDir }}, type: DirectoryOrCreate}
+        {{- end }}
+        {{- if $hasDriver }}
+        - name: claims-cdi
+          hostPath: {path: /var/run/cdi, type: DirectoryOrCreate}
+        {{- end }}
+        {{- if $runtime }}
+        # The folder, because the socket may be absent, and is replaced when the runtime restarts.
+        - name: runtime
+          hostPath: {path: {{ dir $runtime | quote }}, type: DirectoryOrCreate}
         {{- end }}

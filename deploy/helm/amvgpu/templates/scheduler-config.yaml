@@ -15,13 +15,21 @@ data:
     # A sample is drawn before the extender is asked, and may miss the only free card.
     percentageOfNodesToScore: 100
     profiles:
-      - schedulerName: {{ quote .Values.coordinator.schedulerName }}
+      {{- /* Waiting pods keep their profile when the delivery changes, so both are always there. */}}
+      {{- range $suffix := list "" "-claims" }}
+      - schedulerName: {{ print $.Values.coordinator.schedulerName $suffix | quote }}
         plugins:
+          {{- if and (not $suffix) (include "amvgpu.isDra" $) }}
+          # The coordinator allocates our claims. Pods with other drivers' claims get the next profile.
+          multiPoint:
+            disabled: [{name: DynamicResources}]
+          {{- end }}
           # These would spread pods over nodes against the node policy.
           score:
             disabled: [{name: NodeResourcesFit}, {name: NodeResourcesBalancedAllocation}]
         pluginConfig:
           - {name: PodTopologySpread, args: {defaultingType: List}}
+      {{- end }}
     extenders:
       - urlPrefix: http://127.0.0.1:{{ include "amvgpu.port" (list . "extender") }}
         filterVerb: filter
@@ -38,4 +46,7 @@ data:
           - {name: amd.com/gpumem, ignoredByScheduler: true}
           - {name: amd.com/gpumem-percentage, ignoredByScheduler: true}
           - {name: amd.com/gpucores, ignoredByScheduler: true}
+          # The webhook's marks on pods that get their GPUs through DRA. No node has them.
+          - {name: amvgpu.io/gpu, ignoredByScheduler: true}
+          - {name: amvgpu.io/claims, ignoredByScheduler: true}
 {{- end }}
