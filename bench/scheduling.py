@@ -1,4 +1,4 @@
-"""scheduling.py rate|gated|burst|scale: measures a scheduler against stock kube-scheduler.
+"""scheduling.py rate|gated|claims|burst|scale: measures a scheduler against stock kube-scheduler.
 
 scripts/bench runs it; docs/performance.md has the method, and the settings for another scheduler.
 """
@@ -19,6 +19,7 @@ from pathlib import Path
 from typing import Any
 
 import api
+import claims
 import objects
 import replicas
 from observing import eventually
@@ -87,7 +88,8 @@ def stock_scheduler() -> Iterator[None]:
         "leaderElection": {"leaderElect": False},
         "clientConnection": {"kubeconfig": str(api.folder() / "scheduler.kubeconfig"),
                              "qps": 500, "burst": 1000}}))
-    process = replicas.start("stock", "kube-scheduler", f"--config={config}", "--secure-port=0")
+    process = replicas.start("stock", "kube-scheduler", f"--config={config}", "--secure-port=0",
+                             *replicas.feature_gates())
     try:
         yield
     finally:
@@ -95,8 +97,8 @@ def stock_scheduler() -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def our_scheduler() -> Iterator[Any]:
-    replica = replicas.Replica()
+def our_scheduler(*settings: str) -> Iterator[Any]:
+    replica = replicas.Replica(settings=settings)
     replica.take_webhook()
     try:
         replica.start_coordinator()
@@ -169,25 +171,32 @@ def rate() -> None:
     report("rate.writes", max(ours[1] for _, ours in runs))
 
 
+def time_new_pods(count: int, submit: Callable[[int], object]) -> float:
+    """Seconds from the first creation to the last bind. submit(n) creates pod-n."""
+    events = api.watch(PODS)
+    submit(count)  # its bind shows that the scheduler is up
+    time_binds(events, 1)
+    events = api.watch(PODS)
+    started = time.monotonic()
+    with ThreadPoolExecutor(8) as users:
+        submitted = users.map(submit, range(count))
+        ended = time_binds(events, count, ignored=f"pod-{count}")[-1]
+        list(submitted)
+    return ended - started
+
+
 def bind_new(count: int, ours: bool) -> float:
-    """Seconds from the first pod's creation to the last bind."""
     with our_scheduler() if ours else stock_scheduler() as replica:
         if replica:
             replica.await_lead()
             replicas.apply(objects.project("default", 100))
             eventually(lambda: "schedulingGates" in api.post(
                 f"{PODS}?dryRun=All", slice_pod(0, gpu=False))["spec"], "the gate")
-        events = api.watch(PODS)
-        create(PODS, [slice_pod(count, gpu=ours)])  # its bind shows that the scheduler is up
-        time_binds(events, 1)
-        events = api.watch(PODS)
-        started = time.monotonic()
-        with ThreadPoolExecutor(1) as user:
-            user.submit(create, PODS, (slice_pod(number, gpu=ours) for number in range(count)))
-            ended = time_binds(events, count, ignored=f"pod-{count}")[-1]
+        seconds = time_new_pods(
+            count, lambda number: api.send("POST", PODS, slice_pod(number, gpu=ours)))
     clear_pods()
     api.delete("/apis/amvgpu.io/v1alpha1/projects")
-    return ended - started
+    return seconds
 
 
 def gated() -> None:
@@ -195,6 +204,59 @@ def gated() -> None:
         runs = [(bind_new(1000, False), bind_new(1000, True)) for _ in range(ROUNDS)]
     rates = ", ".join(f"{1000 / ours:.0f}:{1000 / stock:.0f}" for stock, ours in runs)
     report("gated.ratio", statistics.median(stock / ours for stock, ours in runs),
+           f"pods/s: {rates}")
+
+
+def shareable_cards(node: Object) -> Object:
+    """One ResourceSlice for each node: kube-scheduler is slower with one for each card."""
+    def capacity(value: str, step: str) -> Object:
+        return {"value": value,
+                "requestPolicy": {"default": value, "validRange": {"min": step, "step": step}}}
+    devices = [{"name": f"gpu-{index}-{128 + index}", "allowMultipleAllocations": True,
+                "capacity": {"memory": capacity(f"{objects.CARD_MIB}Mi", "1Mi"),
+                             "computeUnits": capacity("304", "8")}} for index in range(8)]
+    item: Object = claims.resource_slice(node["metadata"]["name"], claims.DRIVER, devices)
+    return item
+
+
+def submit_claim(number: int) -> None:
+    claim = claims.claim(f"claim-{number}", claims.request(mib=32768, cus=56))
+    api.send("POST", claims.CLAIMS, claim)
+    api.send("POST", PODS, claims.using(slice_pod(number, gpu=False), claim))
+
+
+def clear_claims() -> None:
+    """No controller runs that would remove their finalizers."""
+    def release(claim: Object) -> None:
+        api.patch(f"{claims.CLAIMS}/{claim['metadata']['name']}", {"metadata": {"finalizers": []}})
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(release, api.get(claims.CLAIMS)["items"]))
+    api.delete(claims.CLAIMS)
+
+
+def bind_claims(count: int, ours: bool) -> float:
+    replicas.install("delivery=dra")
+    if not ours:
+        api.delete(f"{replicas.POLICY_BINDINGS}/amvgpu-allocations")
+    with our_scheduler("delivery=dra") if ours else stock_scheduler() as replica:
+        if replica:
+            replica.await_lead()
+            eventually(lambda: "resourceClaims" in api.post(
+                f"{PODS}?dryRun=All", slice_pod(0))["spec"], "the webhook")
+        seconds = time_new_pods(count, submit_claim)
+    assert all((objects.ALLOCATED in pod["metadata"].get("annotations", {})) == ours
+               for pod in api.get(PODS)["items"]), "the wrong scheduler has bound a pod"
+    clear_pods()
+    clear_claims()
+    return seconds
+
+
+def claims_rate() -> None:
+    with nodes(200) as items:
+        create(f"/apis/{claims.API}/resourceslices", map(shareable_cards, items))
+        runs = [(bind_claims(600, False), bind_claims(600, True)) for _ in range(ROUNDS)]
+    rates = ", ".join(f"{600 / ours:.0f}:{600 / stock:.0f}" for stock, ours in runs)
+    report("claims.ratio", statistics.median(stock / ours for stock, ours in runs),
            f"pods/s: {rates}")
 
 
@@ -243,10 +305,10 @@ def scale() -> None:
 
 
 BENCHMARKS: dict[str, Callable[[], None]] = {
-    "rate": rate, "gated": gated, "burst": burst, "scale": scale}
+    "rate": rate, "gated": gated, "claims": claims_rate, "burst": burst, "scale": scale}
 
 if __name__ == "__main__":
-    if bool(COMMAND) != (SCHEDULER != "amvgpu") or COMMAND and sys.argv[1] in ("gated", "scale"):
+    if bool(COMMAND) != (SCHEDULER != "amvgpu") or COMMAND and sys.argv[1] not in ("rate", "burst"):
         sys.exit("give both BENCH_SCHEDULER and BENCH_COMMAND, and only for rate and burst")
     if not COMMAND:
         replicas.install()

@@ -59,3 +59,6 @@ run_pytest() { PYTHONDONTWRITEBYTECODE=1 /usr/bin/python3 -m pytest "$@"; }
 # For a command line that scripts/cluster or scripts/control-plane runs.
 # shellcheck disable=SC2034  # the caller's
 PYTEST=(env PYTHONDONTWRITEBYTECODE=1 /usr/bin/python3 -m pytest --verbose --durations=10)
+# What tests/dra needs of scripts/cluster.
+# shellcheck disable=SC2034  # the caller's
+DRA_CLUSTER=(--gpu mi300x:4 --add-node mi300x --set delivery=dra)

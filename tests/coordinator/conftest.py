@@ -61,12 +61,13 @@ class Deployment:
         self.plain = not options
 
     def reinstall(self, settings):
-        """The rights, CRDs and webhooks depend on the settings too."""
+        """The rights, CRDs, policies and webhooks depend on the settings too."""
         self.stop()
         self.plain = False
         self.module_settings = settings
         with contextlib.suppress(api.Refused):  # before the first start there is none
             api.delete(replicas.WEBHOOK)
+        api.delete(replicas.POLICY_BINDINGS)
         replicas.remove_kueues_crds()
         replicas.install(*settings)
         replicas.run("kubectl", "wait", "crd", "--all", "--for", "condition=Established")
@@ -103,8 +104,9 @@ def amvgpu(request, installed):
     scene.assert_no_card_is_overbooked()
     scene.clear()
     if installed.plain:
+        rendered = installed.leader.objects["MutatingWebhookConfiguration"]["webhooks"]
         eventually(lambda: not re.search("device_uuid|project=", installed.leader.fetch("/metrics"))
-                   and len(api.get(replicas.WEBHOOK)["webhooks"]) == 2, "an empty book")
+                   and len(api.get(replicas.WEBHOOK)["webhooks"]) == len(rendered), "an empty book")
 
 
 @pytest.fixture

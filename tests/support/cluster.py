@@ -3,6 +3,7 @@ import contextlib
 import http.client
 import json
 import os
+import re
 import signal
 import subprocess
 from pathlib import Path
@@ -163,17 +164,18 @@ def assert_disjoint(processes):
         taken |= own
 
 
-def plugin_pods():
-    return get("pods", "-n", SYSTEM, "-l", "app.kubernetes.io/component=plugin")["items"]
+def plugin_pods(node=None):
+    on_node = [f"--field-selector=spec.nodeName={node}"] if node else []
+    return get("pods", "-n", SYSTEM, "-l", "app.kubernetes.io/component=plugin", *on_node)["items"]
 
 
 def fetch_from_plugin(path):
     """The body of the answer, or None while nothing answers."""
     try:
-        connection = http.client.HTTPConnection(plugin_pods()[0]["status"]["podIP"], 9394, 10)
+        connection = http.client.HTTPConnection(plugin_pods(NODE)[0]["status"]["podIP"], 9394, 10)
         connection.request("GET", path)
         return connection.getresponse().read().decode().strip()
-    except (OSError, KeyError):
+    except (OSError, LookupError):
         return None
 
 
@@ -188,10 +190,11 @@ def await_plugin():
 
 
 def plugin_pid():
-    """The cluster has a pid namespace of its own, so this can only be its plugin."""
+    """The cluster has a pid namespace of its own, so this can only be its plugin, on node1."""
     for path in Path("/proc").glob("[0-9]*/cmdline"):
         try:
-            if path.read_bytes().startswith(b"amvgpud\0plugin\0"):
+            if path.read_bytes().startswith(b"amvgpud\0plugin\0") and not re.search(
+                    rb"\bNODE_NAME=(?!node1\b)", path.with_name("environ").read_bytes()):
                 return int(path.parent.name)
         except OSError:
             continue
@@ -200,7 +203,7 @@ def plugin_pid():
 
 def freeze_plugin():
     """Stops its process. A fresh pod comes first, to reset kubelet's back-off."""
-    if plugin_pods()[0]["status"]["containerStatuses"][0]["restartCount"]:
+    if plugin_pods(NODE)[0]["status"]["containerStatuses"][0]["restartCount"]:
         replace_plugin()
         await_plugin()
     os.kill(plugin_pid(), signal.SIGSTOP)
@@ -215,23 +218,36 @@ def kill_plugin(number=signal.SIGKILL):
 
 def replace_plugin():
     """A new pod, which also resets kubelet's restart back-off."""
-    kubectl("delete", "pod", "-n", SYSTEM, plugin_pods()[0]["metadata"]["name"])
+    kubectl("delete", "pod", "-n", SYSTEM, plugin_pods(NODE)[0]["metadata"]["name"])
     eventually(plugin_pid, "a new plugin")
+
+
+def helm_options():
+    """Those with which scripts/cluster installs the chart."""
+    return Path(os.environ["CLUSTER_DIR"], "helm-options").read_text().splitlines()
 
 
 def configure(*settings):
     """Upgrades the release to what scripts/cluster installs, with these settings."""
-    settings = ("dp.cgroupRoot=/sys/fs/dmem-cgroup", *settings)
     options = [word for setting in settings for word in ("--set", setting)]
-    run("helm", "upgrade", "amvgpu", CHART, "-n", SYSTEM, "--reset-values", *options)
+    run("helm", "upgrade", "amvgpu", CHART, "-n", SYSTEM, "--reset-values", *helm_options(),
+        *options)
     await_new_plugin()
     await_webhook()
 
 
 def await_new_plugin():
     kubectl("rollout", "status", "-n", SYSTEM, "daemonset/amvgpu-plugin")
-    eventually(lambda: len(plugin_pods()) == 1, "the old plugin to go")
+    eventually(lambda: len(pods := plugin_pods()) == len({
+        item["spec"].get("nodeName") for item in pods}) > 0, "the old plugins to go")
     await_plugin()
+
+
+def await_new_coordinator():
+    kubectl("rollout", "status", "-n", SYSTEM, "deployment/amvgpu-coordinator")
+    eventually(lambda: not any("deletionTimestamp" in item["metadata"] for item in get(
+        "pods", "-n", SYSTEM)["items"]), "the old leader to go")
+    await_webhook()
 
 
 def await_webhook():

@@ -1,5 +1,6 @@
 """Runs the chart's coordinator pods as plain processes, with the chart's rights and settings."""
 import json
+import os
 import subprocess
 import urllib.error
 import urllib.request
@@ -13,6 +14,8 @@ from paths import AMVGPUD, CHART
 SYSTEM = "amvgpu-system"
 WEBHOOK = "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations/amvgpu-webhook"
 LEASE = f"/apis/coordination.k8s.io/v1/namespaces/{SYSTEM}/leases/amvgpu-coordinator"
+POLICY_BINDINGS = "/apis/admissionregistration.k8s.io/v1/validatingadmissionpolicybindings"
+WEBHOOK_PATHS = {"projects.amvgpu.io": "quotas", "claims.amvgpu.io": "claims"}
 
 
 def run(*command, text=None):
@@ -64,9 +67,15 @@ def start(name, *command):
         return subprocess.Popen(command, stdout=log, stderr=log)
 
 
+def feature_gates():
+    """The API server's, as flags for another part of Kubernetes."""
+    gates = os.environ.get("CLUSTER_FEATURE_GATES")
+    return [f"--feature-gates={gates}"] if gates else []
+
+
 def start_controllers(*names):
     return start("controllers", "kube-controller-manager", f"--controllers={','.join(names)}",
-                 "--leader-elect=false", "--secure-port=0",
+                 "--leader-elect=false", "--secure-port=0", *feature_gates(),
                  f"--kubeconfig={api.folder()}/admin.kubeconfig")
 
 
@@ -104,7 +113,7 @@ class Replica:
     def take_webhook(self):
         """Stands in for the Service."""
         def url(webhook):
-            path = "quotas" if webhook["name"] == "projects.amvgpu.io" else "webhook"
+            path = WEBHOOK_PATHS.get(webhook["name"], "webhook")
             return {"url": f"https://127.0.0.1:{self.webhook}/{path}"}
         try:
             webhooks = api.get(WEBHOOK)["webhooks"]
@@ -126,7 +135,8 @@ class Replica:
     def start_scheduler(self):
         self.scheduler = start(f"{self.name}-scheduler", "unshare", "--uts", "sh", "-c",
                                'hostname "$0" && exec "$@"', self.name,
-                               "kube-scheduler", f"--config={self.config}", "--secure-port=0")
+                               "kube-scheduler", f"--config={self.config}", "--secure-port=0",
+                               *feature_gates())
 
     def fetch(self, path):
         try:

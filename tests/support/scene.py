@@ -11,7 +11,7 @@ from observing import eventually
 CLUSTER_WIDE = {"Node", "Namespace", "PriorityClass", "PersistentVolume", "Project",
                 "ClusterQueue", "ResourceFlavor", "WorkloadPriorityClass", "Cohort",
                 "CustomResourceDefinition", "ValidatingAdmissionPolicy",
-                "ValidatingAdmissionPolicyBinding"}
+                "ValidatingAdmissionPolicyBinding", "DeviceClass", "ResourceSlice"}
 CREATED = []  # paths, for the clean-up
 
 
@@ -150,14 +150,23 @@ def stop_all_stopping():
                 stop("{namespace}/{name}".format(**item["metadata"]))
 
 
+def holder(item):
+    """The same for pods that name the same ResourceClaims, whose booking counts once."""
+    names = [it.get("resourceClaimName") for it in item["spec"].get("resourceClaims", [])]
+    if names and all(names):
+        return item["metadata"]["namespace"], frozenset(names)
+    return item["metadata"]["uid"]
+
+
 def assert_no_card_is_overbooked():
     used = collections.defaultdict(collections.Counter)
-    for item in pods():
-        if item["spec"].get("nodeName") and item["status"]["phase"] not in ("Succeeded", "Failed"):
-            booking = item["metadata"].get("annotations", {}).get(ALLOCATED, "")
-            for share in filter(None, booking.replace(";", "").split(":")):
-                name, _, mib, cus = share.split(",")
-                used[name].update(count=1, devmem=int(mib), devcore=int(cus))
+    bookings = {(holder(item), item["metadata"].get("annotations", {}).get(ALLOCATED, ""))
+                for item in pods() if item["spec"].get("nodeName")
+                and item["status"]["phase"] not in ("Succeeded", "Failed")}
+    for _, booking in bookings:
+        for share in filter(None, booking.replace(";", "").split(":")):
+            name, _, mib, cus = share.split(",")
+            used[name].update(count=1, devmem=int(mib), devcore=int(cus))
     for item in api.get("/api/v1/nodes")["items"]:
         for card in json.loads(item["metadata"]["annotations"][REGISTRATION]):
             assert all(amount <= card[key] for key, amount in used[card["id"]].items()), card["id"]

@@ -11,7 +11,7 @@ start_api_server() {
 
   start etcd etcd --data-dir etcd --listen-client-urls http://127.0.0.1:2379 --advertise-client-urls http://127.0.0.1:2379
   # With aggregator routing, webhooks are called at their pods' addresses.
-  start apiserver kube-apiserver --etcd-servers http://127.0.0.1:2379 \
+  start_kubernetes apiserver kube-apiserver --etcd-servers http://127.0.0.1:2379 \
     --bind-address "$API_IP" --advertise-address "$API_IP" --secure-port 443 \
     --service-cluster-ip-range 10.96.0.0/16 --enable-aggregator-routing --allow-privileged \
     --authorization-mode Node,RBAC --enable-admission-plugins NodeRestriction \
@@ -25,9 +25,9 @@ start_api_server() {
 # start_control_plane [OPTION...]: the options are the API server's.
 start_control_plane() {
   start_api_server "$@"
-  start controller-manager kube-controller-manager --kubeconfig controller-manager.kubeconfig \
+  start_kubernetes controller-manager kube-controller-manager --kubeconfig controller-manager.kubeconfig \
     --leader-elect=false --secure-port 0 --use-service-account-credentials \
     --service-account-private-key-file pki/accounts.key --root-ca-file pki/ca.crt \
     --flex-volume-plugin-dir /run/flexvolume
-  start scheduler kube-scheduler --kubeconfig scheduler.kubeconfig --leader-elect=false --secure-port 0
+  start_kubernetes scheduler kube-scheduler --kubeconfig scheduler.kubeconfig --leader-elect=false --secure-port 0
 }

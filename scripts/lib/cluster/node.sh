@@ -5,7 +5,7 @@
 # has replaced /dev and /sys already.
 isolate_node() {
   local folder setting
-  mount -t tmpfs tmpfs /run
+  mount -t tmpfs tmpfs /run # with /var/run/cdi
   hostname "$NODE"
 
   for folder in /etc /opt /usr/local /var/lib; do
@@ -95,5 +95,5 @@ evictionHard: {memory.available: 100Mi}
 imageGCHighThresholdPercent: 100        # an image cannot be pulled again
 EOF
   await "the API server" kubectl get --raw /readyz # or kubelet would back off
-  start kubelet kubelet --config kubelet.yaml --kubeconfig "$NODE.kubeconfig" --node-ip "$NODE_IP"
+  start_kubernetes kubelet kubelet --config kubelet.yaml --kubeconfig "$NODE.kubeconfig" --node-ip "$NODE_IP"
 }

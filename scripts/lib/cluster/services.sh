@@ -14,6 +14,7 @@ enter_cluster_folder() {
   [[ -z ${CLUSTER_LOGS:-} ]] || mount --bind "$CLUSTER_LOGS" log
   ln -s "$ROOT/scripts/lib/cluster/restart" bin/cluster-restart
   ln -s "$ROOT/scripts/lib/cluster/reboot" bin/cluster-reboot
+  ln -s "$ROOT/scripts/lib/cluster/cdi" bin/cluster-cdi
   ln -s "$ROOT/scripts/lib/cluster/on.py" bin/cluster-on
   certificate ca /CN=local-ca
   ip link set lo up
@@ -30,6 +31,9 @@ start() {
     while [[ -e powered-off && $0 == @(kubelet|containerd) ]]; do sleep 0.2; done
     "$@" & echo $! >"$0.pid"; wait $! || sleep 1; done' "$@" >>"log/$1.log" 2>&1 </dev/null
 }
+
+# start_kubernetes NAME PROGRAM ARGUMENT...: the same, with the cluster's feature gates.
+start_kubernetes() { start "$@" ${CLUSTER_FEATURE_GATES:+"--feature-gates=$CLUSTER_FEATURE_GATES"}; }
 
 show_troubles() {
   kubectl get events --all-namespaces --field-selector type=Warning --request-timeout 5s || true
