@@ -19,7 +19,7 @@ bench:
 	@scripts/bench
 
 soak:
-	@scripts/soak $(if $(PODS),--pods $(PODS)) $(if $(FAULTS),--faults $(FAULTS)) $(if $(SEED),--seed $(SEED))
+	@scripts/soak $(if $(PODS),--pods $(PODS)) $(if $(FAULTS),--faults $(FAULTS)) $(if $(SEED),--seed $(SEED)) $(if $(DELIVERY),--delivery $(DELIVERY))
 
 sanitize:
 	@scripts/sanitize

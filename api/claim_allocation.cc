@@ -13,7 +13,6 @@ namespace {
 
 // With it, Kubernetes clears the allocation after the claim's last pod.
 constexpr const char* kClaimFinalizer = "resource.kubernetes.io/delete-protection";
-constexpr const char* kRequestForLimits = "gpu";
 constexpr const char* kPlaceholderPool = "amvgpu";
 constexpr const char* kPlaceholderDevice = "booked";
 
@@ -24,7 +23,7 @@ json::object ClaimForLimits(const Pod& pod, const std::string& name, int count) 
                               {"uid", pod.uid},
                               {"controller", true}};
   const json::object request = {
-      {"name", kRequestForLimits},
+      {"name", names::kRequestForLimits},
       {"exactly", {{"deviceClassName", names::kDriver}, {"count", count}}}};
   return {{"apiVersion", "resource.k8s.io/v1"},
           {"kind", "ResourceClaim"},
@@ -32,8 +31,7 @@ json::object ClaimForLimits(const Pod& pod, const std::string& name, int count) 
            {{"name", name},
             {"finalizers", ToJsonArray({kClaimFinalizer})},
             {"ownerReferences", json::array(1, owner)}}},
-          {"spec",
-           json::object{{"devices", json::object{{"requests", json::array(1, request)}}}}}};
+          {"spec", json::object{{"devices", json::object{{"requests", json::array(1, request)}}}}}};
 }
 
 // Describes the n-th device of the entry at a position in Pod::containers.
@@ -45,15 +43,15 @@ std::vector<ClaimAllocation> AllocateEachClaim(const Pod& pod, const DescribeDev
     json::array results;
     for (size_t i = 0; i < pod.containers.size(); ++i) {
       const Container& it = pod.containers[i];
-      const bool is_its_claim = it.request
-                                    ? it.request->claim == claim.name
-                                    : it.by_claim && IsClaimForLimits(claim) &&
-                                          FindBy(it.claims, &ClaimUse::claim, claim.name) != nullptr;
+      const bool is_its_claim =
+          it.request ? it.request->claim == claim.name
+                     : it.by_claim && IsClaimForLimits(claim) &&
+                           FindBy(it.claims, &ClaimUse::claim, claim.name) != nullptr;
       const int count = is_its_claim ? ReadRequest(it).value_or(Request()).devices : 0;
       // Limits may ask for more devices than a claim can list. The container gets them all.
       for (int n = 0; n < count && std::ssize(results) < kMaxDevicesPerClaim; ++n) {
         json::object result = describe(i, n);
-        result["request"] = it.request ? it.request->name : kRequestForLimits;
+        result["request"] = it.request ? it.request->name : names::kRequestForLimits;
         result["driver"] = names::kDriver;
         results.push_back(std::move(result));
       }

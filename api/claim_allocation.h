@@ -13,7 +13,7 @@
 namespace amvgpu {
 
 struct ClaimAllocation {
-  std::string claim;  // empty while it has not been made from its template
+  std::string claim;                      // empty while it has not been made from its template
   std::optional<json::object> to_create;  // for a container's limits
   json::object allocation;
 };

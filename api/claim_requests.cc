@@ -47,7 +47,8 @@ StatusOr<ClaimRequests> DecodeClaimRequests(std::string_view text) {
   for (const json::value& it : AsArray(At(object, {"requests"})))
     claims.requests.push_back(
         {AsString(At(it, {"claim"})), AsString(At(it, {"request"})),
-         AsString(At(it, {"container"})), static_cast<int>(AsInteger(At(it, {"count"})).value_or(1)),
+         AsString(At(it, {"container"})),
+         static_cast<int>(AsInteger(At(it, {"count"})).value_or(1)),
          OptionalAmount<MiB>(At(it, {"memoryMiB"})), OptionalAmount<Cus>(At(it, {"computeUnits"})),
          OptionalAmount<Percent>(At(it, {"gpucores"})), AsStrings(At(it, {"selectors"}))});
   for (const json::value& it : AsArray(At(object, {"constraints"})))

@@ -21,6 +21,9 @@ inline constexpr const char* kHasClaims = "amvgpu.io/claims";
 // The DRA driver, and its DeviceClass.
 inline constexpr const char* kDriver = "gpu.amd.com";
 
+// The one request of a claim that delivers a container's limits.
+inline constexpr const char* kRequestForLimits = "gpu";
+
 // In a ResourceQuota.
 inline constexpr const char* kDevicesQuota = "requests.amd.com/gpu";
 inline constexpr const char* kMemoryQuota = "limits.amd.com/gpumem";

@@ -68,8 +68,8 @@ struct NodeProblem {
     kNone,
     kNoGpu,
     kAllExcluded,
-    kNoDriver,  // a card is on the PCI bus, but the driver does not list it
-    kRival,     // another plugin serves the node
+    kNoDriver,     // a card is on the PCI bus, but the driver does not list it
+    kRival,        // another plugin serves the node
     kStateFolder,  // it cannot be written
     kOther,
   };

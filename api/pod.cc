@@ -178,9 +178,10 @@ bool IsClaimForLimits(const PodClaim& claim) { return claim.name.starts_with(kCl
 
 const PodClaim* FindForeignClaim(const Pod& pod) {
   return FindIf(pod.claims, [&](const PodClaim& claim) {
-    return !IsClaimForLimits(claim) && std::ranges::none_of(pod.containers, [&](const Container& it) {
-      return it.request && it.request->claim == claim.name;
-    });
+    return !IsClaimForLimits(claim) &&
+           std::ranges::none_of(pod.containers, [&](const Container& it) {
+             return it.request && it.request->claim == claim.name;
+           });
   });
 }
 

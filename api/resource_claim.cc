@@ -34,7 +34,8 @@ json::object CapacitiesByRequest(const json::value& object) {
 // installed.
 json::object CapacitiesAsWritten(const json::value& object) {
   const auto annotation = [&](std::string_view key) {
-    return ParseJson(AsString(At(object, {"metadata", "annotations", key}))).value_or(json::value());
+    return ParseJson(AsString(At(object, {"metadata", "annotations", key})))
+        .value_or(json::value());
   };
   json::object capacities = CapacitiesByRequest(object);
   if (capacities.empty()) capacities = AsObject(At(annotation(names::kClaimSizes), {"requests"}));
@@ -86,7 +87,8 @@ Status ReadParameters(const json::value& configs, ClaimRequest& request) {
         (!requests.empty() && !Contains(requests, request.name)))
       continue;
     const json::value& parameters = At(config, {"opaque", "parameters"});
-    if (At(parameters, {"apiVersion"}) != "amvgpu.io/v1alpha1" || At(parameters, {"kind"}) != "Slice")
+    if (At(parameters, {"apiVersion"}) != "amvgpu.io/v1alpha1" ||
+        At(parameters, {"kind"}) != "Slice")
       return Invalid(
           "opaque parameters of kind {} are not supported; remove them, or use apiVersion "
           "amvgpu.io/v1alpha1 and kind Slice",
@@ -200,7 +202,8 @@ std::set<size_t> RequestsUsedBy(const Container& container,
   std::set<size_t> used;
   for (const ClaimUse& use : container.claims) {
     for (size_t i = 0; i < requests.size(); ++i) {
-      if (use.claim == requests[i].claim && (use.request.empty() || use.request == requests[i].name))
+      if (use.claim == requests[i].claim &&
+          (use.request.empty() || use.request == requests[i].name))
         used.insert(i);
     }
   }
@@ -228,12 +231,23 @@ Status AssignToContainers(const Pod& pod, std::vector<ClaimRequest>& requests) {
           "container {} is privileged, so it would see every GPU of the node; remove "
           "securityContext.privileged",
           container->name);
+    // Claims are counted beside the app containers, and so not beside such an init container.
+    const auto is_later_init_with_gpus = [&](const Container& it) {
+      return &it > container && it.role == Role::kInit &&
+             std::ranges::any_of(it.limits, is_gpu_limit);
+    };
+    if (const Container* const init = FindIf(pod.containers, is_later_init_with_gpus);
+        init != nullptr && container->role == Role::kSidecar)
+      return Invalid(
+          "init container {} has {} limits beside the claim of sidecar {}; give it a claim too",
+          init->name, names::kGpu, container->name);
     for (const size_t i : used) {
       std::string& owner = requests[i].container;
       if (owner.empty()) owner = container->name;
       if (RequestsUsedBy(*FindBy(pod.containers, &Container::name, owner), requests) != used)
         return Invalid(
-            "containers {} and {} share only some of their GPU requests; let them share all or none",
+            "containers {} and {} share only some of their GPU requests; let them share all or "
+            "none",
             owner, container->name);
     }
   }

@@ -28,16 +28,16 @@ Status Flag::Set(const std::string& text) const {
              : Invalid("{} is not one of {}", Quote(text), Join(choices, ", "));
 }
 
-Flag TextFlag(std::string name, std::string& target, std::string help, std::string variable) {
+Flag TextFlag(const std::string& name, std::string& target, const std::string& help,
+              std::string variable) {
   const auto as_it_is = [](const std::string& text) -> StatusOr<std::string> { return text; };
-  Flag flag = ParsedFlag(std::move(name), "TEXT", target, as_it_is, std::move(help), target);
+  Flag flag = ParsedFlag(name, "TEXT", target, as_it_is, help, target);
   flag.variable = std::move(variable);
   return flag;
 }
 
-Flag SwitchFlag(std::string name, bool& target, std::string help) {
-  return ParsedFlag(std::move(name), "", target, ParseSwitch, std::move(help),
-                    target ? "true" : "false");
+Flag SwitchFlag(const std::string& name, bool& target, const std::string& help) {
+  return ParsedFlag(name, "", target, ParseSwitch, help, target ? "true" : "false");
 }
 
 }  // namespace amvgpu

@@ -29,34 +29,33 @@ struct Flag {
 using Flags = std::vector<Flag>;
 
 // Each of these writes into `target`, which must outlive the flag.
-Flag TextFlag(std::string name, std::string& target, std::string help, std::string variable = "");
-Flag SwitchFlag(std::string name, bool& target, std::string help);
+Flag TextFlag(const std::string& name, std::string& target, const std::string& help,
+              std::string variable = "");
+Flag SwitchFlag(const std::string& name, bool& target, const std::string& help);
 
 // `parse` returns a StatusOr of the target's type.
 template <typename Value, typename Parse>
-Flag ParsedFlag(std::string name, std::string type, Value& target, Parse parse, std::string help,
-                std::string value = "") {
+Flag ParsedFlag(const std::string& name, const std::string& type, Value& target, const Parse& parse,
+                const std::string& help, const std::string& value = "") {
   const auto set = [&target, parse](const std::string& text) -> Status {
     ASSIGN_OR_RETURN(target, parse(text));
     return OkStatus();
   };
-  return {.name = std::move(name),
-          .type = std::move(type),
-          .help = std::move(help),
-          .set = set,
-          .value = std::move(value)};
+  return {.name = name, .type = type, .help = help, .set = set, .value = value};
 }
 
 template <typename Integer>
-Flag NumberFlag(std::string name, Integer& target, int least, int most, std::string help) {
+Flag NumberFlag(const std::string& name, Integer& target, int least, int most,
+                const std::string& help) {
   const auto parse = [=](const std::string& text) { return ParseWholeNumber(text, least, most); };
-  return ParsedFlag(std::move(name), fmt::format("{}..{}", least, most), target, parse,
-                    std::move(help), std::to_string(target));
+  return ParsedFlag(name, fmt::format("{}..{}", least, most), target, parse, help,
+                    std::to_string(target));
 }
 
 template <typename Value>
-Flag ChoiceFlag(std::string name, Value& target,
-                const std::vector<std::pair<std::string, Value>>& choices, std::string help) {
+Flag ChoiceFlag(const std::string& name, Value& target,
+                const std::vector<std::pair<std::string, Value>>& choices,
+                const std::string& help) {
   std::vector<std::string> words;
   std::string current;
   for (const auto& [word, value] : choices) {
@@ -69,7 +68,7 @@ Flag ChoiceFlag(std::string name, Value& target,
     }
     return Invalid("{} is not one of {}", Quote(text), Join(words, ", "));
   };
-  return ParsedFlag(std::move(name), Join(words, "|"), target, parse, std::move(help), current);
+  return ParsedFlag(name, Join(words, "|"), target, parse, help, current);
 }
 
 inline Flag Joined(Flag flag, char joiner) {

@@ -39,7 +39,8 @@ std::string HostName() {
   return name.data();
 }
 
-std::vector<http::Route> MonitoringRoutes(SchedulerMetrics& of_scheduler, const Watches& watches, const ClaimStore& claims,
+std::vector<http::Route> MonitoringRoutes(SchedulerMetrics& of_scheduler, const Watches& watches,
+                                          const ClaimStore& claims,
                                           const CertificateKeeper& certificate,
                                           const SkewCheck& skew) {
   std::vector<http::Route> routes = http::ProbeRoutes([&] {
@@ -53,8 +54,9 @@ std::vector<http::Route> MonitoringRoutes(SchedulerMetrics& of_scheduler, const 
                       http::Metrics metrics;
                       of_scheduler.Write(metrics);
                       std::vector<kube::Reflector::State> caches = watches.states();
-for (kube::Reflector::State& it : claims.states()) caches.push_back(std::move(it));
-kube::WriteCacheMetrics(caches, metrics);
+                      for (kube::Reflector::State& it : claims.states())
+                        caches.push_back(std::move(it));
+                      kube::WriteCacheMetrics(caches, metrics);
                       return std::move(metrics).ToResponse();
                     },
                     /*blocks=*/true});
@@ -90,9 +92,10 @@ Status RunCoordinator(CoordinatorOptions options, const std::function<void()>& w
       const auto webhook_server,
       http::Server::Start(
           {options.webhook_address, /*tls=*/true},
-          {http::JsonRoute("/webhook", std::bind_front(Review, std::ref(scheduler), std::cref(claims)),
- /*blocks=*/options.settings.delivery == Delivery::kDra),
- http::JsonRoute("/claims", ReviewClaim),
+          {http::JsonRoute("/webhook",
+                           std::bind_front(Review, std::ref(scheduler), std::cref(claims)),
+                           /*blocks=*/options.settings.delivery == Delivery::kDra),
+           http::JsonRoute("/claims", ReviewClaim),
            http::JsonRoute("/quotas",
                            std::bind_front(ReviewQuota, std::ref(client), std::ref(scheduler)),
                            /*blocks=*/true)}));
@@ -109,9 +112,10 @@ Status RunCoordinator(CoordinatorOptions options, const std::function<void()>& w
   verbs.push_back(BindRoute(client, scheduler, claims, leadership));
   ASSIGN_OR_RETURN(const auto extender_server,
                    http::Server::Start({options.extender_address}, std::move(verbs)));
-  ASSIGN_OR_RETURN(const auto monitoring_server,
-                   http::Server::Start({options.probe_address},
-                                       MonitoringRoutes(metrics, watches, claims, certificate, skew)));
+  ASSIGN_OR_RETURN(
+      const auto monitoring_server,
+      http::Server::Start({options.probe_address},
+                          MonitoringRoutes(metrics, watches, claims, certificate, skew)));
   log::Info("coordinating for scheduler {}", options.settings.scheduler_name);
   wait();
   return OkStatus();

@@ -110,6 +110,7 @@ class EventServer final : public Server {
       return bufferevent_openssl_socket_new(base, -1, SSL_new(server.tls_.get()),
                                             BUFFEREVENT_SSL_ACCEPTING, BEV_OPT_CLOSE_ON_FREE);
     };
+    const MutexLock lock(mutex_);
     tls_.reset(SSL_CTX_new(TLS_server_method()));
     evhttp_set_bevcb(http_.get(), wrap, this);
   }

@@ -142,7 +142,7 @@ Placement Place(const GpuRequests& gpus, const NodeDevices& node, const DeviceUs
     const Request& request = part.request;
     std::vector<DeviceShare>& shares = allocations.emplace_back(Allocation{part.role}).shares;
     if (request.devices == 0) continue;
-    if (const auto fit_error = CheckCardCount(request, node)) return {.fit_error = *fit_error};
+    if (const auto fit_error = CheckCardCount(request, node)) return {.fit_error = fit_error};
     const DeviceQuery query{request, preferences, node, left};
     SortByCardPolicy(order, query, packs);
     const Choice choice = Choose(order, query);

@@ -28,10 +28,14 @@ MiB Request::MemoryOn(const Device& device) const {
 Cus Request::CusOn(const Device& device) const {
   if (shares_compute) return {};
   if (cus && *cus > device.cus) return *cus;
-  const std::int64_t share = std::max<std::int64_t>(
-      1, cus ? cus->count : device.cus.count * cores.value_or(Percent{100}).count / 100);
-  const std::int64_t in_wgps =
-      (share + device.cus_per_wgp - 1) / device.cus_per_wgp * device.cus_per_wgp;
+  const auto round_up = [](std::int64_t count, int unit) {
+    return (count + unit - 1) / unit * unit;
+  };
+  // A mask has whole units, and a claim must get no fewer CUs than it asks for.
+  const std::int64_t share =
+      cus ? round_up(cus->count, std::max(device.cu_unit, 1))
+          : std::max<std::int64_t>(1, device.cus.count * cores.value_or(Percent{100}).count / 100);
+  const std::int64_t in_wgps = round_up(share, device.cus_per_wgp);
   return std::min(Cus{std::max<std::int64_t>(in_wgps, device.cu_unit)},
                   std::max(device.cus, Cus{1}));
 }

@@ -4,6 +4,7 @@
 #include "scheduler/apply/membership.h"
 #include "scheduler/apply/pod_events.h"
 #include "scheduler/apply/reservations.h"
+#include "scheduler/apply/shared_claims.h"
 #include "scheduler/scheduler.h"
 
 namespace amvgpu {
@@ -112,6 +113,7 @@ StatusOr<Allocations> Scheduler::Reserve(std::string_view uid, std::string_view 
     return Unavailable("the pod has not passed the filter");
   if (pod->state >= PodState::kBound)
     return Error(StatusCode::kAlreadyExists, "the pod is bound to {} already", pod->node->name);
+  ReviewSharers(state_, pod->requirements->shared_claims);
   ReviewReservation(*pod);
   const NodeFilter filter(cache(), *pod);
   const NodeInfo* const node = cache().FindNode(node_name);
@@ -122,7 +124,8 @@ StatusOr<Allocations> Scheduler::Reserve(std::string_view uid, std::string_view 
     return Unavailable("{} cannot take the pod for a few seconds: {}", node_name, error->Text());
   MoveUnbound(state_, *pod, PodState::kBinding);
   state_.writes.routine.Add(pod->uid, cache().now() + 2 * kBindTimeout);
-  return pod->allocations;
+  ReviewSharers(state_, pod->requirements->shared_claims);
+  return BookingOf(state_, *pod);
 }
 
 }  // namespace amvgpu

@@ -6,6 +6,7 @@
 #include "scheduler/apply/membership.h"
 #include "scheduler/apply/pod_events.h"
 #include "scheduler/apply/reservations.h"
+#include "scheduler/apply/shared_claims.h"
 #include "scheduler/apply/timeouts.h"
 #include "scheduler/cache/fair_share.h"
 #include "scheduler/cache/gangs.h"
@@ -30,7 +31,9 @@ void Scheduler::RemoveNode(const std::string& uid) {
   state_.queue.NoteFreeRoom();
 }
 
-void Scheduler::UpdateResourceQuota(const ResourceQuota& quota) {
+void Scheduler::UpdateResourceQuota(ResourceQuota quota) {
+  // With the device plugin, the API server counts the devices itself.
+  if (cache().settings().delivery != Delivery::kDra) quota.limit.devices.reset();
   if (state_.cache.UpdateResourceQuota(quota)) state_.queue.NoteFreeRoom();
 }
 
@@ -172,6 +175,7 @@ Decision Scheduler::Decide(const Workload& workload) const {
 void Scheduler::Tick() {
   SyncQuotas(state_);
   ExpireTimeouts(state_);
+  for (const auto& [key, sharers] : state_.sharers) ReviewSharers(state_, key);
   state_.cache.SetPastUse(PastUseUntilNow(cache()));
   if (state_.retry_at && cache().now() >= *state_.retry_at) {
     state_.retry_at.reset();

@@ -36,7 +36,7 @@ class Scheduler {
   // A node whose registration is malformed offers no device, and the error says why.
   Status UpdateNode(const ClusterNode& node);
   void RemoveNode(const std::string& uid);
-  void UpdateResourceQuota(const ResourceQuota& quota);
+  void UpdateResourceQuota(ResourceQuota quota);
   void RemoveResourceQuota(const std::string& uid);
   // For Projects, Kueue's objects, namespaces, volumes, disruption budgets and pods' owners.
   void UpdateObject(const std::string& kind, const json::value& object);

@@ -39,7 +39,7 @@ struct Caps {
     for (auto& [role, request] : requirements.gpus.containers) {
       if (request.devices == 0) continue;
       if (memory > 0) request.memory = std::min(request.memory.value_or(MiB{memory}), MiB{memory});
-      if (cores > 0)
+      if (cores > 0 && !request.cus)
         request.cores = std::min(request.cores.value_or(Percent{cores}), Percent{cores});
       if (cards == 0 || request.devices <= cards) continue;
       requirements.slots = std::max(cards, requirements.slots - (request.devices - cards));

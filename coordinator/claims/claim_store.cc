@@ -36,7 +36,8 @@ void ClaimStore::RemovePod(const std::string& uid) {
   pods_.erase(uid);
 }
 
-std::vector<ClusterPod> ClaimStore::PodsWhere(const std::function<bool(const ClusterPod&)>& test) const {
+std::vector<ClusterPod> ClaimStore::PodsWhere(
+    const std::function<bool(const ClusterPod&)>& test) const {
   const MutexLock lock(mutex_);
   std::vector<ClusterPod> pods;
   for (const auto& [uid, pod] : pods_) {
@@ -55,8 +56,9 @@ StatusOr<ClusterPod> ClaimStore::AwaitPod(const std::string& uid, Deadline deadl
   };
   if (pod_changed_.wait_until(lock, deadline, is_complete)) return *pod;
   if (pod == nullptr) return Unavailable("the pod is bound or deleted already");
-  return Unavailable("no ResourceClaim has been made from the template {} yet; see the pod's events",
-                     FindBy(pod->claims, &PodClaim::claim, "")->template_name);
+  return Unavailable(
+      "no ResourceClaim has been made from the template {} yet; see the pod's events",
+      FindBy(pod->claims, &PodClaim::claim, "")->template_name);
 }
 
 StatusOr<json::value> ClaimStore::Get(const ObjectKey& key, Deadline deadline) const {
@@ -70,7 +72,8 @@ ClaimLookup ClaimStore::LookupIn(const std::string& ns, Deadline deadline) const
   const auto seen = std::make_shared<std::map<ObjectKey, json::value>>();
   return [this, ns, deadline, seen](const std::string& kind, const std::string& name) {
     const auto [entry, is_new] = seen->try_emplace({kind, kind == "DeviceClass" ? "" : ns, name});
-    if (is_new && !name.empty()) entry->second = Get(entry->first, deadline).value_or(json::value());
+    if (is_new && !name.empty())
+      entry->second = Get(entry->first, deadline).value_or(json::value());
     return entry->second.is_null() ? nullptr : &entry->second;
   };
 }

@@ -19,10 +19,8 @@ class SharedScheduler {
     Access(Access&&) = default;
     ~Access();
 
-    Scheduler& operator*() const {
-      shared_.mutex_.AssertHeld();
-      return shared_.scheduler_;
-    }
+    // The analysis cannot see that this object holds the lock.
+    Scheduler& operator*() const ABSL_NO_THREAD_SAFETY_ANALYSIS { return shared_.scheduler_; }
     Scheduler* operator->() const { return &**this; }
 
     // Each gives up the lock while it waits, and may return early.

@@ -67,8 +67,8 @@ std::string NewClaimName(const json::value& pod, const std::string& container,
                          const std::string& unique) {
   constexpr size_t kLongestStem = 100;
   const json::value& name = At(pod, {"metadata", "name"});
-  std::string stem =
-      AsString(name.is_null() ? At(pod, {"metadata", "generateName"}) : name).substr(0, kLongestStem);
+  std::string stem = AsString(name.is_null() ? At(pod, {"metadata", "generateName"}) : name)
+                         .substr(0, kLongestStem);
   stem.erase(stem.find_last_not_of(".-") + 1);
   return fmt::format("{}-{}-{}", stem, container, unique);
 }

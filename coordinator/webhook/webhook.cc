@@ -45,7 +45,8 @@ Status ReviewProject(kube::Client& client, SharedScheduler& shared, const Projec
 
 }  // namespace
 
-json::value Review(SharedScheduler& scheduler, const ClaimStore& claims, const json::value& review) {
+json::value Review(SharedScheduler& scheduler, const ClaimStore& claims,
+                   const json::value& review) {
   const json::value& object = At(review, {"request", "object"});
   ClusterPod pod = ReadClusterPod(object);
   pod.name.ns = AsString(At(review, {"request", "namespace"}));
@@ -61,9 +62,9 @@ json::value Review(SharedScheduler& scheduler, const ClaimStore& claims, const j
 json::value ReviewClaim(const json::value& review) {
   const json::value& object = At(review, {"request", "object"});
   const std::string sizes = EncodeCapacityRequests(object);
-  return Allow(review,
-               sizes.empty() ? json::array() : AnnotationsPatch({{names::kClaimSizes, sizes}}, object),
-               {});
+  return Allow(
+      review,
+      sizes.empty() ? json::array() : AnnotationsPatch({{names::kClaimSizes, sizes}}, object), {});
 }
 
 json::value ReviewQuota(kube::Client& client, SharedScheduler& scheduler,

@@ -58,10 +58,8 @@ class GrantStore {
           file_(std::move(file)),
           writable_(std::move(writable)) {}
 
-    State& state() const {
-      store_.mutex_.AssertHeld();
-      return store_.state_;
-    }
+    // The analysis cannot see that this object holds the lock.
+    State& state() const ABSL_NO_THREAD_SAFETY_ANALYSIS { return store_.state_; }
     Status CatchUp();
     Status Load(bool trusts_removals);
     Status AnnounceChange();

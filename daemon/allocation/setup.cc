@@ -70,7 +70,9 @@ StatusOr<Devices> DevicesOf(const ContainerGrant& container, const Inventory& in
   Devices devices;
   for (const DeviceGrant& card : container.cards) {
     devices.push_back(FindById(inventory, card.id));
-    if (devices.back() == nullptr) return Unavailable("this node no longer offers GPU {}", card.id);
+    if (devices.back() == nullptr)
+      return WithReason(Unavailable("this node no longer offers GPU {}", card.id),
+                        reasons::kCardFault);
   }
   std::sort(devices.begin(), devices.end(), [](const OfferedDevice* a, const OfferedDevice* b) {
     return a->gpu.kfd_node < b->gpu.kfd_node;
@@ -112,7 +114,8 @@ std::string LimitsFile(const ContainerGrant& container, const Devices& devices) 
 Status CheckHealthy(const Devices& devices) {
   for (const OfferedDevice* device : devices) {
     if (!device->fault.empty())
-      return Unavailable("GPU {} is unhealthy: {}", device->info.address, device->fault);
+      return WithReason(Unavailable("GPU {} is unhealthy: {}", device->info.address, device->fault),
+                        reasons::kCardFault);
   }
   return OkStatus();
 }

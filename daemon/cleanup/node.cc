@@ -10,6 +10,7 @@
 #include "daemon/dra/cdi_specs.h"
 #include "daemon/inventory/cdi.h"
 #include "hardware/cgroups.h"
+#include "health/fault_file.h"
 
 namespace amvgpu {
 namespace {
@@ -52,7 +53,9 @@ Status CleanNode(const NodeFolders& folders) {
                    Exists(layout.Version()) ? RemoveEndedPods(folders, claim_ids) : size_t{0});
   RETURN_IF_ERROR(RemoveClaimSpecsExcept(folders.claim_cdi_specs, claim_ids));
   // By name, in case the folder is shared with something else.
-  std::vector<std::string> unused = {layout.Health(), layout.Partitions(), layout.PartitionLock()};
+  std::vector<std::string> unused = {layout.Partitions(), layout.PartitionLock()};
+  // Without the error counts that an operator has accepted, a cleared fault would come back.
+  if (!HoldsFaultHistory(layout.Health())) unused.push_back(layout.Health());
   if (running == 0 && Exists(layout.Version()))
     unused.insert(unused.end(), {layout.Pods(), layout.Hooks(), layout.PreloadList(), layout.Lock(),
                                  layout.Version()});

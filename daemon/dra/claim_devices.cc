@@ -12,9 +12,6 @@
 namespace amvgpu {
 namespace {
 
-// The only request of a claim that the coordinator makes for a container's limits.
-constexpr const char* kRequestOfLimits = "gpu";
-
 // The claim's request that the entry of Pod::containers stands for; "" if there is none.
 std::string RequestIn(const ClaimName& claim, const Pod& pod, const Container& entry) {
   for (const PodClaim& named : pod.claims) {
@@ -22,7 +19,7 @@ std::string RequestIn(const ClaimName& claim, const Pod& pod, const Container& e
     if (entry.request && entry.request->claim == named.name) return entry.request->name;
     if (entry.by_claim && IsClaimForLimits(named) &&
         FindBy(entry.claims, &ClaimUse::claim, named.name) != nullptr)
-      return kRequestOfLimits;
+      return names::kRequestForLimits;
   }
   return "";
 }

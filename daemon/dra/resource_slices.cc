@@ -40,7 +40,7 @@ json::object RequestPolicyOf(const DeviceCapacity& capacity, const Device& devic
 }
 
 json::object EncodeSliceDevice(const Device& device) {
-  const bool is_shareable = device.slots > 1;
+  const bool is_shareable = IsShareable(device);
   json::object attributes;
   for (const Attribute& attribute : AttributesOf(device))
     attributes[attribute.name] = EncodeAttribute(attribute.value);

@@ -49,9 +49,6 @@ DmemSizes DmemKeeper::CapsOf(const ContainerGrant& container, const Inventory& i
 bool DmemKeeper::Holds(const Grant& grant) const {
   const bool covers_all = PlanFor(grant).covers_all;
   const MutexLock lock(mutex_);
-  for (const auto& [sharer, owner] : sharers_) {
-    if (owner == grant.pod_uid && failed_.contains(sharer)) return false;
-  }
   return covers_all && !failed_.contains(grant.pod_uid);
 }
 
@@ -60,16 +57,13 @@ std::string DmemKeeper::WhyNone() const {
   return Message(capacity_->status());
 }
 
-void DmemKeeper::Cap(const Grant& grant) { Cap(grant, grant.pod_uid); }
-
-void DmemKeeper::Cap(const Grant& grant, const std::string& pod_uid) {
+void DmemKeeper::Cap(const Grant& grant) {
   ReadCapacity();
-  if (PlanFor(grant).caps.empty()) return;
-  if (const MutexLock lock(mutex_); pod_uid != grant.pod_uid) sharers_[pod_uid] = grant.pod_uid;
-  Apply(grant, pod_uid, FindPodCgroups(cgroup_root_));
+  if (!PlanFor(grant).caps.empty()) Apply(grant, FindPodCgroups(cgroup_root_));
 }
 
-void DmemKeeper::Apply(const Grant& grant, const std::string& pod_uid, const PodCgroups& cgroups) {
+void DmemKeeper::Apply(const Grant& grant, const PodCgroups& cgroups) {
+  const std::string& pod_uid = grant.pod_uid;
   const std::string* const cgroup = Find(cgroups, pod_uid);
   const Status status = cgroup == nullptr
                             ? Unavailable("the pod has no cgroup under --cgroup-root")
@@ -79,16 +73,10 @@ void DmemKeeper::Apply(const Grant& grant, const std::string& pod_uid, const Pod
   const bool is_news = status.ok() ? failed_.erase(pod_uid) > 0 : failed_.insert(pod_uid).second;
   lock.unlock();
   if (!is_news) return;
-  if (!status.ok()) {
-    const std::string whom =
-        pod_uid == grant.pod_uid
-            ? "this pod"
-            : fmt::format("the pod with UID {}, which shares this pod's claim,", pod_uid);
-    events_.WarnPod(
-        grant.pod, grant.pod_uid, "GPUCapNotApplied",
-        fmt::format("{} has no dmem cap, so the kernel does not limit its GPU memory: {}", whom,
-                    Message(status)));
-  }
+  if (!status.ok())
+    events_.WarnPod(grant.pod, pod_uid, "GPUCapNotApplied",
+                    "this pod has no dmem cap, so the kernel does not limit its GPU memory: " +
+                        Message(status));
   changed_.Notify();
 }
 
@@ -97,11 +85,7 @@ void DmemKeeper::Restore() {
   StatusOr<Grants> grants = store_.Snapshot(kube::Soon());
   if (!grants.ok()) return;
   MutexLock lock(mutex_);
-  std::erase_if(sharers_, [&](const auto& entry) { return !grants->contains(entry.second); });
-  const std::map<std::string, std::string> sharers = sharers_;
-  std::erase_if(failed_, [&](const std::string& uid) {
-    return !grants->contains(uid) && !sharers.contains(uid);
-  });
+  std::erase_if(failed_, [&](const std::string& uid) { return !grants->contains(uid); });
   lock.unlock();
   std::erase_if(*grants, [&](const auto& entry) {
     return !entry.second.started || PlanFor(entry.second).caps.empty();
@@ -111,17 +95,7 @@ void DmemKeeper::Restore() {
   const PodCgroups cgroups = FindPodCgroups(cgroup_root_);
   if (shortage.happened()) return;
   for (const auto& [uid, grant] : *grants) {
-    if (cgroups.contains(uid)) Apply(grant, uid, cgroups);
-  }
-  for (const auto& [sharer, owner] : sharers) {
-    const Grant* const grant = Find(*grants, owner);
-    if (grant == nullptr) continue;
-    if (cgroups.contains(sharer)) {
-      Apply(*grant, sharer, cgroups);
-    } else {
-      const MutexLock forgetting(mutex_);
-      sharers_.erase(sharer);
-    }
+    if (cgroups.contains(uid)) Apply(grant, cgroups);
   }
 }
 

@@ -22,9 +22,6 @@ class DmemKeeper {
 
   // For PreStartContainer: the pod's cgroup does not exist yet at Allocate.
   void Cap(const Grant& grant);
-  // Caps a further pod that shares the grant. Its cap is put back too, but after a restart of the
-  // plugin only once this has been called again.
-  void Cap(const Grant& grant, const std::string& pod_uid);
 
   // Whether all of the pod's slices are capped, or will be before it starts.
   bool Holds(const Grant& grant) const;
@@ -43,7 +40,7 @@ class DmemKeeper {
   DmemPlan PlanFor(const Grant& grant) const;
   DmemPlan PlanFor(const Grant& grant, const Inventory& inventory) const;
   void ReadCapacity();
-  void Apply(const Grant& grant, const std::string& pod_uid, const PodCgroups& cgroups);
+  void Apply(const Grant& grant, const PodCgroups& cgroups);
   void Restore();
 
   const DmemOptions options_;
@@ -56,8 +53,6 @@ class DmemKeeper {
   mutable Mutex mutex_;
   std::optional<StatusOr<DmemSizes>> capacity_ ABSL_GUARDED_BY(mutex_);
   std::set<std::string> failed_ ABSL_GUARDED_BY(mutex_);  // pod UIDs
-  // For each further pod of a shared grant, the UID under which the grant is stored.
-  std::map<std::string, std::string> sharers_ ABSL_GUARDED_BY(mutex_);
   Worker worker_;
 };
 

@@ -3,6 +3,7 @@
 #include "api/booking.h"
 #include "api/names.h"
 #include "api/node_lock.h"
+#include "api/reasons.h"
 #include "api/registration.h"
 #include "base/collections.h"
 #include "base/json.h"
@@ -22,12 +23,6 @@ std::string ListCus(const Grant& grant) {
   json::object lists;
   for (const auto& [id, cus] : by_card) lists[id] = FormatCuList(cus);
   return lists.empty() ? "" : ToText(lists);
-}
-
-// kubelet gives its reason for a pod that it rejected or evicted; one that ran and failed has none.
-bool WasNeverAdmitted(const Pod& pod) {
-  return pod.phase == "Failed" &&
-         (pod.reason == "UnexpectedAdmissionError" || pod.reason.starts_with("OutOf"));
 }
 
 bool IsGpuLabel(const std::string& key) {
@@ -103,7 +98,7 @@ PodReport ReportFor(const Pod& pod, const Grant* grant, const std::string& layer
                     std::int64_t unix_time) {
   const std::string& phase = ValueOf(pod.annotations, names::kBindPhase);
   PodReport report;
-  if (grant != nullptr && !WasNeverAdmitted(pod)) {
+  if (grant != nullptr && !WasRejectedByKubelet(pod)) {
     if (!grant->placed_here.empty() &&
         ValueOf(pod.annotations, names::kAllocated) != grant->placed_here) {
       report.annotations = BookingAnnotations(grant->placed_here, pod.node, unix_time);
@@ -114,8 +109,8 @@ PodReport ReportFor(const Pod& pod, const Grant* grant, const std::string& layer
     report.annotations[names::kEnforcedBy] = layers;
     constexpr size_t kLongestLabel = 63;
     if (pod.node.size() <= kLongestLabel) report.labels[names::kAssignedNode] = pod.node;
-  } else if (!phase.empty() &&
-             (WasNeverAdmitted(pod) || (pod.phase == "Failed" && phase == names::kAllocating))) {
+  } else if (!phase.empty() && (WasRejectedByKubelet(pod) ||
+                                (pod.phase == "Failed" && phase == names::kAllocating))) {
     report.annotations[names::kBindPhase] = names::kFailed;
   }
   DropWhatIsThere(report.annotations, pod.annotations);

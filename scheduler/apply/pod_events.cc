@@ -8,6 +8,7 @@
 #include "scheduler/apply/healing.h"
 #include "scheduler/apply/membership.h"
 #include "scheduler/apply/reservations.h"
+#include "scheduler/apply/shared_claims.h"
 #include "scheduler/cache/gangs.h"
 
 namespace amvgpu {
@@ -135,6 +136,8 @@ void RemovePod(SchedulerState& state, const PodInfo* pod) {
   state.writes.under_way.erase(pod->uid);
   state.writes.grace_to_cut.erase(pod->uid);
   state.writes.grace_over.erase(pod->uid);
+  ReviewSharers(state, LeaveSharers(state, *pod));
+
   // A watch that is behind our own reads can bring an ended pod back, to end again.
   if (std::string uid = "vacancy of " + pod->uid;
       NeedsReplacement(cache, *pod) && cache.FindPod(uid) == nullptr) {
@@ -182,13 +185,16 @@ const PodInfo* ObservePod(SchedulerState& state, const ClusterPod& object) {
     ++cache.Edit(*pod->workload).pods_started;
   record.shows_waiting =
       !object.condition.reason.empty() && object.condition.reason != reasons::kAdmitted;
+  SharedRequirements requirements =
+      RequirementsAmongSharers(state, *pod, cache.RequirementsOf(object), object.node);
   if (is_bound) {
-    ObserveBound(state, *pod, object, cache.RequirementsOf(object));
+    ObserveBound(state, *pod, object, std::move(requirements));
     ObserveContainers(state, *pod, object);
     if (pod->shows_waiting && state.leading) state.writes.routine.Add(pod->uid, 0);
   } else {
-    ObserveUnbound(state, *pod, object, cache.RequirementsOf(object));
+    ObserveUnbound(state, *pod, object, std::move(requirements));
   }
+  if (is_bound) ReviewSharers(state, pod->requirements->shared_claims);
   if (starts_to_leave) Requeue(state, *pod->workload);
   ReviewLoss(state, *pod);
   return pod;

@@ -34,6 +34,12 @@ struct RejectedPod {
   Time delete_at = 0;
 };
 
+// The pods that name the same ResourceClaims. See shared_claims.h.
+struct Sharers {
+  std::vector<const PodInfo*> pods;
+  Allocations booking;
+};
+
 struct SchedulerState {
   explicit SchedulerState(Settings settings)
       : cache(std::move(settings)), queue(QueueOrderFor(cache.settings())) {}
@@ -42,6 +48,7 @@ struct SchedulerState {
   SchedulingQueue queue;
   WriteQueue writes;
   Counters counters;
+  std::map<std::string, Sharers> sharers;  // by PodRequirements::shared_claims
   std::map<ObjectKey, RunTime> run_times;  // of the workloads that have a time limit
   std::optional<Time> retry_at;            // when a waiting workload earns a backfill reservation
   std::map<std::string, RejectedPod> rejected;  // by UID; they have failed, so the cache lacks them

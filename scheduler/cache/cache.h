@@ -83,6 +83,9 @@ class Cache {
   PodRecord& Edit(const PodInfo& pod) { return Writable(pod); }
   const OwnerInfo* Intern(const OwnerInfo& owner) { return &*owners_.insert(owner).first; }
   const PackedLabels* Intern(const PackedLabels& labels) { return &*labels_.insert(labels).first; }
+  std::shared_ptr<const PodRequirements> Intern(PodRequirements requirements) {
+    return requirements_.Intern(std::move(requirements));
+  }
   std::shared_ptr<const PodRequirements> RequirementsOf(const ClusterPod& object);
 
   // These abort on a move that MayMove forbids. Moving to kPending gives up the pod's room.

@@ -97,7 +97,8 @@ Status DeliverByClaims(const Cache& cache, const OwnClaims& claims, ClusterPod& 
                        PodMutation& mutation) {
   const Settings& settings = cache.settings();
   AnnotateClaimRequests(pod, mutation);
-  const bool may_be_ours = claims.are_missing && pod.node.empty() && AcceptsScheduler(pod, settings);
+  const bool may_be_ours =
+      claims.are_missing && pod.node.empty() && AcceptsScheduler(pod, settings);
   if (IsByClaim(pod) || may_be_ours ||
       (settings.delivery == Delivery::kDra && !KueueCountsItsLimits(cache, pod))) {
     RETURN_IF_ERROR(CheckDevicesQuota(cache, pod));

@@ -9,6 +9,7 @@ namespace amvgpu {
 
 // MutatePod, and whether the pod starts at the gate. One with no room waits there, because
 // kube-scheduler would retry it at every change in the cluster. A standby can decide this too.
-StatusOr<PodMutation> ReviewNewPod(const Cache& cache, ClusterPod& pod, const ClaimLookup& lookup = {});
+StatusOr<PodMutation> ReviewNewPod(const Cache& cache, ClusterPod& pod,
+                                   const ClaimLookup& lookup = {});
 
 }  // namespace amvgpu

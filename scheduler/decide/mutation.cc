@@ -84,9 +84,9 @@ void WarnOfOmittedSize(const Container& container, const Request& request, PodMu
   if (has_memory == (request.cores || request.cus) || request.shares_compute) return;
   const char* const cores = container.request ? "computeUnits in its claim" : names::kGpuCores;
   const char* const memory = container.request ? "memory in its claim" : names::kGpuMemory;
-  mutation.warnings.push_back(fmt::format(
-      "container {} sets no {}, so it books all of the card's {}", container.name,
-      has_memory ? cores : memory, has_memory ? "CUs" : "memory"));
+  mutation.warnings.push_back(
+      fmt::format("container {} sets no {}, so it books all of the card's {}", container.name,
+                  has_memory ? cores : memory, has_memory ? "CUs" : "memory"));
 }
 
 }  // namespace

@@ -18,7 +18,7 @@ struct PodMutation {
   };
 
   bool set_scheduler = false;
-  bool add_gate = false;  // see gating.h
+  bool add_gate = false;           // see gating.h
   bool add_claims_gate = false;    // see claims.h
   std::vector<size_t> add_claims;  // the containers whose limits a claim delivers
   std::vector<Limit> add_limits;

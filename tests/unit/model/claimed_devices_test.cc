@@ -175,7 +175,7 @@ TEST(ClaimedDevices, WhatCannotBeServedIsRefusedByName) {
 
 TEST(ClaimedCus, RoundUpToWgpsAndTheMaskUnitButAreNeverCutToFit) {
   const Device card{.cus = Cus{84}, .cus_per_wgp = 2, .cu_unit = 4};
-  for (const auto& [asked, booked] : std::map<int, int>{{1, 4}, {15, 16}, {84, 84}, {85, 85}})
+  for (const auto& [asked, booked] : std::map<int, int>{{1, 4}, {13, 16}, {84, 84}, {85, 85}})
     EXPECT_EQ(Request{.cus = Cus{asked}}.CusOn(card).count, booked);
   EXPECT_EQ(WhereClaimed(Claiming({{.cus = Cus{305}}}), NodeOfCards(1)),
             "1/1 CardInsufficientCore");
@@ -186,15 +186,15 @@ TEST(ClaimedCus, RoundUpToWgpsAndTheMaskUnitButAreNeverCutToFit) {
 
 TEST(ClaimedCus, AreChargedAsTheirShareOfTheDevice) {
   const NodeDevices node = NodeOfCards(1);
-  const PodRequirements requirements{.gpus = Claiming({{.cus = Cus{38}}}).value(), .slots = 1};
+  const PodRequirements requirements{.gpus = Claiming({{.cus = Cus{75}}}).value(), .slots = 1};
   const Allocations allocations = Place(requirements.gpus, node, {{}}).allocations;
-  EXPECT_EQ(FootprintOf(requirements, allocations, node.devices, false).use.cores.count, 13);
-  EXPECT_EQ(WhereClaimed(requirements.gpus, node, {}, {.cores = Percent{13}}), "0");
-  EXPECT_EQ(WhereClaimed(requirements.gpus, node, {}, {.cores = Percent{12}}),
+  EXPECT_EQ(FootprintOf(requirements, allocations, node.devices, false).use.cores.count, 27);
+  EXPECT_EQ(WhereClaimed(requirements.gpus, node, {}, {.cores = Percent{27}}), "0");
+  EXPECT_EQ(WhereClaimed(requirements.gpus, node, {}, {.cores = Percent{26}}),
             "1/1 ResourceQuotaNotFit");
   Account account;
   account.measure = Measure::kCuShare;
-  EXPECT_EQ(Cost::Estimate(requirements, node.devices).In(account), kWholeCard / 8);
+  EXPECT_EQ(Cost::Estimate(requirements, node.devices).In(account), kWholeCard * 80 / 304);
 }
 
 TEST(ClaimedCus, OnlyAClaimWithoutThemSharesCompute) {
