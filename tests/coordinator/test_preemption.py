@@ -117,7 +117,7 @@ def test_a_disruption_budget_does_not_keep_the_card(add_nodes):
     assert scene.condition("guarded", "DisruptionTarget")["reason"] == "PreemptionByScheduler"
 
 
-def test_a_node_that_the_gate_misjudged_suffers_only_once(add_nodes):
+def test_a_node_that_the_gate_misjudged_is_spared_until_it_suits(add_nodes):
     add_nodes(node("n1"))
     shuns = {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [
         {"topologyKey": "kubernetes.io/hostname",
@@ -129,9 +129,10 @@ def test_a_node_that_the_gate_misjudged_suffers_only_once(add_nodes):
     stop("victim")
     run(pod("replacement", priority="low"))
     eventually(lambda: scene.hold("urgent") == {"version": 1, "spared": ["n1"]}, "the hold to end")
-    stop("db")
-    waits("urgent", "WaitingForCard")
     assert stopping() == set()
+    # Once kube-scheduler accepts the node, an eviction there is no longer in vain.
+    stop("db")
+    await_stopping("replacement")
     stop("replacement")
     bound("urgent")
 

@@ -26,6 +26,9 @@ def group(namespace, name, size, members=None):
 def test_status_columns_and_metrics(amvgpu, add_nodes):
     add_nodes(node("n1", 2))
     add_projects(project("a", "0.5", cpu=4, memory="1Gi"))
+    # The counter lasts as long as the leader, which may have seen an earlier project "a".
+    admitted = 'amvgpu_project_wait_seconds_count{project="a"} '
+    earlier = eventually(lambda: amvgpu.leader.fetch("/metrics").partition(admitted)[2], "metrics")
     run(pod("p", namespace="a", cpu=1), pod("cpu", gpu=0, cpu=4, namespace="a",
                                             schedulerName="amvgpu"))
     create(pod("q", gpu=2, namespace="a"),
@@ -43,7 +46,7 @@ def test_status_columns_and_metrics(amvgpu, add_nodes):
             'amvgpu_project_used{project="a",resource="cpu"} 6',
             'amvgpu_project_borrowed{project="a",resource="gpus"} 0.5',
             'amvgpu_project_workloads{project="a",state="waiting"} 1',
-            'amvgpu_project_wait_seconds_count{project="a"} 2'} <= set(
+            f"{admitted}{int(earlier.split()[0]) + 2}"} <= set(
         amvgpu.leader.fetch("/metrics").splitlines())
 
 
