@@ -37,7 +37,11 @@ PlannedPod& Planner::Refuse(ClusterPod pod, std::string reason) {
 
 PlannedPod& Planner::Create(ClusterPod pod, bool skips_webhook,
                             std::vector<std::string>& warnings) {
-  if (pod.created == 0) pod.created = cache().now();
+  if (pod.created == 0) {
+    // Each gets a millisecond of its own, so that it keeps its place when it is pre-empted.
+    scheduler_.SetTime(cache().now() + 1);
+    pod.created = cache().now();
+  }
   if (pod.started == 0 || pod.started > cache().now()) pod.started = cache().now();
   pod.version = 0;
   pod.condition = {};

@@ -65,8 +65,9 @@ def test_a_workload_over_its_cpu_quota_preempts_nobody():
 
 
 def test_borrowed_cpu_is_no_reason_to_lose_an_ensured_card():
+    spread = {"hami.io/gpu-scheduler-policy": "spread"}
     pods = plan([node("n1", 2), project("a", 1, cpu=8), project("b", 1),
-                 *pods_in("b", 2, QUARTER, 25, cpu=1)], pods_in("a", 1, cpu=1))
+                 *pods_in("b", 2, QUARTER, 25, cpu=1, annotations=spread)], pods_in("a", 1, cpu=1))
     assert preempted(pods) == set() and pods["a0"]["state"] == "Waiting"
 
 
@@ -114,7 +115,7 @@ def test_zones_and_assigned_nodes():
     (project("b", 1, models={"MI355X": 1}), "spec.models.MI355X: Ready nodes have 0"),
     (project("b", 1, models={"MI300X": 2}), "parts of spec.quota.gpus"),
     (project("b", nodes=["n1"]), "n1 is assigned to project a"),
-    (project("b", gpu=1), "spec.quota.gpu: the quotas are gpus"),
+    (project("b", gpu=1), "spec.quota.gpu: the keys are gpus"),
     (cluster_queue("b", {"cpu": 1}, borrowingLimit=1), "limit needs a cohort")])
 def test_what_cannot_be_kept_is_refused(second, message):
     done = attempt([node("n1", 2), project("a", 1, nodes=["n1"]), second])
@@ -147,6 +148,8 @@ def test_a_job_starts_and_is_preempted_whole(make):
     def with_cards(pods):
         return {name for name, item in pods.items() if item.get("allocated")}
     start = [node("n1", 3), project("a", 1)]
+    if make(1)["kind"] == "Job":
+        start.append(project("x", 0))  # elsewhere a Job is no gang
     assert with_cards(plan([*start, make(4), pod("small", namespace="x")])) == {"small"}
     assert len(with_cards(plan([*start, make(3)]))) == 3
     pods = plan([*start, make(3)], pods_in("a", 1))
@@ -154,7 +157,8 @@ def test_a_job_starts_and_is_preempted_whole(make):
 
 
 def test_single_pods_go_before_a_job_of_the_same_priority():
-    pods = plan([node("n1", 3), project("a", 1), deployment(pod("web", namespace="x"), 1)],
+    pods = plan([node("n1", 3), project("a", 1), project("x", 0),
+                 deployment(pod("web", namespace="x"), 1)],
                 [job(pod("train", namespace="x"), 2)], pods_in("a", 1))
     assert preempted(pods) == {"web-0"}
 
