@@ -5,6 +5,7 @@
 #include "api/names.h"
 #include "base/collections.h"
 #include "base/text.h"
+#include "console/views/project_warnings.h"
 #include "scheduler/cache/survey.h"
 
 namespace amvgpu::console {
@@ -113,6 +114,8 @@ Status ObjectStore::Step(std::vector<Manifest> manifests, std::vector<std::strin
   for (auto& [key, owner] : owners_)
     RETURN_IF_ERROR(WithContext(MakePods(key, owner), owner.manifest.place));
   Status settled = planner_.Settle();
+  for (const auto& [project, warning] : UnmetExpectations(planner_.cache()))
+    Warn(project_places_[project], warning);
   for (const auto& [pod, warning] : planner_.TakeWarnings()) Warn(pods_.at(pod).place, warning);
   warnings.insert(warnings.end(), warnings_.begin(), warnings_.end());
   warnings_.clear();
@@ -128,6 +131,7 @@ Status ObjectStore::ApplySetting(const Manifest& manifest) {
   const json::value& object = manifest.object;
   if (manifest.kind == "Node") return ApplyNode(manifest);
   RETURN_IF_ERROR(CheckQuota(planner_.cache(), manifest));
+  if (manifest.kind == "Project") project_places_[NameOf(object)] = manifest.place;
   if (manifest.kind == "PriorityClass") {
     priority_classes_[NameOf(object)] = object;
     return OkStatus();

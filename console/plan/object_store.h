@@ -53,6 +53,7 @@ class ObjectStore {
 
   Planner planner_;
   std::map<std::string, json::value> priority_classes_;
+  std::map<std::string, std::string> project_places_;  // by name
 
   std::map<PodName, PodEntry> pods_;
   std::map<OwnerKey, OwnerEntry> owners_;

@@ -39,6 +39,28 @@ std::string NameProjects(std::vector<std::string> names) {
                      count > kMaxNamed ? fmt::format(" and {} more", count - kMaxNamed) : "");
 }
 
+std::string DescribeUnknownZone(const Project& project, const std::string& zone,
+                                const std::string& label) {
+  return fmt::format(
+      "project {} names the zone {}, but no node has that value in its label {}. "
+      "`kubectl amvgpu zones` lists the zones.",
+      project.name, Quote(zone), label);
+}
+
+std::string DescribeMissingParent(const Project& project) {
+  return fmt::format(
+      "project {} names the parent {}, which does not exist. It is a top-level project until "
+      "that is created.",
+      project.name, Quote(project.parent));
+}
+
+std::string DescribeShortReach(const Project& project, const std::string& why) {
+  return fmt::format(
+      "project {} is ensured {}, but its zones and the nodes that are assigned to others "
+      "leave it less ({}).",
+      project.name, WithUnit("gpus", project.gpus), why);
+}
+
 // All Projects, on one side of the change.
 struct ProjectTree {
   explicit ProjectTree(const ProjectObjects& objects) {
@@ -99,10 +121,7 @@ class ChangeReview {
       const Project* const old = Find(before_.written, name);
       for (const std::string& zone : project.zones) {
         if (!zones.contains(zone) && (old == nullptr || !Contains(old->zones, zone)))
-          Warn(
-              "project {} names the zone {}, but no node has that value in its label {}. "
-              "`kubectl amvgpu zones` lists the zones.",
-              name, Quote(zone), label);
+          warnings_.push_back(DescribeUnknownZone(project, zone, label));
       }
     }
   }
@@ -117,10 +136,7 @@ class ChangeReview {
             "parent, or run `kubectl amvgpu project set-quota {0} --parent none`.",
             name, project.parent);
       } else if (old == nullptr || old->parent != project.parent) {
-        Warn(
-            "project {} names the parent {}, which does not exist. It is a top-level project until "
-            "that is created.",
-            name, Quote(project.parent));
+        warnings_.push_back(DescribeMissingParent(project));
       }
     }
   }
@@ -129,10 +145,7 @@ class ChangeReview {
                   const std::map<std::string, std::string>& now) {
     for (const auto& [name, why] : now) {
       if (!earlier.contains(name))
-        Warn(
-            "project {} is ensured {}, but its zones and the nodes that are assigned to others "
-            "leave it less ({}).",
-            name, WithUnit("gpus", after_.written.at(name).gpus), why);
+        warnings_.push_back(DescribeShortReach(after_.written.at(name), why));
     }
   }
 
@@ -253,6 +266,33 @@ std::vector<std::string> ProjectWarnings(const ProjectObjects& before, const Pro
     review.CheckUse(resource);
   }
   return std::move(review).warnings();
+}
+
+std::multimap<std::string, std::string> UnmetExpectations(const Cache& cache) {
+  const Projects& projects = cache.catalog().projects;
+  std::multimap<std::string, std::string> warnings;
+  for (const auto& [name, project] : projects) {
+    if (!project.parent.empty() && !projects.contains(project.parent))
+      warnings.emplace(name, DescribeMissingParent(project));
+  }
+  if (projects.empty() || cache.nodes().empty()) return warnings;  // nodes may follow
+  const std::string& label = cache.settings().zone_label;
+  std::set<std::string> zones;
+  bool has_assigned_nodes = false;
+  for (const auto& node : cache.nodes()) {
+    zones.insert(ValueOf(node->labels, label));
+    has_assigned_nodes |= !node->project.empty();
+  }
+  const std::map<std::string, std::string> out_of_reach = OutOfReach(cache);
+  for (const auto& [name, project] : projects) {
+    for (const std::string& zone : project.zones) {
+      if (!zones.contains(zone)) warnings.emplace(name, DescribeUnknownZone(project, zone, label));
+    }
+    const std::string* const why = Find(out_of_reach, name);
+    if (why != nullptr && (has_assigned_nodes || !project.zones.empty()))
+      warnings.emplace(name, DescribeShortReach(project, *why));
+  }
+  return warnings;
 }
 
 }  // namespace amvgpu::console

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "console/views/cluster_view.h"
+#include "scheduler/cache/cache.h"
 
 namespace amvgpu::console {
 
@@ -12,5 +13,8 @@ using ProjectObjects = std::map<std::string, json::value>;  // by name
 std::vector<std::string> ProjectWarnings(const ProjectObjects& before, const ProjectObjects& after,
                                          const std::map<std::string, NodeView>& nodes,
                                          const Settings& settings);
+
+// By Project: the parents, zones and room that it counts on, and that the cache does not have.
+std::multimap<std::string, std::string> UnmetExpectations(const Cache& cache);
 
 }  // namespace amvgpu::console

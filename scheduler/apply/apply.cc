@@ -56,6 +56,7 @@ void Perform(SchedulerState& state, Admit& admit) {
       state.counters.queues[workload.queue->Title()].AddWait(cache.now() - workload.waits_since);
   }
   if (cache.ReleaseBackfill(workload)) state.queue.NoteFreeRoom();
+  for (const Victim& victim : admit.victims) cache.NoteContention(workload, *victim.workload);
   const std::vector<const PodInfo*> stopping = ChooseVictims(state, admit.victims);
   std::vector<std::vector<std::string>> victims = DealVictims(admit.placements, stopping);
   for (size_t i = 0; i < admit.placements.size(); ++i) {

@@ -21,7 +21,9 @@ void RebuildQuotaTree(SchedulerState& state, CompiledProjects project_specs) {
 void JoinWorkload(SchedulerState& state, const PodInfo& pod) {
   Cache& cache = state.cache;
   QueueAssignment assignment = AssignQueue(cache, pod);
-  if (state.leading && !assignment.warning.reason.empty() &&
+  // While the quota tree is out of date, a warning may be false. Each pod comes here again after it
+  // is rebuilt.
+  if (state.leading && !cache.catalog().queues_changed && !assignment.warning.reason.empty() &&
       !std::exchange(cache.Edit(pod).scheduling->was_warned, true)) {
     state.writes.to_warn.emplace(pod.uid, assignment.warning);
   }

@@ -139,6 +139,7 @@ void ExpireTimeouts(SchedulerState& state) {
   for (const Yield& yield : GangsThatYield(cache)) SuspendIncompleteGang(state, yield);
   DrainStoppedQueues(state);
   cache.ForgetOldBackoffs();
+  cache.ForgetEndedContenders();
   for (const auto& [key, workload] : cache.workloads()) {
     EndBackoff(state, *workload, cache.Edit(*workload).backoff_until);
     EnforceTimeLimit(state, *workload);

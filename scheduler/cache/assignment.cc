@@ -132,18 +132,83 @@ void FindGang(const Cache& cache, const PodInfo& pod, const OwnerChain& owners,
   }
 }
 
+// The pod's options with those of its gang's other pods, so that their order does not matter.
+WorkloadOptions OptionsOfGang(const Cache& cache, const PodInfo& pod, const OwnerChain& owners,
+                              const ObjectKey& gang) {
+  const Workload* const* const workload = Find(cache.gangs(), gang);
+  if (workload == nullptr) return owners.options;
+  const auto rank = [&](const std::string& priority_class) {
+    const std::int64_t* const priority = Find(cache.catalog().workload_priorities, priority_class);
+    return std::tuple(!priority_class.empty(), priority == nullptr,
+                      priority == nullptr ? 0 : *priority);
+  };
+  OwnerInfo combined = *pod.owner;
+  WorkloadOptions& all = combined.options;
+  for (const PodInfo* member : (*workload)->pods) {
+    if (member->owner == pod.owner) continue;
+    const WorkloadOptions& its = member->owner->options;
+    if (!its.preemptible.value_or(true)) all.preemptible = false;
+    if (its.time_limit > 0 && (all.time_limit == 0 || its.time_limit < all.time_limit))
+      all.time_limit = its.time_limit;
+    all.admission_gates = std::max(all.admission_gates, its.admission_gates);
+    if (rank(its.priority_class) > rank(all.priority_class))
+      all.priority_class = its.priority_class;
+  }
+  return TraceOwners(cache.catalog(), cache.settings(), pod.name.ns, combined).options;
+}
+
+// A sentence for each key that is valid, but has no effect on this pod.
+std::vector<std::string> KeysWithoutEffect(const Cache& cache, const PodInfo& pod,
+                                           const OwnerChain& owners,
+                                           const QueueAssignment& assignment) {
+  const WorkloadOptions& options = owners.options;
+  const OwnerInfo& info = *pod.owner;
+  const Queue* const queue = assignment.queue;
+  std::vector<std::string> sentences;
+  const auto note = [&](bool is_ignored, const char* key, std::string_view why) {
+    if (is_ignored) sentences.push_back(fmt::format("{} {}", key, why));
+  };
+  constexpr const char* kNeedsKueue = "needs coordinator.kueue.enabled";
+  // With an obstacle, its queue or its owner may still come.
+  if (queue == nullptr && assignment.obstacle.reason.empty()) {
+    constexpr const char* kNeedsQuota = "has an effect only under a Project or a ClusterQueue";
+    note(options.preemptible.has_value(), names::kPreemptible, kNeedsQuota);
+    note(options.time_limit > 0, names::kTimeLimit, kNeedsQuota);
+    note(!options.admission_gates.empty(), names::kAdmissionGates, kNeedsQuota);
+    note(!options.priority_class.empty(), names::kWorkloadPriority, kNeedsQuota);
+    note(!info.group.empty() && !options.gang, names::kGroupName, kNeedsQuota);
+  }
+  const bool is_under_project = queue != nullptr && queue->source == Queue::Source::kProject;
+  note(!options.queue.empty() && assignment.local_queue.empty(), names::kQueueName,
+       is_under_project ? "selects no queue in a namespace that has a Project" : kNeedsKueue);
+  note(queue != nullptr && !options.priority_class.empty() && !cache.settings().serves_kueue,
+       names::kWorkloadPriority, kNeedsKueue);
+  note(info.group_size > 0 && info.group.empty(), names::kGroupSize,
+       fmt::format("needs the label {}", names::kGroupName));
+  if (!owners.late.kind.empty()) return sentences;
+
+  const bool has_gpus = pod.requirements->wants_devices();
+  const bool is_alone = assignment.gang.kind.empty();
+  note(options.min_pods > 0 && (is_alone || assignment.gang.kind == kPodGroup) &&
+           (has_gpus || queue != nullptr),
+       names::kMinParallelism, "applies only to a job whose pods start together");
+  note(options.gang.value_or(false) && is_alone && has_gpus, names::kGang,
+       "needs an owner that states its number of pods, such as a Job, or a pod group");
+  const auto is_counted = [&](const Account& it) {
+    return pod.requirements->requests.contains(it.resource);
+  };
+  note(is_under_project && !assignment.is_preemptible && is_alone && !has_gpus &&
+           std::ranges::none_of(queue->accounts, is_counted),
+       names::kPreemptible, "protects only what a quota counts, and none counts this pod");
+  return sentences;
+}
+
 Condition WarningFor(const Cache& cache, const PodInfo& pod, const OwnerChain& owners,
                      const QueueAssignment& assignment) {
   const WorkloadOptions& options = owners.options;
   std::vector<std::string> ignored = options.ignored;
-  if (assignment.queue == nullptr && (options.preemptible || options.time_limit > 0))
-    ignored.push_back(fmt::format("{} has an effect only under a Project or a ClusterQueue",
-                                  options.preemptible ? names::kPreemptible : names::kTimeLimit));
-  if (options.gang.value_or(false) && assignment.gang.kind.empty() && owners.late.kind.empty() &&
-      pod.requirements->wants_devices())
-    ignored.push_back(fmt::format(
-        "{} needs an owner that states its number of pods, such as a Job, or a pod group",
-        names::kGang));
+  for (std::string& sentence : KeysWithoutEffect(cache, pod, owners, assignment))
+    ignored.push_back(std::move(sentence));
   if (!ignored.empty())
     return {"OptionIgnored", fmt::format("This has no effect: {}.", Join(ignored, "; "))};
   if (owners.unread.kind.empty() || !options.queue.empty() || !cache.settings().serves_kueue ||
@@ -176,8 +241,9 @@ QueueAssignment AssignQueue(const Cache& cache, const PodInfo& pod) {
   if (assignment.queue != nullptr || governance == Governance::kLocalQueues ||
       owners.options.gang.value_or(false))
     AwaitLateOwner(cache, pod, owners.late, assignment);
-  if (assignment.queue != nullptr) ApplyOptions(cache, owners.options, assignment);
   FindGang(cache, pod, owners, assignment);
+  if (assignment.queue != nullptr)
+    ApplyOptions(cache, OptionsOfGang(cache, pod, owners, assignment.gang), assignment);
   if (pod.state < PodState::kBound) assignment.warning = WarningFor(cache, pod, owners, assignment);
   return assignment;
 }

@@ -23,6 +23,7 @@ struct BackfillReservation {
     const NodeInfo* node;
     std::shared_ptr<const PodRequirements> requirements;
     Footprint footprint;
+    std::shared_ptr<const PodRequirements> ensured;  // without what its Project has no quota for
   };
 
   const Workload* workload;
@@ -30,8 +31,9 @@ struct BackfillReservation {
   bool exceeds_quota = false;  // it would borrow even if its queue used nothing else
   std::vector<Piece> pieces;   // none while it is quota that the workload lacks
   std::vector<Charge> needs;
-  ScopedUse use;                     // of its namespace's ResourceQuotas
-  std::vector<std::string> holders;  // UIDs of the pods that were in its way when it was made
+  ScopedUse use;                         // of its namespace's ResourceQuotas
+  std::vector<std::string> holders;      // UIDs of the pods that were in its way when it was made
+  std::vector<std::string> own_holders;  // those of them in its own namespace
   Time made_at = 0;
 };
 

@@ -125,6 +125,12 @@ class Cache {
   void ForgetOldBackoffs();
   void ForgetAllBackoffs() { backoffs_.clear(); }
 
+  // Under fair sharing: who has pre-empted or been pre-empted. It outlasts a workload's pods, but
+  // not a restart.
+  void NoteContention(const Workload& preemptor, const Workload& victim);
+  bool HasContended(const Workload& workload) const;
+  void ForgetEndedContenders();
+
   // At most one for each queue. The pods that no queue governs count as the queue null.
   const std::map<const Queue*, BackfillReservation>& backfill() const { return backfill_; }
   void ReserveBackfill(BackfillReservation reservation);
@@ -195,6 +201,8 @@ class Cache {
   std::map<std::string, ObjectKey, std::less<>> gang_of_succeeded_;  // by UID
   std::map<ObjectKey, std::int64_t> succeeded_;
   std::map<ObjectKey, Backoff> backoffs_;
+  std::map<ObjectKey, Time> contenders_;  // when each was last seen
+  Time contenders_swept_ = 0;
 
   std::map<const Queue*, BackfillReservation> backfill_;
   PastUse past_use_;

@@ -94,6 +94,26 @@ void Cache::ForgetOldBackoffs() {
   std::erase_if(backoffs_, [&](const auto& entry) { return now_ > entry.second.forgotten_at; });
 }
 
+void Cache::NoteContention(const Workload& preemptor, const Workload& victim) {
+  if (!settings_.fair_sharing || IsLeaving(victim, now_)) return;
+  contenders_[IdentityOf(preemptor)] = contenders_[IdentityOf(victim)] = now_;
+}
+
+bool Cache::HasContended(const Workload& workload) const {
+  return !contenders_.empty() && contenders_.contains(IdentityOf(workload));
+}
+
+void Cache::ForgetEndedContenders() {
+  // A pre-empted workload has no pods until its controller has replaced them.
+  constexpr Time kBetweenSweeps = 600'000;
+  if (contenders_.empty() || now_ < contenders_swept_ + kBetweenSweeps) return;
+  for (const auto& [key, workload] : workloads_) {
+    if (Time* const seen = Find(contenders_, IdentityOf(*workload))) *seen = now_;
+  }
+  std::erase_if(contenders_, [&](const auto& it) { return it.second < contenders_swept_; });
+  contenders_swept_ = now_;
+}
+
 void Cache::ReserveBackfill(BackfillReservation reservation) {
   const Queue* const queue = reservation.workload->queue;
   backfill_.insert_or_assign(queue, std::move(reservation));
@@ -129,11 +149,19 @@ void Cache::BuildQuotaTree(CompiledProjects project_specs) {
 }
 
 void Cache::AssignNodesToProjects() {
-  for (const auto& node : nodes_) Writable(*node).project.clear();
+  for (const auto& node : nodes_) {
+    Writable(*node).project.clear();
+    Writable(*node).descendants.clear();
+  }
   for (const auto& [name, project] : catalog_.projects) {
-    if (GovernanceOf(name, catalog_, settings_) != Governance::kProject) continue;
+    if (project.nodes.empty() || GovernanceOf(name, catalog_, settings_) != Governance::kProject)
+      continue;
+    const std::set<std::string> descendants = DescendantsOf(name, catalog_.projects);
     for (const std::string& assigned : project.nodes) {
-      if (const NodeInfo* const node = FindNode(assigned)) Writable(*node).project = name;
+      const NodeInfo* const node = FindNode(assigned);
+      if (node == nullptr) continue;
+      Writable(*node).project = name;
+      Writable(*node).descendants = descendants;
     }
   }
 }

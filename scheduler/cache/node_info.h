@@ -2,6 +2,7 @@
 
 #include <limits>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -63,7 +64,8 @@ struct NodeInfo {
   // kubelet fails a pod for good if it has too few. It has none while the plugin is down.
   std::int64_t slots = 0;
   NodeDevices offer;
-  std::string project;  // if its GPUs serve only that
+  std::string project;                // if its GPUs serve only that Project's family
+  std::set<std::string> descendants;  // of `project`
 
   NodeUsage requested;  // by every pod; more than there is while a nominee waits for its victims
   NodeUsage committed;  // by those from PodState::kAssumed on
@@ -76,6 +78,11 @@ LowestRank FindLowestRank(const NodeInfo& node);
 
 inline const LowestRank& LowestRankOn(const NodeInfo& node) {
   return node.lowest_rank ? *node.lowest_rank : node.lowest_rank.emplace(FindLowestRank(node));
+}
+
+// Whether that namespace's pods may use the node's GPUs.
+inline bool Serves(const NodeInfo& node, const std::string& ns) {
+  return node.project.empty() || node.project == ns || node.descendants.contains(ns);
 }
 
 inline bool IsUp(const NodeInfo& node) { return node.state <= NodeState::kUnschedulable; }

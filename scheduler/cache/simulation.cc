@@ -58,10 +58,10 @@ ResourceQuotaLimit Simulation::QuotaLeftIn(const std::string& ns, const QuotaSco
   return QuotaLeft(entry.quotas, use, scope);
 }
 
-void Simulation::Add(const BackfillReservation& reservation) {
+void Simulation::Add(const BackfillReservation& reservation, bool only_ensured) {
   reservations_.push_back(&reservation);
-  for (const auto& [node, requirements, footprint] : reservation.pieces)
-    Add(*requirements, *node, footprint);
+  for (const auto& [node, requirements, footprint, ensured] : reservation.pieces)
+    Add(only_ensured ? *ensured : *requirements, *node, footprint);
   // It counts against limits, but makes nobody a borrower.
   for (const Charge& need : reservation.needs) quota_.Add(need, /*stays=*/false, +1);
 }

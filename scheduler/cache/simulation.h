@@ -46,7 +46,7 @@ class Simulation {
   void Add(const PodRequirements& requirements, const NodeInfo& node, const Footprint& footprint);
 
   // Counts the room as taken. Call it before any Fork.
-  void Add(const BackfillReservation& reservation);
+  void Add(const BackfillReservation& reservation, bool only_ensured);
 
   void Remove(const Workload& victim);
   bool IsRemoved(const Workload& workload) const;

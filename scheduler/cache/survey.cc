@@ -44,7 +44,9 @@ Capacity SurveyCapacity(const Cache& cache) {
 
 std::map<std::string, std::string> OutOfReach(const Cache& cache) {
   std::map<std::pair<std::string, std::string>, std::int64_t> shares;  // by zone and project
+  std::map<std::string, const NodeInfo*> assigned;  // one node of each project that has any
   for (const auto& node : cache.nodes()) {
+    if (!node->project.empty()) assigned[node->project] = node.get();
     std::int64_t& share =
         shares[{ValueOf(node->labels, cache.settings().zone_label), node->project}];
     for (const Device& device : node->offer.devices) share += UsableShare(*node, device);
@@ -54,10 +56,15 @@ std::map<std::string, std::string> OutOfReach(const Cache& cache) {
   const auto zones_of = [](const Project& it) {
     return std::set(it.zones.begin(), it.zones.end());
   };
+  const auto has_nodes = [&](const std::string& name) {
+    return std::ranges::any_of(assigned, [&](const auto& it) { return Serves(*it.second, name); });
+  };
   std::map<std::set<std::string>, std::int64_t> confined;
+  std::int64_t without_nodes = 0;
   for (const auto& [name, project] : families.own) {
-    if (!project.zones.empty() && project.nodes.empty())
-      confined[zones_of(project)] += project.gpus;
+    if (has_nodes(name)) continue;
+    without_nodes += project.gpus;
+    if (!project.zones.empty()) confined[zones_of(project)] += project.gpus;
   }
   std::map<std::string, std::string> sentences;
   for (const auto& [name, project] : families.own) {
@@ -65,7 +72,7 @@ std::map<std::string, std::string> OutOfReach(const Cache& cache) {
     std::int64_t reach = 0;
     for (const auto& [place, share] : shares) {
       if ((zones.empty() || zones.contains(place.first)) &&
-          (place.second.empty() || place.second == name))
+          (place.second.empty() || Serves(*assigned.at(place.second), name)))
         reach += share;
     }
     std::int64_t wanted = 0;
@@ -73,11 +80,15 @@ std::map<std::string, std::string> OutOfReach(const Cache& cache) {
       wanted += std::ranges::includes(zones, others) ? share : 0;
     const std::string have =
         "spec.quota.gpus: the Ready nodes that it may use have " + FormatCards(reach);
+    const bool competes = project.gpus > 0 && !has_nodes(name);
     if (reach < project.gpus) {
       sentences[name] = have;
-    } else if (reach < wanted && project.gpus > 0 && project.nodes.empty()) {
+    } else if (competes && reach < wanted) {
       sentences[name] = fmt::format("{}, and the projects in its zones are ensured {}", have,
                                     FormatCards(wanted));
+    } else if (competes && zones.empty() && !assigned.empty() && reach < without_nodes) {
+      sentences[name] = fmt::format("{}, and the projects that share them are ensured {}", have,
+                                    FormatCards(without_nodes));
     }
   }
   return sentences;

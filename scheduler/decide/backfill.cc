@@ -15,14 +15,44 @@ QuotaPosition PositionIfGoverned(const Cache& cache, const PodSets& sets) {
   return WorkloadOf(sets).queue == nullptr ? QuotaPosition() : PositionOf(cache, sets);
 }
 
-bool HasBetterRight(const BackfillReservation& reservation, const Workload& other,
-                    const QuotaPosition& theirs) {
+bool HasQuotaFor(const Queue& queue, std::string_view resource) {
+  const Account* const account = FindBy(queue.accounts, &Account::resource, resource);
+  return account != nullptr && !account->quota.is_unset;
+}
+
+std::shared_ptr<const PodRequirements> EnsuredPartOf(const PodInfo& pod) {
+  const Queue* const queue = pod.workload->queue;
+  if (queue == nullptr) return pod.requirements;
+  auto part = std::make_shared<PodRequirements>(*pod.requirements);
+  for (size_t i = 0; i < ResourceList::kNames.size(); ++i) {
+    if (!HasQuotaFor(*queue, ResourceList::kNames[i])) part->resources.amounts[i] = 0;
+  }
+  return part;
+}
+
+// Whether a quota covers any of what the pods request.
+bool AskForQuota(const PodSets& sets) {
+  const Queue* const queue = WorkloadOf(sets).queue;
+  return queue != nullptr && std::ranges::any_of(sets, [&](const PodSetToAdmit& pods) {
+           const PodRequirements& wanted = *pods.front()->requirements;
+           return wanted.wants_devices() ||
+                  std::ranges::any_of(wanted.requests, [&](const auto& it) {
+                    return HasQuotaFor(*queue, it.first);
+                  });
+         });
+}
+
+bool HasBetterRight(const Cache& cache, const BackfillReservation& reservation,
+                    const Workload& other, const QuotaPosition& theirs) {
   const Workload& own = *reservation.workload;
   const QuotaPosition& ours = reservation.position;
   if (&own == &other || other.is_incomplete) return false;
   // Its own queue's smaller pods may be all that makes it a borrower.
   if (own.queue == other.queue)
     return GoesBefore(own, other) && (!reservation.exceeds_quota || theirs.borrows());
+  // A borrower's own long-running pod would otherwise keep cards from all others without end.
+  const auto is_there = [&](const std::string& uid) { return cache.FindPod(uid) != nullptr; };
+  if (ours.borrows() && std::ranges::any_of(reservation.own_holders, is_there)) return false;
   if (ours.borrows() != theirs.borrows()) return theirs.borrows();
   // One Project's priorities count for nothing against another's ensured quota.
   if (!ours.borrows() && own.queue != nullptr && other.queue != nullptr)
@@ -68,14 +98,21 @@ std::optional<BackfillReservation> PlanReservation(const Simulation& simulation,
     BackfillReservation reservation{
         .workload = &workload, .needs = std::move(choice.needs), .made_at = cache.now()};
     for (const Workload* holder : placer.victims()) {
-      for (const PodInfo* pod : holder->pods) reservation.holders.push_back(pod->uid);
+      for (const PodInfo* pod : holder->pods) {
+        reservation.holders.push_back(pod->uid);
+        if (pod->name.ns == workload.pods.front()->name.ns)
+          reservation.own_holders.push_back(pod->uid);
+      }
     }
+    std::vector<std::shared_ptr<const PodRequirements>> ensured;
+    ensured.reserve(sets.size());
+    for (const PodSetToAdmit& pods : sets) ensured.push_back(EnsuredPartOf(*pods.front()));
     for (const auto& [pod, set, node, allocations] : std::move(placer).TakeMembers()) {
       Footprint footprint =
           FootprintOf(*pod->requirements, allocations, node->offer.devices, /*init_done=*/false);
       reservation.use[pod->requirements->quota_scope] += footprint.use;
       if (policy != nullptr)
-        reservation.pieces.push_back({node, pod->requirements, std::move(footprint)});
+        reservation.pieces.push_back({node, pod->requirements, std::move(footprint), ensured[set]});
     }
     return reservation;
   }
@@ -114,9 +151,10 @@ std::vector<const BackfillReservation*> HeedBackfill(Simulation& simulation, con
   std::vector<const BackfillReservation*> heeded;
   if (cache.backfill().empty()) return heeded;
   const QuotaPosition position = PositionIfGoverned(cache, sets);
+  const bool is_ensured = !position.borrows() && AskForQuota(sets);
   for (const auto& [queue, reservation] : cache.backfill()) {
-    if (!HasBetterRight(reservation, WorkloadOf(sets), position)) continue;
-    simulation.Add(reservation);
+    if (!HasBetterRight(cache, reservation, WorkloadOf(sets), position)) continue;
+    simulation.Add(reservation, /*only_ensured=*/is_ensured && queue != WorkloadOf(sets).queue);
     heeded.push_back(&reservation);
   }
   return heeded;
@@ -133,7 +171,7 @@ void ReserveBackfill(const Simulation& simulation, const PodSets& sets, Wait& wa
     return;
   const BackfillReservation* old = Find(cache.backfill(), workload.queue);
   if (old != nullptr && old->workload != &workload) {
-    if (HasBetterRight(*old, workload, PositionIfGoverned(cache, sets))) return;
+    if (HasBetterRight(cache, *old, workload, PositionIfGoverned(cache, sets))) return;
     old = nullptr;
   }
   Time complete_since = 0;

@@ -79,8 +79,7 @@ std::optional<FitError> WhyNodeIsRuledOut(const Search& search, const NodeInfo& 
     if (!AnyHolds(*terms, node.labels, node.name))
       return FitError{"node(s) had volume node affinity conflict"};
   }
-  if (!node.project.empty() && search.ns != nullptr && node.project != *search.ns &&
-      search.requirements.wants_devices())
+  if (search.ns != nullptr && !Serves(node, *search.ns) && search.requirements.wants_devices())
     return FitError{"node(s) were assigned to another project"};
   if (search.offered != nullptr &&
       (node.index >= search.offered->size() || !(*search.offered)[node.index]))

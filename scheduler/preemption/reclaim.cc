@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <map>
 
 #include "base/collections.h"
 
@@ -26,13 +27,25 @@ bool UsesAny(const Workload& workload, const Accounts& missing) {
   return false;
 }
 
+bool HasGpus(const Workload& workload) {
+  return std::ranges::any_of(workload.pods,
+                             [](const PodInfo* it) { return it->requirements->wants_devices(); });
+}
+
+// False for a workload without GPUs whose queue sets no quota for anything that it requests.
+bool CountsAgainstAQuota(const Workload& workload) {
+  return HasGpus(workload) || std::ranges::any_of(workload.pods, [](const PodInfo* pod) {
+           return std::ranges::any_of(pod->charges,
+                                      [](const Charge& it) { return !it.account->quota.is_unset; });
+         });
+}
+
 // Whether the victim's queue, and each of its cohorts up to `height`, borrows something missing. A
 // GPU workload is no borrower for using a resource that its Project leaves unset, unless GPUs are
-// borrowed.
+// borrowed or the resource is among `overdrawn`.
 bool IsBorrower(const QuotaUsage& usage, const Workload& victim, const Accounts& missing,
-                int height) {
-  const bool has_gpus = std::ranges::any_of(
-      victim.pods, [](const PodInfo* it) { return it->requirements->wants_devices(); });
+                const Accounts& overdrawn, int height) {
+  const bool has_gpus = HasGpus(victim);
   return std::all_of(victim.queue->path.begin(), victim.queue->path.begin() + height + 1,
                      [&](const QuotaNode* node) {
                        const auto borrows_gpus = [&](const Account& it) {
@@ -41,6 +54,7 @@ bool IsBorrower(const QuotaUsage& usage, const Workload& victim, const Accounts&
                        return std::ranges::any_of(node->accounts, [&](const Account& account) {
                          return IsAmong(missing, account) && usage.Borrows(account) &&
                                 (!account.quota.is_unset || !has_gpus ||
+                                 IsAmong(overdrawn, account) ||
                                  std::ranges::any_of(node->accounts, borrows_gpus));
                        });
                      });
@@ -48,10 +62,27 @@ bool IsBorrower(const QuotaUsage& usage, const Workload& victim, const Accounts&
 
 // Such workloads are admitted only within the quota. They exceed it if that has been lowered since.
 bool IsProtected(const QuotaUsage& usage, const Workload& victim) {
-  return !victim.assignment().is_preemptible &&
+  return !victim.assignment().is_preemptible && CountsAgainstAQuota(victim) &&
          std::ranges::all_of(victim.queue->accounts, [&](const Account& it) {
            return it.quota.is_unset || it.Ensures(usage.NotPreemptible(it));
          });
+}
+
+// Whether the Projects that leave this resource unset use more of it than is ensured to nobody.
+bool IsOverdrawn(const Simulation& simulation, const Cohort& root, const Account& resource,
+                 bool only_not_preemptible) {
+  const QuotaUsage& usage = simulation.quota();
+  const std::int64_t* const all = Find(simulation.cache().capacity().resources, resource.resource);
+  if (all == nullptr) return false;
+  std::int64_t left = *all;
+  for (const Queue* queue : root.queues) {
+    const Account& account = *FindBy(queue->accounts, &Account::root, resource.root);
+    left -= !account.quota.is_unset ? account.quota.nominal
+            : only_not_preemptible  ? usage.NotPreemptible(account)
+                                    : usage.Staying(account);
+    if (left < 0) return true;
+  }
+  return false;
 }
 
 bool PolicyAllows(Preemption policy, const Workload& workload, const Workload& victim) {
@@ -65,6 +96,34 @@ bool MayPreemptAtAll(const Workload& workload) {
   const QueueSpec& spec = workload.queue->spec;
   return workload.may_preempt &&
          (spec.reclaim != Preemption::kNever || spec.within_queue != Preemption::kNever);
+}
+
+// Whether the victim would be within its quota once it had pre-empted its own queue's lower
+// priorities. It would then take its room back at once.
+bool CouldReclaim(const Simulation& simulation, const Workload& victim) {
+  const Queue& queue = *victim.queue;
+  const bool is_lowest =
+      !victim.assignment().priority && victim.priority <= simulation.cache().lowest_priority();
+  if (is_lowest || !victim.may_preempt || queue.spec.reclaim == Preemption::kNever) return false;
+  const bool has_gpus = HasGpus(victim);
+  std::map<const Account*, std::int64_t> staying;
+  for (const PodInfo* pod : victim.pods) {
+    for (const Charge& charge : pod->charges) {
+      if (!has_gpus || !charge.account->quota.is_unset) staying[charge.account] = 0;
+    }
+  }
+  for (const Workload* other : simulation.cache().AdmittedIn(queue)) {
+    if (simulation.IsRemoved(*other) || (PolicyAllows(queue.spec.within_queue, victim, *other) &&
+                                         !IsProtected(simulation.quota(), *other)))
+      continue;
+    for (const PodInfo* pod : other->pods) {
+      for (const Charge& charge : pod->charges) {
+        std::int64_t* const sum = pod->leaves_by == 0 ? Find(staying, charge.account) : nullptr;
+        if (sum != nullptr && !charge.account->Ensures(*sum += charge.amount)) return false;
+      }
+    }
+  }
+  return true;
 }
 
 Accounts MissingOf(const QuotaUsage& usage, const std::vector<Charge>& needs) {
@@ -161,13 +220,19 @@ bool Reclaim::Allows(const Simulation& simulation, const Workload& victim, const
   const std::vector<const char*> short_on_node =
       ShortagesOn(node, simulation.RequestedOn(node), search.requirements.resources);
   if (short_on_node.empty()) return MayTakeFrom(simulation, victim, missing_);
-  // Pods that no quota counts give way by priority, as they would to kube-scheduler.
+  const bool is_others = victim.queue != workload_->queue && !victim.assignment().left_to_kueue;
+  const bool is_other_projects = is_others && victim.queue != nullptr &&
+                                 victim.queue->source == Queue::Source::kProject &&
+                                 victim.queue->root == workload_->queue->root;
+  // Nothing is ensured to such a pod, so it must not keep ensured GPUs idle.
+  if (is_other_projects && is_within_quota_ && !CountsAgainstAQuota(victim) && HasGpus(*workload_))
+    return true;
+  // Otherwise pods that no quota counts give way by priority, as they would to kube-scheduler.
   const bool is_counted = std::ranges::any_of(victim.pods, [](const PodInfo* it) {
     return !it->charges.empty() || it->requirements->wants_devices();
   });
-  const bool is_others = victim.queue != workload_->queue && !victim.assignment().left_to_kueue;
   if (!is_counted && is_others)
-    return victim.priority < workload_->priority && victim.assignment().is_preemptible &&
+    return victim.priority < workload_->priority &&
            (victim.queue == nullptr ||
             (is_within_quota_ && victim.queue->root == workload_->queue->root));
   Accounts missing = missing_;
@@ -195,9 +260,10 @@ bool Reclaim::MayTakeFrom(const Simulation& simulation, const Workload& victim,
   if (IsLeaving(victim, now)) return true;
   if (victim.queue == &own) return MayTakeFromOwn(simulation, victim);
   const Branches branches = BranchesOf(own, *victim.queue);
+  const Accounts overdrawn = EnsuredButHeldBy(simulation, victim, missing);
   if (!victim.queue->is_active() || !PolicyAllows(own.spec.reclaim, *workload_, victim) ||
-      !IsBorrower(simulation.quota(), victim, missing, branches.other_height) ||
-      IsProtected(simulation.quota(), victim))
+      !IsBorrower(simulation.quota(), victim, missing, overdrawn, branches.other_height) ||
+      (overdrawn.empty() && IsProtected(simulation.quota(), victim)))
     return false;
   if (kind_ == Kind::kWithinQuota) return branches.own_height >= height_;
   if (IsWithinMinRun(victim, now)) return false;
@@ -206,8 +272,24 @@ bool Reclaim::MayTakeFrom(const Simulation& simulation, const Workload& victim,
          victim.priority <= own.spec.borrowing_victims_up_to;
 }
 
-// Past use alone never justifies the second rule: it changes all the time, so two equal borrowers
-// would take turns without end.
+// Of `missing`, what is ensured to the workload and held by a victim whose Project leaves it unset.
+Reclaim::Accounts Reclaim::EnsuredButHeldBy(const Simulation& simulation, const Workload& victim,
+                                            const Accounts& missing) const {
+  Accounts held;
+  if (kind_ != Kind::kWithinQuota || height_ > 0) return held;
+  for (const Account* own : missing) {
+    if (own->is_gpu() || own->quota.is_unset) continue;
+    const Account* const theirs = FindBy(victim.queue->accounts, &Account::root, own->root);
+    if (theirs != nullptr && theirs->quota.is_unset && UsesAny(victim, {own}) &&
+        IsOverdrawn(simulation, *victim.queue->root, *own, !victim.assignment().is_preemptible))
+      held.push_back(own);
+  }
+  return held;
+}
+
+// The second rule may leave the victim with the lower share, so it alone can lead in a circle. Past
+// use never justifies it, because that changes all the time. Nor does it hold between two workloads
+// that have both taken part in a pre-emption, as all in a circle have.
 bool Reclaim::IsFair(const Simulation& simulation, const Workload& victim,
                      Branches branches) const {
   const auto is_within_nominal = [&](const Charge& need) {
@@ -232,8 +314,11 @@ bool Reclaim::IsFair(const Simulation& simulation, const Workload& victim,
   const FairShare ours = shares_[branches.own_height];
   const FairShare before = theirs({});
   if (ours.with_past >= before.with_past) return false;
-  return ours.with_past <= theirs(freed).with_past ||
-         (kind_ == Kind::kFairBefore && ours.present < before.present);
+  const Cache& cache = simulation.cache();
+  return (ours.with_past <= theirs(freed).with_past ||
+          (kind_ == Kind::kFairBefore && ours.present < before.present &&
+           !(cache.HasContended(*workload_) && cache.HasContended(victim)))) &&
+         !CouldReclaim(simulation, victim);
 }
 
 Condition Reclaim::WhyEvicted(const Workload& victim, const Simulation& without_victims) const {
@@ -243,6 +328,11 @@ Condition Reclaim::WhyEvicted(const Workload& victim, const Simulation& without_
             fmt::format("Pre-empted by {}, which has priority {} against this one's {}",
                         NameOf(*workload_), workload_->priority, victim.priority)};
   const std::string by = fmt::format("Pre-empted by {}", NameOf(*workload_));
+  if (victim.queue->source == Queue::Source::kProject && !CountsAgainstAQuota(victim))
+    return {"InCohortReclamation",
+            fmt::format("{}: {} needs the node's CPU, memory or storage, and {} has no quota for "
+                        "what this pod requests",
+                        by, own.Title(), victim.queue->Title())};
   if (kind_ == Kind::kWithinQuota || !WouldBorrow(without_victims.quota(), *needs_))
     return {"InCohortReclamation", fmt::format("{}: {} takes back quota that {} had borrowed", by,
                                                own.Title(), victim.queue->Title())};

@@ -48,6 +48,8 @@ class Reclaim final : public VictimPolicy {
                            std::vector<Reclaim>& ways);
 
   bool MayTakeFromOwn(const Simulation& simulation, const Workload& victim) const;
+  Accounts EnsuredButHeldBy(const Simulation& simulation, const Workload& victim,
+                            const Accounts& missing) const;
   bool IsFair(const Simulation& simulation, const Workload& victim, Branches branches) const;
   std::vector<const Workload*> Candidates(const Simulation& simulation,
                                           const Accounts& missing) const;

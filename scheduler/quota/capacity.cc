@@ -105,8 +105,19 @@ Status CheckProject(const Project& project, Projects others, const Capacity& cap
   const Families earlier = DivideAmongChildren(others);
   const Project before = std::exchange(others[project.name], project);
   const Families families = DivideAmongChildren(others);
+  // Changes are judged one at a time, even if they stand in one file.
+  const auto refuse = [&](const std::string& error, bool is_about_siblings) {
+    const bool has_sibling = std::ranges::any_of(others, [&](const auto& it) {
+      return it.first != project.name && it.second.parent == project.parent;
+    });
+    return Invalid("{}{}", error,
+                   is_about_siblings && has_sibling && !before.name.empty()
+                       ? ". To move quota from another project, lower the other first"
+                       : "");
+  };
   for (const auto& [name, error] : families.errors) {
-    if (ValueOf(earlier.errors, name) != error) return Invalid("{}", error);
+    if (ValueOf(earlier.errors, name) != error)
+      return refuse(error, name == project.parent && !error.starts_with("spec.parent"));
   }
   for (const auto& [name, other] : others) {
     for (const std::string& node : other.nodes) {
@@ -117,7 +128,7 @@ Status CheckProject(const Project& project, Projects others, const Capacity& cap
   }
   const std::string excess =
       DescribeExcess(project, earlier_supplies, SetAgainst(others, capacity));
-  return excess.empty() ? OkStatus() : Invalid("{}", excess);
+  return excess.empty() ? OkStatus() : refuse(excess, project.parent.empty());
 }
 
 }  // namespace amvgpu

@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "base/collections.h"
-#include "base/text.h"
 
 namespace amvgpu {
 namespace {
@@ -17,25 +16,40 @@ std::int64_t SumOf(const Resources& amounts) {
   return sum;
 }
 
-// The names on the way back to itself, or none if its ancestors end or circle elsewhere.
-std::vector<std::string> CycleThrough(const Project& project, const Projects& projects) {
-  std::vector<std::string> way = {project.name};
-  for (const Project* above = Find(projects, project.parent);
-       above != nullptr && way.size() <= projects.size(); above = Find(projects, above->parent)) {
-    way.push_back(above->name);
-    if (above == &project) return way;
+// Itself, its parent and so on, each once. It stops at one more than a family may have.
+std::vector<const Project*> LineOf(const Project& project, const Projects& projects) {
+  std::vector<const Project*> line;
+  for (const Project* it = &project;
+       it != nullptr && line.size() <= kMaxFamilyDepth && !Contains(line, it);
+       it = Find(projects, it->parent))
+    line.push_back(it);
+  return line;
+}
+
+// Empty if its parent may stand.
+std::string WhyParentIsInvalid(const Project& project, const Projects& projects) {
+  if (project.parent.empty()) return "";
+  const std::vector<const Project*> line = LineOf(project, projects);
+  if (line.back()->parent == project.name) {
+    std::string cycle;
+    for (const Project* member : line) cycle += member->name + " > ";
+    return fmt::format(
+        "spec.parent: the parents form a cycle, {}{}; remove the parent of one of them", cycle,
+        project.name);
   }
-  return {};
+  if (line.size() <= kMaxFamilyDepth) return "";
+  return fmt::format(
+      "spec.parent: a family may have at most {} levels, and project {} lies deeper; give it a "
+      "parent nearer to the top",
+      kMaxFamilyDepth, project.name);
 }
 
 class Divider {
  public:
   explicit Divider(const Projects& projects) : families_{projects} {
     for (auto& [name, project] : families_.own) {
-      if (const auto cycle = CycleThrough(projects.at(name), projects); !cycle.empty()) {
-        families_.errors[name] = fmt::format(
-            "spec.parent: the parents form a cycle, {}; remove the parent of one of them",
-            Join(cycle, " > "));
+      if (std::string error = WhyParentIsInvalid(projects.at(name), projects); !error.empty()) {
+        families_.errors[name] = std::move(error);
         project.parent.clear();
       }
       if (!projects.contains(project.parent)) project.parent.clear();
@@ -92,7 +106,11 @@ class Divider {
       if (amount > own) Refuse(parent, resource, std::exchange(own, amount), amount);
       if (const std::int64_t* const limit = Find(parent.limit, resource);
           limit != nullptr && amount > *limit)
-        Refuse(parent, resource, *limit, amount);
+        families_.errors[parent.name] = fmt::format(
+            "spec.limit.{}: the children of project {} are ensured {} together, but its limit is "
+            "{}; raise the limit, or lower their quotas",
+            resource, parent.name, FormatProjectAmount(resource, amount),
+            FormatProjectAmount(resource, *limit));
     }
   }
 
@@ -126,5 +144,14 @@ class Divider {
 }  // namespace
 
 Families DivideAmongChildren(const Projects& projects) { return Divider(projects).Run(); }
+
+std::set<std::string> DescendantsOf(const std::string& name, const Projects& projects) {
+  std::set<std::string> descendants;
+  for (const auto& [other, project] : projects) {
+    if (project.parent.empty() || other == name) continue;
+    if (Contains(LineOf(project, projects), Find(projects, name))) descendants.insert(other);
+  }
+  return descendants;
+}
 
 }  // namespace amvgpu

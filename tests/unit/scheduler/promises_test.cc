@@ -29,12 +29,13 @@ class PromiseHistory {
  public:
   PromiseHistory(unsigned seed, const Settings& settings) : random_(seed), scheduler_(settings) {
     scheduler_.SetTime(1'000'000);
+    for (const char* project : {"a", "b", "c", "p"}) weights_[project] = Any({0, 1, 1, 2, 5});
     Restart();
   }
 
   void Step() {
     const int event = Below(20);
-    if (event < 5) Submit(Any<std::string>({"a", "b", "c", "x"}), Any({25, 50, 100}), Below(2), "");
+    if (event < 5) Submit(Any<std::string>({"a", "b", "c", "x"}), Any({25, 50, 100}), Below(3), "");
     if (event >= 5 && event < 10) CreateJob();
     if (event >= 10 && event < 16) EndAPod(/*succeeds=*/event < 13);
     if (event == 16) EditAJob();
@@ -49,6 +50,20 @@ class PromiseHistory {
     Run(70);
     ASSERT_LE(evictions - before, 2 * std::ssize(pods_) + 8)
         << "workloads pre-empt each other in a loop";
+  }
+
+  // While nothing else happens, pre-emptions end. But past use goes on changing the shares, and
+  // gangs that take turns under the quota on pods go on changing which pods exist.
+  void ExpectPreemptionsToEnd() {
+    if (cache().settings().half_life_seconds > 0) return;
+    const int earlier_yields = yields;
+    Run(140);
+    if (std::ranges::any_of(jobs_, [](const auto& it) { return it.second.suspended; })) return;
+    const int before = evictions;
+    Run(300);
+    if (yields > earlier_yields) return;
+    ++idle_periods;
+    ASSERT_EQ(evictions, before) << "idle steps add pre-emptions";
   }
 
   void ExpectPromisesKept() {
@@ -90,6 +105,7 @@ class PromiseHistory {
   int yields = 0;
   int waits = 0;
   int ensured_waits = 0;
+  int idle_periods = 0;
 
  private:
   struct StoredPod {
@@ -103,6 +119,7 @@ class PromiseHistory {
     int parallelism;
     int completions;
     Time created;
+    int priority = 0;
     int succeeded = 0;
     int failed_indexes = 0;
     bool suspended = false;
@@ -207,12 +224,13 @@ class PromiseHistory {
     Publish(pod);
   }
 
-  bool Submit(const std::string& ns, int percent, int priority, const std::string& job) {
+  bool Submit(const std::string& ns, int percent, int priority, const std::string& job,
+              const std::string& name = "") {
     if (ns == "b" &&
         Sum([](const StoredPod& it) { return it.object.name.ns == "b" ? 1 : 0; }) >= kPodsQuotaOfB)
       return false;
     const std::string uid = fmt::format("{}{}", ns, ++version_);
-    ClusterPod pod = ReadClusterPod(PodOf(ns + "/" + uid, percent)
+    ClusterPod pod = ReadClusterPod(PodOf(ns + "/" + (name.empty() ? uid : name), percent)
                                         .Priority(priority)
                                         .Label("app", percent == 50 ? "web" : "batch"));
     pod.uid = uid;
@@ -247,8 +265,12 @@ class PromiseHistory {
   void CreateJob() {
     const std::string name = fmt::format("job{}", ++version_);
     const int width = 2 + Below(2);
-    jobs_[name] = {Any<std::string>({"a", "b", "b", "c", "x"}), Any({25, 50}), width,
-                   width + Any({0, 0, 2}), cache().now()};
+    jobs_[name] = {Any<std::string>({"a", "b", "b", "c", "x"}),
+                   Any({25, 50}),
+                   width,
+                   width + Any({0, 0, 2}),
+                   cache().now(),
+                   Any({0, 0, 1, 2})};
     if (jobs_[name].ns != "c" && Below(2) == 0) jobs_[name].percent = 100;
     PublishJob(name);
   }
@@ -294,10 +316,13 @@ class PromiseHistory {
   void Restart() {
     scheduler_.StopLeading();
     for (const char* node : {"n1", "n2", "n3"}) PublishNode(node);
+    const auto project = [&](const char* name, const char* gpus, const char* more) {
+      return ProjectOf(name, gpus, fmt::format(R"({}"weight": {})", more, weights_.at(name)));
+    };
     for (const json::value& object :
-         {ProjectOf("a", "2", R"("limit": {"gpus": 4}, "weight": 2)"), ProjectOf("p", "3"),
-          ProjectOf("b", "1.5", R"("parent": "p", "minRunSeconds": 20)"),
-          ProjectOf("c", "1", R"("parent": "p")"),
+         {project("a", "2", R"("limit": {"gpus": 4},)"), project("p", "3", ""),
+          project("b", "1.5", R"("parent": "p", "minRunSeconds": 20,)"),
+          project("c", "1", R"("parent": "p",)"),
           ObjectOf("ResourceQuota", "b/pods", R"({"hard": {"pods": 4}})"),
           ObjectOf("ResourceQuota", "c/cores", R"({"hard": {"limits.amd.com/gpucores": 200}})"),
           ObjectOf("PodDisruptionBudget", "x/web",
@@ -326,7 +351,7 @@ class PromiseHistory {
     for (bool made = true; std::exchange(made, false);) {
       for (const auto& [name, job] : jobs_)
         made |= !job.suspended && CountPodsOf(name) < job.Width() &&
-                Submit(job.ns, job.percent, 0, name);
+                Submit(job.ns, job.percent, job.priority, name);
     }
   }
 
@@ -339,7 +364,8 @@ class PromiseHistory {
     }
     Delete(pods_.at(write.uid));
     if (pod.object.owner.owner.name.empty())
-      Submit(pod.object.name.ns, pod.percent, static_cast<int>(pod.object.priority), "");
+      Submit(pod.object.name.ns, pod.percent, static_cast<int>(pod.object.priority), "",
+             pod.object.name.name);
   }
 
   void CarryOut(const Write& write, const WriteReservation& reservation) {
@@ -389,6 +415,7 @@ class PromiseHistory {
   Scheduler scheduler_;
   std::map<std::string, StoredPod> pods_;
   std::map<std::string, StoredJob> jobs_;
+  std::map<std::string, int> weights_;
   std::string lost_node_;
   std::uint64_t version_ = 0;
 };
@@ -402,6 +429,7 @@ TEST_P(Promises, NothingWaitsThatFitsOrIsEnsuredAndNothingLoops) {
   int yields = 0;
   int waits = 0;
   int ensured_waits = 0;
+  int idle_periods = 0;
   for (int seed = 0; seed < count && !HasFailure(); ++seed) {
     SCOPED_TRACE(seed);
     PromiseHistory history(seed, GetParam());
@@ -411,14 +439,17 @@ TEST_P(Promises, NothingWaitsThatFitsOrIsEnsuredAndNothingLoops) {
       history.ComeToRest();
       history.ExpectPromisesKept();
     }
+    history.ExpectPreemptionsToEnd();
     history.ExpectAllToFinish();
     evictions += history.evictions;
     yields += history.yields;
     waits += history.waits;
     ensured_waits += history.ensured_waits;
+    idle_periods += history.idle_periods;
   }
   EXPECT_GT(std::min(evictions, waits), count);
   EXPECT_GT(std::min(yields, ensured_waits), 0);
+  EXPECT_GE(idle_periods, GetParam().half_life_seconds > 0 ? 0 : count / 4);
 }
 
 INSTANTIATE_TEST_SUITE_P(, Promises,
