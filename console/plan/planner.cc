@@ -65,7 +65,11 @@ StatusOr<std::string> Planner::PassWebhook(ClusterPod& pod,
 
 PlannedPod& Planner::Create(ClusterPod pod, bool skips_webhook,
                             std::vector<std::string>& warnings) {
-  if (pod.created == 0) pod.created = cache().now();
+  if (pod.created == 0) {
+    // Each gets a millisecond of its own, so that it keeps its place when it is pre-empted.
+    scheduler_.SetTime(cache().now() + 1);
+    pod.created = cache().now();
+  }
   if (pod.started == 0 || pod.started > cache().now()) pod.started = cache().now();
   pod.version = 0;
   pod.condition = {};
