@@ -111,7 +111,8 @@ std::vector<ClaimAllocation> PlaceholdersForClaims(const Pod& pod) {
 }
 
 StatusOr<std::optional<ClaimWrite>> NextClaimWrite(json::value claim, const Pod& pod,
-                                                   const json::object& allocation) {
+                                                   const json::object& allocation,
+                                                   const ClaimSharing& sharing) {
   if (!At(claim, {"metadata", "deletionTimestamp"}).is_null())
     return Unavailable("it is being deleted");
   json::object& object = claim.as_object();
@@ -130,9 +131,13 @@ StatusOr<std::optional<ClaimWrite>> NextClaimWrite(json::value claim, const Pod&
     return AsString(At(it, {"uid"})) == pod.uid;
   };
   const json::value& present = At(claim, {"status", "allocation"});
-  const json::value* const other = FindIf(consumers, std::not_fn(is_this_pod));
-  const bool suits = DevicesNamedIn(present) == DevicesNamedIn(allocation) ||
-                     (other != nullptr && (IsPlaceholder(present) || IsPlaceholder(allocation)));
+  const json::value* const other = FindIf(consumers, [&](const json::value& it) {
+    return !is_this_pod(it) && !Contains(sharing.followers, AsString(At(it, {"uid"})));
+  });
+  // kubelet prepares a claim once, so a pod with a booking of its own cannot join another's.
+  const bool suits = sharing.takes_any_allocation ||
+                     (other == nullptr && (DevicesNamedIn(present) == DevicesNamedIn(allocation) ||
+                                           (IsPlaceholder(present) && !consumers.empty())));
   if (!present.is_null() && !suits) {
     if (other != nullptr)
       return Unavailable(

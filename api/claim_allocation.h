@@ -33,9 +33,16 @@ struct ClaimWrite {
   bool is_status = false;
 };
 
+// Which other pods may hold a pod's claim as well.
+struct ClaimSharing {
+  bool takes_any_allocation = false;   // the pod shares the booking of those that hold it
+  std::vector<std::string> followers;  // the UIDs of the pods that share this one's, or will
+};
+
 // Nothing once it is. kUnavailable if other pods hold the claim with other devices, or it is being
 // deleted.
 StatusOr<std::optional<ClaimWrite>> NextClaimWrite(json::value claim, const Pod& pod,
-                                                   const json::object& allocation);
+                                                   const json::object& allocation,
+                                                   const ClaimSharing& sharing);
 
 }  // namespace amvgpu

@@ -82,7 +82,8 @@ std::vector<PodSet> RaySets(const json::value& spec) {
 bool MakesGpuPods(const json::value& pod_template) {
   return FindIf(ReadPod(pod_template).containers, [](const Container& container) {
            const StatusOr<Request> request = ReadRequest(container);
-           return request.ok() && (request->devices > 0 || request->has_size());
+           return !container.claims.empty() ||
+                  (request.ok() && (request->devices > 0 || request->has_size()));
          }) != nullptr;
 }
 

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "base/collections.h"
 #include "scheduler/apply/apply.h"
 #include "scheduler/apply/membership.h"
 #include "scheduler/apply/pod_events.h"
@@ -126,6 +127,18 @@ StatusOr<Allocations> Scheduler::Reserve(std::string_view uid, std::string_view 
   state_.writes.routine.Add(pod->uid, cache().now() + 2 * kBindTimeout);
   ReviewSharers(state_, pod->requirements->shared_claims);
   return BookingOf(state_, *pod);
+}
+
+ClaimSharing Scheduler::SharingOf(std::string_view uid) const {
+  const PodRequirements& requirements = *cache().FindPod(uid)->requirements;
+  ClaimSharing sharing{.takes_any_allocation = requirements.own != nullptr};
+  if (const Sharers* const sharers = Find(state_.sharers, requirements.shared_claims)) {
+    for (const PodInfo* pod : sharers->pods) {
+      if (pod->state < PodState::kBinding || pod->requirements->own != nullptr)
+        sharing.followers.push_back(pod->uid);
+    }
+  }
+  return sharing;
 }
 
 }  // namespace amvgpu

@@ -31,9 +31,7 @@ void Scheduler::RemoveNode(const std::string& uid) {
   state_.queue.NoteFreeRoom();
 }
 
-void Scheduler::UpdateResourceQuota(ResourceQuota quota) {
-  // With the device plugin, the API server counts the devices itself.
-  if (cache().settings().delivery != Delivery::kDra) quota.limit.devices.reset();
+void Scheduler::UpdateResourceQuota(const ResourceQuota& quota) {
   if (state_.cache.UpdateResourceQuota(quota)) state_.queue.NoteFreeRoom();
 }
 
@@ -63,7 +61,7 @@ void Scheduler::StartLeading() {
   for (const auto& [uid, pod] : state_.cache.pods()) {
     // Only kube-scheduler can say where a pod that has passed the gate may go.
     SchedulingInfo* const scheduling = state_.cache.Edit(*pod).scheduling.get();
-    if (scheduling != nullptr && !scheduling->gated && pod->requirements->wants_devices())
+    if (scheduling != nullptr && !scheduling->gated && pod->requirements->uses_devices())
       scheduling->needs_waking = scheduling->rejected;
     if (scheduling != nullptr) JoinWorkload(state_, *pod);  // a standby has sent no warnings
     if (pod->shows_waiting || scheduling != nullptr) state_.writes.routine.Add(pod->uid, 0);

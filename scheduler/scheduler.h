@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "api/claim_allocation.h"
 #include "scheduler/apply/writes.h"
 #include "scheduler/decide/extender.h"
 
@@ -36,7 +37,7 @@ class Scheduler {
   // A node whose registration is malformed offers no device, and the error says why.
   Status UpdateNode(const ClusterNode& node);
   void RemoveNode(const std::string& uid);
-  void UpdateResourceQuota(ResourceQuota quota);
+  void UpdateResourceQuota(const ResourceQuota& quota);
   void RemoveResourceQuota(const std::string& uid);
   // For Projects, Kueue's objects, namespaces, volumes, disruption budgets and pods' owners.
   void UpdateObject(const std::string& kind, const json::value& object);
@@ -87,6 +88,8 @@ class Scheduler {
   // Gives a pod that Filter has seen its devices. It keeps them, whatever becomes of the Binding,
   // until it has been seen bound or has been read back.
   StatusOr<Allocations> Reserve(std::string_view uid, std::string_view node_name);
+  // Whom a reserved pod's claims may be held by as well.
+  ClaimSharing SharingOf(std::string_view uid) const;
 
  private:
   void ReviewNominees();

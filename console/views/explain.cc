@@ -41,7 +41,7 @@ Fix DeletePod(std::string what, const PodView& pod) {
 Answer ExplainClaimsGate(const ExplainInputs& inputs, const PodView& pod) {
   const EventView* last = nullptr;
   for (const EventView& event : inputs.events) {
-    if (event.reason == "GPUClaimUnsupported" || event.reason == "GPUClaimMissing") last = &event;
+    if (event.reason.starts_with("GPUClaim")) last = &event;
   }
   if (last == nullptr)
     return {
@@ -49,6 +49,12 @@ Answer ExplainClaimsGate(const ExplainInputs& inputs, const PodView& pod) {
         fmt::format("It keeps the scheduling gate {} until the coordinator has read its claims.",
                     names::kClaimsGate),
         {Doctor("If this lasts, check the installation.")}};
+  if (last->reason == "GPUClaimNotAllocated")
+    return {"Waiting",
+            "The coordinator cannot allocate one of its claims. It tries again every few seconds.",
+            {{"If another pod holds the claim, give this pod a claim of its own.",
+              "kubectl get resourceclaims -n " + pod.name.ns}},
+            {last->message}};
   if (last->reason == "GPUClaimUnsupported")
     return {"Waiting",
             "One of its claims has a form that amvgpu does not support, so waiting will not help.",

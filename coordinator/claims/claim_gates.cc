@@ -59,7 +59,8 @@ Status ClaimGates::Release(ClusterPod& pod) {
   const std::vector<ClaimAllocation> claims = PlaceholdersForClaims(pod);
   // The pod's status will name it, which brings us here again.
   if (FindBy(claims, &ClaimAllocation::claim, "") != nullptr) return OkStatus();
-  RETURN_IF_ERROR(AllocateClaims(client_, store_, pod, claims, deadline));
+  RETURN_IF_ERROR(AllocateClaims(client_, store_, pod, claims,
+                                 {.takes_any_allocation = !SharedClaimsOf(pod).empty()}, deadline));
   if (!pod.awaits_claims) return OkStatus();
   json::value patch = kube::MetadataPatch(annotations, pod.uid);
   const json::object gate = {{"$patch", "delete"}, {"name", names::kClaimsGate}};

@@ -20,7 +20,7 @@ ClaimStore::ClaimStore(kube::Client& client, Delivery delivery) : client_(client
 }
 
 void ClaimStore::UpdatePod(const ClusterPod& pod) {
-  if (pod.claims.empty()) return;
+  if (pod.claims.empty() && !IsByClaim(pod)) return;
   if (!pod.node.empty() || pod.deleting || pod.finished() ||
       (!pod.awaits_claims && !IsByClaim(pod)))
     return RemovePod(pod.uid);

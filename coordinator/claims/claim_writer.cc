@@ -7,7 +7,8 @@ namespace amvgpu {
 namespace {
 
 Status AllocateClaim(kube::Client& client, const ClaimStore& store, const Pod& pod,
-                     const ClaimAllocation& wanted, Deadline deadline) {
+                     const ClaimAllocation& wanted, const ClaimSharing& sharing,
+                     Deadline deadline) {
   const ObjectKey key{"ResourceClaim", pod.name.ns, wanted.claim};
   const std::string path = kube::ObjectPath(key);
   StatusOr<json::value> claim =
@@ -21,7 +22,8 @@ Status AllocateClaim(kube::Client& client, const ClaimStore& store, const Pod& p
     RETURN_IF_ERROR(claim.status());
     if (wanted.to_create && AsString(At(ControllerOf(*claim), {"uid"})) != pod.uid)
       return Invalid("it belongs to another pod; create this pod again");
-    const StatusOr<std::optional<ClaimWrite>> next = NextClaimWrite(*claim, pod, wanted.allocation);
+    const StatusOr<std::optional<ClaimWrite>> next =
+        NextClaimWrite(*claim, pod, wanted.allocation, sharing);
     const std::optional<ClaimWrite> write = next.value_or(std::nullopt);
     if (!write && is_current) return next.status();
     claim = write ? client.Put(path + (write->is_status ? "/status" : ""), write->object, deadline)
@@ -34,9 +36,10 @@ Status AllocateClaim(kube::Client& client, const ClaimStore& store, const Pod& p
 }  // namespace
 
 Status AllocateClaims(kube::Client& client, const ClaimStore& store, const Pod& pod,
-                      const std::vector<ClaimAllocation>& claims, Deadline deadline) {
+                      const std::vector<ClaimAllocation>& claims, const ClaimSharing& sharing,
+                      Deadline deadline) {
   for (const ClaimAllocation& claim : claims)
-    RETURN_IF_ERROR(WithContext(AllocateClaim(client, store, pod, claim, deadline),
+    RETURN_IF_ERROR(WithContext(AllocateClaim(client, store, pod, claim, sharing, deadline),
                                 "cannot allocate ResourceClaim " + claim.claim));
   return OkStatus();
 }

@@ -11,6 +11,7 @@ namespace amvgpu {
 // Creates and allocates the pod's claims, and reserves them for it. It is safe to repeat, also with
 // other devices, as long as the pod is not bound.
 Status AllocateClaims(kube::Client& client, const ClaimStore& store, const Pod& pod,
-                      const std::vector<ClaimAllocation>& claims, Deadline deadline);
+                      const std::vector<ClaimAllocation>& claims, const ClaimSharing& sharing,
+                      Deadline deadline);
 
 }  // namespace amvgpu

@@ -33,18 +33,20 @@ Status Bind(kube::Client& client, SharedScheduler& shared, const ClaimStore& cla
                    AwaitClaims(shared, claims, field("PodUID")));
   Allocations allocations;
   std::vector<Device> devices;
+  ClaimSharing sharing;
   {
     const auto scheduler = shared.Lock();
     if (!scheduler->leading() || !leadership.MayWrite())
       return Unavailable("the coordinator is not leading");
     ASSIGN_OR_RETURN(allocations, scheduler->Reserve(field("PodUID"), node));
     if (with_claims) devices = scheduler->cache().FindNode(node)->offer.devices;
+    sharing = scheduler->SharingOf(field("PodUID"));
   }
   if (with_claims) {
     // The scheduler keeps the devices for twice kBindTimeout, and the Binding needs the rest.
     RETURN_IF_ERROR(AllocateClaims(client, claims, *with_claims,
                                    AllocationsOfClaims(*with_claims, allocations, node, devices),
-                                   After(Duration(kBindTimeout * 4 / 5))));
+                                   sharing, After(Duration(kBindTimeout * 4 / 5))));
     if (!leadership.MayWrite()) return Unavailable("the coordinator is not leading");
   }
 

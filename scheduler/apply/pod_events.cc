@@ -36,6 +36,11 @@ void ObserveBound(SchedulerState& state, const PodInfo& pod, const ClusterPod& o
   if (was_bound && pod.requirements == requirements && pod.init_done == object.init_done &&
       (keeps_booking || !requirements->wants_devices()))
     return;
+  // A pod that follows another has no devices of its own, whatever was reserved for it.
+  if (requirements->own != nullptr && !pod.allocations.empty()) {
+    cache.Place(pod, *pod.node, {}, pod.state);
+    state.queue.NoteFreeRoom();
+  }
   cache.SetRequirements(pod, std::move(requirements), object.init_done);
   Allocations allocations =
       keeps_booking ? pod.allocations

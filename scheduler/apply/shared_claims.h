@@ -23,6 +23,6 @@ std::string LeaveSharers(SchedulerState& state, const PodInfo& pod);
 void ReviewSharers(SchedulerState& state, const std::string& key);
 
 // What goes into the pod's Binding.
-const Allocations& BookingOf(const SchedulerState& state, const PodInfo& pod);
+Allocations BookingOf(const SchedulerState& state, const PodInfo& pod);
 
 }  // namespace amvgpu

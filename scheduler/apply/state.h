@@ -38,6 +38,7 @@ struct RejectedPod {
 struct Sharers {
   std::vector<const PodInfo*> pods;
   Allocations booking;
+  Time closed_until = 0;  // to further pods, because its pods are being evicted
 };
 
 struct SchedulerState {

@@ -61,7 +61,7 @@ std::optional<What> UrgentWrite(SchedulerState& state, const PodInfo& pod) {
     return EvictionOf(state, pod);
   if (pod.state >= PodState::kBinding || pod.scheduling->backoff_until != 0) return std::nullopt;
   const SchedulingInfo& scheduling = *pod.scheduling;
-  if (!scheduling.gated && !pod.requirements->wants_devices()) return std::nullopt;
+  if (!scheduling.gated && !pod.requirements->uses_devices()) return std::nullopt;
   WriteReservation write{.annotation = EncodeReservation(ReservationOf(pod)),
                          .lift_gate = pod.state == PodState::kAssumed && scheduling.gated,
                          .wake = scheduling.needs_waking};

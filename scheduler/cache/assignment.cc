@@ -58,7 +58,7 @@ void FindQueue(const Cache& cache, const PodInfo& pod, const WorkloadOptions& op
     FindKueueQueue(cache, pod, options.queue, assignment);
   }
   if (assignment.queue == nullptr && assignment.obstacle.reason.empty() &&
-      pod.requirements->wants_devices())
+      pod.requirements->uses_devices())
     assignment.queue = cache.quotas().other_namespaces;
 }
 
@@ -114,7 +114,9 @@ void FindGang(const Cache& cache, const PodInfo& pod, const OwnerChain& owners,
   // Elsewhere the webhook sees only pods with GPUs.
   const bool gates_all_pods =
       assignment.queue != nullptr && assignment.queue != cache.quotas().other_namespaces;
-  if (!gates_all_pods && !pod.requirements->wants_devices()) return;
+  if (!gates_all_pods && !pod.requirements->uses_devices()) return;
+  // A Job's pods that name a ResourceClaim need its devices once, so the first makes room for all.
+  if (owners.gang.kind == "Job" && !pod.requirements->shared_claims.empty()) return;
   if (owners.sized_by != nullptr && StartsTogether(owners, assignment.queue)) {
     assignment.gang = owners.gang;
     assignment.size = gates_all_pods ? owners.sized_by->pods : owners.sized_by->gpu_pods;
@@ -187,7 +189,7 @@ std::vector<std::string> KeysWithoutEffect(const Cache& cache, const PodInfo& po
        fmt::format("needs the label {}", names::kGroupName));
   if (!owners.late.kind.empty()) return sentences;
 
-  const bool has_gpus = pod.requirements->wants_devices();
+  const bool has_gpus = pod.requirements->uses_devices();
   const bool is_alone = assignment.gang.kind.empty();
   note(options.min_pods > 0 && (is_alone || assignment.gang.kind == kPodGroup) &&
            (has_gpus || queue != nullptr),
@@ -230,7 +232,7 @@ QueueAssignment AssignQueue(const Cache& cache, const PodInfo& pod) {
   const bool may_have_queue = governance != Governance::kNone ||
                               !pod.owner->options.queue.empty() ||
                               !cache.quotas().cluster_queues.empty();
-  if (governance == Governance::kExempt || (!may_have_queue && !pod.requirements->wants_devices()))
+  if (governance == Governance::kExempt || (!may_have_queue && !pod.requirements->uses_devices()))
     return assignment;
 
   const OwnerChain owners = TraceOwners(cache.catalog(), cache.settings(), ns, *pod.owner);

@@ -41,6 +41,19 @@ NodeSummary Summarise(const NodeDevices& offer, const NodeUsage& usage) {
   return summary;
 }
 
+std::optional<Fault> WhyStuck(const PodInfo& pod) {
+  if (!pod.waiting || pod.state != PodState::kBound) return std::nullopt;
+  const PodRequirements& requirements = *pod.requirements;
+  for (const PodInfo* holder : pod.node->pods) {
+    if (requirements.own == nullptr) break;
+    if (holder->requirements->shared_claims == requirements.shared_claims &&
+        !holder->allocations.empty())
+      return WhyStuck(*pod.waiting, AlignBooking(holder->allocations, requirements),
+                      pod.node->faults);
+  }
+  return WhyStuck(*pod.waiting, pod.allocations, pod.node->faults);
+}
+
 LowestRank FindLowestRank(const NodeInfo& node) {
   LowestRank lowest;
   for (const PodInfo* pod : node.pods) {

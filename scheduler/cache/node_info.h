@@ -109,9 +109,6 @@ inline bool Serves(const NodeInfo& node, const std::string& ns) {
 inline bool IsUp(const NodeInfo& node) { return node.state <= NodeState::kUnschedulable; }
 
 // Nothing for a pod that is not bound.
-inline std::optional<Fault> WhyStuck(const PodInfo& pod) {
-  if (!pod.waiting || pod.state != PodState::kBound) return std::nullopt;
-  return WhyStuck(*pod.waiting, pod.allocations, pod.node->faults);
-}
+std::optional<Fault> WhyStuck(const PodInfo& pod);
 
 }  // namespace amvgpu

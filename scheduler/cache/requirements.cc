@@ -1,5 +1,7 @@
 #include "scheduler/cache/requirements.h"
 
+#include "api/booking.h"
+#include "api/names.h"
 #include "api/requests.h"
 #include "base/collections.h"
 
@@ -55,9 +57,31 @@ PodRequirements ReadRequirements(const ClusterPod& pod, const PlacementDefaults&
   if (!requirements.wants_devices()) return requirements;
   StatusOr<GpuRequests> gpus = ReadGpuRequests(pod, defaults);
   requirements.validation_error = Message(gpus.status());
+  for (const Container& container : pod.containers) {
+    const auto is_for_limits = [](const ClaimUse& it) { return IsClaimForLimits({it.claim}); };
+    if (container.by_claim && WantsDevices(container) &&
+        FindIf(container.claims, is_for_limits) == nullptr)
+      requirements.validation_error =
+          fmt::format("container {}: only amvgpu's webhook may set {}; ask for {}", container.name,
+                      names::kGpuByClaim, names::kGpu);
+  }
   requirements.gpus = gpus.ok() ? *std::move(gpus) : ReadWhatIsSound(pod);
   if (!pod.node.empty()) requirements.gpus.preferences = {};
   return requirements;
+}
+
+Allocations AlignBooking(const Allocations& booking, const PodRequirements& requirements) {
+  const GpuRequests& gpus = requirements.own ? requirements.own->gpus : requirements.gpus;
+  Allocations aligned = DecodeAllocations(EncodeBooking(booking), gpus).value_or(Allocations());
+  for (size_t i = 0; i < aligned.size(); ++i) {
+    if (std::ssize(aligned[i].shares) != gpus.containers[i].request.devices) return {};
+  }
+  return aligned;
+}
+
+ResourceQuotaLimit LimitThatWeKeep(ResourceQuotaLimit limit, bool by_claim) {
+  if (!by_claim) limit.devices.reset();
+  return limit;
 }
 
 Footprint FootprintOf(const PodRequirements& requirements, const Allocations& allocations,

@@ -28,7 +28,16 @@ struct PodRequirements {
 
   bool operator==(const PodRequirements&) const = default;
   bool wants_devices() const { return slots > 0; }
+  // Also if it shares the devices of another pod.
+  bool uses_devices() const { return wants_devices() || own != nullptr; }
 };
+
+// The booking of a pod that names the same ResourceClaims, by the containers of the pod with these
+// requirements. Empty if it is not for the same requests.
+Allocations AlignBooking(const Allocations& booking, const PodRequirements& requirements);
+
+// Of a pod with amd.com/gpu in its limits, the API server counts the devices itself.
+ResourceQuotaLimit LimitThatWeKeep(ResourceQuotaLimit limit, bool by_claim);
 
 PodRequirements ReadRequirements(const ClusterPod& pod, const PlacementDefaults& defaults);
 

@@ -38,7 +38,8 @@ class Simulation {
   // What the namespace's ResourceQuotas leave for a pod. No victim adds to it.
   ResourceQuotaLimit QuotaLeftIn(const std::string& ns, const QuotaScope& scope) const;
   ResourceQuotaLimit QuotaLeftFor(const PodInfo& pod) const {
-    return QuotaLeftIn(pod.name.ns, pod.requirements->quota_scope);
+    return LimitThatWeKeep(QuotaLeftIn(pod.name.ns, pod.requirements->quota_scope),
+                           pod.requirements->by_claim);
   }
 
   // Leaves out a pod that is about to move or to be replaced. Call it first, and at most once.

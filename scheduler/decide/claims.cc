@@ -50,6 +50,7 @@ void RenameGpuLimits(ClusterPod& pod, PodMutation& mutation) {
     Container& container = pod.containers[i];
     if (container.request || !WantsDevices(container)) continue;
     mutation.add_claims.push_back(i);
+    container.claims.push_back({ClaimNameFor(i)});
     if (std::exchange(container.by_claim, true)) continue;
     const std::string& count = container.limits.at(names::kGpu);
     const bool was_added = std::erase_if(mutation.add_limits, [&](const PodMutation::Limit& it) {

@@ -75,11 +75,12 @@ StatusOr<PodMutation> ReviewNewPod(const Cache& cache, ClusterPod& pod, const Cl
       std::ranges::any_of(cache.nodes(), [](const auto& it) { return it->refuses_init_sizes; }))
     MoveInitSizes(pod, mutation);
   ASSIGN_OR_RETURN(const bool governed, MayBeGoverned(cache, pod));
+  const ResourceQuotaLimit quota = LimitThatWeKeep(
+      QuotaLeft(cache.NamespaceOf(pod.name.ns).quotas, {}, pod.quota_scope), IsByClaim(pod));
   mutation.add_gate =
       !pod.gated && (governed || (WantsDevices(pod) &&
-                                  (QuotaLeft(cache.NamespaceOf(pod.name.ns).quotas, {},
-                                             pod.quota_scope) != ResourceQuotaLimit() ||
-                                   !cache.backfill().empty() || !HasFreeDevices(cache, pod))));
+                                  (quota != ResourceQuotaLimit() || !cache.backfill().empty() ||
+                                   !HasFreeDevices(cache, pod))));
   pod.gated = pod.gated || mutation.add_gate;
   return mutation;
 }

@@ -72,7 +72,7 @@ dp:
   devicePluginDir: ""  # default: /var/lib/kubelet/device-plugins, whatever kubelet's --root-dir is
   stateDir: /var/lib/amvgpu
   cgroupRoot: /sys/fs/cgroup
-  # Under dra, the plugin asks the container runtime here whether it has CDI. Empty to skip the check.
+  # Under dra, the plugin asks the container runtime here whether it has CDI. containerd 1.7 needs this.
   runtimeSocket: /run/containerd/containerd.sock
   resources:
     requests: {cpu: 20m, memory: 64Mi}

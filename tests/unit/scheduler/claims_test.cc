@@ -166,7 +166,9 @@ TEST_F(DeliveryThroughDra, AResourceQuotaOnTheCountStillRefusesAPod) {
 }
 
 TEST_F(DeliveryThroughDra, PodsThatShareAClaimBookOnceUntilTheLastEnds) {
-  std::vector<ClusterPod> pods = {PodWithClaim("a"), PodWithClaim("b"), PodWithClaim("c")};
+  std::vector<ClusterPod> pods = {
+      PodWithClaim("a", std::string(R"({"name": "log"}, )") + kClaimUser), PodWithClaim("b"),
+      PodWithClaim("c")};
   for (ClusterPod& pod : pods) {
     Admit(pod);
     scheduler().UpdatePod(pod);
@@ -176,7 +178,8 @@ TEST_F(DeliveryThroughDra, PodsThatShareAClaimBookOnceUntilTheLastEnds) {
   const std::string node = Bind(pods[0]);
   EXPECT_FALSE(scheduler().Reserve(pods[1].uid, "n2").ok());
   EXPECT_EQ(Bind(pods[1]), node);
-  EXPECT_EQ(pods[1].annotations.at(names::kAllocated), pods[0].annotations.at(names::kAllocated));
+  EXPECT_EQ(";" + pods[1].annotations.at(names::kAllocated),
+            pods[0].annotations.at(names::kAllocated));
   EXPECT_EQ(SlicesOn("n1") + SlicesOn("n2"), 1);
 
   scheduler().RemovePod(pods[0].uid);
@@ -188,6 +191,16 @@ TEST_F(DeliveryThroughDra, PodsThatShareAClaimBookOnceUntilTheLastEnds) {
   EXPECT_EQ(SlicesOn(pods[2].node), 1);
 }
 
+TEST(Claims, TheRenamedLimitIsNoWayPastAQuotaOrTheWebhook) {
+  Scheduler scheduler({});
+  scheduler.UpdateResourceQuota({.uid = "q", .ns = "team", .limit = {.devices = 1}});
+  ClusterPod pod =
+      ReadClusterPod(JsonOf(R"({"metadata": {"namespace": "team"}, "spec": {"containers":
+      [{"name": "main", "resources": {"limits": {"amvgpu.io/gpu": "2"}}}]}})"));
+  EXPECT_THAT(ReadRequirements(pod, {}).validation_error, HasSubstr("ask for amd.com/gpu"));
+  EXPECT_THAT(Outcome(ReviewNewPod(scheduler.cache(), pod)), HasSubstr("exceeded quota"));
+}
+
 TEST_F(DeliveryThroughDra, AClaimIsAllocatedAnewOnlyWhileNoOtherPodHoldsIt) {
   ClusterPod pod = PodWithClaim("a");
   Admit(pod);
@@ -197,10 +210,11 @@ TEST_F(DeliveryThroughDra, AClaimIsAllocatedAnewOnlyWhileNoOtherPodHoldsIt) {
     return AllocationsOfClaims(pod, booking, node, devices).at(0).allocation;
   };
   json::value claim = ClaimOf("");
-  const auto writes_for = [&](const Pod& user, const json::object& allocation) {
+  const auto writes_for = [&](const Pod& user, const json::object& allocation,
+                              const ClaimSharing& sharing = {}) {
     int writes = 0;
     for (std::optional<ClaimWrite> write;
-         (write = NextClaimWrite(claim, user, allocation).value()).has_value(); ++writes)
+         (write = NextClaimWrite(claim, user, allocation, sharing).value()).has_value(); ++writes)
       claim = write->object;
     return writes;
   };
@@ -211,8 +225,11 @@ TEST_F(DeliveryThroughDra, AClaimIsAllocatedAnewOnlyWhileNoOtherPodHoldsIt) {
       AsArray(At(claim, {"status", "allocation", "devices", "results"})).at(0);
   EXPECT_EQ(At(result, {"pool"}), "n2");
   EXPECT_EQ(AsString(At(result, {"device"})), DraNameOf(devices[0]));
-  EXPECT_EQ(writes_for(PodWithClaim("b"), on("n2")), 1);
-  EXPECT_THAT(Outcome(NextClaimWrite(claim, pod, on("n1"))), HasSubstr("pod b holds it"));
+  EXPECT_THAT(Outcome(NextClaimWrite(claim, PodWithClaim("b"), on("n2"), {})),
+              HasSubstr("pod a holds it"));
+  EXPECT_EQ(writes_for(PodWithClaim("b"), on("n2"), {.takes_any_allocation = true}), 1);
+  EXPECT_THAT(Outcome(NextClaimWrite(claim, pod, on("n1"), {})), HasSubstr("pod b holds it"));
+  EXPECT_EQ(writes_for(pod, on("n1"), {.followers = {"uid-b"}}), 2);
 }
 
 }  // namespace

@@ -39,6 +39,8 @@ apiVersion: resource.k8s.io/v1
 kind: DeviceClass
 metadata:
   name: gpu.amd.com
+  labels:
+    {{- include "amvgpu.labels" (list . "plugin") | nindent 4 }}
 spec:
   selectors:
     - cel:
