@@ -28,6 +28,10 @@ Status AllocateClaim(kube::Client& client, const ClaimStore& store, const Pod& p
     if (!write && is_current) return next.status();
     claim = write ? client.Put(path + (write->is_status ? "/status" : ""), write->object, deadline)
                   : client.Get(path, deadline);
+    // The server calls the spec changed if the author's opaque parameters had spaces, which no JSON
+    // client can read back. The claim then does without the finalizer, and its next pod clears it.
+    if (write && !write->is_status && claim.status().code() == StatusCode::kInvalidArgument)
+      claim = write->object;
     is_current = true;
   }
   return Unavailable("the API server has not stored it in time");

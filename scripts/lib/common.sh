@@ -3,7 +3,7 @@
 
 ROOT=$(realpath "$(dirname "${BASH_SOURCE[0]}")/../..")
 BUILD=$ROOT/build
-TOOLS=$BUILD/tools
+TOOLS=$(realpath -m "$BUILD/tools") # conda's libraries know the real path
 CHART=$ROOT/deploy/helm/amvgpu
 VERSION=$(sed -n 's/^version: .* //p' "$CHART/Chart.yaml")
 RELEASED_COMMIT=53c586b # the last release, which the promises of compatibility are tested against

@@ -168,7 +168,7 @@ def test_another_allocator_is_refused_by_the_api_server_and_then_by_the_node():
     binding = get("validatingadmissionpolicybinding", "amvgpu-allocations")
     kubectl("delete", "-f", "-", text=json.dumps(binding))
     try:
-        assert DRIVER in await_event("FailedPrepareDynamicResources", "p")
+        assert "no GPU is booked" in await_event("FailedPrepareDynamicResources", "p")
     finally:
         del binding["metadata"]["resourceVersion"]
         create(binding)

@@ -46,7 +46,7 @@ TEST_F(PlanByClaims, AManifestWithLimitsRunsUnchanged) {
 TEST_F(PlanByClaims, APodWaitsForItsTemplateAndThenGetsItsSize) {
   Step(kPodOfTemplate);
   EXPECT_EQ(last().reason, "the plan has no ResourceClaimTemplate slice");
-  Step(TemplateWith("count: 1, capacity: {requests: {memory: 16Gi}}"));
+  Step(TemplateWith("count: 1, capacity: {requests: {memory: 16Gi, computeUnits: 72}}"));
   EXPECT_THAT(last().pod.annotations.at(names::kAllocated), HasSubstr(",16384,"));
   EXPECT_TRUE(last().pod.annotations.contains(names::kClaimRequests));
 }

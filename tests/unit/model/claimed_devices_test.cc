@@ -186,15 +186,15 @@ TEST(ClaimedCus, RoundUpToWgpsAndTheMaskUnitButAreNeverCutToFit) {
 
 TEST(ClaimedCus, AreChargedAsTheirShareOfTheDevice) {
   const NodeDevices node = NodeOfCards(1);
-  const PodRequirements requirements{.gpus = Claiming({{.cus = Cus{75}}}).value(), .slots = 1};
+  const PodRequirements requirements{.gpus = Claiming({{.cus = Cus{38}}}).value(), .slots = 1};
   const Allocations allocations = Place(requirements.gpus, node, {{}}).allocations;
-  EXPECT_EQ(FootprintOf(requirements, allocations, node.devices, false).use.cores.count, 27);
-  EXPECT_EQ(WhereClaimed(requirements.gpus, node, {}, {.cores = Percent{27}}), "0");
-  EXPECT_EQ(WhereClaimed(requirements.gpus, node, {}, {.cores = Percent{26}}),
+  EXPECT_EQ(FootprintOf(requirements, allocations, node.devices, false).use.cores.count, 13);
+  EXPECT_EQ(WhereClaimed(requirements.gpus, node, {}, {.cores = Percent{13}}), "0");
+  EXPECT_EQ(WhereClaimed(requirements.gpus, node, {}, {.cores = Percent{12}}),
             "1/1 ResourceQuotaNotFit");
   Account account;
   account.measure = Measure::kCuShare;
-  EXPECT_EQ(Cost::Estimate(requirements, node.devices).In(account), kWholeCard * 80 / 304);
+  EXPECT_EQ(Cost::Estimate(requirements, node.devices).In(account), kWholeCard / 8);
 }
 
 TEST(ClaimedCus, OnlyAClaimWithoutThemSharesCompute) {
@@ -258,7 +258,7 @@ class RandomClaims {
     for (size_t i = 0; i < chosen.size(); ++i) {
       const Device& device = node.devices[chosen[i]];
       const Request& request = gpus.containers[parts_[i]].request;
-      total[chosen[i]] += {1, *request.memory, *request.cus};
+      total[chosen[i]] += {1, *request.memory, request.CusOn(device)};
       if (!device.healthy || !request.Selects(device) ||
           ShortageOn(device, total[chosen[i]]) != Shortage::kNone)
         return false;

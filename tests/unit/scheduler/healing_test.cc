@@ -333,8 +333,10 @@ TEST_F(HealingTest, NothingIsBoundWhileAnOldPluginStops) {
 }
 
 TEST_F(HealingTest, APodByClaimNeedsANodeThatServesClaimsAndNoSlot) {
-  const ClusterPod pod =
-      Edited(Newcomer(), [](ClusterPod& it) { it.containers[0].by_claim = true; });
+  const ClusterPod pod = Edited(Newcomer(), [](ClusterPod& it) {
+    it.containers[0].by_claim = true;
+    it.containers[0].claims = {{ClaimNameFor(0)}};
+  });
   EXPECT_EQ(Filtered(pod), "node(s) cannot deliver GPUs through DRA");
   Report(Edited(ReportingNode({.serves_claims = true}),
                 [](ClusterNode& it) { it.allocatable.clear(); }));
