@@ -96,7 +96,7 @@ def test_a_workload_whose_cpu_is_over_its_quota_preempts_nobody():
     assert (states("owner"), states("borrower")) == (["Pending"], RUNNING)
 
 
-def test_a_pod_that_its_anti_affinity_rules_out_evicts_only_once():
+def test_a_pod_that_its_anti_affinity_rules_out_evicts_no_more_until_the_node_suits():
     add_projects(3)
     create(cluster.pod("db", container(gpu=0, steps="hold"), labels={"app": "db"}),
            objects.deployment(worker("borrower", WHOLE), 3))
@@ -110,11 +110,9 @@ def test_a_pod_that_its_anti_affinity_rules_out_evicts_only_once():
         return json.loads(cluster.annotations("pod", "work", "-n", "owner").get(objects.HOLD, "{}"))
     eventually(lambda: hold().get("spared") == [NODE], "the hold to end")
     await_states(["Pending"], RUNNING)
-    kubectl("delete", "pod", "db")
-    kubectl("wait", "pod/work", "-n", "owner", "--for",
-            'jsonpath={.status.conditions[?(@.type=="amvgpu.io/Admitted")].reason}=WaitingForCard')
-    assert states("borrower") == RUNNING
     assert len(get("events", "-n", "borrower", "--field-selector=reason=Preempted")["items"]) == 1
+    kubectl("delete", "pod", "db")
+    await_states(["Running"], ["Pending", "Running", "Running"])
 
 
 def configure_coordinator(*settings):

@@ -166,7 +166,7 @@ def test_a_node_that_cannot_deliver_gets_no_pod_by_claim(add_nodes):
     lacking["metadata"]["annotations"].update(status(False))
     add_nodes(lacking)
     create(pod("p"))
-    assert "cannot deliver GPUs through DRA" in waits("p", "WaitingForCard")
+    assert "cannot deliver GPUs through DRA" in waits("p", "NoCardFits")
     api.patch("/api/v1/nodes/n1", {"metadata": {"annotations": status(True)}})
     assert bound("p") == "n1"
 
@@ -226,7 +226,7 @@ def test_a_gpu_pod_goes_where_its_other_drivers_device_is(nics, ours):
     create(*ours)
     run(using(pod("p", gpu=0 if ours else 1), NIC, *ours))
     assert bound("p") == "n2" and scene.get("p")["spec"]["schedulerName"] == "amvgpu-claims"
-    assert scene.annotation("p", ALLOCATED).startswith("n2-0,")
+    assert scene.annotation("p", ALLOCATED).lstrip(";").startswith("n2-0,")
     stored = claims_of("p").values()
     assert sorted(it["driver"] for made in stored for it in results(made)) == [DRIVER, NICS]
     assert [[it["name"] for it in made["status"]["reservedFor"]] for made in stored] == [["p"]] * 2
