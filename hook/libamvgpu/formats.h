@@ -9,7 +9,11 @@
 // the CU mask, without which the GPU is not masked, and `xccs` the number of its compute dies.
 // GPUs that are not listed cannot be used. Every line ends with a line break.
 //
-// The ledger is shared by the container's processes. It starts as sizeof(Ledger) zero bytes.
+// Version 2 allows two more fields. `save-areas=vram` lets the queues' save areas into the slice,
+// where they fit. `group=2` says that a mask must enable both CUs of a workgroup processor.
+//
+// The ledger is shared by the container's processes. It starts as sizeof(Ledger) zero bytes,
+// and the hook makes it longer once a buffer is exported.
 // The container can write anything there, so nothing outside it may believe the content.
 #pragma once
 
@@ -22,6 +26,7 @@ inline constexpr const char* kLimitsPath = "/run/amvgpu/limits";
 inline constexpr const char* kLedgerPath = "/run/amvgpu/ledger";
 
 inline constexpr const char* kLimitsVersionLine = "amvgpu-limits 1";
+inline constexpr const char* kLimitsVersion2Line = "amvgpu-limits 2";
 inline constexpr std::uint64_t kLedgerVersion = 0x01'7570'6776'6d61;  // "amvgpu", then 1
 
 inline constexpr int kMaxGpus = 64;
