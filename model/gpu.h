@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <numeric>
 #include <optional>
 #include <string>
 #include <vector>
@@ -64,11 +65,12 @@ struct Gpu {
   Profile profile() const {
     return memory_mode.empty() ? Profile() : Profile{compute_mode(), memory_mode};
   }
+  // From gfx10 on, the driver refuses a mask that has only one of the bits 2n and 2n+1.
   int cus_per_wgp() const { return gfx_version >= 100000 ? 2 : 1; }
 
-  // Mask bits are dealt over the XCCs, in pairs on RDNA. So any set of aligned units of this
-  // size gives every XCC the same CUs, and leaves none empty.
-  int cu_unit() const { return xccs * cus_per_wgp(); }
+  // Mask bit n belongs to XCC n mod `xccs`, also where bits must be set in pairs. So any set of
+  // aligned units of this size splits no pair, gives every XCC the same CUs, and leaves none empty.
+  int cu_unit() const { return std::lcm(xccs, cus_per_wgp()); }
 };
 
 }  // namespace amvgpu
