@@ -2,7 +2,8 @@
 # and it is always optimised: dlopen must end in a tail call.
 #
 # The core is all but what stands in for libc, so that unit tests can link it.
-set(libc_stand_ins exports.cc system/builtins.cc)
+file(GLOB libc_stand_ins CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
+  exports/*.cc system/builtins.cc)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cc)
 list(REMOVE_ITEM sources ${libc_stand_ins})
 add_library(amvgpu_hook_core STATIC ${sources})

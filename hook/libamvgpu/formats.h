@@ -44,4 +44,21 @@ struct Ledger {
   Account accounts[kMaxGpus];
 };
 
+// What the hook appends to the ledger. books/holdings.cc says how the entries are encoded.
+struct Holdings {
+  static constexpr int kEntries = 32'000;
+  struct Entry {
+    std::uint64_t state;
+    std::uint64_t dmabuf;
+  };
+  // These two lie in the ledger's last page, so they read as 0 while the file is still short.
+  std::uint64_t is_present;
+  std::uint64_t changes;
+  Entry entries[kEntries];
+};
+
+// The plugin of 0.2.0 cuts a ledger back if it has more than doubled.
+static_assert(sizeof(Holdings) + 8192 < sizeof(Ledger));
+static_assert(sizeof(Ledger) % 4096 != 0 && sizeof(Ledger) % 4096 + 16 <= 4096);
+
 }  // namespace amvgpu::hook

@@ -14,7 +14,7 @@ namespace amvgpu::hook {
 // Lives in memory that fork wipes, because a child inherits no GPU memory and no queue.
 struct Process {
   static constexpr int kMaxQueues = 4096;
-  static constexpr int kMaxDrmFiles = 64;
+  static constexpr int kMaxDrmFiles = 256;
 
   enum State { kNew, kReady, kMisconfigured };
 
@@ -32,10 +32,10 @@ struct Process {
     int gpu_plus_one;  // 0 marks a free entry
   };
 
-  // A DRM descriptor with charged buffers.
+  // An open DRM file with charged buffers.
   struct DrmFile {
-    int fd_plus_one;  // 0 marks a free entry
-    std::uint64_t device;
+    int fd_plus_one;  // one of its descriptors; 0 marks a free entry
+    std::uint64_t identity;
   };
 
   // The process's state, configured on first use. Null if the limits cannot be applied.
@@ -57,11 +57,11 @@ struct Process {
   SharedLedger ledger;
 
   Mutex mutex;  // guards what follows; never held across a call into the driver
-  BufferTable buffers;
   RangeList ranges;
   QueueState queues[kMaxQueues];
   DrmFile drm_files[kMaxDrmFiles];
   int drm_files_ever_used;
+  Buffers buffers;
 };
 
 }  // namespace amvgpu::hook

@@ -33,6 +33,7 @@ HipError hipSetDevice(int);
 HipError hipGetDevice(int*);
 HipError hipDeviceReset();
 HipError hipGetDevicePropertiesR0600(HipDeviceProperties*, int);
+HipError hipDeviceGetAttribute(int*, int, int);
 HipError hipMemGetInfo(size_t*, size_t*);
 HipError hipMalloc(void**, size_t);
 HipError hipFree(void*);

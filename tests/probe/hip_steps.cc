@@ -39,6 +39,13 @@ std::string Total(size_t /*unused*/) {
   return Result(error, MiB(properties.total_memory));
 }
 
+std::string CuCount(size_t /*unused*/) {
+  constexpr int kMultiprocessorCount = 63;
+  int count = 0;
+  const HipError error = hipDeviceGetAttribute(&count, kMultiprocessorCount, CurrentDevice());
+  return Result(error, std::to_string(count));
+}
+
 std::string Info(size_t /*unused*/) {
   size_t free = 0;
   size_t total = 0;
@@ -135,6 +142,7 @@ Steps HipSteps() {
       {"count", Count},
       {"device", [](size_t index) { return Result(hipSetDevice(static_cast<int>(index))); }},
       {"total", Total},
+      {"cus", CuCount},
       {"info", Info},
       {"reset", [](size_t) { return Result(hipDeviceReset()); }},
       {"malloc", [](size_t mib) { return Result(hipMalloc(&memory, Bytes(mib))); }},

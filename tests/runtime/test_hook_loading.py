@@ -22,7 +22,9 @@ mount -n --bind /run/etc /etc
 def test_it_exports_only_its_list_and_needs_no_library_or_symbol_version():
     symbols = [line.split()[-2:] for line in run("nm", "-D", HOOK).stdout.splitlines()]
     assert {name for kind, name in symbols if kind == "T"} == {
-        "close", "dlopen", "fopen", "fopen64", "ioctl", "munmap", "__asan_default_options"}
+        "ioctl", "munmap", "close", "dup", "dup2", "dup3", "fcntl", "fcntl64", "fopen", "fopen64",
+        "open", "open64", "openat", "openat64", "__open_2", "__open64_2", "__openat_2",
+        "__openat64_2", "dlopen", "__asan_default_options", "getenv", "hsa_agent_get_info"}
     assert {name for kind, name in symbols if kind != "T"} == {
         "__errno_location", "environ", "_r_debug", "_dl_debug_addr"}
     assert not re.search("NEEDED|VERNEED|INIT|TLS", run("readelf", "-dl", HOOK).stdout)
@@ -78,7 +80,7 @@ def test_a_limits_file_saved_on_windows_reads_the_same():
     ("sed -i s/memory=/memory=99999999999/ limits", "memory=99999999999"),
     ("sed -i 's/ memory=[0-9]*//' limits", "but has: gpu id=1000"),
     ("sed -i '2s/$/ cus=9-1/' limits", "cus=9-1"),
-    ("sed -i '1s/1/2/' limits", 'does not start with "amvgpu-limits 1"'),
+    ("sed -i '1s/1/3/' limits", 'does not start with "amvgpu-limits 1"'),
     (": >limits", "empty"),
     ("truncate --size -2 limits", "cut short"),
     ("echo junk >ledger", "not a version 1 ledger"),

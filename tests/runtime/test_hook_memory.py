@@ -155,16 +155,24 @@ def test_scratch_is_charged_may_use_the_reserve_and_never_passes_the_limit():
     assert 800 < in_driver <= 1024 and heap == f"gem-heap: {in_driver}/1024"
 
 
-def prefetched(steps):
+def prefetched(steps, **options):
     """The steps' results, and the MiB that the driver was asked to move to the GPU."""
     done = hooked(f"probe stream {steps} hold >/run/out & held /run/out; "
-                  "amvgpu-sim status; cat /run/out")
+                  "amvgpu-sim status; cat /run/out", **options)
     status, output = done.stdout.split("\n", 1)
     return results(output)[1:], json.loads(status)["processes"][0]["prefetchedBytes"] >> 20
 
 
 def test_queue_save_areas_stay_in_host_memory():
     assert prefetched("") == ([], 0)
+
+
+@pytest.mark.parametrize("mib, in_vram", [(8192, 354), (448, 177), (128, 0)])
+def test_on_request_save_areas_are_in_the_slice_where_they_fit(mib, in_vram):
+    (with_areas,), moved = prefetched("info", mib=mib, version_2_fields="save-areas=vram")
+    assert moved == in_vram
+    (without,), _ = prefetched("info", mib=mib)
+    assert int(without.split("/")[0]) - int(with_areas.split("/")[0]) in range(in_vram, in_vram + 3)
 
 
 def test_managed_memory_within_the_limit_goes_to_the_gpu_and_is_charged_once():

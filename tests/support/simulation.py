@@ -34,12 +34,12 @@ def simulate(script, gpus=("mi300x",), dmem=False):
     return done
 
 
-def hooked(script, mib=1024, cus=None, gpus=("mi300x",)):
+def hooked(script, mib=1024, cus=None, gpus=("mi300x",), version_2_fields=None):
     """Runs the script as in a container that has a slice of the first GPU."""
-    mask = f" cus={cus}" if cus else ""
+    fields = (f" cus={cus}" if cus else "") + (f" {version_2_fields}" if version_2_fields else "")
     return simulate(f"""
         mkdir /run/amvgpu; : >/run/amvgpu/ledger
-        echo 'amvgpu-limits 1' >/run/amvgpu/limits
-        echo 'gpu id=1000 render=128 memory={mib << 20}{mask}' >>/run/amvgpu/limits
+        echo 'amvgpu-limits {2 if version_2_fields else 1}' >/run/amvgpu/limits
+        echo 'gpu id=1000 render=128 memory={mib << 20}{fields}' >>/run/amvgpu/limits
         export LD_PRELOAD=$HOOK
         {script}""", gpus)

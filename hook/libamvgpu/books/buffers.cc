@@ -1,67 +1,93 @@
 #include "hook/libamvgpu/books/buffers.h"
 
-#include "hook/libamvgpu/system/calls.h"
-
 namespace amvgpu::hook {
+namespace {
 
-size_t BufferTable::Home(int fd, std::uint64_t handle) const {
-  constexpr std::uint64_t kGoldenRatio = 0x9e3779b97f4a7c15;
-  return ((handle ^ static_cast<std::uint64_t>(fd) << 48) * kGoldenRatio) >>
-         __builtin_clzl(capacity_ - 1);
+Key KeyOf(int fd) { return {0, static_cast<std::uint64_t>(fd)}; }
+
+}  // namespace
+
+void Buffers::AddHandle(SharedLedger& ledger, const Key& handle, const Buffer& buffer) {
+  // If the driver has reused the handle, its earlier buffer was freed behind our back.
+  Release(ledger, handles_.Take(handle));
+  handles_.Add(handle, buffer);
 }
 
-// The key's entry, or the empty one where it would go.
-size_t BufferTable::Locate(int fd, std::uint64_t handle) const {
-  size_t index = Home(fd, handle);
-  while (entries_[index].pages != 0 &&
-         (entries_[index].handle != handle || entries_[index].fd != fd)) {
-    index = (index + 1) & (capacity_ - 1);
+void Buffers::Release(SharedLedger& ledger, const Buffer& buffer) {
+  if (buffer.dmabuf != 0) {
+    Unreference(ledger, buffer.dmabuf, &Exported::handles);
+  } else if (buffer.pages != 0) {
+    ledger.Refund(buffer.account, buffer.pages);
   }
-  return index;
 }
 
-// Moves later entries back into the hole, so that no search ends early.
-void BufferTable::Erase(size_t index) {
-  const size_t mask = capacity_ - 1;
-  for (size_t next = (index + 1) & mask; entries_[next].pages != 0; next = (next + 1) & mask) {
-    const size_t distance_from_home =
-        (next - Home(entries_[next].fd, entries_[next].handle)) & mask;
-    if (distance_from_home < ((next - index) & mask)) continue;
-    entries_[index] = entries_[next];
-    index = next;
+void Buffers::CloseDrmFile(SharedLedger& ledger, int file) {
+  handles_.TakeIf([&](const Key& handle, const Buffer& buffer) {
+    if (handle.space == file) Release(ledger, buffer);
+    return handle.space == file;
+  });
+}
+
+void Buffers::Export(SharedLedger& ledger, const Key& handle, int fd, std::uint64_t dmabuf) {
+  Buffer* const buffer = handles_.Find(handle);
+  if (buffer == nullptr) return;
+  if (buffer->dmabuf == 0) {
+    const Holding holding{dmabuf, buffer->account, buffer->pages, /*is_charged=*/true};
+    if (exported_.Find({0, dmabuf}) != nullptr) return;
+    if (!exported_.Add({0, dmabuf}, {.holding = holding, .handles = 1})) return;
+    exported_.Find({0, dmabuf})->entry = ledger.Hold(holding);
+    buffer->dmabuf = dmabuf;
   }
-  entries_[index].pages = 0;
-  --count_;
+  if (buffer->dmabuf == dmabuf) AddDescriptor(ledger, fd, dmabuf);
 }
 
-bool BufferTable::Grow() {
-  const size_t larger = capacity_ == 0 ? 512 : capacity_ * 2;
-  auto* const grown = static_cast<Buffer*>(MapPrivate(larger * sizeof(Buffer)));
-  if (grown == nullptr) return false;
-  Buffer* const old = entries_;
-  const size_t old_capacity = capacity_;
-  entries_ = grown;
-  capacity_ = larger;
-  for (size_t i = 0; i < old_capacity; ++i) {
-    if (old[i].pages != 0) entries_[Locate(old[i].fd, old[i].handle)] = old[i];
+void Buffers::Import(SharedLedger& ledger, int fd, std::uint64_t dmabuf, const Key& handle) {
+  if (exported_.Find({0, dmabuf}) == nullptr) {
+    Holding holding = ledger.FindExported(dmabuf);
+    holding.is_charged = false;
+    // Otherwise it is host memory, or another container's.
+    if (holding.pages == 0 || !exported_.Add({0, dmabuf}, {.holding = holding})) return;
+    exported_.Find({0, dmabuf})->entry = ledger.Hold(holding);
   }
-  Unmap(old, old_capacity * sizeof(Buffer));
-  return true;
+  Exported& exported = *exported_.Find({0, dmabuf});
+  // Counted first: a DRM file has one handle for a buffer, so this may replace the same reference.
+  ++exported.handles;
+  AddHandle(ledger, handle, {exported.holding.account, exported.holding.pages, dmabuf});
+  AddDescriptor(ledger, fd, dmabuf);
 }
 
-bool BufferTable::Add(const Buffer& buffer) {
-  if (count_ >= capacity_ / 2 && !Grow()) return false;
-  entries_[Locate(buffer.fd, buffer.handle)] = buffer;
-  ++count_;
-  return true;
+void Buffers::DuplicateDmabuf(SharedLedger& ledger, int fd, int copy) {
+  if (const std::uint64_t* const dmabuf = descriptors_.Find(KeyOf(fd)))
+    AddDescriptor(ledger, copy, *dmabuf);
 }
 
-Buffer BufferTable::Take(int fd, std::uint64_t handle) {
-  if (count_ == 0) return {};
-  const size_t index = Locate(fd, handle);
-  const Buffer buffer = entries_[index];
-  if (buffer.pages != 0) Erase(index);
-  return buffer;
+void Buffers::CloseDmabuf(SharedLedger& ledger, int fd) {
+  const std::uint64_t dmabuf = descriptors_.Take(KeyOf(fd));
+  if (dmabuf == 0) return;
+  Mark(fd, false);
+  Unreference(ledger, dmabuf, &Exported::descriptors);
+}
+
+void Buffers::Mark(int fd, bool is_dmabuf) {
+  std::uint64_t& word = marks_[WordOf(fd)];
+  const std::uint64_t bit = std::uint64_t{1} << fd % 64;
+  Store(word, is_dmabuf ? word | bit : word & ~bit);
+}
+
+void Buffers::AddDescriptor(SharedLedger& ledger, int fd, std::uint64_t dmabuf) {
+  ++exported_.Find({0, dmabuf})->descriptors;
+  CloseDmabuf(ledger, fd);
+  if (descriptors_.Add(KeyOf(fd), dmabuf)) Mark(fd, true);
+}
+
+void Buffers::Unreference(SharedLedger& ledger, std::uint64_t dmabuf, int Exported::* count) {
+  Exported& exported = *exported_.Find({0, dmabuf});
+  --(exported.*count);
+  if (exported.handles + exported.descriptors > 0) return;
+  const Exported gone = exported_.Take({0, dmabuf});
+  // In this order, an importer's buffer is counted at every moment.
+  ledger.LetGo(gone.entry);
+  if (gone.holding.is_charged) ledger.Refund(gone.holding.account, gone.holding.pages);
 }
 
 }  // namespace amvgpu::hook

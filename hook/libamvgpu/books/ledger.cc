@@ -112,7 +112,7 @@ bool SharedLedger::Attach(const char* path) {
   const File file(path, O_RDWR);
   const long size = Syscall(SYS_lseek, file.fd(), 0, SEEK_END);
   if (size >= kSize || (size == 0 && Syscall(SYS_ftruncate, file.fd(), kSize) == 0)) {
-    ledger_ = static_cast<Ledger*>(MapFile(file, kSize));
+    ledger_ = static_cast<Ledger*>(MapFile(file, kSize + sizeof(Holdings)));
   }
   if (ledger_ == nullptr && size <= 0) {
     Log(Level::kError,
@@ -154,6 +154,7 @@ bool SharedLedger::ClaimSlot() {
 
 // The caller holds the slot's lock.
 void SharedLedger::EmptySlot(int slot) {
+  if (Load(holdings().is_present) != 0) RemoveHoldingsOf(holdings(), slot);
   for (int account = 0; account < kMaxGpus && Load(ledger_->gpu_ids[account]) != 0; ++account) {
     Snapshot snapshot{};
     do {
@@ -164,10 +165,11 @@ void SharedLedger::EmptySlot(int slot) {
 
 void SharedLedger::EmptyDeadSlots(int account) {
   const Snapshot own = Read(*ledger_, account, Load(has_slot_) ? slot_ : 0);
-  if (own.total == (Load(has_slot_) ? own.in_slot : 0)) return;
+  if (own.total + UnchargedImports(account) == (Load(has_slot_) ? own.in_slot : 0)) return;
   const File file(path_, O_RDWR);
   for (int slot = SlotsToRead(*ledger_); slot-- > 0;) {
-    if (PagesOf(Load(ledger_->accounts[account].slots[slot])) == 0) continue;
+    if (PagesOf(Load(ledger_->accounts[account].slots[slot])) == 0 && !HoldsAnImport(slot))
+      continue;
     if (!SetSlotLock(file, slot, F_WRLCK)) continue;
     EmptySlot(slot);
     SetSlotLock(file, slot, F_UNLCK);
@@ -179,7 +181,7 @@ bool SharedLedger::TryCharge(int account, std::uint64_t pages, std::uint64_t lim
   HaveSlotRead(*ledger_, slot_);  // each time, since the file may have been emptied meanwhile
   for (bool counts_only_the_living = false;;) {
     const Snapshot snapshot = Read(*ledger_, account, slot_);
-    if (snapshot.total + pages <= limit) {
+    if (snapshot.total + UnchargedImports(account) + pages <= limit) {
       if (Commit(ledger_->accounts[account], snapshot, slot_, snapshot.in_slot + pages))
         return true;
     } else if (counts_only_the_living) {
@@ -201,7 +203,44 @@ void SharedLedger::Refund(int account, std::uint64_t pages) {
 
 std::uint64_t SharedLedger::Used(int account) {
   EmptyDeadSlots(account);
-  return Read(*ledger_, account, 0).total;
+  return Read(*ledger_, account, 0).total + UnchargedImports(account);
+}
+
+int SharedLedger::Hold(const Holding& holding) {
+  if (!Load(has_slot_) && !ClaimSlot()) return -1;
+  HaveSlotRead(*ledger_, slot_);
+  if (Load(holdings().is_present) == 0) {
+    // With its blocks, because a write to a mapped hole on a full disk would kill the process.
+    const File file(path_, O_RDWR);
+    if (Syscall(SYS_fallocate, file.fd(), 0, sizeof(Ledger), sizeof(Holdings)) != 0) return -1;
+    Store(holdings().is_present, 1);
+  }
+  return AddHolding(holdings(), slot_, holding);
+}
+
+void SharedLedger::LetGo(int entry) {
+  if (entry >= 0 && Load(holdings().is_present) != 0) RemoveHolding(holdings(), slot_, entry);
+}
+
+Holding SharedLedger::FindExported(std::uint64_t dmabuf) const {
+  if (ledger_ == nullptr || Load(holdings().is_present) == 0) return {};
+  return FindHolding(holdings(), dmabuf);
+}
+
+std::uint64_t SharedLedger::UnchargedImports(int account) {
+  if (Load(holdings().changes) == 0) return 0;
+  const Locked locked(imports_mutex_);
+  if (const std::uint64_t changes = Load(holdings().changes); changes != imports_counted_at_) {
+    CountImports(holdings(), imports_);
+    imports_counted_at_ = changes;
+  }
+  return imports_.uncharged_pages[account];
+}
+
+// As of the last UnchargedImports.
+bool SharedLedger::HoldsAnImport(int slot) {
+  const Locked locked(imports_mutex_);
+  return imports_.holds_one[slot];
 }
 
 }  // namespace amvgpu::hook

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "hook/libamvgpu/books/holdings.h"
 #include "hook/libamvgpu/formats.h"
 #include "hook/libamvgpu/system/calls.h"
 
@@ -26,7 +27,17 @@ class SharedLedger {
   // What the living processes hold.
   std::uint64_t Used(int account);
 
+  // Tells the other processes that this one holds an exported buffer, until LetGo. Returns -1 if
+  // there is no room to say so.
+  int Hold(const Holding& holding);
+  void LetGo(int entry);
+  // `pages` is 0 unless a process of this container has exported the buffer.
+  Holding FindExported(std::uint64_t dmabuf) const;
+
  private:
+  Holdings& holdings() const { return *reinterpret_cast<Holdings*>(ledger_ + 1); }
+  std::uint64_t UnchargedImports(int account);
+  bool HoldsAnImport(int slot);
   bool ClaimSlot();
   void EmptySlot(int slot);
   void EmptyDeadSlots(int account);
@@ -36,6 +47,10 @@ class SharedLedger {
   Mutex claim_mutex_;
   bool has_slot_;  // set once, after slot_
   int slot_;
+
+  Mutex imports_mutex_;  // guards what follows
+  Imports imports_;
+  std::uint64_t imports_counted_at_;
 };
 
 }  // namespace amvgpu::hook

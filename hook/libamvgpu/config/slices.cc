@@ -20,6 +20,8 @@ bool ParseField(std::string_view field, Slice& slice) {
   if (TakePrefix(field, "cus=")) return slice.cus.AddList(field);
   if (TakePrefix(field, "xccs="))
     return ParseNumber(field, slice.xccs) && slice.xccs <= CuMask::kBits;
+  if (TakePrefix(field, "group=")) return ParseNumber(field, slice.group) && slice.group <= 2;
+  if (field == "save-areas=vram") return slice.holds_save_areas = true;
   return field.empty();
 }
 
@@ -58,6 +60,12 @@ bool CuMask::IsEmpty() const {
   return true;
 }
 
+int CuMask::Count() const {
+  int count = 0;
+  for (unsigned cu = 0; cu < kBits; ++cu) count += Has(cu) ? 1 : 0;
+  return count;
+}
+
 bool CuMask::AddList(std::string_view list) {
   do {
     std::uint64_t first = 0;
@@ -73,8 +81,10 @@ bool CuMask::AddList(std::string_view list) {
 bool ParseLimitsFile(std::string_view text, Slices& slices) {
   slices.others_forbidden = true;
   TakePrefix(text, "\xef\xbb\xbf");
-  if (Trim(TakeUntil(text, '\n')) != kLimitsVersionLine) {
-    Log(Level::kError, Text(kLimitsPath, " does not start with \"", kLimitsVersionLine, "\""));
+  const std::string_view version = Trim(TakeUntil(text, '\n'));
+  if (version != kLimitsVersionLine && version != kLimitsVersion2Line) {
+    Log(Level::kError, Text(kLimitsPath, " does not start with \"", kLimitsVersionLine, "\" or \"",
+                            kLimitsVersion2Line, "\""));
     return false;
   }
   // A line that is cut short could have lost its mask.
@@ -92,6 +102,17 @@ bool ParseLimitsFile(std::string_view text, Slices& slices) {
       return false;
     }
     ++slices.count;
+  }
+  return true;
+}
+
+bool RepeatsMasks(std::string_view variable, const Slices& slices) {
+  while (!variable.empty()) {
+    std::string_view set = TakeUntil(variable, ';');
+    std::uint64_t gpu = 0;
+    CuMask cus{};
+    if (!ParseNumber(TakeUntil(set, ':'), gpu) || !cus.AddList(set)) return false;
+    if (gpu >= static_cast<unsigned>(slices.count) || cus != slices.list[gpu].cus) return false;
   }
   return true;
 }

@@ -19,6 +19,8 @@ struct CuMask {
   void Add(std::uint64_t cu) { words[cu / 32] |= 1U << cu % 32; }
   bool Has(std::uint64_t cu) const { return (words[cu / 32] >> cu % 32 & 1) != 0; }
   bool IsEmpty() const;
+  int Count() const;
+  bool operator==(const CuMask&) const = default;
   // Adds a list such as "0-7,16". False if it is malformed or passes kBits.
   bool AddList(std::string_view list);
 };
@@ -29,6 +31,8 @@ struct Slice {
   std::uint64_t memory;  // in bytes; 0 means no limit
   CuMask cus;            // empty means no mask
   std::uint64_t xccs;    // CU n lies on XCC n mod this; 0 counts as 1
+  std::uint64_t group;   // how many adjacent CUs a mask must enable together; 0 counts as 1
+  bool holds_save_areas;
 };
 
 struct Slices {
@@ -41,6 +45,9 @@ struct Slices {
 // Fills zeroed `slices` from the limits file, or without one from the environment. Logs the
 // reason and returns false if a limit is malformed.
 bool LoadSlices(Slices& slices);
+
+// Whether this value of HSA_CU_MASK only repeats the slices' masks, as the plugin's does.
+bool RepeatsMasks(std::string_view variable, const Slices& slices);
 
 // The two halves of LoadSlices.
 bool ParseLimitsFile(std::string_view text, Slices& slices);

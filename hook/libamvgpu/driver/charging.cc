@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cerrno>
 
+#include "hook/libamvgpu/driver/descriptors.h"
 #include "hook/libamvgpu/system/log.h"
 
 namespace amvgpu::hook {
@@ -32,7 +33,8 @@ void LogRefusal(Process& process, int gpu, std::uint64_t pages, Purpose purpose)
   // The runtime repeats a refused request, and asks for less and less scratch until it fits.
   if (last == pages || (last != 0 && purpose == Purpose::kRuntime)) return;
   Log(Level::kWarning,
-      Text(purpose == Purpose::kManaged ? "managed memory stays on the host, as there is no room"
+      Text(purpose == Purpose::kManaged ? "managed memory or a queue's save area stays on the "
+                                          "host, as there is no room"
                                         : "out of memory",
            " on GPU ", gpu, ": ", MiBRoundedUp(pages), " MiB asked, ",
            MiBRoundedUp(ToPages(UsedBytes(process, gpu))), " MiB in use, limit ",
@@ -62,24 +64,23 @@ void Refund(Process& process, int gpu, std::uint64_t pages) {
   if (pages != 0) process.ledger.Refund(process.gpus[gpu].account, pages);
 }
 
-void Remember(Process& process, const Buffer& buffer) {
+void Remember(Process& process, const Key& handle, int gpu, std::uint64_t pages) {
   const Locked locked(process.mutex);
-  // The driver has reused the handle, so its earlier buffer was freed behind our back.
-  const Buffer earlier = process.buffers.Take(buffer.fd, buffer.handle);
-  Refund(process, earlier.gpu, earlier.pages);
-  process.buffers.Add(buffer);  // if this fails, the charge lasts as long as the process
+  process.buffers.AddHandle(process.ledger, handle, {process.gpus[gpu].account, pages});
 }
 
-int Free(Process& process, const Call& call, std::uint64_t handle) {
+int Free(Process& process, const Call& call, const Key& handle) {
   // Out of the table first: once the driver has freed it, another thread may get the handle.
   process.mutex.Lock();
-  const Buffer buffer = process.buffers.Take(call.fd, handle);
+  const Buffer buffer = process.buffers.TakeHandle(handle);
   process.mutex.Unlock();
   const int result = call.Forward();
+  if (buffer.pages == 0) return result;
+  const Locked locked(process.mutex);
   if (result == 0) {
-    Refund(process, buffer.gpu, buffer.pages);
-  } else if (buffer.pages != 0) {
-    Remember(process, buffer);
+    process.buffers.Release(process.ledger, buffer);
+  } else {
+    process.buffers.AddHandle(process.ledger, handle, buffer);
   }
   return result;
 }

@@ -21,10 +21,10 @@ bool Charge(Process& process, int gpu, std::uint64_t pages, Purpose purpose);
 void Refund(Process& process, int gpu, std::uint64_t pages);
 
 // Remembers a charged buffer until it is freed.
-void Remember(Process& process, const Buffer& buffer);
+void Remember(Process& process, const Key& handle, int gpu, std::uint64_t pages);
 
-// Forwards a call that frees `handle`, and refunds it.
-int Free(Process& process, const Call& call, std::uint64_t handle);
+// Forwards a call that frees `handle`, and refunds its buffer if nothing else keeps that alive.
+int Free(Process& process, const Call& call, const Key& handle);
 
 // For the whole container, in bytes.
 std::uint64_t UsedBytes(Process& process, int gpu);

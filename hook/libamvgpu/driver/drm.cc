@@ -1,21 +1,16 @@
-// VRAM through libdrm, whose buffers belong to a descriptor and go when it closes.
+// VRAM through libdrm: its buffers, and every query for the size or the use.
 #include <drm/amdgpu_drm.h>
-#include <sys/stat.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <initializer_list>
 
 #include "hook/libamvgpu/driver/charging.h"
-#include "hook/libamvgpu/system/text.h"
+#include "hook/libamvgpu/driver/descriptors.h"
+#include "hook/libamvgpu/system/open_files.h"
 
 namespace amvgpu::hook {
 namespace {
-
-// 0 unless `fd` is a character device.
-std::uint64_t DeviceOf(int fd) {
-  struct stat file;
-  return Syscall(SYS_fstat, fd, &file) == 0 && S_ISCHR(file.st_mode) ? file.st_rdev : 0;
-}
 
 // Goes through sysfs, so that a card node counts as its GPU too.
 int FindGpuOfDescriptor(const Process& process, int fd) {
@@ -28,36 +23,35 @@ int FindGpuOfDescriptor(const Process& process, int fd) {
   return process.FindGpuOfDevice(Text("/sys/dev/char/", major, ":", minor, "/device").view());
 }
 
-void WatchDescriptor(Process& process, int fd) {
-  const Locked locked(process.mutex);
-  int free = -1;
-  for (int i = Process::kMaxDrmFiles; i-- > 0;) {
-    if (process.drm_files[i].fd_plus_one == fd + 1) return;
-    if (process.drm_files[i].fd_plus_one == 0) free = i;
-  }
-  if (free < 0) return;  // its buffers are still refunded one by one
-  process.drm_files[free].device = DeviceOf(fd);
-  Store(process.drm_files[free].fd_plus_one, fd + 1);
-  if (free >= process.drm_files_ever_used) Store(process.drm_files_ever_used, free + 1);
+union MemoryAnswer {
+  drm_amdgpu_memory_info heaps;
+  drm_amdgpu_info_vram_gtt sizes;
+  __u64 usage;
+};
+
+// 0 for a query that is not about VRAM.
+size_t SizeOfAnswer(__u32 query) {
+  if (query == AMDGPU_INFO_MEMORY) return sizeof(drm_amdgpu_memory_info);
+  if (query == AMDGPU_INFO_VRAM_GTT) return sizeof(drm_amdgpu_info_vram_gtt);
+  return query == AMDGPU_INFO_VRAM_USAGE || query == AMDGPU_INFO_VIS_VRAM_USAGE ? sizeof(__u64) : 0;
 }
 
-void RefundAllOf(Process& process, Process::DrmFile& file, int fd) {
-  if (Syscall(SYS_getpid) != process.pid) return;  // a vfork child closes only its own copy
-  const Locked locked(process.mutex);
-  if (!Replace(file.fd_plus_one, fd + 1, 0)) return;
-  process.buffers.TakeIf([&](const Buffer& buffer) {
-    const bool is_gem = buffer.handle >> 32 == 0;  // KFD's buffers outlive their descriptor
-    if (buffer.fd != fd || !is_gem) return false;
-    Refund(process, buffer.gpu, buffer.pages);
-    return true;
-  });
-}
-
-void ShowSlice(drm_amdgpu_heap_info& heap, std::uint64_t limit, std::uint64_t used) {
-  for (__u64* size : {&heap.total_heap_size, &heap.usable_heap_size, &heap.max_allocation}) {
-    if (*size > limit) *size = limit;
+// The part of VRAM that the CPU can see may be smaller than the slice, and so may its use.
+void ShowSlice(__u32 query, MemoryAnswer& answer, __u64 limit, __u64 used) {
+  if (query == AMDGPU_INFO_MEMORY) {
+    for (drm_amdgpu_heap_info* heap : {&answer.heaps.vram, &answer.heaps.cpu_accessible_vram}) {
+      for (__u64* size : {&heap->total_heap_size, &heap->usable_heap_size, &heap->max_allocation})
+        *size = std::min(*size, limit);
+    }
+    answer.heaps.vram.heap_usage = used;
+    __u64& visible = answer.heaps.cpu_accessible_vram.heap_usage;
+    visible = std::min(visible, used);
+  } else if (query == AMDGPU_INFO_VRAM_GTT) {
+    for (__u64* size : {&answer.sizes.vram_size, &answer.sizes.vram_cpu_accessible_size})
+      *size = std::min(*size, limit);
+  } else {
+    answer.usage = query == AMDGPU_INFO_VRAM_USAGE ? used : std::min(answer.usage, used);
   }
-  heap.heap_usage = used;
 }
 
 }  // namespace
@@ -80,8 +74,8 @@ int CreateGemBuffer(Process& process, const Call& call) {
   if (!Charge(process, gpu, pages, Purpose::kProgram)) return -ENOMEM;
   const int result = call.Forward();
   if (result == 0) {
-    WatchDescriptor(process, call.fd);
-    Remember(process, {.handle = request.out.handle, .fd = call.fd, .gpu = gpu, .pages = pages});
+    const int file = HandleSpaceOf(process, call.fd, /*will_add=*/true);
+    Remember(process, {file, request.out.handle}, gpu, pages);
   } else {
     Refund(process, gpu, pages);
   }
@@ -89,50 +83,24 @@ int CreateGemBuffer(Process& process, const Call& call) {
 }
 
 int CloseGemBuffer(Process& process, const Call& call) {
-  return Free(process, call, call.As<drm_gem_close>().handle);
+  const int file = HandleSpaceOf(process, call.fd, /*will_add=*/false);
+  return Free(process, call, {file, call.As<drm_gem_close>().handle});
 }
 
 int ReportDrmMemory(Process& process, const Call& call) {
   const auto& request = call.As<drm_amdgpu_info>();
   const int result = call.Forward();
-  const bool about_vram = request.query == AMDGPU_INFO_VRAM_USAGE ||
-                          request.query == AMDGPU_INFO_VRAM_GTT ||
-                          request.query == AMDGPU_INFO_MEMORY;
-  const int gpu = result == 0 && about_vram ? FindGpuOfDescriptor(process, call.fd) : -1;
+  // The driver writes as much of its answer as the caller has room for.
+  const size_t size = std::min<size_t>(request.return_size, SizeOfAnswer(request.query));
+  const int gpu = result == 0 && size > 0 ? FindGpuOfDescriptor(process, call.fd) : -1;
   if (!process.HasMemoryLimit(gpu)) return result;
 
-  const std::uint64_t limit = process.slices.list[gpu].memory;
-  const std::uint64_t used = UsedBytes(process, gpu);
-  void* const answer = reinterpret_cast<void*>(request.return_pointer);
-  if (request.query == AMDGPU_INFO_VRAM_USAGE && request.return_size >= sizeof(__u64)) {
-    *static_cast<__u64*>(answer) = used;
-  } else if (request.query == AMDGPU_INFO_VRAM_GTT &&
-             request.return_size >= sizeof(drm_amdgpu_info_vram_gtt)) {
-    auto& sizes = *static_cast<drm_amdgpu_info_vram_gtt*>(answer);
-    if (sizes.vram_size > limit) sizes.vram_size = limit;
-    if (sizes.vram_cpu_accessible_size > limit) sizes.vram_cpu_accessible_size = limit;
-  } else if (request.query == AMDGPU_INFO_MEMORY &&
-             request.return_size >= sizeof(drm_amdgpu_memory_info)) {
-    ShowSlice(static_cast<drm_amdgpu_memory_info*>(answer)->vram, limit, used);
-    ShowSlice(static_cast<drm_amdgpu_memory_info*>(answer)->cpu_accessible_vram, limit, used);
-  }
+  void* const place = reinterpret_cast<void*>(request.return_pointer);
+  MemoryAnswer answer{};
+  __builtin_memcpy(&answer, place, size);
+  ShowSlice(request.query, answer, process.slices.list[gpu].memory, UsedBytes(process, gpu));
+  __builtin_memcpy(place, &answer, size);
   return result;
-}
-
-void ForgetDescriptor(Process& process, int fd) {
-  for (int i = Load(process.drm_files_ever_used); fd >= 0 && i-- > 0;) {
-    if (Load(process.drm_files[i].fd_plus_one) - 1 == fd)
-      RefundAllOf(process, process.drm_files[i], fd);
-  }
-}
-
-// close_range, dup2 and raw system calls close descriptors without passing through the hook.
-void ForgetClosedDescriptors(Process& process) {
-  for (int i = Load(process.drm_files_ever_used); i-- > 0;) {
-    Process::DrmFile& file = process.drm_files[i];
-    const int fd = Load(file.fd_plus_one) - 1;
-    if (fd >= 0 && DeviceOf(fd) != file.device) RefundAllOf(process, file, fd);
-  }
 }
 
 }  // namespace amvgpu::hook

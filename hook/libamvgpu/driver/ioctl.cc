@@ -26,6 +26,10 @@ Handler HandlerFor(unsigned long request) {
       return if_at_least(sizeof(kfd_ioctl_alloc_memory_of_gpu_args), AllocateKfdMemory);
     case Code(AMDKFD_IOC_FREE_MEMORY_OF_GPU):
       return if_at_least(sizeof(kfd_ioctl_free_memory_of_gpu_args), FreeKfdMemory);
+    case Code(AMDKFD_IOWR(KfdExportRequest::kNumber, KfdExportRequest)):
+      return if_at_least(sizeof(KfdExportRequest), ExportKfdMemory);
+    case Code(AMDKFD_IOC_IMPORT_DMABUF):
+      return if_at_least(sizeof(kfd_ioctl_import_dmabuf_args), ImportKfdMemory);
     case Code(AMDKFD_IOC_SET_SCRATCH_BACKING_VA):
       return if_at_least(sizeof(kfd_ioctl_set_scratch_backing_va_args), NoteScratchAddress);
     case Code(AMDKFD_IOC_AVAILABLE_MEMORY):
@@ -46,6 +50,10 @@ Handler HandlerFor(unsigned long request) {
       return if_at_least(sizeof(drm_amdgpu_gem_create), CreateGemBuffer);
     case Code(DRM_IOCTL_GEM_CLOSE):
       return if_at_least(sizeof(drm_gem_close), CloseGemBuffer);
+    case Code(DRM_IOCTL_PRIME_HANDLE_TO_FD):
+      return if_at_least(sizeof(drm_prime_handle), ExportGemBuffer);
+    case Code(DRM_IOCTL_PRIME_FD_TO_HANDLE):
+      return if_at_least(sizeof(drm_prime_handle), ImportGemBuffer);
     case Code(DRM_IOCTL_AMDGPU_INFO):
       return if_at_least(sizeof(drm_amdgpu_info), ReportDrmMemory);
     default:

@@ -34,20 +34,30 @@ int CreateGemBuffer(Process& process, const Call& call);
 int CloseGemBuffer(Process& process, const Call& call);
 int ReportDrmMemory(Process& process, const Call& call);
 
+// driver/dmabuf.cc
+// KFD's request 0x24, which is newer than Debian 12's headers.
+struct KfdExportRequest {
+  static constexpr unsigned kNumber = 0x24;
+  std::uint64_t handle;
+  std::uint32_t flags;
+  std::int32_t dmabuf_fd;
+};
+int ExportKfdMemory(Process& process, const Call& call);
+int ImportKfdMemory(Process& process, const Call& call);
+int ExportGemBuffer(Process& process, const Call& call);
+int ImportGemBuffer(Process& process, const Call& call);
+
 // driver/managed.cc
 int NoteXnackMode(Process& process, const Call& call);
 int PlaceManagedMemory(Process& process, const Call& call);
+// Managed memory also goes back with no ioctl, when its range is unmapped.
+void ForgetUnmappedRanges(Process& process);
+void ForgetRange(Process& process, std::uint64_t address, std::uint64_t bytes);
 
 // driver/queues.cc
 int CreateQueue(Process& process, const Call& call);
 int UpdateQueue(Process& process, const Call& call);
 int DestroyQueue(Process& process, const Call& call);
 int SetCuMask(Process& process, const Call& call);
-
-// Memory also goes back with no ioctl: when a DRM descriptor closes, or a range is unmapped.
-void ForgetDescriptor(Process& process, int fd);
-void ForgetClosedDescriptors(Process& process);
-void ForgetUnmappedRanges(Process& process);
-void ForgetRange(Process& process, std::uint64_t address, std::uint64_t bytes);
 
 }  // namespace amvgpu::hook

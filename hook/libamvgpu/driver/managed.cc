@@ -14,7 +14,7 @@ Range PagesOf(std::uint64_t address, std::uint64_t bytes, int gpu) {
 }
 
 // The runtime registers a queue's save area as executable, in the call that places it. At 177 MiB
-// a queue on an MI300X, these would fill a small slice.
+// a queue on an MI300X, these would fill a small slice, so they enter it only on request.
 bool IsSaveArea(const kfd_ioctl_svm_args& request) {
   for (__u32 i = 0; i < request.nattr; ++i) {
     const kfd_ioctl_svm_attribute& attribute = request.attrs[i];
@@ -93,7 +93,7 @@ Move Vet(Process& process, kfd_ioctl_svm_args& request) {
     if (!moves) continue;
     const int gpu = process.FindGpu(attribute.value);
     const bool limited = process.HasMemoryLimit(gpu);
-    const bool charged = limited && !is_save_area &&
+    const bool charged = limited && (!is_save_area || process.slices.list[gpu].holds_save_areas) &&
                          MoveToGpu(process, PagesOf(request.start_addr, request.size, gpu));
     if ((limited && !charged) || (gpu < 0 && process.slices.others_forbidden))
       attribute.value = KFD_IOCTL_SVM_LOCATION_SYSMEM;

@@ -48,7 +48,7 @@ int AllocateKfdMemory(Process& process, const Call& call) {
   if (!Charge(process, gpu, pages, PurposeOf(process.gpus[gpu], request))) return -ENOMEM;
   const int result = call.Forward();
   if (result == 0) {
-    Remember(process, {.handle = request.handle, .fd = call.fd, .gpu = gpu, .pages = pages});
+    Remember(process, {kKfdHandles, request.handle}, gpu, pages);
   } else {
     Refund(process, gpu, pages);
   }
@@ -56,7 +56,7 @@ int AllocateKfdMemory(Process& process, const Call& call) {
 }
 
 int FreeKfdMemory(Process& process, const Call& call) {
-  return Free(process, call, call.As<kfd_ioctl_free_memory_of_gpu_args>().handle);
+  return Free(process, call, {kKfdHandles, call.As<kfd_ioctl_free_memory_of_gpu_args>().handle});
 }
 
 int NoteScratchAddress(Process& process, const Call& call) {

@@ -61,8 +61,17 @@ void LeaveNoXccEmpty(CuMask& mask, const Slice& slice) {
       has_one = has_one || mask.Has(cu);
       if (slice.cus.Has(cu) && cu < first_in_slice) first_in_slice = cu;
     }
-    if (!has_one && first_in_slice < CuMask::kBits) mask.Add(first_in_slice);
+    if (has_one || first_in_slice == CuMask::kBits) continue;
+    mask.Add(first_in_slice);
+    if (slice.group == 2) mask.Add(first_in_slice ^ 1);
   }
+}
+
+// HIP reports the slice's CU count, so a program that wants all its CUs sets that many low bits.
+bool AsksForAll(const CuMask& wanted, const CuMask& slice) {
+  CuMask all{};
+  for (int cu = slice.Count(); cu-- > 0;) all.Add(cu);
+  return wanted == all;
 }
 
 // AMD_TASK_PRIORITY is 0 for high and anything above for low. KFD's scale is 0 to 15.
@@ -126,12 +135,14 @@ int SetCuMask(Process& process, const Call& call) {
   if (gpu < 0) return call.Forward();
   if (request.cu_mask_ptr == 0) return -EFAULT;
   const CuMask& slice = process.slices.list[gpu].cus;
-  const auto* const wanted = reinterpret_cast<const std::uint32_t*>(request.cu_mask_ptr);
+  const auto* const words = reinterpret_cast<const std::uint32_t*>(request.cu_mask_ptr);
+  CuMask wanted{};
   CuMask both{};
   for (unsigned word = 0; word < CuMask::kBits / 32 && word < request.num_cu_mask / 32; ++word) {
-    both.words[word] = slice.words[word] & wanted[word];
+    wanted.words[word] = words[word];
+    both.words[word] = slice.words[word] & words[word];
   }
-  if (both.IsEmpty()) both = slice;
+  if (both.IsEmpty() || AsksForAll(wanted, slice)) both = slice;
   LeaveNoXccEmpty(both, process.slices.list[gpu]);
   return SendMask(call.fd, request.queue_id, both);
 }

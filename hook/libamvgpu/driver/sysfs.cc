@@ -3,8 +3,10 @@
 #include <fcntl.h>
 #include <linux/memfd.h>
 
+#include <algorithm>
+
 #include "hook/libamvgpu/driver/charging.h"
-#include "hook/libamvgpu/system/text.h"
+#include "hook/libamvgpu/system/open_files.h"
 
 namespace amvgpu::hook {
 namespace {
@@ -48,23 +50,41 @@ int OpenMemoryBank(const char* path, std::string_view node) {
   return view.view().empty() ? -1 : OpenText(view);
 }
 
-// What rocm-smi and amd-smi read: a DRM device's counters.
-int OpenCounter(std::string_view device, bool total) {
+// What rocm-smi and amd-smi read: a DRM device's counters. Those of the VRAM that the CPU can see
+// stay as they are if they are smaller than the slice's.
+int OpenCounter(const Text& path, std::string_view device, std::string_view name) {
   Process* const process = Process::Get();
   const int gpu = process == nullptr ? -1 : process->FindGpuOfDevice(device);
   if (gpu < 0 || !process->HasMemoryLimit(gpu)) return -1;
-  return OpenText(Text(total ? process->slices.list[gpu].memory : UsedBytes(*process, gpu), "\n"));
+  std::uint64_t bytes =
+      name.ends_with("_total") ? process->slices.list[gpu].memory : UsedBytes(*process, gpu);
+  if (std::uint64_t real = 0; name.starts_with("mem_info_vis") && ReadNumberFile(path, real))
+    bytes = std::min(bytes, real);
+  return OpenText(Text(bytes, "\n"));
+}
+
+// Apart from OpenSliceView, which every open passes through and which should need little stack.
+[[gnu::noinline]] int OpenView(int folder, const char* given, std::string_view name) {
+  const Text path =
+      std::string_view(given).starts_with("/sys/") ? Text(given) : ResolvePath(folder, given);
+  std::string_view rest = path.view();
+  if (!rest.starts_with("/sys/") || !TakeSuffix(rest, name)) return -1;
+  if (name != "properties") return OpenCounter(path, rest, name);
+  return TakeSuffix(rest, "/mem_banks/0/") ? OpenMemoryBank(path.c_str(), rest) : -1;
 }
 
 }  // namespace
 
-int OpenSliceView(const char* path) {
-  std::string_view folder = path;
-  if (!folder.starts_with("/sys/")) return -1;
-  if (TakeSuffix(folder, "/mem_banks/0/properties")) return OpenMemoryBank(path, folder);
-  if (TakeSuffix(folder, "/mem_info_vram_total")) return OpenCounter(folder, /*total=*/true);
-  if (TakeSuffix(folder, "/mem_info_vram_used")) return OpenCounter(folder, /*total=*/false);
-  return -1;
+int OpenSliceView(int folder, const char* path, int flags) {
+  if (path == nullptr || (flags & (O_ACCMODE | O_PATH | O_DIRECTORY)) != O_RDONLY) return -1;
+  std::string_view name = path;
+  name.remove_prefix(name.rfind('/') + 1);
+  const bool tells_memory = name == "properties" || name == "mem_info_vram_total" ||
+                            name == "mem_info_vram_used" || name == "mem_info_vis_vram_total" ||
+                            name == "mem_info_vis_vram_used";
+  const int view = tells_memory ? OpenView(folder, path, name) : -1;
+  if (view >= 0 && (flags & O_CLOEXEC) == 0) Syscall(SYS_fcntl, view, F_SETFD, 0);
+  return view;
 }
 
 }  // namespace amvgpu::hook

@@ -3,8 +3,8 @@
 
 namespace amvgpu::hook {
 
-// A descriptor for the slice's version of the file at `path`, or -1 if the file is not one of
-// those.
-int OpenSliceView(const char* path);
+// A descriptor for the slice's version of the file that openat would open with these arguments, or
+// -1 if the file is not one of those.
+int OpenSliceView(int folder, const char* path, int flags);
 
 }  // namespace amvgpu::hook

@@ -13,13 +13,20 @@ void* FindNextSymbol(const char* name);
 template <typename Function>
 struct NextSymbol {
   const char* name;
+  const char* other_name = nullptr;  // for a libc that lacks the first
   void* address = nullptr;
 
   // Null if nobody defines it.
   Function* get() {
     void* found = __atomic_load_n(&address, __ATOMIC_RELAXED);
-    if (found == nullptr) Store(address, found = FindNextSymbol(name));
-    return reinterpret_cast<Function*>(found);
+    return reinterpret_cast<Function*>(found != nullptr ? found : Find());
+  }
+
+  [[gnu::noinline]] void* Find() {
+    void* found = FindNextSymbol(name);
+    if (found == nullptr && other_name != nullptr) found = FindNextSymbol(other_name);
+    Store(address, found);
+    return found;
   }
 };
 

@@ -3,27 +3,28 @@
 #include <map>
 #include <random>
 
-#include "hook/libamvgpu/books/buffers.h"
+#include "hook/libamvgpu/books/hash_table.h"
 #include "hook/libamvgpu/books/ranges.h"
 #include "tests/unit/support.h"
 
 namespace amvgpu::hook {
 namespace {
 
-TEST(BufferTable, AgreesWithAMap) {
+TEST(HashTable, AgreesWithAMap) {
   std::mt19937 random(1);
-  BufferTable table{};
+  HashTable<std::uint64_t> table{};
   std::map<std::pair<int, std::uint64_t>, std::uint64_t> model;
   for (std::uint64_t step = 1; step <= 100'000; ++step) {
     const std::pair key(static_cast<int>(random() % 3), random() % 3000);
     const auto known = model.extract(key);
-    ASSERT_EQ(table.Take(key.first, key.second).pages, known.empty() ? 0 : known.mapped());
+    ASSERT_EQ(table.Take({key.first, key.second}), known.empty() ? 0 : known.mapped());
     if (random() % 3 != 0) {
-      ASSERT_TRUE(table.Add({.handle = key.second, .fd = key.first, .pages = model[key] = step}));
+      ASSERT_TRUE(table.Add({key.first, key.second}, model[key] = step));
     }
     if (step % 10'000 != 0) continue;
     size_t taken = 0;
-    table.TakeIf([&](const Buffer& buffer) { return buffer.fd == key.first && ++taken > 0; });
+    table.TakeIf(
+        [&](const Key& other, std::uint64_t) { return other.space == key.first && ++taken > 0; });
     ASSERT_EQ(taken, std::erase_if(
                          model, [&](const auto& entry) { return entry.first.first == key.first; }));
   }

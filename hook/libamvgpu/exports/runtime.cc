@@ -1,0 +1,52 @@
+// What the ROCm runtime learns about the slice's CUs.
+#include "hook/libamvgpu/exports/export.h"
+#include "hook/libamvgpu/process.h"
+
+namespace amvgpu::hook {
+
+char* Getenv(const char* name) EXPORT_AS("getenv");
+int GetAgentInfo(std::uint64_t agent, int attribute, void* value) EXPORT_AS("hsa_agent_get_info");
+
+namespace {
+
+constinit NextSymbol<char*(const char*)> next_getenv{"getenv"};
+
+// From the HSA runtime's interface.
+constexpr int kCooperativeCuCount = 0xA014;
+constexpr int kKfdGpuId = 0xA112;
+constexpr int kNotInitialized = 0x100B;
+
+}  // namespace
+
+// The plugin's HSA_CU_MASK numbers all of the container's GPUs, but the runtime numbers only those
+// that a launcher has left visible, and would apply one GPU's mask to another. The hook masks every
+// queue itself, so the runtime need not see the variable. It reads it after it has found the GPUs.
+char* Getenv(const char* name) {
+  char* const value = next_getenv.get()(name);
+  const Process* const process = value == nullptr ? nullptr : Process::IfStarted();
+  const bool hides = process != nullptr && process->slices.others_forbidden &&
+                     std::string_view(name) == "HSA_CU_MASK" &&
+                     RepeatsMasks(value, process->slices);
+  return hides ? nullptr : value;
+}
+
+// HIP takes multiProcessorCount, and so the largest cooperative grid, from this attribute. The
+// topology in sysfs must keep the real count: the driver checks the size of a save area against it.
+int GetAgentInfo(std::uint64_t agent, int attribute, void* value) {
+  // Looked up each time, because the runtime may have been unloaded since.
+  auto* const next = NextSymbol<int(std::uint64_t, int, void*)>{"hsa_agent_get_info"}.get();
+  if (next == nullptr) return kNotInitialized;
+  const int result = next(agent, attribute, value);
+  const Process* const process = Process::IfStarted();
+  if (result != 0 || attribute != kCooperativeCuCount || process == nullptr) return result;
+  std::uint32_t gpu_id = 0;
+  const int gpu = next(agent, kKfdGpuId, &gpu_id) == 0 ? process->FindGpu(gpu_id) : -1;
+  if (gpu < 0 || process->slices.list[gpu].cus.IsEmpty()) return result;
+  auto& count = *static_cast<int*>(value);
+  // With HSA_COOP_CU_COUNT=1 the runtime's count can be 0.
+  if (const int in_slice = process->slices.list[gpu].cus.Count(); count == 0 || in_slice < count)
+    count = in_slice;
+  return result;
+}
+
+}  // namespace amvgpu::hook
