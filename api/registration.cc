@@ -19,10 +19,10 @@ constexpr size_t kMaxCards = 1024;
 // A list, because names for each of 64 partitions would be most of the annotation. New facts go at
 // its end.
 json::array EncodeFacts(const DeviceFacts& facts) {
-  return {facts.card_index,     facts.render_index,      facts.gpu_index.value_or(-1),
-          facts.simds_per_cu,   facts.device_id,         facts.family,
-          facts.pcie_root,      facts.memory_mode,       facts.product_name,
-          facts.driver_version, facts.driver_src_version};
+  return {facts.card_index,     facts.render_index,       facts.gpu_index.value_or(-1),
+          facts.simds_per_cu,   facts.device_id,          facts.family,
+          facts.pcie_root,      facts.memory_mode,        facts.product_name,
+          facts.driver_version, facts.driver_src_version, facts.gfx_version};
 }
 
 DeviceFacts DecodeFacts(const json::value& value) {
@@ -43,7 +43,8 @@ DeviceFacts DecodeFacts(const json::value& value) {
           .driver_src_version = text(10),
           .memory_mode = text(7),
           .product_name = text(8),
-          .gpu_index = number(2)};
+          .gpu_index = number(2),
+          .gfx_version = number(11).value_or(0)};
 }
 
 json::object EncodeCustomInfo(const Device& device) {

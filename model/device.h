@@ -11,8 +11,8 @@
 
 namespace amvgpu {
 
-// What only the attributes for DRA need of a device. A node that does not state it has the
-// defaults.
+// What only the attributes for DRA and the commands need of a device. A node that does not state it
+// has the defaults.
 struct DeviceFacts {
   int card_index = 0;    // N of /dev/dri/cardN
   int render_index = 0;  // N of /dev/dri/renderDN, which is 128 or more
@@ -25,6 +25,7 @@ struct DeviceFacts {
   std::string memory_mode;       // such as "nps1", also of a card that is not divided
   std::string product_name;      // Gpu::board_name; if empty, the device's type stands for it
   std::optional<int> gpu_index;  // its card's position among the node's cards, by PCI address
+  int gfx_version = 0;           // 90402 is gfx942
 
   bool operator==(const DeviceFacts&) const = default;
 };

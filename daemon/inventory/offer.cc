@@ -6,6 +6,7 @@
 #include "api/names.h"
 #include "base/collections.h"
 #include "base/text.h"
+#include "daemon/inventory/driver_reserve.h"
 #include "hardware/products.h"
 #include "model/pci_address.h"
 
@@ -71,13 +72,16 @@ DeviceFacts FactsOf(const Gpu& gpu, int card_index) {
           .pcie_root = gpu.pcie_root,
           .driver_src_version = gpu.driver_src_version,
           .memory_mode = gpu.memory_mode,
-          .product_name = gpu.board_name};
+          .product_name = gpu.board_name,
+          .gfx_version = gpu.gfx_version};
 }
 
 OfferedDevice Offer(const Verdict& verdict, const Inventory& offered, const OfferOptions& options,
                     const AwaitedModes& awaited) {
   const Gpu& gpu = verdict.gpu;
-  const MiB memory = std::max(ToWholeMiB(gpu.memory) - options.reserved_memory, MiB{});
+  const MiB reserved = options.reserves_for_driver ? DriverReserveOn(gpu, options.node_memory)
+                                                   : options.reserved_memory;
+  const MiB memory = std::max(ToWholeMiB(gpu.memory) - reserved, MiB{});
   const std::string fault = !verdict.fault.empty() ? verdict.fault
                             : gpu.is_resetting     ? "it is resetting"
                             : memory == MiB{}      ? "all of its memory is reserved"

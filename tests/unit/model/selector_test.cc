@@ -27,7 +27,8 @@ Device CardWithFacts() {
                     .driver_src_version = "F00D",
                     .memory_mode = "nps1",
                     .product_name = "AMD Instinct MI300X (OAM)",
-                    .gpu_index = 0}};
+                    .gpu_index = 0,
+                    .gfx_version = 90402}};
 }
 
 std::optional<AttributeValue> Published(const Device& device, const std::string& name) {
