@@ -1,5 +1,6 @@
 #include "sim/driver/driver.h"
 
+#include <drm/amdgpu_drm.h>
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <linux/kfd_ioctl.h>
@@ -56,27 +57,22 @@ std::shared_ptr<Process> Driver::ProcessOf(const Caller& caller, const std::stri
 }
 
 Fd Driver::Open(const Caller& caller, dev_t device) {
+  constexpr std::uint64_t kMappableBytes = 1ULL << 62;
+  std::optional<SharedFile> backing =
+      SharedFile::Make(Fd(memfd_create("amdgpu", MFD_CLOEXEC)), kMappableBytes);
+  if (!backing) return Fd();
   OpenFile file{.device = device,
                 .cgroup = CgroupOf(std::to_string(caller.thread()), "memory").path,
-                .backing = Fd(memfd_create("amdgpu", MFD_CLOEXEC))};
+                .backing = *std::move(backing)};
   if (major(device) == kKfdMajor) {
     file.process = ProcessOf(caller, file.cgroup);
     if (file.process.expired()) return Fd();
   } else if (file.gpu = machine_.FindByMinor(minor(device)); file.gpu == nullptr) {
     errno = ENOENT;  // as for a platform device that the mode does not use
-
     return Fd();
   }
-  constexpr off_t kMappableBytes = off_t{1} << 62;
-  struct stat backing{};
-  if (ftruncate(file.backing.get(), kMappableBytes) != 0 ||
-      fstat(file.backing.get(), &backing) != 0) {
-    return Fd();
-  }
-  Fd theirs(open(fmt::format("/proc/self/fd/{}", file.backing.get()).c_str(), O_RDWR | O_CLOEXEC));
-  const flock held_while_open{.l_type = F_RDLCK, .l_len = 1};
-  if (!theirs || fcntl(theirs.get(), F_OFD_SETLK, &held_while_open) != 0) return Fd();
-  files_.emplace(std::pair(backing.st_dev, backing.st_ino), std::move(file));
+  Fd theirs = file.backing.Open();
+  if (theirs) files_.emplace(file.backing.id(), std::move(file));
   return theirs;
 }
 
@@ -103,7 +99,8 @@ void Driver::Ioctl(const Caller& caller, OpenFile& file, unsigned command, std::
     return ServeKfd(machine_, exports_, *process, request);
   };
   // Where the answer depends on free memory, the dead must have given theirs back.
-  if (command == AMDKFD_IOC_AVAILABLE_MEMORY) FreeDeadClients(&file);
+  if (command == AMDKFD_IOC_AVAILABLE_MEMORY || command == DRM_IOCTL_AMDGPU_INFO)
+    FreeDeadClients(&file);
   std::optional<int> result = serve();
   if (result == -ENOMEM) {
     FreeDeadClients(&file);
@@ -117,9 +114,11 @@ void Driver::Ioctl(const Caller& caller, OpenFile& file, unsigned command, std::
 }
 
 void Driver::FreeDeadClients(const OpenFile* in_use) {
-  std::erase_if(
-      files_, [&](const auto& entry) { return &entry.second != in_use && !entry.second.IsOpen(); });
-  std::erase_if(exports_.dma_bufs, [](const auto& entry) { return entry.second.expired(); });
+  std::erase_if(files_, [&](const auto& entry) {
+    return &entry.second != in_use && !entry.second.backing.IsOpen();
+  });
+  std::erase_if(exports_.dma_bufs,
+                [](const auto& entry) { return !entry.second->dma_buf->IsOpen(); });
   std::erase_if(processes_, [](const auto& entry) {
     if (entry.second->IsAlive()) return false;
     std::filesystem::remove_all(CountersFolder(entry.first));
@@ -164,7 +163,7 @@ int Driver::Tick() {
     next_sweep_ = now + kIdleTick;
     FreeDeadClients();
     UpdateCounters();
-    if (files_.empty() && processes_.empty()) return -1;
+    if (files_.empty() && processes_.empty() && exports_.dma_bufs.empty()) return -1;
   }
   if (sweep || now >= next_tick_) {
     next_tick_ = now + kActiveTick;

@@ -41,7 +41,7 @@ class Driver {
   Machine& machine_;
   Exports exports_;
   std::map<pid_t, std::shared_ptr<Process>> processes_;
-  std::map<std::pair<dev_t, ino_t>, OpenFile> files_;  // by their backing file
+  std::map<SharedFile::Id, OpenFile> files_;  // by their backing file
   std::vector<std::uint64_t> published_use_;
   Clock::time_point next_tick_;
   Clock::time_point next_sweep_;

@@ -61,6 +61,7 @@ void AnswerQuery(const Gpu& gpu, const Request& request) {
         answer.firmware = {.ver = 149, .feature = 47};
       break;
     case AMDGPU_INFO_VRAM_USAGE:
+    case AMDGPU_INFO_VIS_VRAM_USAGE:
       answer.quad = gpu.used;
       break;
     case AMDGPU_INFO_VRAM_GTT:
@@ -124,7 +125,7 @@ int ServeDrm(Exports& exports, OpenFile& file, const Request& request) {
       auto& arguments = request.As<drm_prime_handle>();
       const auto* buffer = file.gem.Find(arguments.handle);
       if (buffer == nullptr) return -ENOENT;
-      arguments.fd = exports.ToDescriptor(request.caller, *buffer);
+      arguments.fd = exports.ToDescriptor(request.caller, *buffer, arguments.flags);
       return arguments.fd < 0 ? arguments.fd : 0;
     }
     case _IOC_NR(DRM_IOCTL_AMDGPU_GEM_MMAP): {

@@ -90,7 +90,7 @@ int ServeSharing(Exports& exports, Process& process, const Request& request) {
       auto& arguments = request.As<ExportDmaBufArguments>();
       const auto buffer = FindHandle(process, arguments.handle);
       if (!buffer) return -EINVAL;
-      arguments.fd = exports.ToDescriptor(request.caller, buffer);
+      arguments.fd = exports.ToDescriptor(request.caller, buffer, arguments.flags);
       return arguments.fd < 0 ? arguments.fd : 0;
     }
     case _IOC_NR(AMDKFD_IOC_GET_DMABUF_INFO): {

@@ -1,6 +1,7 @@
 #include "sim/driver/state.h"
 
 #include <fcntl.h>
+#include <fmt/core.h>
 #include <sys/mman.h>
 
 #include <cerrno>
@@ -15,6 +16,28 @@ std::uint64_t NextMapOffset(std::uint64_t size) {
 }
 
 }  // namespace
+
+std::optional<SharedFile> SharedFile::Make(Fd file, std::uint64_t bytes) {
+  struct stat status{};
+  if (!file || ftruncate(file.get(), static_cast<off_t>(bytes)) != 0 ||
+      fstat(file.get(), &status) != 0) {
+    return std::nullopt;
+  }
+  return SharedFile(std::move(file), {status.st_dev, status.st_ino});
+}
+
+// The client's open file holds a lock, which goes with its last descriptor or mapping.
+Fd SharedFile::Open() const {
+  Fd theirs(open(fmt::format("/proc/self/fd/{}", file_.get()).c_str(), O_RDWR | O_CLOEXEC));
+  const flock held_while_open{.l_type = F_RDLCK, .l_len = 1};
+  if (!theirs || fcntl(theirs.get(), F_OFD_SETLK, &held_while_open) != 0) return Fd();
+  return theirs;
+}
+
+bool SharedFile::IsOpen() const {
+  flock lock{.l_type = F_WRLCK, .l_len = 1};
+  return fcntl(file_.get(), F_OFD_GETLK, &lock) != 0 || lock.l_type != F_UNLCK;
+}
 
 std::shared_ptr<Buffer> Buffer::Allocate(Gpu& gpu, const std::string& cgroup, std::uint64_t size,
                                          std::uint32_t flags, bool vram) {
@@ -48,27 +71,21 @@ bool Process::IsAlive() const {
   return pread(address_space.get(), &byte, 1, 0) != 0;
 }
 
-bool OpenFile::IsOpen() const {
-  // The client's open file holds a lock, which goes with its last descriptor or mapping.
-  flock lock{.l_type = F_WRLCK, .l_len = 1};
-  return fcntl(backing.get(), F_OFD_GETLK, &lock) != 0 || lock.l_type != F_UNLCK;
-}
-
-int Exports::ToDescriptor(const Caller& caller, const std::shared_ptr<Buffer>& buffer) {
-  const Fd file(memfd_create("dma-buf", MFD_CLOEXEC));
-  struct stat status{};
-  if (!file || ftruncate(file.get(), static_cast<off_t>(buffer->size)) != 0 ||
-      fstat(file.get(), &status) != 0) {
-    return -errno;
-  }
-  dma_bufs[status.st_ino] = buffer;
-  return caller.Give(file.get(), /*close_on_exec=*/true);
+int Exports::ToDescriptor(const Caller& caller, const std::shared_ptr<Buffer>& buffer,
+                          std::uint32_t flags) {
+  if (!buffer->dma_buf)
+    buffer->dma_buf = SharedFile::Make(Fd(memfd_create("dmabuf", MFD_CLOEXEC)), buffer->size);
+  if (!buffer->dma_buf) return -errno;
+  const Fd theirs = buffer->dma_buf->Open();
+  if (!theirs) return -errno;
+  dma_bufs[buffer->dma_buf->id()] = buffer;
+  return caller.Give(theirs.get(), (flags & O_CLOEXEC) != 0);
 }
 
 std::shared_ptr<Buffer> Exports::FromDescriptor(const Caller& caller, int fd) {
   const std::optional<struct stat> file = caller.FileOf(fd);
-  const auto found = file ? dma_bufs.find(file->st_ino) : dma_bufs.end();
-  return found == dma_bufs.end() ? nullptr : found->second.lock();
+  const auto found = file ? dma_bufs.find({file->st_dev, file->st_ino}) : dma_bufs.end();
+  return found == dma_bufs.end() ? nullptr : found->second;
 }
 
 }  // namespace amvgpu::sim

@@ -6,6 +6,7 @@
 #include <list>
 #include <map>
 #include <memory>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -18,7 +19,28 @@ namespace amvgpu::sim {
 
 using Clock = std::chrono::steady_clock;
 
-// Occupies its GPU's memory while any handle refers to it.
+// A sparse memory file that clients get descriptors of. It serves mmap and lseek.
+class SharedFile {
+ public:
+  using Id = std::pair<dev_t, ino_t>;
+
+  // On failure the result is empty and errno is set.
+  static std::optional<SharedFile> Make(Fd file, std::uint64_t bytes);
+
+  // A new open file, for a client. On failure it is empty and errno is set.
+  Fd Open() const;
+  // Whether any of those still has a descriptor or a mapping, in any process or socket.
+  bool IsOpen() const;
+  Id id() const { return id_; }
+
+ private:
+  SharedFile(Fd file, Id id) : file_(std::move(file)), id_(std::move(id)) {}
+
+  Fd file_;
+  Id id_;
+};
+
+// Occupies its GPU's memory while any handle or dma-buf descriptor refers to it.
 class Buffer {
  public:
   // Null if `vram` is set and the GPU or the cgroup's dmem cap has too little left.
@@ -34,6 +56,7 @@ class Buffer {
   const std::uint64_t map_offset;
   const std::uint32_t flags;
   const bool vram;
+  std::optional<SharedFile> dma_buf;  // from its first export on
 };
 
 // Gives out the lowest free number from `first` on, as the kernel does, so handles are reused.
@@ -137,21 +160,21 @@ struct Process {
 struct OpenFile {
   dev_t device;
   std::string cgroup;
-  Fd backing;                      // a sparse memory file, which serves mmap
+  SharedFile backing;
   Gpu* gpu = nullptr;              // for a DRM node
   std::weak_ptr<Process> process;  // for /dev/kfd
   HandleTable<std::shared_ptr<Buffer>> gem{1};
-
-  bool IsOpen() const;
 };
 
 // Buffers offered to other processes, by dma-buf inode or IPC token.
 struct Exports {
-  std::map<ino_t, std::weak_ptr<Buffer>> dma_bufs;
+  std::map<SharedFile::Id, std::shared_ptr<Buffer>> dma_bufs;  // those with open descriptors
   std::vector<std::weak_ptr<Buffer>> ipc;
 
-  // Returns the caller's new descriptor, or -errno.
-  int ToDescriptor(const Caller& caller, const std::shared_ptr<Buffer>& buffer);
+  // Returns the caller's new descriptor, or -errno. `flags` may have O_CLOEXEC.
+  int ToDescriptor(const Caller& caller, const std::shared_ptr<Buffer>& buffer,
+                   std::uint32_t flags);
+  // Null if the descriptor is not a dma-buf.
   std::shared_ptr<Buffer> FromDescriptor(const Caller& caller, int fd);
 };
 

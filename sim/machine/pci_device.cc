@@ -80,6 +80,7 @@ void PublishPciDevice(const Card& card, const Kernel& kernel) {
   WriteValue(folder + "/uevent", "DRIVER=amdgpu\nPCI_SLOT_NAME=" + card.address());
   WriteValue(folder + "/numa_node", model.is_apu() ? -1 : 0);
   WriteValue(folder + "/mem_info_vram_total", model.vram_bytes());
+  WriteValue(folder + "/mem_info_vis_vram_total", model.vram_bytes());  // a resizable BAR
   WriteValue(folder + "/mem_info_gtt_total", (model.is_apu() ? model.memory_mib : 262144) << 20);
   if (card.unique_id != 0)
     WriteValue(folder + "/unique_id", fmt::format("{:016x}", card.unique_id));
@@ -102,6 +103,7 @@ void PublishUse(const Machine& machine) {
       if (gpu.card == &card && !card.model->is_apu()) used += gpu.used;
     }
     WriteValue(PciFolder(card) + "/mem_info_vram_used", used);
+    WriteValue(PciFolder(card) + "/mem_info_vis_vram_used", used);
     WriteValue(PciFolder(card) + "/gpu_busy_percent", card.busy_percent);
     WriteValue(SensorFolder(card) + "/power1_input", (140 + 6 * card.busy_percent) * 1'000'000);
   }

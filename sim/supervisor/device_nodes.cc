@@ -69,6 +69,7 @@ std::optional<long> ServeFileCall(Driver& driver, const Caller& caller, const se
   if (file == nullptr) return std::nullopt;
   if (call.nr == SYS_fstat) return Stat(caller, *file, call.args[1]);
   if (call.nr == SYS_newfstatat) return Stat(caller, *file, call.args[2]);
+  if (call.nr == SYS_dup) return Duplicate(caller, fd, /*close_on_exec=*/false);
   const int command = static_cast<int>(call.args[1]);
   if (command != F_DUPFD && command != F_DUPFD_CLOEXEC) return std::nullopt;
   return Duplicate(caller, fd, command == F_DUPFD_CLOEXEC);

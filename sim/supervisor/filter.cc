@@ -48,7 +48,8 @@ Program BuildFilter() {
 #ifdef SYS_open
   Trap(program, SYS_open, OpensForWriting(1));
 #endif
-  for (const __u32 call : {SYS_fstat, SYS_newfstatat, SYS_fcntl}) Trap(program, call, is_device_fd);
+  for (const __u32 call : {SYS_fstat, SYS_newfstatat, SYS_fcntl, SYS_dup})
+    Trap(program, call, is_device_fd);
   program.push_back(Statement(BPF_RET, SECCOMP_RET_ALLOW));
   return program;
 }
