@@ -47,6 +47,7 @@ inline constexpr const char* kAdmissionGates = "kueue.x-k8s.io/admission-gated-b
 // On pods or their owners, by their authors.
 inline constexpr const char* kGang = "amvgpu.io/gang";
 inline constexpr const char* kPreemptible = "amvgpu.io/preemptible";
+inline constexpr const char* kVisibleDevicesEnv = "amvgpu.io/visible-devices-env";
 
 // On owners.
 inline constexpr const char* kExecutedSeconds = "amvgpu.io/executed-seconds";

@@ -2,6 +2,7 @@
 
 #include "api/metadata.h"
 #include "api/names.h"
+#include "api/preload.h"
 #include "base/collections.h"
 #include "base/json.h"
 
@@ -31,7 +32,8 @@ Container ReadContainer(const json::value& object, Role role, const json::value&
                       .limits = ReadOwnKeys(At(object, {"resources", "limits"})),
                       .privileged = IsTrue(At(security, {"privileged"})),
                       .non_root = AsInteger(setting("runAsUser")).value_or(0) != 0 ||
-                                  IsTrue(setting("runAsNonRoot"))};
+                                  IsTrue(setting("runAsNonRoot")),
+                      .preloads_hook = PreloadsHook(AsArray(At(object, {"env"})))};
   if (auto count = container.limits.extract(names::kGpuByClaim)) {
     container.by_claim = container.limits.emplace(names::kGpu, std::move(count.mapped())).second;
   }
@@ -195,6 +197,13 @@ std::string SharedClaimsOf(const Pod& pod) {
     key += claim->claim + "/" + container.request->name + ";";
   }
   return key.empty() ? key : pod.name.ns + "/" + key;
+}
+
+bool UsesRequest(const Container& container, const Container& entry) {
+  return entry.request && std::ranges::any_of(container.claims, [&](const ClaimUse& use) {
+           return use.claim == entry.request->claim &&
+                  (use.request.empty() || use.request == entry.request->name);
+         });
 }
 
 Node ReadNode(const json::value& object) {

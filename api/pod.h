@@ -55,6 +55,7 @@ struct Container {
   bool has_ended = false;      // and is not being started again at this moment
   std::string waiting_reason;  // such as CreateContainerConfigError
   std::string waiting_message;
+  bool preloads_hook = false;  // its own `env` has an LD_PRELOAD that names the hook
 
   bool operator==(const Container&) const = default;
 };
@@ -102,6 +103,9 @@ const PodClaim* FindForeignClaim(const Pod& pod);
 // The same for pods of one namespace that name the same ResourceClaims, and have no other GPU.
 // They share one booking. Empty for a pod that cannot share.
 std::string SharedClaimsOf(const Pod& pod);
+
+// Whether the container gets the devices of `entry`, which stands for a request of a claim.
+bool UsesRequest(const Container& container, const Container& entry);
 
 struct Node {
   std::string uid;

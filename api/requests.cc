@@ -5,6 +5,7 @@
 #include "api/device_selector.h"
 #include "api/names.h"
 #include "api/quantity.h"
+#include "api/workload_options.h"
 #include "base/collections.h"
 #include "base/text.h"
 #include "model/cu_set.h"
@@ -285,6 +286,13 @@ StatusOr<GpuRequests> ReadGpuRequests(const Pod& pod, const PlacementDefaults& d
   RETURN_IF_ERROR(AddConstraints(pod, gpus));
   ASSIGN_OR_RETURN(gpus.preferences, ReadPreferences(pod.annotations, defaults));
   return gpus;
+}
+
+StatusOr<std::optional<bool>> ReadVisibleDevicesEnv(const Pod& pod) {
+  const std::string* const text = Find(pod.annotations, names::kVisibleDevicesEnv);
+  if (text == nullptr) return std::optional<bool>();
+  ASSIGN_OR_RETURN(const bool is_on, ParseSwitchAnnotation(names::kVisibleDevicesEnv, *text));
+  return std::optional(is_on);
 }
 
 }  // namespace amvgpu

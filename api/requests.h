@@ -32,4 +32,7 @@ struct PlacementDefaults {
 
 StatusOr<GpuRequests> ReadGpuRequests(const Pod& pod, const PlacementDefaults& defaults = {});
 
+// What names::kVisibleDevicesEnv says; nothing if the pod leaves it to the node.
+StatusOr<std::optional<bool>> ReadVisibleDevicesEnv(const Pod& pod);
+
 }  // namespace amvgpu

@@ -33,7 +33,8 @@ class OptionReader {
       options_.priority_class = AsText(value);
     } else if (key == names::kTimeLimit) {
       options_.time_limit = ReadCount(key, value);
-    } else if (key == names::kGang || key == names::kPreemptible || key == names::kMinParallelism) {
+    } else if (key == names::kGang || key == names::kPreemptible || key == names::kMinParallelism ||
+               key == names::kVisibleDevicesEnv) {
       Ignore(fmt::format("{} must be an annotation, not a label", key));
     } else if (key != names::kGroupName) {
       IgnoreIfKueues("label", key);
@@ -46,6 +47,8 @@ class OptionReader {
       options_.gang = ReadSwitch(key, value);
     } else if (key == names::kPreemptible) {
       options_.preemptible = ReadSwitch(key, value);
+    } else if (key == names::kVisibleDevicesEnv) {
+      options_.visible_devices_env = ReadSwitch(key, value);
     } else if (key == names::kMinParallelism) {
       options_.min_pods = ReadCount(key, value);
     } else if (key == names::kQueueName || key == names::kWorkloadPriority ||
@@ -75,9 +78,9 @@ class OptionReader {
   }
 
   std::optional<bool> ReadSwitch(std::string_view key, const json::value& value) {
-    const std::string word = ToLower(Trim(AsText(value)));
-    if (word == "true" || word == "false") return word == "true";
-    Ignore(fmt::format(R"({} must be "true" or "false", not {})", key, Quote(AsText(value))));
+    const StatusOr<bool> is_on = ParseSwitchAnnotation(key, AsText(value));
+    if (is_on.ok()) return *is_on;
+    Ignore(Message(is_on.status()));
     return std::nullopt;
   }
 
@@ -94,6 +97,7 @@ void WorkloadOptions::Inherit(const WorkloadOptions& owner) {
   take(&WorkloadOptions::priority_class);
   take(&WorkloadOptions::gang);
   take(&WorkloadOptions::preemptible);
+  take(&WorkloadOptions::visible_devices_env);
   take(&WorkloadOptions::min_pods);
   take(&WorkloadOptions::time_limit);
   take(&WorkloadOptions::admission_gates);
@@ -101,6 +105,12 @@ void WorkloadOptions::Inherit(const WorkloadOptions& owner) {
   for (const std::string& why : owner.ignored) {
     if (!Contains(ignored, why)) ignored.push_back(why);
   }
+}
+
+StatusOr<bool> ParseSwitchAnnotation(std::string_view key, const std::string& text) {
+  const std::string word = ToLower(Trim(text));
+  if (word == "true" || word == "false") return word == "true";
+  return Invalid(R"({} must be "true" or "false", not {})", key, Quote(text));
 }
 
 WorkloadOptions ReadWorkloadOptions(const json::value& object) {

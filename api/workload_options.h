@@ -15,6 +15,7 @@ struct WorkloadOptions {
   std::string priority_class;
   std::optional<bool> gang;
   std::optional<bool> preemptible;
+  std::optional<bool> visible_devices_env;
   std::int64_t min_pods = 0;         // for partial admission; 0 means all
   std::int64_t time_limit = 0;       // in seconds; 0 means none
   std::string admission_gates;       // the controllers that must agree first
@@ -28,5 +29,8 @@ struct WorkloadOptions {
 };
 
 WorkloadOptions ReadWorkloadOptions(const json::value& object);
+
+// The value of an annotation that must be "true" or "false".
+StatusOr<bool> ParseSwitchAnnotation(std::string_view key, const std::string& text);
 
 }  // namespace amvgpu

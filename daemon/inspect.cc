@@ -6,6 +6,7 @@
 #include "base/collections.h"
 #include "base/files.h"
 #include "base/log.h"
+#include "daemon/inventory/driver_reserve.h"
 #include "daemon/inventory/offer.h"
 #include "hardware/drm.h"
 
@@ -63,7 +64,9 @@ Status Inspect(const PluginOptions& options, bool as_json) {
                  options.hardware.dev_root, kKfdNode);
   Liveness liveness;
   liveness.RecordScan(found.gpus);
-  const Inventory inventory = MakeOffer(liveness.Verdicts(), options.offer);
+  OfferOptions offer = options.offer;
+  offer.node_memory = EstimateNodeMemory(ReadSystemMemory(options.hardware.sysfs_root), found.gpus);
+  const Inventory inventory = MakeOffer(liveness.Verdicts(), offer);
   if (as_json) {
     fmt::print("{}\n", EncodeDevices(RegisteredDevices(inventory)));
   } else {

@@ -19,6 +19,7 @@ struct PluginOptions {
   HealthOptions health;
   PartitionOptions partitions;
   DmemOptions dmem;
+  GrantDefaults grants;
 
   Delivery delivery = Delivery::kDevicePlugin;
   std::string runtime_socket = "/run/containerd/containerd.sock";

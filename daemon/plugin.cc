@@ -45,11 +45,10 @@ std::unique_ptr<DraDriver> StartDraDriver(const PluginOptions& options, const Dr
 // What only the two slicing modes need.
 struct Slicing {
   Slicing(const PluginOptions& options, const InventoryMonitor& inventory, kube::Client& client,
-          NodeWatcher& watcher, kube::Events& events, GrantStore& store)
+          NodeWatcher& watcher, kube::Events& events, GrantStore& store, DmemKeeper& dmem)
       : preparer({options.hardware.sysfs_root, options.hardware.dev_root,
                   !options.folders.cdi_specs.empty(), options.hip_log_level},
                  store, events),
-        dmem(options.dmem, options.folders.cgroups, inventory, store, events),
         watch(options.hardware, options.kill_over_limit, watcher, store, dmem, events),
         reporter(options.offer.mode, CheckpointReaderOf(options), inventory, client, watcher, store,
                  watch),
@@ -61,7 +60,6 @@ struct Slicing {
                   inventory, watcher, preparer, dmem, events) {}
 
   Preparer preparer;
-  DmemKeeper dmem;
   SliceWatch watch;
   PodReporter reporter;
   std::unique_ptr<DraDriver> driver;  // before the collector frees the grants that it looks for
@@ -93,7 +91,7 @@ StatusOr<std::unique_ptr<GrantStore>> OpenStore(const PluginOptions& options) {
       ReadFile(options.hook_library.empty() ? beside_program : options.hook_library, kLargestHook);
   if (!hook.ok())
     return WithContext(hook.status(), "cannot read the hook, libamvgpu.so (see --hook-library)");
-  return GrantStore::Open(options.folders.state, *hook);
+  return GrantStore::Open(options.folders.state, *hook, options.grants);
 }
 
 }  // namespace
@@ -112,8 +110,12 @@ Status RunPlugin(const PluginOptions& options, const std::function<void()>& wait
   InventoryMonitor inventory(std::move(monitoring), events);
 
   const auto watcher = client ? std::make_unique<NodeWatcher>(*client, options.node_name) : nullptr;
+  DmemKeeper dmem(options.dmem,
+                  {options.folders.cgroups, options.hardware, CheckpointReaderOf(options),
+                   store.get(), watcher.get()},
+                  inventory, events);
   std::optional<Slicing> slicing;
-  if (store) slicing.emplace(options, inventory, *client, *watcher, events, *store);
+  if (store) slicing.emplace(options, inventory, *client, *watcher, events, *store, dmem);
   const DraDriver* const driver = slicing ? slicing->driver.get() : nullptr;
   const HolderLister holders(options.offer.mode, options.folders.cgroups,
                              CheckpointReaderOf(options), watcher.get(), store.get());
@@ -135,14 +137,13 @@ Status RunPlugin(const PluginOptions& options, const std::function<void()>& wait
   if (client) {
     publisher.emplace(Publisher::Options{options.offer.mode, options.hardware,
                                          options.own_namespace, options.node_labels},
-                      *client, *watcher, inventory, partitioner, slicing ? &slicing->dmem : nullptr,
-                      driver);
+                      *client, *watcher, inventory, partitioner, slicing ? &dmem : nullptr, driver);
     fault_clearer.emplace(*client, *watcher, inventory, events);
   }
 
   ExclusiveAllocator exclusive(
       {options.folders.kubelet, !options.folders.cdi_specs.empty(), options.spread_whole_gpus},
-      inventory);
+      inventory, dmem);
   AllocationMeter meter;
   AllocationMeter::Metered for_gpus(
       meter, slicing ? static_cast<Allocator&>(slicing->allocator) : exclusive);

@@ -21,7 +21,7 @@ spec:
           resources:
             limits:
               amd.com/gpu: 1
-              amd.com/gpumem: 49148  # a quarter of an MI300X, which has 196592 MiB
+              amd.com/gpumem-percentage: 25  # of what the card offers: about 48 GiB of an MI300X
               amd.com/gpucores: 25
           volumeMounts:
             - {name: shared-memory, mountPath: /dev/shm}

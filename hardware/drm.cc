@@ -51,7 +51,7 @@ std::map<std::string, std::uint32_t> Firmware(const Descriptor& node) {
   return versions;
 }
 
-StatusOr<DrmFacts> PodRequirements(const std::string& path, bool in_full) {
+StatusOr<DrmFacts> QueryFacts(const std::string& path, bool in_full) {
   const Descriptor node(open(path.c_str(), O_RDWR | O_CLOEXEC));
   if (!node) return SystemError("open", path);
   std::uint32_t working = 0;
@@ -74,7 +74,7 @@ StatusOr<DrmFacts> PodRequirements(const std::string& path, bool in_full) {
 
 StatusOr<DrmFacts> AskRenderNode(const std::string& path, bool in_full) {
   const ShortageWatch shortage;
-  StatusOr<DrmFacts> facts = PodRequirements(path, in_full);
+  StatusOr<DrmFacts> facts = QueryFacts(path, in_full);
   if (facts.ok() || !shortage.happened()) return facts;
   return Status(StatusCode::kResourceExhausted, Message(facts.status()));
 }
@@ -91,9 +91,15 @@ Status ExplainSilence(const std::string& path, std::optional<Duration> hangs_for
 
 std::string RenderNode(const Gpu& gpu) { return fmt::format("dri/renderD{}", gpu.render_minor); }
 
+std::optional<std::string> CardNode(const Gpu& gpu) {
+  if (!gpu.card_minor) return std::nullopt;
+  return fmt::format("dri/card{}", *gpu.card_minor);
+}
+
 std::vector<std::string> DrmNodes(const Gpu& gpu) {
-  if (!gpu.card_minor) return {RenderNode(gpu)};
-  return {fmt::format("dri/card{}", *gpu.card_minor), RenderNode(gpu)};
+  const std::optional<std::string> card = CardNode(gpu);
+  if (!card || gpu.is_partition()) return {RenderNode(gpu)};
+  return {*card, RenderNode(gpu)};
 }
 
 std::vector<StatusOr<DrmFacts>> RenderNodeProber::Probe(const std::vector<Gpu>& gpus,

@@ -15,7 +15,10 @@ namespace amvgpu {
 
 // Relative to /dev.
 std::string RenderNode(const Gpu& gpu);
-std::vector<std::string> DrmNodes(const Gpu& gpu);  // with the card node, if there is one
+std::optional<std::string> CardNode(const Gpu& gpu);
+// Those that a container gets. The kernel binds only render nodes to a partition, and a card node
+// reaches the whole card, so a partition's is left out.
+std::vector<std::string> DrmNodes(const Gpu& gpu);
 inline constexpr const char* kKfdNode = "kfd";
 
 struct DrmFacts {

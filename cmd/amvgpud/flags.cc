@@ -13,6 +13,23 @@ StatusOr<std::vector<std::string>> ParseExclusions(const std::string& list) {
   return excluded;
 }
 
+Flag ReservedMemoryFlag(OfferOptions& offer) {
+  const auto set = [&offer](const std::string& text) -> Status {
+    offer.reserves_for_driver = ToLower(Trim(text)) == "auto";
+    const StatusOr<int> mib = offer.reserves_for_driver ? 0 : ParseWholeNumber(text, 0, kMaxMiB);
+    if (!mib.ok()) return Invalid("{}, or auto", Message(mib.status()));
+    offer.reserved_memory = MiB{*mib};
+    return OkStatus();
+  };
+  return {.name = "reserved-memory",
+          .type = "MIB",
+          .help =
+              "MiB of each device's memory that is not offered to pods, or auto for what the "
+              "driver keeps for itself",
+          .set = set,
+          .value = std::to_string(offer.reserved_memory.count)};
+}
+
 Flag KubeconfigFlag(std::string& path) {
   return TextFlag("kubeconfig", path,
                   "The kubeconfig file to use. Default: the pod's service account", "KUBECONFIG");
@@ -61,6 +78,13 @@ Flags EnforcementFlags(PluginOptions& options) {
           SwitchFlag("musl-fail-closed", options.kill_over_limit,
                      "If a container is over its GPU memory limit and has no dmem cap, kill its "
                      "largest GPU process"),
+          ChoiceFlag<bool>("queue-save-areas", options.grants.save_areas_in_vram,
+                           {{"host", false}, {"vram", true}},
+                           "Where a slice keeps the areas in which the driver saves its queues: in "
+                           "the pod's RAM (host), or in the slice where they fit (vram)"),
+          SwitchFlag("visible-devices-env", options.grants.visible_devices_env,
+                     "Set ROCR_VISIBLE_DEVICES and HIP_VISIBLE_DEVICES in containers. Exclusive "
+                     "mode never sets them"),
           NumberFlag(
               "hip-log-level", options.hip_log_level, 0, 4,
               "The value of LIBHIP_LOG_LEVEL in containers that share a GPU. 0 leaves it unset")};
@@ -84,8 +108,7 @@ Flags InventoryFlags(PluginOptions& options) {
                         "GPUs not to offer to pods: PCI addresses, cardN, ids from `amvgpud "
                         "inspect`, or apu for integrated GPUs"),
              ','),
-      NumberFlag("reserved-memory", offer.reserved_memory.count, 0, kMaxMiB,
-                 "MiB of each device's memory that is not offered to pods"),
+      ReservedMemoryFlag(offer),
       ParsedFlag(
           "operating-mode", "cu|partition", offer.sharing, ParseSharing,
           "By default containers share undivided cards, but not partitions. With cu they share "

@@ -3,8 +3,10 @@
 #include <ctime>
 
 #include "api/booking.h"
+#include "api/names.h"
 #include "coordinator/claims/claim_writer.h"
 #include "http/json_route.h"
+#include "scheduler/cache/owner_chain.h"
 
 namespace amvgpu {
 namespace {
@@ -24,6 +26,17 @@ StatusOr<std::optional<ClusterPod>> AwaitClaims(SharedScheduler& shared, const C
   return pod;
 }
 
+// The plugin reads no owners, so the Binding copies what they say to the pod.
+StringMap OptionsForNode(const Cache& cache, const std::string& uid) {
+  const PodInfo* const pod = cache.FindPod(uid);
+  if (pod == nullptr || !pod->requirements->uses_devices()) return {};
+  const std::optional<bool> visible_devices_env =
+      TraceOwners(cache.catalog(), cache.settings(), pod->name.ns, *pod->owner)
+          .options.visible_devices_env;
+  if (!visible_devices_env) return {};
+  return {{names::kVisibleDevicesEnv, *visible_devices_env ? "true" : "false"}};
+}
+
 Status Bind(kube::Client& client, SharedScheduler& shared, const ClaimStore& claims,
             const Leadership& leadership, const json::value& arguments) {
   const auto field = [&](std::string_view key) { return AsString(At(arguments, {key})); };
@@ -34,6 +47,7 @@ Status Bind(kube::Client& client, SharedScheduler& shared, const ClaimStore& cla
   Allocations allocations;
   std::vector<Device> devices;
   ClaimSharing sharing;
+  StringMap annotations;
   {
     const auto scheduler = shared.Lock();
     if (!scheduler->leading() || !leadership.MayWrite())
@@ -41,6 +55,7 @@ Status Bind(kube::Client& client, SharedScheduler& shared, const ClaimStore& cla
     ASSIGN_OR_RETURN(allocations, scheduler->Reserve(field("PodUID"), node));
     if (with_claims) devices = scheduler->cache().FindNode(node)->offer.devices;
     sharing = scheduler->SharingOf(field("PodUID"));
+    annotations = OptionsForNode(scheduler->cache(), field("PodUID"));
   }
   if (with_claims) {
     // The scheduler keeps the devices for twice kBindTimeout, and the Binding needs the rest.
@@ -51,11 +66,13 @@ Status Bind(kube::Client& client, SharedScheduler& shared, const ClaimStore& cla
   }
 
   const std::string allocated = EncodeBooking(allocations);
-  const json::value annotations = kube::ToJsonObject(
-      allocated.empty() ? StringMap() : BookingAnnotations(allocated, node, std::time(nullptr)));
-  const json::value binding = {
-      {"metadata", {{"name", pod.name}, {"uid", field("PodUID")}, {"annotations", annotations}}},
-      {"target", {{"kind", "Node"}, {"name", node}}}};
+  if (!allocated.empty())
+    annotations.merge(BookingAnnotations(allocated, node, std::time(nullptr)));
+  const json::value binding = {{"metadata",
+                                {{"name", pod.name},
+                                 {"uid", field("PodUID")},
+                                 {"annotations", kube::ToJsonObject(annotations)}}},
+                               {"target", {{"kind", "Node"}, {"name", node}}}};
   RETURN_IF_ERROR(
       client.CreateOnce(fmt::format("{}/binding?timeout={}ms", kube::PodPath(pod), kBindTimeout),
                         binding, After(Duration(kBindTimeout))));

@@ -5,6 +5,8 @@
 #include <set>
 
 #include "api/names.h"
+#include "api/preload.h"
+#include "api/requests.h"
 #include "base/collections.h"
 
 namespace amvgpu {
@@ -24,18 +26,22 @@ json::object AddAt(const std::string& path, json::value value) {
 
 json::object RemoveAt(const std::string& path) { return {{"op", "remove"}, {"path", path}}; }
 
-struct ContainerResources {
+struct PartOfPod {
   std::string path;
   const json::value& object;
 };
 
 // `position` is as in Pod::containers.
-ContainerResources ResourcesAt(const json::value& pod, size_t position) {
+PartOfPod ContainerFieldAt(const json::value& pod, size_t position, const char* field) {
   const size_t init_containers = AsArray(At(pod, {"spec", "initContainers"})).size();
   const char* const list = position < init_containers ? "initContainers" : "containers";
   const size_t index = position < init_containers ? position : position - init_containers;
-  return {fmt::format("/spec/{}/{}/resources", list, index),
-          At(AsArray(At(pod, {"spec", list})).at(index), {"resources"})};
+  return {fmt::format("/spec/{}/{}/{}", list, index, field),
+          At(AsArray(At(pod, {"spec", list})).at(index), {field})};
+}
+
+PartOfPod ResourcesAt(const json::value& pod, size_t position) {
+  return ContainerFieldAt(pod, position, "resources");
 }
 
 void PatchLimits(const PodMutation& mutation, const json::value& pod, json::array& patch) {
@@ -92,6 +98,26 @@ void PatchClaims(const PodMutation& mutation, const json::value& pod, const Pod&
   patch.push_back(AddAt("/spec/resourceClaims", std::move(of_pod)));
 }
 
+bool AsksForSlice(const Container& container) {
+  const Request request = ReadRequest(container).value_or(Request());
+  return request.devices > 0 && request.has_size();
+}
+
+// The containers that share a claim share its CDI spec, which can leave LD_PRELOAD alone only if
+// every one of them sets it. So those get the variable even if they have no library of their own.
+void PatchPreloads(const json::value& pod, const Pod& admitted, json::array& patch) {
+  for (size_t i = 0; i < admitted.containers.size() && !admitted.containers[i].request; ++i) {
+    const Container& container = admitted.containers[i];
+    const PartOfPod env = ContainerFieldAt(pod, i, "env");
+    const bool claims_slice = std::ranges::any_of(admitted.containers, [&](const Container& entry) {
+      return UsesRequest(container, entry) && AsksForSlice(entry);
+    });
+    if (!container.preloads_hook &&
+        (claims_slice || (SetsPreload(AsArray(env.object)) && AsksForSlice(container))))
+      patch.push_back(AddAt(env.path, WithHookPreloaded(AsArray(env.object))));
+  }
+}
+
 }  // namespace
 
 json::array AnnotationsPatch(const StringMap& annotations, const json::value& object) {
@@ -112,6 +138,7 @@ json::array ToJsonPatch(const PodMutation& mutation, const json::value& object, 
     patch.push_back(AddAt("/spec/schedulerName", json::string(admitted.scheduler)));
   PatchLimits(mutation, object, patch);
   PatchClaims(mutation, object, admitted, unique, patch);
+  PatchPreloads(object, admitted, patch);
   json::array gates = AsArray(At(object, {"spec", "schedulingGates"}));
   if (mutation.add_gate) gates.push_back(json::object{{"name", names::kGate}});
   if (mutation.add_claims_gate) gates.push_back(json::object{{"name", names::kClaimsGate}});

@@ -7,7 +7,8 @@
 
 namespace amvgpu {
 
-// The JSON patch that makes the changes to `object`. `admitted` is the pod with the changes.
+// The JSON patch that makes the changes to `object`, and adds the hook to the LD_PRELOAD of its
+// sliced containers. `admitted` is the pod with the changes.
 // `unique` is text that no other pod gets, for the names of its claims.
 json::array ToJsonPatch(const PodMutation& mutation, const json::value& object, const Pod& admitted,
                         const std::string& unique);

@@ -32,12 +32,7 @@ const Grant* FindByClaimId(const Grants& grants, const std::string& claim_id) {
 
 const std::string& SliceNameOf(const Pod& pod, const Container& container) {
   for (const Container& entry : pod.containers) {
-    if (!entry.request) continue;
-    for (const ClaimUse& use : container.claims) {
-      if (use.claim == entry.request->claim &&
-          (use.request.empty() || use.request == entry.request->name))
-        return entry.name;
-    }
+    if (UsesRequest(container, entry)) return entry.name;
   }
   return container.name;
 }
@@ -57,6 +52,18 @@ Grant WithFileNames(Grant grant) {
   grant.pod_uid = grant.claim_id;
   for (size_t i = 0; i < grant.containers.size(); ++i)
     grant.containers[i].name = fmt::format("slice-{}", i);
+  return grant;
+}
+
+Grant WithSharersPreloads(Grant grant, const Grants& grants) {
+  if (!SharesClaims(grant)) return grant;
+  for (const auto& [uid, other] : grants) {
+    if (other.claim_id != grant.claim_id) continue;
+    for (size_t i = 0; i < grant.containers.size(); ++i) {
+      if (i >= other.containers.size() || !other.containers[i].preloads_hook)
+        grant.containers[i].preloads_hook = false;
+    }
+  }
   return grant;
 }
 

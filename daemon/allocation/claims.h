@@ -34,6 +34,9 @@ bool WasPrepared(const Pod& pod);
 // from the pod's own only if it shares its claims.
 Grant WithFileNames(Grant grant);
 
+// The grant, with `preloads_hook` left set only where all pods that share its claims have it.
+Grant WithSharersPreloads(Grant grant, const Grants& grants);
+
 // Also removes the shared files, if no other pod uses them.
 Status RemoveGrant(const std::string& pod_uid, GrantStore::Access& access);
 

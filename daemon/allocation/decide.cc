@@ -79,6 +79,12 @@ Status MergeInto(std::vector<ContainerGrant>& slices, ContainerGrant part) {
   return OkStatus();
 }
 
+bool AllUsersPreloadHook(const Pod& pod, const ContainerGrant& slice) {
+  return std::ranges::all_of(pod.containers, [&](const Container& it) {
+    return it.preloads_hook || SliceNameOf(pod, it) != slice.name;
+  });
+}
+
 // The pod's slices, with no CUs picked yet.
 StatusOr<std::vector<ContainerGrant>> CheckBooking(const Pod& pod, const Allocations& allocations,
                                                    const Inventory& inventory) {
@@ -193,9 +199,11 @@ StatusOr<Grant> DecideGrant(const Pod& pod, const Allocations& allocations,
                             const Inventory& inventory, const Holders& holders) {
   Grant grant{.pod_uid = pod.uid, .pod = pod.name, .claim_id = ClaimIdOf(pod)};
   grant.skips_preload_list = IsByClaim(pod) && !WantsPreloadList(pod);
+  grant.visible_devices_env = ReadVisibleDevicesEnv(pod).value_or(std::nullopt);
   ASSIGN_OR_RETURN(std::vector<ContainerGrant> slices, CheckBooking(pod, allocations, inventory));
   bool overlaps = false;
   for (ContainerGrant& container : slices) {
+    container.preloads_hook = AllUsersPreloadHook(pod, container);
     for (DeviceGrant& card : container.cards) {
       if (card.booked == Cus{}) continue;
       const CuOccupancy occupancy = OccupancyOf(card.id, grant, holders);

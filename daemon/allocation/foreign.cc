@@ -40,7 +40,8 @@ Status CheckForeignSetup(const CheckpointEntry& entry, const Pod& pod, const Inv
   const auto is_own = [&](const std::string& name) {
     return Contains(own.device_nodes, name) || Contains(own_by_cdi.cdi_names, name);
   };
-  return std::ranges::all_of(entry.setup.device_nodes, is_own) &&
+  return std::ranges::all_of(WithoutPartitionsCardNodes(entry.setup.device_nodes, devices),
+                             is_own) &&
                  std::ranges::all_of(entry.setup.cdi_names, is_own)
              ? OkStatus()
              : Renumbered();

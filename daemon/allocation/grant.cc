@@ -20,10 +20,12 @@ json::object Encode(const ContainerGrant& container) {
                      {"bookedCUs", card.booked.count},
                      {"cus", FormatCuList(card.cus)}});
   }
-  return {{"name", container.name},
-          {"role", kRoles.at(static_cast<size_t>(container.role))},
-          {"whole", container.whole},
-          {"cards", cards}};
+  json::object object = {{"name", container.name},
+                         {"role", kRoles.at(static_cast<size_t>(container.role))},
+                         {"whole", container.whole},
+                         {"cards", cards}};
+  if (container.preloads_hook) object["preloadsHook"] = true;
+  return object;
 }
 
 StatusOr<DeviceGrant> DecodeCard(const json::value& object) {
@@ -42,7 +44,8 @@ StatusOr<DeviceGrant> DecodeCard(const json::value& object) {
 StatusOr<ContainerGrant> DecodeContainer(const json::value& object) {
   const auto* const role = std::find(kRoles.begin(), kRoles.end(), AsString(At(object, {"role"})));
   ContainerGrant container{.name = AsString(At(object, {"name"})),
-                           .whole = IsTrue(At(object, {"whole"}))};
+                           .whole = IsTrue(At(object, {"whole"})),
+                           .preloads_hook = IsTrue(At(object, {"preloadsHook"}))};
   if (role == kRoles.end() || !IsSafeName(container.name))
     return Invalid("a container lacks its name or role");
   container.role = static_cast<Role>(role - kRoles.begin());
@@ -75,6 +78,9 @@ std::string EncodeGrant(const Grant& grant) {
                          {"containers", containers}};
   if (!grant.claim_id.empty()) object["claimID"] = grant.claim_id;
   if (grant.skips_preload_list) object["skipsPreloadList"] = true;
+  if (grant.visible_devices_env) object["visibleDevicesEnv"] = *grant.visible_devices_env;
+  if (grant.save_areas_in_vram) object["saveAreasInVRAM"] = true;
+  if (grant.limits_version > 1) object["limitsVersion"] = grant.limits_version;
   return ToText(object) + "\n";
 }
 
@@ -82,15 +88,20 @@ StatusOr<Grant> DecodeGrant(std::string_view text) {
   ASSIGN_OR_RETURN(const json::value object, ParseJson(text));
   if (At(object, {"version"}) != kVersion) return Invalid("its format version is not {}", kVersion);
   const auto field = [&](std::string_view key) { return AsString(At(object, {key})); };
-  Grant grant{.pod_uid = field("uid"),
-              .pod = {field("namespace"), field("name")},
-              .sequence = AsInteger(At(object, {"sequence"})).value_or(0),
-              .started = IsTrue(At(object, {"started"})),
-              .shares_cus = IsTrue(At(object, {"sharesCUs"})),
-              .placed_here = field("placedHere"),
-              .hook = field("hook"),
-              .claim_id = field("claimID"),
-              .skips_preload_list = IsTrue(At(object, {"skipsPreloadList"}))};
+  Grant grant{
+      .pod_uid = field("uid"),
+      .pod = {field("namespace"), field("name")},
+      .sequence = AsInteger(At(object, {"sequence"})).value_or(0),
+      .started = IsTrue(At(object, {"started"})),
+      .shares_cus = IsTrue(At(object, {"sharesCUs"})),
+      .placed_here = field("placedHere"),
+      .hook = field("hook"),
+      .claim_id = field("claimID"),
+      .skips_preload_list = IsTrue(At(object, {"skipsPreloadList"})),
+      .save_areas_in_vram = IsTrue(At(object, {"saveAreasInVRAM"})),
+      .limits_version = static_cast<int>(AsInteger(At(object, {"limitsVersion"})).value_or(1))};
+  if (const json::value& is_on = At(object, {"visibleDevicesEnv"}); is_on.is_bool())
+    grant.visible_devices_env = is_on.as_bool();
   for (const json::value& container : AsArray(At(object, {"containers"}))) {
     ASSIGN_OR_RETURN(grant.containers.emplace_back(), DecodeContainer(container));
   }

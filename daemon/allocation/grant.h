@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -27,6 +28,7 @@ struct ContainerGrant {
   Role role = Role::kApp;
   bool whole = false;  // all of each card, so it gets no hook and no mask
   std::vector<DeviceGrant> cards;
+  bool preloads_hook = false;  // every container that uses it names the hook in its own `env`
 
   bool operator==(const ContainerGrant&) const = default;
 };
@@ -46,6 +48,11 @@ struct Grant {
   // once.
   std::string claim_id;
   bool skips_preload_list = false;  // so that its CDI spec can be restored without the pod
+
+  // Unset in a grant of 0.2.0, which set the variables. A new grant gets the node's setting.
+  std::optional<bool> visible_devices_env;
+  bool save_areas_in_vram = false;
+  int limits_version = 1;  // the newest format of the limits file that its hook reads
 
   bool operator==(const Grant&) const = default;
 };

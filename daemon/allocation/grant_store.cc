@@ -20,6 +20,7 @@ namespace amvgpu {
 namespace {
 
 constexpr std::string_view kFolderVersion = "1";
+constexpr int kLimitsVersionOfOurHook = 2;
 
 constexpr size_t kMarkSize = 16;
 constexpr mode_t kProgramMode = 0755;
@@ -60,21 +61,30 @@ StatusOr<Descriptor> OpenLockFile(const std::string& path, int flags) {
   return file;
 }
 
+Status Overwrite(const std::string& path, const std::string& content) {
+  const Descriptor file(open(path.c_str(), O_WRONLY | O_NONBLOCK | O_CLOEXEC));
+  if (file && write(file.get(), content.data(), content.size()) == std::ssize(content) &&
+      ftruncate(file.get(), std::ssize(content)) == 0)
+    return OkStatus();
+  return SystemError("write", path);
+}
+
 std::string PreloadText() { return fmt::format("{}\n", hook::kLibraryPath); }
 
 }  // namespace
 
-GrantStore::GrantStore(std::string folder, std::string hook)
+GrantStore::GrantStore(std::string folder, std::string hook, GrantDefaults defaults)
     : layout_{std::move(folder)},
       hook_(std::move(hook)),
       hook_name_(fmt::format("libamvgpu-{:016x}.so", std::hash<std::string>()(hook_))),
+      defaults_(defaults),
       mount_(layout_.root) {}
 
-StatusOr<std::unique_ptr<GrantStore>> GrantStore::Open(const std::string& folder,
-                                                       std::string hook) {
+StatusOr<std::unique_ptr<GrantStore>> GrantStore::Open(const std::string& folder, std::string hook,
+                                                       GrantDefaults defaults) {
   if (!folder.starts_with('/'))
     return Invalid("--state-dir must be an absolute path, not {}", Quote(folder));
-  std::unique_ptr<GrantStore> store(new GrantStore(folder, std::move(hook)));
+  std::unique_ptr<GrantStore> store(new GrantStore(folder, std::move(hook), defaults));
   RETURN_IF_ERROR(CheckFolderVersion(store->layout_));
   store->EnsureLayout().IgnoreError();  // Repair reports it
   return store;
@@ -165,7 +175,11 @@ Status GrantStore::Access::RestoreMountedFiles(const Grant& grant) const {
   };
   Status status = EnsureFolder(layout.Pod(grant.pod_uid), 0755);
   for (const ContainerGrant& container : grant.containers) {
+    if (container.whole && container.preloads_hook)
+      status.Update(restore(layout.Hook(grant.hook), kProgramMode, store_.hook_));
     if (container.whole) continue;
+    for (size_t card = 0; card < container.cards.size(); ++card)
+      status.Update(restore(layout.VramTotal(grant.pod_uid, container.name, card), kTextMode, ""));
     const std::string limits = layout.Limits(grant.pod_uid, container.name);
     const std::string ledger = layout.Ledger(grant.pod_uid, container.name);
     status.Update(restore(limits, kTextMode, ""));
@@ -276,6 +290,13 @@ StatusOr<const Grant*> GrantStore::Access::Add(Grant grant) {
     return Invalid("the pod's UID or a container's name cannot be a file name");
   }
   if (grant.hook.empty()) grant.hook = store_.hook_name_;
+  // A copy must stay like the grant that it shares.
+  if (!SharesClaims(grant) || FindByClaimId(grants(), grant.claim_id) == nullptr) {
+    if (grant.hook == store_.hook_name_) grant.limits_version = kLimitsVersionOfOurHook;
+    if (!grant.visible_devices_env)
+      grant.visible_devices_env = store_.defaults_.visible_devices_env;
+    grant.save_areas_in_vram = store_.defaults_.save_areas_in_vram;
+  }
   grant.sequence = 1;
   for (const auto& [uid, other] : grants())
     grant.sequence = std::max(grant.sequence, other.sequence + 1);
@@ -289,20 +310,31 @@ void GrantStore::Access::MarkStarted(const std::string& uid) {
   if (!std::exchange(grant.started, true)) Keep(grant);
 }
 
+Status GrantStore::Access::PrepareHook(const Grant& grant) const {
+  FileCopies& copies = state().copies;
+  store_.EnsureLayout().IgnoreError();  // the writes below fail for what matters here
+  // An older hook that is lost for good is replaced by ours, which reads its formats too.
+  const std::string library = store_.layout_.Hook(grant.hook);
+  RETURN_IF_ERROR(copies.Restore(library, kProgramMode).status());
+  if (grant.hook != store_.hook_name_ && IsRegularFile(library)) return OkStatus();
+  return copies.Write(library, store_.hook_, kProgramMode);
+}
+
 Status GrantStore::Access::PrepareFiles(const Grant& grant, const std::string& container,
                                         const std::string& limits) const {
   const StateLayout& layout = store_.layout_;
   FileCopies& copies = state().copies;
-  store_.EnsureLayout().IgnoreError();  // the writes below fail for what matters here
-  // An older hook that is lost for good is replaced by ours, which reads the same formats.
-  const std::string library = layout.Hook(grant.hook);
-  RETURN_IF_ERROR(copies.Restore(library, kProgramMode).status());
-  if (grant.hook == store_.hook_name_ || !IsRegularFile(library))
-    RETURN_IF_ERROR(copies.Write(library, store_.hook_, kProgramMode));
+  RETURN_IF_ERROR(PrepareHook(grant));
   RETURN_IF_ERROR(copies.Write(layout.PreloadList(), PreloadText(), kTextMode));
   RETURN_IF_ERROR(EnsureFolder(layout.Pod(grant.pod_uid), 0755));
   RETURN_IF_ERROR(copies.Write(layout.Limits(grant.pod_uid, container), limits, kTextMode));
   return CreateLedger(layout.Ledger(grant.pod_uid, container));
+}
+
+Status GrantStore::Access::WriteInPlace(const std::string& path, const std::string& content) const {
+  RETURN_IF_ERROR(EnsureFolder(FolderOf(path), 0755));
+  if (ReadRegularFile(path).value_or(content) != content) RETURN_IF_ERROR(Overwrite(path, content));
+  return state().copies.Write(path, content, kTextMode);
 }
 
 Status GrantStore::Access::Remove(const std::string& uid) {

@@ -15,6 +15,7 @@
 #include "base/repairing_files.h"
 #include "daemon/allocation/folder_mount.h"
 #include "daemon/allocation/grant.h"
+#include "daemon/inventory/options.h"
 #include "daemon/inventory/state_layout.h"
 
 namespace amvgpu {
@@ -39,13 +40,21 @@ class GrantStore {
    public:
     const Grants& grants() const { return state().grants; }
 
-    // Gives a new grant its sequence number, and our hook unless it has one.
+    // Gives a new grant its sequence number and the node's defaults, and our hook unless it has
+    // one.
     StatusOr<const Grant*> Add(Grant grant);
     void MarkStarted(const std::string& uid);
+
+    // Writes the grant's version of the hook.
+    Status PrepareHook(const Grant& grant) const;
 
     // Writes what a sliced container mounts, with an empty ledger. It must not be running.
     Status PrepareFiles(const Grant& grant, const std::string& container,
                         const std::string& limits) const;
+
+    // Writes a file that a container mounts. It stays the same file, so a running container sees
+    // the new content.
+    Status WriteInPlace(const std::string& path, const std::string& content) const;
 
     Status Remove(const std::string& uid);
     void RemoveUnusedHooks() const;
@@ -76,7 +85,8 @@ class GrantStore {
   };
 
   // Creates the folder if it can, and refuses only one of an unknown format version.
-  static StatusOr<std::unique_ptr<GrantStore>> Open(const std::string& folder, std::string hook);
+  static StatusOr<std::unique_ptr<GrantStore>> Open(const std::string& folder, std::string hook,
+                                                    GrantDefaults defaults = {});
 
   // Puts back whatever is missing or damaged, and tests that a new container's files could be
   // written. An error gives the cause and the fix. It is kDeadlineExceeded if the lock is taken,
@@ -94,13 +104,14 @@ class GrantStore {
   const ChangeSignal& added() const { return added_; }
 
  private:
-  GrantStore(std::string folder, std::string hook);
+  GrantStore(std::string folder, std::string hook, GrantDefaults defaults);
 
   Status EnsureLayout() const;
 
   const StateLayout layout_;
   const std::string hook_;
   const std::string hook_name_;
+  const GrantDefaults defaults_;
   const FolderMount mount_;
   ChangeSignal added_;
 

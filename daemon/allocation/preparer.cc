@@ -2,6 +2,7 @@
 
 #include "api/booking.h"
 #include "api/reasons.h"
+#include "api/requests.h"
 #include "base/collections.h"
 #include "base/repairing_files.h"
 #include "base/text.h"
@@ -11,6 +12,7 @@
 #include "daemon/allocation/node_access.h"
 #include "daemon/allocation/recover.h"
 #include "daemon/allocation/selinux.h"
+#include "daemon/allocation/vram_totals.h"
 
 namespace amvgpu {
 namespace {
@@ -45,6 +47,7 @@ StatusOr<Grant> Decide(const Pod& pod, const Grants& grants, const NodeFacts& fa
                 "spec.schedulerName to amvgpu's"),
         reasons::kNotBooked);
   }
+  RETURN_IF_ERROR(ReadVisibleDevicesEnv(pod).status());
   const Holders holders = ListHolders(grants, facts);
   const StatusOr<Allocations> allocations =
       is_booked ? ReadAllocations(pod) : PlaceHere(pod, facts.inventory, holders);
@@ -88,11 +91,14 @@ StatusOr<Setup> Preparer::Prepare(const Owner& owner, const NodeFacts& facts, De
   ASSIGN_OR_RETURN(const Devices devices, DevicesOf(*granted, facts.inventory));
   log::Info("granted {} container {}: {}", pod.name.Text(), container.name, Describe(*granted));
   Advise(owner, *grant, devices);
+  // Activate does this again. But after a rollback, 0.2.0 would start the container without them.
+  WriteVramTotals(*grant, *granted, facts.inventory, access).IgnoreError();
   return SetupForGrant(*grant, *granted, devices, facts.inventory,
                        {.state = store_.layout(),
                         .use_cdi = options_.use_cdi,
                         .mount_preload_list = WantsPreloadList(pod),
-                        .hip_log_level = options_.hip_log_level});
+                        .hip_log_level = options_.hip_log_level,
+                        .sysfs_root = options_.sysfs_root});
 }
 
 StatusOr<Grant> Preparer::GrantPod(const Pod& pod, const NodeFacts& facts,
@@ -112,20 +118,18 @@ StatusOr<std::vector<Setup>> Preparer::ActivatePod(const Grant& grant, const Nod
                                                    GrantStore::Access& access) const {
   if (!grant.started)
     RETURN_IF_ERROR(CheckRoom(grant, ListHolders(access.grants(), facts), facts.inventory));
-  const Grant files = WithFileNames(grant);
+  const Grant files = WithFileNames(WithSharersPreloads(grant, access.grants()));
   std::vector<Setup> setups;
   for (const ContainerGrant& slice : files.containers) {
     ASSIGN_OR_RETURN(const Devices devices, DevicesOf(slice, facts.inventory));
     RETURN_IF_ERROR(CheckHealthy(devices));
     if (!grant.started) RETURN_IF_ERROR(CheckOffered(devices));
-    if (!slice.whole) {
-      RETURN_IF_ERROR(ledgers == Ledgers::kRenew ? WriteHookFiles(files, slice, devices, access)
-                                                 : RestoreHookFiles(files, slice, devices, access));
-    }
+    RETURN_IF_ERROR(WriteMountedFiles(files, slice, facts.inventory, ledgers, access));
     setups.push_back(SetupForGrant(files, slice, devices, facts.inventory,
                                    {.state = store_.layout(),
                                     .mount_preload_list = !grant.skips_preload_list,
-                                    .hip_log_level = options_.hip_log_level}));
+                                    .hip_log_level = options_.hip_log_level,
+                                    .sysfs_root = options_.sysfs_root}));
   }
   if (!grant.started) access.MarkStarted(grant.pod_uid);
   return setups;
@@ -171,7 +175,8 @@ StatusOr<Grants> Preparer::Activate(const Checkpoint& containers, const NodeFact
     }
     ASSIGN_OR_RETURN(const Devices devices, DevicesOf(*container, facts.inventory));
     RETURN_IF_ERROR(CheckStoredSetup(entry.setup, devices));
-    if (!container->whole) RETURN_IF_ERROR(WriteHookFiles(*grant, *container, devices, access));
+    RETURN_IF_ERROR(
+        WriteMountedFiles(*grant, *container, facts.inventory, Ledgers::kRenew, access));
     ready.emplace(grant->pod_uid, *grant);
   }
   for (const auto& [uid, grant] : ready) access.MarkStarted(uid);
@@ -192,9 +197,35 @@ Status Preparer::CheckUnrecorded(const CheckpointEntry& entry, const NodeFacts& 
   return pod == nullptr ? OkStatus() : CheckForeignSetup(entry, *pod, facts.inventory);
 }
 
+Status Preparer::WriteMountedFiles(const Grant& grant, const ContainerGrant& container,
+                                   const Inventory& inventory, Ledgers ledgers,
+                                   const GrantStore::Access& access) const {
+  if (container.whole) {
+    if (!container.preloads_hook) return OkStatus();
+    RETURN_IF_ERROR(access.PrepareHook(grant));
+    return LabelForContainers({store_.layout().Hook(grant.hook)}, options_.sysfs_root);
+  }
+  ASSIGN_OR_RETURN(const Devices devices, DevicesOf(container, inventory));
+  RETURN_IF_ERROR(ledgers == Ledgers::kRenew ? WriteHookFiles(grant, container, devices, access)
+                                             : RestoreHookFiles(grant, container, devices, access));
+  return WriteVramTotals(grant, container, inventory, access);
+}
+
+Status Preparer::WriteVramTotals(const Grant& grant, const ContainerGrant& container,
+                                 const Inventory& inventory,
+                                 const GrantStore::Access& access) const {
+  std::vector<std::string> files;
+  for (const VramTotal& total : VramTotalsOf(grant, container, inventory, store_.layout())) {
+    RETURN_IF_ERROR(access.WriteInPlace(total.file, total.Text()));
+    files.push_back(total.file);
+  }
+  return LabelForContainers(files, options_.sysfs_root);
+}
+
 Status Preparer::WriteHookFiles(const Grant& grant, const ContainerGrant& container,
                                 const Devices& devices, const GrantStore::Access& access) const {
-  RETURN_IF_ERROR(access.PrepareFiles(grant, container.name, LimitsFile(container, devices)));
+  RETURN_IF_ERROR(
+      access.PrepareFiles(grant, container.name, LimitsFile(grant, container, devices)));
   const StateLayout& state = store_.layout();
   return LabelForContainers(
       {state.Hook(grant.hook), state.PreloadList(), state.Limits(grant.pod_uid, container.name),
@@ -217,7 +248,7 @@ Status Preparer::RestoreHookFiles(const Grant& grant, const ContainerGrant& cont
     RETURN_IF_ERROR(RemoveTree(state.Ledger(grant.pod_uid, spare.name)));
   }
   const std::string path = state.Limits(grant.pod_uid, container.name);
-  const std::string limits = LimitsFile(container, devices);
+  const std::string limits = LimitsFile(grant, container, devices);
   if (ReadRegularFile(path).value_or("") == limits) return OkStatus();
   RETURN_IF_ERROR(EnsureFile(path, limits));
   return LabelForContainers({path}, options_.sysfs_root);

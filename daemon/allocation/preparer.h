@@ -71,6 +71,11 @@ class Preparer {
   void WarnOfSharedCus(const Grant& grant) const;
   void Advise(const Owner& owner, const Grant& grant, const Devices& devices) const;
   Status CheckUnrecorded(const CheckpointEntry& entry, const NodeFacts& facts) const;
+  Status WriteMountedFiles(const Grant& grant, const ContainerGrant& container,
+                           const Inventory& inventory, Ledgers ledgers,
+                           const GrantStore::Access& access) const;
+  Status WriteVramTotals(const Grant& grant, const ContainerGrant& container,
+                         const Inventory& inventory, const GrantStore::Access& access) const;
   Status WriteHookFiles(const Grant& grant, const ContainerGrant& container, const Devices& devices,
                         const GrantStore::Access& access) const;
   Status RestoreHookFiles(const Grant& grant, const ContainerGrant& container,

@@ -44,13 +44,15 @@ Holder HolderOfOtherCus(const Pod& pod, const Inventory& inventory) {
   return others;
 }
 
-// The cards are those of `shared`, and the names are the pod's own.
+// The cards are those of `shared`, and the names and preloads are the pod's own.
 Grant JoinGrant(const Grant& own, Grant shared) {
   shared.pod_uid = own.pod_uid;
   shared.pod = own.pod;
-  if (shared.containers.size() != own.containers.size()) return shared;
-  for (size_t i = 0; i < own.containers.size(); ++i)
-    shared.containers[i].name = own.containers[i].name;
+  const bool is_alike = shared.containers.size() == own.containers.size();
+  for (size_t i = 0; i < shared.containers.size(); ++i) {
+    if (is_alike) shared.containers[i].name = own.containers[i].name;
+    shared.containers[i].preloads_hook = is_alike && own.containers[i].preloads_hook;
+  }
   return shared;
 }
 

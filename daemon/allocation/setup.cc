@@ -2,15 +2,19 @@
 
 #include <algorithm>
 
+#include "api/preload.h"
 #include "api/reasons.h"
 #include "base/collections.h"
 #include "base/text.h"
+#include "daemon/allocation/vram_totals.h"
 #include "daemon/inventory/cdi.h"
 #include "hardware/drm.h"
 #include "hook/libamvgpu/formats.h"
 
 namespace amvgpu {
 namespace {
+
+static_assert(kHookInContainer == hook::kLibraryPath);
 
 const DeviceGrant& GrantOn(const ContainerGrant& container, const OfferedDevice& device) {
   return *FindBy(container.cards, &DeviceGrant::id, device.info.id);
@@ -35,7 +39,7 @@ void NameVisibleDevices(const Devices& devices, const Inventory& inventory, Setu
   }
   setup.environment["ROCR_VISIBLE_DEVICES"] =
       Join(ids.size() == indices.size() ? ids : indices, ",");
-  setup.environment["HIP_VISIBLE_DEVICES"] = Join(indices, ",");  // Ray needs it
+  setup.environment["HIP_VISIBLE_DEVICES"] = Join(indices, ",");  // some Ray versions need it
 }
 
 // The hook goes by its limits file. These serve programs that it cannot reach, and HAMi's users.
@@ -48,6 +52,14 @@ void DescribeLimits(const ContainerGrant& container, const Devices& devices, Set
       masks.push_back(fmt::format("{}:{}", i, mask));
   }
   if (!masks.empty()) setup.environment[kMaskVariable] = Join(masks, ";");
+}
+
+std::string FieldsOfVersion2(const Grant& grant, const Gpu& gpu, bool is_masked) {
+  std::string fields = grant.save_areas_in_vram ? " save-areas=vram" : "";
+  // The hook adds CUs to a mask only where it has left one of several XCCs empty.
+  if (is_masked && gpu.xccs > 1 && gpu.cus_per_wgp() > 1)
+    fields += fmt::format(" group={}", gpu.cus_per_wgp());
+  return fields;
 }
 
 }  // namespace
@@ -83,32 +95,54 @@ StatusOr<Devices> DevicesOf(const ContainerGrant& container, const Inventory& in
 Setup SetupForGrant(const Grant& grant, const ContainerGrant& container, const Devices& devices,
                     const Inventory& inventory, const SetupOptions& options) {
   Setup setup = SetupForDevices(devices, options.use_cdi);
-  NameVisibleDevices(devices, inventory, setup);
+  if (grant.visible_devices_env.value_or(true)) NameVisibleDevices(devices, inventory, setup);
+  // A size can turn out to be all of the device. The hook then limits nothing, but the loader would
+  // complain of a preload that is missing.
+  if (!container.whole || container.preloads_hook)
+    setup.mounts.push_back({hook::kLibraryPath, options.state.Hook(grant.hook)});
   if (container.whole) return setup;
 
   DescribeLimits(container, devices, setup);
   if (options.hip_log_level > 0)
     setup.environment["LIBHIP_LOG_LEVEL"] = std::to_string(options.hip_log_level);
   // musl reads only the variable; only the file survives a cleaned environment.
-  setup.environment["LD_PRELOAD"] = hook::kLibraryPath;
-  setup.mounts = {{hook::kLibraryPath, options.state.Hook(grant.hook)},
-                  {hook::kLimitsPath, options.state.Limits(grant.pod_uid, container.name)},
-                  {hook::kLedgerPath, options.state.Ledger(grant.pod_uid, container.name),
-                   /*read_only=*/false}};
+  if (!container.preloads_hook) setup.environment[kPreloadVariable] = hook::kLibraryPath;
+  setup.mounts.push_back({hook::kLimitsPath, options.state.Limits(grant.pod_uid, container.name)});
+  setup.mounts.push_back({hook::kLedgerPath, options.state.Ledger(grant.pod_uid, container.name),
+                          /*read_only=*/false});
   if (options.mount_preload_list)
     setup.mounts.push_back({"/etc/ld.so.preload", options.state.PreloadList()});
+  for (Setup::Mount& mount :
+       MountsOfTotals(VramTotalsOf(grant, container, inventory, options.state), options.sysfs_root))
+    setup.mounts.push_back(std::move(mount));
   return setup;
 }
 
-std::string LimitsFile(const ContainerGrant& container, const Devices& devices) {
-  std::string text = fmt::format("{}\n", hook::kLimitsVersionLine);
+std::string LimitsFile(const Grant& grant, const ContainerGrant& container,
+                       const Devices& devices) {
+  std::string lines;
+  bool needs_version_2 = false;
   for (const OfferedDevice* device : devices) {
     const std::string mask = MaskOn(container, *device);
-    text += fmt::format("gpu id={} render={} memory={}{}\n", device->gpu.kfd_id,
-                        device->gpu.render_minor, ToBytes(GrantOn(container, *device).memory).count,
-                        mask.empty() ? "" : fmt::format(" cus={} xccs={}", mask, device->gpu.xccs));
+    const std::string more =
+        grant.limits_version < 2 ? "" : FieldsOfVersion2(grant, device->gpu, !mask.empty());
+    needs_version_2 = needs_version_2 || !more.empty();
+    lines += fmt::format(
+        "gpu id={} render={} memory={}{}{}\n", device->gpu.kfd_id, device->gpu.render_minor,
+        ToBytes(GrantOn(container, *device).memory).count,
+        mask.empty() ? "" : fmt::format(" cus={} xccs={}", mask, device->gpu.xccs), more);
   }
-  return text;
+  return fmt::format("{}\n{}",
+                     needs_version_2 ? hook::kLimitsVersion2Line : hook::kLimitsVersionLine, lines);
+}
+
+std::vector<std::string> WithoutPartitionsCardNodes(std::vector<std::string> nodes,
+                                                    const Devices& devices) {
+  for (const OfferedDevice* device : devices) {
+    const std::optional<std::string> card = CardNode(device->gpu);
+    if (card && device->gpu.is_partition()) std::erase(nodes, "/dev/" + *card);
+  }
+  return nodes;
 }
 
 Status CheckHealthy(const Devices& devices) {
@@ -126,7 +160,8 @@ Status CheckStoredSetup(const Setup& stored, const Devices& devices) {
     return std::is_permutation(a.begin(), a.end(), b.begin(), b.end());
   };
   RETURN_IF_ERROR(CheckHealthy(devices));
-  if (same(stored.device_nodes, current.device_nodes) && same(stored.cdi_names, current.cdi_names))
+  if (same(WithoutPartitionsCardNodes(stored.device_nodes, devices), current.device_nodes) &&
+      same(stored.cdi_names, current.cdi_names))
     return OkStatus();
   return Renumbered();
 }

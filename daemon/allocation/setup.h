@@ -23,6 +23,7 @@ struct SetupOptions {
   bool use_cdi = false;
   bool mount_preload_list = true;
   int hip_log_level = 0;
+  std::string sysfs_root;
 };
 
 // In the order in which ROCm numbers them. Fails if the node no longer offers one.
@@ -31,9 +32,15 @@ StatusOr<Devices> DevicesOf(const ContainerGrant& container, const Inventory& in
 // `devices` are DevicesOf(container) in both of these.
 Setup SetupForGrant(const Grant& grant, const ContainerGrant& container, const Devices& devices,
                     const Inventory& inventory, const SetupOptions& options);
-std::string LimitsFile(const ContainerGrant& container, const Devices& devices);
+// In version 1, unless it needs more and the grant's hook reads more.
+std::string LimitsFile(const Grant& grant, const ContainerGrant& container, const Devices& devices);
 
 Status CheckHealthy(const Devices& devices);
+
+// 0.2.0 and other plugins gave partitions their card nodes too, and kubelet still has those
+// answers.
+std::vector<std::string> WithoutPartitionsCardNodes(std::vector<std::string> nodes,
+                                                    const Devices& devices);
 
 // kubelet reuses its stored answer for good, but a reboot can renumber the device nodes. Fails
 // unless `stored` still leads to these devices, and they are healthy.

@@ -43,7 +43,9 @@ Status ExclusiveAllocator::PreStart(const SlotIds& slots) {
     if (entry.pod_uid != entries.front().pod_uid)
       return Unavailable("kubelet has given {} to two pods; delete this one", Join(slots, ", "));
   }
-  return CheckStoredSetup(entries.front().setup, devices);
+  RETURN_IF_ERROR(CheckStoredSetup(entries.front().setup, devices));
+  dmem_.CapExclusive(entries.front().pod_uid);
+  return OkStatus();
 }
 
 }  // namespace amvgpu

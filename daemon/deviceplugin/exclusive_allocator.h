@@ -2,6 +2,7 @@
 
 #include "daemon/allocation/setup.h"
 #include "daemon/deviceplugin/allocator.h"
+#include "daemon/enforcement/dmem_keeper.h"
 #include "daemon/inventory/monitor.h"
 
 namespace amvgpu {
@@ -15,8 +16,8 @@ class ExclusiveAllocator final : public Allocator {
     bool spread;  // choose the farthest GPUs, not the closest
   };
 
-  ExclusiveAllocator(Options options, const InventoryMonitor& inventory)
-      : options_(std::move(options)), inventory_(inventory) {}
+  ExclusiveAllocator(Options options, const InventoryMonitor& inventory, DmemKeeper& dmem)
+      : options_(std::move(options)), inventory_(inventory), dmem_(dmem) {}
 
   SlotIds Prefer(const SlotIds& available, const SlotIds& required, size_t count) override;
   StatusOr<Setup> Allocate(const SlotIds& slots) override;
@@ -25,6 +26,7 @@ class ExclusiveAllocator final : public Allocator {
  private:
   const Options options_;
   const InventoryMonitor& inventory_;
+  DmemKeeper& dmem_;
 };
 
 }  // namespace amvgpu

@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "base/collections.h"
 #include "base/files.h"
 #include "base/text.h"
@@ -80,10 +82,13 @@ DmemPlan PlanDmemCaps(const Grant& grant, const Inventory& inventory, const Dmem
       // An APU that offers more than its carve-out serves system memory, which has no region.
       const bool covered =
           region != nullptr && !(device->gpu.is_apu && device->gpu.memory > *region);
-      if (covered) shares.push_back({.id = device->gpu.address, .memory = card.memory});
-      if (container.whole) continue;
-      plan.covers_all = plan.covers_all && covered;
-      if (covered) plan.caps.emplace(device->gpu.address, Bytes{});
+      if (!container.whole) plan.covers_all = plan.covers_all && covered;
+      if (!covered) continue;
+      // Without the hook, programs see the reserved memory too.
+      const MiB reserved = container.whole ? device->info.reserved_memory : MiB{};
+      shares.push_back({.id = device->gpu.address, .memory = card.memory + reserved});
+      if (!container.whole || device->gpu.is_partition())
+        plan.caps.emplace(device->gpu.address, Bytes{});
     }
     by_card.push_back({container.role, std::move(shares)});
   }
@@ -112,6 +117,25 @@ Status ApplyDmemCaps(const std::string& cgroup_root, const std::string& cgroup,
           "the kernel did not take the cap of {} MiB on GPU {}, as happens when the pod holds more "
           "already",
           ToWholeMiB(cap).count, address);
+    }
+  }
+  return OkStatus();
+}
+
+bool HasDmemCaps(const std::string& cgroup, const DmemSizes& caps) {
+  return std::ranges::includes(ParseSizes(ReadValue(cgroup + "/dmem.max").value_or("")), caps);
+}
+
+Status CheckDmemCharges(const std::string& cgroup, const DmemSizes& held) {
+  constexpr MiB kTolerance{64};  // the two figures are not read at the same moment
+  for (const auto& [address, charged] :
+       ParseSizes(ReadValue(cgroup + "/dmem.current").value_or(""))) {
+    const Bytes* const size = Find(held, address);
+    if (size != nullptr && *size > charged + ToBytes(kTolerance)) {
+      return Unavailable(
+          "the cap on GPU {} does not count {} MiB that the pod took while its dmem controller was "
+          "off; restart the pod",
+          address, ToWholeMiB(*size - charged).count);
     }
   }
   return OkStatus();

@@ -25,8 +25,9 @@ struct DmemPlan {
   bool covers_all = true;  // every card on which the pod has a slice
 };
 
-// For each card with a slice: the most that the pod's containers hold at once on all of its
-// partitions, plus `headroom` for page tables and the kernel's other buffers.
+// For each card with a slice or a whole partition: the most that the pod's containers hold at once
+// on all of its partitions, plus `headroom` for page tables and the kernel's other buffers. A whole
+// partition needs a cap because only KFD holds it to its size, and DRM's allocator does not.
 DmemPlan PlanDmemCaps(const Grant& grant, const Inventory& inventory, const DmemSizes& capacity,
                       MiB headroom);
 
@@ -37,5 +38,11 @@ std::string DmemMaxLine(const std::string& address, Bytes cap);
 // the controller from `cgroup_root` down.
 Status ApplyDmemCaps(const std::string& cgroup_root, const std::string& cgroup,
                      const DmemSizes& caps);
+
+bool HasDmemCaps(const std::string& cgroup, const DmemSizes& caps);
+
+// The kernel never charges a cgroup for what it allocated while its controller was off. This fails
+// if the cgroup is charged for clearly less than `held`, so that its caps allow that much more.
+Status CheckDmemCharges(const std::string& cgroup, const DmemSizes& held);
 
 }  // namespace amvgpu

@@ -1,16 +1,30 @@
 #include "daemon/enforcement/dmem_keeper.h"
 
 #include "base/collections.h"
+#include "daemon/allocation/exclusive_grants.h"
+#include "hardware/gpu_processes.h"
 
 namespace amvgpu {
+namespace {
 
-DmemKeeper::DmemKeeper(DmemOptions options, std::string cgroup_root,
-                       const InventoryMonitor& inventory, GrantStore& store, kube::Events& events)
-    : options_(options),
-      cgroup_root_(std::move(cgroup_root)),
-      inventory_(inventory),
-      store_(store),
-      events_(events) {
+DmemSizes HeldOnCappedCards(const std::string& pod_uid, const DmemSizes& caps,
+                            const std::vector<GpuProcess>& processes, const Inventory& inventory) {
+  DmemSizes held;
+  for (const GpuProcess& process : processes) {
+    if (process.owner.pod_uid != pod_uid) continue;
+    for (const auto& [id, size] : process.vram) {
+      const std::string& address = FindById(inventory, id)->gpu.address;
+      if (caps.contains(address)) held[address] += size;
+    }
+  }
+  return held;
+}
+
+}  // namespace
+
+DmemKeeper::DmemKeeper(DmemOptions options, Sources sources, const InventoryMonitor& inventory,
+                       kube::Events& events)
+    : options_(options), sources_(std::move(sources)), inventory_(inventory), events_(events) {
   ReadCapacity();
   worker_.Start([this](const std::stop_token&) {
     Restore();
@@ -22,7 +36,7 @@ DmemKeeper::DmemKeeper(DmemOptions options, std::string cgroup_root,
 void DmemKeeper::ReadCapacity() {
   const ShortageWatch shortage;
   const StatusOr<DmemSizes> capacity =
-      options_.enabled ? ReadDmemCapacity(cgroup_root_) : Unavailable("--dmem-backend is off");
+      options_.enabled ? ReadDmemCapacity(cgroup_root()) : Unavailable("--dmem-backend is off");
   {
     const MutexLock lock(mutex_);
     if ((capacity_ && shortage.happened()) || std::exchange(capacity_, capacity) == capacity)
@@ -49,7 +63,8 @@ DmemSizes DmemKeeper::CapsOf(const ContainerGrant& container, const Inventory& i
 bool DmemKeeper::Holds(const Grant& grant) const {
   const bool covers_all = PlanFor(grant).covers_all;
   const MutexLock lock(mutex_);
-  return covers_all && !failed_.contains(grant.pod_uid);
+  const CapState* const cap = Find(caps_, grant.pod_uid);
+  return covers_all && (cap == nullptr || (!cap->failed && !cap->misses_memory));
 }
 
 std::string DmemKeeper::WhyNone() const {
@@ -59,44 +74,104 @@ std::string DmemKeeper::WhyNone() const {
 
 void DmemKeeper::Cap(const Grant& grant) {
   ReadCapacity();
-  if (!PlanFor(grant).caps.empty()) Apply(grant, FindPodCgroups(cgroup_root_));
+  if (!PlanFor(grant).caps.empty())
+    Apply(grant, FindPodCgroups(cgroup_root()), /*starts_now=*/true);
 }
 
-void DmemKeeper::Apply(const Grant& grant, const PodCgroups& cgroups) {
-  const std::string& pod_uid = grant.pod_uid;
-  const std::string* const cgroup = Find(cgroups, pod_uid);
-  const Status status = cgroup == nullptr
-                            ? Unavailable("the pod has no cgroup under --cgroup-root")
-                            : ApplyDmemCaps(cgroup_root_, *cgroup, PlanFor(grant).caps);
+void DmemKeeper::CapExclusive(const std::string& pod_uid) {
+  const Grants grants = ListExclusive();
+  if (const Grant* const grant = Find(grants, pod_uid)) Cap(*grant);
+}
+
+Grants DmemKeeper::ListExclusive() const {
+  const std::shared_ptr<const Inventory> inventory = inventory_.inventory();
+  if (std::ranges::none_of(*inventory,
+                           [](const OfferedDevice& it) { return it.gpu.is_partition(); }))
+    return {};
+  std::vector<Pod> pods;
+  if (sources_.watcher != nullptr) pods = sources_.watcher->pods().value_or(pods);
+  return GrantsOfExclusivePartitions(sources_.read_checkpoint().value_or(Checkpoint()), *inventory,
+                                     pods);
+}
+
+// Nothing if the grants cannot be read at the moment.
+std::optional<Grants> DmemKeeper::ListGrants() const {
+  StatusOr<Grants> grants =
+      sources_.store == nullptr ? Grants() : sources_.store->Snapshot(kube::Soon());
+  if (!grants.ok()) return std::nullopt;
+  // In hami mode, one pod can have slices of undivided cards beside such partitions.
+  for (const auto& [uid, exclusive] : ListExclusive()) {
+    if (const auto [it, is_new] = grants->emplace(uid, exclusive); !is_new)
+      it->second.containers.push_back(exclusive.containers.front());
+  }
+  return *std::move(grants);
+}
+
+void DmemKeeper::Apply(const Grant& grant, const PodCgroups& cgroups, bool starts_now) {
+  const std::string* const cgroup = Find(cgroups, grant.pod_uid);
+  const DmemSizes caps = PlanFor(grant).caps;
+  const bool had_caps = cgroup != nullptr && HasDmemCaps(*cgroup, caps);
+  const Status status = cgroup == nullptr ? Unavailable("the pod has no cgroup under --cgroup-root")
+                                          : ApplyDmemCaps(cgroup_root(), *cgroup, caps);
   if (cgroup != nullptr && !status.ok() && !Exists(*cgroup)) return;  // the pod has just ended
-  MutexLock lock(mutex_);
-  const bool is_news = status.ok() ? failed_.erase(pod_uid) > 0 : failed_.insert(pod_uid).second;
-  lock.unlock();
-  if (!is_news) return;
-  if (!status.ok())
-    events_.WarnPod(grant.pod, pod_uid, "GPUCapNotApplied",
-                    "this pod has no dmem cap, so the kernel does not limit its GPU memory: " +
-                        Message(status));
+  {
+    const MutexLock lock(mutex_);
+    const auto [it, is_new] = caps_.try_emplace(grant.pod_uid);
+    // Of a pod that was running before this process, we cannot know when it got its cap.
+    if (is_new ? !starts_now : !had_caps) it->second.may_be_late = true;
+  }
+  Record(grant, &CapState::failed, status,
+         "this pod has no dmem cap, so the kernel does not limit its GPU memory");
+}
+
+void DmemKeeper::CheckLateCaps(const Grants& grants, const PodCgroups& cgroups) {
+  const std::shared_ptr<const Inventory> inventory = inventory_.inventory();
+  std::optional<std::vector<GpuProcess>> processes;
+  for (const auto& [uid, grant] : grants) {
+    if (const MutexLock lock(mutex_); !cgroups.contains(uid) || !caps_[uid].may_be_late) continue;
+    if (!processes) processes = ListGpuProcesses(sources_.hardware, GpusOf(*inventory), {});
+    const Status status = CheckDmemCharges(
+        cgroups.at(uid), HeldOnCappedCards(uid, PlanFor(grant).caps, *processes, *inventory));
+    Record(grant, &CapState::misses_memory, status, "this pod can exceed its dmem cap");
+    const MutexLock lock(mutex_);
+    caps_[uid].may_be_late = !status.ok();
+  }
+}
+
+void DmemKeeper::Record(const Grant& grant, bool CapState::* problem, const Status& status,
+                        const char* consequence) {
+  if (const MutexLock lock(mutex_);
+      std::exchange(caps_[grant.pod_uid].*problem, !status.ok()) == !status.ok())
+    return;
+  if (!status.ok()) {
+    const std::string message = fmt::format("{}: {}", consequence, Message(status));
+    if (grant.pod.name.empty()) {
+      log::Warning("pod {}: {}", grant.pod_uid, message);
+    } else {
+      events_.WarnPod(grant.pod, grant.pod_uid, "GPUCapNotApplied", message);
+    }
+  }
   changed_.Notify();
 }
 
 void DmemKeeper::Restore() {
   ReadCapacity();
-  StatusOr<Grants> grants = store_.Snapshot(kube::Soon());
-  if (!grants.ok()) return;
+  std::optional<Grants> grants = ListGrants();
+  if (!grants) return;
   MutexLock lock(mutex_);
-  std::erase_if(failed_, [&](const std::string& uid) { return !grants->contains(uid); });
+  std::erase_if(caps_, [&](const auto& entry) { return !grants->contains(entry.first); });
   lock.unlock();
   std::erase_if(*grants, [&](const auto& entry) {
     return !entry.second.started || PlanFor(entry.second).caps.empty();
   });
   if (grants->empty()) return;
   const ShortageWatch shortage;
-  const PodCgroups cgroups = FindPodCgroups(cgroup_root_);
+  const PodCgroups cgroups = FindPodCgroups(cgroup_root());
   if (shortage.happened()) return;
   for (const auto& [uid, grant] : *grants) {
-    if (cgroups.contains(uid)) Apply(grant, cgroups);
+    if (cgroups.contains(uid)) Apply(grant, cgroups, /*starts_now=*/false);
   }
+  CheckLateCaps(*grants, cgroups);
 }
 
 }  // namespace amvgpu

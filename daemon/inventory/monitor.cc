@@ -6,6 +6,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "daemon/inventory/cdi.h"
+#include "daemon/inventory/driver_reserve.h"
 #include "daemon/inventory/state_layout.h"
 #include "hardware/kfd_topology.h"
 #include "hardware/pci.h"
@@ -121,6 +122,7 @@ void InventoryMonitor::ScanIfChanged() {
   const ShortageWatch shortage;
   const std::string generation = ReadKfdGeneration(options_.hardware.sysfs_root);
   if (generation == scanned_generation_ && Clock::now() < next_scan_) return;
+  const Bytes ram = ReadSystemMemory(options_.hardware.sysfs_root);
   const StatusOr<Discovery> found = discoverer_.Discover();
   if (found.status().code() == StatusCode::kUnavailable) return;  // it changed meanwhile
   if (shortage.happened()) {
@@ -145,6 +147,7 @@ void InventoryMonitor::ScanIfChanged() {
   }
   scan_problem_.Report(Join(discovery.problems, "; "));
   scanned_ = discovery.gpus;
+  node_memory_ = std::max(node_memory_, EstimateNodeMemory(ram, scanned_));
   std::erase_if(discovery.gpus, [&](const Gpu& gpu) { return IsExcluded(gpu, options_.offer); });
   health_checker_.RecordScan(discovery.gpus);
 }
@@ -196,6 +199,7 @@ void InventoryMonitor::Refresh() {
   OfferOptions offer = options_.offer;
   if (overrides_.sharing != Sharing::kDefault) offer.sharing = overrides_.sharing;
   offer.cordoned = overrides_.cordoned;
+  offer.node_memory = node_memory_;
   Inventory inventory = MakeOffer(health_checker_.Verdicts(), offer, overrides_.awaited);
   const Status cdi = WriteCdiSpec(options_.cdi_spec_dir, inventory);
 

@@ -74,6 +74,7 @@ class InventoryMonitor {
   Discoverer discoverer_ ABSL_GUARDED_BY(refreshing_);
   HealthChecker health_checker_ ABSL_GUARDED_BY(refreshing_);
   std::vector<Gpu> scanned_ ABSL_GUARDED_BY(refreshing_);
+  Bytes node_memory_ ABSL_GUARDED_BY(refreshing_);  // the largest estimate so far
   std::optional<std::string> scanned_generation_ ABSL_GUARDED_BY(refreshing_);
   Status scan_status_ ABSL_GUARDED_BY(refreshing_);
   Deadline next_scan_ ABSL_GUARDED_BY(refreshing_);

@@ -21,8 +21,16 @@ struct OfferOptions {
   std::vector<std::string> cordoned;  // by the node's annotation
   std::vector<std::string> excluded;  // as NormalizeExclusion gives them
   MiB reserved_memory;
+  bool reserves_for_driver = false;  // in place of `reserved_memory`: see driver_reserve.h
+  Bytes node_memory;                 // for that, as EstimateNodeMemory gives it
   Sharing sharing = Sharing::kDefault;
   bool mixed_naming = false;
+};
+
+// What a pod gets when it is granted. It keeps that if the node's settings change later.
+struct GrantDefaults {
+  bool visible_devices_env = true;
+  bool save_areas_in_vram = false;
 };
 
 struct NodeFolders {

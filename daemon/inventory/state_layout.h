@@ -28,6 +28,10 @@ struct StateLayout {
   std::string Ledger(const std::string& uid, const std::string& container) const {
     return Pod(uid) + "/" + container + ".ledger";
   }
+  // `card` is a position in ContainerGrant::cards.
+  std::string VramTotal(const std::string& uid, const std::string& container, size_t card) const {
+    return Pod(uid) + "/" + container + ".total-" + std::to_string(card);
+  }
 };
 
 }  // namespace amvgpu

@@ -442,6 +442,8 @@ spec:
             - "--state-dir=/var/lib/amvgpu"
             - --cgroup-root=/host/cgroup
             - --ecc-threshold=0
+            - --visible-devices-env=true
+            - --queue-save-areas=host
             - --reset-events=true
             - --exporter-socket=/host/exporter/amdgpu_device_metrics_exporter_grpc.socket
             - "--compute-partition="

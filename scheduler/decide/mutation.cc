@@ -123,6 +123,7 @@ StatusOr<PodMutation> MutatePod(Pod& pod, const Settings& settings) {
   if (!WantsDevices(pod)) return mutation;
 
   RETURN_IF_ERROR(CheckRoute(pod, settings));
+  RETURN_IF_ERROR(ReadVisibleDevicesEnv(pod).status());
   mutation.set_scheduler =
       std::exchange(pod.scheduler, settings.scheduler_name) != settings.scheduler_name;
   ASSIGN_OR_RETURN(gpus, ReadGpuRequests(pod, settings.placement));

@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 import cluster
+import environment
 from cluster import NODE, await_event, container, create, held, on_card, pod
 from metrics import series
 from observing import eventually
@@ -37,6 +38,9 @@ def test_a_card_is_switched_beside_a_running_pod_and_its_partitions_are_sliced(p
            pod("plain", container(mib=1024, percent=10)))
     assert held("whole") == ["1", "24574", "ok"]
     assert held("pair") == ["2", "4096", "ok"]
+    environment.assert_partition_is_confined("whole", SECOND, 24574)
+    cluster.await_layers("whole", "whole-gpu")
+    assert environment.sysfs_total_in_mib("pair", 1) == 2 * 4096
     held("plain")
     assert not cluster.annotations("pod", "plain")[cluster.ALLOCATED].startswith("GPU-")
     cluster.await_layers("pair", "hook,dmem,watch")

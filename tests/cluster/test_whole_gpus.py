@@ -1,5 +1,6 @@
 """exclusive mode, under the default scheduler."""
 import cluster
+import environment
 from cluster import await_event, container, create, held, pod
 from observing import eventually
 
@@ -60,6 +61,7 @@ def test_under_mixed_naming_each_profile_is_a_resource(partition):
         create(pod("quarter", asking("qpx_nps1")))
         cluster.kubectl("delete", "pod", holder)
         assert held("quarter") == ["49148", "ok"]
+        environment.assert_partition_is_confined("quarter", "0000:02:00.0", 49148)
         assert [cluster.allocatable(f"amd.com/{name}") for name in ("gpu", "qpx_nps1")] == [0, 4]
     finally:
         cluster.configure(*SETTINGS)

@@ -1,12 +1,13 @@
-"""CDI names in place of device nodes, which containerd resolves."""
+"""CDI names in place of device nodes, which containerd resolves; and the recommended values."""
 import base64
 import json
 from pathlib import Path
 
 import cluster
+import environment
 from cluster import container, create, held, on_card, pod
 
-SETTINGS = ("dp.cdi.enabled=true",)
+SETTINGS = ("dp.cdi.enabled=true", *environment.RECOMMENDED)
 
 
 def test_a_slice_gets_only_its_own_card_through_cdi_and_its_limit_holds():
@@ -25,3 +26,7 @@ def test_a_slice_gets_only_its_own_card_through_cdi_and_its_limit_holds():
 def test_several_whole_cards_arrive_through_cdi():
     create(pod("p", container(gpu=3, steps="count stream hold")))
     assert held("p") == ["3", "ok"]
+
+
+def test_with_the_recommended_values_four_quarters_can_fill_a_card():
+    environment.check_recommended_values()

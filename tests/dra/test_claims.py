@@ -6,6 +6,7 @@ import pytest
 
 import cluster
 import driver
+import environment
 from claims import DRIVER, GATE, claim, claim_names, device_class, naming, parameters, request
 from claims import template, using
 from cluster import ALLOCATED, await_event, container, create, get, held, kubectl, on_card, pod
@@ -129,6 +130,19 @@ def test_containers_share_the_request_that_they_both_name_and_no_other():
     assert held("p") == ["ok"] and held("p", "sharer") == ["4096"]
     assert held("p", "apart") == ["1", "2048", "ok"]
     assert results(within("p", "probe malloc=3000 malloc=500", "sharer")) == [OOM, "ok"]
+
+
+def test_containers_that_share_a_claim_each_keep_their_own_preload():
+    first = template("first", request(mib=1024, cus=24, where=[at_address(0)]))
+    own = container(gpu=0, env=environment.preloading(value=environment.LIBRARY))
+    create(first, using(pod("p", naming(own, "first"),
+                            naming(container("plain", gpu=0, steps="total hold"), "first"),
+                            annotations=environment.NO_VARIABLES), first))
+    assert held("p") == ["1024", "ok"] and held("p", "plain") == ["1024"]
+    environment.assert_both_are_preloaded("p")
+    plain = environment.variables("p", "plain")
+    assert plain["LD_PRELOAD"] == environment.HOOK and "HIP_VISIBLE_DEVICES" not in plain
+    assert environment.sysfs_total_in_mib("p", 0, "plain") == 1024
 
 
 def test_pods_share_a_claim_also_after_the_first_has_ended():

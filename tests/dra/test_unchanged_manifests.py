@@ -3,6 +3,7 @@ import pytest
 
 import cluster
 import driver
+import environment
 import objects
 from claims import claim_names, request, template, using
 from cluster import NODE, await_event, container, create, get, held, kubectl, on_card, pod, within
@@ -48,6 +49,21 @@ def test_each_container_has_a_dmem_cap_of_its_own():
                annotations=on_card(0)))
     assert held("p")[:2] == ["ok", "ENOMEM"]
     assert held("p", "other") == ["ok"]
+
+
+def test_a_pods_preload_runs_beside_the_hook_and_static_programs_see_the_slice():
+    environment.check_preloads_and_totals()
+
+
+def test_a_pod_can_do_without_the_visible_devices():
+    environment.check_pods_without_visible_devices()
+
+
+@pytest.mark.slow
+def test_with_the_recommended_values_four_quarters_can_fill_a_card(configure):
+    configure(*environment.RECOMMENDED)
+    eventually(lambda: cluster.cards()[0]["devmem"] < 196592, "the new registration")
+    environment.check_recommended_values()
 
 
 def test_the_commands_and_metrics_know_pods_by_claim():
@@ -116,6 +132,9 @@ def test_partitions_are_published_and_serve_limits_and_claims():
         create(part, using(pod("claimed", container(gpu=0, steps="count total hold")), part))
         assert held("partition") == held("claimed") == ["1", "24574"]
         assert within("partition", "ls /dev/dri/r*") != within("claimed", "ls /dev/dri/r*")
+        for name in ("partition", "claimed"):
+            of_pod = environment.assert_partition_is_confined(name, "0000:04:00.0", 24574)
+            assert of_pod.read_text() in [it.read_text() for it in of_pod.parent.glob("*/dmem.max")]
     finally:
         cluster.remove_all_pods()
         declare("spx", 4)

@@ -10,6 +10,8 @@ from rendering import containers, helm, render, render_all, rights
 
 @pytest.mark.parametrize("setting, named", [("dp.excludeGpus=card1", "excludeGpus"),
                                             ("mode=shared", "mode"),
+                                            ("dp.queueSaveAreas=gtt", "queueSaveAreas"),
+                                            ("dp.visibleDevicesEnv=no", "visibleDevicesEnv"),
                                             ("dp.reservedMemory=1Gi", "reservedMemory")])
 def test_a_misspelt_or_malformed_value_is_refused_by_name(setting, named):
     done = helm(setting)
@@ -137,6 +139,19 @@ def test_fair_sharing_is_recommended_and_large_numbers_stay_whole():
     assert {"--fair-sharing-half-life=2592000", "--reserve-after=1000000"} <= coordinator_flags(
         flags=("--set-json=coordinator.fairSharing.halfLifeSeconds=2592000",
                "--set-json=coordinator.reserveAfterSeconds=1000000"))
+
+
+@pytest.mark.parametrize("flags, reserved, areas, variables", [
+    ((), "0", "host", "true"),
+    (("--set-json=dp.reservedMemory=999999",), "999999", "host", "true"),
+    (("--set=dp.queueSaveAreas=null,dp.visibleDevicesEnv=null",), "0", "host", "true"),
+    (("-f", CHART / "values-recommended.yaml"), "auto", "vram", "false")])
+def test_what_containers_get_changes_only_with_the_recommended_values(flags, reserved, areas,
+                                                                      variables):
+    plugin, = containers(render(flags=("--no-hooks", *flags))["DaemonSet"])
+    assert {"name": "AMVGPU_RESERVED_MEMORY", "value": reserved} in plugin["env"]
+    assert {f"--queue-save-areas={areas}", f"--visible-devices-env={variables}"} <= set(
+        plugin["args"])
 
 
 def test_the_coordinator_and_the_cleanup_may_handle_each_kind_of_owner_in_the_source():

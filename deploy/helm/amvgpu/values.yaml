@@ -29,7 +29,7 @@ dp:
   # GPUs not to offer: PCI addresses, cardN, ids from `amvgpud inspect`, or apu. Give a list, or one
   # comma-separated string.
   excludeGPUs: []
-  # MiB of each device that is not offered to pods.
+  # MiB of each device that is not offered to pods, or auto for what the driver keeps for itself.
   reservedMemory: 0
   # How exclusive mode picks several devices: besteffort or binpack for the closest by XGMI and NUMA,
   # spread for the farthest apart.
@@ -54,6 +54,12 @@ dp:
   operatingMode: ""
   # single or mixed. With mixed, pods ask for partitions as amd.com/cpx_nps4 and so on.
   resourceNamingStrategy: single
+  # Set ROCR_VISIBLE_DEVICES and HIP_VISIBLE_DEVICES in containers. A container gets only its own
+  # devices either way. A pod's annotation amvgpu.io/visible-devices-env overrides this.
+  visibleDevicesEnv: true
+  # Where a slice keeps the areas in which the driver saves its queues: host for the pod's RAM, or
+  # vram for the slice, where they fit.
+  queueSaveAreas: host
   # LIBHIP_LOG_LEVEL for sliced containers, 1 to 4. 0 leaves it unset.
   hipLogLevel: 0
   # Cap pods' VRAM with the dmem cgroup, where the node has it.

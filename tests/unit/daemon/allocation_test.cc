@@ -215,7 +215,7 @@ TEST_F(NodeDecisions, ASliceIsDescribedInTheOrderThatRocmUses) {
                                               "/dev/dri/card1", "/dev/dri/renderD129"));
   const ContainerGrant& container = grants.at("uid-p").containers[0];
   EXPECT_EQ(
-      LimitsFile(container, DevicesOf(container, inventory).value()),
+      LimitsFile(grants.at("uid-p"), container, DevicesOf(container, inventory).value()),
       "amvgpu-limits 1\ngpu id=1000 render=128 memory=2147483648 cus=0-23 xccs=8\ngpu id=1001 "
       "render=129 memory=4294967296 cus=0-71 xccs=8\n");
 }

@@ -139,6 +139,26 @@ TEST_F(ClaimsOnNode, PodsThatShareAClaimCountOnceAndKeepItsFilesUntilTheLastHasE
   EXPECT_FALSE(Exists(ledger));
 }
 
+TEST_F(ClaimsOnNode, ASpecSetsThePreloadUnlessEveryContainerThatUsesItDoes) {
+  const auto sets_preload = [&](const std::string& name) {
+    return Activate(name).value().at(0).environment.contains("LD_PRELOAD");
+  };
+  Pod first = SharingPod("first");
+  for (Container& container : first.containers) container.preloads_hook = true;
+  ASSERT_EQ(Outcome(Admit(first)), "ok");
+  EXPECT_FALSE(sets_preload("first"));
+  ASSERT_EQ(Outcome(Admit(SharingPod("second"))), "ok");
+  EXPECT_TRUE(sets_preload("first"));
+  EXPECT_TRUE(sets_preload("second"));
+
+  Container own = Asking("own", 0);
+  own.preloads_hook = true;
+  ASSERT_EQ(
+      Outcome(Admit(NamingClaims("p", {own, Asking("plain", 0)}, {"a"}, ";;gpu0,AMD,1024,30:;"))),
+      "ok");
+  EXPECT_TRUE(sets_preload("p"));
+}
+
 TEST_F(ClaimsOnNode, PodsThatShareAClaimHaveOneLimit) {
   std::vector<GpuProcess> processes;
   for (const auto& [name, mib] : {std::pair("small", 500), std::pair("large", 600)}) {

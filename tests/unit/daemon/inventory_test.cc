@@ -1,6 +1,7 @@
 #include "base/json.h"
 #include "daemon/deviceplugin/preference.h"
 #include "daemon/inventory/cdi.h"
+#include "daemon/inventory/driver_reserve.h"
 #include "tests/unit/support.h"
 
 namespace amvgpu {
@@ -64,6 +65,42 @@ TEST(Offer, ReservedMemoryIsNotSold) {
   EXPECT_EQ(Offering({Mi300x(0)}, {.reserved_memory = MiB{450}})[0].info.memory, MiB{196142});
   EXPECT_EQ(Offering({Mi300x(0)}, {.reserved_memory = MiB{200000}})[0].fault,
             "all of its memory is reserved");
+}
+
+TEST(DriverReserve, CoversWhatKfdKeepsOnEachPartition) {
+  const Bytes ram = ToBytes(MiB{2'063'000});
+  const Bytes node = EstimateNodeMemory(ram, TwoHives());
+  Gpu partition = Mi300x(0);
+  partition.partition_mode = "cpx";
+  partition.xccs = 1;
+  partition.memory = ToBytes(MiB{24574});
+  const Inventory offer =
+      Offering({partition, Mi300x(1)}, {.reserves_for_driver = true, .node_memory = node});
+  // KFD keeps 222 MiB for page tables here, 16 MiB for bad pages and 280 MiB for the firmware.
+  EXPECT_EQ(offer[0].info.memory, MiB{24574 - 608});
+  EXPECT_EQ(offer[1].info.memory, MiB{196592 - 608});
+  EXPECT_EQ(offer[1].info.reserved_memory, MiB{608});
+
+  const Gpu radeon{.gfx_version = 110000, .memory = ToBytes(MiB{24560})};
+  EXPECT_EQ(DriverReserveOn(radeon, EstimateNodeMemory(ToBytes(MiB{64000}), {radeon})), MiB{84});
+}
+
+TEST(DriverReserve, StaysTheSameWhenACardIsLostOrDividedOrTheRamShrinksALittle) {
+  std::vector<Gpu> gpus = TwoHives();
+  const Bytes before = EstimateNodeMemory(ToBytes(MiB{2'063'000}), gpus);
+  gpus.pop_back();
+  gpus[0].memory = ToBytes(MiB{196592 / 2});
+  gpus.push_back(gpus[0]);
+  EXPECT_EQ(EstimateNodeMemory(ToBytes(MiB{2'062'000}), gpus), before);
+}
+
+TEST(DriverReserve, TheRamIsThatOfAllCpuNodes) {
+  const TemporaryFolder sys;
+  const std::string nodes = "class/kfd/kfd/topology/nodes/";
+  sys.Write(nodes + "0/mem_banks/0/properties", "heap_type 0\nsize_in_bytes 1000\n");
+  sys.Write(nodes + "1/mem_banks/0/properties", "heap_type 0\nsize_in_bytes 200\n");
+  sys.Write(nodes + "2/mem_banks/0/properties", "heap_type 1\nsize_in_bytes 30\n");
+  EXPECT_EQ(ReadSystemMemory(sys.path()), Bytes{1200});
 }
 
 TEST(Offer, SlotIdsAreThoseOfThePluginThatEachModeReplaces) {

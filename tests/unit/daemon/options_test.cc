@@ -98,6 +98,22 @@ TEST_F(Options, SwitchesTurnOnAndOffFromEverySource) {
   EXPECT_THAT(Outcome(WithFile("dmem-backend: perhaps")), HasSubstr("perhaps"));
 }
 
+TEST_F(Options, ReservedMemoryIsANumberOrAuto) {
+  EXPECT_TRUE(WithFile("reserved-memory: auto")->plugin.offer.reserves_for_driver);
+  EXPECT_FALSE(WithFile("reserved-memory: auto", {"plugin", "--reserved-memory=5"})
+                   ->plugin.offer.reserves_for_driver);
+  EXPECT_THAT(Outcome(WithFile("reserved-memory: all")), HasSubstr(", or auto"));
+}
+
+TEST_F(Options, ContainersKeepTheirEnvironmentUnlessAFlagChangesIt) {
+  const GrantDefaults usual = ParseCommandLine({"plugin"})->plugin.grants;
+  EXPECT_TRUE(usual.visible_devices_env && !usual.save_areas_in_vram);
+  const GrantDefaults chosen =
+      WithFile("visible-devices-env: false\nqueue-save-areas: vram")->plugin.grants;
+  EXPECT_TRUE(!chosen.visible_devices_env && chosen.save_areas_in_vram);
+  EXPECT_THAT(Outcome(WithFile("queue-save-areas: gtt")), HasSubstr("not one of host, vram"));
+}
+
 TEST_F(Options, InspectReadsThePluginsFile) {
   EXPECT_EQ(WithFile("pulse: 5\nreserved-memory: 7", {"inspect"})->plugin.offer.reserved_memory,
             MiB{7});

@@ -41,6 +41,8 @@ spec:
             - --cgroup-root=/host/cgroup
             {{- /* `helm upgrade --reuse-values` leaves out the values that are newer than the release. */}}
             - --ecc-threshold={{ int $dp.eccThreshold }}
+            - --visible-devices-env={{ dig "visibleDevicesEnv" true $dp }}
+            - --queue-save-areas={{ $dp.queueSaveAreas | default "host" }}
             - --reset-events={{ dig "resetEvents" true $dp }}
             - --exporter-socket={{ if $exporter }}/host/exporter/amdgpu_device_metrics_exporter_grpc.socket{{ end }}
             - {{ print "--compute-partition=" ($dp.computePartition | default "") | quote }}
@@ -60,7 +62,7 @@ spec:
             - {name: AMVGPU_MODE, value: {{ quote .Values.mode }} }
             - {name: AMVGPU_SPLIT_COUNT, value: {{ quote $dp.splitCount }} }
             - {name: AMVGPU_EXCLUDE_GPUS, value: {{ join "," $dp.excludeGPUs | quote }} }
-            - {name: AMVGPU_RESERVED_MEMORY, value: {{ int $dp.reservedMemory | quote }} }
+            - {name: AMVGPU_RESERVED_MEMORY, value: {{ kindIs "string" $dp.reservedMemory | ternary $dp.reservedMemory (int $dp.reservedMemory) | quote }} }
             - {name: AMVGPU_OPERATING_MODE, value: {{ $dp.operatingMode | default "" | quote }} }
             - {name: AMVGPU_RESOURCE_NAMING_STRATEGY, value: {{ $dp.resourceNamingStrategy | default "single" }} }
             - {name: AMVGPU_DEV_ROOT, value: /host/dev}
