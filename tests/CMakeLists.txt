@@ -1,4 +1,5 @@
 add_subdirectory(clients)
 add_subdirectory(fuzz)
+add_subdirectory(kernel)
 add_subdirectory(probe)
 add_subdirectory(unit)
