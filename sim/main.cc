@@ -31,12 +31,12 @@ int main(int argc, char** argv) {
       "--dmem", with_dmem,
       fmt::format("Show the cgroups, with a dmem controller, in {}", sim::kDmemMountPoint));
   std::string release = "7.3";
-  run->add_option("--kernel", release, "Whose partitions to imitate")
+  run->add_option("--kernel", release, "The release of Linux to imitate")
       ->check(CLI::IsMember({"6.12", "7.3"}))
       ->capture_default_str();
-  int minors = sim::kMaxGpus;
+  int minors = sim::kMaxDrmDevices;
   run->add_option("--drm-minors", minors, "A partition that gets none is left out")
-      ->check(CLI::Range(1, sim::kMaxGpus))
+      ->check(CLI::Range(1, sim::kMaxDrmDevices))
       ->capture_default_str();
   int number = 1;
   run->add_option("--machine", number, "Machines of different numbers have different card ids")
@@ -53,6 +53,8 @@ int main(int argc, char** argv) {
   bool renumber = false;
   CLI::App* const reload = app.add_subcommand("reload", "From inside: unload and load the driver");
   reload->add_flag("--renumber", renumber, "Probe the cards in reverse order, as a reboot may");
+  CLI::App* const populate = app.add_subcommand(
+      "populate-save-areas", "From inside: make new queues' save areas take real host memory");
   app.add_subcommand("status", "From inside: print each process's memory and queues as JSON");
 
   try {
@@ -66,6 +68,8 @@ int main(int argc, char** argv) {
       sim::SendControl(address + " " + fault);
     } else if (reload->parsed()) {
       sim::SendControl(renumber ? "reload renumber" : "reload");
+    } else if (populate->parsed()) {
+      sim::SendControl("populate-save-areas");
     } else {
       fmt::print("{}\n", sim::SendControl("status"));
     }

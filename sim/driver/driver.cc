@@ -4,7 +4,8 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <linux/kfd_ioctl.h>
-#include <sys/mman.h>
+#include <sys/mount.h>
+#include <sys/stat.h>
 #include <sys/sysmacros.h>
 
 #include <algorithm>
@@ -12,10 +13,10 @@
 #include <cerrno>
 #include <filesystem>
 
+#include "sim/driver/counters.h"
 #include "sim/driver/drm.h"
 #include "sim/driver/kfd.h"
 #include "sim/machine/pci_device.h"
-#include "sim/machine/sysfs.h"
 
 namespace amvgpu::sim {
 namespace {
@@ -25,49 +26,61 @@ constexpr std::chrono::milliseconds kActiveFor{200};
 constexpr std::chrono::milliseconds kActiveTick{1};
 constexpr std::chrono::milliseconds kIdleTick{50};
 
-std::string CountersFolder(pid_t pid) { return fmt::format("{}/proc/{}", kKfdFolder, pid); }
+constexpr unsigned kCreateProcess = 0x27;  // newer than Debian 12's kernel headers
 
 // No shader runs, so a CU counts as busy while a process has a queue on it.
-int BusyPercent(const Card& card, const std::map<pid_t, std::shared_ptr<Process>>& processes) {
-  std::ptrdiff_t cus = 0;
-  for (const auto& [pid, process] : processes) {
-    std::map<const Gpu*, std::ptrdiff_t> widest;
-    for (const auto& [id, queue] : process->queues.entries()) {
-      if (queue.gpu->card != &card || queue.type != KFD_IOC_QUEUE_TYPE_COMPUTE_AQL) continue;
-      widest[queue.gpu] = queue.cu_mask.empty()
-                              ? queue.gpu->cus()
-                              : std::count(queue.cu_mask.begin(), queue.cu_mask.end(), true);
-    }
-    for (const auto& [gpu, count] : widest) cus += count;
+int BusyPercent(const Card& card, const ProcessMap& processes) {
+  int cus = 0;
+  for (const auto& [key, process] : processes) {
+    for (const auto& [gpu, count] : OccupiedCus(*process)) cus += gpu->card == &card ? count : 0;
   }
-  return static_cast<int>(std::min<std::ptrdiff_t>(100, 100 * cus / card.model->cus));
+  return std::min(100, 100 * cus / card.model->cus);
+}
+
+// A new file at `path` of a memory file system that is mounted nowhere, so that /proc/PID/fd shows
+// that path.
+Fd MakeFileCalled(const std::filesystem::path& path) {
+  const Fd settings(fsopen("tmpfs", FSOPEN_CLOEXEC));
+  if (!settings || fsconfig(settings.get(), FSCONFIG_CMD_CREATE, nullptr, nullptr, 0) != 0)
+    return Fd();
+  const Fd root(fsmount(settings.get(), FSMOUNT_CLOEXEC, 0));
+  if (!root) return Fd();
+  const std::filesystem::path file =
+      fmt::format("/proc/self/fd/{}{}", root.get(), path.lexically_normal().string());
+  std::error_code shown_by_open;
+  std::filesystem::create_directories(file.parent_path(), shown_by_open);
+  return Fd(open(file.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600));
 }
 
 }  // namespace
 
-std::shared_ptr<Process> Driver::ProcessOf(const Caller& caller, const std::string& cgroup) {
-  FreeDeadClients();
-  const pid_t pid = caller.process();
-  if (const auto known = processes_.find(pid); known != processes_.end()) return known->second;
+std::shared_ptr<Process> Driver::ProcessOf(pid_t pid, int context, const std::string& cgroup) {
+  if (const auto known = processes_.find({pid, context}); known != processes_.end())
+    return known->second;
   Fd memory(open(fmt::format("/proc/{}/mem", pid).c_str(), O_RDONLY | O_CLOEXEC));
   if (!memory) return nullptr;
-  std::filesystem::create_directories(CountersFolder(pid));
-  return processes_[pid] = std::make_shared<Process>(
-             Process{.pid = pid, .address_space = std::move(memory), .cgroup = cgroup});
+  const auto process = std::make_shared<Process>(Process{
+      .pid = pid, .context = context, .address_space = std::move(memory), .cgroup = cgroup});
+  std::filesystem::create_directories(CountersFolder(*process));
+  return processes_[{pid, context}] = process;
 }
 
-Fd Driver::Open(const Caller& caller, dev_t device) {
+Fd Driver::Open(const Caller& caller, dev_t device, const std::string& path) {
   constexpr std::uint64_t kMappableBytes = 1ULL << 62;
-  std::optional<SharedFile> backing =
-      SharedFile::Make(Fd(memfd_create("amdgpu", MFD_CLOEXEC)), kMappableBytes);
+  std::optional<SharedFile> backing = SharedFile::Make(MakeFileCalled(path), kMappableBytes);
   if (!backing) return Fd();
   OpenFile file{.device = device,
                 .cgroup = CgroupOf(std::to_string(caller.thread()), "memory").path,
                 .backing = *std::move(backing)};
   if (major(device) == kKfdMajor) {
-    file.process = ProcessOf(caller, file.cgroup);
+    FreeDeadClients();
+    file.process = ProcessOf(caller.process(), Process::kPrimary, file.cgroup);
     if (file.process.expired()) return Fd();
-  } else if (file.gpu = machine_.FindByMinor(minor(device)); file.gpu == nullptr) {
+  } else if (file.gpu = machine_.FindByMinor(minor(device)); file.gpu != nullptr) {
+    file.is_card_node = file.gpu->render_minor != static_cast<int>(minor(device));
+    file.client_id = ++drm_clients_;
+    Wake(*file.gpu->card);
+  } else {
     errno = ENOENT;  // as for a platform device that the mode does not use
     return Fd();
   }
@@ -82,78 +95,147 @@ OpenFile* Driver::FileOf(const Caller& caller, int fd) {
   return found == files_.end() ? nullptr : &found->second;
 }
 
+int Driver::CreateContext(OpenFile& file, const Process& primary) {
+  if (primary.context != Process::kPrimary) return -EINVAL;
+  FreeDeadClients(&file);
+  int context = 0;
+  while (processes_.contains({primary.pid, context})) ++context;
+  file.process = ProcessOf(primary.pid, context, primary.cgroup);
+  return file.process.expired() ? -ESRCH : 0;
+}
+
+int Driver::AcquireVm(Process& process, const Request& request) {
+  const auto& arguments = request.As<kfd_ioctl_acquire_vm_args>();
+  const OpenFile* const drm = FileOf(request.caller, static_cast<int>(arguments.drm_fd));
+  if (drm == nullptr || drm->gpu == nullptr || machine_.FindById(arguments.gpu_id) == nullptr)
+    return -EINVAL;
+  if (const auto known = process.vms.find(arguments.gpu_id); known != process.vms.end())
+    return known->second.file == drm->backing.id() ? 0 : -EBUSY;
+  process.vms.emplace(arguments.gpu_id, Process::Vm{drm->backing.id(), drm->backing.Open()});
+  return 0;
+}
+
+std::optional<int> Driver::Serve(OpenFile& file, unsigned command, const Request& request) {
+  if (file.gpu != nullptr) {
+    if (_IOC_TYPE(command) != 'd') return -ENOTTY;
+    Wake(*file.gpu->card);
+    return ServeDrm(machine_.kernel, exports_, file, request);
+  }
+  if (_IOC_TYPE(command) != 'K') return -ENOTTY;
+  const std::shared_ptr<Process> process = file.process.lock();
+  if (!process) return -EBADF;
+  process->last_active = last_active_;
+  if (request.number == kCreateProcess && !machine_.kernel.is_old)
+    return CreateContext(file, *process);
+  if (request.number == _IOC_NR(AMDKFD_IOC_ACQUIRE_VM)) return AcquireVm(*process, request);
+  const std::optional<int> result = ServeKfd(machine_, exports_, *process, request);
+  for (Card* card : process->keeps_awake) Wake(*card);
+  return result;
+}
+
 void Driver::Ioctl(const Caller& caller, OpenFile& file, unsigned command, std::uint64_t address) {
   alignas(8) static std::array<char, 1 << _IOC_SIZEBITS> argument;
+  constexpr size_t kLargestKnownArgument = 512;  // an older caller's may be shorter than ours
+  std::fill_n(argument.begin(), kLargestKnownArgument, 0);
   const size_t size = _IOC_SIZE(command);
   if (caller.memory().Read(address, argument.data(), size) != size) return caller.Answer(-EFAULT);
   const Request request{caller, _IOC_NR(command), address, argument.data()};
-  const std::shared_ptr<Process> process = file.process.lock();
   last_active_ = Clock::now();
 
-  const auto serve = [&]() -> std::optional<int> {
-    if (file.gpu != nullptr)
-      return _IOC_TYPE(command) == 'd' ? ServeDrm(exports_, file, request) : -ENOTTY;
-    if (_IOC_TYPE(command) != 'K') return -ENOTTY;
-    if (!process) return -EBADF;
-    process->last_active = last_active_;
-    return ServeKfd(machine_, exports_, *process, request);
-  };
   // Where the answer depends on free memory, the dead must have given theirs back.
-  if (command == AMDKFD_IOC_AVAILABLE_MEMORY || command == DRM_IOCTL_AMDGPU_INFO)
+  if (command == AMDKFD_IOC_AVAILABLE_MEMORY || command == DRM_IOCTL_AMDGPU_INFO ||
+      command == DRM_IOCTL_AMDGPU_GEM_CREATE) {
     FreeDeadClients(&file);
-  std::optional<int> result = serve();
+  }
+  std::optional<int> result = Serve(file, command, request);
   if (result == -ENOMEM) {
     FreeDeadClients(&file);
-    result = serve();
+    result = Serve(file, command, request);
   }
   if (result == 0 && (_IOC_DIR(command) & _IOC_READ) != 0) {
     caller.memory().Write(address, argument.data(), size);
   }
   if (result) caller.Answer(*result);
-  if (process) FinishWaits(*process);
+  if (const std::shared_ptr<Process> process = file.process.lock()) FinishWaits(*process);
+  FinishWaits(file);
 }
 
+void Driver::NoteUnmapping(const Caller& caller, std::uint64_t address, std::uint64_t bytes) {
+  const auto found = processes_.find({caller.process(), Process::kPrimary});
+  if (found != processes_.end())
+    LeaveVram(*found->second, address, address + RoundUp(bytes, kPageBytes));
+}
+
+// A process goes before the DRM files that it holds, and a secondary context with its file.
 void Driver::FreeDeadClients(const OpenFile* in_use) {
+  std::erase_if(processes_, [](const auto& entry) {
+    if (entry.second->IsAlive()) return false;
+    std::filesystem::remove_all(CountersFolder(*entry.second));
+    return true;
+  });
   std::erase_if(files_, [&](const auto& entry) {
-    return &entry.second != in_use && !entry.second.backing.IsOpen();
+    const OpenFile& file = entry.second;
+    if (&file == in_use || file.backing.IsOpen()) return false;
+    if (file.gpu != nullptr) Wake(*file.gpu->card);
+    if (const auto process = file.process.lock();
+        process && process->context != Process::kPrimary) {
+      std::filesystem::remove_all(CountersFolder(*process));
+      processes_.erase({process->pid, process->context});
+    }
+    return true;
   });
   std::erase_if(exports_.dma_bufs,
                 [](const auto& entry) { return !entry.second->dma_buf->IsOpen(); });
-  std::erase_if(processes_, [](const auto& entry) {
-    if (entry.second->IsAlive()) return false;
-    std::filesystem::remove_all(CountersFolder(entry.first));
-    return true;
-  });
 }
 
-void Driver::UpdateCounters() {
-  for (const auto& [pid, process] : processes_) {
-    if (process->vram == process->published_vram) continue;
-    for (const auto& [gpu_id, bytes] : process->vram) {
-      WriteText(fmt::format("{}/vram_{}", CountersFolder(pid), gpu_id), fmt::format("{}\n", bytes));
-    }
-    process->published_vram = process->vram;
+void Driver::Refresh() {
+  FreeDeadClients();
+  for (const auto& [key, process] : processes_) {
+    ForgetUnmappedRanges(*process);
+    PublishCounters(machine_, *process);
   }
   std::vector<std::uint64_t> used;
-  used.reserve(machine_.gpus.size());
-  for (const Gpu& gpu : machine_.gpus) used.push_back(gpu.used);
   for (Card& card : machine_.cards) {
     card.busy_percent = BusyPercent(card, processes_);
+    used.push_back(card.used());
     used.push_back(card.busy_percent);
   }
   if (std::exchange(published_use_, used) != used) PublishUse(machine_);
 }
 
+std::string Driver::Fdinfo(const struct stat& file) {
+  const auto found = files_.find({file.st_dev, file.st_ino});
+  if (found == files_.end() || found->second.gpu == nullptr) return "";
+  return DescribeClient(machine_.kernel, found->second, processes_);
+}
+
+bool Driver::LetCardsSleep() {
+  bool waits = false;
+  for (Card& card : machine_.cards) {
+    if (!card.power.WaitsToSleep()) continue;
+    waits = true;
+    const bool is_held = std::any_of(processes_.begin(), processes_.end(), [&](const auto& entry) {
+      return entry.second->keeps_awake.contains(&card);
+    });
+    if (is_held) card.power.Use();
+    if (is_held || Clock::now() - card.power.last_used < card.power.delay) continue;
+    card.power.asleep = true;
+    PublishPower(card);
+  }
+  return waits;
+}
+
 std::vector<pid_t> Driver::Processes() {
   FreeDeadClients();
   std::vector<pid_t> pids;
-  pids.reserve(processes_.size());
-  for (const auto& [pid, process] : processes_) pids.push_back(pid);
+  for (const auto& [key, process] : processes_) {
+    if (process->context == Process::kPrimary) pids.push_back(process->pid);
+  }
   return pids;
 }
 
 void Driver::Announce(const Card& card, int smi_event, const std::string& text) {
-  for (const auto& [pid, process] : processes_) SendSmiEvent(*process, card, smi_event, text);
+  for (const auto& [key, process] : processes_) SendSmiEvent(*process, card, smi_event, text);
 }
 
 int Driver::Tick() {
@@ -161,13 +243,14 @@ int Driver::Tick() {
   const bool sweep = now >= next_sweep_;
   if (sweep) {
     next_sweep_ = now + kIdleTick;
-    FreeDeadClients();
-    UpdateCounters();
-    if (files_.empty() && processes_.empty() && exports_.dma_bufs.empty()) return -1;
+    Refresh();
+    const bool has_clients = !files_.empty() || !processes_.empty() || !exports_.dma_bufs.empty();
+    if (!LetCardsSleep() && !has_clients) return -1;
   }
   if (sweep || now >= next_tick_) {
     next_tick_ = now + kActiveTick;
-    for (const auto& [pid, process] : processes_) {
+    for (auto& [id, file] : files_) FinishWaits(file);
+    for (const auto& [key, process] : processes_) {
       if (!sweep && now - process->last_active > kActiveFor) continue;
       if (RunQueues(*process)) process->last_active = last_active_ = now;
       FinishWaits(*process);

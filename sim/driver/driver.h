@@ -14,7 +14,7 @@ class Driver {
   explicit Driver(Machine& machine) : machine_(machine) {}
 
   // Opens a device for the caller. On failure the result is empty and errno is set.
-  Fd Open(const Caller& caller, dev_t device);
+  Fd Open(const Caller& caller, dev_t device, const std::string& path);
 
   // What one of the caller's descriptors stands for, or null.
   OpenFile* FileOf(const Caller& caller, int fd);
@@ -22,7 +22,16 @@ class Driver {
   // Answers the caller, now or once its events fire.
   void Ioctl(const Caller& caller, OpenFile& file, unsigned command, std::uint64_t address);
 
-  // Runs queues, ends waits, frees what dead clients held and updates sysfs. Returns the
+  // Managed memory leaves VRAM when it is unmapped.
+  void NoteUnmapping(const Caller& caller, std::uint64_t address, std::uint64_t bytes);
+
+  // Frees what dead clients held, and updates the counters in sysfs.
+  void Refresh();
+
+  // What the driver adds to the fdinfo of a descriptor of this file; "" unless it is a DRM file.
+  std::string Fdinfo(const struct stat& file);
+
+  // Runs queues, ends waits, refreshes, and lets idle cards sleep. Returns the
   // milliseconds until it should run again, or -1 if nothing happens until the next call.
   int Tick();
 
@@ -34,14 +43,20 @@ class Driver {
   std::string Status();
 
  private:
-  std::shared_ptr<Process> ProcessOf(const Caller& caller, const std::string& cgroup);
+  // Starts it if it is new.
+  std::shared_ptr<Process> ProcessOf(pid_t pid, int context, const std::string& cgroup);
+  int CreateContext(OpenFile& file, const Process& primary);
+  int AcquireVm(Process& process, const Request& request);
+  std::optional<int> Serve(OpenFile& file, unsigned command, const Request& request);
   void FreeDeadClients(const OpenFile* in_use = nullptr);
-  void UpdateCounters();
+  // Returns whether a card is awake that will sleep if nothing uses it.
+  bool LetCardsSleep();
 
   Machine& machine_;
   Exports exports_;
-  std::map<pid_t, std::shared_ptr<Process>> processes_;
+  ProcessMap processes_;
   std::map<SharedFile::Id, OpenFile> files_;  // by their backing file
+  std::uint64_t drm_clients_ = 0;
   std::vector<std::uint64_t> published_use_;
   Clock::time_point next_tick_;
   Clock::time_point next_sweep_;

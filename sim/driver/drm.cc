@@ -9,10 +9,10 @@
 namespace amvgpu::sim {
 namespace {
 
-void DescribeDriver(const Request& request) {
+void DescribeDriver(const Kernel& kernel, const Request& request) {
   auto& version = request.As<drm_version>();
   version.version_major = 3;
-  version.version_minor = 59;
+  version.version_minor = kernel.is_old ? 59 : 64;
   const auto put = [&](char* buffer, __kernel_size_t& length, std::string_view text) {
     request.caller.memory().Write(reinterpret_cast<__u64>(buffer), text.data(),
                                   std::min(length, text.size()));
@@ -23,71 +23,54 @@ void DescribeDriver(const Request& request) {
   put(version.desc, version.desc_len, "AMD GPU");
 }
 
-drm_amdgpu_info_device DescribeDevice(const Model& model) {
-  drm_amdgpu_info_device device{};
-  device.device_id = model.device_id;
-  device.pci_rev = model.revision;
-  device.family = model.drm_family;
-  device.ids_flags = model.is_apu() ? AMDGPU_IDS_FLAGS_FUSION : 0;
-  if (model.is_virtual_function()) device.ids_flags |= 0x100;  // AMDGPU_IDS_FLAGS_MODE_VF
-  device.cu_active_number = model.cus;
-  device.num_shader_engines = model.engines_per_xcc;
-  device.gpu_counter_freq = 100000;
-  device.virtual_address_offset = 1 << 21;
-  device.virtual_address_max = 1ULL << 47;
-  device.virtual_address_alignment = 4096;
-  return device;
-}
-
-// Queries that are not known here read as zeros.
-void AnswerQuery(const Gpu& gpu, const Request& request) {
-  const auto& query = request.As<drm_amdgpu_info>();
-  const __u64 total = gpu.card->model->memory_mib << 20;  // the whole card, even for a partition
-  union {
-    char bytes[1024];
-    __u32 word;
-    __u64 quad;
-    drm_amdgpu_info_device device;
-    drm_amdgpu_info_firmware firmware;
-    drm_amdgpu_memory_info memory;
-    drm_amdgpu_info_vram_gtt sizes;
-  } answer{};
-  switch (query.query) {
-    case AMDGPU_INFO_ACCEL_WORKING:
-      answer.word = gpu.card->faults.resetting ? 0 : 1;
-      break;
-    case AMDGPU_INFO_FW_VERSION:
-      if (query.query_fw.fw_type == AMDGPU_INFO_FW_GFX_MEC)
-        answer.firmware = {.ver = 149, .feature = 47};
-      break;
-    case AMDGPU_INFO_VRAM_USAGE:
-    case AMDGPU_INFO_VIS_VRAM_USAGE:
-      answer.quad = gpu.used;
-      break;
-    case AMDGPU_INFO_VRAM_GTT:
-      answer.sizes = {.vram_size = total, .vram_cpu_accessible_size = total};
-      break;
-    case AMDGPU_INFO_MEMORY:
-      answer.memory = {.vram = {total, total, gpu.used, total},
-                       .cpu_accessible_vram = {total, total, gpu.used, total}};
-      break;
-    case AMDGPU_INFO_DEV_INFO:
-      answer.device = DescribeDevice(*gpu.card->model);
-      break;
+int GetCapability(drm_get_cap& capability) {
+  switch (capability.capability) {
+    case DRM_CAP_PRIME:
+      capability.value = DRM_PRIME_CAP_IMPORT | DRM_PRIME_CAP_EXPORT;
+      return 0;
+    case DRM_CAP_TIMESTAMP_MONOTONIC:
+    case DRM_CAP_SYNCOBJ:
+    case DRM_CAP_SYNCOBJ_TIMELINE:
+      capability.value = 1;
+      return 0;
     default:
-      break;
+      return -EOPNOTSUPP;  // the others are about displays
   }
-  request.caller.memory().Write(query.return_pointer, &answer,
-                                std::min<size_t>(query.return_size, sizeof answer));
 }
 
+// What does not fit in VRAM goes to GTT.
 int CreateBuffer(OpenFile& file, drm_amdgpu_gem_create& arguments) {
+  if (arguments.in.bo_size == 0) return -EINVAL;
   const bool vram = (arguments.in.domains & AMDGPU_GEM_DOMAIN_VRAM) != 0;
-  const auto buffer = Buffer::Allocate(*file.gpu, file.cgroup, arguments.in.bo_size, 0, vram);
+  const bool gtt = (arguments.in.domains & AMDGPU_GEM_DOMAIN_GTT) != 0;
+  const auto place_in = [&](Buffer::Place place) {
+    return Buffer::Allocate(
+        *file.gpu, file.cgroup, arguments.in.bo_size,
+        {.place = place, .prefers_vram = vram, .in_any_region = file.is_card_node});
+  };
+  std::shared_ptr<Buffer> buffer = vram ? place_in(Buffer::Place::kVram) : nullptr;
+  if (!buffer) buffer = place_in(vram || gtt ? Buffer::Place::kGtt : Buffer::Place::kOther);
   if (!buffer) return -ENOMEM;
   arguments = {};
   arguments.out.handle = file.gem.Add(buffer);
   return 0;
+}
+
+int WrapHostMemory(OpenFile& file, drm_amdgpu_gem_userptr& arguments) {
+  if ((arguments.addr | arguments.size) % kPageBytes != 0) return -EINVAL;
+  arguments.handle = file.gem.Add(
+      Buffer::Allocate(*file.gpu, file.cgroup, arguments.size, {.place = Buffer::Place::kOther}));
+  return 0;
+}
+
+int DescribeBuffer(OpenFile& file, const Request& request) {
+  const auto& arguments = request.As<drm_amdgpu_gem_op>();
+  const auto* buffer = file.gem.Find(arguments.handle);
+  if (buffer == nullptr) return -ENOENT;
+  if (arguments.op != AMDGPU_GEM_OP_GET_GEM_CREATE_INFO) return 0;
+  drm_amdgpu_gem_create_in created{.bo_size = (*buffer)->size, .alignment = kPageBytes};
+  created.domains = (*buffer)->kind.prefers_vram ? AMDGPU_GEM_DOMAIN_VRAM : AMDGPU_GEM_DOMAIN_GTT;
+  return request.caller.memory().Put(arguments.value, created) ? 0 : -EFAULT;
 }
 
 int ImportBuffer(Exports& exports, OpenFile& file, const Request& request) {
@@ -103,18 +86,24 @@ int ImportBuffer(Exports& exports, OpenFile& file, const Request& request) {
 
 }  // namespace
 
-int ServeDrm(Exports& exports, OpenFile& file, const Request& request) {
+std::optional<int> ServeDrm(const Kernel& kernel, Exports& exports, OpenFile& file,
+                            const Request& request) {
   if (!file.gpu->present()) return -ENODEV;
   switch (request.number) {
     case _IOC_NR(DRM_IOCTL_VERSION):
-      DescribeDriver(request);
+      DescribeDriver(kernel, request);
       return 0;
     case _IOC_NR(DRM_IOCTL_GET_CLIENT):
       request.As<drm_client>().auth = 1;
       return 0;
     case _IOC_NR(DRM_IOCTL_AMDGPU_INFO):
-      AnswerQuery(*file.gpu, request);
-      return 0;
+      return AnswerDrmQuery(*file.gpu, request);
+    case _IOC_NR(DRM_IOCTL_GET_CAP):
+      return GetCapability(request.As<drm_get_cap>());
+    case _IOC_NR(DRM_IOCTL_AMDGPU_GEM_USERPTR):
+      return WrapHostMemory(file, request.As<drm_amdgpu_gem_userptr>());
+    case _IOC_NR(DRM_IOCTL_AMDGPU_GEM_OP):
+      return DescribeBuffer(file, request);
     case _IOC_NR(DRM_IOCTL_AMDGPU_GEM_CREATE):
       return CreateBuffer(file, request.As<drm_amdgpu_gem_create>());
     case _IOC_NR(DRM_IOCTL_GEM_CLOSE):
@@ -137,10 +126,10 @@ int ServeDrm(Exports& exports, OpenFile& file, const Request& request) {
     }
     case _IOC_NR(DRM_IOCTL_AMDGPU_GEM_VA):
     case _IOC_NR(DRM_IOCTL_AMDGPU_GEM_METADATA):
-    case _IOC_NR(DRM_IOCTL_AMDGPU_GEM_OP):
+    case _IOC_NR(DRM_IOCTL_AMDGPU_VM):
       return 0;
     default:
-      return -EINVAL;
+      return ServeDrmSubmissions(file, request);
   }
 }
 

@@ -44,7 +44,8 @@ std::optional<int> ServeKfd(Machine& machine, Exports& exports, Process& process
                             const Request& request) {
   switch (request.number) {
     case _IOC_NR(AMDKFD_IOC_GET_VERSION):
-      request.As<kfd_ioctl_get_version_args>() = {.major_version = 1, .minor_version = 17};
+      request.As<kfd_ioctl_get_version_args>() = {
+          .major_version = 1, .minor_version = machine.kernel.is_old ? 17U : 23U};
       return 0;
     case _IOC_NR(AMDKFD_IOC_GET_PROCESS_APERTURES_NEW):
       ListApertures(machine, request);
@@ -59,7 +60,6 @@ std::optional<int> ServeKfd(Machine& machine, Exports& exports, Process& process
     }
     case _IOC_NR(AMDKFD_IOC_SMI_EVENTS):
       return SubscribeToSmiEvents(machine, process, request);
-    case _IOC_NR(AMDKFD_IOC_ACQUIRE_VM):
     case _IOC_NR(AMDKFD_IOC_SET_MEMORY_POLICY):
     case _IOC_NR(AMDKFD_IOC_SET_SCRATCH_BACKING_VA):
     case _IOC_NR(AMDKFD_IOC_SET_TRAP_HANDLER):
@@ -71,6 +71,7 @@ std::optional<int> ServeKfd(Machine& machine, Exports& exports, Process& process
       break;
   }
   int result = ServeKfdMemory(machine, exports, process, request);
+  if (result == -ENOTTY) result = ServeKfdManagedMemory(machine, process, request);
   if (result == -ENOTTY) result = ServeKfdQueues(machine, process, request);
   return result == -ENOTTY ? ServeKfdEvents(process, request) : result;
 }

@@ -23,15 +23,34 @@ constexpr __u64 kSignalEvent = 24;
 constexpr __u16 kInvalidPacket = 1;
 constexpr __u16 kKernelDispatchPacket = 2;
 
+// The kernel faults in each page of a save area in host memory, for writing.
+void Populate(const Process& process, const Queue& queue) {
+  const Memory memory(process.pid);
+  for (__u64 offset = 0; offset < queue.save_area_bytes; offset += kPageBytes) {
+    const __u64 page = queue.save_area + offset;
+    if (!memory.Put(page, memory.Get<char>(page))) return;
+  }
+}
+
 int CreateQueue(Machine& machine, Process& process, kfd_ioctl_create_queue_args& arguments) {
   Gpu* const gpu = machine.FindById(arguments.gpu_id);
   if (gpu == nullptr || arguments.ring_size == 0) return -EINVAL;
-  arguments.queue_id = process.queues.Add({.gpu = gpu,
-                                           .type = arguments.queue_type,
-                                           .priority = arguments.queue_priority,
-                                           .ring = arguments.ring_base_address,
-                                           .ring_bytes = arguments.ring_size,
-                                           .read_pointer = arguments.read_pointer_address});
+  // The argument gives the size for one XCC, and without the debugger's part.
+  const auto registered = process.executable.extract(arguments.ctx_save_restore_address);
+  const Queue queue{
+      .gpu = gpu,
+      .type = arguments.queue_type,
+      .priority = arguments.queue_priority,
+      .ring = arguments.ring_base_address,
+      .ring_bytes = arguments.ring_size,
+      .read_pointer = arguments.read_pointer_address,
+      .save_area = arguments.ctx_save_restore_address,
+      .save_area_bytes = registered ? registered.mapped()
+                                    : std::uint64_t{arguments.ctx_save_restore_size} * gpu->xccs()};
+  if (machine.populates_save_areas && !process.migrated.contains(queue.save_area))
+    Populate(process, queue);
+  process.keeps_awake.insert(gpu->card);
+  arguments.queue_id = process.queues.Add(queue);
   arguments.doorbell_offset = 0x10000 + arguments.queue_id % 1024 * 8;
   return 0;
 }
@@ -50,7 +69,7 @@ int SetCuMask(Process& process, const Request& request) {
   for (size_t cu = 0; cu < mask.size() && cu / 32 < words.size(); ++cu) {
     mask[cu] = (words[cu / 32] >> cu % 32 & 1) != 0;
     const bool splits_pair = cu % 2 == 1 && mask[cu] != mask[cu - 1];
-    if (splits_pair && queue->gpu->card->model->is_rdna()) return -EINVAL;
+    if (splits_pair && queue->gpu->card->model->has_cu_pairs()) return -EINVAL;
   }
   queue->cu_mask = std::move(mask);
   return 0;
@@ -110,6 +129,20 @@ int ServeKfdQueues(Machine& machine, Process& process, const Request& request) {
     default:
       return -ENOTTY;
   }
+}
+
+std::map<const Gpu*, int> OccupiedCus(const Process& process) {
+  std::map<const Gpu*, std::vector<bool>> masks;
+  for (const auto& [id, queue] : process.queues.entries()) {
+    if (queue.type != KFD_IOC_QUEUE_TYPE_COMPUTE_AQL) continue;
+    std::vector<bool>& all = masks.try_emplace(queue.gpu, queue.gpu->cus()).first->second;
+    for (size_t cu = 0; cu < all.size(); ++cu)
+      all[cu] = all[cu] || queue.cu_mask.empty() || queue.cu_mask[cu];
+  }
+  std::map<const Gpu*, int> counts;
+  for (const auto& [gpu, mask] : masks)
+    counts[gpu] = static_cast<int>(std::count(mask.begin(), mask.end(), true));
+  return counts;
 }
 
 bool RunQueues(Process& process) {

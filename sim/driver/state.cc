@@ -12,7 +12,16 @@ namespace {
 std::uint64_t NextMapOffset(std::uint64_t size) {
   constexpr std::uint64_t kAlignment = 1 << 16;
   static std::uint64_t next = 1 << 20;  // the event page and the doorbells lie below
-  return std::exchange(next, next + (size + kAlignment - 1) / kAlignment * kAlignment);
+  return std::exchange(next, next + RoundUp(size, kAlignment));
+}
+
+bool Fits(const Gpu& gpu, std::uint64_t size, const Buffer::Kind& kind) {
+  const Card& card = *gpu.card;
+  if (kind.place == Buffer::Place::kOther) return true;
+  if (kind.place == Buffer::Place::kGtt) return size <= card.model->gtt_bytes() - card.gtt_used;
+  if (size > card.memory() - card.used()) return false;
+  return kind.in_any_region ||
+         card.region_used[gpu.region()] + size <= card.memory() / card.regions();
 }
 
 }  // namespace
@@ -40,28 +49,39 @@ bool SharedFile::IsOpen() const {
 }
 
 std::shared_ptr<Buffer> Buffer::Allocate(Gpu& gpu, const std::string& cgroup, std::uint64_t size,
-                                         std::uint32_t flags, bool vram) {
-  if (vram && size > gpu.memory - gpu.used) return nullptr;
-  if (vram && gpu.dmem != nullptr && !gpu.dmem->TryCharge(cgroup, gpu.card->address(), size))
+                                         Kind kind) {
+  const std::uint64_t rounded = RoundUp(size, kPageBytes);
+  if (rounded < size || !Fits(gpu, rounded, kind)) return nullptr;
+  if (kind.place == Place::kVram && gpu.dmem != nullptr &&
+      !gpu.dmem->TryCharge(cgroup, gpu.card->address(), rounded)) {
     return nullptr;
-  return std::make_shared<Buffer>(gpu, cgroup, size, flags, vram);
+  }
+  return std::make_shared<Buffer>(gpu, cgroup, rounded, kind);
 }
 
-Buffer::Buffer(Gpu& on, std::string charged, std::uint64_t bytes, std::uint32_t kfd_flags,
-               bool in_vram)
+Buffer::Buffer(Gpu& on, std::string charged, std::uint64_t bytes, Kind of_kind)
     : gpu(on),
       cgroup(std::move(charged)),
       size(bytes),
       map_offset(NextMapOffset(bytes)),
-      flags(kfd_flags),
-      vram(in_vram) {
-  if (vram) gpu.used += size;
+      kind(of_kind),
+      region_(on.region()) {
+  Count(1);
 }
 
 Buffer::~Buffer() {
-  if (!vram) return;
-  gpu.used -= size;
-  if (gpu.dmem != nullptr) gpu.dmem->Uncharge(cgroup, gpu.card->address(), size);
+  Count(-1);
+  if (in_vram() && gpu.dmem != nullptr) gpu.dmem->Uncharge(cgroup, gpu.card->address(), size);
+}
+
+void Buffer::Count(int sign) const {
+  if (kind.place == Place::kGtt) gpu.card->gtt_used += sign * size;
+  if (!in_vram()) return;
+  gpu.card->region_used[region_] += sign * size;
+  gpu.used += sign * size;
+  if (!kind.of_kfd) return;
+  gpu.kfd_used += sign * size;
+  gpu.kfd_used_rounded += sign * RoundUp(size, kAvailableUnit);
 }
 
 bool Process::IsAlive() const {

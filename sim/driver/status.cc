@@ -40,13 +40,20 @@ json::object Describe(Process& process) {
   json::object vram;
   for (const auto& [gpu_id, bytes] : process.vram) vram[std::to_string(gpu_id)] = bytes;
   std::uint64_t prefetched = 0;
-  for (const auto& [address, bytes] : process.prefetched) prefetched += bytes;
+  for (const auto& [address, buffer] : process.migrated) prefetched += buffer->size;
+  std::uint64_t host_save_areas = 0;
+  for (const auto& [id, queue] : process.queues.entries()) {
+    if (!process.migrated.contains(queue.save_area)) host_save_areas += queue.save_area_bytes;
+  }
   json::array on_host;
   for (const auto& [address, bytes] : process.pinned_to_host) on_host.push_back(bytes);
   return {{"pid", process.pid},
+          {"context",
+           process.context == Process::kPrimary ? json::value() : json::value(process.context)},
           {"cgroups", ReadText(fmt::format("/proc/{}/cgroup", process.pid))},
           {"vramBytes", vram},
           {"prefetchedBytes", prefetched},
+          {"hostSaveAreaBytes", host_save_areas},
           {"hostRangeBytes", on_host},
           {"computeQueues", queues}};
 }
@@ -54,7 +61,7 @@ json::object Describe(Process& process) {
 }  // namespace
 
 std::string Driver::Status() {
-  FreeDeadClients();
+  Refresh();
   json::array gpus;
   for (const Gpu& gpu : machine_.gpus) {
     if (gpu.retired) continue;
@@ -62,10 +69,13 @@ std::string Driver::Status() {
                                 {"address", gpu.card->address()},
                                 {"partition", gpu.partition},
                                 {"totalBytes", gpu.memory},
-                                {"usedBytes", gpu.used}});
+                                {"keptBackBytes", machine_.KeptBackOn(gpu)},
+                                {"usedBytes", gpu.used},
+                                {"asleep", gpu.card->power.asleep},
+                                {"wakeUps", gpu.card->power.wake_ups}});
   }
   json::array processes;
-  for (const auto& [pid, process] : processes_) processes.push_back(Describe(*process));
+  for (const auto& [key, process] : processes_) processes.push_back(Describe(*process));
   return json::serialize(json::object{{"gpus", gpus}, {"processes", processes}});
 }
 

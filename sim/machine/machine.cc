@@ -2,16 +2,16 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cctype>
 #include <charconv>
+#include <numeric>
 #include <sstream>
 #include <stdexcept>
 #include <utility>
 
 namespace amvgpu::sim {
 namespace {
-
-constexpr int kMaxCards = 16;
 
 const Model& ParseModel(const std::string& name) {
   std::string names;
@@ -59,17 +59,27 @@ void AddCard(Machine& machine, const Model& model, const std::string& mode) {
            .unique_id = model.is_apu() ? 0
                                        : 0x51a0c0ffee000001 + (std::uint64_t{1} << 56) * index +
                                              (std::uint64_t{1} << 16) * (machine.number - 1),
-           .compute_mode = mode.empty() && model.xccs > 1 ? "SPX" : mode});
+           .compute_mode = mode.empty() && model.xccs > 1 ? "SPX" : mode,
+           .power = {.may_sleep = model.can_sleep()}});
   machine.dmem.AddRegion(card.address(), model.vram_bytes());
+}
+
+// After the first 64 devices, both kinds of node share the numbers from 192 on.
+Minors MinorsOf(int device) {
+  constexpr int kOrdinary = 64;
+  if (device < kOrdinary) return {.card = device, .render = 128 + device};
+  const int render = 192 + 2 * (device - kOrdinary);
+  return {.card = render + 1, .render = render};
 }
 
 // Each card gets a minor first. A card that can be divided has its platform devices in every mode.
 void Probe(Machine& machine, const std::vector<Card*>& order) {
-  int minor = 0;
-  for (Card* card : order) card->minors = {minor++};
+  int device = 0;
+  for (Card* card : order) card->minors = {MinorsOf(device++)};
+  const int end = std::min(machine.kernel.drm_minors, device + kMaxPlatformDevices);
   for (Card* card : order) {
-    while (std::ssize(card->minors) < card->model->xccs && minor < machine.kernel.drm_minors)
-      card->minors.push_back(minor++);
+    while (std::ssize(card->minors) < card->model->xccs && device < end)
+      card->minors.push_back(MinorsOf(device++));
   }
   for (Card* card : order) machine.Divide(*card, card->compute_mode);
 }
@@ -77,6 +87,10 @@ void Probe(Machine& machine, const std::vector<Card*>& order) {
 }  // namespace
 
 std::string Card::address() const { return fmt::format("0000:{:02x}:00.0", bus); }
+
+std::uint64_t Card::used() const {
+  return std::accumulate(region_used.begin(), region_used.end(), std::uint64_t{0});
+}
 
 Machine::Machine(const std::vector<std::string>& specs, Kernel settings, int machine_number)
     : kernel(settings), number(machine_number) {
@@ -100,6 +114,17 @@ Machine::Machine(const std::vector<std::string>& specs, Kernel settings, int mac
   Probe(*this, order);
 }
 
+// Each partition keeps back page tables for all of the machine's memory.
+std::uint64_t Machine::KeptBackOn(const Gpu& gpu) const {
+  const Model& model = *gpu.card->model;
+  if (model.is_apu()) return 0;
+  std::uint64_t all_memory = kHostMemoryBytes;
+  for (const Card& card : cards) all_memory += card.model->vram_bytes();
+  const std::uint64_t page_tables = std::max(all_memory >> 14, kPageTableBytes);
+  const std::uint64_t for_bad_pages = model.is_instinct() && !model.has_cu_pairs() ? 16 << 20 : 0;
+  return page_tables + for_bad_pages + kPinnedBytes;
+}
+
 void Machine::Divide(Card& card, const std::string& mode) {
   for (Gpu& gpu : gpus) gpu.retired = gpu.retired || gpu.card == &card;
   card.compute_mode = mode;
@@ -111,8 +136,7 @@ void Machine::Divide(Card& card, const std::string& mode) {
                     .partitions = partitions,
                     .id = 1000 + static_cast<std::uint32_t>(gpus.size()),
                     .unique_id = card.unique_id + (has_own_ids ? (i + 1) << 8 : 0),
-                    .card_minor = card.minors[i],
-                    .render_minor = kFirstRenderMinor + card.minors[i],
+                    .render_minor = card.minors[i].render,
                     .memory = (card.model->memory_mib / partitions) << 20,
                     .dmem = card.model->is_apu() ? nullptr : &dmem});
   }
@@ -152,7 +176,10 @@ Gpu* Machine::FindById(std::uint32_t id) {
 Gpu* Machine::FindByMinor(unsigned minor) {
   const int wanted = static_cast<int>(minor);
   for (Gpu& gpu : gpus) {
-    if ((gpu.render_minor == wanted || gpu.card_minor == wanted) && gpu.present()) return &gpu;
+    const std::vector<Minors>& minors = gpu.card->minors;
+    const bool is_card_node = std::any_of(
+        minors.begin(), minors.end(), [&](const Minors& nodes) { return nodes.card == wanted; });
+    if ((gpu.render_minor == wanted || is_card_node) && gpu.present()) return &gpu;
   }
   return nullptr;
 }

@@ -14,19 +14,31 @@ std::string SensorFolder(const Card& card) {
   return fmt::format("{}/hwmon/hwmon{}", PciFolder(card), card.index);
 }
 
-void WriteModes(const Card& card, const Kernel& kernel) {
-  static const Fd below_mount = [] {
-    std::filesystem::create_directory(kModesFolder);
-    return Fd(Check(open(kModesFolder, O_PATH | O_CLOEXEC), "open the modes' folder"));
+std::string BelowMount(const std::string& name) {
+  static const Fd folder = [] {
+    std::filesystem::create_directory(kServedFolder);
+    return Fd(
+        Check(open(kServedFolder, O_PATH | O_CLOEXEC), fmt::format("open {}", kServedFolder)));
   }();
+  return fmt::format("/proc/self/fd/{}/{}", folder.get(), name);
+}
+
+template <typename Value>
+void WriteServed(const Card& card, const std::filesystem::path& path, const Value& value) {
+  const std::string name = fmt::format("{}-{}", path.filename().string(), card.address());
+  WriteValue(BelowMount(name), value);
+  if (!std::filesystem::is_symlink(path)) MakeLink(path, fmt::format("{}/{}", kServedFolder, name));
+}
+
+template <typename Value>
+void WriteSensor(const Card& card, const std::string& path, const Value& value) {
+  card.model->can_sleep() ? WriteServed(card, path, value) : WriteValue(path, value);
+}
+
+void WriteModes(const Card& card, const Kernel& kernel) {
   const std::string folder = PciFolder(card);
-  for (const auto& [kind, mode] :
-       {std::pair{"compute", card.compute_mode}, {"memory", card.memory_mode}}) {
-    const std::string name = fmt::format("{}-{}", kind, card.address());
-    WriteValue(fmt::format("/proc/self/fd/{}/{}", below_mount.get(), name), mode);
-    MakeLink(fmt::format("{}/current_{}_partition", folder, kind),
-             fmt::format("{}/{}", kModesFolder, name));
-  }
+  WriteServed(card, folder + "/current_compute_partition", card.compute_mode);
+  WriteServed(card, folder + "/current_memory_partition", card.memory_mode);
   if (card.model->is_virtual_function()) return;
   WriteValue(folder + "/available_compute_partition",
              fmt::to_string(fmt::join(ComputeModesOf(card), ", ")));
@@ -58,7 +70,7 @@ void WriteTemperatures(const Card& card) {
     if (number == 1 && card.model->xccs > 1) continue;  // the MI300 has no edge sensor
     WriteValue(stem + "_label", label);
     WriteValue(stem + "_crit", kCritical);
-    WriteValue(stem + "_input", card.faults.hot ? kCritical + 5000 : 45'000);
+    WriteSensor(card, stem + "_input", card.faults.hot ? kCritical + 5000 : 45'000);
   }
   WriteValue(SensorFolder(card) + "/name", "amdgpu");
 }
@@ -66,6 +78,22 @@ void WriteTemperatures(const Card& card) {
 }  // namespace
 
 std::string PciFolder(const Card& card) { return "/sys/devices/pci0000:00/" + card.address(); }
+
+std::string ReadServedFile(const std::string& name) { return ReadText(BelowMount(name)); }
+
+void PublishPower(const Card& card) {
+  const std::string folder = PciFolder(card) + "/power";
+  WriteValue(folder + "/runtime_status", card.power.asleep ? "suspended" : "active");
+  if (!card.model->can_sleep()) return WriteValue(folder + "/control", "on");
+  WriteServed(card, folder + "/control", card.power.may_sleep ? "auto" : "on");
+  WriteServed(card, folder + "/autosuspend_delay_ms", card.power.delay.count());
+}
+
+void Wake(Card& card) {
+  const bool was_asleep = card.power.asleep;
+  card.power.Use();
+  if (was_asleep) PublishPower(card);
+}
 
 void PublishPciDevice(const Card& card, const Kernel& kernel) {
   const Model& model = *card.model;
@@ -81,15 +109,16 @@ void PublishPciDevice(const Card& card, const Kernel& kernel) {
   WriteValue(folder + "/numa_node", model.is_apu() ? -1 : 0);
   WriteValue(folder + "/mem_info_vram_total", model.vram_bytes());
   WriteValue(folder + "/mem_info_vis_vram_total", model.vram_bytes());  // a resizable BAR
-  WriteValue(folder + "/mem_info_gtt_total", (model.is_apu() ? model.memory_mib : 262144) << 20);
+  WriteValue(folder + "/mem_info_gtt_total", model.gtt_bytes());
   if (card.unique_id != 0)
     WriteValue(folder + "/unique_id", fmt::format("{:016x}", card.unique_id));
-  if (!model.board_name.empty()) {
+  if (model.is_instinct()) {
     WriteValue(folder + "/product_name", model.board_name);
     WriteErrors(card);
   }
   if (!card.compute_mode.empty()) WriteModes(card, kernel);
   WriteTemperatures(card);
+  PublishPower(card);
   MakeLink(folder + "/subsystem", "/sys/bus/pci");
   MakeLink(folder + "/driver", "/sys/bus/pci/drivers/amdgpu");
   MakeLink("/sys/bus/pci/devices/" + card.address(), folder);
@@ -98,14 +127,12 @@ void PublishPciDevice(const Card& card, const Kernel& kernel) {
 
 void PublishUse(const Machine& machine) {
   for (const Card& card : machine.cards) {
-    std::uint64_t used = 0;
-    for (const Gpu& gpu : machine.gpus) {
-      if (gpu.card == &card && !card.model->is_apu()) used += gpu.used;
-    }
+    const std::uint64_t used = card.model->is_apu() ? 0 : card.used();
     WriteValue(PciFolder(card) + "/mem_info_vram_used", used);
     WriteValue(PciFolder(card) + "/mem_info_vis_vram_used", used);
-    WriteValue(PciFolder(card) + "/gpu_busy_percent", card.busy_percent);
-    WriteValue(SensorFolder(card) + "/power1_input", (140 + 6 * card.busy_percent) * 1'000'000);
+    WriteSensor(card, PciFolder(card) + "/gpu_busy_percent", card.busy_percent);
+    WriteSensor(card, SensorFolder(card) + "/power1_input",
+                (140 + 6 * card.busy_percent) * 1'000'000);
   }
 }
 

@@ -87,10 +87,10 @@ void ReplaceDev(const Machine& machine) {
   fs::create_directory("/dev/dri");
   MakeDeviceNode("/dev/kfd", makedev(kKfdMajor, 0));
   for (const Card& card : machine.cards) {
-    for (const int minor : card.minors) {
-      MakeDeviceNode(fmt::format("/dev/dri/card{}", minor), makedev(kDrmMajor, minor));
-      const int render = kFirstRenderMinor + minor;
-      MakeDeviceNode(fmt::format("/dev/dri/renderD{}", render), makedev(kDrmMajor, render));
+    for (const Minors& minors : card.minors) {
+      MakeDeviceNode(fmt::format("/dev/dri/card{}", minors.card), makedev(kDrmMajor, minors.card));
+      MakeDeviceNode(fmt::format("/dev/dri/renderD{}", minors.render),
+                     makedev(kDrmMajor, minors.render));
     }
   }
 }

@@ -58,8 +58,9 @@ void WriteCpuNode(size_t gpu_count) {
                                            {"caches_count", 0},
                                            {"io_links_count", links.size()},
                                            {"cpu_core_id_base", 0}});
-  WriteProperties(folder + "/mem_banks/0/properties",
-                  {{"heap_type", 0}, {"size_in_bytes", 512ULL << 30}, {"flags", 0}, {"width", 64}});
+  WriteProperties(
+      folder + "/mem_banks/0/properties",
+      {{"heap_type", 0}, {"size_in_bytes", kHostMemoryBytes}, {"flags", 0}, {"width", 64}});
   WriteValue(folder + "/gpu_id", 0);
   WriteValue(folder + "/name", "");
 }
@@ -79,8 +80,8 @@ std::vector<Link> LinksOf(const Gpu& gpu, const std::vector<const Gpu*>& all) {
 void WriteGpuNode(size_t node, const Gpu& gpu, const std::vector<Link>& links) {
   const Model& model = *gpu.card->model;
   const std::string folder = NodeFolder(node);
-  const int simds_per_cu = model.is_rdna() ? 2 : 4;
-  const int arrays_per_engine = model.is_rdna() ? 2 : 1;
+  const int simds_per_cu = model.has_cu_pairs() ? 2 : 4;
+  const int arrays_per_engine = model.arrays_per_engine();
   const int arrays = gpu.xccs() * model.engines_per_xcc * arrays_per_engine;
   const std::uint64_t first_simd = 0x80001000 + node * 4096;
   WriteLinks(node, links);
@@ -90,10 +91,10 @@ void WriteGpuNode(size_t node, const Gpu& gpu, const std::vector<Link>& links) {
                                            {"caches_count", 1},
                                            {"io_links_count", links.size()},
                                            {"simd_id_base", first_simd},
-                                           {"max_waves_per_simd", model.is_rdna() ? 16 : 8},
+                                           {"max_waves_per_simd", model.has_cu_pairs() ? 16 : 8},
                                            {"lds_size_in_kb", 64},
                                            {"num_gws", 64},
-                                           {"wave_front_size", model.is_rdna() ? 32 : 64},
+                                           {"wave_front_size", model.has_cu_pairs() ? 32 : 64},
                                            {"array_count", arrays},
                                            {"simd_arrays_per_engine", arrays_per_engine},
                                            {"cu_per_simd_array", (gpu.cus() + arrays - 1) / arrays},
@@ -139,8 +140,8 @@ void WriteDrmNodes(const Card& card, size_t partition) {
                      : fmt::format("/sys/devices/platform/amdgpu_xcp_{}",
                                    card.index * kPlatformDevicesPerCard + partition - 1);
   std::filesystem::remove_all(device + "/drm");
-  for (const auto& [kind, first] : {std::pair{"card", 0}, {"renderD", kFirstRenderMinor}}) {
-    const int minor = first + card.minors[partition];
+  const Minors& minors = card.minors[partition];
+  for (const auto& [kind, minor] : {std::pair{"card", minors.card}, {"renderD", minors.render}}) {
     const std::string name = fmt::format("{}{}", kind, minor);
     const std::string folder = fmt::format("{}/drm/{}", device, name);
     WriteValue(folder + "/dev", fmt::format("{}:{}", kDrmMajor, minor));

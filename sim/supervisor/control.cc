@@ -28,7 +28,7 @@ Card& FindCard(Machine& machine, const std::string& address) {
 
 Faults With(Faults faults, const std::string& fault, const Model& model) {
   const auto count = [&](int& errors) {
-    if (model.is_rdna()) throw std::invalid_argument("this model reports no ECC errors");
+    if (!model.is_instinct()) throw std::invalid_argument("this model reports no ECC errors");
     ++errors;
   };
   if (fault == "lost") {
@@ -96,6 +96,8 @@ void ServeControl(Machine& machine, Driver& driver, const Caller& caller, std::u
   try {
     if (subject == "status" && fault.empty()) {
       answer = driver.Status();
+    } else if (subject == "populate-save-areas") {
+      machine.populates_save_areas = true;
     } else if (subject == "reload") {
       Reload(machine, driver, fault == "renumber");
     } else {

@@ -15,8 +15,8 @@ inline constexpr unsigned kControlIoctl = _IO('K', 0xff);
 
 inline constexpr const char* kFaultNames = "lost, reset, hot, ecc, corrected, bad-page or clear";
 
-// Sends "status", "reload [renumber]" or "ADDRESS FAULT", and returns the answer. Throws if it is
-// refused.
+// Sends "status", "populate-save-areas", "reload [renumber]" or "ADDRESS FAULT", and returns the
+// answer. Throws if it is refused.
 std::string SendControl(const std::string& command);
 
 void ServeControl(Machine& machine, Driver& driver, const Caller& caller, std::uint64_t address);

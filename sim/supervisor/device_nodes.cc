@@ -11,6 +11,7 @@
 #include "sim/machine/sandbox.h"
 #include "sim/supervisor/filter.h"
 #include "sim/supervisor/permissions.h"
+#include "sim/supervisor/reports.h"
 
 namespace amvgpu::sim {
 namespace {
@@ -23,10 +24,13 @@ long GiveAsDeviceFd(const Caller& caller, const Fd& file, bool close_on_exec) {
   return -EMFILE;
 }
 
-std::optional<long> Open(Driver& driver, const Caller& caller, __u64 path_address, __u64 flags) {
+std::optional<long> Open(Driver& driver, const Caller& caller, __u64 folder, __u64 path_address,
+                         __u64 flags) {
   std::array<char, 256> buffer{};
   caller.memory().Read(path_address, buffer.data(), buffer.size() - 1);
   const std::string path = buffer.data();
+  if ((flags & O_ACCMODE) == O_RDONLY)
+    return OpenReport(driver, caller, static_cast<int>(folder), path, (flags & O_CLOEXEC) != 0);
   const bool may_be_gpu = path.ends_with("/kfd") || path.find("/dri/") != std::string::npos;
   if (!path.starts_with('/') || !may_be_gpu) return std::nullopt;
 
@@ -38,7 +42,7 @@ std::optional<long> Open(Driver& driver, const Caller& caller, __u64 path_addres
   if (!device) return std::nullopt;
   if (const int refusal = S_ISCHR(file.st_mode) ? WhyMayNotOpen(caller.thread(), node) : 0)
     return -refusal;
-  return GiveAsDeviceFd(caller, driver.Open(caller, *device), (flags & O_CLOEXEC) != 0);
+  return GiveAsDeviceFd(caller, driver.Open(caller, *device, path), (flags & O_CLOEXEC) != 0);
 }
 
 long Stat(const Caller& caller, const OpenFile& file, __u64 address) {
@@ -60,9 +64,9 @@ long Duplicate(const Caller& caller, int fd, bool close_on_exec) {
 }  // namespace
 
 std::optional<long> ServeFileCall(Driver& driver, const Caller& caller, const seccomp_data& call) {
-  if (call.nr == SYS_openat) return Open(driver, caller, call.args[1], call.args[2]);
+  if (call.nr == SYS_openat) return Open(driver, caller, call.args[0], call.args[1], call.args[2]);
 #ifdef SYS_open
-  if (call.nr == SYS_open) return Open(driver, caller, call.args[0], call.args[1]);
+  if (call.nr == SYS_open) return Open(driver, caller, AT_FDCWD, call.args[0], call.args[1]);
 #endif
   const int fd = static_cast<int>(call.args[0]);
   const OpenFile* const file = driver.FileOf(caller, fd);

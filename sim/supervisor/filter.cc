@@ -33,8 +33,24 @@ void Trap(Program& program, __u32 call, const Program& test) {
   program.push_back(Statement(BPF_RET, SECCOMP_RET_ALLOW));
 }
 
-Program OpensForWriting(__u32 flags_argument) {
-  return {LoadArgument(flags_argument), Mask(O_ACCMODE | O_CREAT), Jump(BPF_JEQ, O_RDWR, 0, 1)};
+// An open for reading and writing may be that of a device, and one for reading that of an fdinfo
+// file or a counter. A filter cannot see the path. To spare kubelet and containerd, opens for
+// reading are not trapped in code below 4 GiB, which is where a static program's is.
+Program MayOpenOurs(__u32 flags_argument) {
+  constexpr __u32 kUpperHalfOfAddress = offsetof(seccomp_data, instruction_pointer) + 4;
+  return {LoadArgument(flags_argument),
+          Mask(O_ACCMODE | O_CREAT | O_DIRECTORY | O_PATH),
+          Jump(BPF_JEQ, O_RDWR, 3, 0),
+          Jump(BPF_JEQ, O_RDONLY, 0, 3),
+          Statement(BPF_LD | BPF_W | BPF_ABS, kUpperHalfOfAddress),
+          Jump(BPF_JEQ, 0, 1, 0)};
+}
+
+// Smaller managed ranges are found to be gone a moment later.
+Program UnmapsMuch() {
+  constexpr __u32 kBytes = 16 << 20;
+  return {Statement(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, args[1]) + 4),
+          Jump(BPF_JEQ, 0, 0, 2), LoadArgument(1), Jump(BPF_JGE, kBytes, 0, 1)};
 }
 
 Program BuildFilter() {
@@ -44,9 +60,10 @@ Program BuildFilter() {
   Trap(program, SYS_ioctl,
        {LoadArgument(1), Mask(0xff00), Jump(BPF_JEQ, 'K' << 8, 1, 0),
         Jump(BPF_JEQ, 'd' << 8, 0, 1)});
-  Trap(program, SYS_openat, OpensForWriting(2));
+  Trap(program, SYS_openat, MayOpenOurs(2));
+  Trap(program, SYS_munmap, UnmapsMuch());
 #ifdef SYS_open
-  Trap(program, SYS_open, OpensForWriting(1));
+  Trap(program, SYS_open, MayOpenOurs(1));
 #endif
   for (const __u32 call : {SYS_fstat, SYS_newfstatat, SYS_fcntl, SYS_dup})
     Trap(program, call, is_device_fd);

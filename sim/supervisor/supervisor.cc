@@ -21,7 +21,7 @@
 #include "sim/supervisor/control.h"
 #include "sim/supervisor/device_nodes.h"
 #include "sim/supervisor/filter.h"
-#include "sim/supervisor/mode_files.h"
+#include "sim/supervisor/served_files.h"
 
 namespace amvgpu::sim {
 namespace {
@@ -109,6 +109,10 @@ void ServeOneCall(Machine& machine, Driver& driver, const Fd& listener) {
   if (ioctl(listener.get(), SECCOMP_IOCTL_NOTIF_RECV, &trapped) != 0) return;
   const Caller caller(listener.get(), trapped.id, static_cast<pid_t>(trapped.pid));
   const seccomp_data& call = trapped.data;
+  if (call.nr == SYS_munmap) {
+    driver.NoteUnmapping(caller, call.args[0], call.args[1]);
+    return caller.LeaveToKernel();
+  }
   if (call.nr != SYS_ioctl) {
     const std::optional<long> result = ServeFileCall(driver, caller, call);
     return result ? caller.Answer(*result) : caller.LeaveToKernel();
@@ -126,7 +130,7 @@ int Supervise(Machine& machine, bool with_dmem, const std::vector<std::string>& 
   const mode_t callers_umask = umask(022);
   EnterSandbox(machine);
   Driver driver(machine);
-  const std::array mounts = {MountModeFiles(machine, driver),
+  const std::array mounts = {MountServedFiles(machine, driver),
                              with_dmem ? MountDmem(machine.dmem) : nullptr};
   umask(callers_umask);
   const Child child = Launch(command);

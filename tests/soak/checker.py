@@ -70,7 +70,8 @@ def wrong_limits(look):
         if len(process.cus) > asked.gpus:
             yield f"{who} has {len(process.cus)} GPUs"
         for gpu in process.cus.keys() & look.gpus.keys():
-            address, whole_mib = look.gpus[gpu]["address"], look.gpus[gpu]["totalBytes"] >> 20
+            address = look.gpus[gpu]["address"]
+            whole_mib = (look.gpus[gpu]["totalBytes"] - look.gpus[gpu]["keptBackBytes"]) >> 20
             parts = sum(other["address"] == address for other in look.gpus.values())
             cus = CUS_OF_A_CARD // parts * (asked.percent or 100) // 100
             if process.mib.get(gpu, 0) != (asked.mib or whole_mib):

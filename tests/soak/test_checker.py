@@ -22,7 +22,8 @@ def running(name, mib=1024, namespace="default"):
 def sound(time=0):
     return Look(time, {"a": running("a", namespace="steady"), "b": running("b", 2048)},
                 {"card": objects.card("card", custominfo={"pciBDF": ADDRESS})},
-                {7: {"address": ADDRESS, "totalBytes": objects.CARD_MIB << 20}},
+                {7: {"address": ADDRESS, "totalBytes": objects.CARD_MIB << 20,
+                     "keptBackBytes": 88 << 20}},
                 [Process(1, "a", "main", {7: 1024}, {7: set(range(72))}),
                  Process(2, "b", "main", {7: 2048}, {7: set(range(72, 144))})])
 

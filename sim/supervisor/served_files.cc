@@ -1,4 +1,4 @@
-#include "sim/supervisor/mode_files.h"
+#include "sim/supervisor/served_files.h"
 
 #define FUSE_USE_VERSION 31
 #include <fcntl.h>
@@ -7,6 +7,7 @@
 #include <sys/mount.h>
 
 #include <algorithm>
+#include <charconv>
 #include <system_error>
 
 #include "sim/machine/pci_device.h"
@@ -23,18 +24,25 @@ struct Context {
 
 Context& Mounted() { return *static_cast<Context*>(FuseMount::Context()); }
 
-// "/compute-ADDRESS" or "/memory-ADDRESS".
+// "/NAME-ADDRESS".
 struct File {
   explicit File(const std::string& path)
       : card(Mounted().machine.FindCard(path.substr(path.find('-') + 1))),
-        is_compute(path.starts_with("/compute-")) {}
+        name(path.substr(1, path.find('-') - 1)) {}
+
+  bool is_compute() const { return name == "current_compute_partition"; }
+  bool is_mode() const { return is_compute() || name == "current_memory_partition"; }
+  bool is_power_setting() const { return name == "control" || name == "autosuspend_delay_ms"; }
+  bool is_sensor() const { return !is_mode() && !is_power_setting(); }
 
   bool IsWritable() const {
-    return !card->model->is_virtual_function() && (is_compute || !Mounted().machine.kernel.is_old);
+    if (!is_mode()) return is_power_setting();
+    return !card->model->is_virtual_function() &&
+           (is_compute() || !Mounted().machine.kernel.is_old);
   }
 
   Card* card;
-  bool is_compute;
+  std::string name;
 };
 
 // Newer kernels count only the processes whose device cgroup allows the card.
@@ -51,16 +59,16 @@ bool IsBusy(const Card& card) {
   return false;
 }
 
-int SetMode(const File& file, const std::string& mode) {
+int SetMode(const File& file, std::string mode) {
+  for (char& c : mode) c = static_cast<char>(std::toupper(c));
   Card& card = *file.card;
-  if (!file.IsWritable()) return -EACCES;
   if (card.faults.resetting) return -EPERM;
   const std::vector<std::string> modes =
-      file.is_compute ? ComputeModesOf(card) : MemoryModesOf(card);
+      file.is_compute() ? ComputeModesOf(card) : MemoryModesOf(card);
   if (std::find(modes.begin(), modes.end(), mode) == modes.end()) return -EINVAL;
-  if (mode == (file.is_compute ? card.compute_mode : card.memory_mode)) return 0;
+  if (mode == (file.is_compute() ? card.compute_mode : card.memory_mode)) return 0;
   Machine& machine = Mounted().machine;
-  if (!file.is_compute) {
+  if (!file.is_compute()) {
     for (Card& other : machine.cards) {
       if (other.model == card.model) other.next_memory_mode = mode;  // the whole hive
     }
@@ -70,6 +78,22 @@ int SetMode(const File& file, const std::string& mode) {
   machine.Divide(card, mode);
   PublishPciDevice(card, machine.kernel);
   PublishTopology(machine);
+  return 0;
+}
+
+int SetPower(const File& file, const std::string& value) {
+  Power& power = file.card->power;
+  if (file.name == "control") {
+    if (value != "on" && value != "auto") return -EINVAL;
+    power.may_sleep = value == "auto";
+  } else {
+    int delay = 0;
+    const auto [end, error] = std::from_chars(value.data(), value.data() + value.size(), delay);
+    if (error != std::errc() || *end != '\0') return -EINVAL;
+    power.delay = std::chrono::milliseconds(delay);
+  }
+  if (!power.may_sleep || power.delay.count() < 0) power.Use();
+  PublishPower(*file.card);
   return 0;
 }
 
@@ -87,35 +111,39 @@ int GetAttributes(const char* path, struct stat* status, fuse_file_info* /*file*
 
 int Read(const char* path, char* into, size_t size, off_t offset, fuse_file_info* /*file*/) {
   const File file(path);
-  if (file.card->faults.resetting) return -EPERM;
-  const std::string text =
-      (file.is_compute ? file.card->compute_mode : file.card->memory_mode) + "\n";
+  if (file.is_mode() && file.card->faults.resetting) return -EPERM;
+  if (file.is_sensor() && offset == 0) {
+    if (Mounted().machine.kernel.is_old) Wake(*file.card);
+    if (file.card->power.asleep) return -EBUSY;
+  }
+  const std::string text = ReadServedFile(path);
   return offset < std::ssize(text) ? static_cast<int>(text.copy(into, size, offset)) : 0;
 }
 
 int Write(const char* path, const char* from, size_t size, off_t /*offset*/,
           fuse_file_info* /*file*/) {
-  std::string mode(from, size);
-  std::erase(mode, '\n');
-  for (char& c : mode) c = static_cast<char>(std::toupper(c));
-  const int result = SetMode(File(path), mode);
+  const File file(path);
+  if (!file.IsWritable()) return -EACCES;
+  std::string value(from, size);
+  std::erase(value, '\n');
+  const int result = file.is_mode() ? SetMode(file, value) : SetPower(file, value);
   return result < 0 ? result : static_cast<int>(size);
 }
 
 }  // namespace
 
-std::unique_ptr<FuseMount> MountModeFiles(Machine& machine, Driver& driver) {
+std::unique_ptr<FuseMount> MountServedFiles(Machine& machine, Driver& driver) {
   static Context context{machine, driver};
-  if (access(kModesFolder, F_OK) != 0) return nullptr;  // no card has modes
+  if (access(kServedFolder, F_OK) != 0) return nullptr;  // no card has such files
   try {
     return std::make_unique<FuseMount>(
-        kModesFolder, fuse_operations{.getattr = GetAttributes, .read = Read, .write = Write},
+        kServedFolder, fuse_operations{.getattr = GetAttributes, .read = Read, .write = Write},
         &context);
   } catch (const std::system_error&) {
-    Check(mount(kModesFolder, kModesFolder, nullptr, MS_BIND, nullptr), "cover the mode files");
-    Check(mount(nullptr, kModesFolder, nullptr, MS_BIND | MS_REMOUNT | MS_RDONLY | MS_NOSUID,
+    Check(mount(kServedFolder, kServedFolder, nullptr, MS_BIND, nullptr), "cover the served files");
+    Check(mount(nullptr, kServedFolder, nullptr, MS_BIND | MS_REMOUNT | MS_RDONLY | MS_NOSUID,
                 nullptr),
-          "protect the mode files");
+          "protect the served files");
     return nullptr;
   }
 }
