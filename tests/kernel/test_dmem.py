@@ -42,7 +42,7 @@ class Node:
         """Starts a process that keeps that much of the first card, and returns its id."""
         self.holders.append(int(self.run(
             f"sh -ec 'echo $$ >{cgroup}/cgroup.procs; exec 3>{DEVICES[FIRST]}; echo {mib} >&3;"
-            " echo $$ >/tmp/held; exec sleep 9999' >/tmp/held & cat /tmp/held")))
+            " echo $$; exec sleep 9999 >/dev/null' >/tmp/held & cat /tmp/held")))
         return self.holders[-1]
 
     def release(self):

@@ -1,5 +1,6 @@
 """Runs programs of Debian unstable as in a container with slices, beside another pod."""
 import json
+import re
 import shlex
 from dataclasses import dataclass
 
@@ -36,6 +37,11 @@ MI210 = Slice("mi210", 104, mib=1024, first_cu=24, cus=24)
 MI300X = Slice("mi300x", 304, mib=1024, first_cu=32, cus=72, xccs=8)
 RX7900XTX = Slice("rx7900xtx", 96, mib=1024, first_cu=24, cus=24, cus_per_multiprocessor=2)
 RX9070XT = Slice("rx9070xt", 64, mib=1024, first_cu=8, cus=16, cus_per_multiprocessor=2)
+
+
+def results(output):
+    """Those of hip_client.py's steps, without the messages of the hook and the runtime."""
+    return re.findall(r"^(?!amvgpu:)[a-z]+(?:=\d+)?: (.*)", output, re.MULTILINE)
 
 
 @dataclass
@@ -85,8 +91,7 @@ class Container:
         return self.shell((f"{other} held /run/other; " if holding else "") + f"(inside {command})")
 
     def hip(self, steps):
-        """The result of each step."""
-        return [line.partition(": ")[2] for line in self.run(f"{HIP_CLIENT} {steps}").splitlines()]
+        return results(self.run(f"{HIP_CLIENT} {steps}"))
 
     def watch(self, command, ready="^hold"):
         """Follows a program until a line of its output matches `ready`, or until it ends."""

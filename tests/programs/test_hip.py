@@ -1,7 +1,7 @@
 """Debian's newest HIP keeps to a slice."""
 import pytest
 
-from container import HIP_CLIENT, MI210, MI300X, RX7900XTX, RX9070XT, Container
+from container import HIP_CLIENT, MI210, MI300X, RX7900XTX, RX9070XT, Container, results
 
 each_card = pytest.mark.parametrize("share", [MI210, MI300X, RX7900XTX, RX9070XT], ids=str)
 OUT_OF_MEMORY = "hipErrorOutOfMemory"
@@ -25,15 +25,14 @@ def test_the_total_and_the_free_memory_are_the_slices(container, share):
 @pytest.mark.parametrize("allocator", ["malloc", "async", "vmm"])
 def test_an_allocator_stops_at_the_limit(container, share, allocator):
     watched = container.watch(f"{HIP_CLIENT} {allocator}=600 {allocator}=600 hold")
-    assert watched.output.splitlines() == [
-        f"{allocator}=600: ok", f"{allocator}=600: {OUT_OF_MEMORY}", "hold: ok"]
+    assert results(watched.output) == ["ok", OUT_OF_MEMORY, "ok"]
     assert 600 <= watched.vram_mib()[-1] <= share.mib
 
 
 @pytest.mark.parametrize("share", [MI210, MI300X], ids=str)
 def test_managed_memory_moves_to_the_card_only_within_the_limit(container):
     watched = container.watch(f"{HIP_CLIENT} managed=600 managed=600 malloc=600 hold")
-    assert "managed=600: ok" in watched.output and f"malloc=600: {OUT_OF_MEMORY}" in watched.output
+    assert results(watched.output) == ["ok", "ok", OUT_OF_MEMORY, "ok"]
     moved = sum(process["prefetchedBytes"] for process in watched.statuses[-1]["processes"])
     assert moved == 600 << 20
 
@@ -45,9 +44,7 @@ def test_a_cooperative_launch_must_fit_the_slice(container, share):
     most = count * blocks_each
     watched = container.watch(
         f"{HIP_CLIENT} compile cooperative={most + 1} cooperative={most} hold")
-    assert watched.output.splitlines()[1:] == [
-        f"cooperative={most + 1}: hipErrorCooperativeLaunchTooLarge", f"cooperative={most}: ok",
-        "hold: ok"]
+    assert results(watched.output)[1:] == ["hipErrorCooperativeLaunchTooLarge", "ok", "ok"]
     assert {queue["cus"] for queue in watched.queues()} == {share.mask}
 
 
