@@ -1,6 +1,7 @@
 #include "hardware/cgroups.h"
 
 #include <algorithm>
+#include <filesystem>
 
 #include "base/files.h"
 #include "base/text.h"
@@ -53,6 +54,21 @@ bool HasProcessesWithin(const std::string& cgroup, int depth) {
          });
 }
 
+void AddProcesses(const std::string& cgroup, int depth, std::set<int>& pids) {
+  for (const std::string& line :
+       SplitList(ReadValue(cgroup + "/cgroup.procs").value_or(""), '\n')) {
+    // One in another PID namespace is listed as 0.
+    if (const int pid = ParseNumber<int>(line).value_or(0); pid > 0) pids.insert(pid);
+  }
+  if (depth == kDeepestCgroup) return;
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry(cgroup, error), end; !error && entry != end;
+       entry.increment(error)) {
+    if (std::error_code gone; entry->is_directory(gone))
+      AddProcesses(entry->path(), depth + 1, pids);
+  }
+}
+
 }  // namespace
 
 PodCgroups FindPodCgroups(const std::string& cgroup_root) {
@@ -63,6 +79,12 @@ PodCgroups FindPodCgroups(const std::string& cgroup_root) {
 }
 
 bool HasProcesses(const std::string& cgroup) { return HasProcessesWithin(cgroup, 0); }
+
+std::set<int> ProcessesIn(const std::string& cgroup) {
+  std::set<int> pids;
+  AddProcesses(cgroup, 0, pids);
+  return pids;
+}
 
 CgroupOwner ParseCgroupOwner(std::string_view text) {
   for (const std::string& line : SplitList(text, '\n')) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -14,6 +15,7 @@ PodCgroups FindPodCgroups(const std::string& cgroup_root);
 
 // In the cgroup or below it.
 bool HasProcesses(const std::string& cgroup);
+std::set<int> ProcessesIn(const std::string& cgroup);
 
 // Whom a process belongs to.
 struct CgroupOwner {

@@ -24,8 +24,6 @@ std::string FormatAddress(std::uint64_t domain, std::uint64_t location) {
                      location & 7);
 }
 
-bool CanPartition(const Gpu& gpu) { return gpu.gfx_version >= 90400 && gpu.gfx_version < 100000; }
-
 Bytes SumVram(const KfdNode& node) {
   constexpr std::uint64_t kAbsurdBytes = std::uint64_t{1} << 44;
   std::uint64_t bytes = 0;

@@ -18,6 +18,8 @@ struct GpuProcess {
 
   // It has ended, but the driver keeps its memory while a forked child has /dev/kfd open.
   bool ended = false;
+  // The part of `vram` that it may only have imported from another container or device.
+  std::map<std::string, Bytes> maybe_imported;
 
   std::string Describe() const;
 };

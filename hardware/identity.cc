@@ -19,10 +19,8 @@ std::string NaturalId(const Gpu& gpu) {
     return "GPU-pci-" + PlaceOf(gpu) +
            (gpu.is_partition() ? fmt::format("-{}", gpu.partition) : "");
   }
-  const std::string hex = fmt::format("{:016x}", gpu.unique_id);
-  if (gpu.is_partition()) return "GPU-" + hex;
-  return fmt::format("{}ff{:04x}-0000-1000-80{}-{}", hex.substr(0, 2), gpu.device_id,
-                     hex.substr(2, 2), hex.substr(4));
+  return gpu.is_partition() ? fmt::format("GPU-{:016x}", gpu.unique_id)
+                            : SmiId(gpu.unique_id, gpu.device_id);
 }
 
 template <typename Suffix>
@@ -35,6 +33,12 @@ void ExtendDuplicates(std::vector<Gpu>& gpus, const Suffix& suffix) {
 }
 
 }  // namespace
+
+std::string SmiId(std::uint64_t serial, int device_id) {
+  const std::string hex = fmt::format("{:016x}", serial);
+  return fmt::format("{}ff{:04x}-0000-1000-80{}-{}", hex.substr(0, 2), device_id, hex.substr(2, 2),
+                     hex.substr(4));
+}
 
 void AssignIds(std::vector<Gpu>& gpus) {
   for (Gpu& gpu : gpus) gpu.id = NaturalId(gpu);

@@ -16,4 +16,7 @@ namespace amvgpu {
 // apart.
 void AssignIds(std::vector<Gpu>& gpus);
 
+// The AMD SMI UUID of a whole GPU.
+std::string SmiId(std::uint64_t serial, int device_id);
+
 }  // namespace amvgpu

@@ -10,6 +10,19 @@ std::string ProcessesFolder(const std::string& sysfs_root) {
   return sysfs_root + "/class/kfd/kfd/proc";
 }
 
+// A process's secondary contexts have folders within its own, with counters of their own.
+void AddCounters(const std::string& folder, ProcessUsage& process) {
+  constexpr std::string_view kCounter = "vram_";
+  for (const std::string& name : ListFolder(folder)) {
+    const std::string path = fmt::format("{}/{}", folder, name);
+    if (name.starts_with("context_")) AddCounters(path, process);
+    if (!name.starts_with(kCounter)) continue;
+    const auto gpu_id = ParseNumber<std::int64_t>(name.substr(kCounter.size()));
+    const Bytes bytes{ReadNumber(path).value_or(0)};
+    if (gpu_id && bytes > Bytes{}) process.vram[*gpu_id] += bytes;
+  }
+}
+
 }  // namespace
 
 bool HasKfdUsage(const std::string& sysfs_root) { return Exists(ProcessesFolder(sysfs_root)); }
@@ -23,17 +36,10 @@ std::vector<int> ListKfdProcesses(const std::string& sysfs_root) {
 }
 
 std::vector<ProcessUsage> ReadKfdUsage(const std::string& sysfs_root) {
-  constexpr std::string_view kCounter = "vram_";
-  const std::string processes = ProcessesFolder(sysfs_root);
   std::vector<ProcessUsage> usage;
   for (const int pid : ListKfdProcesses(sysfs_root)) {
     ProcessUsage process{.pid = pid};
-    for (const std::string& file : ListFolder(fmt::format("{}/{}", processes, pid))) {
-      if (!file.starts_with(kCounter)) continue;
-      const auto gpu_id = ParseNumber<std::int64_t>(file.substr(kCounter.size()));
-      const Bytes bytes{ReadNumber(fmt::format("{}/{}/{}", processes, pid, file)).value_or(0)};
-      if (gpu_id && bytes > Bytes{}) process.vram[*gpu_id] = bytes;
-    }
+    AddCounters(fmt::format("{}/{}", ProcessesFolder(sysfs_root), pid), process);
     if (!process.vram.empty()) usage.push_back(std::move(process));
   }
   return usage;

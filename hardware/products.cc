@@ -4,6 +4,7 @@
 
 #include <array>
 #include <map>
+#include <span>
 
 #include "base/collections.h"
 #include "base/text.h"
@@ -49,8 +50,37 @@ constexpr Product kProducts[] = {
     {0x7590, 0xc0, "Radeon RX 9060 XT"},
 };
 
-std::string_view TableName(const Gpu& gpu) {
-  for (const Product& product : kProducts) {
+// These never replace a name, because users' selectors may match it. New products go here.
+constexpr Product kAddedProducts[] = {
+    {0x738e, kAnyRevision, "Instinct MI100"},
+    {0x7410, kAnyRevision, "Instinct MI210 VF"},
+    {0x74b9, kAnyRevision, "Instinct MI325X VF"},
+    {0x74bc, kAnyRevision, "Instinct MI308X HF VF"},
+    {0x75a8, kAnyRevision, "Instinct MI350P"},
+    {0x75b8, kAnyRevision, "Instinct MI350P VF"},
+    {0x75c1, kAnyRevision, "Instinct MI455X"},
+    {0x73a1, kAnyRevision, "Radeon Pro V620"},
+    {0x73a2, kAnyRevision, "Radeon Pro W6900X"},
+    {0x73a3, kAnyRevision, "Radeon Pro W6800"},
+    {0x73ab, kAnyRevision, "Radeon Pro W6800X"},
+    {0x73ae, kAnyRevision, "Radeon Pro V620 VF"},
+    {0x7449, kAnyRevision, "Radeon Pro W7800 48GB"},
+    {0x744a, kAnyRevision, "Radeon Pro W7900 Dual Slot"},
+    {0x744b, kAnyRevision, "Radeon Pro W7900D"},
+    {0x7460, kAnyRevision, "Radeon Pro V710"},
+    {0x7461, kAnyRevision, "Radeon Pro V710 VF"},
+    {0x7470, 0x00, "Radeon Pro W7700"},
+    {0x747e, 0xc8, "Radeon RX 7800 XT"},
+    {0x747e, 0xff, "Radeon RX 7700 XT"},
+    {0x7550, 0xc2, "Radeon RX 9070 GRE"},
+    {0x7551, 0xc1, "Radeon AI PRO R9700S"},
+    {0x7551, 0xc8, "Radeon AI PRO R9600D"},
+    {0x7590, 0xc1, "Radeon RX 9060 XT LP"},
+    {0x7590, 0xc7, "Radeon RX 9060"},
+};
+
+std::string_view NameIn(std::span<const Product> table, const Gpu& gpu) {
+  for (const Product& product : table) {
     if (product.device_id == gpu.device_id &&
         (product.revision == kAnyRevision || product.revision == gpu.revision)) {
       return product.name;
@@ -59,8 +89,31 @@ std::string_view TableName(const Gpu& gpu) {
   return {};
 }
 
+// Such as "mi325x": the first word that has a digit.
+std::string ModelWordOf(std::string_view product) {
+  const size_t start = product.rfind(' ', product.find_first_of("0123456789")) + 1;
+  return ToLower(product.substr(start, product.find(' ', start) - start));
+}
+
+std::string AddedModelOf(const Gpu& gpu) {
+  const std::string_view product = NameIn(kAddedProducts, gpu);
+  return product.empty() ? "" : fmt::format(" ({})", product);
+}
+
 std::string GfxName(int version) {
   return fmt::format("gfx{}{:x}{:x}", version / 10000, version / 100 % 100, version % 100);
+}
+
+constexpr size_t kLongestProductName = 64;
+
+std::string PlainName(const Gpu& gpu, std::string_view reported) {
+  std::string_view source = NameIn(kProducts, gpu);
+  if (source.empty() && IsTellingName(reported)) source = Trim(reported);
+  if (source.empty()) return gpu.gfx_version == 0 ? "amd-gpu" : "AMD " + GfxName(gpu.gfx_version);
+  std::string name(source.substr(0, kLongestProductName));
+  std::erase_if(name,
+                [](char c) { return c < ' ' || c > '~' || c == ',' || c == ':' || c == ';'; });
+  return ToLower(name).find("amd") == std::string::npos ? "AMD " + name : name;
 }
 
 }  // namespace
@@ -71,14 +124,22 @@ bool IsTellingName(std::string_view name) {
 }
 
 std::string ProductName(const Gpu& gpu, std::string_view reported) {
-  constexpr size_t kLongestName = 64;
-  std::string_view source = TableName(gpu);
-  if (source.empty() && IsTellingName(reported)) source = Trim(reported);
-  if (source.empty()) return gpu.gfx_version == 0 ? "amd-gpu" : "AMD " + GfxName(gpu.gfx_version);
-  std::string name(source.substr(0, kLongestName));
-  std::erase_if(name,
-                [](char c) { return c < ' ' || c > '~' || c == ',' || c == ':' || c == ';'; });
-  return ToLower(name).find("amd") == std::string::npos ? "AMD " + name : name;
+  std::string name = PlainName(gpu, reported);
+  const std::string added = AddedModelOf(gpu);
+  if (!added.empty() && name.size() + added.size() <= kLongestProductName &&
+      ToLower(name).find(ModelWordOf(NameIn(kAddedProducts, gpu))) == std::string::npos)
+    name += added;
+  return name;
+}
+
+std::string NameWithoutAddedModel(const Gpu& gpu) {
+  const std::string added = AddedModelOf(gpu);
+  return gpu.name.substr(0, gpu.name.size() - (gpu.name.ends_with(added) ? added.size() : 0));
+}
+
+bool CanPartition(const Gpu& gpu) {
+  const int generation = gpu.gfx_version / 100;
+  return generation == 904 || generation == 905 || generation == 1205;
 }
 
 std::string FamilyName(int family) {
@@ -98,6 +159,10 @@ bool IsKnownApu(const Gpu& gpu) {
   return gpu.device_id == kMi300a || Contains(kApuVersions, gpu.gfx_version);
 }
 
-bool IsKnownVirtualFunction(const Gpu& gpu) { return TableName(gpu).ends_with(" VF"); }
+bool IsKnownVirtualFunction(const Gpu& gpu) {
+  constexpr std::array kNamedAsTheirCards = {0x74b6, 0x74bd};
+  return Contains(kNamedAsTheirCards, gpu.device_id) || NameIn(kProducts, gpu).ends_with(" VF") ||
+         NameIn(kAddedProducts, gpu).ends_with(" VF");
+}
 
 }  // namespace amvgpu

@@ -76,4 +76,12 @@ Readings CompleteFromSysfs(Readings known, const std::string& folder) {
   return known;
 }
 
+Readings ReadWhileAsleep(Readings last, const std::string& folder) {
+  last.used_bytes = ReadNumber(folder + "/mem_info_vram_used");  // the driver's own count
+  last.busy_percent = 0;
+  last.watts.reset();
+  last.temperatures.clear();
+  return last;
+}
+
 }  // namespace amvgpu

@@ -38,4 +38,8 @@ struct Readings {
 // Adds what `known` lacks, from the card's PCI device folder. It blocks if the card hangs.
 Readings CompleteFromSysfs(Readings known, const std::string& folder);
 
+// What holds for a card that sleeps, without waking it: it has no sensor readings, is not busy, and
+// its error counts are as in `last`.
+Readings ReadWhileAsleep(Readings last, const std::string& folder);
+
 }  // namespace amvgpu

@@ -3,6 +3,8 @@
 #include "base/collections.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "hardware/kfd_usage.h"
+#include "health/sleep.h"
 
 namespace amvgpu {
 namespace {
@@ -55,13 +57,13 @@ void HealthChecker::RecordScan(const std::vector<Gpu>& offered) {
 }
 
 void HealthChecker::CheckHealth(const std::string& set_aside, bool use_smi) {
+  LookAtPower();
   FollowWithSmi(use_smi);
   SmiWatch::News news = smi_ ? smi_->Take() : SmiWatch::News();
   samples_.smi_is_up = news.is_up;
   Hear(news.events);
-  if (Clock::now() >= next_probe_) Probe(set_aside);
-  if (news.round || Clock::now() >= next_read_)
-    Read(set_aside, std::move(news.round).value_or(std::map<int, Readings>()));
+  Probe(set_aside);
+  Read(set_aside, std::move(news.round));
   if (const auto answer = exporter_ ? exporter_->Take() : std::nullopt) HearExporter(*answer);
   Conclude();
 }
@@ -74,21 +76,50 @@ bool HealthChecker::Clear(const std::string& address) {
   return true;
 }
 
+std::string HealthChecker::FolderOfCard(const std::string& address) const {
+  return hardware_.sysfs_root + "/bus/pci/devices/" + address;
+}
+
+// Only a card that is idle and well is allowed to sleep.
+void HealthChecker::LookAtPower() {
+  std::optional<std::vector<ProcessUsage>> kfd_users;
+  const auto is_in_use = [&](const Gpu& gpu) {
+    if (!kfd_users) kfd_users = ReadKfdUsage(hardware_.sysfs_root);
+    return std::ranges::any_of(
+        *kfd_users, [&](const ProcessUsage& user) { return user.vram.contains(gpu.kfd_id); });
+  };
+  for (auto& [address, patient] : patients_) {
+    const PowerState& power = patient.power = ReadPowerState(FolderOfCard(address));
+    patient.may_touch = MayTouchIdleCard(power, patient.last_touched, Clock::now()) ||
+                        !health_report_.cards[address].fault.empty() ||
+                        liveness_.FailedLastProbe(address) ||
+                        (!power.is_asleep && is_in_use(patient.first));
+    Samples::OfCard& samples = samples_.cards[address];
+    samples.is_asleep = power.is_asleep;
+    if (!power.is_asleep) continue;
+    patient.judge.NoteSleep();
+    samples.readings = ReadWhileAsleep(std::move(samples.readings), FolderOfCard(address));
+  }
+}
+
 // The library lists the devices only as it starts.
 void HealthChecker::FollowWithSmi(bool use_smi) {
-  std::vector<std::int64_t> ids;
+  std::vector<std::pair<std::int64_t, bool>> ids;
   std::vector<int> minors;
+  std::vector<int> unread_minors;
   for (const auto& [address, patient] : patients_) {
     if (!use_smi || hardware_.smi_library.empty() || liveness_.HealthOf(address).missing) continue;
-    ids.push_back(patient.first.kfd_id);
-    minors.push_back(patient.first.render_minor);
+    // The helper reads at its own pace, so a card that may sleep is read through sysfs.
+    const bool may_sleep = patient.power.sleeps_after.has_value();
+    ids.emplace_back(patient.first.kfd_id, may_sleep);
+    (may_sleep ? unread_minors : minors).push_back(patient.first.render_minor);
   }
   if (std::exchange(followed_, ids) == ids) return;
   if (smi_) Hear(smi_->Take().events);
   smi_.reset();
-  if (!minors.empty() && hardware_.AreThisMachines())
+  if (!ids.empty() && hardware_.AreThisMachines())
     smi_.emplace(SmiWatch::Options{hardware_.smi_library, options_.between_readings(),
-                                   options_.reset_events, minors},
+                                   options_.reset_events, minors, unread_minors},
                  on_news_);
 }
 
@@ -105,45 +136,63 @@ void HealthChecker::Hear(const std::vector<std::pair<int, SmiEvent>>& events) {
 }
 
 void HealthChecker::Probe(const std::string& set_aside) {
+  const bool is_time = Clock::now() >= next_probe_;
+  std::vector<std::string> addresses;
+  for (auto& [address, patient] : patients_) {
+    patient.probe_is_due = patient.probe_is_due || is_time;
+    if (patient.may_touch && std::exchange(patient.probe_is_due, false) && address != set_aside &&
+        !liveness_.HealthOf(address).missing)
+      addresses.push_back(address);
+  }
+  if (!is_time && addresses.empty()) return;
   std::vector<Gpu> gpus;
   for (const Verdict& verdict : liveness_.Verdicts()) {
-    const std::string& address = verdict.gpu.address;
-    if (address != set_aside && !liveness_.HealthOf(address).missing) gpus.push_back(verdict.gpu);
+    if (Contains(addresses, verdict.gpu.address)) gpus.push_back(verdict.gpu);
   }
   const std::vector<StatusOr<DrmFacts>> answers = prober_.Probe(gpus);
   bool all_well = true;
   for (size_t i = 0; i < gpus.size(); ++i) {
     liveness_.RecordProbe(gpus[i].id, answers[i].status());
+    patients_.at(gpus[i].address).last_touched = Clock::now();
     all_well = all_well && answers[i].ok();
   }
-  const Deadline routine =
-      options_.pulse_seconds > 0 ? After(seconds(options_.pulse_seconds)) : Deadline::max();
-  next_probe_ = all_well ? routine : After(seconds(1));
+  if (!all_well) {
+    next_probe_ = After(seconds(1));
+  } else if (is_time) {
+    next_probe_ =
+        options_.pulse_seconds > 0 ? After(seconds(options_.pulse_seconds)) : Deadline::max();
+  }
 }
 
-void HealthChecker::Read(const std::string& set_aside, std::map<int, Readings> from_smi) {
+void HealthChecker::Read(const std::string& set_aside,
+                         std::optional<std::map<int, Readings>> from_smi) {
+  const bool is_time = from_smi || Clock::now() >= next_read_;
+  if (!from_smi) from_smi.emplace();
   std::vector<std::string> addresses;
   std::vector<TimeoutRunner<Readings>::Call> calls;
-  for (const auto& [address, patient] : patients_) {
+  for (auto& [address, patient] : patients_) {
+    patient.reading_is_due = patient.reading_is_due || is_time;
+    if (!patient.may_touch || !std::exchange(patient.reading_is_due, false)) continue;
     samples_.cards[address].readings = {};
     if (address == set_aside || liveness_.HealthOf(address).missing) continue;
     addresses.push_back(address);
-    calls.push_back({address, [known = from_smi[patient.first.render_minor],
-                               folder = hardware_.sysfs_root + "/bus/pci/devices/" + address] {
-                       return CompleteFromSysfs(known, folder);
-                     }});
+    calls.push_back(
+        {address, std::bind_front(CompleteFromSysfs, (*from_smi)[patient.first.render_minor],
+                                  FolderOfCard(address))});
   }
   std::vector<std::optional<Readings>> answers = readers_.Run(std::move(calls), seconds(2));
   for (size_t i = 0; i < addresses.size(); ++i) {
     Readings& readings = samples_.cards[addresses[i]].readings =
         std::move(answers[i]).value_or(Readings());
     Patient& patient = patients_.at(addresses[i]);
+    patient.last_touched = Clock::now();
     // All cards of an XGMI hive share this counter.
     if (!patient.first.xgmi_peers.empty()) readings.fatal_errors.reset();
     patient.judge.Read(readings);
   }
   // While the library works, its rounds set the pace.
-  next_read_ = After(options_.between_readings() + seconds(samples_.smi_is_up ? 1 : 0));
+  if (is_time)
+    next_read_ = After(options_.between_readings() + seconds(samples_.smi_is_up ? 1 : 0));
 }
 
 void HealthChecker::HearExporter(const ExporterWatch::Answer& answer) {

@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "base/timeout_runner.h"
 #include "hardware/discoverer.h"
+#include "hardware/power.h"
 #include "health/exporter.h"
 #include "health/fault_file.h"
 #include "health/liveness.h"
@@ -30,6 +31,7 @@ struct Samples {
     Readings readings;
     std::int64_t resets = 0;
     std::int64_t throttles = 0;
+    bool is_asleep = false;
   };
   std::map<std::string, OfCard> cards;  // by PCI address
   bool smi_is_up = false;
@@ -58,12 +60,20 @@ class HealthChecker {
   struct Patient {
     Gpu first;  // partition
     Judge judge;
+    PowerState power;
+    Deadline last_touched;
+    bool may_touch = true;  // in this call of CheckHealth
+    // Each stays set until the card may be touched.
+    bool probe_is_due = false;
+    bool reading_is_due = false;
   };
 
+  std::string FolderOfCard(const std::string& address) const;
+  void LookAtPower();
   void FollowWithSmi(bool use_smi);
   void Hear(const std::vector<std::pair<int, SmiEvent>>& events);
   void Probe(const std::string& set_aside);
-  void Read(const std::string& set_aside, std::map<int, Readings> from_smi);
+  void Read(const std::string& set_aside, std::optional<std::map<int, Readings>> from_smi);
   void HearExporter(const ExporterWatch::Answer& answer);
   void Conclude();
   void Save();
@@ -88,7 +98,8 @@ class HealthChecker {
   Deadline next_probe_;
   TimeoutRunner<Readings> readers_;
   Deadline next_read_;
-  std::vector<std::int64_t> followed_;  // the KFD ids that smi_ was started for
+  // What smi_ was started for: KFD ids, and whether each card may sleep.
+  std::vector<std::pair<std::int64_t, bool>> followed_;
   std::optional<SmiWatch> smi_;
   std::optional<ExporterWatch> exporter_;
   bool has_heard_exporter_ = false;

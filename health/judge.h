@@ -33,6 +33,8 @@ class Judge {
   Judge(FaultRecord record, int threshold) : record_(std::move(record)), threshold_(threshold) {}
 
   void Read(const Readings& readings);
+  // It has no temperature to read, and the last ones no longer hold.
+  void NoteSleep() { hot_readings_ = 0; }
   void Hear(SmiEvent event, Deadline now);
   void HearExporter(bool healthy) { exporter_objects_ = !healthy; }
   // The operator's word. What is still wrong comes back, but counts so far are accepted.

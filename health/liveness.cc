@@ -41,6 +41,13 @@ std::string Liveness::ProbeFault(const std::string& address) const {
   return "";
 }
 
+bool Liveness::FailedLastProbe(const std::string& address) const {
+  return std::ranges::any_of(gpus_, [&](const Gpu& gpu) {
+    const Probes* const probes = gpu.address == address ? Find(probes_, gpu.id) : nullptr;
+    return probes != nullptr && probes->failures_in_a_row > 0;
+  });
+}
+
 CardHealth Liveness::HealthOf(const std::string& address) const {
   const Gpu* const first = FindBy(gpus_, &Gpu::address, address);
   if (first != nullptr && missing_.contains(first->id))

@@ -31,6 +31,8 @@ class Liveness {
   // A probe that failed for the node's lack of resources (kResourceExhausted) changes nothing.
   void RecordProbe(const std::string& id, const Status& result);
 
+  // Whether a probe of one of its devices failed last time, tolerated or not.
+  bool FailedLastProbe(const std::string& address) const;
   CardHealth HealthOf(const std::string& address) const;
   // A failing render node condemns all partitions of its card, and no other card.
   std::vector<Verdict> Verdicts() const;

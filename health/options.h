@@ -13,7 +13,7 @@ struct HealthOptions {
   std::string exporter_socket =
       "/var/lib/amd-metrics-exporter/amdgpu_device_metrics_exporter_grpc.socket";
 
-  // Reading does not wake a sleeping card, as a probe does, so it can be more frequent.
+  // Reading costs less than a probe, so it can be more frequent.
   std::chrono::seconds between_readings() const {
     return std::chrono::seconds(pulse_seconds == 0 ? 60 : std::min(pulse_seconds, 3));
   }

@@ -56,6 +56,8 @@ Status SmiWatch::Follow(const std::stop_token& stop) {
   std::vector<std::string> arguments = {std::to_string(options_.period.count()),
                                         options_.listens ? "listen" : "poll"};
   for (const int minor : options_.render_minors) arguments.push_back(std::to_string(minor));
+  for (const int minor : options_.unread_minors)
+    arguments.push_back(fmt::format("events:{}", minor));
   ASSIGN_OR_RETURN(const std::unique_ptr<SmiChild> child,
                    SmiChild::Start(options_.library, arguments));
   std::map<int, Readings> round;

@@ -22,6 +22,7 @@ class SmiWatch {
     std::chrono::seconds period;
     bool listens;
     std::vector<int> render_minors;  // of each card's first partition
+    std::vector<int> unread_minors;  // the same, for cards of which only events are wanted
   };
   struct News {
     std::optional<std::map<int, Readings>> round;  // by render minor

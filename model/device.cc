@@ -4,12 +4,12 @@
 #include <limits>
 
 #include "base/collections.h"
-#include "model/pci_address.h"
+#include "model/card_name.h"
 
 namespace amvgpu {
 bool IsListed(const Device& device, const std::vector<std::string>& ids_or_addresses) {
   return FindIf(ids_or_addresses, [&](const std::string& entry) {
-           return entry == device.id || ParsePciAddress(entry) == device.address;
+           return NamesDevice(entry, device.id, device.address);
          }) != nullptr;
 }
 

@@ -71,8 +71,8 @@ DeviceCandidates ClosestCandidates(DeviceCandidates fitting, const Request& requ
 }
 
 bool IdIsWanted(const Device& device, const Preferences& preferences) {
-  return (preferences.use_ids.empty() || Contains(preferences.use_ids, device.id)) &&
-         !Contains(preferences.avoid_ids, device.id);
+  return (preferences.use_ids.empty() || IsListed(device, preferences.use_ids)) &&
+         !IsListed(device, preferences.avoid_ids);
 }
 
 Refusal WhyUnusable(const Device& device, const NodeDevices& node, const Preferences& preferences) {

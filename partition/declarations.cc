@@ -3,6 +3,7 @@
 #include "api/names.h"
 #include "base/collections.h"
 #include "base/text.h"
+#include "model/card_name.h"
 #include "model/pci_address.h"
 
 namespace amvgpu {
@@ -12,6 +13,7 @@ std::string Declaration::Text() const {
   if (!for_all.empty()) entries.push_back(for_all.Text());
   for (const auto& [address, profile] : by_address)
     entries.push_back(address + "=" + profile.Text());
+  for (const auto& [id, profile] : by_id) entries.push_back(id + "=" + profile.Text());
   return Join(entries, ",");
 }
 
@@ -22,17 +24,37 @@ StatusOr<Declaration> ParseDeclaration(std::string_view text) {
   for (const std::string& entry : SplitList(text)) {
     const size_t equals = entry.find('=');
     const bool names_card = equals != std::string::npos;
-    const std::optional<std::string> address = ParsePciAddress(entry.substr(0, equals));
-    if (names_card && !address)
-      return Invalid("{} is not a PCI address such as 0000:83:00.0",
+    const std::string name = ToLower(Trim(std::string_view(entry).substr(0, equals)));
+    const std::optional<std::string> address = ParsePciAddress(name);
+    const bool is_card = address || IsSmiId(name);
+    const std::string card = address.value_or(name);
+    if (names_card && !is_card)
+      return Invalid("{} is not a PCI address such as 0000:83:00.0, or a UUID from amd-smi",
                      Quote(entry.substr(0, equals)));
-    if (!names_card && address)
-      return Invalid("{} has no mode; write such as {}=cpx", *address, *address);
-    Profile& profile = address ? declaration.by_address[*address] : declaration.for_all;
+    if (!names_card && is_card) return Invalid("{0} has no mode; write such as {0}=cpx", card);
+    Profile& profile = !is_card  ? declaration.for_all
+                       : address ? declaration.by_address[card]
+                                 : declaration.by_id[card];
     if (!profile.empty())
       return Invalid("it gives two modes for {}; join compute and memory as in cpx_nps4",
-                     address.value_or("all cards"));
+                     is_card ? card : "all cards");
     ASSIGN_OR_RETURN(profile, ParseProfile(entry.substr(names_card ? equals + 1 : 0)));
+  }
+  return declaration;
+}
+
+StatusOr<Declaration> ResolveIds(Declaration declaration, const std::vector<Device>& devices,
+                                 UnknownIds unknown) {
+  for (const auto& [id, profile] : std::exchange(declaration.by_id, {})) {
+    const StatusOr<std::vector<Device>> found = FindNamedDevices(devices, id);
+    if (found.status().code() == StatusCode::kNotFound && unknown == UnknownIds::kSkip) continue;
+    if (!found.ok()) return Invalid("the node {}", Message(found.status()));
+    const std::string& address = found->front().address;
+    if (FindBy(devices, &Device::address, address)->id != found->front().id &&
+        !found->front().mode.empty())
+      return Invalid("{} is one partition of a card; give the card's address, {}", id, address);
+    if (!declaration.by_address.emplace(address, profile).second)
+      return Invalid("the card at {} is named twice, once as {}", address, id);
   }
   return declaration;
 }

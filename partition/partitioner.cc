@@ -6,6 +6,7 @@
 #include "api/names.h"
 #include "base/collections.h"
 #include "base/text.h"
+#include "hardware/identity.h"
 #include "hardware/kfd_usage.h"
 #include "partition/blockers.h"
 #include "partition/controls.h"
@@ -22,6 +23,21 @@ constexpr const char* kNotYet = "waiting for the API server, or for another plug
 
 Progress With(Progress progress, Phase phase, std::string message) {
   return {std::move(progress.wanted), phase, std::move(message)};
+}
+
+// The devices, and then each card under the id that it has when whole. That id has its serial
+// number, which no mode changes.
+std::vector<Device> NameableDevices(const std::vector<Gpu>& gpus) {
+  std::vector<Device> devices;
+  devices.reserve(2 * gpus.size());
+  for (const Gpu& gpu : gpus)
+    devices.push_back({.id = gpu.id, .mode = gpu.partition_mode, .address = gpu.address});
+  for (const Gpu& gpu : gpus) {
+    const std::optional<std::uint64_t> serial = ParseNumber<std::uint64_t>(gpu.serial, 16);
+    if (serial && gpu.partition == 0)
+      devices.push_back({.id = SmiId(*serial, gpu.device_id), .address = gpu.address});
+  }
+  return devices;
 }
 
 void Announce(kube::Events& events, const std::string& address, const Progress& before,
@@ -119,8 +135,16 @@ StatusOr<Declarations> Partitioner::Declared() {
   const PartitionOptions& options = context_.options;
   if (const Declaration* const own = Find(options.by_node, context_.node_name))
     declarations.push_back(*own);
+  const std::vector<Device> devices = NameableDevices(context_.host.Gpus());
+  // Skipping an id of this node could leave its card to a weaker declaration.
+  const UnknownIds unknown = devices.empty() ? UnknownIds::kSkip : UnknownIds::kRefuse;
+  for (Declaration& declaration : declarations) {
+    ASSIGN_OR_RETURN(declaration, ResolveIds(declaration, devices, unknown));
+  }
   if (!draft_.boards.empty()) draft_.problem = Message(CheckAddresses(declarations, draft_.boards));
-  declarations.push_back(options.for_all_nodes);  // its addresses may be other nodes'
+  // Its cards may be other nodes'.
+  ASSIGN_OR_RETURN(declarations.emplace_back(),
+                   ResolveIds(options.for_all_nodes, devices, UnknownIds::kSkip));
   return declarations;
 }
 

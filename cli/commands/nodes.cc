@@ -125,7 +125,8 @@ Commands NodeCommands() {
                : Invalid("give it alone, with no value");
   };
   const char* const naming =
-      "A CARD is a PCI address, ADDRESS/N for one partition, or an id: see `gpus -o wide`.";
+      "A CARD is a PCI address, ADDRESS/N for one partition, or an id from `gpus -o wide` "
+      "or\namd-smi.";
   return {
       {"zones", "", "Show the nodes of each zone, with their states and projects", "",
        WithOutputFlags(), Zones},

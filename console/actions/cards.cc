@@ -3,6 +3,7 @@
 #include "api/names.h"
 #include "base/collections.h"
 #include "base/text.h"
+#include "model/card_name.h"
 
 namespace amvgpu::console {
 namespace {
@@ -47,19 +48,16 @@ StatusOr<NodeView> GetNode(kube::Client& client, const std::string& name) {
 
 StatusOr<std::vector<Device>> FindCards(const NodeView& node, const std::string& word) {
   const size_t slash = word.rfind('/');
-  std::vector<Device> cards;
-  for (const Device& card : node.offer.devices) {
-    if (IsListed(card, {word.substr(0, slash)})) cards.push_back(card);
-  }
-  if (slash != std::string::npos) {
-    const size_t position = ParseNumber<size_t>(word.substr(slash + 1)).value_or(cards.size());
-    cards = position < cards.size() ? std::vector{cards[position]} : std::vector<Device>();
-  }
-  if (cards.empty())
-    return Error(StatusCode::kNotFound,
-                 "node {0} has no card {1}; `kubectl amvgpu gpus {0}` shows its cards", node.name,
-                 Quote(word));
-  return cards;
+  const auto refuse = [&](const Status& why) {
+    return Error(why.code(), "node {0} {1}; `kubectl amvgpu gpus {0}` shows its cards", node.name,
+                 Message(why));
+  };
+  StatusOr<std::vector<Device>> cards = FindNamedDevices(node.offer.devices, word.substr(0, slash));
+  if (!cards.ok()) return refuse(cards.status());
+  if (slash == std::string::npos) return cards;
+  const size_t position = ParseNumber<size_t>(word.substr(slash + 1)).value_or(cards->size());
+  if (position < cards->size()) return std::vector{(*cards)[position]};
+  return refuse(Error(StatusCode::kNotFound, "has no card {}", Quote(word)));
 }
 
 StatusOr<std::string> SetCordon(kube::Client& client, const std::string& node_name,

@@ -8,7 +8,7 @@ namespace amvgpu::console {
 
 StatusOr<NodeView> GetNode(kube::Client& client, const std::string& name);
 
-// The cards or partitions that a word means: an id, a PCI address, or an address with "/N".
+// The cards or partitions that a word means: a name as in model/card_name.h, or one with "/N".
 StatusOr<std::vector<Device>> FindCards(const NodeView& node, const std::string& word);
 
 StatusOr<std::string> SetCordon(kube::Client& client, const std::string& node,

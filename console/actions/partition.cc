@@ -33,6 +33,8 @@ StatusOr<Declaration> Redeclare(const NodeView& node, const PartitionOrder& orde
   ASSIGN_OR_RETURN(const std::vector<std::string> addresses, AddressesOf(node, order));
   StatusOr<Declaration> declaration =
       ParseDeclaration(ValueOf(node.annotations, names::kPartition));
+  if (declaration.ok())
+    declaration = ResolveIds(*declaration, node.offer.devices, UnknownIds::kRefuse);
   RETURN_IF_ERROR(
       WithContext(declaration.status(),
                   "the node's declaration is damaged, so declare a mode for all its cards"));
@@ -85,7 +87,10 @@ StatusOr<PartitionPreview> PreviewPartition(const ClusterView& cluster,
   ASSIGN_OR_RETURN(const std::vector<std::string> addresses, AddressesOf(*node, order));
   StringMap annotations = node->annotations;
   annotations[names::kPartition] = preview.declaration.Text();
-  ASSIGN_OR_RETURN(const Declarations declarations, ReadDeclarations(annotations));
+  ASSIGN_OR_RETURN(Declarations declarations, ReadDeclarations(annotations));
+  for (Declaration& declaration : declarations) {
+    ASSIGN_OR_RETURN(declaration, ResolveIds(declaration, node->offer.devices, UnknownIds::kSkip));
+  }
 
   std::vector<PhysicalCard> boards;
   for (const CardStatus& card : node->status->cards) boards.push_back(card.board);

@@ -87,6 +87,7 @@ void SliceWatch::FindOveruse(const std::vector<SliceUsage>& slices) {
 // A ledger is a writable file on the node's disk, outside the pod's storage limit.
 void SliceWatch::TrimLedgers(const Grants& grants) const {
   constexpr off_t kSize = sizeof(hook::Ledger);
+  constexpr off_t kSizeWithHoldings = kSize + sizeof(hook::Holdings);
   for (const auto& [uid, grant] : grants) {
     const Grant files = WithFileNames(grant);
     for (const ContainerGrant& container : files.containers) {
@@ -94,7 +95,7 @@ void SliceWatch::TrimLedgers(const Grants& grants) const {
       struct stat file{};
       const bool has_grown = lstat(path.c_str(), &file) == 0 &&
                              std::max<off_t>(file.st_size, file.st_blocks * S_BLKSIZE) > 2 * kSize;
-      if (has_grown && truncate(path.c_str(), kSize) == 0)
+      if (has_grown && truncate(path.c_str(), std::min(file.st_size, kSizeWithHoldings)) == 0)
         log::Warning(
             "pod {} enlarged the file in which the hook counts its GPU memory; truncated the file",
             grant.pod.Text());

@@ -44,7 +44,9 @@ void SumSharedSlices(std::vector<SliceUsage>& slices) {
   for (const SliceUsage* slice : shared) {
     SliceUsage* const first =
         *FindIf(shared, [&](const SliceUsage* other) { return AreOneSlice(*other, *slice); });
-    if (first != slice) first->used += slice->used;
+    if (first == slice) continue;
+    first->used += slice->used;
+    first->maybe_imported += slice->maybe_imported;
   }
 }
 
@@ -64,6 +66,8 @@ std::vector<SliceUsage> MeasureSlices(const std::vector<GpuProcess>& processes,
       SliceUsage* slice = FindBy(slices, &SliceUsage::card, &card);
       if (slice == nullptr) slice = &slices.emplace_back(SliceUsage{grant, container, &card});
       slice->used += *bytes;
+      if (const Bytes* const imported = Find(process.maybe_imported, card.id))
+        slice->maybe_imported += *imported;
       const auto is_smaller = [&](const GpuProcess* other) {
         return other->vram.at(card.id) < *bytes;
       };

@@ -17,8 +17,9 @@ struct SliceUsage {
   const DeviceGrant* card;
   Bytes used;  // if pods share the slice, that of one of them is the sum
   std::vector<const GpuProcess*> processes;  // the largest first
+  Bytes maybe_imported;                      // the part of `used` that another slice may count too
 
-  bool is_over() const { return used > ToBytes(card->memory); }
+  bool is_over() const { return used - maybe_imported > ToBytes(card->memory); }
 };
 
 // Only slices that are in use. A process whose container the pod's status does not name yet is

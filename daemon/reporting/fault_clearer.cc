@@ -3,7 +3,7 @@
 #include "api/names.h"
 #include "base/collections.h"
 #include "base/text.h"
-#include "model/pci_address.h"
+#include "model/card_name.h"
 
 namespace amvgpu {
 
@@ -30,19 +30,16 @@ Status FaultClearer::Serve() {
   RETURN_IF_ERROR(RemoveAnnotation(client_, *node, names::kClearFault));
   std::vector<std::string> cards = SplitList(*request);
   cards.resize(std::min(cards.size(), kMaxCards));
-  const std::shared_ptr<const Inventory> inventory = inventory_.inventory();
+  const std::vector<Device> devices = DevicesIn(*inventory_.inventory());
   for (const std::string& card : cards) {
-    const OfferedDevice* const device = FindById(*inventory, card);
-    const std::string address =
-        device != nullptr ? device->gpu.address : ParsePciAddress(card).value_or("");
-    if (inventory_.ClearFault(address)) {
-      log::Info("cleared the faults of {}", address);
+    const StatusOr<std::vector<Device>> found = FindNamedDevices(devices, card);
+    if (found.ok() && inventory_.ClearFault(found->front().address)) {
+      log::Info("cleared the faults of {}", found->front().address);
     } else {
       events_.WarnNode(
           "GPUFaultNotCleared",
-          fmt::format(
-              "{} names {}, which is not the PCI address or id of a card that this node offers",
-              names::kClearFault, Quote(card)));
+          fmt::format("{}: this node {}", names::kClearFault,
+                      found.ok() ? "no longer offers " + Quote(card) : Message(found.status())));
     }
   }
   return OkStatus();

@@ -33,7 +33,8 @@ StringMap PropertiesOf(const Gpu& gpu) {
           {"simd-count", std::to_string(gpu.simds)},
           {"device-id", fmt::format("{:04x}", gpu.device_id)},
           {"family", FamilyName(gpu.family)},
-          {"product-name", AsLabelValue(gpu.board_name.empty() ? gpu.name : gpu.board_name)}};
+          {"product-name",
+           AsLabelValue(gpu.board_name.empty() ? NameWithoutAddedModel(gpu) : gpu.board_name)}};
 }
 
 void AddCounted(const std::vector<Gpu>& gpus, StringMap& labels) {

@@ -59,6 +59,11 @@ class Page {
     ForCards([&](const CardStatus& card, const Samples::OfCard&) {
       AddCard(card, card.health.fault.empty() ? 1 : 0);
     });
+    metrics_.Gauge("amvgpu_card_asleep",
+                   "1 while the idle card is suspended. It then has no temperature or power draw.");
+    ForCards([&](const CardStatus& card, const Samples::OfCard& samples) {
+      AddCard(card, samples.is_asleep ? 1 : 0);
+    });
     metrics_.Gauge(
         "amvgpu_card_missing_partitions",
         "Partitions that the card should have in its mode, but that the driver does not list.");

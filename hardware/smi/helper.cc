@@ -146,12 +146,12 @@ void PassOnEvents(const Library& smi, const Minors& minors, Deadline until) {
   }
 }
 
-[[noreturn]] void Follow(const Library& smi, const Minors& minors, std::chrono::seconds period,
-                         bool may_listen) {
+[[noreturn]] void Follow(const Library& smi, const Minors& minors, const Minors& to_read,
+                         std::chrono::seconds period, bool may_listen) {
   const bool listens = may_listen && Subscribe(smi, minors);
   for (;;) {
     const Deadline next = After(period);
-    for (const auto& [device, minor] : minors)
+    for (const auto& [device, minor] : to_read)
       Report({{"minor", minor}, {"readings", Read(smi, device)}});
     Report({{"done", true}});
     if (listens) PassOnEvents(smi, minors, next);
@@ -195,14 +195,17 @@ int RunSmiHelper(const std::vector<std::string>& arguments) {
   const std::vector<std::string> wanted(
       follows ? arguments.begin() + kFirstMinorArgument : arguments.end(), arguments.end());
   Minors minors;
+  Minors to_read;
   for (std::uint32_t device = 0; device < count; ++device) {
     std::uint32_t minor = 0;
-    if (smi.Call("rsmi_dev_drm_render_minor_get", device, &minor) == 0 &&
-        (!follows || Contains(wanted, std::to_string(minor))))
+    if (smi.Call("rsmi_dev_drm_render_minor_get", device, &minor) != 0) continue;
+    const bool is_read = Contains(wanted, std::to_string(minor));
+    if (is_read) to_read[device] = minor;
+    if (!follows || is_read || Contains(wanted, fmt::format("events:{}", minor)))
       minors[device] = minor;
   }
   if (!follows) return Name(smi, minors);
-  Follow(smi, minors, std::chrono::seconds(ParseNumber<int>(arguments[1]).value_or(1)),
+  Follow(smi, minors, to_read, std::chrono::seconds(ParseNumber<int>(arguments[1]).value_or(1)),
          arguments[2] == "listen");
 }
 

@@ -19,7 +19,8 @@ inline constexpr int kSmiReportFd = 3;
 enum class SmiEvent { kThermalThrottle = 2, kBeforeReset = 3, kAfterReset = 4 };
 
 // With LIBRARY alone it names the devices. With LIBRARY SECONDS listen|poll MINOR... it follows the
-// cards with these render minors until it is killed. Listening opens /dev/kfd.
+// cards with these render minors until it is killed. Of a card that is given as events:MINOR it
+// reads nothing. Listening opens /dev/kfd.
 int RunSmiHelper(const std::vector<std::string>& arguments);
 
 }  // namespace amvgpu

@@ -24,3 +24,24 @@ def test_a_process_over_the_limit_is_killed_and_nobody_else():
     for name in ("modest", "full"):
         assert cluster.get("pod", name)["status"]["containerStatuses"][0]["restartCount"] == 0
         assert cluster.events("GPUMemoryExceeded", name) == []
+
+
+def test_buffers_from_libdrm_count_in_a_process_that_never_opens_kfd():
+    # The card is named by its address, without the domain.
+    first = {"amd.com/use-gpu-uuid": cluster.cards()[0]["custominfo"]["pciBDF"][5:],
+             "amvgpu.io/ld-so-preload": "false"}
+
+    def unhooked(mib):
+        return container(mib=1024, percent=10,
+                         command=["env", "-u", "LD_PRELOAD", "probe", f"gem={mib}", "hold"])
+    create(pod("drm-modest", unhooked(1024), annotations=first),
+           pod("drm-greedy", unhooked(5000), restartPolicy="Never", annotations=first))
+    assert held("drm-modest") == ["ok"]
+    message = await_event("GPUMemoryExceeded", "drm-greedy")
+    # Less what the driver's page tables and own buffers can take.
+    assert "holds 4974 MiB" in message and "its limit is 1024 MiB; killed process" in message
+    cluster.status_when("drm-greedy", phase="Failed")
+
+    await_event("GPUHookMissing", "drm-modest")
+    assert cluster.get("pod", "drm-modest")["status"]["containerStatuses"][0]["restartCount"] == 0
+    assert cluster.events("GPUMemoryExceeded", "drm-modest") == []

@@ -1,5 +1,7 @@
 """Verdicts, metrics and labels, with the real ROCm SMI."""
 import concurrent.futures
+import json
+import os
 import re
 import subprocess
 import time
@@ -147,6 +149,7 @@ def test_the_metrics_are_well_formed_and_the_same_through_smi_and_sysfs(machine)
     pages = []
     for flags in ((), ("--smi-library=",)):
         node = machine("mi300x:1:dpx", "rx7900xtx")
+        node.attempt(f"echo on >/sys/bus/pci/devices/{B}/power/control")  # or it would sleep
         node.fault(A, "corrected")
         outsider = node.spawn("probe malloc=1024 hold", "probe.log")
         eventually(lambda: "hold" in (node.folder / "probe.log").read_text(), "the outsider")
@@ -171,6 +174,40 @@ def test_the_metrics_are_well_formed_and_the_same_through_smi_and_sysfs(machine)
     assert by_index("hami_host_gpu_temperature_celsius") == {"0": 45, "1": 45}
     assert series(pages[0], "amvgpu_card_errors_total", "kind", block="umc") == {
         "uncorrectable": 0, "correctable": 1, "deferred": 0}
+
+
+@pytest.mark.skipif(not os.access("/dev/fuse", os.R_OK | os.W_OK),
+                    reason="the simulator's cards sleep only with FUSE")
+@pytest.mark.parametrize("kernel", ["6.12", "7.3"])
+def test_an_idle_radeon_sleeps_and_is_checked_again_once_it_is_used(machine, kernel):
+    node = machine("rx7900xtx", simulator=("--kernel", kernel))
+    power = f"/sys/bus/pci/devices/{A}/power"
+    node.run(f"echo 2000 >{power}/autosuspend_delay_ms; echo auto >{power}/control")
+    node.start()
+    await_smi(node)
+
+    def gauge(name):
+        return series(node.metrics(), name, "node").get(node.name)
+
+    def wake_ups():
+        return json.loads(node.run("amvgpu-sim status"))["gpus"][0]["wakeUps"]
+    eventually(lambda: gauge("amvgpu_card_asleep") == 1, "the card to sleep")
+    before = wake_ups()
+    time.sleep(6)  # several pulses, and longer than an idle card that is awake is left alone
+    assert wake_ups() == before and node.run(f"cat {power}/runtime_status") == "suspended"
+    assert [gauge(name) for name in (
+        "amvgpu_card_healthy", "hami_host_gpu_utilization_ratio", "hami_host_gpu_memory_used_bytes",
+        "hami_host_gpu_temperature_celsius", "hami_host_gpu_power_usage_watts")] == [
+        1, 0, 0, None, None]
+
+    user = node.spawn("probe malloc=64 hold", "probe.log")
+    eventually(lambda: gauge("hami_host_gpu_temperature_celsius") == 45, "readings")
+    node.fault(A, "hot")
+    node.await_health(False)
+    node.end(user)
+    node.fault(A, "clear")
+    node.await_health(True)
+    eventually(lambda: gauge("amvgpu_card_asleep") == 1, "the card to sleep again")
 
 
 def test_the_labellers_labels_are_kept_and_go_when_switched_off(machine):

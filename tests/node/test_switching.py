@@ -45,6 +45,22 @@ def test_one_card_is_switched_and_back_though_we_had_the_driver_open(machine, si
     eventually(lambda: listens(node), "our listener to be back")
 
 
+@pytest.mark.parametrize("simulator", [(), OLD_KERNEL], ids=["own-ids", "shared-ids"])
+def test_an_id_from_amd_smi_names_its_card_in_every_mode(machine, simulator):
+    node = machine("mi300x:2", simulator=simulator).start()
+    old_form = node.cards(B)[0]["id"]
+    node.annotate(PARTITION, f"spx,{old_form[:2]}00{old_form[4:]}=dpx")
+    node.await_health(True, True, True)
+    node.restart()
+    assert node.await_phase(B, "Applied") and node.mode(B) == "DPX" and node.mode(A) == "SPX"
+    node.annotate(PARTITION, f"cpx,{old_form[:-6]}badbad=dpx")
+    eventually(lambda: "no card is switched" in node.status().get("partitionProblem", ""),
+               "the unknown id to be refused")
+    node.annotate(PARTITION, f"{old_form.upper()}=spx")
+    eventually(lambda: [card["id"] for card in node.cards(B)] == [old_form], "the whole card")
+    assert node.mode(A) == "SPX"
+
+
 def test_it_waits_for_the_cards_pods_also_across_a_crash(machine):
     node = machine("mi300x:2").start()
     holder, bystander = node.book(node.cards()[1]), node.book(node.cards()[0])

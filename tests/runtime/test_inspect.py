@@ -32,6 +32,22 @@ def test_sixty_four_partitions_have_ids_of_their_own():
             for card in cards} == {("cpx", 38, 7)}
 
 
+@pytest.mark.parametrize("mode, parts, unit", [("spx", 1, 8), ("dpx", 2, 4), ("cpx", 8, 2)])
+def test_gfx1250s_partitions_are_one_card_with_masks_in_whole_pairs(mode, parts, unit):
+    cards = json.loads(simulate(INSPECT, [f"mi455x:1:{mode}"]).stdout)
+    assert [(card["custominfo"]["pciBDF"], card.get("mode", "spx"), card["devcore"],
+             card["custominfo"]["cuUnit"]) for card in cards] == [
+        ("0000:01:00.0", mode, 256 // parts, unit)] * parts
+    assert all("MI455X" in card["type"] for card in cards)
+    assert cards[0]["count"] == (10 if mode == "spx" else 1)
+
+
+def test_a_card_can_be_excluded_by_the_id_that_a_newer_amd_smi_prints():
+    first, second = (card["id"] for card in json.loads(simulate(INSPECT, ["mi300x:2"]).stdout))
+    done = simulate(f"{INSPECT} --exclude-gpus {first[:2]}00{first[4:].upper()}", ["mi300x:2"])
+    assert [card["id"] for card in json.loads(done.stdout)] == [second]
+
+
 def test_two_of_eight_can_be_excluded_and_a_misspelt_key_stops_it():
     done = simulate(f"""
         echo 'exclude-gpus: [0000:02:00.0, 0000:05:00.0]' >/run/good; {INSPECT} --config /run/good

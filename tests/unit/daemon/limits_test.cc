@@ -112,5 +112,20 @@ TEST(SliceUsage, IsSummedForEachContainerWithTheLargestProcessFirst) {
   EXPECT_FALSE(slices[1].is_over());
 }
 
+TEST(SliceUsage, WhatMayBeImportedNeverPutsASliceOverItsLimit) {
+  Pod pod = MakePod("p", {Asking("a", 1)});
+  pod.containers[0].runtime_id = "aa";
+  const Grants grants = {{pod.uid, {.pod_uid = pod.uid, .containers = {On("a", "gpu0", 1000)}}}};
+  const auto is_over = [&](int imported) {
+    const std::vector<GpuProcess> processes = {
+        {.owner = {pod.uid, "aa"},
+         .vram = {{"gpu0", ToBytes(MiB{1500})}},
+         .maybe_imported = {{"gpu0", ToBytes(MiB{imported})}}}};
+    return MeasureSlices(processes, grants, {pod}).at(0).is_over();
+  };
+  EXPECT_FALSE(is_over(500));
+  EXPECT_TRUE(is_over(499));
+}
+
 }  // namespace
 }  // namespace amvgpu

@@ -101,6 +101,23 @@ TEST_F(Partitions, WithNoIdGoByAddress) {
               ElementsAre(HasId("GPU-pci-0000-05-00.0-0"), HasId("GPU-pci-0000-05-00.0-1")));
 }
 
+TEST_F(Sysfs, Gfx1250sPartitionsAreOneCard) {
+  for (const int part : {0, 1}) {
+    Add({.node = 1 + part,
+         .location = 0x0500 + part,
+         .device = part == 0 ? "0000:05:00.0" : "amdgpu_xcp_0",
+         .device_id = 0x75c1,
+         .gfx = 120500,
+         .xccs = 4});
+  }
+  root.Write("devices/0000:05:00.0/current_compute_partition", "DPX\n");
+  const Gpu second = Gpus().at(1);
+  EXPECT_EQ(second.address, "0000:05:00.0");
+  EXPECT_EQ(second.partition, 1);
+  EXPECT_EQ(second.partition_mode, "dpx");
+  EXPECT_THAT(second.name, HasSubstr("MI455X"));
+}
+
 TEST_F(Sysfs, VirtualFunctionsOfOneCardAreNotPartitions) {
   Add({.node = 1,
        .location = 0x0510,
@@ -168,6 +185,31 @@ TEST(ProductName, AlwaysSaysAmdAndNeverBreaksABooking) {
   EXPECT_EQ(ProductName(unknown, "Radeon, Pro: W1;\n"), "AMD Radeon Pro W1");
   EXPECT_EQ(ProductName(unknown, "AMD Radeon Graphics"), "AMD gfx1103");
   EXPECT_EQ(ProductName({.device_id = 0x74a1}, "AMD Radeon Graphics"), "AMD Instinct MI300X");
+}
+
+TEST(ProductName, AVirtualFunctionHasItsModelAndStillItsOldName) {
+  for (const auto& [id, model] : std::map<int, std::string>{{0x7410, "MI210"},
+                                                            {0x74b5, "MI300X"},
+                                                            {0x74b6, "MI308X"},
+                                                            {0x74b9, "MI325X"},
+                                                            {0x74bc, "MI308X HF"},
+                                                            {0x74bd, "MI300X HF"},
+                                                            {0x75b0, "MI350X"},
+                                                            {0x75b3, "MI355X"},
+                                                            {0x75b8, "MI350P"},
+                                                            {0x73ae, "V620"},
+                                                            {0x7461, "V710"}}) {
+    EXPECT_THAT(ProductName({.device_id = id, .gfx_version = 90402}, ""), HasSubstr(model));
+    EXPECT_TRUE(IsKnownVirtualFunction({.device_id = id})) << model;
+  }
+  Gpu gpu{.device_id = 0x74b9, .gfx_version = 90402};
+  gpu.name = ProductName(gpu, "AMD Radeon Graphics");
+  EXPECT_EQ(gpu.name, "AMD gfx942 (Instinct MI325X VF)");
+  EXPECT_EQ(NameWithoutAddedModel(gpu), "AMD gfx942");
+  EXPECT_EQ(ProductName({.device_id = 0x7461}, "AMD Radeon PRO V710 MxGPU"),
+            "AMD Radeon PRO V710 MxGPU");
+  EXPECT_EQ(ProductName({.device_id = 0x74b6}, ""), "AMD Instinct MI308X");
+  EXPECT_FALSE(IsKnownVirtualFunction({.device_id = 0x75a8}));
 }
 
 }  // namespace

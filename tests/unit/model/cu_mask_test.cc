@@ -22,6 +22,14 @@ TEST(CuMask, RdnaGetsAlignedPairs) {
   EXPECT_EQ(FormatCuList(PickCus(gpu, Cus{5}, {.held = {List("0")}})), "2-5");
 }
 
+TEST(CuMask, Gfx1250GetsWholePairsAndTheSameCusOnEveryXcc) {
+  for (const auto& [xccs, mask] :
+       std::map<int, std::string>{{1, "2-3"}, {2, "2-3"}, {3, "6-11"}, {4, "4-7"}, {8, "8-15"}}) {
+    const Gpu gpu{.gfx_version = 120500, .cus = Cus{32L * xccs}, .xccs = xccs};
+    EXPECT_EQ(FormatCuList(PickCus(gpu, Cus{1}, {.held = {List("0")}})), mask);
+  }
+}
+
 TEST(CuMask, TakesTheSmallestHoleThatFits) {
   EXPECT_EQ(Pick(16, {.held = {List("32-39,56-63")}}), "40-55");
 }

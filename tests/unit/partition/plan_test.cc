@@ -34,6 +34,27 @@ TEST(Declaration, ReadsAsPeopleTypeItAndNamesAMistake) {
             "0000:83:00.0=dpx");
 }
 
+TEST(Declaration, AnIdFromAmdSmiStandsForItsCardsAddress) {
+  const std::vector<Device> devices = {
+      {.id = "52ff74a1-0000-1000-8000-000000000001", .address = "0000:01:00.0"},
+      {.id = "GPU-5200000000000002-0", .mode = "dpx", .address = "0000:02:00.0"},
+      {.id = "GPU-5200000000000002-1", .mode = "dpx", .address = "0000:02:00.0"}};
+  const auto resolved = [&](const char* text, UnknownIds unknown = UnknownIds::kRefuse) {
+    const StatusOr<Declaration> declaration =
+        ResolveIds(ParseDeclaration(text).value(), devices, unknown);
+    return declaration.ok() ? declaration->Text() : Outcome(declaration);
+  };
+  EXPECT_EQ(resolved("520074A1-0000-1000-8000-000000000001=cpx"), "0000:01:00.0=cpx");
+  EXPECT_EQ(resolved("52ff74a1-0000-1000-8000-000000000002=spx"), "0000:02:00.0=spx");
+  EXPECT_THAT(resolved("520174a1-0000-1000-8000-000000000002=spx"),
+              HasSubstr("give the card's address, 0000:02:00.0"));
+  EXPECT_THAT(resolved("01:00.0=dpx,52ff74a1-0000-1000-8000-000000000001=cpx"),
+              HasSubstr("named twice"));
+  const char* const elsewhere = "dpx,52ff74a1-0000-1000-8000-000000000009=cpx";
+  EXPECT_THAT(resolved(elsewhere), HasSubstr("the node has no card"));
+  EXPECT_EQ(resolved(elsewhere, UnknownIds::kSkip), "dpx");
+}
+
 TEST(PartitionPlan, TheStrongestDeclarationThatCoversACardWins) {
   EXPECT_THAT(Phases({Dividable(0), Dividable(1), Dividable(2)},
                      {"01:00.0=spx", "tpx,02:00.0=cpx", "03:00.0=spx"}),
