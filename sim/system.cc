@@ -1,5 +1,9 @@
 #include "sim/system.h"
 
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+
 #include <cerrno>
 #include <filesystem>
 #include <fstream>
@@ -13,6 +17,12 @@ namespace fs = std::filesystem;
 int Check(long result, const std::string& action) {
   if (result < 0) throw std::system_error(errno, std::generic_category(), "cannot " + action);
   return static_cast<int>(result);
+}
+
+std::optional<FileId> IdentifyFile(const std::string& path) {
+  struct statx file{};
+  if (statx(AT_FDCWD, path.c_str(), AT_STATX_DONT_SYNC, STATX_INO, &file) != 0) return std::nullopt;
+  return FileId(makedev(file.stx_dev_major, file.stx_dev_minor), file.stx_ino);
 }
 
 std::string ReadText(const std::string& path) {

@@ -2,8 +2,10 @@
 #pragma once
 
 #include <fmt/format.h>
+#include <sys/types.h>
 #include <unistd.h>
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -32,6 +34,11 @@ class Fd {
 
 // Returns `result`, or throws std::system_error with errno if it is negative.
 int Check(long result, const std::string& action);
+
+using FileId = std::pair<dev_t, ino_t>;
+
+// Never asks a FUSE server, which may be this process.
+std::optional<FileId> IdentifyFile(const std::string& path);
 
 // "" if the file cannot be read.
 std::string ReadText(const std::string& path);

@@ -19,10 +19,8 @@ pid_t Caller::process() const {
                                    : std::stoi(status.substr(line + std::strlen("\nTgid:")));
 }
 
-std::optional<struct stat> Caller::FileOf(int fd) const {
-  struct stat file{};
-  if (stat(fmt::format("/proc/{}/fd/{}", thread_, fd).c_str(), &file) != 0) return std::nullopt;
-  return file;
+std::optional<FileId> Caller::FileOf(int fd) const {
+  return IdentifyFile(fmt::format("/proc/{}/fd/{}", thread_, fd));
 }
 
 int Caller::Give(int fd, bool close_on_exec, int number) const {

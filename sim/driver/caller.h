@@ -1,12 +1,13 @@
 // The process on the other side of a trapped system call.
 #pragma once
 
-#include <sys/stat.h>
 #include <sys/types.h>
 #include <sys/uio.h>
 
 #include <cstdint>
 #include <optional>
+
+#include "sim/system.h"
 
 namespace amvgpu::sim {
 
@@ -55,7 +56,7 @@ class Caller {
   Memory memory() const { return Memory(thread_); }
 
   // The file behind one of the caller's descriptors.
-  std::optional<struct stat> FileOf(int fd) const;
+  std::optional<FileId> FileOf(int fd) const;
 
   // Gives the caller a copy of our `fd`, as `number` if that is not -1. Returns it, or -errno.
   int Give(int fd, bool close_on_exec, int number = -1) const;

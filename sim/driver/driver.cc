@@ -5,7 +5,6 @@
 #include <fmt/core.h>
 #include <linux/kfd_ioctl.h>
 #include <sys/mount.h>
-#include <sys/stat.h>
 #include <sys/sysmacros.h>
 
 #include <algorithm>
@@ -89,9 +88,8 @@ Fd Driver::Open(const Caller& caller, dev_t device, const std::string& path) {
   return theirs;
 }
 
-OpenFile* Driver::FileOf(const Caller& caller, int fd) {
-  const std::optional<struct stat> backing = caller.FileOf(fd);
-  const auto found = backing ? files_.find({backing->st_dev, backing->st_ino}) : files_.end();
+OpenFile* Driver::Find(const std::optional<FileId>& backing) {
+  const auto found = backing ? files_.find(*backing) : files_.end();
   return found == files_.end() ? nullptr : &found->second;
 }
 
@@ -203,10 +201,8 @@ void Driver::Refresh() {
   if (std::exchange(published_use_, used) != used) PublishUse(machine_);
 }
 
-std::string Driver::Fdinfo(const struct stat& file) {
-  const auto found = files_.find({file.st_dev, file.st_ino});
-  if (found == files_.end() || found->second.gpu == nullptr) return "";
-  return DescribeClient(machine_.kernel, found->second, processes_);
+std::string Driver::Fdinfo(const OpenFile& file) const {
+  return DescribeClient(machine_.kernel, file, processes_);
 }
 
 bool Driver::LetCardsSleep() {

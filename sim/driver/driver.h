@@ -16,8 +16,9 @@ class Driver {
   // Opens a device for the caller. On failure the result is empty and errno is set.
   Fd Open(const Caller& caller, dev_t device, const std::string& path);
 
-  // What one of the caller's descriptors stands for, or null.
-  OpenFile* FileOf(const Caller& caller, int fd);
+  // The open device that a descriptor's file stands for, or null.
+  OpenFile* Find(const std::optional<FileId>& backing);
+  OpenFile* FileOf(const Caller& caller, int fd) { return Find(caller.FileOf(fd)); }
 
   // Answers the caller, now or once its events fire.
   void Ioctl(const Caller& caller, OpenFile& file, unsigned command, std::uint64_t address);
@@ -28,8 +29,8 @@ class Driver {
   // Frees what dead clients held, and updates the counters in sysfs.
   void Refresh();
 
-  // What the driver adds to the fdinfo of a descriptor of this file; "" unless it is a DRM file.
-  std::string Fdinfo(const struct stat& file);
+  // What the driver adds to the fdinfo of a DRM file.
+  std::string Fdinfo(const OpenFile& file) const;
 
   // Runs queues, ends waits, refreshes, and lets idle cards sleep. Returns the
   // milliseconds until it should run again, or -1 if nothing happens until the next call.
@@ -55,7 +56,7 @@ class Driver {
   Machine& machine_;
   Exports exports_;
   ProcessMap processes_;
-  std::map<SharedFile::Id, OpenFile> files_;  // by their backing file
+  std::map<FileId, OpenFile> files_;  // by their backing file
   std::uint64_t drm_clients_ = 0;
   std::vector<std::uint64_t> published_use_;
   Clock::time_point next_tick_;

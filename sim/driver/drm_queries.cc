@@ -2,6 +2,7 @@
 #include <drm/amdgpu_drm.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 
 #include "sim/driver/drm.h"
@@ -121,6 +122,7 @@ drm_amdgpu_memory_info DescribeMemory(const Card& card) {
 // Queries and registers that are not known here read as zeros.
 int AnswerDrmQuery(const Gpu& gpu, const Request& request) {
   constexpr __u32 kAddressConfigRegister = 0x263e;
+  constexpr __u32 kMaxIndirectBuffers = 0x22;  // for one submission to each kind of engine
   const auto& query = request.As<drm_amdgpu_info>();
   const Card& card = *gpu.card;
   const drm_amdgpu_memory_info memory = DescribeMemory(card);
@@ -128,6 +130,7 @@ int AnswerDrmQuery(const Gpu& gpu, const Request& request) {
     char bytes[1024];
     __u32 word;
     __u64 quad;
+    std::array<__u32, 10> per_engine;
     DeviceAnswer device;
     EngineAnswer engine;
     drm_amdgpu_info_firmware firmware;
@@ -146,6 +149,9 @@ int AnswerDrmQuery(const Gpu& gpu, const Request& request) {
       break;
     case AMDGPU_INFO_HW_IP_COUNT:
       answer.word = DescribeEngine(*card.model, query.query_hw_ip.type).rings == 0 ? 0 : 1;
+      break;
+    case kMaxIndirectBuffers:
+      answer.per_engine = {192, 125, 49};
       break;
     case AMDGPU_INFO_READ_MMR_REG:
       if (query.read_mmr_reg.dword_offset == kAddressConfigRegister) answer.word = 0x545;

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 
 #include <cerrno>
 
@@ -103,8 +104,8 @@ int Exports::ToDescriptor(const Caller& caller, const std::shared_ptr<Buffer>& b
 }
 
 std::shared_ptr<Buffer> Exports::FromDescriptor(const Caller& caller, int fd) {
-  const std::optional<struct stat> file = caller.FileOf(fd);
-  const auto found = file ? dma_bufs.find({file->st_dev, file->st_ino}) : dma_bufs.end();
+  const std::optional<FileId> file = caller.FileOf(fd);
+  const auto found = file ? dma_bufs.find(*file) : dma_bufs.end();
   return found == dma_bufs.end() ? nullptr : found->second;
 }
 

@@ -21,8 +21,6 @@ namespace amvgpu::sim {
 // A sparse memory file that clients get descriptors of. It serves mmap and lseek.
 class SharedFile {
  public:
-  using Id = std::pair<dev_t, ino_t>;
-
   // On failure the result is empty and errno is set.
   static std::optional<SharedFile> Make(Fd file, std::uint64_t bytes);
 
@@ -30,14 +28,14 @@ class SharedFile {
   Fd Open() const;
   // Whether any of those still has a descriptor or a mapping, in any process or socket.
   bool IsOpen() const;
-  Id id() const { return id_; }
+  FileId id() const { return id_; }
   int fd() const { return file_.get(); }
 
  private:
-  SharedFile(Fd file, Id id) : file_(std::move(file)), id_(std::move(id)) {}
+  SharedFile(Fd file, FileId id) : file_(std::move(file)), id_(std::move(id)) {}
 
   Fd file_;
-  Id id_;
+  FileId id_;
 };
 
 // Occupies its GPU's memory while any handle or dma-buf descriptor refers to it.
@@ -171,7 +169,7 @@ struct Process {
 
   // The DRM file whose GPU address space the process uses. KFD keeps it open.
   struct Vm {
-    SharedFile::Id file;
+    FileId file;
     Fd reference;
   };
 
@@ -238,7 +236,7 @@ using ProcessMap = std::map<std::pair<pid_t, int>, std::shared_ptr<Process>>;  /
 
 // Buffers offered to other processes, by dma-buf inode or IPC token.
 struct Exports {
-  std::map<SharedFile::Id, std::shared_ptr<Buffer>> dma_bufs;  // those with open descriptors
+  std::map<FileId, std::shared_ptr<Buffer>> dma_bufs;  // those with open descriptors
   std::vector<std::weak_ptr<Buffer>> ipc;
 
   // Returns the caller's new descriptor, or -errno. `flags` may have O_CLOEXEC.

@@ -24,11 +24,15 @@ long GiveAsDeviceFd(const Caller& caller, const Fd& file, bool close_on_exec) {
   return -EMFILE;
 }
 
+std::string ReadPath(const Caller& caller, __u64 address) {
+  std::array<char, 256> buffer{};
+  caller.memory().Read(address, buffer.data(), buffer.size() - 1);
+  return buffer.data();
+}
+
 std::optional<long> Open(Driver& driver, const Caller& caller, __u64 folder, __u64 path_address,
                          __u64 flags) {
-  std::array<char, 256> buffer{};
-  caller.memory().Read(path_address, buffer.data(), buffer.size() - 1);
-  const std::string path = buffer.data();
+  const std::string path = ReadPath(caller, path_address);
   if ((flags & O_ACCMODE) == O_RDONLY)
     return OpenReport(driver, caller, static_cast<int>(folder), path, (flags & O_CLOEXEC) != 0);
   const bool may_be_gpu = path.ends_with("/kfd") || path.find("/dri/") != std::string::npos;
@@ -69,7 +73,9 @@ std::optional<long> ServeFileCall(Driver& driver, const Caller& caller, const se
   if (call.nr == SYS_open) return Open(driver, caller, AT_FDCWD, call.args[0], call.args[1]);
 #endif
   const int fd = static_cast<int>(call.args[0]);
-  const OpenFile* const file = driver.FileOf(caller, fd);
+  const std::string path = call.nr == SYS_newfstatat ? ReadPath(caller, call.args[1]) : "";
+  const OpenFile* const file =
+      path.empty() ? driver.FileOf(caller, fd) : FileBehindLink(driver, caller, fd, path);
   if (file == nullptr) return std::nullopt;
   if (call.nr == SYS_fstat) return Stat(caller, *file, call.args[1]);
   if (call.nr == SYS_newfstatat) return Stat(caller, *file, call.args[2]);

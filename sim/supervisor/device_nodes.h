@@ -9,7 +9,7 @@
 
 namespace amvgpu::sim {
 
-// For a trapped open, fstat, dup or fcntl: its result or -errno, or nothing if it is not about a
+// For a trapped open, stat, dup or fcntl: its result or -errno, or nothing if it is not about a
 // GPU.
 std::optional<long> ServeFileCall(Driver& driver, const Caller& caller, const seccomp_data& call);
 

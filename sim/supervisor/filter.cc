@@ -33,17 +33,18 @@ void Trap(Program& program, __u32 call, const Program& test) {
   program.push_back(Statement(BPF_RET, SECCOMP_RET_ALLOW));
 }
 
+// A filter cannot see a path, so it traps every look at a file that might be ours. To spare kubelet
+// and containerd, it lets those from code below 4 GiB pass, which is where a static program's is.
+sock_filter LoadUpperHalfOfCodeAddress() {
+  return Statement(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, instruction_pointer) + 4);
+}
+
 // An open for reading and writing may be that of a device, and one for reading that of an fdinfo
-// file or a counter. A filter cannot see the path. To spare kubelet and containerd, opens for
-// reading are not trapped in code below 4 GiB, which is where a static program's is.
+// file or a counter.
 Program MayOpenOurs(__u32 flags_argument) {
-  constexpr __u32 kUpperHalfOfAddress = offsetof(seccomp_data, instruction_pointer) + 4;
-  return {LoadArgument(flags_argument),
-          Mask(O_ACCMODE | O_CREAT | O_DIRECTORY | O_PATH),
-          Jump(BPF_JEQ, O_RDWR, 3, 0),
-          Jump(BPF_JEQ, O_RDONLY, 0, 3),
-          Statement(BPF_LD | BPF_W | BPF_ABS, kUpperHalfOfAddress),
-          Jump(BPF_JEQ, 0, 1, 0)};
+  return {LoadArgument(flags_argument), Mask(O_ACCMODE | O_CREAT | O_DIRECTORY | O_PATH),
+          Jump(BPF_JEQ, O_RDWR, 3, 0),  Jump(BPF_JEQ, O_RDONLY, 0, 3),
+          LoadUpperHalfOfCodeAddress(), Jump(BPF_JEQ, 0, 1, 0)};
 }
 
 // Smaller managed ranges are found to be gone a moment later.
@@ -65,8 +66,12 @@ Program BuildFilter() {
 #ifdef SYS_open
   Trap(program, SYS_open, MayOpenOurs(1));
 #endif
-  for (const __u32 call : {SYS_fstat, SYS_newfstatat, SYS_fcntl, SYS_dup})
-    Trap(program, call, is_device_fd);
+  // Without flags it follows a path, which may be /proc/PID/fd/FD.
+  Program may_stat_ours = {LoadArgument(3), Jump(BPF_JEQ, 0, 0, 2), LoadUpperHalfOfCodeAddress(),
+                           Jump(BPF_JEQ, 0, 0, static_cast<__u8>(is_device_fd.size()))};
+  may_stat_ours.insert(may_stat_ours.end(), is_device_fd.begin(), is_device_fd.end());
+  Trap(program, SYS_newfstatat, may_stat_ours);
+  for (const __u32 call : {SYS_fstat, SYS_fcntl, SYS_dup}) Trap(program, call, is_device_fd);
   program.push_back(Statement(BPF_RET, SECCOMP_RET_ALLOW));
   return program;
 }

@@ -22,11 +22,15 @@ std::string SeenFromHere(const Caller& caller, int folder, const std::string& pa
 
 // Decides by names alone: a look at a file that FUSE serves would make this process wait for
 // itself.
-bool IsInFdinfo(const std::filesystem::path& file, bool named_alone) {
+bool IsIn(std::string_view folder_name, const std::filesystem::path& file, bool named_alone) {
   std::error_code gone;
   const std::filesystem::path folder = file.parent_path();
   return (named_alone ? std::filesystem::read_symlink(folder, gone) : folder).filename() ==
-         "fdinfo";
+         folder_name;
+}
+
+bool IsNumber(const std::string& name) {
+  return !name.empty() && name.find_first_not_of("0123456789") == std::string::npos;
 }
 
 long GiveText(const Caller& caller, const std::string& text, bool close_on_exec) {
@@ -37,23 +41,28 @@ long GiveText(const Caller& caller, const std::string& text, bool close_on_exec)
 
 }  // namespace
 
+const OpenFile* FileBehindLink(Driver& driver, const Caller& caller, int folder,
+                               const std::string& path) {
+  const std::string name = path.substr(path.rfind('/') + 1);
+  if (!IsNumber(name)) return nullptr;
+  const std::string link = SeenFromHere(caller, folder, path);
+  return IsIn("fd", link, name == path) ? driver.Find(IdentifyFile(link)) : nullptr;
+}
+
 std::optional<long> OpenReport(Driver& driver, const Caller& caller, int folder,
                                const std::string& path, bool close_on_exec) {
   const std::string name = path.substr(path.rfind('/') + 1);
   if (name.starts_with("vram_") || name.ends_with("vram_used") || name == "cu_occupancy")
     driver.Refresh();
-  if (name.empty() || name.find_first_not_of("0123456789") != std::string::npos)
-    return std::nullopt;
+  if (!IsNumber(name)) return std::nullopt;
 
   const std::filesystem::path info = SeenFromHere(caller, folder, path);
-  struct stat file{};
-  if (!IsInFdinfo(info, name == path) ||
-      stat((info.parent_path() / "../fd" / name).c_str(), &file) != 0)
-    return std::nullopt;
-  const std::string ours = driver.Fdinfo(file);
-  if (ours.empty()) return std::nullopt;
+  if (!IsIn("fdinfo", info, name == path)) return std::nullopt;
+  const OpenFile* const file = driver.Find(IdentifyFile(info.parent_path() / "../fd" / name));
+  if (file == nullptr || file->gpu == nullptr) return std::nullopt;
   const std::string general = ReadText(info);  // less the lock that SharedFile has taken
-  return GiveText(caller, general.substr(0, general.find("lock:")) + ours, close_on_exec);
+  return GiveText(caller, general.substr(0, general.find("lock:")) + driver.Fdinfo(*file),
+                  close_on_exec);
 }
 
 }  // namespace amvgpu::sim

@@ -1,4 +1,4 @@
-// Files whose text the kernel makes at the moment when they are read.
+// What /proc and sysfs say about the driver's clients, at the moment when someone looks.
 #pragma once
 
 #include <optional>
@@ -7,6 +7,10 @@
 #include "sim/driver/driver.h"
 
 namespace amvgpu::sim {
+
+// The open device that `path` leads to, if that is /proc/PID/fd/FD; else null.
+const OpenFile* FileBehindLink(Driver& driver, const Caller& caller, int folder,
+                               const std::string& path);
 
 // For a trapped open for reading, of `path` below the caller's descriptor `folder`. Returns the
 // new descriptor or -errno for /proc/PID/fdinfo/FD of a DRM file, and else nothing. If the file is

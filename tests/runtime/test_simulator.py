@@ -171,6 +171,7 @@ def test_fdinfo_counts_each_buffer_of_the_files_address_space_once():
     python("""
         drm, idle = open_drm(), open_drm()
         assert os.readlink(f"/proc/self/fd/{drm}") == "/dev/dri/renderD128"
+        assert os.minor(os.stat(f"/proc/{os.getpid()}/fd/{drm}").st_rdev) == 128
         def vram():
             info = fdinfo(drm)
             return [info[f"drm-{key}-vram"] for key in ("memory", "total", "shared", "resident")]
@@ -190,7 +191,8 @@ def test_fdinfo_counts_each_buffer_of_the_files_address_space_once():
             "amdgpu", "0000:01:00.0", "7168 KiB"]
         assert fdinfo(os.dup(drm))["drm-client-id"] == info["drm-client-id"]
         assert fdinfo(idle)["drm-client-id"] != info["drm-client-id"]
-        assert "drm-driver" not in fdinfo(kfd)
+        served = os.open("/sys/class/drm/card0/device/current_compute_partition", os.O_RDONLY)
+        assert "drm-driver" not in fdinfo(kfd) | fdinfo(served)
         folder = os.open("/proc/self/fdinfo", os.O_DIRECTORY)
         assert b"amdgpu" in os.read(os.open(str(drm), os.O_RDONLY, dir_fd=folder), 4096)""")
 
