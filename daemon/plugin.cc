@@ -126,8 +126,8 @@ Status RunPlugin(const PluginOptions& options, const std::function<void()>& wait
                                  state.Partitions(), state.PartitionLock(),
                                  options.offer.mode == Mode::kHami, partition_host, events});
   const HealthReporter health_reporter(inventory, holders, events);
-  const UsageWatch usage_watch(options.hardware, inventory, slicing ? &slicing->watch : nullptr,
-                               events);
+  const UsageWatch usage_watch(options.hardware, options.folders.cgroups, inventory, holders,
+                               slicing ? &slicing->watch : nullptr, events);
   // In the other modes, no admission policy guards the annotation that it obeys.
   std::optional<GraceEnforcer> grace_enforcer;
   if (options.offer.mode == Mode::kCoordinator)

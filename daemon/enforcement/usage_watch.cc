@@ -2,12 +2,17 @@
 
 namespace amvgpu {
 
-UsageWatch::UsageWatch(const HardwareSources& sources, const InventoryMonitor& inventory,
+UsageWatch::UsageWatch(const HardwareSources& sources, const std::string& cgroup_root,
+                       const InventoryMonitor& inventory, const HolderLister& holders,
                        SliceWatch* slices, kube::Events& events)
-    : events_(events) {
-  worker_.Start([this, sources, &inventory, slices](const std::stop_token&) {
+    : events_(events), meter_(sources, cgroup_root) {
+  worker_.Start([this, &inventory, &holders, slices](const std::stop_token&) {
     const std::shared_ptr<const Inventory> current = inventory.inventory();
-    std::vector<GpuProcess> now = ListGpuProcesses(sources, GpusOf(*current), processes());
+    if (const StatusOr<ContainerShares> shares = holders.Take(*current); shares.ok()) {
+      pods_with_gpus_.clear();
+      for (const ContainerShare& share : *shares) pods_with_gpus_.insert(share.pod_uid);
+    }
+    std::vector<GpuProcess> now = meter_.Measure(GpusOf(*current), pods_with_gpus_);
     ReportOutsiders(now, *current);
     if (slices != nullptr) slices->Judge(now);
     const MutexLock lock(mutex_);

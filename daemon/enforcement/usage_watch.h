@@ -4,8 +4,10 @@
 #include <utility>
 
 #include "base/mutex.h"
+#include "daemon/allocation/holder_lister.h"
 #include "daemon/enforcement/slice_watch.h"
 #include "daemon/inventory/monitor.h"
+#include "hardware/vram_meter.h"
 
 namespace amvgpu {
 
@@ -13,7 +15,8 @@ namespace amvgpu {
 // pod, which schedulers count as free, and passes each look on to `slices` unless that is null.
 class UsageWatch {
  public:
-  UsageWatch(const HardwareSources& sources, const InventoryMonitor& inventory, SliceWatch* slices,
+  UsageWatch(const HardwareSources& sources, const std::string& cgroup_root,
+             const InventoryMonitor& inventory, const HolderLister& holders, SliceWatch* slices,
              kube::Events& events);
 
   // From the last look. Thread-safe.
@@ -23,6 +26,8 @@ class UsageWatch {
   void ReportOutsiders(const std::vector<GpuProcess>& processes, const Inventory& inventory);
 
   kube::Events& events_;
+  VramMeter meter_;
+  std::set<std::string> pods_with_gpus_;  // UIDs
   mutable Mutex mutex_;
   std::vector<GpuProcess> processes_ ABSL_GUARDED_BY(mutex_);
   std::set<std::pair<int, std::string>> reported_;  // process and card id

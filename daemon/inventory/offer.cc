@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "daemon/inventory/driver_reserve.h"
 #include "hardware/products.h"
+#include "model/card_name.h"
 #include "model/pci_address.h"
 
 namespace amvgpu {
@@ -16,8 +17,7 @@ namespace {
 constexpr int kFirstRenderMinor = 128;
 
 bool Matches(const std::string& exclusion, const Gpu& gpu) {
-  return exclusion == gpu.address || exclusion == ToLower(gpu.id) ||
-         (exclusion == "apu" && gpu.is_apu) ||
+  return NamesDevice(exclusion, gpu.id, gpu.address) || (exclusion == "apu" && gpu.is_apu) ||
          (gpu.card_minor && exclusion == fmt::format("card{}", *gpu.card_minor));
 }
 
@@ -27,12 +27,13 @@ bool IsShared(const Gpu& gpu, Sharing sharing) {
   return !gpu.is_partition() && (sharing == Sharing::kDefault || !can_be_divided);
 }
 
-// KFD time-slices processes once they outnumber the hardware's queues, of which gfx12 has only
-// four, or its address spaces, of which a CPX partition has six.
+// KFD time-slices processes once they outnumber the hardware's queues, of which RDNA 4 has only
+// four, or its address spaces, of which a CPX partition before gfx1250 has six.
 int CountSlots(const Gpu& gpu, const OfferOptions& options) {
   if (!IsShared(gpu, options.sharing)) return 1;
   if (options.split_count > 0) return options.split_count;
-  return gpu.gfx_version >= 120000 ? 2 : gpu.partition_mode == "cpx" ? 6 : 10;
+  if (gpu.gfx_version >= 120000) return CanPartition(gpu) ? 10 : 2;
+  return gpu.partition_mode == "cpx" ? 6 : 10;
 }
 
 // Our coordinator's webhook turns the mixed names into amd.com/gpu. HAMi knows only that name, and
@@ -148,12 +149,11 @@ StatusOr<std::string> NormalizeExclusion(const std::string& entry) {
   std::string text = ToLower(entry);
   if (const std::optional<std::string> address = ParsePciAddress(text)) return *address;
   const bool is_card = text.starts_with("card") && ParseNumber<unsigned>(text.substr(4));
-  const bool is_id = text.starts_with("gpu-") ||
-                     HasShape(text.substr(0, 36), "hhhhhhhh-hhhh-hhhh-hhhh-hhhhhhhhhhhh");
+  const bool is_id = text.starts_with("gpu-") || IsSmiId(text.substr(0, 36));
   if (is_card || is_id || text == "apu") return text;
   return Invalid(
       "{} does not name a GPU; give a PCI address such as 0000:83:00.0, cardN, an id from `amvgpud "
-      "inspect`, or apu",
+      "inspect` or amd-smi, or apu",
       Quote(entry));
 }
 
