@@ -1,4 +1,6 @@
 # It is copied into a ROCm image and runs there, so it needs nothing but glibc.
-add_executable(amvgpu-probe main.cc hip_trial.cc queue_tracer.cc)
+file(GLOB sources CONFIGURE_DEPENDS *.cc)
+add_executable(amvgpu-probe ${sources})
 target_link_libraries(amvgpu-probe PRIVATE amvgpu_settings driver_abi ${CMAKE_DL_LIBS})
 target_link_options(amvgpu-probe PRIVATE -static-libstdc++ -static-libgcc LINKER:--gc-sections)
+amvgpu_compile_by_folder(amvgpu-probe)

@@ -91,7 +91,7 @@ int TraceQueues(const std::function<int()>& trial) {
     ptrace(PTRACE_SYSCALL, thread, nullptr, static_cast<long>(is_ours ? 0 : signal));
   }
   for (const int cus : tracer.masks()) std::printf("queue %d\n", cus);
-  return WIFEXITED(status) ? WEXITSTATUS(status) : 1;
+  return status;
 }
 
 }  // namespace probe

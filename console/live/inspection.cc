@@ -66,13 +66,14 @@ Findings ProbeNode(Session& session, const std::string& node, const std::string&
                                std::to_string(plan->beyond_cap.count)})},
       {"resources", json::object{{"limits", limits}}},
       {"volumeMounts", mounts}};
-  // The card's id leads it to the node. Without the preload file, the probe can shed the hook.
+  // The card's id leads it to the node. Without the preload file, the probe of 0.2.0 can shed
+  // the hook.
   const StatusOr<HelperPodReport> report = RunHelperPod(
       session, session.NamespaceForPods(),
       {{"initContainers", json::array({copier})},
        {"containers", json::array({slice})},
        {"volumes", json::array({json::object{{"name", "probe"}, {"emptyDir", json::object()}}})}},
-      {{names::kUseId, plan->card}, {names::kPreloadFile, "false"}});
+      {{names::kUseId, plan->card.id}, {names::kPreloadFile, "false"}});
   if (report.ok()) return JudgeProbe(*plan, report->log, report->annotations);
   return {{Result::kProblem, "probe", Message(report.status()),
            "check --probe-image, and that the namespace of -n can pull it and amvgpu's image"}};

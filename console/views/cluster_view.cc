@@ -32,6 +32,9 @@ void ReadTroubles(const json::value& status, PodView& pod) {
       if (!state.is_null() && trouble.reason != "ContainerCreating" &&
           trouble.reason != "PodInitializing")
         pod.troubles.push_back(std::move(trouble));
+      const bool has_ended = !At(entry, {"state", "terminated"}).is_null();
+      if (At(entry, {has_ended ? "state" : "lastState", "terminated", "reason"}) == "OOMKilled")
+        pod.out_of_memory.push_back(AsString(At(entry, {"name"})));
     }
   }
 }
@@ -136,6 +139,13 @@ std::vector<const PodView*> OwnPods(const ClusterView& cluster, std::string_view
       pods.push_back(&pod);
   }
   return pods;
+}
+
+std::string FlagOf(const PodView& pod, std::string_view name) {
+  const std::string start = fmt::format("--{}=", name);
+  const std::string* const flag =
+      FindIf(pod.arguments, [&](const std::string& it) { return it.starts_with(start); });
+  return flag == nullptr ? "" : flag->substr(start.size());
 }
 
 Settings SettingsOf(const ClusterView& cluster) {

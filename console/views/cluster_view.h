@@ -27,7 +27,8 @@ struct PodView : ClusterPod {
   std::string scheduler_says;
   std::vector<std::string> other_gates;
   std::vector<Trouble> troubles;
-  std::string card_node;  // where it runs, or where room is reserved for it
+  std::vector<std::string> out_of_memory;  // the containers whose last end was OOMKilled
+  std::string card_node;                   // where it runs, or where room is reserved for it
   Allocations allocations;
   std::string rival;  // the image, if it is another AMD GPU plugin's
 
@@ -93,6 +94,8 @@ class SharedBookings {
 
 // Those that have not ended, of "plugin" or "coordinator".
 std::vector<const PodView*> OwnPods(const ClusterView& cluster, std::string_view component);
+// The value of --NAME=VALUE among the arguments of one of amvgpu's own pods; or "".
+std::string FlagOf(const PodView& pod, std::string_view name);
 // As the coordinator has published them, or the defaults where its pods are hidden.
 Settings SettingsOf(const ClusterView& cluster);
 // Whether it is a GPU pod that the webhook would now send to our scheduler, and that waits for

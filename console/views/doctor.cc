@@ -345,8 +345,9 @@ class DoctorChecks {
             "only the preloaded library and the usage watch enforce memory limits, not the "
             "kernel: " +
                 node->status->no_dmem,
-            "for a cap in the kernel, use Linux 6.15 or later with cgroup v2, and leave "
-            "dp.dmemBackend on",
+            "for a cap in the kernel, use Linux 6.15 or later with cgroup v2 and "
+            "CONFIG_CGROUP_DMEM, "
+            "which Debian's kernels lack, and leave dp.dmemBackend on",
             node->name);
     }
   }
@@ -481,6 +482,7 @@ json::value DoctorView(const Findings& findings) {
                                     {"message", finding.message},
                                     {"fix", finding.fix},
                                     {"nodes", json::array()}});
+    for (const auto& [key, value] : finding.details) checks[entry->second].as_object()[key] = value;
     json::array& nodes = checks[entry->second].at("nodes").as_array();
     for (const std::string& node : finding.nodes) {
       if (!Contains(nodes, json::value(node))) nodes.emplace_back(node);

@@ -1,6 +1,8 @@
 // Checks of a cluster before and after installing, each with its fix.
 #pragma once
 
+#include <boost/json/object.hpp>
+
 #include "console/views/cluster_view.h"
 #include "console/views/quota_webhook.h"
 
@@ -14,6 +16,7 @@ struct Finding {
   std::string message;
   std::string fix;
   std::vector<std::string> nodes;
+  json::object details;  // further keys for its JSON
 };
 using Findings = std::vector<Finding>;
 

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "console/views/cards.h"
 #include "console/views/remedies.h"
+#include "console/views/save_areas.h"
 #include "scheduler/cache/faults.h"
 
 namespace amvgpu::console {
@@ -509,6 +510,30 @@ Answer ExplainRunning(const PodView& pod) {
   return {"Running", fmt::format("It runs on {}.", pod.node), {}, {DescribeLayers(pod)}};
 }
 
+// The program itself may have needed the memory, so this names a part of the cause.
+void AddSaveAreaKill(const SaveAreaKill& kill, Answer& answer) {
+  constexpr int kUsualQueues = 5;
+  answer.text += fmt::format(
+      " Its container {} was killed for lack of host memory. In a slice, the save area of each GPU "
+      "queue counts against limits.memory.",
+      kill.container);
+  answer.details.push_back(
+      kill.per_queue
+          ? fmt::format("On {}, a save area takes {} MiB. A process with four streams has {} "
+                        "queues, which take {} MiB on each GPU.",
+                        kill.device_type, kill.per_queue->count, kUsualQueues,
+                        kill.per_queue->count * kUsualQueues)
+          : fmt::format(
+                "A save area takes about 0.6 MiB for each CU of the whole device. A process "
+                "with four streams has {} queues on each GPU.",
+                kUsualQueues));
+  answer.fixes.insert(
+      answer.fixes.begin(),
+      {Fix{"Raise the container's limits.memory by that much for each process and GPU."},
+       Fix{"Or ask an administrator for the Helm value dp.queueSaveAreas=vram (the plugin's "
+           "--queue-save-areas). The save areas of new pods then count against amd.com/gpumem."}});
+}
+
 Answer ExplainPlaced(const ClusterView& cluster, const ExplainInputs& inputs, const PodView& pod) {
   if (const NodeView* const node = Find(cluster.nodes, pod.node);
       node != nullptr && node->state > NodeState::kUnschedulable && !pod.finished())
@@ -539,6 +564,8 @@ Answer ExplainPlaced(const ClusterView& cluster, const ExplainInputs& inputs, co
                       : ExplainStart(cluster, inputs, pod,
                                      pod.troubles.empty() ? newest : pod.troubles.front().message);
   answer.details.insert(answer.details.end(), said.begin(), said.end());
+  if (const std::optional<SaveAreaKill> kill = FindSaveAreaKill(cluster, pod))
+    AddSaveAreaKill(*kill, answer);
   return answer;
 }
 

@@ -4,6 +4,7 @@
 #include "base/collections.h"
 #include "base/text.h"
 #include "console/views/cards.h"
+#include "console/views/probe_checks.h"
 #include "model/cu_set.h"
 
 namespace amvgpu::console {
@@ -11,86 +12,89 @@ namespace {
 
 using Result = Finding::Result;
 
-constexpr const char* kReportIt =
-    "keep untrusted slices off this node, and send this report with a bug report";
-
-// One part of the log: lines of a name and a value.
-struct Report {
-  StringMap values;
-  std::vector<std::string> queues;
-
-  const std::string& operator[](const char* name) const { return ValueOf(values, name); }
-};
-
-std::map<std::string, Report> ReadParts(const std::string& log) {
-  std::map<std::string, Report> parts;
-  Report* report = &parts["slice"];
-  for (const std::string& line : SplitList(log, '\n')) {
-    const std::string name = line.substr(0, line.find(' '));
-    const std::string value = line.substr(line.find(' ') + 1);
-    if (name == "part") report = &parts[value];
-    if (name == "queue") report->queues.push_back(value);
-    report->values[name] = value;
+Finding ToFinding(const ProbeCheck& check) {
+  using enum ProbeCheck::Verdict;
+  constexpr std::array kVerdicts = {"pass", "fail", "unknown"};
+  Finding finding{Result::kOk, "probe-" + check.name, check.measured, check.fix};
+  if (check.verdict == kFail) {
+    finding.result = check.is_limit ? Result::kProblem : Result::kWarning;
+    finding.message =
+        fmt::format("{}: {}. Expected: {}", check.reason, check.measured, check.expected);
+    finding.fix = fmt::format("{}send the output of -o json with a bug report",
+                              check.is_limit ? "keep untrusted slices off this node, and " : "");
+  } else if (check.verdict == kUnknown) {
+    finding.result = Result::kSkipped;
+    finding.message = check.reason + (check.measured.empty() ? "" : ": " + check.measured);
   }
-  return parts;
-}
-
-Finding JudgeMemory(const Report& slice) {
-  const bool holds = slice["total"] == std::to_string(ProbePlan::kMemory.count) &&
-                     slice["within"] == "granted" && slice["beyond"] == "refused";
-  return {
-      holds ? Result::kOk : Result::kProblem, "probe-memory",
-      fmt::format(
-          "with a limit of {} MiB, HIP sees {}; half of the limit is {}, and more than all is {}",
-          ProbePlan::kMemory.count, slice["total"], slice["within"], slice["beyond"]),
-      holds ? "" : kReportIt};
-}
-
-Finding JudgeMask(const Report& slice, size_t granted) {
-  if (slice["traced"] != "yes")
-    return {Result::kSkipped, "probe-mask", "the pod may not trace its own child",
-            "allow ptrace on this node"};
-  const auto differs = [&](const std::string& cus) { return cus != std::to_string(granted); };
-  const bool holds =
-      granted > 0 && !slice.queues.empty() && FindIf(slice.queues, differs) == nullptr;
-  return {
-      holds ? Result::kOk : Result::kProblem, "probe-mask",
-      holds ? fmt::format("the driver took a mask of {} CUs for each of {} queues", granted,
-                          slice.queues.size())
-            : fmt::format("{} CUs are granted, but the queues' masks have [{}], where 0 is no mask",
-                          granted, Join(slice.queues, ", ")),
-      holds ? "" : kReportIt};
-}
-
-Finding JudgeCap(const ProbePlan& plan, const Report& cap) {
-  if (plan.beyond_cap == MiB{})
-    return {Result::kSkipped, "probe-dmem", "the node has no dmem caps"};
-  if (cap["within"] != "granted")
-    return {Result::kProblem, "probe-dmem",
-            "without the hook, HIP gets no memory at all. " + cap["error"], kReportIt};
-  const bool holds = cap["beyond"] == "refused";
-  if (holds && ParseNumber<std::int64_t>(cap["free"]).value_or(0) < plan.beyond_cap.count)
-    return {Result::kSkipped, "probe-dmem",
-            "the card is too full to tell a cap from a lack of memory",
-            "try again when it is less busy"};
-  return {holds ? Result::kOk : Result::kProblem, "probe-dmem",
-          fmt::format("without the hook, {} MiB are {}", plan.beyond_cap.count, cap["beyond"]),
-          holds ? "" : kReportIt};
+  finding.details = {{"expected", check.expected},
+                     {"measured", check.measured},
+                     {"verdict", kVerdicts.at(static_cast<size_t>(check.verdict))},
+                     {"reason", check.reason}};
+  return finding;
 }
 
 // 0.2.0 does not publish it, so its arguments are read.
 MiB HeadroomOf(const NodeView& node, const PodView& plugin) {
   if (node.status && node.status->dmem_headroom > MiB{}) return node.status->dmem_headroom;
-  constexpr std::string_view kFlag = "--dmem-headroom=";
-  const std::string* const flag =
-      FindIf(plugin.arguments, [&](const std::string& it) { return it.starts_with(kFlag); });
-  return {flag == nullptr ? 0 : ParseNumber<std::int64_t>(flag->substr(kFlag.size())).value_or(0)};
+  return {ParseNumber<std::int64_t>(FlagOf(plugin, "dmem-headroom")).value_or(0)};
+}
+
+ProbePlan PlanOn(const DeviceView& device, const NodeView& node, const PodView& plugin,
+                 const ClusterView& cluster) {
+  const Device& card = device.card;
+  const NodeStatus& status = *node.status;
+  const std::string& driver = ValueOf(node.labels, "amd.com/gpu.driver-version");
+  return {.own_image = plugin.image,
+          .card = card,
+          .machine = fmt::format(
+              "{} at {} ({}, {} MiB, {} CUs); {}; amdgpu {}; amvgpu {} in {} mode", card.type,
+              device.name, device.profile.empty() ? "no modes" : device.profile, card.memory.count,
+              card.cus.count, node.system, driver.empty() ? "of the kernel" : driver,
+              status.release, status.mode),
+          .facts = {{"system", node.system},
+                    {"model", card.type},
+                    {"device", device.name},
+                    {"deviceId", card.facts.device_id},
+                    {"deviceMiB", card.memory.count},
+                    {"deviceCUs", card.cus.count},
+                    {"modes", device.profile},
+                    {"apu", card.is_apu},
+                    {"virtualFunction", card.is_virtual_function},
+                    {"otherSlices", device.booked.slots},
+                    {"plugin", status.release},
+                    {"pluginMode", status.mode},
+                    {"pluginArguments", ToJsonArray(plugin.arguments)},
+                    {"delivery",
+                     SettingsOf(cluster).delivery == Delivery::kDra ? "dra" : "device-plugin"},
+                    {"noDmem", status.no_dmem}}};
+}
+
+// What the probe has not said is "".
+json::object AllFacts(const ProbePlan& plan, const ProbeParts& parts, const std::string& cus,
+                      const StringMap& annotations) {
+  const ProbePart& machine = PartOf(parts, "machine");
+  const ProbePart& hip = PartOf(parts, "slice");
+  json::object facts = plan.facts;
+  facts["kernel"] = machine["kernel"];
+  facts["driver"] = machine["amdgpu"].empty() ? plan.card.facts.driver_version : machine["amdgpu"];
+  facts["firmware"] = machine["firmware"];
+  facts["kfdInterface"] = machine["kfd"];
+  facts["drmInterface"] = machine["drm"];
+  facts["gfxTargetVersion"] = machine.Number("gfx").value_or(plan.card.facts.gfx_version);
+  facts["hip"] = hip["hip"] + (hip["hip-build"].empty() ? "" : "." + hip["hip-build"]);
+  facts["rocr"] = hip["rocr"];
+  facts["sliceMiB"] = ProbePlan::kMemory.count;
+  facts["sliceCUs"] = cus;
+  facts["enforcedBy"] = ValueOf(annotations, names::kEnforcedBy);
+  return facts;
 }
 
 }  // namespace
 
 StatusOr<ProbePlan> PlanProbe(const ClusterView& cluster, const std::string& node_name) {
-  constexpr MiB kMargin{512};
+  constexpr MiB kOverCap{64};
+  // What the trial of hipMalloc holds if no limit works.
+  constexpr MiB kOverLimit{ProbePlan::kMemory.count * 5 / 4};
   const NodeView* const node = Find(cluster.nodes, node_name);
   const std::vector<const PodView*> plugins = OwnPods(cluster, "plugin");
   const PodView* const* const plugin =
@@ -100,44 +104,55 @@ StatusOr<ProbePlan> PlanProbe(const ClusterView& cluster, const std::string& nod
   if (node->status->mode == "exclusive")
     return Unavailable("exclusive mode has no slices, and so no limits to test");
 
-  const MiB beyond_cap = node->status->no_dmem.empty()
-                             ? ProbePlan::kMemory + HeadroomOf(*node, **plugin) + kMargin
-                             : MiB{};
+  const std::string& no_dmem = node->status->no_dmem;
+  const MiB beyond_cap =
+      no_dmem.empty() ? ProbePlan::kMemory + HeadroomOf(*node, **plugin) + kOverCap : MiB{};
+  const MiB needed = std::max(beyond_cap, kOverLimit);
   const Request request{.devices = 1, .memory = ProbePlan::kMemory, .cores = ProbePlan::kCores};
   for (const DeviceView& seen : ListCards(cluster)) {
     const Device& card = seen.card;
     if (seen.node != node_name || seen.state != "Ready" || seen.booked.slots >= card.slots ||
         seen.booked.unmasked > 0 || seen.booked.cus + request.CusOn(card) > card.cus ||
-        seen.booked.memory + std::max(beyond_cap, ProbePlan::kMemory) > card.memory)
+        seen.booked.memory + needed > card.memory)
       continue;
-    return ProbePlan{
-        (*plugin)->image, card.id, card.is_apu ? MiB{} : beyond_cap,
-        fmt::format("{} at {} ({}, {} MiB, {} CUs); {}; amdgpu {}; amvgpu {} in {} mode", card.type,
-                    seen.name, seen.profile.empty() ? "no modes" : seen.profile, card.memory.count,
-                    card.cus.count, node->system,
-                    node->labels.contains("amd.com/gpu.driver-version")
-                        ? node->labels.at("amd.com/gpu.driver-version")
-                        : "of the kernel",
-                    node->status->release, node->status->mode)};
+    ProbePlan plan = PlanOn(seen, *node, **plugin, cluster);
+    plan.no_cap = !no_dmem.empty() ? "the node has no dmem caps: " + no_dmem
+                  : card.is_apu    ? "dmem does not cover the system memory that an APU uses"
+                                   : "";
+    if (plan.no_cap.empty()) plan.beyond_cap = beyond_cap;
+    return plan;
   }
-  return Unavailable("no card has a quarter of its CUs and {} MiB free",
-                     std::max(beyond_cap, ProbePlan::kMemory).count);
+  return Unavailable("no card has a quarter of its CUs and {} MiB free", needed.count);
 }
 
 Findings JudgeProbe(const ProbePlan& plan, const std::string& log, const StringMap& annotations) {
-  std::map<std::string, Report> parts = ReadParts(log);
-  const Report& slice = parts["slice"];
-  if (slice["beyond"].empty())
-    return {{Result::kProblem, "probe",
-             fmt::format("on {}, the probe has failed: {}", plan.machine,
-                         Join(SplitList(log, '\n'), "; ")),
-             "with --probe-image, name an image whose ROCm supports this card"}};
+  const ProbeParts parts = ReadProbeLog(log);
   const json::value masks =
       ParseJson(ValueOf(annotations, names::kAllocatedCus)).value_or(json::value());
-  return {{Result::kOk, "probe", fmt::format("{}; HIP {}", plan.machine, slice["hip"])},
-          JudgeMemory(slice),
-          JudgeMask(slice, ParseCuList(AsString(At(masks, {plan.card}))).value_or(CuSet()).count()),
-          JudgeCap(plan, parts["cap"])};
+  const std::string cus = AsString(At(masks, {plan.card.id}));
+  Findings findings = {
+      {.result = Result::kOk,
+       .check = "probe",
+       .message = fmt::format("{}; HIP {}", plan.machine, PartOf(parts, "slice")["hip"]),
+       .details = {{"machine", AllFacts(plan, parts, cus, annotations)},
+                   {"log", ToJsonArray(SplitList(log, '\n'))}}}};
+  if (PartOf(parts, "slice")["beyond"].empty()) {
+    findings[0].result = Result::kProblem;
+    findings[0].message = fmt::format("on {}, the probe has failed: {}", plan.machine,
+                                      Join(SplitList(log, '\n'), "; "));
+    findings[0].fix = "with --probe-image, name an image whose ROCm supports this card";
+    return findings;
+  }
+  const ProbedSlice slice{
+      .memory = ProbePlan::kMemory,
+      .beyond_cap = plan.beyond_cap,
+      .no_cap = plan.no_cap,
+      .cus = Cus{static_cast<std::int64_t>(ParseCuList(cus).value_or(CuSet()).count())},
+      .device_cus = plan.card.cus,
+      .cus_per_wgp = plan.card.cus_per_wgp,
+      .cu_unit = plan.card.cu_unit};
+  for (const ProbeCheck& check : CheckProbe(slice, parts)) findings.push_back(ToFinding(check));
+  return findings;
 }
 
 }  // namespace amvgpu::console

@@ -1,4 +1,4 @@
-// Plans the pod that tests a node's limits, and judges what it reports.
+// Plans the pod that tests a node's limits, and makes a report of what it prints.
 #pragma once
 
 #include "console/views/doctor.h"
@@ -10,9 +10,11 @@ struct ProbePlan {
   static constexpr Percent kCores{25};
 
   std::string own_image;  // has amvgpu-probe
-  std::string card;       // one with room, so that the pod pre-empts nobody
-  MiB beyond_cap;         // 0 where the node has no dmem
+  Device card;            // one with room, so that the pod pre-empts nobody
+  MiB beyond_cap;         // 0 where no dmem cap applies
+  std::string no_cap;     // why
   std::string machine;    // for a bug report
+  json::object facts;     // the same and more, for its JSON
 };
 
 // An error says why the node cannot be probed now.

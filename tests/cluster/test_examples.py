@@ -7,7 +7,7 @@ import cluster
 from cluster import NODE, SYSTEM, create, held, kubectl
 from commands import amvgpu, view
 from observing import OOM, eventually
-from paths import ROOT
+from paths import ROOT, VERSION
 
 EXAMPLES = ROOT / "examples"
 
@@ -34,15 +34,33 @@ def test_each_replica_of_the_model_server_can_take_the_share_that_vllm_would():
         kubectl("delete", "deployment", "vllm")
 
 
+HOOKED = ("memory", "async", "vmm", "gem", "export", "managed", "drm", "sysfs", "mask", "cus",
+          "grid")
+# The simulator runs no GPU code. The plugin's mount needs no hook.
+ALWAYS = {"probe": "Ok", "probe-mount": "Ok", "probe-timing": "Skipped", "probe-waves": "Skipped"}
+
+
 def probe():
     checks = view("doctor", "--node", NODE, "--probe",
                   "--probe-image=localhost/hip-probe:1")["checks"]
     print(checks)
-    return {it["check"]: it["result"] for it in checks if it["check"].startswith("probe")}
+    return {it["check"]: it for it in checks if it["check"].startswith("probe")}
+
+
+def results(checks):
+    return {name: check["result"] for name, check in checks.items()}
 
 
 def test_the_probe_passes_and_fails_for_each_limit_that_does_not_hold():
-    assert probe() == {"probe": "Ok", "probe-memory": "Ok", "probe-mask": "Ok", "probe-dmem": "Ok"}
+    checks = probe()
+    assert results(checks) == ALWAYS | {f"probe-{name}": "Ok" for name in (*HOOKED, "dmem")}
+    assert (checks["probe-timing"]["verdict"], checks["probe-timing"]["reason"]) == (
+        "unknown", "the kernel ended without writing its result")
+    machine = checks["probe"]["machine"]
+    assert (machine["gfxTargetVersion"], machine["plugin"], machine["enforcedBy"]) == (
+        90402, VERSION, "hook,dmem,watch")
+    assert all(machine[key] for key in ("kernel", "driver", "kfdInterface", "hip", "rocr", "model",
+                                        "modes", "sliceCUs"))
     # A library that is no hook, and caps that are written where no controller reads them.
     decoy = cluster.STATE / "decoy"
     decoy.mkdir()
@@ -57,8 +75,8 @@ def test_the_probe_passes_and_fails_for_each_limit_that_does_not_hold():
           "value": arguments + flags}]))
     try:
         cluster.await_new_plugin()
-        assert probe() == {"probe": "Ok", "probe-memory": "Problem", "probe-mask": "Problem",
-                           "probe-dmem": "Problem"}
+        assert results(probe()) == ALWAYS | {
+            f"probe-{name}": "Problem" for name in (*HOOKED, "dmem")}
     finally:
         cluster.configure()
         cluster.run("rm", "-r", decoy)
