@@ -111,8 +111,9 @@ drm_amdgpu_memory_info DescribeMemory(const Card& card) {
   const auto heap = [](__u64 total, __u64 usable, __u64 used) {
     return drm_amdgpu_heap_info{total, usable, used, usable * 3 / 4};
   };
+  const __u64 total = card.model->is_apu() ? card.model->vram_bytes() : card.memory();
   const drm_amdgpu_heap_info vram =
-      heap(card.memory(), card.memory() - kPinnedBytes - kPageTableBytes, card.used());
+      heap(total, total - kPinnedBytes - kPageTableBytes, std::min<__u64>(total, card.used()));
   const __u64 gtt = card.model->gtt_bytes();
   return {.vram = vram, .cpu_accessible_vram = vram, .gtt = heap(gtt, gtt, card.gtt_used)};
 }

@@ -167,7 +167,7 @@ def test_queue_save_areas_stay_in_host_memory():
     assert prefetched("") == ([], 0)
 
 
-@pytest.mark.parametrize("mib, in_vram", [(8192, 354), (448, 177), (128, 0)])
+@pytest.mark.parametrize("mib, in_vram", [(8192, 354), (256, 177), (128, 0)])
 def test_on_request_save_areas_are_in_the_slice_where_they_fit(mib, in_vram):
     (with_areas,), moved = prefetched("info", mib=mib, version_2_fields="save-areas=vram")
     assert moved == in_vram

@@ -26,6 +26,14 @@ def test_the_queries_of_libdrm():
     assert done.stdout == f"600 600 1024 1024 {heap} {heap} 1024 1024 600\n"
 
 
+def test_on_an_apu_the_two_heaps_add_up_to_the_slice():
+    done = hooked("HOLD=1 kfd_client 600 >/run/ours & held /run/ours; " + python(
+        "*query(drm := open_drm(), 0x14, 3)[::2], *query(drm, 0x10, 1), *query(drm, 0x11, 1)"),
+        gpus=["strix-halo"])
+    vram, gtt, vram_used, gtt_used = map(int, done.stdout.split())
+    assert 0 < vram <= 512 and (vram + gtt, vram_used + gtt_used) == (1024, 600)
+
+
 @pytest.mark.parametrize("reader", [
     f"cat {DEVICE}/$name", f"cd {DEVICE}; cat $name", f"cat <{DEVICE}/$name",
     f"sed -n p /{DEVICE}/./$name", f"ln -sfn {DEVICE} /run/card; cat /run/card/$name",

@@ -14,7 +14,7 @@ ROOT = Path(__file__).resolve().parents[2]
 Bug = collections.namedtuple("Bug", "finding file sound faulty options", defaults=[()])
 PLAIN_RUN = ("--delivery=device-plugin", "--pods=45", "--faults=0")
 PREPARE = "StatusOr<Setup> setup = preparer_.Prepare("
-LIMITS_HEADER = 'std::string text = fmt::format("{}\\n", hook::kLimitsVersionLine);'
+LIMITS_HEADER = "bool needs_version_2 = false;"
 
 BUGS = {
     "uncounted": Bug("overbooked", "scheduler/cache/node_info.h", "usage] : footprint.devices)",

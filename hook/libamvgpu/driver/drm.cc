@@ -29,28 +29,69 @@ union MemoryAnswer {
   __u64 usage;
 };
 
-// 0 for a query that is not about VRAM.
+// 0 for a query that is not about memory.
 size_t SizeOfAnswer(__u32 query) {
   if (query == AMDGPU_INFO_MEMORY) return sizeof(drm_amdgpu_memory_info);
   if (query == AMDGPU_INFO_VRAM_GTT) return sizeof(drm_amdgpu_info_vram_gtt);
-  return query == AMDGPU_INFO_VRAM_USAGE || query == AMDGPU_INFO_VIS_VRAM_USAGE ? sizeof(__u64) : 0;
+  const bool is_usage = query == AMDGPU_INFO_VRAM_USAGE || query == AMDGPU_INFO_VIS_VRAM_USAGE ||
+                        query == AMDGPU_INFO_GTT_USAGE;
+  return is_usage ? sizeof(__u64) : 0;
 }
 
-// The part of VRAM that the CPU can see may be smaller than the slice, and so may its use.
-void ShowSlice(__u32 query, MemoryAnswer& answer, __u64 limit, __u64 used) {
+template <typename Answer>
+Answer Ask(int fd, __u32 query) {
+  Answer answer{};
+  drm_amdgpu_info request{.return_pointer = reinterpret_cast<__u64>(&answer),
+                          .return_size = sizeof answer,
+                          .query = query};
+  Syscall(SYS_ioctl, fd, DRM_IOCTL_AMDGPU_INFO, &request);
+  return answer;
+}
+
+struct Heap {
+  __u64 size;
+  __u64 used;
+};
+
+struct Heaps {
+  Heap vram;
+  Heap gtt;  // without a size, it is shown as it is
+};
+
+// An APU's memory is a small VRAM heap and a large GTT heap, which Mesa adds up. So the slice is
+// divided between the two. OpenGL cannot work without some GTT.
+Heaps DivideSlice(int fd, const Heap& slice) {
+  const auto device = Ask<drm_amdgpu_info_device>(fd, AMDGPU_INFO_DEV_INFO);
+  if ((device.ids_flags & AMDGPU_IDS_FLAGS_FUSION) == 0) return {.vram = slice};
+  const auto sizes = Ask<drm_amdgpu_info_vram_gtt>(fd, AMDGPU_INFO_VRAM_GTT);
+  const __u64 size = std::min(sizes.vram_size, slice.size / 4 * 3);
+  const __u64 used = std::min(size, slice.used);
+  return {.vram = {size, used}, .gtt = {slice.size - size, slice.used - used}};
+}
+
+void Show(drm_amdgpu_heap_info& heap, const Heap& shown) {
+  for (__u64* size : {&heap.total_heap_size, &heap.usable_heap_size, &heap.max_allocation})
+    *size = std::min(*size, shown.size);
+  heap.heap_usage = shown.used;
+}
+
+void ShowSlice(__u32 query, MemoryAnswer& answer, const Heaps& heaps) {
+  const auto& [vram, gtt] = heaps;
+  // The part of VRAM that the CPU can see may be smaller than the slice, and so may its use.
+  const auto visible = [&heaps](__u64 used) { return std::min(used, heaps.vram.used); };
   if (query == AMDGPU_INFO_MEMORY) {
-    for (drm_amdgpu_heap_info* heap : {&answer.heaps.vram, &answer.heaps.cpu_accessible_vram}) {
-      for (__u64* size : {&heap->total_heap_size, &heap->usable_heap_size, &heap->max_allocation})
-        *size = std::min(*size, limit);
-    }
-    answer.heaps.vram.heap_usage = used;
-    __u64& visible = answer.heaps.cpu_accessible_vram.heap_usage;
-    visible = std::min(visible, used);
+    Show(answer.heaps.vram, vram);
+    Show(answer.heaps.cpu_accessible_vram,
+         {vram.size, visible(answer.heaps.cpu_accessible_vram.heap_usage)});
+    if (gtt.size != 0) Show(answer.heaps.gtt, gtt);
   } else if (query == AMDGPU_INFO_VRAM_GTT) {
     for (__u64* size : {&answer.sizes.vram_size, &answer.sizes.vram_cpu_accessible_size})
-      *size = std::min(*size, limit);
-  } else {
-    answer.usage = query == AMDGPU_INFO_VRAM_USAGE ? used : std::min(answer.usage, used);
+      *size = std::min(*size, vram.size);
+    if (gtt.size != 0) answer.sizes.gtt_size = std::min(answer.sizes.gtt_size, gtt.size);
+  } else if (query != AMDGPU_INFO_GTT_USAGE) {
+    answer.usage = query == AMDGPU_INFO_VRAM_USAGE ? vram.used : visible(answer.usage);
+  } else if (gtt.size != 0) {
+    answer.usage = gtt.used;
   }
 }
 
@@ -98,7 +139,8 @@ int ReportDrmMemory(Process& process, const Call& call) {
   void* const place = reinterpret_cast<void*>(request.return_pointer);
   MemoryAnswer answer{};
   __builtin_memcpy(&answer, place, size);
-  ShowSlice(request.query, answer, process.slices.list[gpu].memory, UsedBytes(process, gpu));
+  ShowSlice(request.query, answer,
+            DivideSlice(call.fd, {process.slices.list[gpu].memory, UsedBytes(process, gpu)}));
   __builtin_memcpy(place, &answer, size);
   return result;
 }

@@ -97,7 +97,9 @@ Move Vet(Process& process, kfd_ioctl_svm_args& request) {
                          MoveToGpu(process, PagesOf(request.start_addr, request.size, gpu));
     if ((limited && !charged) || (gpu < 0 && process.slices.others_forbidden))
       attribute.value = KFD_IOCTL_SVM_LOCATION_SYSMEM;
-    move = {true, charged, gpu < 0 ? KFD_IOCTL_SVM_LOCATION_SYSMEM : attribute.value};
+    // A range that is prefetched to a GPU goes there, even if it prefers the host.
+    if (!move.charged)
+      move = {true, charged, gpu < 0 ? KFD_IOCTL_SVM_LOCATION_SYSMEM : attribute.value};
   }
   return move;
 }
