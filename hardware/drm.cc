@@ -51,7 +51,7 @@ std::map<std::string, std::uint32_t> Firmware(const Descriptor& node) {
   return versions;
 }
 
-StatusOr<DrmFacts> PodRequirements(const std::string& path, bool in_full) {
+StatusOr<DrmFacts> ReadFacts(const std::string& path, bool in_full) {
   const Descriptor node(open(path.c_str(), O_RDWR | O_CLOEXEC));
   if (!node) return SystemError("open", path);
   std::uint32_t working = 0;
@@ -74,7 +74,7 @@ StatusOr<DrmFacts> PodRequirements(const std::string& path, bool in_full) {
 
 StatusOr<DrmFacts> AskRenderNode(const std::string& path, bool in_full) {
   const ShortageWatch shortage;
-  StatusOr<DrmFacts> facts = PodRequirements(path, in_full);
+  StatusOr<DrmFacts> facts = ReadFacts(path, in_full);
   if (facts.ok() || !shortage.happened()) return facts;
   return Status(StatusCode::kResourceExhausted, Message(facts.status()));
 }

@@ -8,7 +8,7 @@
 namespace amvgpu {
 namespace {
 
-ExporterWatch::Answer PodRequirements(const std::string& socket, const std::stop_token& stop) {
+ExporterWatch::Answer AskExporter(const std::string& socket, const std::stop_token& stop) {
   if (!Exists(socket)) return Error(StatusCode::kNotFound, "there is no {}", socket);
   grpc::ClientContext context;
   context.set_deadline(std::chrono::system_clock::now() + std::chrono::seconds(5));
@@ -30,7 +30,7 @@ ExporterWatch::Answer PodRequirements(const std::string& socket, const std::stop
 
 ExporterWatch::ExporterWatch(std::string socket, Duration period) {
   worker_.Start([this, path = std::move(socket), period](const std::stop_token& stop) {
-    Answer answer = PodRequirements(path, stop);
+    Answer answer = AskExporter(path, stop);
     const MutexLock lock(mutex_);
     answer_ = std::move(answer);
     return period;

@@ -32,7 +32,9 @@ int Caller::Give(int fd, bool close_on_exec, int number) const {
                            .newfd = number < 0 ? 0 : static_cast<__u32>(number),
                            .newfd_flags = close_on_exec ? static_cast<__u32>(O_CLOEXEC) : 0};
   const int given = ioctl(listener_, SECCOMP_IOCTL_NOTIF_ADDFD, &gift);
-  return given < 0 ? -errno : given;
+  // EBADF means that the number is past the caller's limit of descriptors.
+  if (given < 0) return errno == EBADF && number >= 0 ? -EMFILE : -errno;
+  return given;
 }
 
 bool Caller::IsWaiting() const {

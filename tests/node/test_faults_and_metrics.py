@@ -155,6 +155,7 @@ def test_the_metrics_are_well_formed_and_the_same_through_smi_and_sysfs(machine)
             await_smi(node)
         eventually(lambda: any(series(node.metrics(), "amvgpu_unbooked_memory_bytes",
                                       "device_index").values()), "its memory")
+        eventually(lambda: f'collect_success{{node="{node.name}"}} 1' in node.metrics(), "its pods")
         pages.append(re.sub(r"(?m)^(amvgpu_cache_age_seconds.*) \S+$", r"\1 0",
                             node.metrics().replace(node.name, "n")))
         node.end(outsider)
