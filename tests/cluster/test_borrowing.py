@@ -30,7 +30,7 @@ def teams():
         eventually(lambda: get("serviceaccounts", "-n", name)["items"], "its service account")
     cordon(1)
     yield
-    for name in ("owner", "borrower"):
+    for name in ("borrower", "owner"):  # in this order, so that no borrower resumes
         kubectl("delete", "deployments,jobs,pods", "--all", "-n", name)
         kubectl("delete", "--raw", f"/api/v1/namespaces/{name}/events")
     kubectl("delete", "projects", "--all")
