@@ -76,7 +76,7 @@ StatusOr<DeviceClassUse> FindDeviceClass(const json::value& request, const Claim
 StatusOr<std::int64_t> ReadClaimSize(std::string_view name, const json::value& value,
                                      std::int64_t least, std::int64_t most) {
   const StatusOr<std::int64_t> size = ParseScaledQuantity(AsText(value), 0);
-  if (size.ok() && *size >= least && *size <= most) return size;
+  if (size.ok() && *size >= least && *size <= most) return *size;
   return Invalid("{} must be from {} to {}, not {}", name, least, most, Quote(AsText(value)));
 }
 

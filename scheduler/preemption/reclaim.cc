@@ -119,7 +119,9 @@ bool CouldReclaim(const Simulation& simulation, const Workload& victim) {
     for (const PodInfo* pod : other->pods) {
       for (const Charge& charge : pod->charges) {
         std::int64_t* const sum = pod->leaves_by == 0 ? Find(staying, charge.account) : nullptr;
-        if (sum != nullptr && !charge.account->Ensures(*sum += charge.amount)) return false;
+        if (sum == nullptr) continue;
+        *sum += charge.amount;
+        if (!charge.account->Ensures(*sum)) return false;
       }
     }
   }
