@@ -82,11 +82,12 @@ CAUSES = (
 
 
 def is_stranded(pod):
-    """kubelet makes no second sandbox for a pod that may not restart. If the first dies between two
-    of its containers, the pod stays Pending for ever."""
+    """kubelet makes no second sandbox for a pod that may not restart. If the first dies when some
+    container has been created and another has not, the pod stays Pending for ever."""
     return (pod["status"]["phase"] == "Pending" and not pod_facts.may_restart(pod)
             and pod_facts.condition(pod, "PodReadyToStartContainers") == "False"
-            and any("terminated" in status["state"] for status in pod_facts.statuses(pod)))
+            and any("terminated" in status["state"] or "containerID" in status
+                    for status in pod_facts.statuses(pod)))
 
 
 def symptom_of_rejection(reason, message):

@@ -66,7 +66,7 @@ def suspend_a_job_for_a_quota():
     create(of_team("owner", pod("owns", container(), annotations=on_card(2))))
 
 
-def stored():
+def stored(info_keys):
     """All that must outlast an upgrade and a rollback."""
     pods = [it for it in get("pods", "-A")["items"] if it["metadata"]["namespace"] != SYSTEM
             and not it["metadata"]["name"].startswith("new-")]
@@ -82,7 +82,8 @@ def stored():
         "jobs": [(it["spec"]["suspend"], it["metadata"].get("annotations"))
                  for it in get("jobs", "-n", "borrower")["items"]],
         "projects": [(it["spec"], it["status"]["used"]) for it in get("projects")["items"]],
-        "cards": cluster.cards(),
+        "cards": [{**card, "custominfo": {key: card["custominfo"][key] for key in info_keys}}
+                  for card in cluster.cards()],
         "faults": json.loads(cluster.annotations("node", NODE)["amvgpu.io/node-status"])["cards"]}
 
 
@@ -106,7 +107,8 @@ def test_an_upgrade_and_a_rollback_restart_no_container_and_lose_nothing(release
     create(pod("waits", container(), annotations=on_card(1)))
     eventually(lambda: "amvgpu.io/hold" in cluster.annotations("pod", "-n", "owner", "owns"), "it")
     time.sleep(5)  # for the statuses
-    before = stored()
+    released_keys = list(cluster.cards()[0]["custominfo"])  # later releases may add to them
+    before = stored(released_keys)
     assert before["jobs"][0][0] and "amvgpu.io/suspended-for" in before["jobs"][0][1]
 
     run("helm", "upgrade", "amvgpu", CHART, "-n", SYSTEM, "--reuse-values", "--wait")
@@ -116,7 +118,7 @@ def test_an_upgrade_and_a_rollback_restart_no_container_and_lose_nothing(release
     refused["spec"]["template"]["metadata"]["labels"]["hami.io/webhook"] = "ignore"
     create(refused)
     eventually(lambda: "has refused this pod" in kubectl("get", "pods", "-o", "json"), "that")
-    assert stored() == before
+    assert stored(released_keys) == before
 
     run("helm", "rollback", "amvgpu", "-n", SYSTEM, "--wait")
     assert await_release() == released
@@ -124,7 +126,7 @@ def test_an_upgrade_and_a_rollback_restart_no_container_and_lose_nothing(release
     eventually(lambda: "is lost or damaged" in kubectl("get", "pods", "-o", "json"),
                "the refused pod to be kept from starting still")
     kubectl("delete", "job", "new-refused")
-    assert stored() == before
+    assert stored(released_keys) == before
 
     run("helm", "upgrade", "amvgpu", CHART, "-n", SYSTEM, "--reset-then-reuse-values", "--wait")
     assert await_release() == VERSION
