@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "api/names.h"
 #include "api/reasons.h"
 #include "api/requests.h"
 #include "base/collections.h"
@@ -28,6 +29,12 @@ bool HasVoidGrant(const Container& container) {
   return container.waiting_reason == "CreateContainerConfigError" &&
          (HasReason(container.waiting_message, reasons::kRenumbered) ||
           HasReason(container.waiting_message, reasons::kGrantLost));
+}
+
+// A booking that came with the pod's manifest would come with its replacement too.
+bool BringsItsBooking(const Pod& pod) {
+  return pod.annotations.contains(names::kAllocated) &&
+         !pod.annotations.contains(names::kAssignedNode) && !IsByClaim(pod);
 }
 
 std::optional<Fault> FaultOfDevice(const std::string& id, const NodeFaults& faults) {
@@ -60,6 +67,7 @@ NodeFaults ReadNodeFaults(const std::string& node, const NodeStatus* status,
 
 WaitingContainers WaitingContainersOf(const Pod& pod) {
   WaitingContainers waiting;
+  if (BringsItsBooking(pod)) return waiting;
   for (const Container& container : pod.containers) {
     if (container.waiting_reason.empty()) continue;
     for (size_t i = 0; i < pod.containers.size(); ++i) {

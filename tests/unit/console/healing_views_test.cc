@@ -31,7 +31,7 @@ class HealingViews : public testing::Test {
     PodView& pod = cluster_.pods[{"team", name}];
     static_cast<Pod&>(pod) = MakePod(name, {Asking("main", 1)}, "gpu0,AMD,1024,8:;");
     pod.allocations = ReadAllocations(pod).value();
-    pod.card_node = pod.node;
+    pod.card_node = pod.annotations[names::kAssignedNode] = pod.node;
     pod.scheduler = "amvgpu";
     pod.phase = "Running";
     pod.has_controller = true;

@@ -33,6 +33,7 @@ const CardHealth kPassingFault{.fault = "it is too hot"};
 // A Deployment's pod on the second card, whose container kubelet cannot start.
 ClusterPod StoppedReplica(const std::string& name = "p", const std::string& message = "") {
   ClusterPod pod{MakePod(name, {Asking("main", 1)}, "gpu1,AMD,1024,8:;")};
+  pod.annotations[names::kAssignedNode] = pod.node;
   pod.phase = "Running";
   pod.has_controller = true;
   pod.containers[0].waiting_reason = "CreateContainerConfigError";
@@ -152,6 +153,9 @@ std::vector<HealingCase> HealingCases() {
        Edited(StoppedReplica(), [](ClusterPod& it) { it.has_controller = false; }), warned},
       {"AStaticPodIsOnlyTold", broken,
        Edited(StoppedReplica(), [](ClusterPod& it) { it.is_mirror = true; }), warned},
+      {"APodThatBringsItsOwnBookingWouldOnlyComeBack", ReportingNode({}, 1),
+       Edited(StoppedReplica(),
+              [](ClusterPod& it) { it.annotations.erase(names::kAssignedNode); })},
       {"ARunningContainerIsLeftAlone", broken, Restarted(StoppedReplica())},
       {"AStoppedContainerWithoutAGpuDoesNotCount", broken,
        Edited(Restarted(StoppedReplica()),
