@@ -98,5 +98,16 @@ def test_a_buffer_outlives_its_exporter():
         gem_close(drm, kept); yield""") == [600, 0]
 
 
+def test_a_buffer_that_is_shared_by_a_token_outlives_its_exporter():
+    assert counts("""
+        here, there = socket.socketpair()
+        if os.fork() == 0:
+            import ioctls; ioctls.kfd = os.open("/dev/kfd", os.O_RDWR)
+            there.send(ipc_export(kfd_allocate(600))); there.recv(1); os._exit(0)
+        kept = ipc_import(here.recv(16)); yield
+        here.send(b"."); os.wait(); yield
+        kfd_free(kept); yield""") == [600, 600, 0]
+
+
 def test_imported_host_memory_is_free():
     assert counts("gem_import(open_drm(), gem_export(drm, gem_allocate(drm, 600, 2))); yield") == [0]

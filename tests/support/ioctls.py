@@ -36,6 +36,14 @@ def kfd_import(dmabuf):
     return request(kfd, "K", 0x1d, "2Q2I", 0, 0, GPU_ID, dmabuf)[1]
 
 
+def ipc_export(handle):
+    return request(kfd, "K", 0x81, "Q16s2I", handle, b"", GPU_ID, 0)[1]
+
+
+def ipc_import(token):
+    return request(kfd, "K", 0x80, "3Q16s2I", 0, 0, 0, token, GPU_ID, 0)[0]
+
+
 def gem_allocate(drm, mib, domain=4):
     return request(drm, "d", 0x40, "4Q", mib << 20, 4096, domain, 0)[0] & 0xffffffff
 

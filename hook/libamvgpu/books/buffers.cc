@@ -75,6 +75,7 @@ void Buffers::Mark(int fd, bool is_dmabuf) {
 }
 
 void Buffers::AddDescriptor(SharedLedger& ledger, int fd, std::uint64_t dmabuf) {
+  if (fd < 0) return;
   ++exported_.Find({0, dmabuf})->descriptors;
   CloseDmabuf(ledger, fd);
   if (descriptors_.Add(KeyOf(fd), dmabuf)) Mark(fd, true);

@@ -34,7 +34,8 @@ class Buffers {
   void Release(SharedLedger& ledger, const Buffer& buffer);
   void CloseDrmFile(SharedLedger& ledger, int file);
 
-  // The driver has made the descriptor `fd` for the handle.
+  // The driver has made the descriptor `fd` for the handle. In both of these, `fd` is -1 if a token
+  // stands for the buffer instead.
   void Export(SharedLedger& ledger, const Key& handle, int fd, std::uint64_t dmabuf);
   // The driver has made the handle for the descriptor `fd`.
   void Import(SharedLedger& ledger, int fd, std::uint64_t dmabuf, const Key& handle);

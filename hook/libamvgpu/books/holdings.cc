@@ -43,10 +43,16 @@ int WindowOf(std::uint64_t dmabuf) {
   return static_cast<int>((dmabuf * kGoldenRatio >> 32) % (Holdings::kEntries - kWindow));
 }
 
-// Until somebody imports another process's buffer, nobody needs to read the table.
-void NoteChange(Holdings& table, bool is_import) {
-  if (is_import || Load(table.changes) != 0)
-    __atomic_add_fetch(&table.changes, 1, __ATOMIC_SEQ_CST);
+void NoteChange(Holdings& table) { __atomic_add_fetch(&table.changes, 1, __ATOMIC_SEQ_CST); }
+
+// Buffers that no other process imports make nobody count the table again.
+bool IsImported(const Holdings& table, std::uint64_t dmabuf) {
+  for (int first = WindowOf(dmabuf), i = first; i < first + kWindow; ++i) {
+    if (Load(table.entries[i].dmabuf) != dmabuf) continue;
+    const Seen seen = Look(table.entries[i]);
+    if (seen.slot >= 0 && !seen.holding.is_charged) return true;
+  }
+  return false;
 }
 
 // Whether the import in this entry is counted through its exporter, or through an earlier entry.
@@ -70,7 +76,7 @@ int AddHolding(Holdings& table, int slot, const Holding& holding) {
     Store(entry.state, HeldBy(slot) | std::uint64_t{holding.is_charged} << kChargedShift |
                            static_cast<std::uint64_t>(holding.account) << kAccountShift |
                            holding.pages);
-    NoteChange(table, !holding.is_charged);
+    if (!holding.is_charged) NoteChange(table);
     return i;
   }
   return -1;
@@ -79,14 +85,17 @@ int AddHolding(Holdings& table, int slot, const Holding& holding) {
 void RemoveHolding(Holdings& table, int slot, int entry) {
   std::uint64_t& state = table.entries[entry].state;
   const std::uint64_t unheld = WithoutHolder(Load(state));
-  if (Replace(state, HeldBy(slot) | unheld, unheld)) NoteChange(table, false);
+  const Holding holding = Look(table.entries[entry]).holding;
+  if (!Replace(state, HeldBy(slot) | unheld, unheld)) return;
+  if (!holding.is_charged || IsImported(table, holding.dmabuf)) NoteChange(table);
 }
 
 void RemoveHoldingsOf(Holdings& table, int slot) {
   for (int i = 0; i < Holdings::kEntries; ++i) {
     if (Look(table.entries[i]).slot == slot) RemoveHolding(table, slot, i);
   }
-  NoteChange(table, false);  // it may have been killed before it noted its last change
+  // It may have been killed before it noted its last change.
+  if (Load(table.changes) != 0) NoteChange(table);
 }
 
 Holding FindHolding(const Holdings& table, std::uint64_t dmabuf) {

@@ -22,7 +22,30 @@ void NoteImport(Process& process, int fd, const Key& handle) {
   if (dmabuf != 0) process.buffers.Import(process.ledger, fd, dmabuf, handle);
 }
 
+// A token is random, and stands for a dma-buf that stays inside the driver.
+std::uint64_t IdentityOfToken(const std::uint64_t* token) {
+  return (token[0] ^ token[1]) | std::uint64_t{1} << 63;
+}
+
 }  // namespace
+
+int ExportByToken(Process& process, const Call& call) {
+  const auto& request = call.As<IpcExportRequest>();
+  if (const int result = call.Forward(); result != 0) return result;
+  const Locked locked(process.mutex);
+  process.buffers.Export(process.ledger, {kKfdHandles, request.handle}, /*fd=*/-1,
+                         IdentityOfToken(request.token));
+  return 0;
+}
+
+int ImportByToken(Process& process, const Call& call) {
+  const auto& request = call.As<IpcImportRequest>();
+  if (const int result = call.Forward(); result != 0) return result;
+  const Locked locked(process.mutex);
+  process.buffers.Import(process.ledger, /*fd=*/-1, IdentityOfToken(request.token),
+                         {kKfdHandles, request.handle});
+  return 0;
+}
 
 int ExportKfdMemory(Process& process, const Call& call) {
   const auto& request = call.As<KfdExportRequest>();

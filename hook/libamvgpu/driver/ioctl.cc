@@ -28,6 +28,10 @@ Handler HandlerFor(unsigned long request) {
       return if_at_least(sizeof(kfd_ioctl_free_memory_of_gpu_args), FreeKfdMemory);
     case Code(AMDKFD_IOWR(KfdExportRequest::kNumber, KfdExportRequest)):
       return if_at_least(sizeof(KfdExportRequest), ExportKfdMemory);
+    case Code(AMDKFD_IOWR(IpcExportRequest::kNumber, IpcExportRequest)):
+      return if_at_least(sizeof(IpcExportRequest), ExportByToken);
+    case Code(AMDKFD_IOWR(IpcImportRequest::kNumber, IpcImportRequest)):
+      return if_at_least(sizeof(IpcImportRequest), ImportByToken);
     case Code(AMDKFD_IOC_IMPORT_DMABUF):
       return if_at_least(sizeof(kfd_ioctl_import_dmabuf_args), ImportKfdMemory);
     case Code(AMDKFD_IOC_SET_SCRATCH_BACKING_VA):

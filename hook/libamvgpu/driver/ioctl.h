@@ -42,6 +42,22 @@ struct KfdExportRequest {
   std::uint32_t flags;
   std::int32_t dmabuf_fd;
 };
+// Only AMD's packaged driver has these two. There, hipIpcGetMemHandle makes a token and no
+// descriptor.
+struct IpcExportRequest {
+  static constexpr unsigned kNumber = 0x81;
+  std::uint64_t handle;
+  std::uint64_t token[2];
+  std::uint32_t gpu_id, flags;
+};
+struct IpcImportRequest {
+  static constexpr unsigned kNumber = 0x80;
+  std::uint64_t handle, address, map_offset;
+  std::uint64_t token[2];
+  std::uint32_t gpu_id, flags;
+};
+int ExportByToken(Process& process, const Call& call);
+int ImportByToken(Process& process, const Call& call);
 int ExportKfdMemory(Process& process, const Call& call);
 int ImportKfdMemory(Process& process, const Call& call);
 int ExportGemBuffer(Process& process, const Call& call);

@@ -22,7 +22,8 @@ constexpr int kNotInitialized = 0x100B;
 // that a launcher has left visible, and would apply one GPU's mask to another. The hook masks every
 // queue itself, so the runtime need not see the variable. It reads it after it has found the GPUs.
 char* Getenv(const char* name) {
-  char* const value = next_getenv.get()(name);
+  auto* const next = next_getenv.get();  // null while the loader has yet to relocate the hook
+  char* const value = next == nullptr ? nullptr : next(name);
   const Process* const process = value == nullptr ? nullptr : Process::IfStarted();
   const bool hides = process != nullptr && process->slices.others_forbidden &&
                      std::string_view(name) == "HSA_CU_MASK" &&
@@ -33,10 +34,14 @@ char* Getenv(const char* name) {
 // HIP takes multiProcessorCount, and so the largest cooperative grid, from this attribute. The
 // topology in sysfs must keep the real count: the driver checks the size of a save area against it.
 int GetAgentInfo(std::uint64_t agent, int attribute, void* value) {
-  // Looked up each time, because the runtime may have been unloaded since.
-  auto* const next = NextSymbol<int(std::uint64_t, int, void*)>{"hsa_agent_get_info"}.get();
-  if (next == nullptr) return kNotInitialized;
-  const int result = next(agent, attribute, value);
+  // A process may have several copies of the runtime, such as the image's and a Python wheel's.
+  int (*next)(std::uint64_t, int, void*) = nullptr;
+  int result = kNotInitialized;
+  for (int copy = 0; result == kNotInitialized; ++copy) {
+    next = reinterpret_cast<decltype(next)>(FindDefinition("hsa_agent_get_info", copy));
+    if (next == nullptr) return kNotInitialized;
+    result = next(agent, attribute, value);
+  }
   const Process* const process = Process::IfStarted();
   if (result != 0 || attribute != kCooperativeCuCount || process == nullptr) return result;
   std::uint32_t gpu_id = 0;

@@ -69,26 +69,55 @@ std::uint32_t FindByScan(const SymbolTable& table, std::string_view name) {
   return 0;
 }
 
-void* FindFrom(const link_map* object, std::string_view name) {
+void* FindFrom(const link_map* object, std::string_view name, int to_skip = 0) {
   for (; object != nullptr && object->l_ld != _DYNAMIC; object = object->l_next) {
     const SymbolTable table = TableOf(*object);
     const std::uint32_t index =
         table.gnu_hash != nullptr ? FindByGnuHash(table, name) : FindByScan(table, name);
-    if (index != 0) return reinterpret_cast<void*>(object->l_addr + table.symbols[index].st_value);
+    if (index == 0) continue;
+    if (to_skip-- == 0)
+      return reinterpret_cast<void*>(object->l_addr + table.symbols[index].st_value);
   }
   return nullptr;
 }
 
+const link_map* FirstObject() {
+  const r_debug* const loader = &_dl_debug_addr != nullptr ? _dl_debug_addr : &_r_debug;
+  return loader == nullptr ? nullptr : loader->r_map;
+}
+
+const link_map* ObjectAfterOurs() {
+  const link_map* self = FirstObject();
+  while (self != nullptr && self->l_ld != _DYNAMIC) self = self->l_next;
+  return self == nullptr ? nullptr : self->l_next;
+}
+
+using Visitor = int(dl_phdr_info*, size_t, void*);
+constinit NextSymbol<int(Visitor*, void*)> next_iterate{"dl_iterate_phdr"};
+
 }  // namespace
 
 void* FindNextSymbol(const char* name) {
-  const r_debug* const loader = &_dl_debug_addr != nullptr ? _dl_debug_addr : &_r_debug;
-  if (loader == nullptr) return nullptr;
-  const link_map* self = loader->r_map;
-  while (self != nullptr && self->l_ld != _DYNAMIC) self = self->l_next;
-  void* const found = self == nullptr ? nullptr : FindFrom(self->l_next, name);
+  void* const found = FindFrom(ObjectAfterOurs(), name);
   // libc comes before us only if we were not preloaded.
-  return found != nullptr ? found : FindFrom(loader->r_map, name);
+  return found != nullptr ? found : FindFrom(FirstObject(), name);
+}
+
+void* FindDefinition(const char* name, int number) {
+  struct Search {
+    const char* name;
+    int number;
+    void* found;
+  } search{name, number, nullptr};
+  // The loader holds its lock while it calls the visitor.
+  next_iterate.get()(
+      [](dl_phdr_info* /*object*/, size_t /*size*/, void* data) {
+        Search& wanted = *static_cast<Search*>(data);
+        wanted.found = FindFrom(ObjectAfterOurs(), wanted.name, wanted.number);
+        return 1;
+      },
+      &search);
+  return search.found;
 }
 
 }  // namespace amvgpu::hook

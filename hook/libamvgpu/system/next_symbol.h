@@ -9,6 +9,10 @@ namespace amvgpu::hook {
 // allocator's start-up, a signal handler and a forked child.
 void* FindNextSymbol(const char* name);
 
+// One of several definitions among all libraries that come after this one, counted from 0. Safe
+// while other threads unload libraries, and so it takes the loader's lock.
+void* FindDefinition(const char* name, int number);
+
 // Looks its function up on first use.
 template <typename Function>
 struct NextSymbol {
