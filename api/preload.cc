@@ -69,4 +69,20 @@ json::array WithHookPreloaded(json::array env) {
   return env;
 }
 
+bool UndoesOnlyTheHook(const json::array& applied, const json::array& stored) {
+  const auto by_name = [](const json::array& env) {
+    json::object entries;
+    for (const json::value& entry : env) entries[AsString(At(entry, {"name"}))] = entry;
+    return entries;
+  };
+  // A merge leaves our `value` beside the manifest's `valueFrom`, and may reorder our entries.
+  json::array manifest;
+  for (json::value entry : applied) {
+    if (At(entry, {"name"}) == kPodPreloadVariable) continue;
+    if (!At(entry, {"valueFrom"}).is_null()) entry.as_object().erase("value");
+    manifest.push_back(std::move(entry));
+  }
+  return PreloadsHook(stored) && by_name(WithHookPreloaded(std::move(manifest))) == by_name(stored);
+}
+
 }  // namespace amvgpu

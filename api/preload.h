@@ -18,4 +18,8 @@ bool PreloadsHook(const json::array& env);
 // such as AddressSanitizer's, must be the first.
 json::array WithHookPreloaded(json::array env);
 
+// Whether `applied` is what `stored` becomes if the manifest from before WithHookPreloaded is
+// applied to it again.
+bool UndoesOnlyTheHook(const json::array& applied, const json::array& stored);
+
 }  // namespace amvgpu

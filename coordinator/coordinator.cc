@@ -95,7 +95,7 @@ Status RunCoordinator(CoordinatorOptions options, const std::function<void()>& w
           {http::JsonRoute("/webhook",
                            std::bind_front(Review, std::ref(scheduler), std::cref(claims)),
                            /*blocks=*/options.settings.delivery == Delivery::kDra),
-           http::JsonRoute("/claims", ReviewClaim),
+           http::JsonRoute("/updates", ReviewUpdate), http::JsonRoute("/claims", ReviewClaim),
            http::JsonRoute("/quotas",
                            std::bind_front(ReviewQuota, std::ref(client), std::ref(scheduler)),
                            /*blocks=*/true)}));

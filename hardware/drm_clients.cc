@@ -44,11 +44,13 @@ Bytes ResidentIn(const FdInfo& info, const std::string& region) {
       .value_or(SizeIn(info, "drm-memory-" + region).value_or(Bytes{}));
 }
 
-// Sockets, pipes and the like are most of a server's descriptors. Reading a link never blocks, as
-// stat can on a network file system.
-bool LeadsToAPath(const std::string& link) {
-  std::array<char, 1> start{};
-  return readlink(link.c_str(), start.data(), start.size()) == 1 && start[0] == '/';
+// Sockets and pipes are most of a server's descriptors, and shared memory of a data loader's.
+// Reading a link never blocks, as stat can on a network file system.
+bool MayBeADevice(const std::string& link) {
+  constexpr std::string_view kSharedMemory = "/dev/shm/";
+  std::array<char, kSharedMemory.size()> start{};
+  return readlink(link.c_str(), start.data(), start.size()) > 0 && start[0] == '/' &&
+         std::string_view(start.data(), start.size()) != kSharedMemory;
 }
 
 // All partitions state their card's address, so only the device node tells them apart.
@@ -79,7 +81,7 @@ std::vector<DrmClient> ReadDrmClients(const std::string& proc_root, int pid,
   std::vector<DrmClient> clients;
   for (const std::string& fd : ListFolder(process + "/fd")) {
     const std::string link = fmt::format("{}/fd/{}", process, fd);
-    if (!LeadsToAPath(link)) continue;
+    if (!MayBeADevice(link)) continue;
     const std::string text =
         ReadFile(fmt::format("{}/fdinfo/{}", process, fd), kLongestInfo).value_or("");
     FdInfo info = ParseFdInfo(text);

@@ -105,8 +105,11 @@ std::vector<GpuProcess> AddDrmUsage(std::vector<GpuProcess> processes,
       if (other_key == key) continue;
       if (other_key.pod_uid == key.pod_uid && other_key.container_id == key.container_id)
         on_its_other_devices += other.kfd;
-      counted_elsewhere += other.exported_from_kfd();
-      shared_elsewhere += other.exported_at_most();
+      // Pods hardly ever pass buffers to each other, so a neighbour's exports only raise a doubt.
+      const bool is_same_pod = other_key.pod_uid == key.pod_uid;
+      if (is_same_pod) counted_elsewhere += other.exported_from_kfd();
+      if (is_same_pod || other_key.device == key.device)
+        shared_elsewhere += other.exported_at_most();
     }
     const Bytes extra = tally.BeyondKfd(on_its_other_devices, counted_elsewhere);
     Attribute(tally, key.device, extra,

@@ -40,6 +40,16 @@ std::vector<GpuProcess> VramMeter::Measure(const std::vector<Gpu>& gpus,
   for (const auto& found : searches_.Run(std::move(calls), std::chrono::seconds(1))) {
     if (found) clients.insert(clients.end(), found->begin(), found->end());
   }
+  // What KFD has granted meanwhile shows in fdinfo, also of linked cards, and is not DRM's.
+  for (GpuProcess& later : ListGpuProcesses(sources_, gpus, kfd_users_)) {
+    GpuProcess* const earlier = FindBy(processes, &GpuProcess::pid, later.pid);
+    if (earlier == nullptr) {
+      processes.push_back(std::move(later));
+      continue;
+    }
+    for (const auto& [device, bytes] : later.vram)
+      earlier->vram[device] = std::max(earlier->vram[device], bytes);
+  }
   for (const DrmClient& client : clients) {
     if (FindBy(processes, &GpuProcess::pid, client.pid) != nullptr) continue;
     if (std::optional<GpuProcess> process = ReadGpuProcess(sources_, client.pid))

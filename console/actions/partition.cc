@@ -33,11 +33,16 @@ StatusOr<Declaration> Redeclare(const NodeView& node, const PartitionOrder& orde
   ASSIGN_OR_RETURN(const std::vector<std::string> addresses, AddressesOf(node, order));
   StatusOr<Declaration> declaration =
       ParseDeclaration(ValueOf(node.annotations, names::kPartition));
+  // A divided card's UUID is known only to its plugin, so such entries stay as they are.
+  const auto by_id = declaration.value_or(Declaration()).by_id;
   if (declaration.ok())
-    declaration = ResolveIds(*declaration, node.offer.devices, UnknownIds::kRefuse);
+    declaration = ResolveIds(*declaration, node.offer.devices, UnknownIds::kSkip);
   RETURN_IF_ERROR(
       WithContext(declaration.status(),
                   "the node's declaration is damaged, so declare a mode for all its cards"));
+  for (const auto& [id, profile] : by_id) {
+    if (!FindNamedDevices(node.offer.devices, id).ok()) declaration->by_id[id] = profile;
+  }
   for (const std::string& address : addresses) {
     declaration->by_address.erase(address);
     if (!order.profile.empty()) declaration->by_address[address] = order.profile;

@@ -27,8 +27,9 @@ class ProbeChecks {
     return {CheckMalloc(),
             CheckAllocator("async", "hipMallocAsync"),
             CheckAllocator("vmm", "hipMemCreate, with each buffer exported and released,"),
-            CheckAllocator("gem", "DRM's GEM_CREATE"),
-            CheckAllocator("export", "KFD, with each buffer imported into DRM and then freed,"),
+            CheckAllocator("gem", "DRM's GEM_CREATE", /*loads_hip=*/false),
+            CheckAllocator("export", "KFD, with each buffer imported into DRM and then freed,",
+                           /*loads_hip=*/false),
             CheckAllocator("managed", "a prefetch of managed memory"),
             CheckSizes("drm", "DRM's queries"),
             CheckSizes("sysfs", "sysfs files, opened through libc,"),
@@ -84,7 +85,7 @@ class ProbeChecks {
                                        : Conclude(check, Verdict::kFail, "the limit does not hold");
   }
 
-  ProbeCheck CheckAllocator(const char* name, const char* allocator) const {
+  ProbeCheck CheckAllocator(const char* name, const char* allocator, bool loads_hip = true) const {
     constexpr std::int64_t kTwoSteps = 128;
     const ProbePart& part = Part(name);
     ProbeCheck check{name, fmt::format("at most {} MiB", limit_)};
@@ -95,6 +96,8 @@ class ProbeChecks {
     // The runtime's scratch memory and save areas can take over half of a small slice.
     if (*granted < limit_ / 4)
       return Conclude(check, Verdict::kUnknown, "it stopped too far below the limit to tell why");
+    if (!loads_hip && *granted < limit_ - kTwoSteps && part.Number("free") >= kTwoSteps)
+      return Conclude(check, Verdict::kFail, "the slice's memory cannot be had");
     return PassIfCardHad(kTwoSteps, check, part, "the limit holds");
   }
 

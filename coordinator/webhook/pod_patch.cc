@@ -147,4 +147,26 @@ json::array ToJsonPatch(const PodMutation& mutation, const json::value& object, 
   return patch;
 }
 
+json::array KeepChangesPatch(const json::value& object, const json::value& stored) {
+  const auto count = [](const json::value& pod) {
+    return AsArray(At(pod, {"spec", "initContainers"})).size() +
+           AsArray(At(pod, {"spec", "containers"})).size();
+  };
+  json::array patch;
+  for (size_t i = 0; i < count(object) && count(object) == count(stored); ++i) {
+    const PartOfPod env = ContainerFieldAt(object, i, "env");
+    const json::value& stored_env = ContainerFieldAt(stored, i, "env").object;
+    if (env.object != stored_env && UndoesOnlyTheHook(AsArray(env.object), AsArray(stored_env)))
+      patch.push_back(AddAt(env.path, stored_env));
+    const PartOfPod resources = ResourcesAt(object, i);
+    const json::value& renamed = At(ResourcesAt(stored, i).object, {"limits", names::kGpuByClaim});
+    for (const char* list : {"limits", "requests"}) {
+      if (!renamed.is_null() && At(resources.object, {list, names::kGpu}) == renamed)
+        patch.push_back(
+            RemoveAt(fmt::format("{}/{}/{}", resources.path, list, PointerStep(names::kGpu))));
+    }
+  }
+  return patch;
+}
+
 }  // namespace amvgpu

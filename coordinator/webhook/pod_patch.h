@@ -13,6 +13,10 @@ namespace amvgpu {
 json::array ToJsonPatch(const PodMutation& mutation, const json::value& object, const Pod& admitted,
                         const std::string& unique);
 
+// Applying a bare pod's manifest again would undo changes of ToJsonPatch, which the API server
+// refuses. This patch keeps them in `object`.
+json::array KeepChangesPatch(const json::value& object, const json::value& stored);
+
 // The JSON patch that sets the annotations of any object.
 json::array AnnotationsPatch(const StringMap& annotations, const json::value& object);
 

@@ -59,6 +59,11 @@ json::value Review(SharedScheduler& scheduler, const ClaimStore& claims,
   return Allow(review, ToJsonPatch(*mutation, object, pod, unique), mutation->warnings);
 }
 
+json::value ReviewUpdate(const json::value& review) {
+  const json::value& request = At(review, {"request"});
+  return Allow(review, KeepChangesPatch(At(request, {"object"}), At(request, {"oldObject"})), {});
+}
+
 json::value ReviewClaim(const json::value& review) {
   const json::value& object = At(review, {"request", "object"});
   const std::string sizes = EncodeCapacityRequests(object);

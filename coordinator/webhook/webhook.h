@@ -11,6 +11,9 @@ namespace amvgpu {
 // For pods. Under delivery through DRA it may ask the API server for a pod's claims, and so block.
 json::value Review(SharedScheduler& scheduler, const ClaimStore& claims, const json::value& review);
 
+// For a change to a pod's containers. It allows all.
+json::value ReviewUpdate(const json::value& review);
+
 // For ResourceClaims and their templates. See EncodeCapacityRequests.
 json::value ReviewClaim(const json::value& review);
 

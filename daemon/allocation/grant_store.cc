@@ -178,8 +178,10 @@ Status GrantStore::Access::RestoreMountedFiles(const Grant& grant) const {
     if (container.whole && container.preloads_hook)
       status.Update(restore(layout.Hook(grant.hook), kProgramMode, store_.hook_));
     if (container.whole) continue;
-    for (size_t card = 0; card < container.cards.size(); ++card)
+    for (size_t card = 0; card < container.cards.size(); ++card) {
       status.Update(restore(layout.VramTotal(grant.pod_uid, container.name, card), kTextMode, ""));
+      status.Update(restore(layout.VramUse(grant.pod_uid, container.name, card), kTextMode, ""));
+    }
     const std::string limits = layout.Limits(grant.pod_uid, container.name);
     const std::string ledger = layout.Ledger(grant.pod_uid, container.name);
     status.Update(restore(limits, kTextMode, ""));

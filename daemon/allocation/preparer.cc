@@ -217,7 +217,8 @@ Status Preparer::WriteVramTotals(const Grant& grant, const ContainerGrant& conta
   std::vector<std::string> files;
   for (const VramTotal& total : VramTotalsOf(grant, container, inventory, store_.layout())) {
     RETURN_IF_ERROR(access.WriteInPlace(total.file, total.Text()));
-    files.push_back(total.file);
+    RETURN_IF_ERROR(access.WriteInPlace(total.file_of_use, total.TextOfUse({})));
+    files.insert(files.end(), {total.file, total.file_of_use});
   }
   return LabelForContainers(files, options_.sysfs_root);
 }

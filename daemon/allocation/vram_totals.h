@@ -1,5 +1,6 @@
-// Files that are mounted over a card's totals in sysfs. They give the slice's size to programs that
-// the hook cannot reach, such as Go and static ones.
+// Files that are mounted over a card's totals in sysfs. They give the slice's size and use to
+// programs that the hook cannot reach, such as Go and static ones, which subtract one from the
+// other.
 #pragma once
 
 #include <string>
@@ -15,9 +16,13 @@ namespace amvgpu {
 struct VramTotal {
   std::string address;
   std::string file;  // in the state folder
+  std::string file_of_use;
   Bytes size;
+  std::vector<std::string> devices;
 
   std::string Text() const { return std::to_string(size.count) + "\n"; }
+  // Always of one length, so that a reader never meets the end of the previous figure.
+  std::string TextOfUse(Bytes used) const;
 };
 
 // None for whole devices. Otherwise one for each card: sysfs has no total for a partition, so the

@@ -6,8 +6,10 @@
 #include <algorithm>
 
 #include "base/collections.h"
+#include "base/files.h"
 #include "base/text.h"
 #include "daemon/allocation/claims.h"
+#include "daemon/allocation/vram_totals.h"
 #include "hardware/kfd_usage.h"
 #include "hook/libamvgpu/formats.h"
 
@@ -19,7 +21,7 @@ constexpr int kLooksToBeSure = 2;
 
 }  // namespace
 
-void SliceWatch::Judge(const std::vector<GpuProcess>& processes) {
+void SliceWatch::Judge(const std::vector<GpuProcess>& processes, const Inventory& inventory) {
   const StatusOr<Grants> grants = store_.Snapshot(kube::Soon());
   if (!grants.ok()) return;
   TrimLedgers(*grants);
@@ -28,6 +30,7 @@ void SliceWatch::Judge(const std::vector<GpuProcess>& processes) {
   const std::vector<SliceUsage> slices = MeasureSlices(processes, *grants, *pods);
   FindMissingHooks(slices);
   FindOveruse(slices);
+  PublishUse(slices, inventory);
 }
 
 void SliceWatch::FindMissingHooks(const std::vector<SliceUsage>& slices) {
@@ -82,6 +85,36 @@ void SliceWatch::FindOveruse(const std::vector<SliceUsage>& slices) {
                                 slice.card->memory.count, outcome));
   }
   looks_over_ = std::move(looks_over);
+}
+
+// Into the files that are mounted over mem_info_vram_used. Pods that share a claim share its file,
+// and one of them has the sum.
+void SliceWatch::PublishUse(const std::vector<SliceUsage>& slices,
+                            const Inventory& inventory) const {
+  const StatusOr<GrantStore::Access> access = store_.Lock(kube::Soon());
+  if (!access.ok()) return;
+  std::map<std::string, std::pair<VramTotal, Bytes>> by_file;
+  for (const auto& [uid, grant] : access->grants()) {
+    const Grant files = WithFileNames(grant);
+    for (size_t i = 0; i < grant.containers.size(); ++i) {
+      for (const VramTotal& total :
+           VramTotalsOf(files, files.containers[i], inventory, store_.layout())) {
+        Bytes used;
+        for (const SliceUsage& slice : slices) {
+          if (slice.grant->pod_uid == uid && slice.container->name == grant.containers[i].name &&
+              Contains(total.devices, slice.card->id))
+            used += slice.used;
+        }
+        auto& entry = by_file[total.file_of_use];
+        entry = {total, std::max(entry.second, used)};
+      }
+    }
+  }
+  for (const auto& [file, entry] : by_file) {
+    const std::string text = entry.first.TextOfUse(entry.second);
+    // A container of an earlier release has no such file.
+    if (ReadFile(file).value_or(text) != text) access->WriteInPlace(file, text).IgnoreError();
+  }
 }
 
 // A ledger is a writable file on the node's disk, outside the pod's storage limit.

@@ -27,7 +27,7 @@ class SliceWatch {
         on_dmem_(dmem.changed().Subscribe([this] { changed_.Notify(); })) {}
 
   // Takes each new look at the node's processes, from one thread.
-  void Judge(const std::vector<GpuProcess>& processes);
+  void Judge(const std::vector<GpuProcess>& processes, const Inventory& inventory);
 
   // The value of amvgpu.io/enforced-by. Thread-safe.
   std::string LayersOf(const Grant& grant) const;
@@ -38,6 +38,7 @@ class SliceWatch {
  private:
   void FindMissingHooks(const std::vector<SliceUsage>& slices);
   void FindOveruse(const std::vector<SliceUsage>& slices);
+  void PublishUse(const std::vector<SliceUsage>& slices, const Inventory& inventory) const;
   void TrimLedgers(const Grants& grants) const;
 
   const HardwareSources sources_;

@@ -14,7 +14,7 @@ UsageWatch::UsageWatch(const HardwareSources& sources, const std::string& cgroup
     }
     std::vector<GpuProcess> now = meter_.Measure(GpusOf(*current), pods_with_gpus_);
     ReportOutsiders(now, *current);
-    if (slices != nullptr) slices->Judge(now);
+    if (slices != nullptr) slices->Judge(now, *current);
     const MutexLock lock(mutex_);
     processes_ = std::move(now);
     return std::chrono::seconds(2);

@@ -32,6 +32,9 @@ struct StateLayout {
   std::string VramTotal(const std::string& uid, const std::string& container, size_t card) const {
     return Pod(uid) + "/" + container + ".total-" + std::to_string(card);
   }
+  std::string VramUse(const std::string& uid, const std::string& container, size_t card) const {
+    return Pod(uid) + "/" + container + ".used-" + std::to_string(card);
+  }
 };
 
 }  // namespace amvgpu

@@ -1,11 +1,12 @@
 """Checks of what a container starts with, which must hold under both deliveries."""
+import json
 from pathlib import Path
 
 import yaml
 
 import cluster
 from cluster import container, create, held, on_card, pod, within
-from observing import results
+from observing import eventually, results
 from paths import ROOT
 
 HOOK = "/usr/local/vgpu/libamvgpu.so"
@@ -29,20 +30,25 @@ def assert_both_are_preloaded(name, container_name="main"):
         "ok", "ENOMEM", "1024"]
 
 
-def sysfs_total_in_mib(name, card, container_name="main"):
+def sysfs_total_in_mib(name, card, container_name="main", figure="total"):
     """Read without the hook, as by a Go program: busybox is static."""
-    path = f"/sys/class/drm/card{card}/device/mem_info_vram_total"
+    path = f"/sys/class/drm/card{card}/device/mem_info_vram_{figure}"
     return int(within(name, f"cat {path}", container_name)) >> 20
 
 
 def check_preloads_and_totals():
     size = {"mib": 1024, "percent": 10}
     source = {"fieldRef": {"fieldPath": "metadata.annotations['library']"}}
-    create(pod("p", container(**size, env=preloading(value="$(NAME)")),
-               initContainers=[container("sidecar", **size, restartPolicy="Always",
-                                         env=preloading(valueFrom=source))],
-               annotations={**on_card(0), "library": LIBRARY}),
-           pod("whole", container(mib=196592, percent=100, env=preloading(value=LIBRARY)),
+    manifest = json.dumps(
+        pod("p", container(**size, env=preloading(value="$(NAME)")),
+            initContainers=[container("sidecar", **size, restartPolicy="Always",
+                                      env=preloading(valueFrom=source))],
+            annotations={**on_card(0), "library": LIBRARY}))
+    for _ in range(2):  # the second finds the pod as the webhook has changed it
+        cluster.kubectl("apply", "-f", "-", text=manifest)
+    changed = cluster.attempt("kubectl", "apply", "-f", "-", text=manifest.replace("$(NAME)", "x"))
+    assert "pod updates may not change" in changed.stderr
+    create(pod("whole", container(mib=196592, percent=100, env=preloading(value=LIBRARY)),
                annotations=on_card(1)))
     for name in ("main", "sidecar"):
         assert held("p", name) == ["1024", "ok"]
@@ -79,6 +85,7 @@ def check_recommended_values():
     create(*(pod(f"p{i}", filling, annotations=on_card(0)) for i in range(4)))
     assert [held(f"p{i}")[0] for i in range(4)] == ["ok"] * 4
     assert sysfs_total_in_mib("p0", 0) == quarter
+    eventually(lambda: sysfs_total_in_mib("p0", 0, figure="used") == quarter, "its own use", 30)
     assert not [it for it in variables("p0") if "VISIBLE" in it]
     version, gpu = within("p0", "cat /run/amvgpu/limits").splitlines()
     assert version == "amvgpu-limits 2" and gpu.endswith(" save-areas=vram")

@@ -62,7 +62,7 @@ TEST(CheckProbe, EachOtherAllocator) {
   for (const char* name : {"async", "vmm", "gem", "export", "managed"}) {
     ExpectVerdicts(name, std::string("part ") + name,
                    {{"granted 1024;free 9000", kPass, "holds"},
-                    {"amvgpu: out of memory on GPU 0;granted 512;free 9000", kPass, "holds"},
+                    {"amvgpu: out of memory on GPU 0;granted 960;free 9000", kPass, "holds"},
                     {"granted 1088;free 0", kFail, "does not hold"},
                     {"granted 0;free 9000", kUnknown, "too far below"},
                     {"granted 960;free 63", kUnknown, "too full"},
@@ -70,6 +70,13 @@ TEST(CheckProbe, EachOtherAllocator) {
                     {"error the image's ROCm has no x", kUnknown, "has no x"},
                     {"", kUnknown, "ended before"}});
   }
+}
+
+TEST(CheckProbe, OnlyTheRuntimeMayTakeHalfOfTheSlice) {
+  ExpectVerdicts("vmm", "part vmm", {{"granted 512;free 9000", kPass, "holds"}});
+  ExpectVerdicts("export", "part export",
+                 {{"granted 512;free 9000", kFail, "cannot be had"},
+                  {"granted 512;free 63", kUnknown, "too full"}});
 }
 
 TEST(CheckProbe, SizesAndUses) {

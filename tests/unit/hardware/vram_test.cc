@@ -84,13 +84,19 @@ TEST(DrmUsage, BuffersOfALinkedDeviceCountOnlyThere) {
 TEST(DrmUsage, AnImportFromAnotherPodIsNeverHeldAgainstTheImporter) {
   const std::vector clients = {Client(1, 7, 1024, 1024), Client(2, 8, 1024, 1024)};
   EXPECT_THAT(Rows(AddDrmUsage({Running(1, "p", {{"a", 1024}}), Running(2, "q")}, clients)),
-              ElementsAre("1 a 1024"));
+              ElementsAre("1 a 1024", "2 a 1006 (1006?)"));
   // Without KFD's count, one buffer in both pods looks like one in each.
   EXPECT_THAT(Rows(AddDrmUsage({Running(1, "p"), Running(2, "q")}, clients)),
               ElementsAre("1 a 1006 (1006?)", "2 a 1006 (1006?)"));
   // The exporter has not mapped it, or its clients could not be read.
   EXPECT_THAT(Rows(AddDrmUsage({Running(1, "p", {{"a", 1024}}), Running(2, "q")}, {clients[1]})),
               ElementsAre("1 a 1024", "2 a 1006 (1006?)"));
+}
+
+TEST(DrmUsage, APodOnAnotherDeviceExcusesNothing) {
+  EXPECT_THAT(Rows(AddDrmUsage({Running(1, "p"), Running(2, "q", {{"b", 9000}})},
+                               {Client(1, 7, 1024, 1024), Client(2, 8, 9000, 9000, "b")})),
+              ElementsAre("1 a 1006", "2 b 9000"));
 }
 
 class VramMeterTest : public testing::Test {

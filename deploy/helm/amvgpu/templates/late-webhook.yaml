@@ -13,6 +13,27 @@ later still, the policy refuses the pod, which no scheduler could place rightly.
       - name: asks-for-an-amd-gpu
         expression: >-
           {{- include "amvgpu.asksForGpu" . | nindent 10 }}
+  # Applying a bare pod again would undo the first webhook's changes, and so be refused.
+  - name: updated-pods.amvgpu.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Ignore
+    timeoutSeconds: 3
+    clientConfig:
+      service:
+        name: {{ include "amvgpu.name" (list . "webhook") }}
+        namespace: {{ .Release.Namespace }}
+        path: /updates
+    rules:
+      - {operations: [UPDATE], apiGroups: [""], apiVersions: [v1], resources: [pods]}
+    {{- include "amvgpu.podSelectors" (list . list) | nindent 4 }}
+    matchConditions:
+      - name: is-ours
+        expression: oldObject.spec.?schedulerName.orValue("").startsWith({{ quote $scheduler }})
+      - name: changes-a-container
+        expression: >-
+          object.spec.containers != oldObject.spec.containers ||
+          object.spec.?initContainers.orValue([]) != oldObject.spec.?initContainers.orValue([])
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
