@@ -675,6 +675,33 @@ webhooks:
           .exists(c, has(c.resources) && has(c.resources.limits) &&
           c.resources.limits.exists(name, (name.startsWith("amd.com/gpu") || name in ["amvgpu.io/gpu", "amvgpu.io/claims"]) && string(c.resources.limits[name]) != "0")) ||
           object.metadata.?annotations[?"amvgpu.io/claim-requests"].hasValue()
+  # Applying a bare pod again would undo the first webhook's changes, and so be refused.
+  - name: updated-pods.amvgpu.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Ignore
+    timeoutSeconds: 3
+    clientConfig:
+      service:
+        name: amvgpu-webhook
+        namespace: amvgpu-system
+        path: /updates
+    rules:
+      - {operations: [UPDATE], apiGroups: [""], apiVersions: [v1], resources: [pods]}
+    namespaceSelector:
+      matchExpressions:
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, "amvgpu-system"]}
+        - {key: hami.io/webhook, operator: NotIn, values: [ignore]}
+    objectSelector:
+      matchExpressions:
+        - {key: hami.io/webhook, operator: NotIn, values: [ignore]}
+    matchConditions:
+      - name: is-ours
+        expression: oldObject.spec.?schedulerName.orValue("").startsWith("amvgpu")
+      - name: changes-a-container
+        expression: >-
+          object.spec.containers != oldObject.spec.containers ||
+          object.spec.?initContainers.orValue([]) != oldObject.spec.?initContainers.orValue([])
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
