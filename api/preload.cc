@@ -25,9 +25,9 @@ json::object EnvEntry(const char* name, std::string_view value) {
   return {{"name", name}, {"value", value}};
 }
 
-json::object PreloadEntryAfter(const std::string& libraries) {
+json::object PreloadEntryWith(const std::string& libraries) {
   return EnvEntry(kPreloadVariable,
-                  fmt::format("{}{}{}", libraries, libraries.empty() ? "" : ":", kHookInContainer));
+                  fmt::format("{}{}{}", kHookInContainer, libraries.empty() ? "" : ":", libraries));
 }
 
 bool HasOptionalSource(const json::value& entry) {
@@ -52,18 +52,18 @@ json::array WithHookPreloaded(json::array env) {
   if (PreloadsHook(env)) return env;
   const std::optional<size_t> position = FindPreloadEntry(env);
   if (!position) {
-    env.push_back(PreloadEntryAfter(""));
+    env.push_back(PreloadEntryWith(""));
     return env;
   }
   json::value& entry = env[*position];
   if (At(entry, {"valueFrom"}).is_null()) {
-    entry = PreloadEntryAfter(AsString(At(entry, {"value"})));
+    entry = PreloadEntryWith(AsString(At(entry, {"value"})));
     return env;
   }
   const bool may_be_unset = HasOptionalSource(entry);
   entry.as_object()["name"] = kPodPreloadVariable;
   env.insert(env.begin() + *position + 1,
-             PreloadEntryAfter(fmt::format("$({})", kPodPreloadVariable)));
+             PreloadEntryWith(fmt::format("$({})", kPodPreloadVariable)));
   // kubelet leaves a reference to an unset variable as it is, and the loader would complain of it.
   if (may_be_unset) env.insert(env.begin() + *position, EnvEntry(kPodPreloadVariable, ""));
   return env;

@@ -14,8 +14,8 @@ inline constexpr std::string_view kHookInContainer = "/usr/local/vgpu/libamvgpu.
 bool SetsPreload(const json::array& env);
 bool PreloadsHook(const json::array& env);
 
-// Unchanged if it preloads the hook already. Otherwise the hook comes last, because some libraries,
-// such as AddressSanitizer's, must be the first.
+// Unchanged if it preloads the hook already. Otherwise the hook comes first: it passes each call
+// on, but a preloaded part of libc or of ROCm would not.
 json::array WithHookPreloaded(json::array env);
 
 // Whether `applied` is what `stored` becomes if the manifest from before WithHookPreloaded is

@@ -34,7 +34,9 @@ void Trap(Program& program, __u32 call, const Program& test) {
 }
 
 // A filter cannot see a path, so it traps every look at a file that might be ours. To spare kubelet
-// and containerd, it lets those from code below 4 GiB pass, which is where a static program's is.
+// and containerd, it traps only those that come from a shared library. Go programs make their
+// system calls from the executable, which is loaded at a lower address.
+constexpr __u32 kUpperHalfOfFirstLibrary = 0x6800;
 sock_filter LoadUpperHalfOfCodeAddress() {
   return Statement(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, instruction_pointer) + 4);
 }
@@ -44,7 +46,7 @@ sock_filter LoadUpperHalfOfCodeAddress() {
 Program MayOpenOurs(__u32 flags_argument) {
   return {LoadArgument(flags_argument), Mask(O_ACCMODE | O_CREAT | O_DIRECTORY | O_PATH),
           Jump(BPF_JEQ, O_RDWR, 3, 0),  Jump(BPF_JEQ, O_RDONLY, 0, 3),
-          LoadUpperHalfOfCodeAddress(), Jump(BPF_JEQ, 0, 1, 0)};
+          LoadUpperHalfOfCodeAddress(), Jump(BPF_JGE, kUpperHalfOfFirstLibrary, 0, 1)};
 }
 
 // Smaller managed ranges are found to be gone a moment later.
@@ -67,8 +69,9 @@ Program BuildFilter() {
   Trap(program, SYS_open, MayOpenOurs(1));
 #endif
   // Without flags it follows a path, which may be /proc/PID/fd/FD.
-  Program may_stat_ours = {LoadArgument(3), Jump(BPF_JEQ, 0, 0, 2), LoadUpperHalfOfCodeAddress(),
-                           Jump(BPF_JEQ, 0, 0, static_cast<__u8>(is_device_fd.size()))};
+  Program may_stat_ours = {
+      LoadArgument(3), Jump(BPF_JEQ, 0, 0, 2), LoadUpperHalfOfCodeAddress(),
+      Jump(BPF_JGE, kUpperHalfOfFirstLibrary, static_cast<__u8>(is_device_fd.size()), 0)};
   may_stat_ours.insert(may_stat_ours.end(), is_device_fd.begin(), is_device_fd.end());
   Trap(program, SYS_newfstatat, may_stat_ours);
   for (const __u32 call : {SYS_fstat, SYS_fcntl, SYS_dup}) Trap(program, call, is_device_fd);

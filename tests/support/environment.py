@@ -25,7 +25,7 @@ def preloading(**entry):
 
 def assert_both_are_preloaded(name, container_name="main"):
     """musl reads no /etc/ld.so.preload, so only the variable can limit it."""
-    assert variables(name, container_name)["LD_PRELOAD"] == f"{LIBRARY}:{HOOK}"
+    assert variables(name, container_name)["LD_PRELOAD"] == f"{HOOK}:{LIBRARY}"
     assert results(within(name, "kfd_client_musl 600 600", container_name)) == [
         "ok", "ENOMEM", "1024"]
 

@@ -19,12 +19,12 @@ std::string EnvWithHook(const std::string& text) {
   return entries.replace(entries.find(kHookInContainer), kHookInContainer.size(), "HOOK");
 }
 
-TEST(Preload, TheHookFollowsThePodsLibrariesInTheEntryThatCounts) {
+TEST(Preload, TheHookPrecedesThePodsLibrariesInTheEntryThatCounts) {
   EXPECT_EQ(EnvWithHook("[]"), "LD_PRELOAD=HOOK;");
   EXPECT_EQ(EnvWithHook(R"([{"name": "LD_PRELOAD"}])"), "LD_PRELOAD=HOOK;");
   EXPECT_EQ(EnvWithHook(R"([{"name": "LD_PRELOAD", "value": "a.so"},
                             {"name": "LD_PRELOAD", "value": "$(LD_PRELOAD) $(LIB)/b.so"}])"),
-            "LD_PRELOAD=a.so;LD_PRELOAD=$(LD_PRELOAD) $(LIB)/b.so:HOOK;");
+            "LD_PRELOAD=a.so;LD_PRELOAD=HOOK:$(LD_PRELOAD) $(LIB)/b.so;");
 }
 
 TEST(Preload, APodThatNamesTheHookKeepsItsOrder) {
@@ -36,10 +36,10 @@ TEST(Preload, APodThatNamesTheHookKeepsItsOrder) {
 TEST(Preload, AValueFromElsewhereIsReferredToAndMayBeMissing) {
   EXPECT_EQ(EnvWithHook(R"([{"name": "LD_PRELOAD", "valueFrom": {"configMapKeyRef": {"key": "k"}}},
                             {"name": "LATER", "value": "1"}])"),
-            "AMVGPU_POD_PRELOAD=SOURCE;LD_PRELOAD=$(AMVGPU_POD_PRELOAD):HOOK;LATER=1;");
+            "AMVGPU_POD_PRELOAD=SOURCE;LD_PRELOAD=HOOK:$(AMVGPU_POD_PRELOAD);LATER=1;");
   EXPECT_EQ(
       EnvWithHook(R"([{"name": "LD_PRELOAD", "valueFrom": {"secretKeyRef": {"optional": true}}}])"),
-      "AMVGPU_POD_PRELOAD=;AMVGPU_POD_PRELOAD=SOURCE;LD_PRELOAD=$(AMVGPU_POD_PRELOAD):HOOK;");
+      "AMVGPU_POD_PRELOAD=;AMVGPU_POD_PRELOAD=SOURCE;LD_PRELOAD=HOOK:$(AMVGPU_POD_PRELOAD);");
 }
 
 }  // namespace
