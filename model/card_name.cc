@@ -60,9 +60,11 @@ std::optional<std::uint64_t> PartitionIndexOf(const IdParts& device) {
 }
 
 bool NamesId(std::string_view name, std::string_view id) {
-  if (EqualInAnyCase(name, id)) return true;
+  if (name == id) return true;
+  // Case does not matter in a hexadecimal number. Any other id must be exact, as in HAMi.
   const std::optional<IdParts> named = SplitId(name);
-  if (!named || !named->suffix.empty()) return false;
+  if (!named) return false;
+  if (!named->suffix.empty()) return EqualInAnyCase(name, id);
   const std::optional<IdParts> device = SplitId(id);
   const auto agree = [](std::optional<std::uint64_t> a, std::optional<std::uint64_t> b) {
     return !a || !b || a == b;
