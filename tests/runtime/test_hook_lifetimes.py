@@ -110,4 +110,5 @@ def test_a_buffer_that_is_shared_by_a_token_outlives_its_exporter():
 
 
 def test_imported_host_memory_is_free():
-    assert counts("gem_import(open_drm(), gem_export(drm, gem_allocate(drm, 600, 2))); yield") == [0]
+    assert counts("""
+        gem_import(open_drm(), gem_export(drm, gem_allocate(drm, 600, domain=2))); yield""") == [0]

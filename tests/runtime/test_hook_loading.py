@@ -60,14 +60,13 @@ def test_a_runtime_that_is_opened_at_run_time_is_limited(library, binding):
 
 def test_an_unused_second_copy_of_the_runtime_does_no_harm():
     done = hooked("""
-        sed s/libhsa-runtime64.so/libhsa-runtime65.so/ $TESTS/../tools/hip/lib/libhsa-runtime64.so \\
-          >/run/copy.so
-        LD_LIBRARY_PATH=$TESTS/../tools/hip/lib /usr/bin/python3 - <<END
+        export LD_LIBRARY_PATH=$TESTS/../tools/hip/lib; cd $LD_LIBRARY_PATH
+        sed s/libhsa-runtime64.so/libhsa-runtime65.so/ libhsa-runtime64.so >/run/copy.so
+        /usr/bin/python3 - <<END
 from ctypes import *
 CDLL("/run/copy.so")
 count = c_int()
-print(CDLL("$TESTS/../tools/hip/lib/libamdhip64.so").hipDeviceGetAttribute(byref(count), 63, 0),
-      count.value)
+print(CDLL("libamdhip64.so").hipDeviceGetAttribute(byref(count), 63, 0), count.value)
 END""", cus="32-103")
     assert done.stdout == "0 72\n"
 

@@ -39,8 +39,9 @@ def test_a_mask_of_as_many_cus_as_hip_reports_is_the_whole_slice():
 
 
 def test_a_compute_die_that_masks_in_pairs_gets_a_pair():
-    assert masks("probe stream mask=1", cus="28-67 xccs=8", version_2_fields="group=2")[-1] == "28-35"
-    assert masks("probe stream mask=1", cus="30-67 xccs=3", version_2_fields="group=2")[-1] == "30-33"
+    in_pairs = {"version_2_fields": "group=2"}
+    assert masks("probe stream mask=1", cus="28-67 xccs=8", **in_pairs)[-1] == "28-35"
+    assert masks("probe stream mask=1", cus="30-67 xccs=3", **in_pairs)[-1] == "30-33"
 
 
 @pytest.mark.parametrize("model, cus, environment, count", [
