@@ -13,7 +13,8 @@ PROGRAMS = [BUILD / "tools/busybox/bin/busybox", BUILD / "tests/bin/dmem_writer"
             BUILD / "lib/amvgpu-cdi-hook"]
 PATIENCE = 300  # seconds for any answer: QEMU emulates the processor
 
-# With no terminal as its input, the shell prints no prompt.
+# With no terminal as its input, the shell prints no prompt. busybox's cat cannot feed it: that
+# splices, and so keeps the pipe locked while it waits.
 INIT = """#!/bin/busybox sh
 /bin/busybox --install -s /bin
 export PATH=/bin
@@ -22,7 +23,7 @@ mount -t devtmpfs none /dev; mount -t proc none /proc; mount -t sysfs none /sys
 mount -t cgroup2 none /sys/fs/cgroup
 stty -echo -onlcr
 echo @@0
-cat | sh
+while read -r line; do echo "$line"; done | sh
 """
 
 

@@ -37,16 +37,8 @@ def test_a_model_that_fits_is_loaded_into_vram(container, share, device):
     assert server.vram_mib()[-1] >= 256 and max(server.vram_mib()) <= share.mib
 
 
-@pytest.mark.parametrize("share, device", HIP)
+@pytest.mark.parametrize("share, device", HIP + VULKAN)
 def test_a_model_that_does_not_fit_is_refused(container, share, device):
     server = serve(container, device, share.mib + 256)
     assert f"unable to allocate {device} buffer" in server.output and LOADED not in server.output
-    assert max(server.vram_mib()) <= share.mib
-
-
-@pytest.mark.parametrize("share, device", VULKAN)
-def test_a_model_that_does_not_fit_never_exceeds_the_slice(container, share, device):
-    """Mesa may place a buffer in host memory when it gets no VRAM."""
-    server = serve(container, device, share.mib + 256)
-    assert f"unable to allocate {device} buffer" in server.output or LOADED in server.output
     assert max(server.vram_mib()) <= share.mib
