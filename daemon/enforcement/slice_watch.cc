@@ -30,7 +30,7 @@ void SliceWatch::Judge(const std::vector<GpuProcess>& processes, const Inventory
   const std::vector<SliceUsage> slices = MeasureSlices(processes, *grants, *pods);
   FindMissingHooks(slices);
   FindOveruse(slices);
-  PublishUse(slices, inventory);
+  PublishUse(slices, *grants, inventory);
 }
 
 void SliceWatch::FindMissingHooks(const std::vector<SliceUsage>& slices) {
@@ -89,12 +89,10 @@ void SliceWatch::FindOveruse(const std::vector<SliceUsage>& slices) {
 
 // Into the files that are mounted over mem_info_vram_used. Pods that share a claim share its file,
 // and one of them has the sum.
-void SliceWatch::PublishUse(const std::vector<SliceUsage>& slices,
+void SliceWatch::PublishUse(const std::vector<SliceUsage>& slices, const Grants& grants,
                             const Inventory& inventory) const {
-  const StatusOr<GrantStore::Access> access = store_.Lock(kube::Soon());
-  if (!access.ok()) return;
   std::map<std::string, std::pair<VramTotal, Bytes>> by_file;
-  for (const auto& [uid, grant] : access->grants()) {
+  for (const auto& [uid, grant] : grants) {
     const Grant files = WithFileNames(grant);
     for (size_t i = 0; i < grant.containers.size(); ++i) {
       for (const VramTotal& total :
@@ -110,10 +108,17 @@ void SliceWatch::PublishUse(const std::vector<SliceUsage>& slices,
       }
     }
   }
+  StringMap changed;
   for (const auto& [file, entry] : by_file) {
     const std::string text = entry.first.TextOfUse(entry.second);
     // A container of an earlier release has no such file.
-    if (ReadFile(file).value_or(text) != text) access->WriteInPlace(file, text).IgnoreError();
+    if (ReadFile(file).value_or(text) != text) changed[file] = text;
+  }
+  if (changed.empty()) return;
+  const StatusOr<GrantStore::Access> access = store_.Lock(kube::Soon());
+  for (const auto& [file, text] : changed) {
+    // Its pod may have ended meanwhile.
+    if (access.ok() && Exists(file)) access->WriteInPlace(file, text).IgnoreError();
   }
 }
 

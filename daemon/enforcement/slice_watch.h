@@ -38,7 +38,8 @@ class SliceWatch {
  private:
   void FindMissingHooks(const std::vector<SliceUsage>& slices);
   void FindOveruse(const std::vector<SliceUsage>& slices);
-  void PublishUse(const std::vector<SliceUsage>& slices, const Inventory& inventory) const;
+  void PublishUse(const std::vector<SliceUsage>& slices, const Grants& grants,
+                  const Inventory& inventory) const;
   void TrimLedgers(const Grants& grants) const;
 
   const HardwareSources sources_;
