@@ -82,10 +82,14 @@ def check_recommended_values():
     quarter = card["devmem"] // 4
     filling = {**cluster.client("kfd_client_static", quarter), "resources": {
         "limits": {key: value for key, value in limits.items() if key.startswith("amd.com/")}}}
+    gpu_id, = (gpu["id"] for gpu in cluster.driver_status()["gpus"]  # a reboot can change it
+               if gpu["address"] == card["custominfo"]["pciBDF"])
+    filling["env"].append({"name": "GPU_ID", "value": str(gpu_id)})
     create(*(pod(f"p{i}", filling, annotations=on_card(0)) for i in range(4)))
     assert [held(f"p{i}")[0] for i in range(4)] == ["ok"] * 4
-    assert sysfs_total_in_mib("p0", 0) == quarter
-    eventually(lambda: sysfs_total_in_mib("p0", 0, figure="used") == quarter, "its own use", 30)
+    number = gpu_id - 1000  # the simulator numbers ids and card nodes alike
+    assert sysfs_total_in_mib("p0", number) == quarter
+    eventually(lambda: sysfs_total_in_mib("p0", number, figure="used") == quarter, "its use", 30)
     assert not [it for it in variables("p0") if "VISIBLE" in it]
     version, gpu = within("p0", "cat /run/amvgpu/limits").splitlines()
     assert version == "amvgpu-limits 2" and gpu.endswith(" save-areas=vram")
