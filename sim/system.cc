@@ -38,6 +38,18 @@ void WriteText(const std::string& path, std::string_view text) {
   fs::rename(temporary, path);
 }
 
+void WriteInPlace(const std::string& path, std::uint64_t number) {
+  const std::string text = std::to_string(number) + "\n";
+  const std::string old = ReadText(path);
+  if (old.empty()) return WriteText(path, text);
+  if (old == text) return;
+  // Until the file is cut, a reader meets empty lines and not the old number's last digits.
+  std::string padded = text;
+  padded.resize(std::max(text.size(), old.size()), '\n');
+  std::fstream(path, std::ios::in | std::ios::out) << padded;
+  fs::resize_file(path, text.size());
+}
+
 void MakeLink(const std::string& path, const std::string& target) {
   fs::create_directories(fs::path(path).parent_path());
   fs::remove(path);

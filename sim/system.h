@@ -5,6 +5,7 @@
 #include <sys/types.h>
 #include <unistd.h>
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -45,6 +46,10 @@ std::string ReadText(const std::string& path);
 
 // For files under /sys: a reader sees the old text or the new. Creates the folders above `path`.
 void WriteText(const std::string& path, std::string_view text);
+
+// The same for a number that containers mount over. The file stays the same one, as in sysfs,
+// because replacing it would detach those mounts.
+void WriteInPlace(const std::string& path, std::uint64_t number);
 
 template <typename Value>
 void WriteValue(const std::string& path, const Value& value) {

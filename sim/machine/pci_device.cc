@@ -107,8 +107,8 @@ void PublishPciDevice(const Card& card, const Kernel& kernel) {
   WriteValue(folder + "/revision", fmt::format("{:#04x}", model.revision));
   WriteValue(folder + "/uevent", "DRIVER=amdgpu\nPCI_SLOT_NAME=" + card.address());
   WriteValue(folder + "/numa_node", model.is_apu() ? -1 : 0);
-  WriteValue(folder + "/mem_info_vram_total", model.vram_bytes());
-  WriteValue(folder + "/mem_info_vis_vram_total", model.vram_bytes());  // a resizable BAR
+  WriteInPlace(folder + "/mem_info_vram_total", model.vram_bytes());
+  WriteInPlace(folder + "/mem_info_vis_vram_total", model.vram_bytes());  // a resizable BAR
   WriteValue(folder + "/mem_info_gtt_total", model.gtt_bytes());
   if (card.unique_id != 0)
     WriteValue(folder + "/unique_id", fmt::format("{:016x}", card.unique_id));
@@ -128,7 +128,7 @@ void PublishPciDevice(const Card& card, const Kernel& kernel) {
 void PublishUse(const Machine& machine) {
   for (const Card& card : machine.cards) {
     const std::uint64_t used = card.model->is_apu() ? 0 : card.used();
-    WriteValue(PciFolder(card) + "/mem_info_vram_used", used);
+    WriteInPlace(PciFolder(card) + "/mem_info_vram_used", used);
     WriteValue(PciFolder(card) + "/mem_info_vis_vram_used", used);
     WriteSensor(card, PciFolder(card) + "/gpu_busy_percent", card.busy_percent);
     WriteSensor(card, SensorFolder(card) + "/power1_input",
