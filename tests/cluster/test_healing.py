@@ -104,4 +104,5 @@ def test_drain_waits_for_a_disruption_budget():
     with running("drain", NODE, address, "--timeout=2m") as drain:
         kubectl("patch", "deployment", "web", "-p", json.dumps({"spec": {"replicas": 2}}))
         assert drain.wait(150) == 0
-    assert old not in names() and address not in await_running("web", 2).values()
+    eventually(lambda: old not in names(), "the stopped pod to be removed", 30)
+    assert address not in await_running("web", 2).values()
