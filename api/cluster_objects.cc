@@ -66,6 +66,12 @@ ClusterPod ReadClusterPod(const json::value& object) {
   return pod;
 }
 
+bool IsPluginPod(const ClusterPod& pod, const std::string& own_namespace) {
+  static const Selector labels = {{"app.kubernetes.io/name", "In", {"amvgpu"}},
+                                  {"app.kubernetes.io/component", "In", {"plugin"}}};
+  return pod.name.ns == own_namespace && pod.all_labels.Match(labels);
+}
+
 ClusterNode ReadClusterNode(const json::value& object) {
   const json::value& taints = At(object, {"spec", "taints"});
   ClusterNode node{ReadNode(object), ReadLabels(At(object, {"metadata", "labels"})),

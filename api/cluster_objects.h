@@ -51,6 +51,9 @@ struct ClusterPod : Pod {
   Condition condition;
 };
 
+// Whether it is one of our DaemonSet's.
+bool IsPluginPod(const ClusterPod& pod, const std::string& own_namespace);
+
 enum class NodeState { kReady, kUnschedulable, kNotReady, kUnknown };
 
 struct ClusterNode : Node {

@@ -205,8 +205,7 @@ Headroom HeadroomOf(const NodeDevices& node, const DeviceUsages& usages, bool on
       continue;
     // A percentage books its share of the CUs rounded down, or more.
     const Percent cores{((device.cus - usages[i].cus).count * 100 + 99) / device.cus.count};
-    most = {std::max(most.memory, device.memory - usages[i].memory), std::max(most.cores, cores),
-            std::max(most.cus, device.cus - usages[i].cus)};
+    most.Widen({device.memory - usages[i].memory, cores, device.cus - usages[i].cus});
   }
   return most;
 }

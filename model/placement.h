@@ -1,6 +1,7 @@
 // Which devices of a node a pod gets. The rules and the reasons are HAMi's.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <optional>
@@ -91,6 +92,11 @@ struct Headroom {
   bool MightTake(const Request& request) const {
     return request.memory.value_or(MiB{}) <= memory &&
            (request.cus ? *request.cus <= cus : request.LeastCoreShare() <= cores);
+  }
+
+  void Widen(const Headroom& other) {
+    *this = {std::max(memory, other.memory), std::max(cores, other.cores),
+             std::max(cus, other.cus)};
   }
 };
 

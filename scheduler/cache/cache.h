@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "scheduler/cache/backfill_reservation.h"
-#include "scheduler/cache/node_info.h"
+#include "scheduler/cache/node_group.h"
 #include "scheduler/quota/tree.h"
 
 namespace amvgpu {
@@ -47,6 +47,12 @@ class Cache {
 
   // An entry without a name is unused.
   const Nodes& nodes() const { return nodes_; }
+  size_t node_groups() const { return groups_.size(); }
+  NodeSpan NodesOfGroup(size_t group) const;
+  const NodeGroup& SummaryOfGroup(size_t group) const {
+    return groups_[group] ? *groups_[group]
+                          : groups_[group].emplace(SummariseGroup(NodesOfGroup(group)));
+  }
   const NodeInfo* FindNode(std::string_view name) const;
   // Stands for the node of a pod without GPUs that counts against a quota, and is not placed yet.
   const NodeInfo& nowhere() const { return *nowhere_; }
@@ -114,6 +120,9 @@ class Cache {
   const Capacity& capacity() const { return capacity_; }
   const QuotaTree& quotas() const { return quotas_; }
   const QuotaUsage& quota_usage() const { return quota_usage_; }
+  // The sum of UnusedCardsOf over all Projects.
+  std::int64_t unused_cards() const { return unused_cards_; }
+  bool some_project_has_zones() const { return some_project_has_zones_; }
 
   // Puts the pod into the gang's workload, or with no kind into one of its own.
   const Workload& Join(const PodInfo& pod, const ObjectKey& gang);
@@ -174,6 +183,8 @@ class Cache {
     Count(pod, +1);
   }
   void Count(const PodInfo& pod, int sign);
+  void CountCharges(const PodInfo& pod, int sign);
+  void NoteChange(const NodeInfo& node);
   void Weigh(PodInfo& pod);
   void SetState(PodInfo& pod, PodState state);
   void SetNode(PodInfo& pod, const NodeInfo* node);
@@ -187,6 +198,7 @@ class Cache {
 
   Nodes nodes_;
   std::unique_ptr<const NodeInfo> nowhere_ = std::make_unique<NodeInfo>();
+  mutable std::vector<std::optional<NodeGroup>> groups_;  // memos; NoteChange resets one
   std::vector<size_t> unused_nodes_;
   std::unordered_map<std::string, const NodeInfo*, TextHash, std::equal_to<>> nodes_by_name_;
   bool nodes_changed_ = false;  // since ReviewQuotas
@@ -216,6 +228,9 @@ class Cache {
   Capacity capacity_;
   QuotaTree quotas_;
   QuotaUsage quota_usage_;
+  absl::flat_hash_map<const Account*, const Queue*> project_of_gpu_account_;
+  std::int64_t unused_cards_ = 0;
+  bool some_project_has_zones_ = false;
 };
 
 }  // namespace amvgpu

@@ -73,10 +73,20 @@ const NodeInfo* Cache::FindNode(std::string_view name) const {
   return found == nodes_by_name_.end() ? nullptr : found->second;
 }
 
+NodeSpan Cache::NodesOfGroup(size_t group) const {
+  const NodeSpan rest = NodeSpan(nodes_).subspan(group * NodeGroup::kSize);
+  return rest.first(std::min(rest.size(), NodeGroup::kSize));
+}
+
+void Cache::NoteChange(const NodeInfo& node) {
+  if (&node != nowhere_.get()) groups_[node.index / NodeGroup::kSize].reset();
+}
+
 const NodeInfo& Cache::NodeNamed(const std::string& name) {
   if (const NodeInfo* const known = FindNode(name)) return *known;
   if (unused_nodes_.empty()) {
     unused_nodes_.push_back(nodes_.size());
+    if (nodes_.size() % NodeGroup::kSize == 0) groups_.emplace_back();
     nodes_.push_back(std::make_unique<NodeInfo>());
   }
   NodeInfo& node = Writable(*nodes_[unused_nodes_.back()]);
@@ -113,8 +123,10 @@ bool Cache::UpdateNode(const ClusterNode& object, NodeDevices offer) {
   node.refuses_init_sizes = object.refuses_init_sizes;
   if (changes_charges) SetOffer(node, std::move(offer));
   nodes_changed_ |= changed;
-  if (changed) ReleaseBackfillOn(node);
-  return changed;
+  if (!changed) return false;
+  NoteChange(node);
+  ReleaseBackfillOn(node);
+  return true;
 }
 
 bool Cache::ReviewPlugin(const NodeInfo& constant) {
@@ -140,6 +152,7 @@ void Cache::SetOffer(NodeInfo& node, NodeDevices offer) {
   node.offer = std::move(offer);
   node.requested.devices = node.committed.devices = DeviceUsages(node.offer.devices.size());
   node.summary = Summarise(node.offer, node.requested);
+  NoteChange(node);
   for (const PodInfo* pod : node.pods) {
     Weigh(Writable(*pod));
     Count(*pod, +1);

@@ -1,17 +1,9 @@
 #include "base/check.h"
+#include "base/collections.h"
 #include "scheduler/cache/cache.h"
 #include "scheduler/cache/cost.h"
 
 namespace amvgpu {
-namespace {
-
-bool IsOwnPlugin(const ClusterPod& pod, const Settings& settings) {
-  static const Selector labels = {{"app.kubernetes.io/name", "In", {"amvgpu"}},
-                                  {"app.kubernetes.io/component", "In", {"plugin"}}};
-  return pod.name.ns == settings.own_namespace && pod.all_labels.Match(labels);
-}
-
-}  // namespace
 
 const PodInfo* Cache::FindPod(std::string_view uid) const {
   const auto found = pods_.find(uid);
@@ -27,7 +19,7 @@ const PodInfo& Cache::AddPod(const ClusterPod& object) {
   pod->priority = static_cast<std::int32_t>(object.priority);
   pod->may_preempt = object.may_preempt;
   pod->belongs_to_node = object.belongs_to_node;
-  pod->is_plugin = IsOwnPlugin(object, settings_);
+  pod->is_plugin = IsPluginPod(object, settings_.own_namespace);
   pod->owner = Intern(object.owner);
   pod->labels = Intern(object.all_labels);
   std::vector<const PodInfo*>& neighbours = namespaces_[pod->name.ns].pods;
@@ -102,11 +94,9 @@ void Cache::SetFlavors(const PodInfo& pod, std::unique_ptr<const FlavorAssignmen
 }
 
 void Cache::SetLeaving(const PodInfo& pod, Time leaves_by) {
-  for (const Charge& charge : pod.charges) {
-    quota_usage_.Add(charge, pod.leaves_by == 0, -1);
-    quota_usage_.Add(charge, leaves_by == 0, +1);
-  }
+  CountCharges(pod, -1);
   Writable(pod).leaves_by = leaves_by;
+  CountCharges(pod, +1);
   if (pod.node != nullptr) pod.node->lowest_rank.reset();
 }
 
@@ -143,11 +133,22 @@ void Cache::Weigh(PodInfo& pod) {
     admitted_[pod.workload->queue].insert(pod.workload);
 }
 
+void Cache::CountCharges(const PodInfo& pod, int sign) {
+  // All of a pod's charges are to one queue.
+  const Charge* const for_gpus =
+      FindIf(pod.charges, [](const Charge& it) { return it.account->is_gpu(); });
+  const Queue* const* const project =
+      for_gpus == nullptr ? nullptr : Find(project_of_gpu_account_, for_gpus->account);
+  if (project != nullptr) unused_cards_ -= UnusedCardsOf(**project, quota_usage_);
+  for (const Charge& charge : pod.charges) quota_usage_.Add(charge, pod.leaves_by == 0, sign);
+  if (project != nullptr) unused_cards_ += UnusedCardsOf(**project, quota_usage_);
+}
+
 void Cache::Count(const PodInfo& pod, int sign) {
   if (pod.node == nullptr) return;
   NodeInfo& node = Writable(*pod.node);
   const PodRequirements& requirements = *pod.requirements;
-  for (const Charge& charge : pod.charges) quota_usage_.Add(charge, pod.leaves_by == 0, sign);
+  CountCharges(pod, sign);
   node.requested.Add(requirements, pod.footprint, sign);
   if (pod.state >= PodState::kAssumed) node.committed.Add(requirements, pod.footprint, sign);
   if (requirements.soft_constraints.in_namespace)
@@ -155,6 +156,7 @@ void Cache::Count(const PodInfo& pod, int sign) {
   if (requirements.soft_constraints.everywhere) pods_with_affinity_to_all_ += sign;
   if (pod.allocations.empty()) return;
   node.summary = Summarise(node.offer, node.requested);
+  NoteChange(node);
   if (pod.is_lost) return;
   ResourceQuotaUse& use = namespaces_[pod.name.ns].use[requirements.quota_scope];
   sign > 0 ? use += pod.footprint.use : use -= pod.footprint.use;

@@ -146,12 +146,23 @@ void Cache::BuildQuotaTree(CompiledProjects project_specs) {
   backfill_.clear();
   quota_usage_ = QuotaUsage();
   quotas_ = QuotaTree(catalog_, std::move(project_specs), settings_);
+  project_of_gpu_account_.clear();
+  unused_cards_ = 0;
+  some_project_has_zones_ = false;
+  for (const auto& [name, project] : quotas_.projects) {
+    for (const Account& account : project->accounts) {
+      if (account.is_gpu()) project_of_gpu_account_[&account] = project;
+    }
+    unused_cards_ += UnusedCardsOf(*project, quota_usage_);
+    some_project_has_zones_ |= !project->zones.empty();
+  }
 }
 
 void Cache::AssignNodesToProjects() {
   for (const auto& node : nodes_) {
     Writable(*node).project.clear();
     Writable(*node).descendants.clear();
+    NoteChange(*node);
   }
   for (const auto& [name, project] : catalog_.projects) {
     if (project.nodes.empty() || GovernanceOf(name, catalog_, settings_) != Governance::kProject)

@@ -111,6 +111,10 @@ void CheckQuotas(const Cache& cache, Findings& findings) {
           std::max<std::int64_t>(0, staying[&account] - account.guaranteed());
     }
   };
+  std::int64_t unused_cards = 0;
+  for (const auto& [name, project] : cache.quotas().projects)
+    unused_cards += UnusedCardsOf(*project, usage);
+  findings.Expect(cache.unused_cards() == unused_cards, "the Projects' unused cards", "summed up");
   std::ranges::for_each(cache.quotas().all, check);
   // A cohort stands after its parent.
   std::for_each(cache.quotas().cohorts.rbegin(), cache.quotas().cohorts.rend(), check);
@@ -138,6 +142,9 @@ Status Cache::CheckInvariants() const {
     findings.Expect(ns.pods_with_affinity == with_affinity[name], name, "counting its affinities");
   for (const auto& node : nodes_) CheckNode(*this, *node, findings);
   CheckNode(*this, *nowhere_, findings);
+  for (size_t group = 0; group < node_groups(); ++group)
+    findings.Expect(SummaryOfGroup(group) == SummariseGroup(NodesOfGroup(group)),
+                    "a group of nodes", "summarised rightly");
   for (const auto& [key, workload] : workloads_) CheckWorkload(*this, *workload, findings);
   for (const auto& [queue, reservation] : backfill_)
     findings.Expect(workloads_.contains(reservation.workload) &&

@@ -32,6 +32,14 @@ const Simulation::ChangedNode* Simulation::FindChanged(const NodeInfo& node) con
   return nullptr;
 }
 
+std::vector<const NodeInfo*> Simulation::ChangedNodes() const {
+  std::vector<const NodeInfo*> nodes;
+  for (const Simulation* layer = this; layer != nullptr; layer = layer->base_) {
+    for (const auto& [node, changed] : layer->nodes_) nodes.push_back(node);
+  }
+  return nodes;
+}
+
 const NodeUsage& Simulation::RequestedOn(const NodeInfo& node) const {
   const ChangedNode* const changed = FindChanged(node);
   return changed == nullptr ? node.requested : changed->usage;

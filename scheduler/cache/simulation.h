@@ -35,6 +35,8 @@ class Simulation {
   NodeSummary SummaryOf(const NodeInfo& node) const {
     return has_changes_ ? SummaryOfChanged(node) : node.summary;
   }
+  // Those whose usage may differ from the cache's. A node can be listed twice.
+  std::vector<const NodeInfo*> ChangedNodes() const;
   // What the namespace's ResourceQuotas leave for a pod. No victim adds to it.
   ResourceQuotaLimit QuotaLeftIn(const std::string& ns, const QuotaScope& scope) const;
   ResourceQuotaLimit QuotaLeftFor(const PodInfo& pod) const {

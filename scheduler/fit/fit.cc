@@ -37,21 +37,12 @@ bool CanDeliver(const NodeInfo& node, const PodRequirements& requirements) {
 
 // Whether opening one more card could leave too few idle ones for the Projects' unused quotas.
 bool IdleCardsAreNeeded(const Cache& cache) {
-  std::int64_t needed = 0;
-  bool any_card_will_do = cache.capacity().kinds.size() == 1;
-  for (const auto& [name, queue] : cache.quotas().projects) {
-    std::int64_t unused = 0;
-    for (const Account& account : queue->accounts) {
-      if (account.is_gpu())
-        unused = std::max(unused, account.quota.nominal - cache.quota_usage().Staying(account));
-    }
-    needed += (unused + kWholeCard - 1) / kWholeCard * kWholeCard;
-    any_card_will_do = any_card_will_do && queue->zones.empty();
-  }
+  std::int64_t needed = cache.unused_cards();
+  const bool any_card_will_do =
+      cache.capacity().kinds.size() == 1 && !cache.some_project_has_zones();
   if (needed == 0 || !any_card_will_do) return needed > 0;
-  for (const auto& node : cache.nodes()) {
-    if (node->state == NodeState::kReady && node->project.empty())
-      needed -= node->summary.idle_share;
+  for (size_t group = 0; group < cache.node_groups(); ++group) {
+    needed -= cache.SummaryOfGroup(group).idle_share;
     if (needed <= -kWholeCard) return false;
   }
   return true;

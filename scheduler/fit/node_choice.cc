@@ -11,24 +11,30 @@ const Request* FirstRequestOf(const Search& search) {
   return first == nullptr ? nullptr : &first->request;
 }
 
+bool Spreads(const Search& search) {
+  return search.requirements.gpus.preferences.spread_over_nodes &&
+         search.packing != Packing::kAcrossNodes;
+}
+
 // Never worse than the true rank. Nothing if the node is surely too full.
+std::optional<NodeRank> BoundOfRank(const Search& search, const Request& first,
+                                    const NodeSummary& summary) {
+  if (!summary.headroom.MightTake(first)) return std::nullopt;
+  NodeRank rank{.opens_device = search.packing == Packing::kAcrossNodes && first.has_size() &&
+                                !summary.headroom_in_use.MightTake(first),
+                .load = Spreads(search) ? summary.fullness : -summary.fullness};
+  if (!first.has_size())
+    rank.device_size = {!summary.has_idle_card, -summary.headroom.memory.count};
+  return rank;
+}
+
 std::optional<NodeRank> BoundOfRank(const Simulation& simulation, const Search& search,
                                     const Request* first, const NodeInfo& node) {
   if (node.uid.empty()) return std::nullopt;
+  if (first != nullptr) return BoundOfRank(search, *first, simulation.SummaryOf(node));
   // The most free CPU, as for the default scheduler, which will place it.
-  if (first == nullptr)
-    return NodeRank{.load = static_cast<double>(simulation.RequestedOn(node).resources.amounts[0] -
-                                                node.resources.amounts[0])};
-  const NodeSummary summary = simulation.SummaryOf(node);
-  if (!summary.headroom.MightTake(*first)) return std::nullopt;
-  const bool packs = search.packing == Packing::kAcrossNodes;
-  NodeRank rank{
-      .opens_device = packs && first->has_size() && !summary.headroom_in_use.MightTake(*first),
-      .load = search.requirements.gpus.preferences.spread_over_nodes && !packs ? summary.fullness
-                                                                               : -summary.fullness};
-  if (!first->has_size())
-    rank.device_size = {!summary.has_idle_card, -summary.headroom.memory.count};
-  return rank;
+  return NodeRank{.load = static_cast<double>(simulation.RequestedOn(node).resources.amounts[0] -
+                                              node.resources.amounts[0])};
 }
 
 NodeRank ExactRank(const Simulation& simulation, const Search& search, const Request* first,
@@ -70,6 +76,14 @@ bool NodeChoice::MightTake(const NodeInfo& node) const {
   return bound && Beats(*bound, node);
 }
 
+bool NodeChoice::MightTake(const NodeGroup& group) const {
+  if (first_ == nullptr) return true;
+  if (group.first_by_name == nullptr) return false;
+  const std::optional<NodeRank> bound =
+      BoundOfRank(search_, *first_, Spreads(search_) ? group.emptiest : group.fullest);
+  return bound && Beats(*bound, *group.first_by_name);
+}
+
 void NodeChoice::Offer(const NodeInfo& node) {
   const NodeRank bound = BoundOfRank(simulation_, search_, first_, node).value_or(NodeRank());
   if (!Beats(bound, node)) return;
@@ -81,8 +95,15 @@ void NodeChoice::Offer(const NodeInfo& node) {
 
 const NodeInfo* BestNode(const Simulation& simulation, const Search& search) {
   NodeChoice choice(simulation, search);
-  for (const auto& node : simulation.cache().nodes()) {
-    if (choice.MightTake(*node) && !WhyNoFit(search, *node, simulation)) choice.Offer(*node);
+  const auto consider = [&](const NodeInfo& node) {
+    if (choice.MightTake(node) && !WhyNoFit(search, node, simulation)) choice.Offer(node);
+  };
+  // The groups' summaries know nothing of the simulation.
+  for (const NodeInfo* node : simulation.ChangedNodes()) consider(*node);
+  const Cache& cache = simulation.cache();
+  for (size_t group = 0; group < cache.node_groups(); ++group) {
+    if (!choice.MightTake(cache.SummaryOfGroup(group))) continue;
+    for (const auto& node : cache.NodesOfGroup(group)) consider(*node);
   }
   return choice.best();
 }

@@ -24,6 +24,8 @@ class NodeChoice {
 
   // False if the node is surely too full, or no better than the best so far. It is cheap.
   bool MightTake(const NodeInfo& node) const;
+  // The same for all of its nodes, as the cache has them.
+  bool MightTake(const NodeGroup& group) const;
   // The pod's devices must fit the node.
   void Offer(const NodeInfo& node);
 

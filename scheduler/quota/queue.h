@@ -53,6 +53,15 @@ struct Queue : QuotaNode {
   }
 };
 
+// What a Project leaves unused of its ensured GPUs, rounded up to whole cards, in a Project's unit.
+inline std::int64_t UnusedCardsOf(const Queue& project, const QuotaUsage& usage) {
+  std::int64_t unused = 0;
+  for (const Account& account : project.accounts) {
+    if (account.is_gpu()) unused = std::max(unused, account.quota.nominal - usage.Staying(account));
+  }
+  return (unused + kWholeCard - 1) / kWholeCard * kWholeCard;
+}
+
 // Where the paths of two queues of one tree meet.
 struct Branches {
   int own_height;  // of the highest node that holds only the first queue

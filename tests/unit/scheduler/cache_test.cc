@@ -1,8 +1,11 @@
+#include <random>
+
 #include "api/names.h"
 #include "api/reservation.h"
 #include "scheduler/cache/balances.h"
 #include "scheduler/cache/gangs.h"
 #include "scheduler/decide/gating.h"
+#include "scheduler/fit/node_choice.h"
 #include "scheduler/scheduler.h"
 #include "tests/unit/vectors.h"
 
@@ -151,6 +154,40 @@ TEST(Cache, ItsCheckFindsAStateThatDisagreesWithItsIndexes) {
   const_cast<NodeInfo*>(pod.node)->requested.slots += 1;
   EXPECT_EQ(Outcome(cache.CheckInvariants()), "node n1: not requested as its pods sum up");
   EXPECT_DEATH(cache.Move(pod, PodState::kPending), "MayMove");
+}
+
+TEST(NodeChoice, PassingOverGroupsFindsTheNodeThatAScanOfAllFinds) {
+  std::mt19937 random(1);
+  const auto below = [&](size_t bound) { return static_cast<int>(random() % bound); };
+  Scheduler scheduler({});
+  constexpr size_t kNodes = 3 * NodeGroup::kSize + 5;
+  for (size_t i = 0; i < kNodes; ++i) {
+    const std::string name = fmt::format("n{}-{}", below(1000), i);
+    ASSERT_EQ(Outcome(scheduler.UpdateNode(NodeWith(name, {Mi300x(0), Mi300x(1)}))), "ok");
+  }
+  const Cache& cache = scheduler.cache();
+  for (int round = 0; round < 500; ++round) {
+    const int percent = 20 * below(5);
+    ClusterPod asking{MakePod("asking", {Asking("main", 1 + below(2), 1960 * percent, percent)})};
+    PodRequirements requirements = *Cache({}).RequirementsOf(asking);
+    requirements.gpus.preferences.spread_over_nodes = below(2) == 0;
+    const Search search{.requirements = requirements, .packing = static_cast<Packing>(below(3))};
+    Simulation simulation(cache);
+    for (const auto& [uid, pod] : cache.pods()) {
+      if (below(40) == 0) simulation.Remove(*pod->workload);
+    }
+    NodeChoice scan(simulation, search);
+    for (const auto& node : cache.nodes()) {
+      if (!WhyNoFit(search, *node, simulation)) scan.Offer(*node);
+    }
+    ASSERT_TRUE(round > 0 || scan.best() != nullptr);
+    ASSERT_EQ(BestNode(simulation, search), scan.best()) << "in round " << round;
+
+    ClusterPod more{MakePod(fmt::format("p{}", round), {Asking("main", 1, 49148, 25)},
+                            fmt::format("gpu{},AMD,49148,76:;", below(2)))};
+    more.node = cache.nodes()[below(kNodes)]->name;
+    scheduler.UpdatePod(more);
+  }
 }
 
 TEST(Mutation, SizesOfInitContainersAreMovedOnlyForAnOldKubeletAndReadBack) {
