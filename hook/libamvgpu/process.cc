@@ -8,6 +8,10 @@ namespace {
 Process* instance = nullptr;
 
 bool OpenAccounts(Process& process) {
+  // Under DRA nothing renews the plugin's ledger when its container restarts. Any other is the
+  // user's own file.
+  if (process.slices.is_from_plugin)
+    SharedLedger::EmptyIfDamagedAndUnused(process.slices.ledger_path);
   bool attached = false;
   for (int gpu = 0; gpu < process.slices.count; ++gpu) {
     if (!process.HasMemoryLimit(gpu)) continue;
@@ -35,7 +39,7 @@ void Configure(Process& process) {
 
 }  // namespace
 
-Process* Process::Get() {
+[[gnu::hot]] Process* Process::Get() {
   if (Load(instance) == nullptr) {
     auto* const made = static_cast<Process*>(MapWipedOnFork(sizeof(Process)));
     if (!Replace(instance, nullptr, made)) Unmap(made, sizeof(Process));
@@ -49,12 +53,12 @@ Process* Process::Get() {
   return process != nullptr && process->state == kReady ? process : nullptr;
 }
 
-Process* Process::IfStarted() {
+[[gnu::hot]] Process* Process::IfStarted() {
   Process* const process = Load(instance);
   return process != nullptr && Load(process->state) == kReady ? process : nullptr;
 }
 
-int Process::FindGpu(std::uint64_t gpu_id) const {
+[[gnu::hot]] int Process::FindGpu(std::uint64_t gpu_id) const {
   for (int gpu = 0; gpu < slices.count; ++gpu) {
     if (slices.list[gpu].gpu_id == gpu_id) return gpu;
   }

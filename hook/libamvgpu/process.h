@@ -49,19 +49,20 @@ struct Process {
   int FindGpuOfDevice(std::string_view folder) const;
   bool HasMemoryLimit(int gpu) const { return gpu >= 0 && slices.list[gpu].memory != 0; }
 
+  // What every allocation touches lies together, from the end of `buffers` to the first slices.
+  Buffers buffers;
+  Mutex mutex;  // guards `buffers` and the last four; never held across a call into the driver
   State state;
   long pid;
   bool faults_migrate;  // XNACK is on
-  Slices slices;
-  GpuState gpus[kMaxGpus];
   SharedLedger ledger;
+  GpuState gpus[kMaxGpus];
+  Slices slices;
 
-  Mutex mutex;  // guards what follows; never held across a call into the driver
   RangeList ranges;
-  QueueState queues[kMaxQueues];
-  DrmFile drm_files[kMaxDrmFiles];
   int drm_files_ever_used;
-  Buffers buffers;
+  DrmFile drm_files[kMaxDrmFiles];
+  QueueState queues[kMaxQueues];
 };
 
 }  // namespace amvgpu::hook

@@ -103,6 +103,29 @@ def test_damaged_files_are_refused_loudly_and_never_read_as_unlimited(damage, sa
     assert results(done.stdout)[::2] == ["EPERM", "hipErrorNoDevice"] and said in done.stderr
 
 
+# As the plugin mounts it. /run/written is the plugin's way to the same file.
+MOUNTED = """
+cd /run/amvgpu; ln limits ../written; mount -n --bind -o ro limits limits
+"""
+
+
+def test_a_program_waits_for_the_plugin_to_restore_its_limits():
+    done = hooked(MOUNTED + """
+        cp limits ../whole; truncate --size 5 ../written
+        kfd_client 600 600 2>../errors &
+        until grep -q 'cut short; waiting' ../errors; do sleep 0.02; done
+        cat ../whole >../written; wait $!""")
+    assert results(done.stdout) == LIMITED
+
+
+def test_the_plugins_ledger_is_renewed_if_it_is_damaged_but_only_once_nobody_counts_in_it():
+    done = hooked(MOUNTED + """
+        HOLD=1 kfd_client 600 >../out & held ../out
+        echo 'some junk' | dd of=ledger conv=notrunc status=none
+        kfd_client 600; kill -9 $!; wait; kfd_client 600 600""")
+    assert results(done.stdout)[0] == "EPERM" and results(done.stdout)[-3:] == LIMITED
+
+
 def under_docker(script, gpus=("mi300x:2",)):
     """With no limits file, as under plain Docker."""
     return simulate("export LD_PRELOAD=$HOOK\n" + script, gpus)

@@ -7,13 +7,14 @@ Key KeyOf(int fd) { return {0, static_cast<std::uint64_t>(fd)}; }
 
 }  // namespace
 
-void Buffers::AddHandle(SharedLedger& ledger, const Key& handle, const Buffer& buffer) {
+[[gnu::hot]] void Buffers::AddHandle(SharedLedger& ledger, const Key& handle,
+                                     const Buffer& buffer) {
   // If the driver has reused the handle, its earlier buffer was freed behind our back.
   Release(ledger, handles_.Take(handle));
   handles_.Add(handle, buffer);
 }
 
-void Buffers::Release(SharedLedger& ledger, const Buffer& buffer) {
+[[gnu::hot]] void Buffers::Release(SharedLedger& ledger, const Buffer& buffer) {
   if (buffer.dmabuf != 0) {
     Unreference(ledger, buffer.dmabuf, &Exported::handles);
   } else if (buffer.pages != 0) {

@@ -72,10 +72,10 @@ class Buffers {
   void AddDescriptor(SharedLedger& ledger, int fd, std::uint64_t dmabuf);
   void Unreference(SharedLedger& ledger, std::uint64_t dmabuf, int Exported::* count);
 
+  std::uint64_t marks_[kMarkWords];  // a bit for each of descriptors_
   HashTable<Buffer> handles_;
   HashTable<std::uint64_t> descriptors_;  // each one's dma-buf
   HashTable<Exported> exported_;          // by dma-buf
-  std::uint64_t marks_[kMarkWords];       // a bit for each of descriptors_
 };
 
 }  // namespace amvgpu::hook

@@ -18,6 +18,8 @@
 namespace amvgpu::hook {
 namespace {
 
+constexpr long kSize = sizeof(Ledger);
+
 // An entry is a 24-bit sequence number, a 10-bit slot and that slot's 30-bit page count.
 constexpr int kPageBits = 30;
 constexpr int kSlotBits = 10;
@@ -54,7 +56,7 @@ struct Snapshot {
   std::uint64_t in_slot;
 };
 
-Snapshot Read(Ledger& ledger, int index, int slot) {
+[[gnu::hot]] Snapshot Read(Ledger& ledger, int index, int slot) {
   Ledger::Account& account = ledger.accounts[index];
   while (true) {
     Snapshot snapshot{.latest = Load(account.latest)};
@@ -66,7 +68,8 @@ Snapshot Read(Ledger& ledger, int index, int slot) {
 }
 
 // Fails if the account has changed since `snapshot`.
-bool Commit(Ledger::Account& account, const Snapshot& snapshot, int slot, std::uint64_t pages) {
+[[gnu::hot]] bool Commit(Ledger::Account& account, const Snapshot& snapshot, int slot,
+                         std::uint64_t pages) {
   const std::uint64_t entry = EntryAfter(snapshot.latest, slot, pages);
   if (!Replace(account.latest, snapshot.latest, entry)) return false;
   CopyIntoSlot(account, entry);
@@ -103,10 +106,24 @@ void CreateIfMissing(const char* path) {
   if (file) Syscall(SYS_fchmod, file.fd(), 0666);
 }
 
+bool IsDamaged(const File& file) {
+  std::uint64_t version = 0;
+  file.Read(reinterpret_cast<char*>(&version), sizeof version);
+  const long size = Syscall(SYS_lseek, file.fd(), 0, SEEK_END);
+  return size > 0 && (size < kSize || (version != 0 && version != kLedgerVersion));
+}
+
 }  // namespace
 
+void SharedLedger::EmptyIfDamagedAndUnused(const char* path) {
+  const File file(path, O_RDWR);
+  const flock all_slots{.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_len = kMaxProcesses};
+  if (!IsDamaged(file) || Syscall(SYS_fcntl, file.fd(), F_OFD_SETLK, &all_slots) != 0) return;
+  if (IsDamaged(file) && Syscall(SYS_ftruncate, file.fd(), 0) == 0)
+    Syscall(SYS_fallocate, file.fd(), 0, 0, kSize);
+}
+
 bool SharedLedger::Attach(const char* path) {
-  constexpr long kSize = sizeof(Ledger);
   path_ = path;
   CreateIfMissing(path);
   const File file(path, O_RDWR);
@@ -176,7 +193,7 @@ void SharedLedger::EmptyDeadSlots(int account) {
   }
 }
 
-bool SharedLedger::TryCharge(int account, std::uint64_t pages, std::uint64_t limit) {
+[[gnu::hot]] bool SharedLedger::TryCharge(int account, std::uint64_t pages, std::uint64_t limit) {
   if (pages > limit || (!Load(has_slot_) && !ClaimSlot())) return false;
   HaveSlotRead(*ledger_, slot_);  // each time, since the file may have been emptied meanwhile
   for (bool counts_only_the_living = false;;) {
@@ -193,7 +210,7 @@ bool SharedLedger::TryCharge(int account, std::uint64_t pages, std::uint64_t lim
   }
 }
 
-void SharedLedger::Refund(int account, std::uint64_t pages) {
+[[gnu::hot]] void SharedLedger::Refund(int account, std::uint64_t pages) {
   Snapshot snapshot{};
   do {
     snapshot = Read(*ledger_, account, slot_);
@@ -227,7 +244,7 @@ Holding SharedLedger::FindExported(std::uint64_t dmabuf) const {
   return FindHolding(holdings(), dmabuf);
 }
 
-std::uint64_t SharedLedger::UnchargedImports(int account) {
+[[gnu::hot]] std::uint64_t SharedLedger::UnchargedImports(int account) {
   if (Load(holdings().changes) == 0) return 0;
   const Locked locked(imports_mutex_);
   if (const std::uint64_t changes = Load(holdings().changes); changes != imports_counted_at_) {

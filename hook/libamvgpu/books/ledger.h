@@ -14,6 +14,9 @@ inline constexpr std::uint64_t kPageBytes = 4096;
 // ever waits for another, so one may be stopped or killed at any point. Starts as zero bytes.
 class SharedLedger {
  public:
+  // Unused means that no process has a slot, so that nothing in the file is worth keeping.
+  static void EmptyIfDamagedAndUnused(const char* path);
+
   // `path` must outlive this. Logs the reason and returns false if the file is unusable.
   bool Attach(const char* path);
 

@@ -2,6 +2,8 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
+#include <sys/statvfs.h>
 
 #include <cerrno>
 
@@ -41,9 +43,35 @@ Text DefaultLedgerPath() {
   return Text("/dev/shm/amvgpu-", mounts.st_ino, ".ledger");
 }
 
+bool IsCutShort(std::string_view text) {
+  return text.empty() || text.back() != '\n' || text.find('\n') + 1 == text.size();
+}
+
+bool IsMountedReadOnly(const File& file) {
+  struct statfs mount{};
+  return Syscall(SYS_fstatfs, file.fd(), &mount) == 0 && (mount.f_flags & ST_RDONLY) != 0;
+}
+
+// The plugin writes its file again when it finds it cut short.
+std::string_view ReadOnceWhole(const File& file, bool is_from_plugin, char* buffer) {
+  constexpr int kLooks = 300;
+  constexpr timespec kPause{.tv_nsec = 100'000'000};
+  std::string_view text = file.Read(buffer, kLongestFile);
+  if (!is_from_plugin || !IsCutShort(text)) return text;
+  Log(Level::kWarning,
+      Text(kLimitsPath, " is cut short; waiting up to 30 s for amvgpu's plugin to restore it"));
+  for (int look = 0; look < kLooks && IsCutShort(text); ++look) {
+    Syscall(SYS_nanosleep, &kPause, 0);
+    text = file.Read(buffer, kLongestFile);
+  }
+  return text;
+}
+
 bool ReadLimitsFile(const File& file, Slices& slices) {
+  slices.is_from_plugin = IsMountedReadOnly(file);
   auto* const buffer = static_cast<char*>(MapPrivate(kLongestFile));
-  const std::string_view text = buffer == nullptr ? "" : file.Read(buffer, kLongestFile);
+  const std::string_view text =
+      buffer == nullptr ? "" : ReadOnceWhole(file, slices.is_from_plugin, buffer);
   const bool readable = !text.empty() && text.size() < kLongestFile;
   if (!readable) Log(Level::kError, Text(kLimitsPath, " is unreadable, empty or over 256 KiB"));
   const bool parsed = readable && ParseLimitsFile(text, slices);

@@ -36,9 +36,10 @@ struct Slice {
 };
 
 struct Slices {
-  Slice list[kMaxGpus];
   int count;
   bool others_forbidden;
+  bool is_from_plugin;  // the limits file is a read-only mount
+  Slice list[kMaxGpus];
   char ledger_path[512];
 };
 

@@ -44,7 +44,7 @@ void LogRefusal(Process& process, int gpu, std::uint64_t pages, Purpose purpose)
 
 }  // namespace
 
-bool Charge(Process& process, int gpu, std::uint64_t pages, Purpose purpose) {
+[[gnu::hot]] bool Charge(Process& process, int gpu, std::uint64_t pages, Purpose purpose) {
   const Slice& slice = process.slices.list[gpu];
   Process::GpuState& state = process.gpus[gpu];
   const std::uint64_t limit =
@@ -64,12 +64,12 @@ void Refund(Process& process, int gpu, std::uint64_t pages) {
   if (pages != 0) process.ledger.Refund(process.gpus[gpu].account, pages);
 }
 
-void Remember(Process& process, const Key& handle, int gpu, std::uint64_t pages) {
+[[gnu::hot]] void Remember(Process& process, const Key& handle, int gpu, std::uint64_t pages) {
   const Locked locked(process.mutex);
   process.buffers.AddHandle(process.ledger, handle, {process.gpus[gpu].account, pages});
 }
 
-int Free(Process& process, const Call& call, const Key& handle) {
+[[gnu::hot]] int Free(Process& process, const Call& call, const Key& handle) {
   // Out of the table first: once the driver has freed it, another thread may get the handle.
   process.mutex.Lock();
   const Buffer buffer = process.buffers.TakeHandle(handle);

@@ -67,7 +67,7 @@ Handler HandlerFor(unsigned long request) {
 
 }  // namespace
 
-int Intercept(const Call& call) {
+[[gnu::hot]] int Intercept(const Call& call) {
   const Handler handler = HandlerFor(call.request);
   if (handler == nullptr) return call.Forward();
   if (Process* const process = Process::Get()) return handler(*process, call);

@@ -148,7 +148,7 @@ void ForgetUnmappedRanges(Process& process) {
   }
 }
 
-void ForgetRange(Process& process, std::uint64_t address, std::uint64_t bytes) {
+[[gnu::hot]] void ForgetRange(Process& process, std::uint64_t address, std::uint64_t bytes) {
   if (process.ranges.IsEmpty()) return;
   const Locked locked(process.mutex);
   if (!process.ranges.MakeRoom()) return;

@@ -36,7 +36,7 @@ Purpose PurposeOf(Process::GpuState& gpu, const kfd_ioctl_alloc_memory_of_gpu_ar
 
 }  // namespace
 
-int AllocateKfdMemory(Process& process, const Call& call) {
+[[gnu::hot]] int AllocateKfdMemory(Process& process, const Call& call) {
   const auto& request = call.As<kfd_ioctl_alloc_memory_of_gpu_args>();
   if ((request.flags & KFD_IOC_ALLOC_MEM_FLAGS_VRAM) == 0 || request.size == 0)
     return call.Forward();
@@ -55,7 +55,7 @@ int AllocateKfdMemory(Process& process, const Call& call) {
   return result;
 }
 
-int FreeKfdMemory(Process& process, const Call& call) {
+[[gnu::hot]] int FreeKfdMemory(Process& process, const Call& call) {
   return Free(process, call, {kKfdHandles, call.As<kfd_ioctl_free_memory_of_gpu_args>().handle});
 }
 

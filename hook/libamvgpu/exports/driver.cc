@@ -28,13 +28,13 @@ constinit NextSymbol<int(int, int, int)> next_dup3{"dup3"};
 constinit NextSymbol<int(int, int, ...)> next_fcntl{"fcntl"};
 constinit NextSymbol<int(int, int, ...)> next_fcntl64{"fcntl64", "fcntl"};
 
-int NextIoctl(int fd, unsigned long request, void* argument) {
+[[gnu::hot]] int NextIoctl(int fd, unsigned long request, void* argument) {
   auto* const next = next_ioctl.get();
   return next != nullptr ? next(fd, request, argument)
                          : WithErrno(Syscall(SYS_ioctl, fd, request, argument));
 }
 
-[[gnu::noinline]] int GpuIoctl(int fd, unsigned long request, void* argument) {
+[[gnu::hot, gnu::noinline]] int GpuIoctl(int fd, unsigned long request, void* argument) {
   return WithErrno(Intercept({fd, request & 0xffffffff, argument}));  // musl passes it as an int
 }
 
@@ -58,19 +58,19 @@ int Control(int (*next)(int, int, ...), int fd, int command, long argument) {
 
 }  // namespace
 
-int Call::Forward() const {
+[[gnu::hot]] int Call::Forward() const {
   const int result = NextIoctl(fd, request, argument);
   return result < 0 ? -errno : result;
 }
 
 // Both ways out are tail calls: after a system call, each further return costs some 20 ns.
-int Ioctl(int fd, unsigned long request, void* argument) {
+[[gnu::hot]] int Ioctl(int fd, unsigned long request, void* argument) {
   const bool may_concern_gpu =
       (_IOC_TYPE(request) == 'K' || _IOC_TYPE(request) == 'd') && argument != nullptr;
   return may_concern_gpu ? GpuIoctl(fd, request, argument) : NextIoctl(fd, request, argument);
 }
 
-int Munmap(void* address, size_t bytes) {
+[[gnu::hot]] int Munmap(void* address, size_t bytes) {
   // Before the call: afterwards another thread may get the same addresses.
   if (Process* const process = Process::IfStarted()) {
     ForgetRange(*process, reinterpret_cast<std::uint64_t>(address), bytes);

@@ -62,14 +62,14 @@ void Unmap(void* address, size_t bytes) {
   if (address != nullptr) Syscall(SYS_munmap, address, bytes);
 }
 
-void Mutex::Lock() {
+[[gnu::hot]] void Mutex::Lock() {
   if (Replace(state_, kFree, kHeld)) return;
   while (__atomic_exchange_n(&state_, kContended, __ATOMIC_ACQUIRE) != kFree) {
     Syscall(SYS_futex, &state_, FUTEX_WAIT_PRIVATE, kContended, 0);
   }
 }
 
-void Mutex::Unlock() {
+[[gnu::hot]] void Mutex::Unlock() {
   if (__atomic_exchange_n(&state_, kFree, __ATOMIC_RELEASE) == kContended) {
     Syscall(SYS_futex, &state_, FUTEX_WAKE_PRIVATE, 1);
   }
