@@ -60,6 +60,14 @@ Status EnsureFile(const std::string& path, std::string_view content, mode_t mode
   return EnsureMode(path, mode);
 }
 
+Status Overwrite(const std::string& path, std::string_view content) {
+  const Descriptor file(open(path.c_str(), O_WRONLY | O_NONBLOCK | O_CLOEXEC));
+  if (file && write(file.get(), content.data(), content.size()) == std::ssize(content) &&
+      ftruncate(file.get(), std::ssize(content)) == 0)
+    return OkStatus();
+  return SystemError("write", path);
+}
+
 Status CreateAllocatedFile(const std::string& path, off_t size, mode_t mode) {
   RETURN_IF_ERROR(MakeWayForFile(path));
   if (unlink(path.c_str()) != 0 && errno != ENOENT) return SystemError("create", path);
@@ -88,6 +96,7 @@ StatusOr<bool> FileCopies::Restore(const std::string& path, mode_t mode) {
   if (!read.ok() && read.status().code() != StatusCode::kNotFound) return read.status();
   const std::string present = read.value_or("");
   if (copy != nullptr && *copy != present && copy->starts_with(present)) {
+    if (read.ok()) RETURN_IF_ERROR(Overwrite(path, *copy));
     RETURN_IF_ERROR(EnsureFile(path, *copy, mode));
     return true;
   }

@@ -25,6 +25,9 @@ Status EnsureMode(const std::string& path, mode_t mode);
 Status EnsureFolder(const std::string& path, mode_t mode);
 Status EnsureFile(const std::string& path, std::string_view content, mode_t mode = 0644);
 
+// For a file that exists. It stays the same file, so whoever has it mounted sees the new content.
+Status Overwrite(const std::string& path, std::string_view content);
+
 // An empty file of `size` bytes in place of the old one. Its blocks are taken now: on a full disk,
 // the first write to a mapped hole would kill the process.
 Status CreateAllocatedFile(const std::string& path, off_t size, mode_t mode);
@@ -36,7 +39,8 @@ class FileCopies {
   Status Write(const std::string& path, std::string_view content, mode_t mode);
 
   // Writes the copy back if the file is missing or cut short, and returns whether it did. Any other
-  // content is the other plugin instance's, and becomes the copy.
+  // content is the other plugin instance's, and becomes the copy. A file that exists stays the same
+  // file.
   StatusOr<bool> Restore(const std::string& path, mode_t mode);
 
   // Drops the copies of `path`, or of the files in that folder.

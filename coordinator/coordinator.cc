@@ -74,7 +74,8 @@ Status RunCoordinator(CoordinatorOptions options, const std::function<void()>& w
   kube::Events events(&client, "amvgpu-coordinator", "");
   SharedScheduler scheduler(options.settings);
   ClaimStore claims(client, options.settings.delivery);
-  Watches watches(client, scheduler, claims);
+  PluginProbe plugins(options.settings.own_namespace);
+  Watches watches(client, scheduler, claims, plugins);
   const Leadership leadership(client, options.settings.own_namespace, options.lease_name,
                               options.identity, scheduler, watches);
   const SchedulerLoop scheduler_loop(scheduler);
@@ -109,7 +110,7 @@ Status RunCoordinator(CoordinatorOptions options, const std::function<void()>& w
   const SettingsPublisher settings_publisher(client, own_pod, options.settings);
   SchedulerMetrics metrics(scheduler);
   std::vector<http::Route> verbs = ExtenderRoutes(scheduler);
-  verbs.push_back(BindRoute(client, scheduler, claims, leadership));
+  verbs.push_back(BindRoute(client, scheduler, claims, plugins, leadership));
   ASSIGN_OR_RETURN(const auto extender_server,
                    http::Server::Start({options.extender_address}, std::move(verbs)));
   ASSIGN_OR_RETURN(

@@ -7,8 +7,8 @@
 #include "base/files.h"
 #include "base/log.h"
 #include "daemon/allocation/collector.h"
-#include "daemon/deviceplugin/allocation_meter.h"
 #include "daemon/deviceplugin/exclusive_allocator.h"
+#include "daemon/deviceplugin/metered_allocator.h"
 #include "daemon/deviceplugin/records.h"
 #include "daemon/deviceplugin/registrars.h"
 #include "daemon/deviceplugin/slice_allocator.h"
@@ -45,15 +45,16 @@ std::unique_ptr<DraDriver> StartDraDriver(const PluginOptions& options, const Dr
 // What only the two slicing modes need.
 struct Slicing {
   Slicing(const PluginOptions& options, const InventoryMonitor& inventory, kube::Client& client,
-          NodeWatcher& watcher, kube::Events& events, GrantStore& store, DmemKeeper& dmem)
+          NodeWatcher& watcher, kube::Events& events, GrantStore& store, DmemKeeper& dmem,
+          AllocationMeter& meter)
       : preparer({options.hardware.sysfs_root, options.hardware.dev_root,
                   !options.folders.cdi_specs.empty(), options.hip_log_level},
                  store, events),
         watch(options.hardware, options.kill_over_limit, watcher, store, dmem, events),
         reporter(options.offer.mode, CheckpointReaderOf(options), inventory, client, watcher, store,
                  watch),
-        driver(
-            StartDraDriver(options, {inventory, client, watcher, store, preparer, dmem, events})),
+        driver(StartDraDriver(options,
+                              {inventory, client, watcher, store, preparer, dmem, events, meter})),
         collector(options.folders.cgroups, CheckpointReaderOf(options), inventory, watcher, store,
                   preparer),
         allocator({options.offer.mode, options.folders.kubelet, options.hardware.sysfs_root},
@@ -91,7 +92,8 @@ StatusOr<std::unique_ptr<GrantStore>> OpenStore(const PluginOptions& options) {
       ReadFile(options.hook_library.empty() ? beside_program : options.hook_library, kLargestHook);
   if (!hook.ok())
     return WithContext(hook.status(), "cannot read the hook, libamvgpu.so (see --hook-library)");
-  return GrantStore::Open(options.folders.state, *hook, options.grants);
+  return GrantStore::Open(options.folders.state, *hook, options.grants,
+                          options.folders.claim_files);
 }
 
 }  // namespace
@@ -114,8 +116,9 @@ Status RunPlugin(const PluginOptions& options, const std::function<void()>& wait
                   {options.folders.cgroups, options.hardware, CheckpointReaderOf(options),
                    store.get(), watcher.get()},
                   inventory, events);
+  AllocationMeter meter;
   std::optional<Slicing> slicing;
-  if (store) slicing.emplace(options, inventory, *client, *watcher, events, *store, dmem);
+  if (store) slicing.emplace(options, inventory, *client, *watcher, events, *store, dmem, meter);
   const DraDriver* const driver = slicing ? slicing->driver.get() : nullptr;
   const HolderLister holders(options.offer.mode, options.folders.cgroups,
                              CheckpointReaderOf(options), watcher.get(), store.get());
@@ -144,10 +147,9 @@ Status RunPlugin(const PluginOptions& options, const std::function<void()>& wait
   ExclusiveAllocator exclusive(
       {options.folders.kubelet, !options.folders.cdi_specs.empty(), options.spread_whole_gpus},
       inventory, dmem);
-  AllocationMeter meter;
-  AllocationMeter::Metered for_gpus(
-      meter, slicing ? static_cast<Allocator&>(slicing->allocator) : exclusive);
-  AllocationMeter::Metered for_profiles(meter, exclusive);
+  MeteredAllocator for_gpus(meter,
+                            slicing ? static_cast<Allocator&>(slicing->allocator) : exclusive);
+  MeteredAllocator for_profiles(meter, exclusive);
   const Registrars registrars(options.folders.kubelet, inventory, for_gpus, for_profiles);
 
   const auto readiness = [&] {

@@ -15,6 +15,7 @@ struct Connection {
   std::string token;
   std::string token_file;   // read for each request, because kubelet rotates it
   std::string unix_socket;  // if set, connections go there, whatever `server` says
+  bool is_direct = false;   // the environment's proxy does not apply
 };
 
 // From the kubeconfig's current context or, if the path is empty, from the pod's service account.

@@ -90,10 +90,10 @@ std::unique_ptr<Transport::Session> Transport::TakeSession() {
   curl_easy_setopt(easy, CURLOPT_TCP_KEEPIDLE, 15L);
   curl_easy_setopt(easy, CURLOPT_TCP_KEEPINTVL, 3L);
   curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, Receiver::Receive);
-  if (!connection_.unix_socket.empty()) {
+  if (!connection_.unix_socket.empty())
     curl_easy_setopt(easy, CURLOPT_UNIX_SOCKET_PATH, connection_.unix_socket.c_str());
+  if (connection_.is_direct || !connection_.unix_socket.empty())
     curl_easy_setopt(easy, CURLOPT_PROXY, "");
-  }
   curl_easy_setopt(easy, CURLOPT_PATH_AS_IS, 1L);  // ".." as a name must not lead elsewhere
   if (!connection_.ca_pem.empty()) curl_easy_setopt(easy, CURLOPT_CAPATH, nullptr);
   SetPem(easy, CURLOPT_CAINFO_BLOB, connection_.ca_pem);

@@ -130,6 +130,9 @@ Flags NodeFolderFlags(NodeFolders& folders) {
       TextFlag("state-dir", folders.state,
                "The directory for pods' GPU allocations and the library that limits them. It "
                "must have the same path on the node"),
+      TextFlag("claim-files-dir", folders.claim_files,
+               "The directory for the files that containers mount under DRA. It must have the same "
+               "path on the node. Default: --state-dir"),
       TextFlag("cgroup-root", folders.cgroups, "Where the node's /sys/fs/cgroup is mounted"),
       TextFlag("cdi-spec-dir", folders.cdi_specs,
                "Write a CDI spec to this directory, and give kubelet CDI names instead of "

@@ -37,7 +37,8 @@ kube::Reflector::Handlers ForResourceQuotas(SharedScheduler& scheduler) {
 
 }  // namespace
 
-Watches::Watches(kube::Client& client, SharedScheduler& scheduler, ClaimStore& claims) {
+Watches::Watches(kube::Client& client, SharedScheduler& scheduler, ClaimStore& claims,
+                 PluginProbe& plugins) {
   const Settings& settings = scheduler.settings();
   const bool serves_kueue = settings.serves_kueue;
   const auto require = [&](const std::string& kind, kube::Reflector::Handlers handlers) {
@@ -76,7 +77,7 @@ Watches::Watches(kube::Client& client, SharedScheduler& scheduler, ClaimStore& c
   is_complete_ = true;
   require("Node", ForNodes(scheduler));
   require("ResourceQuota", ForResourceQuotas(scheduler));
-  require("Pod", ForPods(scheduler, claims));
+  require("Pod", ForPods(scheduler, claims, plugins));
 }
 
 // Their handlers search `optional_`, so they must all stop before that loses an entry.
@@ -99,8 +100,9 @@ void Watches::LookFor(const std::string& kind) {
   if (kube::Reflector* const reflector = Find(optional_, kind)) reflector->LookAgain();
 }
 
-kube::Reflector::Handlers Watches::ForPods(SharedScheduler& scheduler, ClaimStore& claims) {
-  const auto update = [this, &scheduler, &claims](const json::value& object) {
+kube::Reflector::Handlers Watches::ForPods(SharedScheduler& scheduler, ClaimStore& claims,
+                                           PluginProbe& plugins) {
+  const auto update = [this, &scheduler, &claims, &plugins](const json::value& object) {
     const ClusterPod pod = ReadClusterPod(object);
     if (pod.node.empty()) {
       LookFor(pod.owner.owner.kind);
@@ -108,9 +110,11 @@ kube::Reflector::Handlers Watches::ForPods(SharedScheduler& scheduler, ClaimStor
       if (!pod.owner.options.queue.empty()) LookFor("LocalQueue");
     }
     claims.UpdatePod(pod);
+    plugins.UpdatePod(pod, object);
     scheduler.Lock()->UpdatePod(pod);
   };
-  const auto remove = [&scheduler, &claims](const std::string& uid) {
+  const auto remove = [&scheduler, &claims, &plugins](const std::string& uid) {
+    plugins.RemovePod(uid);
     claims.RemovePod(uid);
     scheduler.Lock()->RemovePod(uid);
   };

@@ -6,6 +6,7 @@
 
 #include "base/change_signal.h"
 #include "coordinator/claims/claim_store.h"
+#include "coordinator/core/plugin_probe.h"
 #include "coordinator/core/shared_scheduler.h"
 #include "kube/reflector.h"
 
@@ -17,7 +18,8 @@ namespace amvgpu {
 // unreadable for as long as their conversion webhook is down, and nothing else waits for them.
 class Watches {
  public:
-  Watches(kube::Client& client, SharedScheduler& scheduler, ClaimStore& claims);
+  Watches(kube::Client& client, SharedScheduler& scheduler, ClaimStore& claims,
+          PluginProbe& plugins);
   ~Watches();
 
   // Fails until everything has been listed once, and while a cache is stale.
@@ -33,7 +35,8 @@ class Watches {
 
  private:
   kube::Reflector::Handlers ForCatalog(SharedScheduler& scheduler, const std::string& kind);
-  kube::Reflector::Handlers ForPods(SharedScheduler& scheduler, ClaimStore& claims);
+  kube::Reflector::Handlers ForPods(SharedScheduler& scheduler, ClaimStore& claims,
+                                    PluginProbe& plugins);
   void LookFor(const std::string& kind);
   bool IsAwaited(const kube::Reflector& optional) const;
 

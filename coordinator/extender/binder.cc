@@ -38,12 +38,13 @@ StringMap OptionsForNode(const Cache& cache, const std::string& uid) {
 }
 
 Status Bind(kube::Client& client, SharedScheduler& shared, const ClaimStore& claims,
-            const Leadership& leadership, const json::value& arguments) {
+            PluginProbe& plugins, const Leadership& leadership, const json::value& arguments) {
   const auto field = [&](std::string_view key) { return AsString(At(arguments, {key})); };
   const PodName pod{field("PodNamespace"), field("PodName")};
   const std::string node = field("Node");
   ASSIGN_OR_RETURN(const std::optional<ClusterPod> with_claims,
                    AwaitClaims(shared, claims, field("PodUID")));
+  RETURN_IF_ERROR(plugins.Check(node));
   Allocations allocations;
   std::vector<Device> devices;
   ClaimSharing sharing;
@@ -83,9 +84,10 @@ Status Bind(kube::Client& client, SharedScheduler& shared, const ClaimStore& cla
 }  // namespace
 
 http::Route BindRoute(kube::Client& client, SharedScheduler& scheduler, const ClaimStore& claims,
-                      const Leadership& leadership) {
+                      PluginProbe& plugins, const Leadership& leadership) {
   const auto bind = [&](const json::value& arguments) -> json::value {
-    return json::object{{"Error", Message(Bind(client, scheduler, claims, leadership, arguments))}};
+    return json::object{
+        {"Error", Message(Bind(client, scheduler, claims, plugins, leadership, arguments))}};
   };
   return http::JsonRoute("/bind", bind, /*blocks=*/true);
 }

@@ -4,12 +4,13 @@
 
 #include "coordinator/claims/claim_store.h"
 #include "coordinator/core/leadership.h"
+#include "coordinator/core/plugin_probe.h"
 #include "http/server.h"
 
 namespace amvgpu {
 
 // The arguments must outlive the route.
 http::Route BindRoute(kube::Client& client, SharedScheduler& scheduler, const ClaimStore& claims,
-                      const Leadership& leadership);
+                      PluginProbe& plugins, const Leadership& leadership);
 
 }  // namespace amvgpu

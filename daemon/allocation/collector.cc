@@ -42,7 +42,7 @@ Collector::Collector(std::string cgroup_root, CheckpointReader read_checkpoint,
 
 StatusOr<std::vector<std::string>> Collector::ListPreparedPods(const std::vector<Pod>& pods) {
   ASSIGN_OR_RETURN(GrantStore::Access access, store_.Lock(kube::Soon()));
-  std::vector<std::string> uids = ListFolder(store_.layout().Pods());
+  std::vector<std::string> uids = store_.ListPodFolders();
   const auto has_lost_its_grant = [&](const Pod& pod) {
     return !pod.finished() && !access.grants().contains(pod.uid) &&
            (IsByClaim(pod) || Contains(uids, pod.uid) ||
@@ -51,6 +51,9 @@ StatusOr<std::vector<std::string>> Collector::ListPreparedPods(const std::vector
   if (FindIf(pods, has_lost_its_grant) != nullptr)
     RecoverGrants(pods, read_checkpoint_().value_or(Checkpoint()), *inventory_.inventory(),
                   store_.layout(), access);
+  if (Clock::now() >= check_limits_at_ &&
+      preparer_.RestoreLimits(*inventory_.inventory(), access).ok())
+    check_limits_at_ = After(std::chrono::seconds(30));
   for (const auto& [uid, grant] : access.grants()) {
     if (SharesClaims(grant)) std::erase(uids, grant.claim_id);
     if (!Contains(uids, uid)) uids.push_back(uid);

@@ -17,7 +17,7 @@ class Collector {
             Preparer& preparer);
 
  private:
-  // Rebuilds lost grants, and returns the UIDs of all pods that have a grant or files.
+  // Rebuilds lost grants and limits, and returns the UIDs of all pods that have a grant or files.
   StatusOr<std::vector<std::string>> ListPreparedPods(const std::vector<Pod>& pods);
   // Returns whether some pod is still stopping.
   StatusOr<bool> Collect();
@@ -28,6 +28,7 @@ class Collector {
   const NodeWatcher& watcher_;
   GrantStore& store_;
   Preparer& preparer_;
+  Deadline check_limits_at_;
   log::Problem problem_;
   Worker worker_;
   ChangeSignal::Subscription on_pods_;

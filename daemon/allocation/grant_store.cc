@@ -10,6 +10,7 @@
 #include <set>
 #include <thread>
 
+#include "base/collections.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "daemon/allocation/claims.h"
@@ -61,30 +62,34 @@ StatusOr<Descriptor> OpenLockFile(const std::string& path, int flags) {
   return file;
 }
 
-Status Overwrite(const std::string& path, const std::string& content) {
-  const Descriptor file(open(path.c_str(), O_WRONLY | O_NONBLOCK | O_CLOEXEC));
-  if (file && write(file.get(), content.data(), content.size()) == std::ssize(content) &&
-      ftruncate(file.get(), std::ssize(content)) == 0)
-    return OkStatus();
-  return SystemError("write", path);
+Status EnsureFolders(const StateLayout& layout) {
+  RETURN_IF_ERROR(EnsureFolder(layout.Hooks(), 0755));
+  return EnsureFolder(layout.Pods(), 0700);  // ledgers are writable by all
 }
 
 std::string PreloadText() { return fmt::format("{}\n", hook::kLibraryPath); }
 
 }  // namespace
 
-GrantStore::GrantStore(std::string folder, std::string hook, GrantDefaults defaults)
-    : layout_{std::move(folder)},
+GrantStore::GrantStore(const std::string& folder, const std::string& claim_folder, std::string hook,
+                       GrantDefaults defaults)
+    : layout_{folder},
+      claim_files_{claim_folder.empty() ? folder : claim_folder},
       hook_(std::move(hook)),
       hook_name_(fmt::format("libamvgpu-{:016x}.so", std::hash<std::string>()(hook_))),
       defaults_(defaults),
-      mount_(layout_.root) {}
+      mount_(layout_.root),
+      claim_mount_(claim_files_.root) {}
 
 StatusOr<std::unique_ptr<GrantStore>> GrantStore::Open(const std::string& folder, std::string hook,
-                                                       GrantDefaults defaults) {
+                                                       GrantDefaults defaults,
+                                                       const std::string& claim_folder) {
   if (!folder.starts_with('/'))
     return Invalid("--state-dir must be an absolute path, not {}", Quote(folder));
-  std::unique_ptr<GrantStore> store(new GrantStore(folder, std::move(hook), defaults));
+  if (!claim_folder.empty() && !claim_folder.starts_with('/'))
+    return Invalid("--claim-files-dir must be an absolute path, not {}", Quote(claim_folder));
+  std::unique_ptr<GrantStore> store(
+      new GrantStore(folder, claim_folder, std::move(hook), defaults));
   RETURN_IF_ERROR(CheckFolderVersion(store->layout_));
   store->EnsureLayout().IgnoreError();  // Repair reports it
   return store;
@@ -94,8 +99,7 @@ Status GrantStore::EnsureLayout() const {
   RETURN_IF_ERROR(CheckFolderVersion(layout_));
   RETURN_IF_ERROR(MakeFolders(layout_.root));
   RETURN_IF_ERROR(MakeWayForFile(layout_.Lock()));
-  RETURN_IF_ERROR(EnsureFolder(layout_.Hooks(), 0755));
-  RETURN_IF_ERROR(EnsureFolder(layout_.Pods(), 0700));  // ledgers are writable by all
+  RETURN_IF_ERROR(EnsureFolders(layout_));
   return EnsureFile(layout_.Version(), fmt::format("{}\n", kFolderVersion));
 }
 
@@ -128,11 +132,11 @@ StatusOr<GrantStore::Access> GrantStore::Lock(Deadline deadline) {
 }
 
 Status GrantStore::Repair() {
-  if (mount_.IsDetached()) {
+  if (mount_.IsDetached() || claim_mount_.IsDetached()) {
     return Error(StatusCode::kAborted,
                  "the node's folder {} was deleted or replaced while the plugin had it mounted; "
                  "the plugin restarts by itself to mount it again",
-                 layout_.root);
+                 mount_.IsDetached() ? layout_.root : claim_files_.root);
   }
   StatusOr<Access> access = Lock(After(std::chrono::seconds(1)));
   Status status = access.ok() ? access->Repair() : access.status();
@@ -148,9 +152,9 @@ Status GrantStore::Access::Repair() {
   const StateLayout& layout = store_.layout_;
   RETURN_IF_ERROR(store_.EnsureLayout());
   RETURN_IF_ERROR(writable_);
-  Status status = state().copies.Restore(layout.CdiHook(), kProgramMode).status();
+  Status status = state().copies.Restore(store_.claim_files_.CdiHook(), kProgramMode).status();
   for (const auto& [uid, grant] : grants()) {
-    status.Update(EnsureFolder(layout.Pod(uid), 0755));  // shared claims have a second one
+    status.Update(EnsureFolder(layout.Pod(uid), 0755));
     if (!ReadGrantFile(layout, uid).ok() || !EnsureMode(layout.Grant(uid), kTextMode).ok())
       state().unsaved.insert(uid);
     status.Update(RestoreMountedFiles(WithFileNames(grant)));
@@ -165,7 +169,7 @@ Status GrantStore::Access::Repair() {
 
 // Under DRA nothing is called before a container restarts, so its files must always be there.
 Status GrantStore::Access::RestoreMountedFiles(const Grant& grant) const {
-  const StateLayout& layout = store_.layout_;
+  const StateLayout& layout = store_.FilesOf(grant);
   std::vector<std::string> written;
   const auto restore = [&](const std::string& path, mode_t mode, std::string_view fallback) {
     ASSIGN_OR_RETURN(const bool is_restored, state().copies.Restore(path, mode));
@@ -173,7 +177,8 @@ Status GrantStore::Access::RestoreMountedFiles(const Grant& grant) const {
     if (is_restored || falls_back) written.push_back(path);
     return falls_back ? state().copies.Write(path, fallback, mode) : OkStatus();
   };
-  Status status = EnsureFolder(layout.Pod(grant.pod_uid), 0755);
+  Status status = EnsureFolders(layout);
+  status.Update(EnsureFolder(layout.Pod(grant.pod_uid), 0755));
   for (const ContainerGrant& container : grant.containers) {
     if (container.whole && container.preloads_hook)
       status.Update(restore(layout.Hook(grant.hook), kProgramMode, store_.hook_));
@@ -201,10 +206,18 @@ StatusOr<Grants> GrantStore::Snapshot(Deadline deadline) {
   return access.grants();
 }
 
+std::vector<std::string> GrantStore::ListPodFolders() const {
+  std::vector<std::string> names = ListFolder(layout_.Pods());
+  for (std::string& name : ListFolder(claim_files_.Pods())) {
+    if (!Contains(names, name)) names.push_back(std::move(name));
+  }
+  return names;
+}
+
 Status GrantStore::Sync(const Grant& grant) const {
   // PreStartContainer writes the other files anew after a reboot.
-  for (const std::string& path :
-       {layout_.Grant(grant.pod_uid), layout_.Pod(grant.pod_uid), layout_.Hook(grant.hook)}) {
+  for (const std::string& path : {layout_.Grant(grant.pod_uid), layout_.Pod(grant.pod_uid),
+                                  FilesOf(grant).Hook(grant.hook)}) {
     if (Exists(path)) RETURN_IF_ERROR(SyncToDisk(path));
   }
   return OkStatus();
@@ -242,8 +255,11 @@ Status GrantStore::Access::Load(bool trusts_removals) {
   for (auto& [uid, grant] : state().grants) {
     if (damaged.contains(uid) || (!trusts_removals && !loaded.contains(uid)))
       state().unsaved.insert(uid);
-    if (state().unsaved.contains(uid)) loaded.insert_or_assign(uid, std::move(grant));
-    if (!loaded.contains(uid)) state().copies.Forget(layout.Pod(uid));
+    if (state().unsaved.contains(uid)) {
+      loaded.insert_or_assign(uid, std::move(grant));
+    } else if (!loaded.contains(uid)) {
+      state().copies.Forget(store_.FilesOf(grant).Pod(uid));
+    }
   }
   state().grants = std::move(loaded);
   return OkStatus();
@@ -314,9 +330,10 @@ void GrantStore::Access::MarkStarted(const std::string& uid) {
 
 Status GrantStore::Access::PrepareHook(const Grant& grant) const {
   FileCopies& copies = state().copies;
-  store_.EnsureLayout().IgnoreError();  // the writes below fail for what matters here
+  const StateLayout& layout = store_.FilesOf(grant);
+  EnsureFolders(layout).IgnoreError();  // the writes below fail for what matters here
   // An older hook that is lost for good is replaced by ours, which reads its formats too.
-  const std::string library = store_.layout_.Hook(grant.hook);
+  const std::string library = layout.Hook(grant.hook);
   RETURN_IF_ERROR(copies.Restore(library, kProgramMode).status());
   if (grant.hook != store_.hook_name_ && IsRegularFile(library)) return OkStatus();
   return copies.Write(library, store_.hook_, kProgramMode);
@@ -324,7 +341,7 @@ Status GrantStore::Access::PrepareHook(const Grant& grant) const {
 
 Status GrantStore::Access::PrepareFiles(const Grant& grant, const std::string& container,
                                         const std::string& limits) const {
-  const StateLayout& layout = store_.layout_;
+  const StateLayout& layout = store_.FilesOf(grant);
   FileCopies& copies = state().copies;
   RETURN_IF_ERROR(PrepareHook(grant));
   RETURN_IF_ERROR(copies.Write(layout.PreloadList(), PreloadText(), kTextMode));
@@ -343,17 +360,23 @@ Status GrantStore::Access::Remove(const std::string& uid) {
   AnnounceChange().IgnoreError();  // removing must work on a full disk
   state().grants.erase(uid);
   state().unsaved.erase(uid);
-  state().copies.Forget(store_.layout_.Pod(uid));
-  return RemoveTree(store_.layout_.Pod(uid));
+  Status status;
+  for (const StateLayout* layout : {&store_.claim_files_, &store_.layout_}) {
+    state().copies.Forget(layout->Pod(uid));
+    status.Update(RemoveTree(layout->Pod(uid)));
+  }
+  return status;
 }
 
 void GrantStore::Access::RemoveUnusedHooks() const {
   std::set<std::string> used = {store_.hook_name_, kCdiHookName};
   for (const auto& [uid, grant] : grants()) used.insert(grant.hook);
-  for (const std::string& name : ListFolder(store_.layout_.Hooks())) {
-    if (used.contains(name)) continue;
-    RemoveTree(store_.layout_.Hook(name)).IgnoreError();
-    state().copies.Forget(store_.layout_.Hook(name));
+  for (const StateLayout* layout : {&store_.claim_files_, &store_.layout_}) {
+    for (const std::string& name : ListFolder(layout->Hooks())) {
+      if (used.contains(name)) continue;
+      RemoveTree(layout->Hook(name)).IgnoreError();
+      state().copies.Forget(layout->Hook(name));
+    }
   }
 }
 

@@ -84,9 +84,11 @@ class GrantStore {
     Status writable_;  // whether it is open for writing; if not, no grant is saved
   };
 
-  // Creates the folder if it can, and refuses only one of an unknown format version.
+  // Creates the folder if it can, and refuses only one of an unknown format version. For
+  // `claim_folder`, see NodeFolders::claim_files.
   static StatusOr<std::unique_ptr<GrantStore>> Open(const std::string& folder, std::string hook,
-                                                    GrantDefaults defaults = {});
+                                                    GrantDefaults defaults = {},
+                                                    const std::string& claim_folder = "");
 
   // Puts back whatever is missing or damaged, and tests that a new container's files could be
   // written. An error gives the cause and the fix. It is kDeadlineExceeded if the lock is taken,
@@ -101,18 +103,28 @@ class GrantStore {
   Status Sync(const Grant& grant) const;
 
   const StateLayout& layout() const { return layout_; }
+  const StateLayout& claim_files() const { return claim_files_; }
+  // Where the files are that the grant's containers mount.
+  const StateLayout& FilesOf(const Grant& grant) const {
+    return grant.claim_id.empty() ? layout_ : claim_files_;
+  }
+  // The names of the pods' folders in both places.
+  std::vector<std::string> ListPodFolders() const;
   const ChangeSignal& added() const { return added_; }
 
  private:
-  GrantStore(std::string folder, std::string hook, GrantDefaults defaults);
+  GrantStore(const std::string& folder, const std::string& claim_folder, std::string hook,
+             GrantDefaults defaults);
 
   Status EnsureLayout() const;
 
   const StateLayout layout_;
+  const StateLayout claim_files_;
   const std::string hook_;
   const std::string hook_name_;
   const GrantDefaults defaults_;
   const FolderMount mount_;
+  const FolderMount claim_mount_;
   ChangeSignal added_;
 
   Mutex mutex_;

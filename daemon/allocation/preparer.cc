@@ -126,7 +126,7 @@ StatusOr<std::vector<Setup>> Preparer::ActivatePod(const Grant& grant, const Nod
     if (!grant.started) RETURN_IF_ERROR(CheckOffered(devices));
     RETURN_IF_ERROR(WriteMountedFiles(files, slice, facts.inventory, ledgers, access));
     setups.push_back(SetupForGrant(files, slice, devices, facts.inventory,
-                                   {.state = store_.layout(),
+                                   {.state = store_.FilesOf(files),
                                     .mount_preload_list = !grant.skips_preload_list,
                                     .hip_log_level = options_.hip_log_level,
                                     .sysfs_root = options_.sysfs_root}));
@@ -203,7 +203,7 @@ Status Preparer::WriteMountedFiles(const Grant& grant, const ContainerGrant& con
   if (container.whole) {
     if (!container.preloads_hook) return OkStatus();
     RETURN_IF_ERROR(access.PrepareHook(grant));
-    return LabelForContainers({store_.layout().Hook(grant.hook)}, options_.sysfs_root);
+    return LabelForContainers({store_.FilesOf(grant).Hook(grant.hook)}, options_.sysfs_root);
   }
   ASSIGN_OR_RETURN(const Devices devices, DevicesOf(container, inventory));
   RETURN_IF_ERROR(ledgers == Ledgers::kRenew ? WriteHookFiles(grant, container, devices, access)
@@ -215,7 +215,7 @@ Status Preparer::WriteVramTotals(const Grant& grant, const ContainerGrant& conta
                                  const Inventory& inventory,
                                  const GrantStore::Access& access) const {
   std::vector<std::string> files;
-  for (const VramTotal& total : VramTotalsOf(grant, container, inventory, store_.layout())) {
+  for (const VramTotal& total : VramTotalsOf(grant, container, inventory, store_.FilesOf(grant))) {
     RETURN_IF_ERROR(access.WriteInPlace(total.file, total.Text()));
     RETURN_IF_ERROR(access.WriteInPlace(total.file_of_use, total.TextOfUse({})));
     files.insert(files.end(), {total.file, total.file_of_use});
@@ -227,7 +227,7 @@ Status Preparer::WriteHookFiles(const Grant& grant, const ContainerGrant& contai
                                 const Devices& devices, const GrantStore::Access& access) const {
   RETURN_IF_ERROR(
       access.PrepareFiles(grant, container.name, LimitsFile(grant, container, devices)));
-  const StateLayout& state = store_.layout();
+  const StateLayout& state = store_.FilesOf(grant);
   return LabelForContainers(
       {state.Hook(grant.hook), state.PreloadList(), state.Limits(grant.pod_uid, container.name),
        state.Ledger(grant.pod_uid, container.name)},
@@ -237,7 +237,7 @@ Status Preparer::WriteHookFiles(const Grant& grant, const ContainerGrant& contai
 // Leaves the ledger, in which running containers count.
 Status Preparer::RestoreHookFiles(const Grant& grant, const ContainerGrant& container,
                                   const Devices& devices, const GrantStore::Access& access) const {
-  const StateLayout& state = store_.layout();
+  const StateLayout& state = store_.FilesOf(grant);
   if (!IsRegularFile(state.Ledger(grant.pod_uid, container.name)))
     return WriteHookFiles(grant, container, devices, access);
   if (!IsRegularFile(state.Hook(grant.hook)) || !IsRegularFile(state.PreloadList())) {
@@ -251,8 +251,25 @@ Status Preparer::RestoreHookFiles(const Grant& grant, const ContainerGrant& cont
   const std::string path = state.Limits(grant.pod_uid, container.name);
   const std::string limits = LimitsFile(grant, container, devices);
   if (ReadRegularFile(path).value_or("") == limits) return OkStatus();
-  RETURN_IF_ERROR(EnsureFile(path, limits));
+  RETURN_IF_ERROR(access.WriteInPlace(path, limits));
   return LabelForContainers({path}, options_.sysfs_root);
+}
+
+Status Preparer::RestoreLimits(const Inventory& inventory, const GrantStore::Access& access) const {
+  Status status;
+  for (const auto& [uid, grant] : access.grants()) {
+    if (!grant.started || !grant.claim_id.empty()) continue;
+    for (const ContainerGrant& container : grant.containers) {
+      const StatusOr<Devices> devices = DevicesOf(container, inventory);
+      if (container.whole || !devices.ok()) continue;
+      const std::string limits = LimitsFile(grant, container, *devices);
+      const std::string path = store_.layout().Limits(uid, container.name);
+      const std::string present = ReadRegularFile(path).value_or(limits);
+      if (present != limits && limits.starts_with(present))
+        status.Update(access.WriteInPlace(path, limits));
+    }
+  }
+  return status;
 }
 
 Status Preparer::Unprepare(const std::vector<std::string>& pod_uids, Deadline deadline) {

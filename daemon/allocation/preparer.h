@@ -56,6 +56,10 @@ class Preparer {
   StatusOr<std::vector<Setup>> ActivatePod(const Grant& grant, const NodeFacts& facts,
                                            Ledgers ledgers, GrantStore::Access& access) const;
 
+  // Completes the limits files that were cut short while no plugin had a copy. Their containers may
+  // be running, or about to start.
+  Status RestoreLimits(const Inventory& inventory, const GrantStore::Access& access) const;
+
   // Makes an active grant survive a power cut. It is slow, and holds up no other pod.
   Status Sync(const Grant& grant) const { return store_.Sync(grant); }
 

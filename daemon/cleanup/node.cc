@@ -32,16 +32,16 @@ StatusOr<size_t> RemoveEndedPods(const NodeFolders& folders, std::set<std::strin
         "files",
         folders.cgroups);
   ASSIGN_OR_RETURN(const std::unique_ptr<GrantStore> store,
-                   GrantStore::Open(folders.state, /*hook=*/""));
+                   GrantStore::Open(folders.state, /*hook=*/"", {}, folders.claim_files));
   ASSIGN_OR_RETURN(GrantStore::Access access, store->Lock(After(std::chrono::seconds(10))));
-  for (const std::string& uid : ListFolder(store->layout().Pods())) {
+  for (const std::string& uid : store->ListPodFolders()) {
     const Grant* const user = FindByClaimId(access.grants(), uid);
     const bool is_shared_folder = user != nullptr && SharesClaims(*user);
     if (!cgroups.contains(uid) && !is_shared_folder) RETURN_IF_ERROR(RemoveGrant(uid, access));
   }
   access.RemoveUnusedHooks();
   for (const auto& [uid, grant] : access.grants()) claim_ids.insert(grant.claim_id);
-  return ListFolder(store->layout().Pods()).size();
+  return store->ListPodFolders().size();
 }
 
 }  // namespace
@@ -59,6 +59,9 @@ Status CleanNode(const NodeFolders& folders) {
   if (running == 0 && Exists(layout.Version()))
     unused.insert(unused.end(), {layout.Pods(), layout.Hooks(), layout.PreloadList(), layout.Lock(),
                                  layout.Version()});
+  if (const StateLayout claims{folders.claim_files};
+      running == 0 && Exists(layout.Version()) && !claims.root.empty())
+    unused.insert(unused.end(), {claims.Pods(), claims.Hooks(), claims.PreloadList()});
   if (!folders.cdi_specs.empty() && !IsCdiSpecNeeded(folders.kubelet))
     unused.push_back(folders.cdi_specs + "/" + kCdiSpecFile);
   for (const std::string& path : unused) RETURN_IF_ERROR(RemoveTree(path));

@@ -111,7 +111,7 @@ StatusOr<Grant> ClaimPreparer::TryToPrepare(const Pod& pod, const std::vector<Po
   ASSIGN_OR_RETURN(
       std::vector<Setup> setups,
       parts_.preparer.ActivatePod(grant, facts, LedgersFor(grant, access.grants()), access));
-  InstallCdiHook(parts_.store.layout()).IgnoreError();  // the pod's cap still holds
+  InstallCdiHook(parts_.store.claim_files()).IgnoreError();  // the pod's cap still holds
   RETURN_IF_ERROR(WriteSpec(grant, std::move(setups), *inventory).status());
   grant.started = true;
   return grant;
@@ -136,7 +136,7 @@ StatusOr<bool> ClaimPreparer::WriteSpec(const Grant& grant, std::vector<Setup> s
   devices.reserve(setups.size());
   for (size_t i = 0; i < setups.size(); ++i) {
     devices.push_back({std::move(setups[i]), CdiHooksFor(grant.containers[i], inventory,
-                                                         parts_.dmem, parts_.store.layout())});
+                                                         parts_.dmem, parts_.store.claim_files())});
   }
   return WriteClaimSpec(folders_.claim_cdi_specs, grant.claim_id,
                         EncodeClaimSpec(grant.claim_id, devices));

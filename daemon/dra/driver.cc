@@ -85,6 +85,7 @@ class DraDriver::Serving {
       results.assign(claims.size(), cdi);
       return results;
     }
+    const Deadline started = Clock::now();
     for (StatusOr<ClaimPreparer::Prepared>& prepared : preparer_.Prepare(claims, stop)) {
       if (prepared.ok()) {
         waker_.NotePrepared(prepared->pod_uid);
@@ -93,6 +94,9 @@ class DraDriver::Serving {
         results.emplace_back(prepared.status());
       }
     }
+    driver_.parts_.meter.NoteAllocation(started, /*has_failed=*/false);
+    if (std::ranges::any_of(results, [](const auto& it) { return !it.ok(); }))
+      driver_.parts_.meter.NoteRefusedStart();
     return results;
   }
 

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "api/settings.h"
+#include "daemon/allocation/allocation_meter.h"
 #include "daemon/allocation/preparer.h"
 #include "daemon/enforcement/dmem_keeper.h"
 #include "daemon/inventory/monitor.h"
@@ -26,6 +27,7 @@ struct DraParts {
   Preparer& preparer;
   DmemKeeper& dmem;
   kube::Events& events;
+  AllocationMeter& meter;
 };
 
 }  // namespace amvgpu

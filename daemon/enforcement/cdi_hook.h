@@ -10,7 +10,7 @@
 
 namespace amvgpu {
 
-// Copies the program from ../lib into the state folder, where the container runtime can run it.
+// Copies the program from ../lib among the claims' files, where the container runtime can run it.
 // Without it containers still start, so an error deserves only a warning.
 Status InstallCdiHook(const StateLayout& state);
 

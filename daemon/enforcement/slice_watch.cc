@@ -96,7 +96,7 @@ void SliceWatch::PublishUse(const std::vector<SliceUsage>& slices, const Grants&
     const Grant files = WithFileNames(grant);
     for (size_t i = 0; i < grant.containers.size(); ++i) {
       for (const VramTotal& total :
-           VramTotalsOf(files, files.containers[i], inventory, store_.layout())) {
+           VramTotalsOf(files, files.containers[i], inventory, store_.FilesOf(files))) {
         Bytes used;
         for (const SliceUsage& slice : slices) {
           if (slice.grant->pod_uid == uid && slice.container->name == grant.containers[i].name &&
@@ -129,7 +129,7 @@ void SliceWatch::TrimLedgers(const Grants& grants) const {
   for (const auto& [uid, grant] : grants) {
     const Grant files = WithFileNames(grant);
     for (const ContainerGrant& container : files.containers) {
-      const std::string path = store_.layout().Ledger(files.pod_uid, container.name);
+      const std::string path = store_.FilesOf(files).Ledger(files.pod_uid, container.name);
       struct stat file{};
       const bool has_grown = lstat(path.c_str(), &file) == 0 &&
                              std::max<off_t>(file.st_size, file.st_blocks * S_BLKSIZE) > 2 * kSize;

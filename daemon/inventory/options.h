@@ -36,6 +36,10 @@ struct GrantDefaults {
 struct NodeFolders {
   std::string kubelet = "/var/lib/kubelet";
   std::string state = "/var/lib/amvgpu";  // the same path on the node as here
+  // What containers mount under DRA; empty: `state`. kubelet calls no plugin as it starts them, and
+  // fails one that may not restart if a file is missing at that moment. So the chart keeps these
+  // among kubelet's own files, where no fault of the state folder reaches them.
+  std::string claim_files;
   std::string cgroups = "/sys/fs/cgroup";
   std::string cdi_specs;  // empty: no CDI for the device plugin
   std::string claim_cdi_specs = "/var/run/cdi";

@@ -108,7 +108,8 @@ def test_a_wrecked_ledger_harms_only_its_container_and_only_until_it_restarts():
     within("vandal", "dd if=/dev/urandom of=/run/amvgpu/ledger bs=1M count=8 conv=notrunc 2>&1")
     assert results(within("vandal", "probe count 2>/dev/null")) == ["hipErrorNoDevice"]
     assert results(within("neighbour", "probe malloc=600 malloc=600")) == ["ok", OOM]
-    ledger = cluster.STATE / "pods" / cluster.UIDS["vandal"] / "main.ledger"
+    ledger, = (path for folder in (cluster.STATE, cluster.CLAIM_FILES)
+               for path in folder.glob(f"pods/{cluster.UIDS['vandal']}/main.ledger"))
     eventually(lambda: ledger.stat().st_size < 1 << 20, "the ledger to be cut back")
     within("vandal", "kill 1")
     assert held("vandal", restart=1) == ["1024", "ok"]

@@ -1,4 +1,5 @@
 """The plugin's life on the node: registration, late drivers, rivals and shutdown."""
+import os
 import re
 import signal
 import socket
@@ -101,6 +102,20 @@ def test_a_pod_deleted_while_the_plugin_is_down_is_collected():
     cluster.kill_plugin()
     eventually(lambda: [path.name for path in (cluster.STATE / "pods").iterdir()]
                == [cluster.UIDS["kept"]], "only the live pod's grant")
+
+
+def test_no_pod_is_bound_to_a_plugin_that_has_failed_before_its_pod_shows_that():
+    cluster.freeze_plugin()  # it may replace the plugin, which the coordinator must have reached
+    os.kill(cluster.plugin_pid(), signal.SIGCONT)
+    create(pod("earlier", container(mib=1024, percent=10)))
+    held("earlier")
+    cluster.freeze_plugin()
+    try:
+        create(pod("p", container(mib=1024, percent=10)))
+        assert "its GPU plugin is not ready" in cluster.await_event("FailedScheduling", "p")
+    finally:
+        cluster.kill_plugin()
+    assert held("p") == ["1024", "ok"]
 
 
 @pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL], ids=["stopped", "killed"])

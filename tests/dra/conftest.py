@@ -34,7 +34,8 @@ def node():
     cluster.remove_all_pods()
     cluster.kubectl("delete", "resourceclaims,resourceclaimtemplates,resourcequotas", "--all",
                     "--timeout=60s")
-    eventually(lambda: not list((cluster.STATE / "pods").iterdir()), "the grants to be collected")
+    eventually(lambda: not [*cluster.STATE.glob("pods/*"), *cluster.CLAIM_FILES.glob("pods/*")],
+               "the grants to be collected")
     eventually(lambda: not any(gpu["usedBytes"] for gpu in cluster.driver_status()["gpus"]),
                "the cards to be empty")
 

@@ -68,7 +68,7 @@ def test_a_container_starts_under_its_pods_cap_if_the_cdi_hook_fails():
     create(pod("p", idle, {**idle, "name": "other"}, annotations=on_card(0)))
     held("p"), held("p", "other")
     assert static_program() == ["ok", "ENOMEM", "ENOMEM"]
-    hook, = cluster.STATE.rglob("amvgpu-cdi-hook")
+    hook, = cluster.CLAIM_FILES.rglob("amvgpu-cdi-hook")
     program = hook.read_bytes()
     cluster.freeze_plugin()  # or it would repair the file
     try:

@@ -115,7 +115,8 @@ class Node:
     def files(self):
         """The arguments of checker.leftovers. The device plugin serves under either delivery."""
         places = {SOCKETS[pod_facts.DEVICE_PLUGIN], SOCKETS[self.view.delivery]}
-        return ([path.name for path in self.state.glob("pods/*")],
+        folders = (self.state, self.root / cluster.CLAIM_FILES.relative_to("/"))
+        return ([path.name for folder in folders for path in folder.glob("pods/*")],
                 {folder: [path.name for path in (self.root / folder).glob(pattern)
                           if path.is_socket() and path.name != "kubelet.sock"]
                  for folder, pattern in places})

@@ -14,6 +14,7 @@ from paths import BUILD, CHART, VERSION
 NODE = "node1"
 SYSTEM = "amvgpu-system"
 STATE = Path("/var/lib/amvgpu")
+CLAIM_FILES = Path("/var/lib/kubelet/plugins/amvgpu")
 REGISTRATION = "hami.io/node-amd-register"
 ALLOCATED = "hami.io/amd-devices-allocated"
 PROBE = BUILD / "tests/bin/probe"

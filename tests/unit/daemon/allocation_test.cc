@@ -1,4 +1,7 @@
+#include <fcntl.h>
 #include <rapidcheck.h>
+
+#include <filesystem>
 
 #include "api/booking.h"
 #include "api/names.h"
@@ -196,7 +199,12 @@ TEST_F(NodeDecisions, APodIsPreparedOnceAndLeavesNothingWhenItIsUnprepared) {
   EXPECT_EQ(preparer.Prepare(owner, facts, kube::Soon())->environment, setup.environment);
   checkpoint = {{"uid-p", "main", {}, setup}};
   ASSERT_EQ(Outcome(preparer.Activate(checkpoint, facts, /*knows_pods=*/true, kube::Soon())), "ok");
-  EXPECT_TRUE(Exists(store->layout().Limits("uid-p", "main")));
+  const std::string limits = store->layout().Limits("uid-p", "main");
+  const std::string whole = ReadFile(limits).value();
+  const Descriptor mounted(open(limits.c_str(), O_RDONLY | O_CLOEXEC));
+  std::filesystem::resize_file(limits, 20);
+  ASSERT_EQ(Outcome(preparer.RestoreLimits(inventory, store->Lock(kube::Soon()).value())), "ok");
+  EXPECT_EQ(ReadAll(mounted, limits, kDefaultFileLimit).value(), whole);
   for (int i = 0; i < 2; ++i) EXPECT_EQ(Outcome(preparer.Unprepare({"uid-p"}, kube::Soon())), "ok");
   EXPECT_THAT(ListFolder(store->layout().Pods()), IsEmpty());
 }

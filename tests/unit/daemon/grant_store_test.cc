@@ -171,6 +171,31 @@ TEST_F(StateFolder, EveryPartComesBackWhateverHasTakenItsPlace) {
   EXPECT_EQ(Open()->Snapshot(Patiently()).value(), grants);
 }
 
+TEST_F(StateFolder, AFileThatIsCutShortIsRestoredForWhoeverHasItMounted) {
+  const auto store = Open();
+  Add(*store, "a");
+  const std::string limits = store->layout().Limits("a", "main");
+  const TemporaryFolder container;
+  std::filesystem::create_hard_link(limits, container.path() + "/limits");
+  std::filesystem::resize_file(limits, 2);
+  ASSERT_EQ(Outcome(store->Repair()), "ok");
+  EXPECT_EQ(ReadValue(container.path() + "/limits"), "limits");
+}
+
+TEST_F(StateFolder, TheFilesOfClaimsOutliveItAndGoWithTheirGrant) {
+  const TemporaryFolder claims;
+  const auto store = GrantStore::Open(folder.path(), "hook", {}, claims.path()).value();
+  GrantStore::Access access = store->Lock(Patiently()).value();
+  Grant by_claim = MakeGrant("a");
+  by_claim.claim_id = "a";
+  ASSERT_EQ(Outcome(access.PrepareFiles(*access.Add(by_claim).value(), "main", "limits")), "ok");
+  ASSERT_EQ(Outcome(RemoveTree(store->layout().Pods())), "ok");
+  EXPECT_EQ(ReadValue(store->claim_files().Limits("a", "main")), "limits");
+  EXPECT_THAT(store->ListPodFolders(), ElementsAre("a"));
+  ASSERT_EQ(Outcome(access.Remove("a")), "ok");
+  EXPECT_THAT(store->ListPodFolders(), IsEmpty());
+}
+
 TEST_F(StateFolder, WrongModesAndADamagedVersionAreRepaired) {
   const auto store = Open();
   Add(*store, "a");

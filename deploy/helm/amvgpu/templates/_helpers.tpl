@@ -137,3 +137,8 @@ annotations:
   helm.sh/hook-weight: {{ last . | quote }}
   helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
 {{- end -}}
+
+{{/* The node's folder for the files that containers mount under DRA. */}}
+{{- define "amvgpu.claimFilesDir" -}}
+{{ clean (print .Values.dp.kubeletDir "/plugins/amvgpu") }}
+{{- end -}}

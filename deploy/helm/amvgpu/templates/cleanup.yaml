@@ -18,7 +18,7 @@ spec:
   containers:
     - name: cleanup
       {{- include "amvgpu.image" . | nindent 6 }}
-      args: [cleanup-node, --state-dir=/host/state, --cgroup-root=/host/cgroup{{ if $dp.cdi.enabled }}, --cdi-spec-dir=/host/cdi{{ end }}]
+      args: [cleanup-node, --state-dir=/host/state, --claim-files-dir=/host/claim-files, --cgroup-root=/host/cgroup{{ if $dp.cdi.enabled }}, --cdi-spec-dir=/host/cdi{{ end }}]
       securityContext: {{ include "amvgpu.confined" . }}
       volumeMounts:
         - {name: device-plugins, mountPath: /var/lib/kubelet/device-plugins}
@@ -29,6 +29,7 @@ spec:
         {{- end }}
         {{- if eq .Values.mode "coordinator" }}
         - {name: claims-cdi, mountPath: /var/run/cdi}
+        - {name: claim-files, mountPath: /host/claim-files}
         {{- end }}
   volumes:
     - {name: device-plugins, hostPath: {path: {{ include "amvgpu.devicePluginDir" . }} } }
@@ -39,6 +40,7 @@ spec:
     {{- end }}
     {{- if eq .Values.mode "coordinator" }}
     - {name: claims-cdi, hostPath: {path: /var/run/cdi, type: DirectoryOrCreate} }
+    - {name: claim-files, hostPath: {path: {{ include "amvgpu.claimFilesDir" . | quote }}, type: DirectoryOrCreate} }
     {{- end }}
 {{- end -}}
 

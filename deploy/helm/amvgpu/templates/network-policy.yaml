@@ -17,6 +17,14 @@ spec:
       {{- with $policy.metricsFrom }}
       from: {{ toJson . }}
       {{- end }}
+    {{- if and $policy.metricsFrom (eq $component "plugin") }}
+    # The coordinator asks whether the plugin is ready before it binds a pod to its node.
+    - ports: [{port: probes}]
+      from:
+        - podSelector:
+            matchLabels:
+              {{- include "amvgpu.labels" (list $ "coordinator") | nindent 14 }}
+    {{- end }}
     {{- if eq $component "coordinator" }}
     - ports: [{port: webhook}]
     {{- end }}

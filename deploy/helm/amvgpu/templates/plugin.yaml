@@ -38,6 +38,9 @@ spec:
             - --musl-fail-closed={{ $dp.muslFailClosed.enabled }}
             - --hip-log-level={{ $dp.hipLogLevel }}
             - {{ printf "--state-dir=%s" $dp.stateDir | quote }}
+            {{- if $hasDriver }}
+            - {{ print "--claim-files-dir=" (include "amvgpu.claimFilesDir" .) | quote }}
+            {{- end }}
             - --cgroup-root=/host/cgroup
             {{- /* `helm upgrade --reuse-values` leaves out the values that are newer than the release. */}}
             - --ecc-threshold={{ int $dp.eccThreshold }}
@@ -95,6 +98,7 @@ spec:
             {{- end }}
             {{- if $hasDriver }}
             - {name: claims-cdi, mountPath: /var/run/cdi}
+            - {name: claim-files, mountPath: {{ include "amvgpu.claimFilesDir" . | quote }} }
             {{- end }}
             {{- if $runtime }}
             - {name: runtime, mountPath: /host/runtime, readOnly: true}
@@ -125,6 +129,8 @@ spec:
         {{- if $hasDriver }}
         - name: claims-cdi
           hostPath: {path: /var/run/cdi, type: DirectoryOrCreate}
+        - name: claim-files
+          hostPath: {path: {{ include "amvgpu.claimFilesDir" . | quote }}, type: DirectoryOrCreate}
         {{- end }}
         {{- if $runtime }}
         # The folder, because the socket may be absent, and is replaced when the runtime restarts.

@@ -1,34 +1,28 @@
-#include "daemon/deviceplugin/allocation_meter.h"
-
-#include "base/clock.h"
+#include "daemon/allocation/allocation_meter.h"
 
 namespace amvgpu {
 
-StatusOr<Setup> AllocationMeter::Metered::Allocate(const SlotIds& slots) {
-  const Deadline start = Clock::now();
-  StatusOr<Setup> setup = inner_.Allocate(slots);
-  const double seconds = std::chrono::duration<double>(Clock::now() - start).count();
-  const MutexLock lock(meter_.mutex_);
+void AllocationMeter::NoteAllocation(Deadline started, bool has_failed) {
+  const double seconds = std::chrono::duration<double>(Clock::now() - started).count();
+  const MutexLock lock(mutex_);
   for (size_t i = 0; i < kBounds.size(); ++i) {
-    if (seconds <= kBounds[i]) ++meter_.within_[i];
+    if (seconds <= kBounds[i]) ++within_[i];
   }
-  ++meter_.calls_;
-  meter_.seconds_ += seconds;
-  if (!setup.ok() || setup->refuses()) ++meter_.failures_;
-  return setup;
+  ++calls_;
+  seconds_ += seconds;
+  if (has_failed) ++failures_;
 }
 
-Status AllocationMeter::Metered::PreStart(const SlotIds& slots) {
-  Status status = inner_.PreStart(slots);
-  const MutexLock lock(meter_.mutex_);
-  if (!status.ok()) ++meter_.start_failures_;
-  return status;
+void AllocationMeter::NoteRefusedStart() {
+  const MutexLock lock(mutex_);
+  ++start_failures_;
 }
 
 void AllocationMeter::Write(const std::string& node, http::Metrics& metrics) const {
   const MutexLock lock(mutex_);
   const http::Metrics::Labels labels = {{"node", node}};
-  metrics.Histogram("amvgpu_allocate_seconds", "How long kubelet's Allocate calls took.");
+  metrics.Histogram("amvgpu_allocate_seconds",
+                    "How long kubelet's Allocate and NodePrepareResources calls took.");
   for (size_t i = 0; i < kBounds.size(); ++i)
     metrics.Add(within_[i], labels, {{"le", fmt::format("{}", kBounds[i])}}, "_bucket");
   metrics.Add(calls_, labels, {{"le", "+Inf"}}, "_bucket");

@@ -2,30 +2,18 @@
 
 #include <array>
 
+#include "base/clock.h"
 #include "base/mutex.h"
-#include "daemon/deviceplugin/allocator.h"
 #include "http/metrics.h"
 
 namespace amvgpu {
 
-// Times Allocate, and counts the calls of kubelet that fail. Thread-safe.
+// Times kubelet's calls for devices, and counts those that fail. Thread-safe.
 class AllocationMeter {
  public:
-  // Passes each call on to `inner`.
-  class Metered final : public Allocator {
-   public:
-    Metered(AllocationMeter& meter, Allocator& inner) : meter_(meter), inner_(inner) {}
-
-    SlotIds Prefer(const SlotIds& available, const SlotIds& required, size_t count) override {
-      return inner_.Prefer(available, required, count);
-    }
-    StatusOr<Setup> Allocate(const SlotIds& slots) override;
-    Status PreStart(const SlotIds& slots) override;
-
-   private:
-    AllocationMeter& meter_;
-    Allocator& inner_;
-  };
+  // For Allocate and NodePrepareResources. kubelet repeats the latter, so it never fails for good.
+  void NoteAllocation(Deadline started, bool has_failed);
+  void NoteRefusedStart();
 
   void Write(const std::string& node, http::Metrics& metrics) const;
 
