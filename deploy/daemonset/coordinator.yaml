@@ -440,6 +440,7 @@ spec:
             - --musl-fail-closed=false
             - --hip-log-level=0
             - "--state-dir=/var/lib/amvgpu"
+            - "--claim-files-dir=/var/lib/kubelet/plugins/amvgpu"
             - --cgroup-root=/host/cgroup
             - --ecc-threshold=0
             - --visible-devices-env=true
@@ -489,6 +490,7 @@ spec:
             - {name: sys, mountPath: /sys}  # writable, for partition switches
             - {name: exporter, mountPath: /host/exporter, readOnly: true}
             - {name: claims-cdi, mountPath: /var/run/cdi}
+            - {name: claim-files, mountPath: "/var/lib/kubelet/plugins/amvgpu" }
       volumes:
         - name: device-plugins
           hostPath: {path: "/var/lib/kubelet/device-plugins", type: Directory}
@@ -508,6 +510,8 @@ spec:
           hostPath: {path: "/sys/fs/cgroup", type: Directory}
         - name: claims-cdi
           hostPath: {path: /var/run/cdi, type: DirectoryOrCreate}
+        - name: claim-files
+          hostPath: {path: "/var/lib/kubelet/plugins/amvgpu", type: DirectoryOrCreate}
 ---
 apiVersion: apps/v1
 kind: Deployment

@@ -32,8 +32,8 @@ BUGS = {
     "no-retry": Bug("stuck", "scheduler/queue/pending_queue.h", "active_.merge(unschedulable_);",
                     "", ("--pods=150",)),
     "files-stay": Bug("left over", "daemon/allocation/grant_store.cc",
-                      "return RemoveTree(store_.layout_.Pod(uid));",
-                      'return RemoveTree(store_.layout_.Pod(uid) + "/grant.json");'),
+                      "RemoveTree(layout->Pod(uid))",
+                      'RemoveTree(layout->Pod(uid) + "/grant.json")'),
     "descriptors": Bug("left over", "daemon/deviceplugin/slice_allocator.cc", PREPARE,
                        'if (!std::fopen("/dev/null", "r")) { std::abort(); }' + PREPARE),
     # These two fail a few pods and harm nothing else, amid faults that cannot explain it.
