@@ -5,6 +5,7 @@
 #include "api/metadata.h"
 #include "api/names.h"
 #include "api/requests.h"
+#include "api/resize.h"
 #include "api/versions.h"
 #include "api/volumes.h"
 #include "base/collections.h"
@@ -19,6 +20,27 @@ NodeState ReadState(const json::value& node) {
   if (ready == "False" || ready == false) return NodeState::kNotReady;
   return IsTrue(At(node, {"spec", "unschedulable"})) ? NodeState::kUnschedulable
                                                      : NodeState::kReady;
+}
+
+// Whether its place depends on other pods, or on resources that we do not count.
+bool HasRulesOfKubeScheduler(const json::value& spec, const ClusterPod& pod) {
+  constexpr const char* kRequired = "requiredDuringSchedulingIgnoredDuringExecution";
+  const auto has_host_port = [](const json::value& container) {
+    return std::ranges::any_of(AsArray(At(container, {"ports"})), [](const json::value& port) {
+      return !At(port, {"hostPort"}).is_null();
+    });
+  };
+  const auto is_binding = [](const json::value& it) {
+    return At(it, {"whenUnsatisfiable"}) == "DoNotSchedule";
+  };
+  const auto is_uncounted = [](const auto& it) {
+    return !Contains(ResourceList::kNames, it.first);
+  };
+  return !At(spec, {"affinity", "podAffinity", kRequired}).is_null() ||
+         !At(spec, {"affinity", "podAntiAffinity", kRequired}).is_null() ||
+         std::ranges::any_of(AsArray(At(spec, {"topologySpreadConstraints"})), is_binding) ||
+         std::ranges::any_of(AsArray(At(spec, {"containers"})), has_host_port) ||
+         std::ranges::any_of(pod.requests, is_uncounted) || FindForeignClaim(pod) != nullptr;
 }
 
 }  // namespace
@@ -38,6 +60,7 @@ ClusterPod ReadClusterPod(const json::value& object) {
   const json::value& metadata = At(object, {"metadata"});
   const json::value& spec = At(object, {"spec"});
   ClusterPod pod{ReadPod(object)};
+  ApplyBookedSize(pod);
   pod.version = ParseNumber<std::uint64_t>(AsString(At(metadata, {"resourceVersion"}))).value_or(0);
   pod.created = ReadTime(At(metadata, {"creationTimestamp"}));
   pod.started = ReadTime(At(FindCondition(object, "PodScheduled"), {"lastTransitionTime"}));
@@ -57,7 +80,10 @@ ClusterPod ReadClusterPod(const json::value& object) {
   if (std::ranges::any_of(pod.containers, [](const Container& it) { return !it.limits.empty(); }))
     pod.quota_scope = ReadQuotaScope(spec);
   pod.all_labels = PackedLabels(At(metadata, {"labels"}));
-  if (pod.node.empty()) {
+  pod.can_be_moved = pod.has_controller && !pod.is_mirror && WantsDevices(pod) &&
+                     At(ControllerOf(object), {"kind"}) != "DaemonSet" && !HasOwnClaims(pod);
+  pod.stays_on_node = pod.can_be_moved && HasRulesOfKubeScheduler(spec, pod);
+  if (pod.node.empty() || pod.can_be_moved) {
     pod.rules = ReadNodeRules(spec);
     pod.volume_claims = ReadVolumeClaims(object);
   }

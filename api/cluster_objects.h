@@ -41,10 +41,14 @@ struct ClusterPod : Pod {
   bool gated_by_others = false;
   bool awaits_claims = false;  // one of those others is names::kClaimsGate
   bool unschedulable = false;  // kube-scheduler has tried it in vain
+  // A controller would replace it with a pod that gets devices of its own.
+  bool can_be_moved = false;
+  bool stays_on_node = false;  // only kube-scheduler could tell whether another node would do
   Resources requests;
   QuotaScope quota_scope;
   PackedLabels all_labels;
-  std::vector<std::string> volume_claims;  // only while it has no node
+  // These two only while it has no node, or if it can be moved.
+  std::vector<std::string> volume_claims;
   NodeRules rules;
   SoftConstraints soft_constraints;
   OwnerInfo owner;
@@ -65,6 +69,7 @@ struct ClusterNode : Node {
   bool refuses_init_sizes = false;  // its kubelet is older than 1.31
 };
 
+// With the size that is booked for it now.
 ClusterPod ReadClusterPod(const json::value& object);
 ClusterNode ReadClusterNode(const json::value& object);
 

@@ -48,6 +48,28 @@ inline constexpr const char* kAdmissionGates = "kueue.x-k8s.io/admission-gated-b
 inline constexpr const char* kGang = "amvgpu.io/gang";
 inline constexpr const char* kPreemptible = "amvgpu.io/preemptible";
 inline constexpr const char* kVisibleDevicesEnv = "amvgpu.io/visible-devices-env";
+inline constexpr const char* kMovable = "amvgpu.io/movable";
+inline constexpr const char* kBurst = "amvgpu.io/burst";
+inline constexpr const char* kMaxMemory = "amvgpu.io/max-gpumem";
+
+// On running pods, by their authors or by kubectl amvgpu.
+inline constexpr const char* kResize = "amvgpu.io/resize";
+inline constexpr const char* kResizeId = "amvgpu.io/resize-id";
+inline constexpr const char* kMoveTo = "amvgpu.io/move-to";
+
+// On running pods, by the coordinator.
+inline constexpr const char* kResizeStatus = "amvgpu.io/resize-status";
+inline constexpr const char* kBurstLimit = "amvgpu.io/burst-limit";
+
+// On running pods, by the plugin.
+inline constexpr const char* kResizeApplied = "amvgpu.io/resize-applied";
+inline constexpr const char* kBurstOverdue = "amvgpu.io/burst-overdue";
+inline constexpr const char* kIdleSince = "amvgpu.io/idle-since";
+
+// What the coordinator and the plugin tell each other of a running pod. An admission policy guards
+// these in coordinator mode, and in the other modes they mean nothing.
+inline constexpr std::array kStateOfRunningPod = {kResizeStatus, kBurstLimit, kResizeApplied,
+                                                  kBurstOverdue, kIdleSince};
 
 // On owners.
 inline constexpr const char* kExecutedSeconds = "amvgpu.io/executed-seconds";
@@ -58,6 +80,7 @@ inline constexpr const char* kRegistration = "hami.io/node-amd-register";
 inline constexpr const char* kNodeLock = "hami.io/mutex.lock";
 inline constexpr const char* kNodeStatus = "amvgpu.io/node-status";
 inline constexpr const char* kOwnLabels = "amvgpu.io/labels";
+inline constexpr const char* kScaleDownGuard = "amvgpu.io/scale-down-guard";
 
 // On nodes, by operators.
 inline constexpr const char* kCordonedCards = "hami.io/device-cordon";

@@ -104,7 +104,8 @@ std::string EncodeNodeStatus(const NodeStatus& status) {
        {"namespace", status.own_namespace},
        {"dmemHeadroomMiB", status.dmem_headroom.count},
        {"servesClaims", status.serves_claims},
-       {"noClaims", status.no_claims}}));
+       {"noClaims", status.no_claims},
+       {"resizes", status.resizes}}));
 }
 
 StatusOr<NodeStatus> DecodeNodeStatus(std::string_view text) {
@@ -126,6 +127,7 @@ StatusOr<NodeStatus> DecodeNodeStatus(std::string_view text) {
   status.dmem_headroom = MiB{AsInteger(At(object, {"dmemHeadroomMiB"})).value_or(0)};
   status.serves_claims = IsTrue(At(object, {"servesClaims"}));
   status.no_claims = field("noClaims");
+  status.resizes = IsTrue(At(object, {"resizes"}));
   return status;
 }
 

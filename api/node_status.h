@@ -98,6 +98,7 @@ struct NodeStatus {
   MiB dmem_headroom;
   bool serves_claims = false;  // it can deliver through DRA
   std::string no_claims;       // why it cannot; empty in a release that has no DRA driver
+  bool resizes = false;        // it also lets slices burst, and reports the idle ones
 
   bool operator==(const NodeStatus&) const = default;
   bool has_rival() const { return problem.reason == NodeProblem::Reason::kRival; }

@@ -172,6 +172,10 @@ bool IsByClaim(const Pod& pod) {
                              [](const Container& it) { return it.by_claim || it.request; });
 }
 
+bool HasOwnClaims(const Pod& pod) {
+  return !pod.containers.empty() && pod.containers.back().request.has_value();
+}
+
 std::string ClaimNameFor(size_t container) {
   return std::string(kClaimForLimits) + std::to_string(container);
 }

@@ -93,6 +93,9 @@ void SetClaimRequests(Pod& pod, ClaimRequests claims);
 // Whether our DRA driver delivers its devices, and not the device plugin.
 bool IsByClaim(const Pod& pod);
 
+// Whether its author has written claims for our driver, whose sizes cannot change.
+bool HasOwnClaims(const Pod& pod);
+
 // The entry of spec.resourceClaims that the webhook adds for a container's limits.
 std::string ClaimNameFor(size_t container);
 bool IsClaimForLimits(const PodClaim& claim);

@@ -53,6 +53,7 @@ Status ReadSharingRules(const json::value& spec, Project& project) {
   RETURN_IF_ERROR(WithContext(weight.status(), "spec.weight"));
   project.weight = *weight;
   ASSIGN_OR_RETURN(project.min_run_seconds, ReadSeconds(spec, "minRunSeconds"));
+  ASSIGN_OR_RETURN(project.idle_timeout_seconds, ReadSeconds(spec, "idleTimeoutSeconds"));
   return OkStatus();
 }
 

@@ -30,7 +30,8 @@ struct Project {
   std::string parent;
   double weight = 1;
   std::int64_t min_run_seconds = 0;
-  std::string validation_error;  // names the field; the rest is read as far as it is sound
+  std::int64_t idle_timeout_seconds = 0;  // 0 means none
+  std::string validation_error;           // names the field; the rest is read as far as it is sound
 
   bool operator==(const Project&) const = default;
 };

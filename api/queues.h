@@ -67,6 +67,7 @@ struct QueueSpec {
 
   double weight = 1;  // under fair sharing
   std::int64_t min_run_seconds = 0;
+  std::int64_t idle_timeout_seconds = 0;
   std::string unsupported;       // the feature that keeps it inactive
   std::string validation_error;  // what Kueue's webhook would refuse
 

@@ -36,6 +36,14 @@ inline constexpr const char* kCardFault = "CardFault";  // it is unhealthy, or g
 // Reasons of the coordinator's events on a pod that cannot start on its card.
 inline constexpr const char* kStuck = "GPUPodStuck";
 inline constexpr const char* kEvictedForFault = "GPUFaultEviction";
+
+// Reasons of events on a running pod whose slice changes.
+inline constexpr const char* kResizeRefused = "GPUResizeRefused";
+inline constexpr const char* kBurstReclaimed = "GPUBurstReclaimed";
+inline constexpr const char* kEvictedForBurst = "GPUBurstEviction";
+inline constexpr const char* kIdle = "GPUIdle";
+inline constexpr const char* kMoved = "GPUMoved";
+inline constexpr const char* kMoveRefused = "GPUMoveRefused";
 }  // namespace reasons
 
 // kubelet passes on only the text of a plugin's error, so that carries the code, as "[NoRoomYet]".

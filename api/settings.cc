@@ -122,6 +122,10 @@ Flags QuotaFlags(Settings& settings) {
   return SharingFlags(settings) +
          Flags{
              OwnerKindsFlag(settings.owner_kinds),
+             SwitchFlag("autoscaler", settings.autoscaler,
+                        "Show waiting pods to a node autoscaler, as placeholder pods"),
+             NumberFlag("autoscaler-card-memory", settings.imagined_card_memory.count, 1, kMaxMiB,
+                        "MiB of a new node's card, where no node that exists shows its size"),
              SwitchFlag("kueue", settings.serves_kueue,
                         "Keep the quotas of Kueue's objects; leave it off if Kueue itself runs"),
              NumberFlag(

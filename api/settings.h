@@ -51,6 +51,9 @@ struct Settings {
   int half_life_seconds = 0;  // of past use; 0 means that it does not count
   std::vector<FurtherOwnerKind> owner_kinds;
 
+  bool autoscaler = false;
+  MiB imagined_card_memory{196'608};  // for a pod that may use no node that exists
+
   // In a plan there is no default scheduler, and an object that is absent will never come.
   bool is_plan = false;
 

@@ -7,6 +7,7 @@
 #include "api/names.h"
 #include "base/collections.h"
 #include "base/text.h"
+#include "model/request.h"
 
 namespace amvgpu {
 namespace {
@@ -34,7 +35,8 @@ class OptionReader {
     } else if (key == names::kTimeLimit) {
       options_.time_limit = ReadCount(key, value);
     } else if (key == names::kGang || key == names::kPreemptible || key == names::kMinParallelism ||
-               key == names::kVisibleDevicesEnv) {
+               key == names::kVisibleDevicesEnv || key == names::kMovable || key == names::kBurst ||
+               key == names::kMaxMemory || key == names::kResize) {
       Ignore(fmt::format("{} must be an annotation, not a label", key));
     } else if (key != names::kGroupName) {
       IgnoreIfKueues("label", key);
@@ -49,6 +51,14 @@ class OptionReader {
       options_.preemptible = ReadSwitch(key, value);
     } else if (key == names::kVisibleDevicesEnv) {
       options_.visible_devices_env = ReadSwitch(key, value);
+    } else if (key == names::kMovable) {
+      options_.elasticity.movable = ReadSwitch(key, value);
+    } else if (key == names::kBurst) {
+      options_.elasticity.burst = ReadSwitch(key, value);
+    } else if (key == names::kMaxMemory) {
+      const StatusOr<MiB> most = ParseMaxMemory(AsText(value));
+      if (!most.ok()) Ignore(Message(most.status()));
+      options_.elasticity.max_memory = most.value_or(MiB{});
     } else if (key == names::kMinParallelism) {
       options_.min_pods = ReadCount(key, value);
     } else if (key == names::kQueueName || key == names::kWorkloadPriority ||
@@ -98,6 +108,9 @@ void WorkloadOptions::Inherit(const WorkloadOptions& owner) {
   take(&WorkloadOptions::gang);
   take(&WorkloadOptions::preemptible);
   take(&WorkloadOptions::visible_devices_env);
+  if (owner.elasticity.movable) elasticity.movable = owner.elasticity.movable;
+  if (owner.elasticity.burst) elasticity.burst = owner.elasticity.burst;
+  if (owner.elasticity.max_memory > MiB{}) elasticity.max_memory = owner.elasticity.max_memory;
   take(&WorkloadOptions::min_pods);
   take(&WorkloadOptions::time_limit);
   take(&WorkloadOptions::admission_gates);
@@ -111,6 +124,13 @@ StatusOr<bool> ParseSwitchAnnotation(std::string_view key, const std::string& te
   const std::string word = ToLower(Trim(text));
   if (word == "true" || word == "false") return word == "true";
   return Invalid(R"({} must be "true" or "false", not {})", key, Quote(text));
+}
+
+StatusOr<MiB> ParseMaxMemory(const std::string& text) {
+  const std::int64_t count = ParseNumber<std::int64_t>(Trim(text)).value_or(0);
+  if (count >= 1 && count <= kMaxMiB) return MiB{count};
+  return Invalid(R"({} counts MiB from 1 to {} and takes no unit: write such as "65536", not {})",
+                 names::kMaxMemory, kMaxMiB, Quote(text));
 }
 
 WorkloadOptions ReadWorkloadOptions(const json::value& object) {

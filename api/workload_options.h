@@ -7,8 +7,19 @@
 #include <vector>
 
 #include "base/json.h"
+#include "model/units.h"
 
 namespace amvgpu {
+
+// What may happen to a pod's slices while it runs. Unlike the other options, these can be changed
+// then.
+struct Elasticity {
+  std::optional<bool> movable;
+  std::optional<bool> burst;
+  MiB max_memory;  // on each device; 0 means the device's size
+
+  auto operator<=>(const Elasticity&) const = default;
+};
 
 struct WorkloadOptions {
   std::string queue;
@@ -16,6 +27,7 @@ struct WorkloadOptions {
   std::optional<bool> gang;
   std::optional<bool> preemptible;
   std::optional<bool> visible_devices_env;
+  Elasticity elasticity;
   std::int64_t min_pods = 0;         // for partial admission; 0 means all
   std::int64_t time_limit = 0;       // in seconds; 0 means none
   std::string admission_gates;       // the controllers that must agree first
@@ -32,5 +44,8 @@ WorkloadOptions ReadWorkloadOptions(const json::value& object);
 
 // The value of an annotation that must be "true" or "false".
 StatusOr<bool> ParseSwitchAnnotation(std::string_view key, const std::string& text);
+
+// The value of names::kMaxMemory.
+StatusOr<MiB> ParseMaxMemory(const std::string& text);
 
 }  // namespace amvgpu

@@ -69,6 +69,12 @@ bool HasShape(std::string_view text, std::string_view pattern) {
       });
 }
 
+std::string Fingerprint(std::string_view text) {
+  std::uint64_t hash = 0xcbf29ce484222325;  // FNV-1a
+  for (const unsigned char c : text) hash = (hash ^ c) * 0x100000001b3;
+  return fmt::format("{:016x}", hash);
+}
+
 StatusOr<int> ParseWholeNumber(std::string_view text, int least, int most) {
   const std::optional<int> number = ParseNumber<int>(Trim(text));
   if (!number || *number < least || *number > most)

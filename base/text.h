@@ -28,6 +28,10 @@ bool HasShape(std::string_view text, std::string_view pattern);
 // Someone else's text, made safe and short enough to stand in a message.
 std::string Quote(std::string_view text);
 
+// Sixteen hexadecimal digits that tell texts apart, and are the same in every release. It is no
+// defence against forgery.
+std::string Fingerprint(std::string_view text);
+
 // The whole of `text` as a number, or nothing if it is not one or does not fit.
 template <typename Number>
 std::optional<Number> ParseNumber(std::string_view text, int base = 10) {

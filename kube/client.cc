@@ -72,6 +72,14 @@ json::value MetadataPatch(const StringMap& annotations, const std::string& uid,
   return json::object{{"metadata", metadata}};
 }
 
+json::value AnnotationChanges(const StringMap& annotations, const std::string& uid) {
+  json::object changes;
+  for (const auto& [key, value] : annotations)
+    changes[key] = value.empty() ? json::value() : json::value(value);
+  return json::object{
+      {"metadata", json::object{{"uid", uid}, {"annotations", std::move(changes)}}}};
+}
+
 json::value EvictionOf(const PodName& pod, const std::string& uid) {
   return {{"apiVersion", "policy/v1"},
           {"kind", "Eviction"},

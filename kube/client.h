@@ -27,6 +27,9 @@ json::object ToJsonObject(const StringMap& tags);
 json::value MetadataPatch(const StringMap& annotations, const std::string& uid = "",
                           const StringMap& labels = {});
 
+// The same for annotations alone, where an empty value removes its key.
+json::value AnnotationChanges(const StringMap& annotations, const std::string& uid);
+
 // The body for PodPath(pod) + "/eviction". It fails on a newer pod of the same name.
 json::value EvictionOf(const PodName& pod, const std::string& uid);
 

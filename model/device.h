@@ -76,6 +76,11 @@ inline std::pair<bool, std::int64_t> SizeRankOf(const Device& device) {
   return {device.parts > 1, -device.memory.count};
 }
 
+// The most memory that a slice may reach there, under an amvgpu.io/max-gpumem that is 0 if unset.
+inline MiB CeilingOn(const Device& device, MiB max_memory) {
+  return max_memory > MiB{} && max_memory < device.memory ? max_memory : device.memory;
+}
+
 bool AreLinked(const Device& a, const Device& b);
 
 // Whether any request takes the same of both.
