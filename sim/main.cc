@@ -55,6 +55,12 @@ int main(int argc, char** argv) {
   reload->add_flag("--renumber", renumber, "Probe the cards in reverse order, as a reboot may");
   CLI::App* const populate = app.add_subcommand(
       "populate-save-areas", "From inside: make new queues' save areas take real host memory");
+  int pid = 0;
+  CLI::App* const pause = app.add_subcommand(
+      "pause", "From inside: show a process as idle. Otherwise it computes while it has a queue");
+  CLI::App* const resume = app.add_subcommand("resume", "From inside: show it as computing again");
+  for (CLI::App* const each : {pause, resume})
+    each->add_option("pid", pid, "As `status` lists it")->required();
   app.add_subcommand("status", "From inside: print each process's memory and queues as JSON");
 
   try {
@@ -68,6 +74,8 @@ int main(int argc, char** argv) {
       sim::SendControl(address + " " + fault);
     } else if (reload->parsed()) {
       sim::SendControl(renumber ? "reload renumber" : "reload");
+    } else if (pause->parsed() || resume->parsed()) {
+      sim::SendControl(fmt::format("{} {}", pause->parsed() ? "pause" : "resume", pid));
     } else if (populate->parsed()) {
       sim::SendControl("populate-save-areas");
     } else {

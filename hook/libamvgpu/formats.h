@@ -9,8 +9,15 @@
 // the CU mask, without which the GPU is not masked, and `xccs` the number of its compute dies.
 // GPUs that are not listed cannot be used. Every line ends with a line break.
 //
-// Version 2 allows two more fields. `save-areas=vram` lets the queues' save areas into the slice,
-// where they fit. `group=2` says that a mask must enable both CUs of a workgroup processor.
+// Version 2 allows three more fields. `save-areas=vram` lets the queues' save areas into the slice,
+// where they fit. `group=2` says that a mask must enable both CUs of a workgroup processor. `total`
+// is the size in bytes that programs are shown, if the slice may grow to that.
+//
+// In version 2, the second line can be "live length=N sum=N". The plugin may then rewrite the file
+// while programs run. The GPUs' lines are the next `length` bytes, and `sum` is their LiveSum, by
+// which a reader knows that it has not met a write half way. A process that uses a GPU holds a read
+// lock on the byte at offset `sum` for each content that it may still be acting on. So once no
+// other byte is locked, all processes keep to the present content.
 //
 // The ledger is shared by the container's processes. It starts as sizeof(Ledger) zero bytes,
 // and the hook makes it longer once a buffer is exported.
@@ -18,6 +25,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string_view>
 
 namespace amvgpu::hook {
 
@@ -28,6 +36,16 @@ inline constexpr const char* kLedgerPath = "/run/amvgpu/ledger";
 inline constexpr const char* kLimitsVersionLine = "amvgpu-limits 1";
 inline constexpr const char* kLimitsVersion2Line = "amvgpu-limits 2";
 inline constexpr std::uint64_t kLedgerVersion = 0x01'7570'6776'6d61;  // "amvgpu", then 1
+
+// The plugin sets it to the same as HSA_CU_MASK. See exports/runtime.cc.
+inline constexpr const char* kInitialMaskVariable = "AMVGPU_INITIAL_CU_MASK";
+
+// FNV-1a, in the range from 1 to 2^31.
+constexpr std::uint64_t LiveSum(std::string_view lines) {
+  std::uint32_t hash = 0x811c9dc5;
+  for (const char c : lines) hash = (hash ^ static_cast<unsigned char>(c)) * 0x01000193;
+  return (hash >> 1) + 1;
+}
 
 inline constexpr int kMaxGpus = 64;
 inline constexpr int kMaxProcesses = 1024;

@@ -27,7 +27,7 @@ constexpr std::chrono::milliseconds kIdleTick{50};
 
 constexpr unsigned kCreateProcess = 0x27;  // newer than Debian 12's kernel headers
 
-// No shader runs, so a CU counts as busy while a process has a queue on it.
+// No shader runs, so a CU counts as busy while a process that is not paused has a queue on it.
 int BusyPercent(const Card& card, const ProcessMap& processes) {
   int cus = 0;
   for (const auto& [key, process] : processes) {
@@ -199,6 +199,17 @@ void Driver::Refresh() {
     used.push_back(card.busy_percent);
   }
   if (std::exchange(published_use_, used) != used) PublishUse(machine_);
+}
+
+bool Driver::SetPaused(pid_t pid, bool is_paused) {
+  bool is_known = false;
+  for (const auto& [key, process] : processes_) {
+    if (process->pid != pid) continue;
+    process->is_paused = is_paused;
+    is_known = true;
+  }
+  Refresh();
+  return is_known;
 }
 
 std::string Driver::Fdinfo(const OpenFile& file) const {

@@ -38,6 +38,8 @@ class Driver {
 
   // Those that have opened /dev/kfd and still live.
   std::vector<pid_t> Processes();
+  // Makes the process count as idle, or as computing again. Returns whether it is one of those.
+  bool SetPaused(pid_t pid, bool is_paused);
   void Announce(const Card& card, int smi_event, const std::string& text);
 
   // Processes with their memory and queues, as JSON.

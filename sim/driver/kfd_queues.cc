@@ -134,7 +134,7 @@ int ServeKfdQueues(Machine& machine, Process& process, const Request& request) {
 std::map<const Gpu*, int> OccupiedCus(const Process& process) {
   std::map<const Gpu*, std::vector<bool>> masks;
   for (const auto& [id, queue] : process.queues.entries()) {
-    if (queue.type != KFD_IOC_QUEUE_TYPE_COMPUTE_AQL) continue;
+    if (queue.type != KFD_IOC_QUEUE_TYPE_COMPUTE_AQL || process.is_paused) continue;
     std::vector<bool>& all = masks.try_emplace(queue.gpu, queue.gpu->cus()).first->second;
     for (size_t cu = 0; cu < all.size(); ++cu)
       all[cu] = all[cu] || queue.cu_mask.empty() || queue.cu_mask[cu];

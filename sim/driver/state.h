@@ -192,6 +192,7 @@ struct Process {
   std::map<std::uint64_t, std::uint64_t> pinned_to_host;  // the sizes of those that prefer the host
   std::map<std::uint64_t, std::uint64_t> executable;  // the sizes of those that may be save areas
   Clock::time_point last_active;
+  bool is_paused = false;  // its queues occupy no CU
 
   // False after exit and after exec.
   bool IsAlive() const;

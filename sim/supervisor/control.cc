@@ -98,6 +98,10 @@ void ServeControl(Machine& machine, Driver& driver, const Caller& caller, std::u
       answer = driver.Status();
     } else if (subject == "populate-save-areas") {
       machine.populates_save_areas = true;
+    } else if (subject == "pause" || subject == "resume") {
+      if (!driver.SetPaused(std::stoi(fault), subject == "pause"))
+        throw std::invalid_argument(
+            fmt::format("process {} uses no GPU; `amvgpu-sim status` lists those that do", fault));
     } else if (subject == "reload") {
       Reload(machine, driver, fault == "renumber");
     } else {

@@ -1,6 +1,7 @@
-// tenant NAME SECONDS: on each GPU that it can open, takes all the memory that it can get and then
-// makes two compute queues, so that the driver shows its limits. The second proves that the hook
-// has finished with the first. It starts far sooner than HIP. NAME is for the process list.
+// tenant NAME SECONDS [grows]: on each GPU that it can open, takes all the memory that it can get
+// and then makes two compute queues, so that the driver shows its limits. The second proves that
+// the hook has finished with the first. It starts far sooner than HIP. NAME is for the process
+// list. With `grows`, it goes on taking whatever more it is allowed.
 #include <fcntl.h>
 #include <linux/kfd_ioctl.h>
 #include <signal.h>
@@ -25,13 +26,19 @@ static unsigned ReadNode(int node, const char* name, const char* key) {
   return found == NULL ? 0 : (unsigned)strtoul(found + strlen(key), NULL, 10);
 }
 
-static int Occupy(int kfd, uint32_t gpu_id) {
+static int Fill(int kfd, uint32_t gpu_id) {
   for (uint64_t mib = 1 << 18; mib > 0;) {
     struct Allocation vram = Vram(gpu_id, mib);
     const int error = Allocate(kfd, &vram);
     if (error != 0 && error != ENOMEM) return error;
     if (error == ENOMEM) mib /= 2;
   }
+  return 0;
+}
+
+static int Occupy(int kfd, uint32_t gpu_id) {
+  const int error = Fill(kfd, gpu_id);
+  if (error != 0) return error;
   struct kfd_ioctl_create_queue_args queue = {
       .ring_size = 4096, .gpu_id = gpu_id, .queue_type = KFD_IOC_QUEUE_TYPE_COMPUTE};
   const int failed = ioctl(kfd, AMDKFD_IOC_CREATE_QUEUE, &queue);
@@ -41,10 +48,10 @@ static int Occupy(int kfd, uint32_t gpu_id) {
 static void Leave(int number) { _exit(number == SIGTERM ? 0 : 1); }
 
 int main(int argc, char** argv) {
-  if (argc != 3) return 2;
+  if (argc != 3 && argc != 4) return 2;
   signal(SIGTERM, Leave);
   const int kfd = open("/dev/kfd", O_RDWR);
-  int occupied = 0;
+  uint32_t occupied = 0;  // the last GPU
   for (int node = 0; node < kMaxNodes; ++node) {
     const unsigned gpu_id = ReadNode(node, "gpu_id", "");
     if (gpu_id == 0) continue;
@@ -53,9 +60,12 @@ int main(int argc, char** argv) {
              ReadNode(node, "properties", "drm_render_minor"));
     if (access(render, F_OK) != 0) continue;
     if (open(render, O_RDWR) < 0 || Occupy(kfd, gpu_id) != 0) return kNoGpu;
-    ++occupied;
+    occupied = gpu_id;
   }
   if (occupied == 0) return kNoGpu;
-  sleep((unsigned)strtoul(argv[2], NULL, 10));
+  for (unsigned long left = strtoul(argv[2], NULL, 10); left > 0; --left) {
+    sleep(1);
+    if (argc == 4) Fill(kfd, occupied);
+  }
   return 0;
 }

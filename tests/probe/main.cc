@@ -19,6 +19,15 @@ std::string Hold(size_t /*unused*/) {
   while (true) pause();
 }
 
+// Goes on with the next step once the file /tmp/go-N exists.
+std::string Await(size_t number) {
+  std::signal(SIGTERM, [](int) { _exit(0); });
+  std::printf("awaiting %zu\n", number);
+  const std::string path = "/tmp/go-" + std::to_string(number);
+  while (access(path.c_str(), F_OK) != 0) usleep(20'000);
+  return "ok";
+}
+
 // Leaves behind an idle child, as a data loader's worker is.
 std::string Fork(size_t /*unused*/) {
   const pid_t child = fork();
@@ -43,7 +52,11 @@ std::string CloseOthers(size_t /*unused*/) {
 }
 
 Steps AllSteps() {
-  Steps steps = {{"hold", Hold}, {"fork", Fork}, {"exec", Exec}, {"close-others", CloseOthers}};
+  Steps steps = {{"hold", Hold},
+                 {"await", Await},
+                 {"fork", Fork},
+                 {"exec", Exec},
+                 {"close-others", CloseOthers}};
   steps.merge(HipSteps());
   steps.merge(BelowHipSteps());
   return steps;

@@ -13,12 +13,21 @@
 namespace amvgpu::hook {
 namespace {
 
-constexpr size_t kLongestFile = 256 << 10;
+// Takes the line "live length=N sum=N" from the front of `text`, if it is there.
+bool TakeLiveLine(std::string_view& text, std::uint64_t& length, std::uint64_t& sum) {
+  std::string_view rest = text;
+  if (!TakePrefix(rest, "live length=") || !TakeNumber(rest, length) ||
+      !TakePrefix(rest, " sum=") || !TakeNumber(rest, sum) || !TakePrefix(rest, "\n"))
+    return false;
+  text = rest;
+  return true;
+}
 
 bool ParseField(std::string_view field, Slice& slice) {
   if (TakePrefix(field, "id=")) return ParseNumber(field, slice.gpu_id);
   if (TakePrefix(field, "render=")) return ParseNumber(field, slice.render_minor);
   if (TakePrefix(field, "memory=")) return ParseNumber(field, slice.memory);
+  if (TakePrefix(field, "total=")) return ParseNumber(field, slice.total);
   if (TakePrefix(field, "cus=")) return slice.cus.AddList(field);
   if (TakePrefix(field, "xccs="))
     return ParseNumber(field, slice.xccs) && slice.xccs <= CuMask::kBits;
@@ -43,10 +52,6 @@ Text DefaultLedgerPath() {
   return Text("/dev/shm/amvgpu-", mounts.st_ino, ".ledger");
 }
 
-bool IsCutShort(std::string_view text) {
-  return text.empty() || text.back() != '\n' || text.find('\n') + 1 == text.size();
-}
-
 bool IsMountedReadOnly(const File& file) {
   struct statfs mount{};
   return Syscall(SYS_fstatfs, file.fd(), &mount) == 0 && (mount.f_flags & ST_RDONLY) != 0;
@@ -56,26 +61,27 @@ bool IsMountedReadOnly(const File& file) {
 std::string_view ReadOnceWhole(const File& file, bool is_from_plugin, char* buffer) {
   constexpr int kLooks = 300;
   constexpr timespec kPause{.tv_nsec = 100'000'000};
-  std::string_view text = file.Read(buffer, kLongestFile);
-  if (!is_from_plugin || !IsCutShort(text)) return text;
+  std::string_view text = file.Read(buffer, kLongestLimitsFile);
+  if (is_from_plugin && !IsWhole(text)) text = file.Read(buffer, kLongestLimitsFile);  // a resize
+  if (!is_from_plugin || IsWhole(text)) return text;
   Log(Level::kWarning,
       Text(kLimitsPath, " is cut short; waiting up to 30 s for amvgpu's plugin to restore it"));
-  for (int look = 0; look < kLooks && IsCutShort(text); ++look) {
+  for (int look = 0; look < kLooks && !IsWhole(text); ++look) {
     Syscall(SYS_nanosleep, &kPause, 0);
-    text = file.Read(buffer, kLongestFile);
+    text = file.Read(buffer, kLongestLimitsFile);
   }
   return text;
 }
 
 bool ReadLimitsFile(const File& file, Slices& slices) {
   slices.is_from_plugin = IsMountedReadOnly(file);
-  auto* const buffer = static_cast<char*>(MapPrivate(kLongestFile));
+  auto* const buffer = static_cast<char*>(MapPrivate(kLongestLimitsFile));
   const std::string_view text =
       buffer == nullptr ? "" : ReadOnceWhole(file, slices.is_from_plugin, buffer);
-  const bool readable = !text.empty() && text.size() < kLongestFile;
+  const bool readable = !text.empty() && text.size() < kLongestLimitsFile;
   if (!readable) Log(Level::kError, Text(kLimitsPath, " is unreadable, empty or over 256 KiB"));
   const bool parsed = readable && ParseLimitsFile(text, slices);
-  Unmap(buffer, kLongestFile);
+  Unmap(buffer, kLongestLimitsFile);
   return parsed;
 }
 
@@ -106,6 +112,21 @@ bool CuMask::AddList(std::string_view list) {
   return list.empty();
 }
 
+std::uint64_t StatedLiveSum(std::string_view text) {
+  std::uint64_t length = 0;
+  std::uint64_t sum = 0;
+  TakeUntil(text, '\n');
+  return TakeLiveLine(text, length, sum) ? sum : 0;
+}
+
+bool IsWhole(std::string_view text) {
+  std::uint64_t length = 0;
+  std::uint64_t sum = 0;
+  TakeUntil(text, '\n');
+  if (!TakeLiveLine(text, length, sum)) return !text.empty() && text.back() == '\n';
+  return length <= text.size() && LiveSum({text.data(), length}) == sum;
+}
+
 bool ParseLimitsFile(std::string_view text, Slices& slices) {
   slices.others_forbidden = true;
   TakePrefix(text, "\xef\xbb\xbf");
@@ -115,8 +136,13 @@ bool ParseLimitsFile(std::string_view text, Slices& slices) {
                             kLimitsVersion2Line, "\""));
     return false;
   }
+  bool is_cut_short = false;
+  if (std::uint64_t length = 0; TakeLiveLine(text, length, slices.live_sum)) {
+    text = {text.data(), length < text.size() ? length : text.size()};
+    is_cut_short = LiveSum(text) != slices.live_sum;
+  }
   // A line that is cut short could have lost its mask.
-  if (!text.empty() && text.back() != '\n') {
+  if (is_cut_short || (!text.empty() && text.back() != '\n')) {
     Log(Level::kError, Text(kLimitsPath, " is cut short: it must end with a line break"));
     return false;
   }

@@ -29,6 +29,7 @@ struct Slice {
   std::uint64_t gpu_id;
   std::uint64_t render_minor;
   std::uint64_t memory;  // in bytes; 0 means no limit
+  std::uint64_t total;   // what programs are shown, if it is more than `memory`
   CuMask cus;            // empty means no mask
   std::uint64_t xccs;    // CU n lies on XCC n mod this; 0 counts as 1
   std::uint64_t group;   // how many adjacent CUs a mask must enable together; 0 counts as 1
@@ -38,7 +39,8 @@ struct Slice {
 struct Slices {
   int count;
   bool others_forbidden;
-  bool is_from_plugin;  // the limits file is a read-only mount
+  bool is_from_plugin;     // the limits file is a read-only mount
+  std::uint64_t live_sum;  // of the limits file as it was read; 0 if it never changes
   Slice list[kMaxGpus];
   char ledger_path[512];
 };
@@ -49,6 +51,13 @@ bool LoadSlices(Slices& slices);
 
 // Whether this value of HSA_CU_MASK only repeats the slices' masks, as the plugin's does.
 bool RepeatsMasks(std::string_view variable, const Slices& slices);
+
+inline constexpr size_t kLongestLimitsFile = 256 << 10;
+
+// The sum that the start of a limits file states, or 0.
+std::uint64_t StatedLiveSum(std::string_view text);
+// Whether the text is all of one write of the plugin.
+bool IsWhole(std::string_view text);
 
 // The two halves of LoadSlices.
 bool ParseLimitsFile(std::string_view text, Slices& slices);

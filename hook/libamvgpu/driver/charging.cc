@@ -4,6 +4,7 @@
 #include <cerrno>
 
 #include "hook/libamvgpu/driver/descriptors.h"
+#include "hook/libamvgpu/driver/following.h"
 #include "hook/libamvgpu/system/log.h"
 
 namespace amvgpu::hook {
@@ -11,9 +12,16 @@ namespace {
 
 // Enough for new streams and light scratch on a full slice, yet small enough that a program can
 // take 90 % of a small one.
-std::uint64_t ReserveOf(const Slice& slice) {
-  const std::uint64_t for_one_stream = std::min(4 * kMiB, slice.memory / 2);
-  return std::clamp(slice.memory / 16, for_one_stream, 64 * kMiB);
+std::uint64_t ReserveOf(std::uint64_t limit) {
+  const std::uint64_t for_one_stream = std::min(4 * kMiB, limit / 2);
+  return std::clamp(limit / 16, for_one_stream, 64 * kMiB);
+}
+
+[[gnu::always_inline]] inline bool TryToCharge(Process& process, int gpu, std::uint64_t pages,
+                                               Purpose purpose) {
+  const std::uint64_t limit = process.LimitOf(gpu);
+  const std::uint64_t threshold = limit - (purpose == Purpose::kRuntime ? 0 : ReserveOf(limit));
+  return process.ledger.TryCharge(process.gpus[gpu].account, pages, threshold / kPageBytes);
 }
 
 std::uint64_t MiBRoundedUp(std::uint64_t pages) {
@@ -27,7 +35,7 @@ void RefundWhatIsGone(Process& process) {
 }
 
 void LogRefusal(Process& process, int gpu, std::uint64_t pages, Purpose purpose) {
-  const Slice& slice = process.slices.list[gpu];
+  const std::uint64_t limit = process.LimitOf(gpu);
   const std::uint64_t last =
       __atomic_exchange_n(&process.gpus[gpu].last_refusal, pages, __ATOMIC_RELAXED);
   // The runtime repeats a refused request, and asks for less and less scratch until it fits.
@@ -37,26 +45,22 @@ void LogRefusal(Process& process, int gpu, std::uint64_t pages, Purpose purpose)
                                           "host, as there is no room"
                                         : "out of memory",
            " on GPU ", gpu, ": ", MiBRoundedUp(pages), " MiB asked, ",
-           MiBRoundedUp(ToPages(UsedBytes(process, gpu))), " MiB in use, limit ",
-           slice.memory / kMiB, " MiB (the last ", ReserveOf(slice) / kMiB,
-           " are kept for the runtime)"));
+           MiBRoundedUp(ToPages(UsedBytes(process, gpu))), " MiB in use, limit ", limit / kMiB,
+           " MiB (the last ", ReserveOf(limit) / kMiB, " are kept for the runtime)"));
 }
 
 }  // namespace
 
 [[gnu::hot]] bool Charge(Process& process, int gpu, std::uint64_t pages, Purpose purpose) {
-  const Slice& slice = process.slices.list[gpu];
-  Process::GpuState& state = process.gpus[gpu];
-  const std::uint64_t limit =
-      (slice.memory - (purpose == Purpose::kRuntime ? 0 : ReserveOf(slice))) / kPageBytes;
-  if (!process.ledger.TryCharge(state.account, pages, limit)) {
+  if (!TryToCharge(process, gpu, pages, purpose)) {
+    FollowLimits(process);
     RefundWhatIsGone(process);
-    if (!process.ledger.TryCharge(state.account, pages, limit)) {
+    if (!TryToCharge(process, gpu, pages, purpose)) {
       LogRefusal(process, gpu, pages, purpose);
       return false;
     }
   }
-  __atomic_store_n(&state.last_refusal, 0, __ATOMIC_RELAXED);
+  __atomic_store_n(&process.gpus[gpu].last_refusal, 0, __ATOMIC_RELAXED);
   return true;
 }
 
@@ -91,9 +95,17 @@ std::uint64_t UsedBytes(Process& process, int gpu) {
 }
 
 std::uint64_t FreeBytes(Process& process, int gpu) {
-  const Slice& slice = process.slices.list[gpu];
-  const std::uint64_t taken = UsedBytes(process, gpu) + ReserveOf(slice);
-  return taken < slice.memory ? slice.memory - taken : 0;
+  FollowLimits(process);
+  const std::uint64_t limit = process.LimitOf(gpu);
+  const std::uint64_t taken = UsedBytes(process, gpu) + ReserveOf(limit);
+  return taken < limit ? limit - taken : 0;
+}
+
+ShownMemory MemoryToShow(Process& process, int gpu) {
+  FollowLimits(process);
+  const std::uint64_t limit = process.LimitOf(gpu);
+  const std::uint64_t total = std::max(process.TotalOf(gpu), limit);
+  return {total, UsedBytes(process, gpu) + (total - limit)};
 }
 
 int RefuseForeignGpu() {

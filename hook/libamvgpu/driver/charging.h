@@ -30,6 +30,14 @@ int Free(Process& process, const Call& call, const Key& handle);
 std::uint64_t UsedBytes(Process& process, int gpu);
 std::uint64_t FreeBytes(Process& process, int gpu);
 
+// Programs take the difference for what is free. So what the slice may grow by counts as used.
+struct ShownMemory {
+  std::uint64_t total;
+  std::uint64_t used;
+};
+
+ShownMemory MemoryToShow(Process& process, int gpu);
+
 // Logs that the container was not given this GPU, and returns -EPERM.
 int RefuseForeignGpu();
 

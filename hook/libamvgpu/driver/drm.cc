@@ -139,8 +139,8 @@ int ReportDrmMemory(Process& process, const Call& call) {
   void* const place = reinterpret_cast<void*>(request.return_pointer);
   MemoryAnswer answer{};
   __builtin_memcpy(&answer, place, size);
-  ShowSlice(request.query, answer,
-            DivideSlice(call.fd, {process.slices.list[gpu].memory, UsedBytes(process, gpu)}));
+  const ShownMemory shown = MemoryToShow(process, gpu);
+  ShowSlice(request.query, answer, DivideSlice(call.fd, {shown.total, shown.used}));
   __builtin_memcpy(place, &answer, size);
   return result;
 }

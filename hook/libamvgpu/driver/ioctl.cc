@@ -5,6 +5,8 @@
 
 #include <cerrno>
 
+#include "hook/libamvgpu/driver/following.h"
+
 namespace amvgpu::hook {
 namespace {
 
@@ -70,7 +72,10 @@ Handler HandlerFor(unsigned long request) {
 [[gnu::hot]] int Intercept(const Call& call) {
   const Handler handler = HandlerFor(call.request);
   if (handler == nullptr) return call.Forward();
-  if (Process* const process = Process::Get()) return handler(*process, call);
+  if (Process* const process = Process::Get()) {
+    const CallUnderLimits under_limits(*process);
+    return handler(*process, call);
+  }
   // Other DRM drivers reuse amdgpu's numbers, and are none of our business.
   return _IOC_TYPE(call.request) == AMDKFD_IOCTL_BASE || IsAmdgpu(call.fd) ? -EPERM
                                                                            : call.Forward();

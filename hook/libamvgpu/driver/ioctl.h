@@ -75,5 +75,7 @@ int CreateQueue(Process& process, const Call& call);
 int UpdateQueue(Process& process, const Call& call);
 int DestroyQueue(Process& process, const Call& call);
 int SetCuMask(Process& process, const Call& call);
+// Gives the slice, and the queues that exist, the mask of `wanted`.
+void ChangeMask(Process& process, int gpu, const Slice& wanted);
 
 }  // namespace amvgpu::hook

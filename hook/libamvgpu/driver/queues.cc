@@ -9,32 +9,30 @@
 namespace amvgpu::hook {
 namespace {
 
-// The caller holds the process's mutex.
+// The caller of these three holds the mutex of the masks.
 Process::QueueState* FindQueue(Process& process, int fd, std::uint32_t id) {
-  for (Process::QueueState& queue : process.queues) {
+  for (int i = 0; i < process.queues_ever_used; ++i) {
+    Process::QueueState& queue = process.queues[i];
     if (queue.gpu_plus_one != 0 && queue.fd == fd && queue.id == id) return &queue;
   }
   return nullptr;
 }
 
-bool RememberQueue(Process& process, int fd, std::uint32_t id, int gpu) {
-  const Locked locked(process.mutex);
+CuMask& OwnMaskOf(Process& process, const Process::QueueState& queue) {
+  return process.own_masks[&queue - process.queues];
+}
+
+// Null if the table is full.
+Process::QueueState* RememberQueue(Process& process, int fd, std::uint32_t id, int gpu) {
   Process::QueueState* entry = FindQueue(process, fd, id);
   for (int i = 0; entry == nullptr && i < Process::kMaxQueues; ++i) {
     if (process.queues[i].gpu_plus_one == 0) entry = &process.queues[i];
+    if (i == process.queues_ever_used) ++process.queues_ever_used;
   }
-  if (entry != nullptr) *entry = {.fd = fd, .id = id, .gpu_plus_one = gpu + 1};
-  return entry != nullptr;
-}
-
-// Removes the queue from the table if `forget` is set. -1 for a queue that has no mask of ours.
-int GpuOfQueue(Process& process, int fd, std::uint32_t id, bool forget = false) {
-  const Locked locked(process.mutex);
-  Process::QueueState* const queue = FindQueue(process, fd, id);
-  if (queue == nullptr) return -1;
-  const int gpu = queue->gpu_plus_one - 1;
-  if (forget) queue->gpu_plus_one = 0;
-  return gpu;
+  if (entry == nullptr) return nullptr;
+  *entry = {.fd = fd, .id = id, .gpu_plus_one = gpu + 1};
+  OwnMaskOf(process, *entry) = {};
+  return entry;
 }
 
 int SendUntilDone(const Call& call) {
@@ -74,6 +72,20 @@ bool AsksForAll(const CuMask& wanted, const CuMask& slice) {
   return wanted == all;
 }
 
+// The part of the slice that the program has asked for, or all of it if that is none.
+CuMask MaskWithin(const Slice& slice, const CuMask& wanted) {
+  CuMask all{};
+  CuMask both{};
+  const bool has_mask = !slice.cus.IsEmpty();
+  for (unsigned word = 0; word < CuMask::kBits / 32; ++word) {
+    all.words[word] = has_mask ? slice.cus.words[word] : ~0U;
+    both.words[word] = all.words[word] & wanted.words[word];
+  }
+  if (both.IsEmpty()) return all;
+  LeaveNoXccEmpty(both, slice);
+  return both;
+}
+
 // AMD_TASK_PRIORITY is 0 for high and anything above for low. KFD's scale is 0 to 15.
 void ApplyPriority(__u32& priority) {
   constexpr __u32 kHigh = 11;
@@ -103,11 +115,15 @@ int CreateQueue(Process& process, const Call& call) {
   int result = call.Forward();
   if (result != 0) return result;
   Store(process.gpus[gpu].setup_blocks, kSetupBlocksPerQueue);
+  const Locked locked(process.masks_mutex);
+  // Also without a mask, since a resize may bring one.
+  Process::QueueState* const queue = RememberQueue(process, call.fd, request.queue_id, gpu);
   const CuMask& mask = process.slices.list[gpu].cus;
   if (mask.IsEmpty()) return 0;
 
   result = SendMask(call.fd, request.queue_id, mask);
-  if (result == 0 && RememberQueue(process, call.fd, request.queue_id, gpu)) return 0;
+  if (result == 0 && queue != nullptr) return 0;
+  if (queue != nullptr) queue->gpu_plus_one = 0;
   Log(Level::kError, Text("cannot confine a queue on GPU ", gpu, " to its CUs (errno ", -result,
                           "), so it is refused"));
   kfd_ioctl_destroy_queue_args destroy{.queue_id = request.queue_id};
@@ -121,30 +137,48 @@ int UpdateQueue(Process& /*process*/, const Call& call) {
 }
 
 int DestroyQueue(Process& process, const Call& call) {
-  // Forgotten first: once the driver has destroyed it, another thread may get the id.
-  const std::uint32_t id = call.As<kfd_ioctl_destroy_queue_args>().queue_id;
-  const int gpu = GpuOfQueue(process, call.fd, id, /*forget=*/true);
+  // Under the mutex: once the driver has destroyed it, another thread may get the id.
+  const Locked locked(process.masks_mutex);
+  Process::QueueState* const queue =
+      FindQueue(process, call.fd, call.As<kfd_ioctl_destroy_queue_args>().queue_id);
   const int result = call.Forward();
-  if (result != 0 && gpu >= 0) RememberQueue(process, call.fd, id, gpu);
+  if (result == 0 && queue != nullptr) queue->gpu_plus_one = 0;
   return result;
 }
 
 int SetCuMask(Process& process, const Call& call) {
   const auto& request = call.As<kfd_ioctl_set_cu_mask_args>();
-  const int gpu = GpuOfQueue(process, call.fd, request.queue_id);
-  if (gpu < 0) return call.Forward();
+  const Locked locked(process.masks_mutex);
+  const Process::QueueState* const queue = FindQueue(process, call.fd, request.queue_id);
+  if (queue == nullptr) return call.Forward();
   if (request.cu_mask_ptr == 0) return -EFAULT;
-  const CuMask& slice = process.slices.list[gpu].cus;
+  const Slice& slice = process.slices.list[queue->gpu_plus_one - 1];
   const auto* const words = reinterpret_cast<const std::uint32_t*>(request.cu_mask_ptr);
   CuMask wanted{};
-  CuMask both{};
-  for (unsigned word = 0; word < CuMask::kBits / 32 && word < request.num_cu_mask / 32; ++word) {
+  for (unsigned word = 0; word < CuMask::kBits / 32 && word < request.num_cu_mask / 32; ++word)
     wanted.words[word] = words[word];
-    both.words[word] = slice.words[word] & words[word];
+  if (AsksForAll(wanted, slice.cus)) wanted = {};
+  const int result = slice.cus.IsEmpty()
+                         ? call.Forward()
+                         : SendMask(call.fd, request.queue_id, MaskWithin(slice, wanted));
+  if (result == 0) OwnMaskOf(process, *queue) = wanted;
+  return result;
+}
+
+void ChangeMask(Process& process, int gpu, const Slice& wanted) {
+  const Locked locked(process.masks_mutex);
+  Slice& slice = process.slices.list[gpu];
+  if (slice.cus == wanted.cus) return;
+  slice.cus = wanted.cus;
+  slice.xccs = wanted.xccs;
+  slice.group = wanted.group;
+  for (int i = 0; i < process.queues_ever_used; ++i) {
+    const Process::QueueState& queue = process.queues[i];
+    if (queue.gpu_plus_one != gpu + 1) continue;
+    if (const int result = SendMask(queue.fd, queue.id, MaskWithin(slice, process.own_masks[i])))
+      Log(Level::kError,
+          Text("cannot give a queue on GPU ", gpu, " its new CUs (errno ", -result, ")"));
   }
-  if (both.IsEmpty() || AsksForAll(wanted, slice)) both = slice;
-  LeaveNoXccEmpty(both, process.slices.list[gpu]);
-  return SendMask(call.fd, request.queue_id, both);
 }
 
 }  // namespace amvgpu::hook

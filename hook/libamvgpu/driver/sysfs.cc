@@ -28,11 +28,11 @@ int OpenText(const Text& text) {
 int OpenMemoryBank(const char* path, std::string_view node) {
   std::uint64_t gpu_id = 0;
   if (!ReadNumberFile(Text(node, "/gpu_id"), gpu_id) || gpu_id == 0) return -1;
-  const Process* const process = Process::Get();
+  Process* const process = Process::Get();
   const int gpu = process == nullptr ? -1 : process->FindGpu(gpu_id);
   if (gpu < 0 || !process->HasMemoryLimit(gpu)) return -1;
 
-  const std::uint64_t limit = process->slices.list[gpu].memory;
+  const std::uint64_t limit = MemoryToShow(*process, gpu).total;
   char buffer[400];
   Text view;
   for (std::string_view lines = File(path, O_RDONLY).Read(buffer, sizeof buffer); !lines.empty();) {
@@ -56,8 +56,8 @@ int OpenCounter(const Text& path, std::string_view device, std::string_view name
   Process* const process = Process::Get();
   const int gpu = process == nullptr ? -1 : process->FindGpuOfDevice(device);
   if (gpu < 0 || !process->HasMemoryLimit(gpu)) return -1;
-  std::uint64_t bytes =
-      name.ends_with("_total") ? process->slices.list[gpu].memory : UsedBytes(*process, gpu);
+  const ShownMemory shown = MemoryToShow(*process, gpu);
+  std::uint64_t bytes = name.ends_with("_total") ? shown.total : shown.used;
   if (std::uint64_t real = 0; name.starts_with("mem_info_vis") && ReadNumberFile(path, real))
     bytes = std::min(bytes, real);
   return OpenText(Text(bytes, "\n"));

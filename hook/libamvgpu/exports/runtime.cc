@@ -1,6 +1,7 @@
 // What the ROCm runtime learns about the slice's CUs.
 #include "hook/libamvgpu/exports/export.h"
 #include "hook/libamvgpu/process.h"
+#include "hook/libamvgpu/system/text.h"
 
 namespace amvgpu::hook {
 
@@ -16,6 +17,17 @@ constexpr int kCooperativeCuCount = 0xA014;
 constexpr int kKfdGpuId = 0xA112;
 constexpr int kNotInitialized = 0x100B;
 
+// After a resize the plugin's value is out of date, and only its copy tells it from a user's own.
+bool IsPluginsMask(std::string_view value, const Process& process) {
+  const char* const initial = EnvironmentVariable(kInitialMaskVariable);
+  return (initial != nullptr && value == initial) || RepeatsMasks(value, process.slices);
+}
+
+int CountCus(Process& process, int gpu) {
+  const Locked locked(process.masks_mutex);
+  return process.slices.list[gpu].cus.Count();
+}
+
 }  // namespace
 
 // The plugin's HSA_CU_MASK numbers all of the container's GPUs, but the runtime numbers only those
@@ -26,8 +38,7 @@ char* Getenv(const char* name) {
   char* const value = next == nullptr ? nullptr : next(name);
   const Process* const process = value == nullptr ? nullptr : Process::IfStarted();
   const bool hides = process != nullptr && process->slices.others_forbidden &&
-                     std::string_view(name) == "HSA_CU_MASK" &&
-                     RepeatsMasks(value, process->slices);
+                     std::string_view(name) == "HSA_CU_MASK" && IsPluginsMask(value, *process);
   return hides ? nullptr : value;
 }
 
@@ -42,15 +53,15 @@ int GetAgentInfo(std::uint64_t agent, int attribute, void* value) {
     if (next == nullptr) return kNotInitialized;
     result = next(agent, attribute, value);
   }
-  const Process* const process = Process::IfStarted();
+  Process* const process = Process::IfStarted();
   if (result != 0 || attribute != kCooperativeCuCount || process == nullptr) return result;
   std::uint32_t gpu_id = 0;
   const int gpu = next(agent, kKfdGpuId, &gpu_id) == 0 ? process->FindGpu(gpu_id) : -1;
-  if (gpu < 0 || process->slices.list[gpu].cus.IsEmpty()) return result;
+  const int in_slice = gpu < 0 ? 0 : CountCus(*process, gpu);
+  if (in_slice == 0) return result;
   auto& count = *static_cast<int*>(value);
   // With HSA_COOP_CU_COUNT=1 the runtime's count can be 0.
-  if (const int in_slice = process->slices.list[gpu].cus.Count(); count == 0 || in_slice < count)
-    count = in_slice;
+  if (count == 0 || in_slice < count) count = in_slice;
   return result;
 }
 
