@@ -33,6 +33,7 @@ struct PluginOptions {
   bool node_labels = true;
   int hip_log_level = 0;
   bool kill_over_limit = false;
+  bool blocks_scale_down = true;
 };
 
 }  // namespace amvgpu

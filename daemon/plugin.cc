@@ -20,9 +20,12 @@
 #include "daemon/plugin_partition_host.h"
 #include "daemon/reporting/fault_clearer.h"
 #include "daemon/reporting/health_reporter.h"
+#include "daemon/reporting/idle_reporter.h"
 #include "daemon/reporting/node_metrics.h"
 #include "daemon/reporting/pod_reporter.h"
 #include "daemon/reporting/publisher.h"
+#include "daemon/reporting/scale_down_guard.h"
+#include "daemon/resizing/slice_controller.h"
 #include "hardware/kfd_usage.h"
 #include "http/server.h"
 #include "kube/cache_metrics.h"
@@ -111,7 +114,9 @@ Status RunPlugin(const PluginOptions& options, const std::function<void()>& wait
   if (store) monitoring.check_state = [&store] { return store->Repair(); };
   InventoryMonitor inventory(std::move(monitoring), events);
 
-  const auto watcher = client ? std::make_unique<NodeWatcher>(*client, options.node_name) : nullptr;
+  const bool has_coordinator = options.offer.mode == Mode::kCoordinator;
+  const auto watcher =
+      client ? std::make_unique<NodeWatcher>(*client, options.node_name, has_coordinator) : nullptr;
   DmemKeeper dmem(options.dmem,
                   {options.folders.cgroups, options.hardware, CheckpointReaderOf(options),
                    store.get(), watcher.get()},
@@ -129,12 +134,20 @@ Status RunPlugin(const PluginOptions& options, const std::function<void()>& wait
                                  state.Partitions(), state.PartitionLock(),
                                  options.offer.mode == Mode::kHami, partition_host, events});
   const HealthReporter health_reporter(inventory, holders, events);
-  const UsageWatch usage_watch(options.hardware, options.folders.cgroups, inventory, holders,
-                               slicing ? &slicing->watch : nullptr, events);
-  // In the other modes, no admission policy guards the annotation that it obeys.
+  const UsageWatch usage_watch(options.hardware, options.folders.cgroups, state.Activity(),
+                               inventory, holders, slicing ? &slicing->watch : nullptr, events);
+  // In the other modes, no admission policy guards the annotations that these go by.
   std::optional<GraceEnforcer> grace_enforcer;
-  if (options.offer.mode == Mode::kCoordinator)
+  std::optional<SliceController> slice_controller;
+  std::optional<IdleReporter> idle_reporter;
+  if (has_coordinator) {
     grace_enforcer.emplace(options.hardware, *watcher, events);
+    slice_controller.emplace(
+        options.hardware, CheckpointReaderOf(options),
+        SliceController::Parts{inventory, *watcher, *store, slicing->preparer, dmem, events});
+    idle_reporter.emplace(*watcher, usage_watch);
+  }
+  std::optional<ScaleDownGuard> scale_down_guard;
   std::optional<Publisher> publisher;
   std::optional<FaultClearer> fault_clearer;
   if (client) {
@@ -142,6 +155,8 @@ Status RunPlugin(const PluginOptions& options, const std::function<void()>& wait
                                          options.own_namespace, options.node_labels},
                       *client, *watcher, inventory, partitioner, slicing ? &dmem : nullptr, driver);
     fault_clearer.emplace(*client, *watcher, inventory, events);
+    // A whole card takes one of few amd.com/gpu, which autoscalers understand.
+    scale_down_guard.emplace(options.blocks_scale_down && slicing, *client, *watcher);
   }
 
   ExclusiveAllocator exclusive(
@@ -174,7 +189,8 @@ Status RunPlugin(const PluginOptions& options, const std::function<void()>& wait
                       .shares = holders.Take(*current),
                       .processes = HasKfdUsage(options.hardware.sysfs_root)
                                        ? std::optional(usage_watch.processes())
-                                       : std::nullopt},
+                                       : std::nullopt,
+                      .activities = usage_watch.activities()},
                      metrics);
     meter.Write(options.node_name, metrics);
     if (watcher) kube::WriteCacheMetrics(watcher->states(), metrics);

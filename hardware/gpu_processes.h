@@ -21,6 +21,9 @@ struct GpuProcess {
   // The part of `vram` that it may only have imported from another container or device.
   std::map<std::string, Bytes> maybe_imported;
 
+  // By device id, if it has been sampled. See ReadBusyCus.
+  std::map<std::string, int> busy_cus;
+
   std::string Describe() const;
 };
 

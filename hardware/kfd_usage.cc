@@ -35,6 +35,20 @@ std::vector<int> ListKfdProcesses(const std::string& sysfs_root) {
   return pids;
 }
 
+std::optional<int> ReadBusyCus(const std::string& sysfs_root, int pid, std::int64_t gpu_id) {
+  const std::string process = fmt::format("{}/{}", ProcessesFolder(sysfs_root), pid);
+  std::vector<std::string> contexts = ListFolder(process);
+  std::erase_if(contexts, [](const std::string& name) { return !name.starts_with("context_"); });
+  contexts.emplace_back(".");
+  std::optional<int> sum;
+  for (const std::string& context : contexts) {
+    if (const auto count =
+            ReadNumber(fmt::format("{}/{}/stats_{}/cu_occupancy", process, context, gpu_id)))
+      sum = sum.value_or(0) + static_cast<int>(*count);
+  }
+  return sum;
+}
+
 std::vector<ProcessUsage> ReadKfdUsage(const std::string& sysfs_root) {
   std::vector<ProcessUsage> usage;
   for (const int pid : ListKfdProcesses(sysfs_root)) {

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -20,6 +21,10 @@ bool HasKfdUsage(const std::string& sysfs_root);
 
 // All that have opened /dev/kfd. They stay listed until they end.
 std::vector<int> ListKfdProcesses(const std::string& sysfs_root);
+
+// On how many CUs of the GPU the process has waves at this moment. Nothing if the driver does not
+// say, as for RDNA cards before Linux 7.3.
+std::optional<int> ReadBusyCus(const std::string& sysfs_root, int pid, std::int64_t gpu_id);
 
 // Only processes that hold any.
 std::vector<ProcessUsage> ReadKfdUsage(const std::string& sysfs_root);

@@ -5,10 +5,11 @@
 #include "api/names.h"
 #include "api/reasons.h"
 #include "api/requests.h"
+#include "api/resize.h"
+#include "api/workload_options.h"
 #include "base/collections.h"
 #include "base/text.h"
 #include "daemon/allocation/claims.h"
-#include "model/cu_mask.h"
 
 namespace amvgpu {
 namespace {
@@ -116,7 +117,63 @@ bool IsNeighbour(const Holder& holder, const Grant& grant) {
          (grant.claim_id.empty() || holder.claim_id != grant.claim_id);
 }
 
-// `grant` holds the pod's earlier containers.
+// Whether the pod's booked CUs fit beside those of the pods that stay.
+bool BookedCusFit(const Grant& grant, const Holders& holders, const Inventory& inventory) {
+  const UsageByDevice own = HolderOf(grant, nullptr, inventory).usage;
+  UsageByDevice total = own;
+  for (const Holder& holder : holders) {
+    if (IsNeighbour(holder, grant) && !holder.leaving) total += holder.usage;
+  }
+  return std::ranges::all_of(own, [&](const auto& entry) {
+    return ShortageOn(FindById(inventory, entry.first)->info, {.cus = total[entry.first].cus}) ==
+           Shortage::kNone;
+  });
+}
+
+Status CheckRoomOn(const OfferedDevice& offered, const Grant& grant, const Holder& own,
+                   const Holders& holders) {
+  const Device& device = offered.info;
+  DeviceUsage others;
+  MiB bursts;
+  CuSet others_cus;
+  std::vector<std::string> names;
+  for (const Holder& holder : holders) {
+    const DeviceUsage* const usage = Find(holder.usage, device.id);
+    if (usage == nullptr || !IsNeighbour(holder, grant)) continue;
+    const MiB burst = BurstOn(holder, device.id);
+    bursts += burst;
+    if (!holder.started && holder.sequence > grant.sequence) continue;
+    others += *usage;
+    // Of two overlapping masks the later one waits, unless rounding made it share.
+    const CuSet* const cus = Find(holder.cus, device.id);
+    if (cus != nullptr && holder.sequence < grant.sequence && !grant.shares_cus) others_cus |= *cus;
+    names.push_back(holder.pod.Text() + (holder.leaving  ? " (stopping)"
+                                         : burst > MiB{} ? " (bursting)"
+                                                         : ""));
+  }
+  if (bursts > MiB{}) others.memory += bursts + offered.unreliable_memory;
+  const DeviceUsage& wanted = own.usage.at(device.id);
+  DeviceUsage total = others + wanted;
+  total.slots = 0;  // kubelet or the coordinator has counted those
+  const DeviceUsage free = FreeOn(device, others);
+  std::string lack;
+  if (const Shortage shortage = ShortageOn(device, total); shortage == Shortage::kMemory) {
+    lack =
+        fmt::format("{} MiB are granted and {} are free", wanted.memory.count, free.memory.count);
+  } else if (shortage == Shortage::kCus) {
+    lack = fmt::format("{} CUs are granted and {} are free", wanted.cus.count, free.cus.count);
+  } else if (const CuSet taken = others_cus & own.cus.at(device.id); taken.any()) {
+    lack = fmt::format("CUs {} are still in use", FormatCuList(taken));
+  } else {
+    return OkStatus();
+  }
+  return WithReason(Error(StatusCode::kResourceExhausted, "no room on GPU {}: {}{}", device.address,
+                          lack, names.empty() ? "" : "; it is held by " + Join(names, ", ")),
+                    reasons::kNoRoomYet);
+}
+
+}  // namespace
+
 CuOccupancy OccupancyOf(const std::string& id, const Grant& grant, const Holders& holders) {
   CuOccupancy occupancy;
   for (const Holder& holder : holders) {
@@ -140,56 +197,24 @@ CuOccupancy OccupancyOf(const std::string& id, const Grant& grant, const Holders
   return occupancy;
 }
 
-// Whether the pod's booked CUs fit beside those of the pods that stay.
-bool BookedCusFit(const Grant& grant, const Holders& holders, const Inventory& inventory) {
-  const UsageByDevice own = HolderOf(grant, nullptr, inventory).usage;
-  UsageByDevice total = own;
-  for (const Holder& holder : holders) {
-    if (IsNeighbour(holder, grant) && !holder.leaving) total += holder.usage;
-  }
-  return std::ranges::all_of(own, [&](const auto& entry) {
-    return ShortageOn(FindById(inventory, entry.first)->info, {.cus = total[entry.first].cus}) ==
-           Shortage::kNone;
-  });
+MiB CeilingOf(const Pod& pod, const Device& device) {
+  const MiB most = ParseMaxMemory(ValueOf(pod.annotations, names::kMaxMemory)).value_or(MiB{});
+  return HasOwnClaims(pod) || (most == MiB{} && !ReadBurstLimit(pod)) ? MiB{}
+                                                                      : CeilingOn(device, most);
 }
 
-Status CheckRoomOn(const Device& device, const Grant& grant, const Holder& own,
-                   const Holders& holders) {
-  DeviceUsage others;
-  CuSet others_cus;
-  std::vector<std::string> names;
-  for (const Holder& holder : holders) {
-    const DeviceUsage* const usage = Find(holder.usage, device.id);
-    if (usage == nullptr || !IsNeighbour(holder, grant) ||
-        (!holder.started && holder.sequence > grant.sequence))
-      continue;
-    others += *usage;
-    // Of two overlapping masks the later one waits, unless rounding made it share.
-    const CuSet* const cus = Find(holder.cus, device.id);
-    if (cus != nullptr && holder.sequence < grant.sequence && !grant.shares_cus) others_cus |= *cus;
-    names.push_back(holder.pod.Text() + (holder.leaving ? " (stopping)" : ""));
+void AdoptResizeReport(const Pod& pod, Grant& grant) {
+  const ResizeReport report = ReadResizeReport(pod);
+  grant.resize_revision = report.revision;
+  grant.resize_refusal = report.refusal;
+  for (ContainerGrant& container : grant.containers) {
+    const StringMap* const masks = Find(report.cus, container.name);
+    if (masks == nullptr) continue;
+    container.whole = false;  // it has the hook, even if it has grown to all of the card
+    for (DeviceGrant& card : container.cards)
+      card.cus = ParseCuList(ValueOf(*masks, card.id)).value_or(card.cus);
   }
-  const DeviceUsage& wanted = own.usage.at(device.id);
-  DeviceUsage total = others + wanted;
-  total.slots = 0;  // kubelet or the coordinator has counted those
-  const DeviceUsage free = FreeOn(device, others);
-  std::string lack;
-  if (const Shortage shortage = ShortageOn(device, total); shortage == Shortage::kMemory) {
-    lack =
-        fmt::format("{} MiB are granted and {} are free", wanted.memory.count, free.memory.count);
-  } else if (shortage == Shortage::kCus) {
-    lack = fmt::format("{} CUs are granted and {} are free", wanted.cus.count, free.cus.count);
-  } else if (const CuSet taken = others_cus & own.cus.at(device.id); taken.any()) {
-    lack = fmt::format("CUs {} are still in use", FormatCuList(taken));
-  } else {
-    return OkStatus();
-  }
-  return WithReason(Error(StatusCode::kResourceExhausted, "no room on GPU {}: {}{}", device.address,
-                          lack, names.empty() ? "" : "; it is held by " + Join(names, ", ")),
-                    reasons::kNoRoomYet);
 }
-
-}  // namespace
 
 bool WantsPreloadList(const Pod& pod) {
   return ValueOf(pod.annotations, names::kPreloadFile) != "false";
@@ -205,6 +230,8 @@ StatusOr<Grant> DecideGrant(const Pod& pod, const Allocations& allocations,
   for (ContainerGrant& container : slices) {
     container.preloads_hook = AllUsersPreloadHook(pod, container);
     for (DeviceGrant& card : container.cards) {
+      if (!container.whole && container.role != Role::kInit)
+        card.ceiling = CeilingOf(pod, FindById(inventory, card.id)->info);
       if (card.booked == Cus{}) continue;
       const CuOccupancy occupancy = OccupancyOf(card.id, grant, holders);
       card.cus = PickCus(FindById(inventory, card.id)->gpu, card.booked, occupancy);
@@ -213,6 +240,7 @@ StatusOr<Grant> DecideGrant(const Pod& pod, const Allocations& allocations,
     grant.containers.push_back(std::move(container));
   }
   grant.shares_cus = overlaps && BookedCusFit(grant, holders, inventory);
+  AdoptResizeReport(pod, grant);
   return grant;
 }
 
@@ -233,7 +261,7 @@ Status CheckRoom(const Grant& grant, const Holders& holders, const Inventory& in
   const Holder own = HolderOf(grant, nullptr, inventory);
   for (const OfferedDevice& device : inventory) {
     if (own.usage.contains(device.info.id))
-      RETURN_IF_ERROR(CheckRoomOn(device.info, grant, own, holders));
+      RETURN_IF_ERROR(CheckRoomOn(device, grant, own, holders));
   }
   return OkStatus();
 }

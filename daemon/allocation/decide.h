@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/allocation/holders.h"
+#include "model/cu_mask.h"
 #include "model/placement.h"
 
 namespace amvgpu {
@@ -14,6 +15,15 @@ bool WantsPreloadList(const Pod& pod);
 // is granted, and waits in PreStartContainer, which kubelet retries.
 StatusOr<Grant> DecideGrant(const Pod& pod, const Allocations& allocations,
                             const Inventory& inventory, const Holders& holders);
+
+// The most that the pod's slice may reach there, by its annotations; 0 if they name nothing.
+MiB CeilingOf(const Pod& pod, const Device& device);
+
+// Who has which CUs of a device, beside the slices of `grant`.
+CuOccupancy OccupancyOf(const std::string& id, const Grant& grant, const Holders& holders);
+
+// Gives a grant that is being rebuilt the masks that its pod's last resize has left.
+void AdoptResizeReport(const Pod& pod, Grant& grant);
 
 // For a pod that bypassed HAMi's scheduler: devices with free room or, if there are none, those
 // that it would get on an empty node.

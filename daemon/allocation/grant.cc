@@ -12,14 +12,22 @@ namespace {
 constexpr int kVersion = 1;
 constexpr std::array<std::string_view, 3> kRoles = {"init", "sidecar", "app"};
 
+json::object Encode(const DeviceGrant& card) {
+  json::object object = {{"id", card.id},
+                         {"memoryMiB", card.memory.count},
+                         {"bookedCUs", card.booked.count},
+                         {"cus", FormatCuList(card.cus)}};
+  if (card.ceiling > MiB{}) object["ceilingMiB"] = card.ceiling.count;
+  if (card.burst > MiB{}) object["burstMiB"] = card.burst.count;
+  if (card.burst_allowed > MiB{}) object["burstAllowedMiB"] = card.burst_allowed.count;
+  if (card.trial_memory) object["trialMemoryMiB"] = card.trial_memory->count;
+  if (card.trial_cus) object["trialCUs"] = FormatCuList(*card.trial_cus);
+  return object;
+}
+
 json::object Encode(const ContainerGrant& container) {
   json::array cards;
-  for (const DeviceGrant& card : container.cards) {
-    cards.push_back({{"id", card.id},
-                     {"memoryMiB", card.memory.count},
-                     {"bookedCUs", card.booked.count},
-                     {"cus", FormatCuList(card.cus)}});
-  }
+  for (const DeviceGrant& card : container.cards) cards.push_back(Encode(card));
   json::object object = {{"name", container.name},
                          {"role", kRoles.at(static_cast<size_t>(container.role))},
                          {"whole", container.whole},
@@ -38,6 +46,16 @@ StatusOr<DeviceGrant> DecodeCard(const json::value& object) {
     return Invalid("a card lacks its id or size");
   }
   ASSIGN_OR_RETURN(card.cus, ParseCuList(AsString(At(object, {"cus"}))));
+  const auto size = [&](std::string_view key) {
+    return MiB{std::clamp<std::int64_t>(AsInteger(At(object, {key})).value_or(0), 0, kMaxMiB)};
+  };
+  card.ceiling = size("ceilingMiB");
+  card.burst = size("burstMiB");
+  card.burst_allowed = std::min(size("burstAllowedMiB"), card.burst);
+  if (size("trialMemoryMiB") > MiB{}) card.trial_memory = size("trialMemoryMiB");
+  if (const json::value& cus = At(object, {"trialCUs"}); cus.is_string()) {
+    ASSIGN_OR_RETURN(card.trial_cus, ParseCuList(AsString(cus)));
+  }
   return card;
 }
 
@@ -81,6 +99,8 @@ std::string EncodeGrant(const Grant& grant) {
   if (grant.visible_devices_env) object["visibleDevicesEnv"] = *grant.visible_devices_env;
   if (grant.save_areas_in_vram) object["saveAreasInVRAM"] = true;
   if (grant.limits_version > 1) object["limitsVersion"] = grant.limits_version;
+  if (grant.resize_revision > 0) object["resizeRevision"] = grant.resize_revision;
+  if (!grant.resize_refusal.empty()) object["resizeRefusal"] = grant.resize_refusal;
   return ToText(object) + "\n";
 }
 
@@ -99,7 +119,9 @@ StatusOr<Grant> DecodeGrant(std::string_view text) {
       .claim_id = field("claimID"),
       .skips_preload_list = IsTrue(At(object, {"skipsPreloadList"})),
       .save_areas_in_vram = IsTrue(At(object, {"saveAreasInVRAM"})),
-      .limits_version = static_cast<int>(AsInteger(At(object, {"limitsVersion"})).value_or(1))};
+      .limits_version = static_cast<int>(AsInteger(At(object, {"limitsVersion"})).value_or(1)),
+      .resize_revision = AsInteger(At(object, {"resizeRevision"})).value_or(0),
+      .resize_refusal = field("resizeRefusal")};
   if (const json::value& is_on = At(object, {"visibleDevicesEnv"}); is_on.is_bool())
     grant.visible_devices_env = is_on.as_bool();
   for (const json::value& container : AsArray(At(object, {"containers"}))) {

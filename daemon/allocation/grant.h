@@ -20,7 +20,21 @@ struct DeviceGrant {
   Cus booked;
   CuSet cus;  // empty if the container shares all CUs and owns none
 
+  MiB ceiling;  // the most that it may be resized or burst to, if its pod names one
+  // Beyond `memory`: what it may be holding, and the part of that which it may keep and take.
+  MiB burst;
+  MiB burst_allowed;
+  // The smaller size that a resize tries. The rest stays the container's until that has succeeded.
+  std::optional<MiB> trial_memory;
+  std::optional<CuSet> trial_cus;
+
   bool operator==(const DeviceGrant&) const = default;
+
+  // What no other pod may be given.
+  MiB most_held() const { return memory + burst; }
+  // What the hook is told.
+  MiB limit() const { return trial_memory.value_or(memory) + burst_allowed; }
+  const CuSet& mask() const { return trial_cus ? *trial_cus : cus; }
 };
 
 struct ContainerGrant {
@@ -54,7 +68,13 @@ struct Grant {
   bool save_areas_in_vram = false;
   int limits_version = 1;  // the newest format of the limits file that its hook reads
 
+  // The last resize that has ended here, and why it has failed if it has.
+  std::int64_t resize_revision = 0;
+  std::string resize_refusal;
+
   bool operator==(const Grant&) const = default;
+  // Whether its hook follows a limits file that changes.
+  bool has_live_limits() const { return limits_version >= 2; }
 };
 
 // JSON, with a format version.

@@ -328,6 +328,10 @@ void GrantStore::Access::MarkStarted(const std::string& uid) {
   if (!std::exchange(grant.started, true)) Keep(grant);
 }
 
+void GrantStore::Access::Update(const Grant& grant) {
+  if (grants().at(grant.pod_uid) != grant) Keep(grant);
+}
+
 Status GrantStore::Access::PrepareHook(const Grant& grant) const {
   FileCopies& copies = state().copies;
   const StateLayout& layout = store_.FilesOf(grant);

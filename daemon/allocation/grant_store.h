@@ -44,6 +44,8 @@ class GrantStore {
     // one.
     StatusOr<const Grant*> Add(Grant grant);
     void MarkStarted(const std::string& uid);
+    // Replaces a grant that exists, unless it is the same.
+    void Update(const Grant& grant);
 
     // Writes the grant's version of the hook.
     Status PrepareHook(const Grant& grant) const;

@@ -101,6 +101,14 @@ void CountSharedSlicesOnce(Holders& holders) {
 
 }  // namespace
 
+MiB BurstOn(const Holder& holder, const std::string& id) {
+  MiB sum;
+  for (const Holder::OfContainer& container : holder.containers) {
+    if (const MiB* const burst = Find(container.burst, id)) sum += *burst;
+  }
+  return sum;
+}
+
 CuSet ReportedCus(const Pod& pod, const std::string& id) {
   const json::value lists =
       ParseJson(ValueOf(pod.annotations, names::kAllocatedCus)).value_or(json::value());
@@ -122,6 +130,7 @@ Holder HolderOf(const Grant& grant, const Pod* pod, const Inventory& inventory) 
     if (added == nullptr) continue;
     for (const DeviceGrant& device : container.cards) {
       holder.cus[device.id] |= device.cus;
+      if (device.burst > MiB{}) added->burst[device.id] = device.burst;
       added->usable[device.id] = Cus{static_cast<std::int64_t>(device.cus.count())};
     }
   }
@@ -165,7 +174,7 @@ ContainerShares SharesOf(const Holders& holders, const Inventory& inventory) {
   std::ranges::sort(in_rocm_order, {}, [](const OfferedDevice* it) { return it->gpu.kfd_node; });
   ContainerShares rows;
   for (const Holder& holder : holders) {
-    for (const auto& [name, runtime_ids, allocation, usable] : holder.containers) {
+    for (const auto& [name, runtime_ids, allocation, usable, burst] : holder.containers) {
       int position = 0;
       for (const OfferedDevice* offered : in_rocm_order) {
         const Device& device = offered->info;
@@ -174,7 +183,8 @@ ContainerShares SharesOf(const Holders& holders, const Inventory& inventory) {
         const Cus cus = usable.contains(device.id) ? usable.at(device.id) : share->cus;
         rows.push_back({holder.pod_uid, holder.pod, holder.leaving, name, runtime_ids, position++,
                         device.id, device.address, MemoryOf(*share, &device),
-                        cus > Cus{} ? cus : device.cus});
+                        cus > Cus{} ? cus : device.cus,
+                        burst.contains(device.id) ? burst.at(device.id) : MiB{}});
       }
     }
   }

@@ -20,6 +20,7 @@ struct Holder {
     std::vector<std::string> runtime_ids;  // of all containers that share the slice
     Allocation allocation;
     std::map<std::string, Cus> usable;  // by device id: the CUs that it may run on
+    std::map<std::string, MiB> burst;   // and the unbooked memory that it may be holding
   };
 
   std::string pod_uid;
@@ -36,6 +37,9 @@ struct Holder {
 };
 
 using Holders = std::vector<Holder>;
+
+// The unbooked memory of the device that the holder's containers may be holding.
+MiB BurstOn(const Holder& holder, const std::string& id);
 
 // What the view is made from.
 struct NodeFacts {
@@ -69,6 +73,7 @@ struct ContainerShare {
   std::string address;
   MiB memory;
   Cus cus;  // that it may run on
+  MiB burst;
 };
 
 using ContainerShares = std::vector<ContainerShare>;

@@ -217,7 +217,9 @@ Status Preparer::WriteVramTotals(const Grant& grant, const ContainerGrant& conta
   std::vector<std::string> files;
   for (const VramTotal& total : VramTotalsOf(grant, container, inventory, store_.FilesOf(grant))) {
     RETURN_IF_ERROR(access.WriteInPlace(total.file, total.Text()));
-    RETURN_IF_ERROR(access.WriteInPlace(total.file_of_use, total.TextOfUse({})));
+    // From then on, SliceWatch keeps it.
+    if (ReadRegularFile(total.file_of_use).value_or("").size() != total.TextOfUse({}).size())
+      RETURN_IF_ERROR(access.WriteInPlace(total.file_of_use, total.TextOfUse({})));
     files.insert(files.end(), {total.file, total.file_of_use});
   }
   return LabelForContainers(files, options_.sysfs_root);
@@ -270,6 +272,21 @@ Status Preparer::RestoreLimits(const Inventory& inventory, const GrantStore::Acc
     }
   }
   return status;
+}
+
+Status Preparer::UpdateLimits(const Grant& grant, const Inventory& inventory,
+                              const GrantStore::Access& access) const {
+  const StateLayout& state = store_.FilesOf(grant);
+  for (const ContainerGrant& container : grant.containers) {
+    const std::string path = state.Limits(grant.pod_uid, container.name);
+    if (container.whole || !IsRegularFile(path)) continue;  // its start will write it
+    ASSIGN_OR_RETURN(const Devices devices, DevicesOf(container, inventory));
+    const std::string limits = LimitsFile(grant, container, devices);
+    if (ReadRegularFile(path).value_or("") == limits) continue;
+    RETURN_IF_ERROR(WriteVramTotals(grant, container, inventory, access));
+    RETURN_IF_ERROR(access.WriteInPlace(path, limits));
+  }
+  return OkStatus();
 }
 
 Status Preparer::Unprepare(const std::vector<std::string>& pod_uids, Deadline deadline) {

@@ -60,6 +60,10 @@ class Preparer {
   // be running, or about to start.
   Status RestoreLimits(const Inventory& inventory, const GrantStore::Access& access) const;
 
+  // Brings the files that the grant's containers have mounted up to date, while they may run.
+  Status UpdateLimits(const Grant& grant, const Inventory& inventory,
+                      const GrantStore::Access& access) const;
+
   // Makes an active grant survive a power cut. It is slow, and holds up no other pod.
   Status Sync(const Grant& grant) const { return store_.Sync(grant); }
 

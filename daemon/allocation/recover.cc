@@ -120,6 +120,7 @@ std::optional<Grant> RecoverGrant(const Pod& pod, const Checkpoint& checkpoint,
     // PreStartContainer makes the ledger, once it has found room.
     grant->started = grant->started || Exists(state.Ledger(pod.uid, container.name));
   }
+  AdoptResizeReport(pod, *grant);  // kubelet has only the first masks
   for (const Container& container : pod.containers)
     grant->started = grant->started || !container.runtime_id.empty();
   return IsSafeName(grant->hook) ? std::optional(*std::move(grant)) : std::nullopt;

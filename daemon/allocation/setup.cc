@@ -22,7 +22,7 @@ const DeviceGrant& GrantOn(const ContainerGrant& container, const OfferedDevice&
 
 // "" if the container may use every CU.
 std::string MaskOn(const ContainerGrant& container, const OfferedDevice& device) {
-  const CuSet& cus = GrantOn(container, device).cus;
+  const CuSet& cus = GrantOn(container, device).mask();
   return cus == CuRange(0, device.info.cus) ? "" : FormatCuList(cus);
 }
 
@@ -51,11 +51,15 @@ void DescribeLimits(const ContainerGrant& container, const Devices& devices, Set
     if (const std::string mask = MaskOn(container, *devices[i]); !mask.empty())
       masks.push_back(fmt::format("{}:{}", i, mask));
   }
-  if (!masks.empty()) setup.environment[kMaskVariable] = Join(masks, ";");
+  if (masks.empty()) return;
+  setup.environment[kMaskVariable] = setup.environment[hook::kInitialMaskVariable] =
+      Join(masks, ";");
 }
 
-std::string FieldsOfVersion2(const Grant& grant, const Gpu& gpu, bool is_masked) {
+std::string FieldsOfVersion2(const Grant& grant, const DeviceGrant& card, const Gpu& gpu,
+                             bool is_masked) {
   std::string fields = grant.save_areas_in_vram ? " save-areas=vram" : "";
+  if (card.ceiling > MiB{}) fields += fmt::format(" total={}", ToBytes(card.ceiling).count);
   // The hook adds CUs to a mask only where it has left one of several XCCs empty.
   if (is_masked && gpu.xccs > 1 && gpu.cus_per_wgp() > 1)
     fields += fmt::format(" group={}", gpu.cus_per_wgp());
@@ -121,19 +125,19 @@ Setup SetupForGrant(const Grant& grant, const ContainerGrant& container, const D
 std::string LimitsFile(const Grant& grant, const ContainerGrant& container,
                        const Devices& devices) {
   std::string lines;
-  bool needs_version_2 = false;
   for (const OfferedDevice* device : devices) {
     const std::string mask = MaskOn(container, *device);
+    const DeviceGrant& card = GrantOn(container, *device);
     const std::string more =
-        grant.limits_version < 2 ? "" : FieldsOfVersion2(grant, device->gpu, !mask.empty());
-    needs_version_2 = needs_version_2 || !more.empty();
-    lines += fmt::format(
-        "gpu id={} render={} memory={}{}{}\n", device->gpu.kfd_id, device->gpu.render_minor,
-        ToBytes(GrantOn(container, *device).memory).count,
-        mask.empty() ? "" : fmt::format(" cus={} xccs={}", mask, device->gpu.xccs), more);
+        grant.has_live_limits() ? FieldsOfVersion2(grant, card, device->gpu, !mask.empty()) : "";
+    lines += fmt::format("gpu id={} render={} memory={}{}{}\n", device->gpu.kfd_id,
+                         device->gpu.render_minor, ToBytes(card.limit()).count,
+                         mask.empty() ? "" : fmt::format(" cus={} xccs={}", mask, device->gpu.xccs),
+                         more);
   }
-  return fmt::format("{}\n{}",
-                     needs_version_2 ? hook::kLimitsVersion2Line : hook::kLimitsVersionLine, lines);
+  if (!grant.has_live_limits()) return fmt::format("{}\n{}", hook::kLimitsVersionLine, lines);
+  return fmt::format("{}\nlive length={} sum={}\n{}", hook::kLimitsVersion2Line, lines.size(),
+                     hook::LiveSum(lines), lines);
 }
 
 std::vector<std::string> WithoutPartitionsCardNodes(std::vector<std::string> nodes,

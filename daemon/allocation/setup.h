@@ -32,7 +32,7 @@ StatusOr<Devices> DevicesOf(const ContainerGrant& container, const Inventory& in
 // `devices` are DevicesOf(container) in both of these.
 Setup SetupForGrant(const Grant& grant, const ContainerGrant& container, const Devices& devices,
                     const Inventory& inventory, const SetupOptions& options);
-// In version 1, unless it needs more and the grant's hook reads more.
+// In the newest version that the grant's hook reads.
 std::string LimitsFile(const Grant& grant, const ContainerGrant& container, const Devices& devices);
 
 Status CheckHealthy(const Devices& devices);

@@ -6,7 +6,7 @@
 namespace amvgpu {
 
 std::string VramTotal::TextOfUse(Bytes used) const {
-  return fmt::format("{:<14}\n", std::min(used, size).count);
+  return fmt::format("{:<14}\n", std::min(used + withheld, size).count);
 }
 
 std::vector<VramTotal> VramTotalsOf(const Grant& grant, const ContainerGrant& container,
@@ -22,7 +22,10 @@ std::vector<VramTotal> VramTotalsOf(const Grant& grant, const ContainerGrant& co
                                              state.VramUse(grant.pod_uid, container.name, i)});
     }
     total->devices.push_back(container.cards[i].id);
-    total->size += ToBytes(container.cards[i].memory);
+    const MiB limit = container.cards[i].limit();
+    const MiB shown = std::max(container.cards[i].ceiling, limit);
+    total->size += ToBytes(shown);
+    total->withheld += ToBytes(shown - limit);
   }
   return totals;
 }

@@ -19,6 +19,7 @@ struct VramTotal {
   std::string file_of_use;
   Bytes size;
   std::vector<std::string> devices;
+  Bytes withheld;  // the part of `size` that the slice may only grow to. It is shown as used
 
   std::string Text() const { return std::to_string(size.count) + "\n"; }
   // Always of one length, so that a reader never meets the end of the previous figure.

@@ -53,7 +53,8 @@ Status CleanNode(const NodeFolders& folders) {
                    Exists(layout.Version()) ? RemoveEndedPods(folders, claim_ids) : size_t{0});
   RETURN_IF_ERROR(RemoveClaimSpecsExcept(folders.claim_cdi_specs, claim_ids));
   // By name, in case the folder is shared with something else.
-  std::vector<std::string> unused = {layout.Partitions(), layout.PartitionLock()};
+  std::vector<std::string> unused = {layout.Partitions(), layout.PartitionLock(),
+                                     layout.Activity()};
   // Without the error counts that an operator has accepted, a cleared fault would come back.
   if (!HoldsFaultHistory(layout.Health())) unused.push_back(layout.Health());
   if (running == 0 && Exists(layout.Version()))

@@ -86,7 +86,7 @@ DmemPlan PlanDmemCaps(const Grant& grant, const Inventory& inventory, const Dmem
       if (!covered) continue;
       // Without the hook, programs see the reserved memory too.
       const MiB reserved = container.whole ? device->info.reserved_memory : MiB{};
-      shares.push_back({.id = device->gpu.address, .memory = card.memory + reserved});
+      shares.push_back({.id = device->gpu.address, .memory = card.most_held() + reserved});
       if (!container.whole || device->gpu.is_partition())
         plan.caps.emplace(device->gpu.address, Bytes{});
     }

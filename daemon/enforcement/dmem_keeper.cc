@@ -1,6 +1,7 @@
 #include "daemon/enforcement/dmem_keeper.h"
 
 #include "base/collections.h"
+#include "base/files.h"
 #include "daemon/allocation/exclusive_grants.h"
 #include "hardware/gpu_processes.h"
 
@@ -57,7 +58,12 @@ DmemPlan DmemKeeper::PlanFor(const Grant& grant, const Inventory& inventory) con
 }
 
 DmemSizes DmemKeeper::CapsOf(const ContainerGrant& container, const Inventory& inventory) const {
-  return PlanFor({.containers = {container}}, inventory).caps;
+  // The pod's cap follows each step of a burst, so this one need not.
+  ContainerGrant widest = container;
+  for (DeviceGrant& card : widest.cards) {
+    if (card.burst > MiB{}) card.burst = std::max(card.burst, card.ceiling - card.memory);
+  }
+  return PlanFor({.containers = {std::move(widest)}}, inventory).caps;
 }
 
 bool DmemKeeper::Holds(const Grant& grant) const {
@@ -76,6 +82,40 @@ void DmemKeeper::Cap(const Grant& grant) {
   ReadCapacity();
   if (!PlanFor(grant).caps.empty())
     Apply(grant, FindPodCgroups(cgroup_root()), /*starts_now=*/true);
+}
+
+void DmemKeeper::Follow(const Grant& grant, const PodCgroups& cgroups) {
+  const MutexLock restoring(restoring_);
+  if (cgroups.contains(grant.pod_uid) && !PlanFor(grant).caps.empty())
+    Apply(grant, cgroups, /*starts_now=*/!grant.started);
+}
+
+// The CDI hook has capped each container as it started.
+Status DmemKeeper::ApplyToContainers(const Grant& grant, const std::string& pod_cgroup) const {
+  const auto has_ceiling = [](const ContainerGrant& it) {
+    return std::ranges::any_of(it.cards,
+                               [](const DeviceGrant& card) { return card.ceiling > MiB{}; });
+  };
+  if (grant.claim_id.empty() || sources_.watcher == nullptr ||
+      (grant.resize_revision == 0 && std::ranges::none_of(grant.containers, has_ceiling)))
+    return OkStatus();
+  const std::optional<Pod> pod = sources_.watcher->FindPod(grant.pod_uid);
+  if (!pod) return OkStatus();
+  Status status;
+  for (const std::string& name : ListFolder(pod_cgroup)) {
+    for (const Container& container : pod->containers) {
+      const ContainerGrant* const slice =
+          FindBy(grant.containers, &ContainerGrant::name, container.name);
+      if (slice == nullptr || container.runtime_id.empty() ||
+          name.find(container.runtime_id) == std::string::npos)
+        continue;
+      const std::string cgroup = fmt::format("{}/{}", pod_cgroup, name);
+      const Status applied =
+          ApplyDmemCaps(cgroup_root(), cgroup, CapsOf(*slice, *inventory_.inventory()));
+      if (Exists(cgroup)) status.Update(applied);
+    }
+  }
+  return status;
 }
 
 void DmemKeeper::CapExclusive(const std::string& pod_uid) {
@@ -111,8 +151,9 @@ void DmemKeeper::Apply(const Grant& grant, const PodCgroups& cgroups, bool start
   const std::string* const cgroup = Find(cgroups, grant.pod_uid);
   const DmemSizes caps = PlanFor(grant).caps;
   const bool had_caps = cgroup != nullptr && HasDmemCaps(*cgroup, caps);
-  const Status status = cgroup == nullptr ? Unavailable("the pod has no cgroup under --cgroup-root")
-                                          : ApplyDmemCaps(cgroup_root(), *cgroup, caps);
+  Status status = cgroup == nullptr ? Unavailable("the pod has no cgroup under --cgroup-root")
+                                    : ApplyDmemCaps(cgroup_root(), *cgroup, caps);
+  if (status.ok()) status = ApplyToContainers(grant, *cgroup);
   if (cgroup != nullptr && !status.ok() && !Exists(*cgroup)) return;  // the pod has just ended
   {
     const MutexLock lock(mutex_);
@@ -156,6 +197,7 @@ void DmemKeeper::Record(const Grant& grant, bool CapState::* problem, const Stat
 
 void DmemKeeper::Restore() {
   ReadCapacity();
+  MutexLock restoring(restoring_);
   std::optional<Grants> grants = ListGrants();
   if (!grants) return;
   MutexLock lock(mutex_);
@@ -171,6 +213,7 @@ void DmemKeeper::Restore() {
   for (const auto& [uid, grant] : *grants) {
     if (cgroups.contains(uid)) Apply(grant, cgroups, /*starts_now=*/false);
   }
+  restoring.unlock();
   CheckLateCaps(*grants, cgroups);
 }
 

@@ -34,6 +34,9 @@ class DmemKeeper {
   // The same for a pod whose devices kubelet has picked.
   void CapExclusive(const std::string& pod_uid);
 
+  // For a grant whose size has changed while its pod runs. Do not hold the store's lock.
+  void Follow(const Grant& grant, const PodCgroups& cgroups);
+
   // Whether all of the pod's slices are capped, or will be before it starts.
   bool Holds(const Grant& grant) const;
 
@@ -60,6 +63,7 @@ class DmemKeeper {
   Grants ListExclusive() const;
   std::optional<Grants> ListGrants() const;
   void Apply(const Grant& grant, const PodCgroups& cgroups, bool starts_now);
+  Status ApplyToContainers(const Grant& grant, const std::string& pod_cgroup) const;
   void CheckLateCaps(const Grants& grants, const PodCgroups& cgroups);
   void Record(const Grant& grant, bool CapState::* problem, const Status& status,
               const char* consequence);
@@ -71,7 +75,8 @@ class DmemKeeper {
   kube::Events& events_;
   ChangeSignal changed_;
 
-  mutable Mutex mutex_;
+  Mutex restoring_;  // keeps Restore from writing a size that Follow has replaced
+  mutable Mutex mutex_ ABSL_ACQUIRED_AFTER(restoring_);
   std::optional<StatusOr<DmemSizes>> capacity_ ABSL_GUARDED_BY(mutex_);
   std::map<std::string, CapState> caps_ ABSL_GUARDED_BY(mutex_);  // by pod UID
   Worker worker_;

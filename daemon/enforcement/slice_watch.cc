@@ -82,7 +82,7 @@ void SliceWatch::FindOveruse(const std::vector<SliceUsage>& slices) {
     events_.WarnPod(grant.pod, grant.pod_uid, "GPUMemoryExceeded",
                     fmt::format("container {} holds {} MiB of GPU {}, and its limit is {} MiB; {}",
                                 slice.container->name, ToWholeMiB(slice.used).count, slice.card->id,
-                                slice.card->memory.count, outcome));
+                                slice.card->most_held().count, outcome));
   }
   looks_over_ = std::move(looks_over);
 }

@@ -19,7 +19,7 @@ struct SliceUsage {
   std::vector<const GpuProcess*> processes;  // the largest first
   Bytes maybe_imported;                      // the part of `used` that another slice may count too
 
-  bool is_over() const { return used - maybe_imported > ToBytes(card->memory); }
+  bool is_over() const { return used - maybe_imported > ToBytes(card->most_held()); }
 };
 
 // Only slices that are in use. A process whose container the pod's status does not name yet is

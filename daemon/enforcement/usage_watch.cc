@@ -1,24 +1,73 @@
 #include "daemon/enforcement/usage_watch.h"
 
+#include "base/collections.h"
+#include "base/repairing_files.h"
+#include "hardware/kfd_usage.h"
+
 namespace amvgpu {
 
 UsageWatch::UsageWatch(const HardwareSources& sources, const std::string& cgroup_root,
-                       const InventoryMonitor& inventory, const HolderLister& holders,
-                       SliceWatch* slices, kube::Events& events)
-    : events_(events), meter_(sources, cgroup_root) {
+                       std::string activity_file, const InventoryMonitor& inventory,
+                       const HolderLister& holders, SliceWatch* slices, kube::Events& events)
+    : sysfs_root_(sources.sysfs_root),
+      activity_file_(std::move(activity_file)),
+      events_(events),
+      stored_(DecodeActivities(ReadRegularFile(activity_file_).value_or(""))),
+      meter_(sources, cgroup_root) {
   worker_.Start([this, &inventory, &holders, slices](const std::stop_token&) {
     const std::shared_ptr<const Inventory> current = inventory.inventory();
-    if (const StatusOr<ContainerShares> shares = holders.Take(*current); shares.ok()) {
+    const StatusOr<ContainerShares> shares = holders.Take(*current);
+    if (shares.ok()) {
       pods_with_gpus_.clear();
       for (const ContainerShare& share : *shares) pods_with_gpus_.insert(share.pod_uid);
     }
+    const ShortageWatch shortage;
     std::vector<GpuProcess> now = meter_.Measure(GpusOf(*current), pods_with_gpus_);
+    if (shares.ok() && !shortage.happened())
+      TrackActivity(*shares, now, *current, shares->empty() ? Samples() : inventory.samples());
     ReportOutsiders(now, *current);
     if (slices != nullptr) slices->Judge(now, *current);
-    const MutexLock lock(mutex_);
+    MutexLock lock(mutex_);
     processes_ = std::move(now);
+    lock.unlock();
+    looked_.Notify();
     return std::chrono::seconds(2);
   });
+}
+
+void UsageWatch::TrackActivity(const ContainerShares& shares, std::vector<GpuProcess> processes,
+                               const Inventory& inventory, const Samples& samples) {
+  for (GpuProcess& process : processes) {
+    for (const auto& [id, bytes] : process.vram) {
+      if (const auto cus =
+              ReadBusyCus(sysfs_root_, process.pid, FindById(inventory, id)->gpu.kfd_id))
+        process.busy_cus[id] = *cus;
+    }
+  }
+  ActivitySample sample{CalendarNow(), shares, processes};
+  for (const auto& [address, card] : samples.cards) {
+    if (card.readings.busy_percent) sample.busy_percent[address] = *card.readings.busy_percent;
+  }
+  // Without the driver's counters, a slice that computes would look like one with no process.
+  const Activities next =
+      shares.empty() || HasKfdUsage(sysfs_root_)
+          ? NextActivities(std::exchange(stored_, std::nullopt).value_or(activities()), sample)
+          : Activities{sample.now};
+  MutexLock lock(mutex_);
+  activities_ = next;
+  lock.unlock();
+  if (Clock::now() < next_save_ || (next.slices.empty() && !has_saved_slices_)) return;
+  next_save_ = After(std::chrono::seconds(30));
+  has_saved_slices_ = !next.slices.empty();
+  // Without the file, the next plugin only starts its counts afresh.
+  (has_saved_slices_ ? EnsureFile(activity_file_, EncodeActivities(next))
+                     : RemoveTree(activity_file_))
+      .IgnoreError();
+}
+
+Activities UsageWatch::activities() const {
+  const MutexLock lock(mutex_);
+  return activities_;
 }
 
 std::vector<GpuProcess> UsageWatch::processes() const {

@@ -5,6 +5,7 @@
 
 #include "base/mutex.h"
 #include "daemon/allocation/holder_lister.h"
+#include "daemon/enforcement/activity.h"
 #include "daemon/enforcement/slice_watch.h"
 #include "daemon/inventory/monitor.h"
 #include "hardware/vram_meter.h"
@@ -12,24 +13,37 @@
 namespace amvgpu {
 
 // Looks at the node's GPU processes every two seconds. It warns of memory that is held outside any
-// pod, which schedulers count as free, and passes each look on to `slices` unless that is null.
+// pod, which schedulers count as free, and passes each look on to `slices` unless that is null. It
+// keeps the slices' activity, and stores that in `activity_file` now and then.
 class UsageWatch {
  public:
   UsageWatch(const HardwareSources& sources, const std::string& cgroup_root,
-             const InventoryMonitor& inventory, const HolderLister& holders, SliceWatch* slices,
-             kube::Events& events);
+             std::string activity_file, const InventoryMonitor& inventory,
+             const HolderLister& holders, SliceWatch* slices, kube::Events& events);
 
   // From the last look. Thread-safe.
   std::vector<GpuProcess> processes() const;
+  Activities activities() const;  // without slices until there has been one
+  // After each look.
+  const ChangeSignal& looked() const { return looked_; }
 
  private:
   void ReportOutsiders(const std::vector<GpuProcess>& processes, const Inventory& inventory);
+  void TrackActivity(const ContainerShares& shares, std::vector<GpuProcess> processes,
+                     const Inventory& inventory, const Samples& samples);
 
+  const std::string sysfs_root_;
+  const std::string activity_file_;
   kube::Events& events_;
+  ChangeSignal looked_;
+  std::optional<Activities> stored_;  // by an earlier plugin, until the first look
+  Deadline next_save_;
+  bool has_saved_slices_ = true;
   VramMeter meter_;
   std::set<std::string> pods_with_gpus_;  // UIDs
   mutable Mutex mutex_;
   std::vector<GpuProcess> processes_ ABSL_GUARDED_BY(mutex_);
+  Activities activities_ ABSL_GUARDED_BY(mutex_);
   std::set<std::pair<int, std::string>> reported_;  // process and card id
   Worker worker_;
 };

@@ -1,6 +1,8 @@
 #include "daemon/inventory/node_watcher.h"
 
+#include "api/names.h"
 #include "api/requests.h"
+#include "api/resize.h"
 #include "base/collections.h"
 #include "model/profile.h"
 #include "model/request.h"
@@ -15,9 +17,10 @@ NodeVersions ReadNodeVersions(const json::value& node) {
 
 }  // namespace
 
-NodeWatcher::NodeWatcher(kube::Client& client, std::string node_name)
+NodeWatcher::NodeWatcher(kube::Client& client, std::string node_name, bool has_coordinator)
     : client_(client),
       node_name_(std::move(node_name)),
+      has_coordinator_(has_coordinator),
       node_reflector_(client, {"Node", "", "metadata.name=" + node_name_},
                       {.update =
                            [this](const json::value& object) {
@@ -29,9 +32,33 @@ NodeWatcher::NodeWatcher(kube::Client& client, std::string node_name)
                                SetNode(std::nullopt, {});
                            }}),
       pod_reflector_(client, {"Pod", "", "spec.nodeName=" + node_name_},
-                     {.update = [this](const json::value& object) { UpdatePod(ReadPod(object)); },
+                     {.update = [this](const json::value& object) { UpdatePod(Read(object)); },
                       .remove = [this](const std::string& uid) { RemovePod(uid); },
                       .listed = [this] { pods_changed_.Notify(); }}) {}
+
+Pod NodeWatcher::Read(const json::value& object) const {
+  Pod pod = ReadPod(object);
+  if (has_coordinator_) {
+    ApplySizeInEffect(pod);
+  } else {
+    for (const char* key : names::kStateOfRunningPod) pod.annotations.erase(key);
+  }
+  return pod;
+}
+
+std::optional<Pod> NodeWatcher::FindPod(const std::string& uid) const {
+  const MutexLock lock(mutex_);
+  const Pod* const pod = Find(pods_, uid);
+  return pod == nullptr ? std::nullopt : std::optional(*pod);
+}
+
+bool NodeWatcher::SomePodHas(std::initializer_list<const char*> keys) const {
+  const MutexLock lock(mutex_);
+  return std::ranges::any_of(pods_, [&](const auto& entry) {
+    return std::ranges::any_of(
+        keys, [&](const char* key) { return entry.second.annotations.contains(key); });
+  });
+}
 
 Status NodeWatcher::Readiness() const {
   RETURN_IF_ERROR(node_reflector_.CheckCurrent());
@@ -61,7 +88,7 @@ StatusOr<std::vector<Pod>> NodeWatcher::pods() const {
 StatusOr<std::vector<Pod>> NodeWatcher::ReadPodsNow(Deadline deadline) const {
   std::vector<Pod> pods;
   const auto keep = [&](const json::value& object) {
-    if (Pod pod = ReadPod(object); AsksForGpus(pod)) pods.push_back(std::move(pod));
+    if (Pod pod = Read(object); AsksForGpus(pod)) pods.push_back(std::move(pod));
   };
   RETURN_IF_ERROR(client_.List(kube::PodsOfNodePath(node_name_), keep, deadline).status());
   return pods;
@@ -69,13 +96,13 @@ StatusOr<std::vector<Pod>> NodeWatcher::ReadPodsNow(Deadline deadline) const {
 
 StatusOr<Pod> NodeWatcher::ReadPodNow(const PodName& name, Deadline deadline) const {
   ASSIGN_OR_RETURN(const json::value object, client_.Get(kube::PodPath(name), deadline));
-  return ReadPod(object);
+  return Read(object);
 }
 
 Status NodeWatcher::Annotate(const Pod& pod, const StringMap& annotations,
                              Deadline deadline) const {
   return client_
-      .MergePatch(kube::PodPath(pod.name), kube::MetadataPatch(annotations, pod.uid), deadline)
+      .MergePatch(kube::PodPath(pod.name), kube::AnnotationChanges(annotations, pod.uid), deadline)
       .status();
 }
 

@@ -24,7 +24,9 @@ struct NodeVersions {
 // This node's Node object and its GPU pods, as the API server has them. Thread-safe.
 class NodeWatcher {
  public:
-  NodeWatcher(kube::Client& client, std::string node_name);
+  // `has_coordinator` says that an admission policy guards names::kStateOfRunningPod. Its pods then
+  // have the size that is in effect, and otherwise lack those annotations.
+  NodeWatcher(kube::Client& client, std::string node_name, bool has_coordinator);
 
   // Fails until both have been listed, and while either is stale.
   Status Readiness() const;
@@ -36,11 +38,15 @@ class NodeWatcher {
   std::optional<ClusterNode> node() const;
   std::optional<NodeVersions> versions() const;
   StatusOr<std::vector<Pod>> pods() const;
+  std::optional<Pod> FindPod(const std::string& uid) const;
+  // Whether a pod has one of these annotations.
+  bool SomePodHas(std::initializer_list<const char*> keys) const;
 
   StatusOr<std::vector<Pod>> ReadPodsNow(Deadline deadline) const;
 
   StatusOr<Pod> ReadPodNow(const PodName& name, Deadline deadline) const;
 
+  // An empty value removes its key.
   Status Annotate(const Pod& pod, const StringMap& annotations, Deadline deadline) const;
 
   // Of any pod on the node, with or without GPUs.
@@ -54,6 +60,7 @@ class NodeWatcher {
   const ChangeSignal& stopping_pods_changed() const { return stopping_pods_changed_; }
 
  private:
+  Pod Read(const json::value& object) const;
   void SetNode(std::optional<ClusterNode> node, NodeVersions versions);
   void UpdatePod(Pod pod);
   void NoteStopping(const Pod& pod);
@@ -61,6 +68,7 @@ class NodeWatcher {
 
   kube::Client& client_;
   const std::string node_name_;
+  const bool has_coordinator_;
   ChangeSignal node_changed_;
   ChangeSignal pods_changed_;
   ChangeSignal stopping_pods_changed_;

@@ -114,15 +114,17 @@ OfferedDevice Offer(const Verdict& verdict, const Inventory& offered, const Offe
   const bool cordoned = IsListed(card, options.cordoned);
   card.cordoned = cordoned && options.mode == Mode::kHami;
   const std::string stem = SlotStem(gpu, offered);
-  return {.gpu = gpu,
-          .info = card,
-          .fault = fault,
-          .slot_ids =
-              kubelet_places ? std::vector{stem} : SlotIds(gpu, stem, card.slots, options.sharing),
-          .resource = resource,
-          // Slices' slots are mere counters. The draining pods still count against them.
-          .takes_pods = kubelet_places ? card.healthy && !cordoned : fault.empty(),
-          .registered = options.mode != Mode::kHami || !kubelet_places};
+  return {
+      .gpu = gpu,
+      .info = card,
+      .fault = fault,
+      .slot_ids =
+          kubelet_places ? std::vector{stem} : SlotIds(gpu, stem, card.slots, options.sharing),
+      .resource = resource,
+      // Slices' slots are mere counters. The draining pods still count against them.
+      .takes_pods = kubelet_places ? card.healthy && !cordoned : fault.empty(),
+      .registered = options.mode != Mode::kHami || !kubelet_places,
+      .unreliable_memory = std::max(DriverReserveOn(gpu, options.node_memory) - reserved, MiB{})};
 }
 
 }  // namespace

@@ -19,6 +19,8 @@ struct OfferedDevice {
   std::string resource;
   bool takes_pods = false;  // as kubelet sees it
   bool registered = true;   // HAMi must not see a partition that the default scheduler hands out
+  // The part of `info.memory` that the driver may keep for itself. No slice may burst into it.
+  MiB unreliable_memory;
 
   bool operator==(const OfferedDevice&) const = default;
 };

@@ -13,6 +13,7 @@ struct StateLayout {
   std::string Version() const { return root + "/version"; }
   std::string Lock() const { return root + "/lock"; }
   std::string Health() const { return root + "/health.json"; }
+  std::string Activity() const { return root + "/activity.json"; }
   std::string Partitions() const { return root + "/partitions.json"; }
   std::string PartitionLock() const { return root + "/partitions.lock"; }
   std::string PreloadList() const { return root + "/ld.so.preload"; }

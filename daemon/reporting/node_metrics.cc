@@ -115,6 +115,32 @@ class Page {
                  });
     PerContainer("amvgpu_container_cus", "The compute units of a GPU that a container may use.",
                  [](const ContainerShare& share) { return Value(share.cus.count); });
+    PerContainer(
+        "amvgpu_container_burst_bytes",
+        "The unbooked memory of a GPU that a bursting container may hold beyond its limit.",
+        [](const ContainerShare& share) {
+          return share.burst > MiB{} ? Value(ToBytes(share.burst).count) : Value();
+        });
+  }
+
+  void WriteActivity() {
+    const auto seconds_since = [&](Time time) {
+      return Value((scrape_.activities.looked_at - time) / 1000);
+    };
+    PerSlice("amvgpu_container_memory_peak_bytes",
+             "The most memory of a GPU that a container has been seen to use.",
+             [](const SliceActivity& it) { return Value(it.peak.count); });
+    PerSlice("amvgpu_container_observed_seconds", "For how long that peak has been looked for.",
+             [&](const SliceActivity& it) { return seconds_since(it.observed_since); });
+    PerSlice("amvgpu_container_busy_cus",
+             "The compute units on which a container had work at the last sample.",
+             [](const SliceActivity& it) { return ReadingOf(it.busy_cus); });
+    PerSlice(
+        "amvgpu_container_idle_seconds",
+        "The time since a container last computed on a GPU. Absent if the driver does not say.",
+        [&](const SliceActivity& it) {
+          return it.busy_cus ? seconds_since(it.active_at) : Value();
+        });
   }
 
   void WritePlugin() {
@@ -202,6 +228,15 @@ class Page {
     }
   }
 
+  void PerSlice(const char* name, const char* help,
+                const std::function<Value(const SliceActivity&)>& value_of) {
+    PerContainer(name, help, [&](const ContainerShare& share) {
+      const SliceActivity* const slice =
+          Find(scrape_.activities.slices, SliceKey{share.pod_uid, share.container, share.id});
+      return slice == nullptr ? Value() : value_of(*slice);
+    });
+  }
+
   const Scrape& scrape_;
   http::Metrics& metrics_;
 };
@@ -214,6 +249,7 @@ void WriteNodeMetrics(const Scrape& scrape, http::Metrics& metrics) {
   page.WriteDevices();
   page.WriteCards();
   page.WriteContainers();
+  page.WriteActivity();
 }
 
 }  // namespace amvgpu

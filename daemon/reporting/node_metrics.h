@@ -3,6 +3,7 @@
 #pragma once
 
 #include "daemon/allocation/holder_lister.h"
+#include "daemon/enforcement/activity.h"
 #include "hardware/gpu_processes.h"
 #include "health/checker.h"
 #include "http/metrics.h"
@@ -17,6 +18,7 @@ struct Scrape {
   Samples samples;
   StatusOr<ContainerShares> shares;
   std::optional<std::vector<GpuProcess>> processes;  // unless the driver keeps no counters
+  Activities activities;
 };
 
 void WriteNodeMetrics(const Scrape& scrape, http::Metrics& metrics);

@@ -5,6 +5,7 @@
 #include "api/booking.h"
 #include "api/names.h"
 #include "api/requests.h"
+#include "api/resize.h"
 #include "base/collections.h"
 #include "daemon/allocation/foreign.h"
 #include "daemon/reporting/reports.h"
@@ -71,7 +72,9 @@ Status PodReporter::Annotate(const Pod& pod, const Grant* grant) {
   const json::value patch = kube::MetadataPatch(report.annotations, pod.uid, report.labels);
   ASSIGN_OR_RETURN(const json::value after,
                    client_.MergePatch(kube::PodPath(pod.name), patch, kube::Soon()));
-  if (ReadPod(after).annotations != pod.annotations) written_[pod.uid] = pod.annotations;
+  Pod written = ReadPod(after);
+  if (mode_ == Mode::kCoordinator) ApplySizeInEffect(written);
+  if (written.annotations != pod.annotations) written_[pod.uid] = pod.annotations;
   return OkStatus();
 }
 

@@ -48,7 +48,8 @@ NodeReport Publisher::Describe(const Status& claim_support) const {
                    .own_namespace = options_.own_namespace,
                    .dmem_headroom = dmem_ == nullptr ? MiB{} : dmem_->headroom(),
                    .serves_claims = claim_support.ok(),
-                   .no_claims = Message(claim_support)};
+                   .no_claims = Message(claim_support),
+                   .resizes = options_.mode == Mode::kCoordinator};
   const auto module_file = [&](const char* name) {
     return ReadValue(options_.hardware.sysfs_root + "/module/amdgpu/" + name).value_or("");
   };

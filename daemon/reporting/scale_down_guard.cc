@@ -1,0 +1,37 @@
+#include "daemon/reporting/scale_down_guard.h"
+
+#include <thread>
+
+#include "api/names.h"
+#include "api/scale_down.h"
+
+namespace amvgpu {
+
+ScaleDownGuard::ScaleDownGuard(bool is_enabled, kube::Client& client, const NodeWatcher& watcher)
+    : is_enabled_(is_enabled), client_(client), watcher_(watcher) {
+  for (const ChangeSignal* signal : {&watcher.node_changed(), &watcher.pods_changed()})
+    subscriptions_.push_back(signal->Subscribe([this] { worker_.Wake(); }));
+  worker_.Start([this](const std::stop_token&) {
+    const Status status = Guard();
+    problem_.Report(
+        Message(WithContext(status, "cannot tell autoscalers whether the node is in use")));
+    std::this_thread::sleep_for(Duration(200));  // one look will do for a burst of events
+    return std::chrono::seconds(status.ok() ? 3600 : 10);
+  });
+}
+
+Status ScaleDownGuard::Guard() {
+  const std::optional<ClusterNode> node = watcher_.node();
+  const StatusOr<std::vector<Pod>> pods = watcher_.pods();
+  if (!node || !pods.ok()) return OkStatus();  // the first list wakes us
+  const bool protects =
+      is_enabled_ && std::ranges::any_of(*pods, [](const Pod& it) { return !it.finished(); });
+  if (node->annotations.contains(names::kScaleDownGuard) == protects) return OkStatus();
+  return client_.Amend(kube::NodePath(node->name), [&](const json::value& object) {
+    const json::object changes = ScaleDownChanges(object, protects);
+    return changes.empty() ? json::object()
+                           : json::object{{"metadata", json::object{{"annotations", changes}}}};
+  });
+}
+
+}  // namespace amvgpu
