@@ -100,12 +100,12 @@ Status RunCoordinator(CoordinatorOptions options, const std::function<void()>& w
            http::JsonRoute("/quotas",
                            std::bind_front(ReviewQuota, std::ref(client), std::ref(scheduler)),
                            /*blocks=*/true)}));
+  const PodName own_pod{options.settings.own_namespace, options.pod_name};
   const ReconcileLoop reconcile_loop(as_leader, scheduler, watches, leadership,
-                                     config ? &*config : nullptr);
+                                     config ? &*config : nullptr, own_pod);
   const CertificateKeeper certificate(options.certificate, options.identity,
                                       config ? &*config : nullptr,
                                       late_config ? &*late_config : nullptr, *webhook_server);
-  const PodName own_pod{options.settings.own_namespace, options.pod_name};
   const SkewCheck skew(own_pod, options.corrects_scheduler_image, client);
   const SettingsPublisher settings_publisher(client, own_pod, options.settings);
   SchedulerMetrics metrics(scheduler);

@@ -72,6 +72,7 @@ void Scheduler::StopLeading() {
   Scheduler empty(cache().settings());
   empty.SetTime(cache().now());
   empty.state_.counters.preempted_pods = counters().preempted_pods;
+  empty.state_.counters.moved_pods = counters().moved_pods;
   empty.state_.counters.healed = counters().healed;
   *this = std::move(empty);
 }
@@ -102,6 +103,7 @@ void Scheduler::ScheduleOne() {
     if (queue.round_is_over()) queue.NoteIdle();
   }
   is_in_pass_ = !queue.round_is_over();
+  has_tried_all_ |= !is_in_pass_;
   if (!is_in_pass_) return;
 
   const Queue* const next = queue.TakeTurn();

@@ -48,12 +48,14 @@ class Scheduler {
 
   // Call when everything has been listed afresh.
   void StartLeading();
-  // Forgets everything but the settings, the time and the counts of pre-empted and healed pods.
+  // Forgets everything but the settings, the time and the counts of evicted pods.
   void StopLeading();
 
   // ---- The cycle, while leading
 
   bool HasWork() const;
+  // Whether a pass over all waiting workloads has ended since it began to lead.
+  bool has_tried_all() const { return has_tried_all_; }
   // Decides on one workload, so that the caller can do other work in between.
   void ScheduleOne();
   // Has every waiting workload tried again.
@@ -105,6 +107,7 @@ class Scheduler {
 
   // A pass ends when every waiting workload has been tried.
   bool is_in_pass_ = false;
+  bool has_tried_all_ = false;
   bool retry_is_due_ = false;
   Time pass_started_ = 0;
   Time retried_at_ = 0;

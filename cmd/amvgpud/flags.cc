@@ -75,6 +75,8 @@ Flags EnforcementFlags(PluginOptions& options) {
           NumberFlag("dmem-headroom", options.dmem.headroom.count, 0, kMaxMiB,
                      "MiB that the dmem cgroup allows above a pod's limit, for page tables and the "
                      "kernel's other buffers"),
+          SwitchFlag("block-scale-down", options.blocks_scale_down,
+                     "While the node has GPU pods, tell autoscalers not to remove it"),
           SwitchFlag("musl-fail-closed", options.kill_over_limit,
                      "If a container is over its GPU memory limit and has no dmem cap, kill its "
                      "largest GPU process"),

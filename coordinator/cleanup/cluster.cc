@@ -6,6 +6,7 @@
 #include "api/cluster_objects.h"
 #include "api/names.h"
 #include "api/node_status.h"
+#include "api/scale_down.h"
 #include "base/collections.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -61,8 +62,9 @@ json::object Removing(const StringMap& present, const std::vector<std::string>& 
 
 Status CleanPod(kube::Client& client, const json::value& object) {
   const ClusterPod pod = ReadClusterPod(object);
-  const json::object annotations = Removing(
-      pod.annotations, {names::kHold, names::kWokenAt, names::kEnforcedBy, names::kGraceOver});
+  const json::object annotations =
+      Removing(pod.annotations, {names::kHold, names::kWokenAt, names::kEnforcedBy,
+                                 names::kGraceOver, names::kIdleSince, names::kMoveTo});
   const auto deleting = [](const char* list, const char* key,
                            const std::vector<std::string>& values) {
     json::array deletions;
@@ -102,8 +104,9 @@ Status ResumeOwners(kube::Client& client) {
 }
 
 // What an operator has declared on the node stays.
-Status CleanNodeObject(kube::Client& client, const CleanupOptions& options, const ClusterNode& node,
-                       json::value node_pod) {
+Status CleanNodeObject(kube::Client& client, const CleanupOptions& options,
+                       const json::value& object, json::value node_pod) {
+  const ClusterNode node = ReadClusterNode(object);
   const std::string* const status = Find(node.annotations, names::kNodeStatus);
   if (status == nullptr) return OkStatus();
   std::vector<std::string> annotations = {names::kNodeStatus, names::kOwnLabels,
@@ -117,8 +120,11 @@ Status CleanNodeObject(kube::Client& client, const CleanupOptions& options, cons
       return key.find("amd.com/gpu.") == std::string::npos;
     });
   }
+  json::object removals = ScaleDownChanges(object, /*protects=*/false);
+  for (const auto& [key, nothing] : Removing(node.annotations, annotations))
+    removals[key] = nothing;
   const json::object metadata = {{"labels", Removing(node.labels, labels)},
-                                 {"annotations", Removing(node.annotations, annotations)}};
+                                 {"annotations", std::move(removals)}};
   RETURN_IF_ERROR(
       client
           .MergePatch(kube::NodePath(node.name), json::object{{"metadata", metadata}}, kube::Soon())
@@ -176,7 +182,7 @@ Status CleanObjects(kube::Client& client, const CleanupOptions& options,
         const StatusOr<NodeStatus> status =
             DecodeNodeStatus(ValueOf(node.annotations, names::kNodeStatus));
         if (status.ok() && !status->has_rival()) vacated.insert(node.name);
-        return CleanNodeObject(client, options, node, node_pod);
+        return CleanNodeObject(client, options, object, node_pod);
       });
   if (!vacated.empty()) DeleteResourceSlices(client, vacated);
   if (has_coordinator) return outcome;

@@ -4,9 +4,11 @@
 
 #include "api/booking.h"
 #include "api/names.h"
+#include "base/collections.h"
 #include "coordinator/claims/claim_writer.h"
 #include "http/json_route.h"
 #include "scheduler/cache/owner_chain.h"
+#include "scheduler/decide/burst_limits.h"
 
 namespace amvgpu {
 namespace {
@@ -33,8 +35,16 @@ StringMap OptionsForNode(const Cache& cache, const std::string& uid) {
   const std::optional<bool> visible_devices_env =
       TraceOwners(cache.catalog(), cache.settings(), pod->name.ns, *pod->owner)
           .options.visible_devices_env;
-  if (!visible_devices_env) return {};
-  return {{names::kVisibleDevicesEnv, *visible_devices_env ? "true" : "false"}};
+  StringMap annotations;
+  if (visible_devices_env)
+    annotations[names::kVisibleDevicesEnv] = *visible_devices_env ? "true" : "false";
+  if (const MiB most = pod->elasticity.max_memory; most > MiB{})
+    annotations[names::kMaxMemory] = std::to_string(most.count);
+  if (!cache.bursters().contains(pod)) return annotations;
+  const std::map<const PodInfo*, MiB> limits = DecideBurstLimits(cache);
+  if (const MiB* const limit = Find(limits, pod))
+    annotations[names::kBurstLimit] = std::to_string(limit->count);
+  return annotations;
 }
 
 Status Bind(kube::Client& client, SharedScheduler& shared, const ClaimStore& claims,

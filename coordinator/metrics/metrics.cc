@@ -106,6 +106,9 @@ void WriteSnapshot(const MetricsSnapshot& snapshot, http::Metrics& metrics) {
   metrics.Add(snapshot.leading ? 1 : 0);
   metrics.Counter("amvgpu_preempted_pods_total", "Pods that this replica has had evicted.");
   metrics.Add(static_cast<double>(snapshot.preempted_pods));
+  metrics.Counter("amvgpu_moved_pods_total",
+                  "Pods that this replica has had restarted elsewhere, to free a card.");
+  metrics.Add(static_cast<double>(snapshot.moved_pods));
   metrics.Counter("amvgpu_healed_pods_total",
                   "Pods that this replica has had evicted after a fault of a card, or has deleted "
                   "after kubelet had rejected them.");

@@ -37,7 +37,7 @@ NodeSnapshot SnapshotOf(const NodeInfo& node) {
 
 MetricsSnapshot TotalsOf(const Scheduler& scheduler) {
   MetricsSnapshot snapshot{scheduler.leading(), scheduler.counters().preempted_pods,
-                           scheduler.counters().healed};
+                           scheduler.counters().healed, scheduler.counters().moved_pods};
   if (!snapshot.leading) return snapshot;
   const Cache& cache = scheduler.cache();
   snapshot.waiting_pods = std::ranges::count_if(cache.pods(), [](const auto& entry) {

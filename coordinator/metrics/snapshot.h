@@ -51,6 +51,7 @@ struct MetricsSnapshot {
   bool leading = false;
   std::uint64_t preempted_pods = 0;
   HealingCounters healed;
+  std::uint64_t moved_pods = 0;
   // A standby has none of the rest, so that sums over replicas stay true.
   std::int64_t waiting_pods = 0;
   std::vector<QueueSnapshot> queues;

@@ -52,6 +52,8 @@ Status AddFlavors(kube::Client& client, const PodName& pod, const std::vector<Fl
 
 const char* EventReasonOf(const Evict& evict) {
   if (evict.is_for_fault) return reasons::kEvictedForFault;
+  if (evict.is_move) return reasons::kMoved;
+  if (evict.is_for_burst) return reasons::kEvictedForBurst;
   return evict.is_final ? "TimeLimitExceeded" : "Preempted";
 }
 
@@ -220,6 +222,13 @@ PodWriter::Answer PodWriter::Perform(const Write& write, const DeleteRejected& /
                                  kube::Soon()));
   log::Info("deleted {}, which kubelet had rejected", write.pod.Text());
   return json::value();
+}
+
+// It may book a slice's growth. So, like a Binding, it must land before another replica can lead.
+PodWriter::Answer PodWriter::Perform(const Write& write, const Annotate& annotate) {
+  return client_.MergePatch(fmt::format("{}?timeout={}ms", kube::PodPath(write.pod), kBindTimeout),
+                            kube::AnnotationChanges(annotate.annotations, write.uid),
+                            After(Duration(kBindTimeout)));
 }
 
 PodWriter::Answer PodWriter::Perform(const Write& write, const ReadBack& /*read_back*/) {

@@ -27,6 +27,7 @@ class PodWriter {
   Answer Perform(const Write& write, const Warn& warn);
   Answer Perform(const Write& write, const ReadBack& read_back);
   Answer Perform(const Write& write, const DeleteRejected& deletion);
+  Answer Perform(const Write& write, const Annotate& annotate);
   Status EvictPod(const Write& write, const Evict& evict);
 
   kube::Client& client_;

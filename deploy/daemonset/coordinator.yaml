@@ -173,6 +173,7 @@ spec:
         - {name: Parent, type: string, jsonPath: .spec.parent, priority: 1}
         - {name: Weight, type: number, jsonPath: .spec.weight, priority: 1}
         - {name: Min Run Seconds, type: integer, jsonPath: .spec.minRunSeconds, priority: 1}
+        - {name: Idle Timeout Seconds, type: integer, jsonPath: .spec.idleTimeoutSeconds, priority: 1}
         - {name: Zones, type: string, jsonPath: .spec.zones, priority: 1}
         - {name: Description, type: string, jsonPath: .spec.description, priority: 1}
       schema:
@@ -216,6 +217,11 @@ spec:
                   maximum: 1000000
                 minRunSeconds:
                   description: Until a workload has run this long, only a project within its ensured quota may pre-empt it.
+                  type: integer
+                  minimum: 0
+                  maximum: 31536000
+                idleTimeoutSeconds:
+                  description: A workload that has computed nothing for this long is pre-empted first, ensured or not, when another pod needs its room.
                   type: integer
                   minimum: 0
                   maximum: 31536000
@@ -777,6 +783,7 @@ spec:
     - name: touches-a-booking-or-a-gate
       expression: >-
         ["amvgpu.io/hold", "amvgpu.io/grace-over", "amvgpu.io/init-sizes", "amvgpu.io/claim-requests",
+        "amvgpu.io/resize-status", "amvgpu.io/burst-limit", "amvgpu.io/resize-applied", "amvgpu.io/burst-overdue", "amvgpu.io/idle-since",
         "hami.io/amd-devices-allocated", "hami.io/amd-devices-to-allocate", "hami.io/amd-cu-allocated"]
         .exists(key, object.metadata.?annotations[?key] != (oldObject == null ? optional.none() : oldObject.metadata.?annotations[?key])) ||
         (oldObject != null && has(dyn(oldObject).spec.schedulingGates))
@@ -789,7 +796,8 @@ spec:
     # The plugin adds a missing one to a pod that another plugin has served.
     - name: protected
       expression: >-
-        ["amvgpu.io/hold", "amvgpu.io/grace-over"] +
+        ["amvgpu.io/hold", "amvgpu.io/grace-over", "amvgpu.io/resize-status", "amvgpu.io/burst-limit"] +
+        (request.userInfo.username == "system:serviceaccount:amvgpu-system:amvgpu-plugin" ? [] : ["amvgpu.io/resize-applied", "amvgpu.io/burst-overdue", "amvgpu.io/idle-since"]) +
         (oldObject == null && request.kind.kind == "Pod" ? [] : ["amvgpu.io/claim-requests"]) +
         (oldObject == null && request.kind.kind == "Pod" ? [] : ["hami.io/amd-devices-allocated"] +
          (request.userInfo.username == "system:serviceaccount:amvgpu-system:amvgpu-plugin" ? [] : ["hami.io/amd-devices-to-allocate", "hami.io/amd-cu-allocated"]))
@@ -879,7 +887,8 @@ spec:
         dyn(object).spec == dyn(oldObject).spec &&
         object.metadata.?ownerReferences == oldObject.metadata.?ownerReferences &&
         object.metadata.?finalizers == oldObject.metadata.?finalizers &&
-        variables.annotations.all(key, key.matches("^(hami|amvgpu)[.]io/")) &&
+        variables.annotations.all(key, key.matches("^(hami|amvgpu)[.]io/") || (request.kind.kind == "Node" &&
+          key in ["cluster-autoscaler.kubernetes.io/scale-down-disabled", "karpenter.sh/do-not-disrupt"])) &&
         variables.labels.all(key, key.matches("^((beta[.])?amd[.]com/gpu[.]|hami[.]io/vgpu-node$)"))
       message: amvgpu's plugin may change only its own annotations and labels
       reason: Forbidden

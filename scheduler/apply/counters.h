@@ -34,6 +34,7 @@ struct HealingCounters {
 struct Counters {
   std::map<std::string, QueueCounters> queues;  // by title
   std::uint64_t preempted_pods = 0;
+  std::uint64_t moved_pods = 0;
   HealingCounters healed;
 };
 

@@ -2,9 +2,12 @@
 
 #include <algorithm>
 
+#include "api/names.h"
 #include "api/reasons.h"
+#include "base/collections.h"
 #include "scheduler/apply/reservations.h"
 #include "scheduler/cache/gangs.h"
+#include "scheduler/preemption/reclaim.h"
 
 namespace amvgpu {
 namespace {
@@ -37,6 +40,14 @@ void BackOff(Cache& cache, const Workload& victim, bool failed_to_start) {
       (failed_to_start ? Time{cache.settings().group_timeout_seconds} * 1000 : 0);
 }
 
+// Its controller replaces it at once, and within its quota the new pod would take the room back.
+void YieldForIdleness(Cache& cache, const Workload& victim) {
+  if (!victim.pods.front()->is_replaceable) return;
+  Backoff& backoff = cache.EditBackoff(IdentityOf(victim));
+  backoff.yields_until = cache.now() + victim.queue->spec.idle_timeout_seconds * 1000;
+  backoff.forgotten_at = std::max(backoff.forgotten_at, backoff.yields_until);
+}
+
 }  // namespace
 
 void ChooseVictim(SchedulerState& state, const Victim& chosen,
@@ -45,7 +56,8 @@ void ChooseVictim(SchedulerState& state, const Victim& chosen,
   const Condition& why = chosen.why;
   Cache& cache = state.cache;
   if (victim.queue != nullptr && !IsLeaving(victim, cache.now())) {
-    BackOff(cache, victim, why.reason == kStartTimeout);
+    if (!chosen.moves_to) BackOff(cache, victim, why.reason == kStartTimeout);
+    if (why.reason == kIdleTimeout) YieldForIdleness(cache, victim);
     ++state.counters.queues[victim.queue->Title()].evictions[why.reason];
   }
   const bool must_stop = std::ranges::any_of(victim.pods, IsPastRecall);
@@ -62,9 +74,17 @@ void ChooseVictim(SchedulerState& state, const Victim& chosen,
       cache.Edit(*pod).reserved_until = cache.now();
     } else {
       cache.Edit(*pod).eviction = std::make_unique<Eviction>(
-          victim.queue == nullptr ? why.message : fmt::format("{} ({})", why.message, why.reason),
-          IsGangKind(victim.assignment().gang.kind), chosen.breaks_budget,
-          why.reason == kTimeLimitExceeded, why.reason == reasons::kEvictedForFault);
+          Eviction{.message = victim.queue == nullptr || chosen.moves_to
+                                  ? why.message
+                                  : fmt::format("{} ({})", why.message, why.reason),
+                   .through_owner = IsGangKind(victim.assignment().gang.kind),
+                   .breaks_budget = chosen.breaks_budget,
+                   .is_final = why.reason == kTimeLimitExceeded,
+                   .is_for_fault = why.reason == reasons::kEvictedForFault,
+                   .is_move = chosen.moves_to.has_value(),
+                   .is_for_burst = why.reason == reasons::kEvictedForBurst});
+      if (chosen.moves_to)
+        cache.StartMove(*pod, *chosen.moves_to->node, chosen.moves_to->allocations);
     }
   }
   Requeue(state, victim);
@@ -115,7 +135,13 @@ void SuspendIncompleteGang(SchedulerState& state, const Yield& yield) {
 void OrderEviction(SchedulerState& state, const PodInfo& victim) {
   if (!victim.eviction || victim.eviction->phase != Eviction::Phase::kChosen) return;
   state.cache.Edit(victim).eviction->phase = Eviction::Phase::kOrdered;
-  ++(victim.eviction->is_for_fault ? state.counters.healed.evicted : state.counters.preempted_pods);
+  ++(victim.eviction->is_for_fault ? state.counters.healed.evicted
+     : victim.eviction->is_move    ? state.counters.moved_pods
+                                   : state.counters.preempted_pods);
+  if (const PodMove* const move = Find(state.cache.moves(), victim.uid);
+      move != nullptr && !state.move_requests.contains(victim.uid))
+    SetAnnotation(state, victim, names::kMoveTo,
+                  EncodeMoveTarget(TargetOf(move->node->name, move->allocations)));
   state.writes.urgent.Add(victim.uid, state.cache.now());
 }
 

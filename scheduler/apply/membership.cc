@@ -28,6 +28,9 @@ void JoinWorkload(SchedulerState& state, const PodInfo& pod) {
     state.writes.to_warn.emplace(pod.uid, assignment.warning);
   }
   assignment.warning = {};
+  const bool becomes_movable = assignment.elasticity.movable > pod.elasticity.movable;
+  if (becomes_movable && pod.state == PodState::kBound) state.queue.NoteFreeRoom();
+  cache.SetElasticity(pod, std::exchange(assignment.elasticity, {}));
   const bool joins = pod.workload == nullptr || pod.workload->assignment().gang != assignment.gang;
   if (joins) {
     const EventTime admitted = pod.workload == nullptr

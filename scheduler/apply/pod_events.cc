@@ -7,8 +7,11 @@
 #include "api/reasons.h"
 #include "scheduler/apply/healing.h"
 #include "scheduler/apply/membership.h"
+#include "scheduler/apply/moving.h"
 #include "scheduler/apply/reservations.h"
+#include "scheduler/apply/resizing.h"
 #include "scheduler/apply/shared_claims.h"
+#include "scheduler/apply/unused.h"
 #include "scheduler/cache/gangs.h"
 
 namespace amvgpu {
@@ -70,6 +73,23 @@ void ObserveContainers(SchedulerState& state, const PodInfo& pod, const ClusterP
   ReviewPlugin(state, *pod.node);
 }
 
+// What its author can still change of a bound pod, and what a move must know of it.
+void ObserveElasticity(SchedulerState& state, const PodInfo& pod, const ClusterPod& object) {
+  if (!pod.requirements->uses_devices()) return;
+  PodRecord& record = state.cache.Edit(pod);
+  if (!record.volume_claims && !object.volume_claims.empty())
+    record.volume_claims = std::make_unique<std::vector<std::string>>(object.volume_claims);
+  if (const Elasticity& wanted = object.owner.options.elasticity;
+      wanted != pod.owner->options.elasticity) {
+    OwnerInfo changed = *pod.owner;
+    changed.options.elasticity = wanted;
+    record.owner = state.cache.Intern(changed);
+    JoinWorkload(state, pod);
+  }
+  ObserveUse(state, pod, object);
+  NoteMoveRequest(state, pod, object);
+}
+
 // A standby follows the leader's annotations.
 void AdoptReservation(SchedulerState& state, const PodInfo& pod) {
   Cache& cache = state.cache;
@@ -97,8 +117,10 @@ void ObserveUnbound(SchedulerState& state, const PodInfo& pod, const ClusterPod&
                     SharedRequirements requirements) {
   Cache& cache = state.cache;
   PodRecord& record = cache.Edit(pod);
-  if (!record.scheduling)
+  const bool is_new = !record.scheduling;
+  if (is_new)
     record.scheduling = std::make_unique<SchedulingInfo>(SchedulingInfo{.since = cache.now()});
+  requirements = PinIfReplacement(state, pod, std::move(requirements), is_new);
   SchedulingInfo& scheduling = *record.scheduling;
   // Its labels cannot move a pod that has been admitted.
   const OwnerInfo* const owner = pod.node == nullptr ? cache.Intern(object.owner) : pod.owner;
@@ -141,6 +163,9 @@ void RemovePod(SchedulerState& state, const PodInfo* pod) {
   state.writes.under_way.erase(pod->uid);
   state.writes.grace_to_cut.erase(pod->uid);
   state.writes.grace_over.erase(pod->uid);
+  state.writes.to_annotate.erase(pod->uid);
+  state.move_requests.erase(pod->uid);
+  state.marked_bursters.erase(pod->uid);
   ReviewSharers(state, LeaveSharers(state, *pod));
 
   // A watch that is behind our own reads can bring an ended pod back, to end again.
@@ -152,6 +177,7 @@ void RemovePod(SchedulerState& state, const PodInfo* pod) {
     record.deletion = Deletion::kNone;
     cache.SetLost(*pod, false);
     record.shows_waiting = false;
+    record.resize = nullptr;
     return;
   }
   if (pod->state == PodState::kNominated) DropReservation(state, *pod);
@@ -182,6 +208,8 @@ const PodInfo* ObservePod(SchedulerState& state, const ClusterPod& object) {
   PodRecord& record = cache.Edit(*pod);
   record.version = object.version;
   record.is_replaceable = IsReplaceable(object);
+  record.can_be_moved = object.can_be_moved;
+  record.stays_on_node = object.stays_on_node;
   if (*record.labels != object.all_labels) record.labels = cache.Intern(object.all_labels);
   const bool starts_to_leave = object.deleting && !pod->is_deleted();
   if (starts_to_leave) record.deletion = Deletion::kTerminating;
@@ -190,11 +218,14 @@ const PodInfo* ObservePod(SchedulerState& state, const ClusterPod& object) {
     ++cache.Edit(*pod->workload).pods_started;
   record.shows_waiting =
       !object.condition.reason.empty() && object.condition.reason != reasons::kAdmitted;
+  const ClusterPod& sized = is_bound ? NoteResize(state, *pod, object) : object;
   SharedRequirements requirements =
-      RequirementsAmongSharers(state, *pod, cache.RequirementsOf(object), object.node);
+      RequirementsAmongSharers(state, *pod, cache.RequirementsOf(sized), object.node);
   if (is_bound) {
-    ObserveBound(state, *pod, object, std::move(requirements));
+    ObserveBound(state, *pod, sized, std::move(requirements));
     ObserveContainers(state, *pod, object);
+    ObserveElasticity(state, *pod, object);
+    ReviewResize(state, *pod);
     if (pod->shows_waiting && state.leading) state.writes.routine.Add(pod->uid, 0);
   } else {
     ObserveUnbound(state, *pod, object, std::move(requirements));

@@ -34,6 +34,8 @@ bool NodeStillSuits(const Cache& cache, const PodInfo& pod) {
       {.requirements = confined ? *confined : *pod.requirements, .ns = &pod.name.ns}, *pod.node);
 }
 
+}  // namespace
+
 // A borrower could otherwise keep the device for as long as it cares to write into its spec.
 // kubelet does not shorten a stop that is under way, so in the end the plugin is told to end the
 // pod.
@@ -51,7 +53,10 @@ void CapGracePeriod(SchedulerState& state, const PodInfo& victim) {
   state.writes.urgent.Add(victim.uid, now);
 }
 
-}  // namespace
+void SetAnnotation(SchedulerState& state, const PodInfo& pod, const char* key, std::string value) {
+  state.writes.to_annotate[pod.uid][key] = std::move(value);
+  state.writes.urgent.Add(pod.uid, state.cache.now());
+}
 
 void Requeue(SchedulerState& state, const Workload& workload) {
   state.queue.Remove(workload);
@@ -105,13 +110,16 @@ void StartReservation(SchedulerState& state, const PodInfo& pod, std::vector<std
   scheduling.victims = std::move(victims);
   MoveUnbound(state, pod, victims_in_all == 0 ? PodState::kAssumed : PodState::kNominated);
   if (victims_in_all == 0) return;
-  SetExplanation(
-      state, pod,
-      std::make_shared<Explanation>(Condition{
-          reasons::kWaitingForVictims,
-          fmt::format(
-              "Room is held on node {}, and is free once {} stopped.", pod.node->name,
-              victims_in_all == 1 ? "1 pod has" : fmt::format("{} pods have", victims_in_all))}));
+  const bool are_moved = std::ranges::any_of(scheduling.victims, [&](const std::string& uid) {
+    return state.cache.moves().contains(uid);
+  });
+  SetExplanation(state, pod,
+                 std::make_shared<Explanation>(Condition{
+                     reasons::kWaitingForVictims,
+                     fmt::format("Room is held on node {}, and is free once {} {}.", pod.node->name,
+                                 victims_in_all == 1 ? "1 pod has"
+                                                     : fmt::format("{} pods have", victims_in_all),
+                                 are_moved ? "been moved to another card" : "stopped")}));
 }
 
 void DropReservation(SchedulerState& state, const PodInfo& pod) {

@@ -30,6 +30,12 @@ void DropReservation(SchedulerState& state, const PodInfo& pod);
 // that cannot come true.
 void ReviewNominations(SchedulerState& state, const Workload& workload);
 
+// Shortens the grace period of a pod that is in another's way.
+void CapGracePeriod(SchedulerState& state, const PodInfo& victim);
+
+// Has the annotation of a bound pod set, or with an empty value removed.
+void SetAnnotation(SchedulerState& state, const PodInfo& pod, const char* key, std::string value);
+
 // Each that has a nominated pod, once.
 std::vector<const Workload*> NominatedWorkloads(const Cache& cache);
 

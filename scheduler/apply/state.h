@@ -19,6 +19,7 @@ struct WriteQueue {
   std::map<std::string, bool> under_way;  // by UID: whether to look at the pod again afterwards
   std::set<std::string> grace_to_cut;
   std::set<std::string> grace_over;
+  std::map<std::string, StringMap> to_annotate;  // by UID; an empty value removes its key
   std::map<std::string, Condition> to_warn;
   std::map<std::string, PodName> to_delete;  // by UID
 };
@@ -41,6 +42,12 @@ struct Sharers {
   Time closed_until = 0;  // to further pods, because its pods are being evicted
 };
 
+// A pod's names::kMoveTo.
+struct MoveRequest {
+  std::string text;
+  bool is_answered = false;
+};
+
 struct SchedulerState {
   explicit SchedulerState(Settings settings)
       : cache(std::move(settings)), queue(QueueOrderFor(cache.settings())) {}
@@ -53,6 +60,8 @@ struct SchedulerState {
   std::map<ObjectKey, RunTime> run_times;  // of the workloads that have a time limit
   std::optional<Time> retry_at;            // when a waiting workload earns a backfill reservation
   std::map<std::string, RejectedPod> rejected;  // by UID; they have failed, so the cache lacks them
+  std::map<std::string, MoveRequest> move_requests;  // by UID
+  std::set<std::string> marked_bursters;  // UIDs of the pods whose annotations speak of a burst
   // Until it leads, reservations follow the pods' annotations. From then on it is the reverse.
   bool leading = false;
 };

@@ -5,8 +5,11 @@
 #include "scheduler/apply/evictions.h"
 #include "scheduler/apply/healing.h"
 #include "scheduler/apply/membership.h"
+#include "scheduler/apply/moving.h"
 #include "scheduler/apply/pod_events.h"
 #include "scheduler/apply/reservations.h"
+#include "scheduler/apply/resizing.h"
+#include "scheduler/apply/unused.h"
 #include "scheduler/cache/gangs.h"
 
 namespace amvgpu {
@@ -51,7 +54,12 @@ void ExpirePod(SchedulerState& state, const PodInfo& pod) {
   if (pod.state == PodState::kAssumed) ExpireAssumption(state, pod);
   ReviewEviction(state, pod);
   ReviewLoss(state, pod);
-  if (pod.workload->assignment().awaits_owner) JoinWorkload(state, pod);
+  const QueueAssignment& assignment = pod.workload->assignment();
+  if (assignment.awaits_owner ||
+      (assignment.yields_until != 0 && state.cache.now() >= assignment.yields_until))
+    JoinWorkload(state, pod);
+  ReviewPin(state, pod);
+  if (pod.resize && !pod.resize->unwritten) ReviewResize(state, pod);
   if (record.scheduling) ReviewSparedNodes(state, pod);
   if (pod.deletion == Deletion::kTerminating && !IsLeaving(pod, state.cache.now())) {
     record.deletion = Deletion::kOverdue;
@@ -131,7 +139,9 @@ void DrainStoppedQueues(SchedulerState& state) {
 void ExpireTimeouts(SchedulerState& state) {
   Cache& cache = state.cache;
   for (const Workload* workload : NominatedWorkloads(cache)) ReviewNominations(state, *workload);
+  ReviewMoves(state);
   for (const auto& [uid, pod] : cache.pods()) ExpirePod(state, *pod);
+  ReviewBursts(state);
   for (const auto& node : cache.nodes()) {
     if (node->plugin_restarts_until || node->plugin == PluginState::kChanging)
       ReviewPlugin(state, *node);
@@ -150,6 +160,7 @@ void ExpireTimeouts(SchedulerState& state) {
     EndBackoff(state, *workload, cache.Edit(*workload).backoff_until);
     EnforceTimeLimit(state, *workload);
     EndMinRun(state, *workload);
+    ReviewIdleness(state, *workload);
   }
   constexpr Time kRunTimesLast = 3'600'000;
   std::erase_if(state.run_times, [&](const auto& it) {

@@ -1,10 +1,12 @@
 #include "scheduler/apply/writes.h"
 
+#include "api/names.h"
 #include "api/reasons.h"
 #include "base/collections.h"
 #include "scheduler/apply/evictions.h"
 #include "scheduler/apply/pod_events.h"
 #include "scheduler/apply/reservations.h"
+#include "scheduler/apply/resizing.h"
 #include "scheduler/decide/flavors.h"
 
 namespace amvgpu {
@@ -27,7 +29,9 @@ Evict EvictionOf(const SchedulerState& state, const PodInfo& pod) {
       .is_final = eviction.is_final,
       .is_of_job = pod.owner->owner.kind == "Job",
       .executed_seconds = run == nullptr ? 0 : run->total / 1000,
-      .is_for_fault = eviction.is_for_fault};
+      .is_for_fault = eviction.is_for_fault,
+      .is_move = eviction.is_move,
+      .is_for_burst = eviction.is_for_burst};
 }
 
 std::optional<Write> TakeWarning(SchedulerState& state) {
@@ -54,6 +58,10 @@ std::optional<Write> TakeDeletion(SchedulerState& state) {
 }
 
 std::optional<What> UrgentWrite(SchedulerState& state, const PodInfo& pod) {
+  // Before an eviction, so that a new leader finds where a moved pod's replacement is to go.
+  if (auto entry = state.writes.to_annotate.extract(pod.uid))
+    return Annotate{std::move(entry.mapped())};
+  if (pod.resize && pod.resize->unwritten) return Annotate{AnnotationsOf(*pod.resize->unwritten)};
   if (state.writes.grace_to_cut.erase(pod.uid) > 0)
     return CutGracePeriod{state.cache.settings().longest_grace_seconds};
   if (state.writes.grace_over.erase(pod.uid) > 0 && !pod.grace_is_over) return EndGracePeriod{};
@@ -117,6 +125,15 @@ void NoteFailedWrite(SchedulerState& state, const PodInfo& pod, const Write& wri
                        failure.code() == StatusCode::kPermissionDenied;
   state.writes.routine.Add(write.uid, now + (refused ? kBackoffAfterRefusal : kRetryAfter));
   if (std::holds_alternative<Evict>(write.what)) return NoteRefusedEviction(state, pod, failure);
+  if (const auto* const annotate = std::get_if<Annotate>(&write.what)) {
+    if (annotate->annotations.contains(names::kResizeStatus)) {
+      if (refused) AbandonResize(state, pod, failure);
+    } else if (!refused) {
+      state.writes.to_annotate[pod.uid].insert(annotate->annotations.begin(),
+                                               annotate->annotations.end());
+    }
+    return;
+  }
   const auto* const reservation = std::get_if<WriteReservation>(&write.what);
   if (reservation == nullptr || pod.state >= PodState::kBinding) return;
   SchedulingInfo& scheduling = *state.cache.Edit(pod).scheduling;

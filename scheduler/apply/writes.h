@@ -34,6 +34,13 @@ struct Evict {
   bool is_of_job = false;             // which would count the eviction as a failure
   std::int64_t executed_seconds = 0;  // of its owner's time limit
   bool is_for_fault = false;
+  bool is_move = false;
+  bool is_for_burst = false;
+};
+
+// Of a bound pod. An empty value removes its key.
+struct Annotate {
+  StringMap annotations;
 };
 
 // Of a pod that is being deleted.
@@ -61,7 +68,7 @@ struct Write {
   PodName pod;
   Time taken_at;
   std::variant<WriteReservation, WriteCondition, Evict, CutGracePeriod, EndGracePeriod, Warn,
-               ReadBack, DeleteRejected>
+               ReadBack, DeleteRejected, Annotate>
       what;
 };
 

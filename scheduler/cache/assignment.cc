@@ -196,6 +196,13 @@ std::vector<std::string> KeysWithoutEffect(const Cache& cache, const PodInfo& po
        names::kMinParallelism, "applies only to a job whose pods start together");
   note(options.gang.value_or(false) && is_alone && has_gpus, names::kGang,
        "needs an owner that states its number of pods, such as a Job, or a pod group");
+  note(options.elasticity.movable.value_or(false) && has_gpus &&
+           (!pod.can_be_moved || !is_alone || !assignment.is_preemptible),
+       names::kMovable,
+       "needs a controller that replaces the pod, and does not apply to a gang, to a pod that is "
+       "not preemptible, or to one with claims of its own");
+  note(options.elasticity.burst.value_or(false) && !assignment.is_preemptible, names::kBurst,
+       "does not apply to a pod that is not preemptible, because bursting can get a pod evicted");
   const auto is_counted = [&](const Account& it) {
     return pod.requirements->requests.contains(it.resource);
   };
@@ -236,6 +243,7 @@ QueueAssignment AssignQueue(const Cache& cache, const PodInfo& pod) {
     return assignment;
 
   const OwnerChain owners = TraceOwners(cache.catalog(), cache.settings(), ns, *pod.owner);
+  if (pod.requirements->wants_devices()) assignment.elasticity = owners.options.elasticity;
   assignment.left_to_kueue =
       governance == Governance::kRealKueue && owners.options.managed_by_kueue;
   if (assignment.left_to_kueue) return assignment;
@@ -246,6 +254,11 @@ QueueAssignment AssignQueue(const Cache& cache, const PodInfo& pod) {
   FindGang(cache, pod, owners, assignment);
   if (assignment.queue != nullptr)
     ApplyOptions(cache, OptionsOfGang(cache, pod, owners, assignment.gang), assignment);
+  if (pod.state < PodState::kBound && !cache.backoffs().empty()) {
+    const Backoff* const backoff = Find(cache.backoffs(), IdentityOf(pod, assignment.gang));
+    if (backoff != nullptr && cache.now() < backoff->yields_until)
+      assignment.yields_until = backoff->yields_until;
+  }
   if (pod.state < PodState::kBound) assignment.warning = WarningFor(cache, pod, owners, assignment);
   return assignment;
 }

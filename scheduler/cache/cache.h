@@ -11,6 +11,7 @@
 
 #include "scheduler/cache/backfill_reservation.h"
 #include "scheduler/cache/node_group.h"
+#include "scheduler/cache/pod_move.h"
 #include "scheduler/quota/tree.h"
 
 namespace amvgpu {
@@ -106,6 +107,22 @@ class Cache {
   void SetLeaving(const PodInfo& pod, Time leaves_by);
   void SetLost(const PodInfo& pod, bool is_lost);
 
+  // ---- Running pods that move, burst or are idle: cache_elasticity.cc
+
+  // By their annotations. Whether they may just now is for decisions to say.
+  const std::set<const PodInfo*>& bursters() const { return bursters_; }
+  bool has_movable_pods() const { return movable_pods_ > 0; }
+  bool has_timed_out_workloads() const { return timed_out_workloads_ > 0; }
+  const PodMoves& moves() const { return moves_; }
+  // The move whose replacement the pod is, or null.
+  const PodMove* MoveReplacedBy(const PodInfo& pod) const;
+
+  void SetElasticity(const PodInfo& pod, const Elasticity& elasticity);
+  void SetIdleness(const Workload& workload, Idleness idleness);
+  void StartMove(const PodInfo& pod, const NodeInfo& node, Allocations allocations);
+  void UpdateMove(const std::string& uid, std::string replacement);
+  void EndMove(const std::string& uid);
+
   // ---- Workloads and quotas: cache_workloads.cc
 
   const Workloads& workloads() const { return workloads_; }
@@ -184,6 +201,14 @@ class Cache {
   }
   void Count(const PodInfo& pod, int sign);
   void CountCharges(const PodInfo& pod, int sign);
+  void Count(PodMove& move, int sign);
+  template <typename Test>
+  void EndMovesIf(const Test& ends) {
+    for (auto it = moves_.begin(); it != moves_.end();) {
+      const auto& [uid, move] = *it++;
+      if (ends(move)) EndMove(uid);
+    }
+  }
   void NoteChange(const NodeInfo& node);
   void Weigh(PodInfo& pod);
   void SetState(PodInfo& pod, PodState state);
@@ -211,6 +236,11 @@ class Cache {
   std::set<PackedLabels> labels_;           // the same
   std::map<std::int64_t, int> priorities_;  // how many pods have each
   std::map<std::string_view, const PodInfo*> nominated_;
+
+  std::set<const PodInfo*> bursters_;
+  int movable_pods_ = 0;
+  int timed_out_workloads_ = 0;
+  PodMoves moves_;
 
   Workloads workloads_;
   std::map<ObjectKey, const Workload*> gangs_;

@@ -59,6 +59,7 @@ LowestRank FindLowestRank(const NodeInfo& node) {
   for (const PodInfo* pod : node.pods) {
     const Workload& workload = *pod->workload;
     lowest.some_leave |= pod->leaves_by != 0;
+    lowest.idleness = std::max(lowest.idleness, workload.idleness);
     if (pod->belongs_to_node ||
         std::tie(lowest.priority, workload.admitted) < std::tie(workload.priority, lowest.admitted))
       continue;
@@ -117,6 +118,7 @@ bool Cache::UpdateNode(const ClusterNode& object, NodeDevices offer) {
   set(node.slots, is_exclusive ? 0 : SlotsOf(object));
   set(node.serves_claims,
       reported == nullptr || (status.ok() && status->serves_claims && !is_exclusive));
+  node.resizes = reported == nullptr || (status.ok() && status->resizes);
   node.faults =
       ReadNodeFaults(node.name, status.ok() ? &*status : nullptr, offer, node.faults, now_);
   node.has_soft_taint = object.has_soft_taint;
@@ -148,6 +150,12 @@ bool Cache::ReviewPlugin(const NodeInfo& constant) {
 }
 
 void Cache::SetOffer(NodeInfo& node, NodeDevices offer) {
+  const auto count_moves = [&](int sign) {
+    for (auto& [uid, move] : moves_) {
+      if (move.node == &node) Count(move, sign);
+    }
+  };
+  count_moves(-1);
   for (const PodInfo* pod : node.pods) Count(*pod, -1);
   node.offer = std::move(offer);
   node.requested.devices = node.committed.devices = DeviceUsages(node.offer.devices.size());
@@ -157,6 +165,7 @@ void Cache::SetOffer(NodeInfo& node, NodeDevices offer) {
     Weigh(Writable(*pod));
     Count(*pod, +1);
   }
+  count_moves(+1);
 }
 
 void Cache::ReleaseBackfillOn(const NodeInfo& node) {
@@ -174,6 +183,7 @@ void Cache::RemoveNode(const std::string& uid) {
     node.faults = {};
     node.plugin_restarts_until.reset();
     node.plugin = StateOfPluginPods(node);
+    EndMovesIf([&](const PodMove& move) { return move.node == &node; });
     SetOffer(node, {});
     ReleaseBackfillOn(node);
     nodes_changed_ = true;

@@ -33,6 +33,7 @@ const PodInfo& Cache::AddPod(const ClusterPod& object) {
 void Cache::RemovePod(const PodInfo& pod) {
   AMVGPU_CHECK(pod.workload == nullptr);
   Count(pod, -1);
+  SetElasticity(pod, {});
   SetNode(Writable(pod), nullptr);
   nominated_.erase(pod.uid);
   std::vector<const PodInfo*>& neighbours = namespaces_.at(pod.name.ns).pods;
@@ -50,6 +51,7 @@ std::shared_ptr<const PodRequirements> Cache::RequirementsOf(const ClusterPod& o
 void Cache::Place(const PodInfo& pod, const NodeInfo& node, Allocations allocations,
                   PodState state) {
   AMVGPU_CHECK(state != PodState::kPending);
+  EndMovesIf([&](const PodMove& move) { return move.replacement == pod.uid; });
   Recount(pod, [&](PodInfo& it) {
     SetNode(it, &node);
     SetState(it, state);

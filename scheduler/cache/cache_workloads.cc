@@ -42,6 +42,7 @@ void Cache::Leave(const PodInfo& pod) {
   std::erase(workload.pods, &pod);
   Recount(pod, [](PodInfo& it) { it.workload = nullptr; });
   if (!workload.pods.empty()) return;
+  SetIdleness(workload, Idleness::kBusy);
   if (workload.queue != nullptr) admitted_[workload.queue].erase(&workload);
   gangs_.erase(workload.assignment().gang);
   workloads_.erase(&workload);
@@ -57,7 +58,8 @@ void Cache::Assign(const PodInfo& pod, QueueAssignment assignment) {
   workload.queue = assignment.queue;
   workload.priority = pod.priority;
   workload.created = pod.created;
-  workload.may_preempt = pod.may_preempt && !assignment.left_to_kueue;
+  workload.may_preempt =
+      pod.may_preempt && !assignment.left_to_kueue && assignment.yields_until == 0;
   for (const PodInfo* member : workload.pods) {
     workload.priority = std::max<std::int64_t>(workload.priority, member->priority);
     workload.created = std::min(workload.created, member->created);

@@ -59,6 +59,12 @@ void CheckNode(const Cache& cache, const NodeInfo& node, Findings& findings) {
     requested.Add(*pod->requirements, pod->footprint, +1);
     if (pod->state >= PodState::kAssumed) committed.Add(*pod->requirements, pod->footprint, +1);
   }
+  for (const auto& [uid, move] : cache.moves()) {
+    if (move.node != &node) continue;
+    expect(!node.uid.empty(), "known while a pod moves there");
+    requested.Add(*move.requirements,
+                  FootprintOf(*move.requirements, move.allocations, node.offer.devices, false), +1);
+  }
   expect(plugin_serves ==
                  (node.plugin == PluginState::kReady || node.plugin == PluginState::kChanging) &&
              (!has_plugin || node.plugin != PluginState::kUnknown),
@@ -127,16 +133,26 @@ Status Cache::CheckInvariants() const {
   std::map<std::int64_t, int> priorities;
   std::map<std::string, int> with_affinity;
   int with_affinity_to_all = 0;
+  int movable = 0;
+  std::set<const PodInfo*> bursters;
   for (const auto& [uid, pod] : pods_) {
     findings.Expect(uid == pod->uid, uid, "stored under its UID");
     CheckPod(*this, *pod, findings);
     ++priorities[pod->priority];
+    movable += pod->elasticity.movable.value_or(false) ? 1 : 0;
+    if (pod->elasticity.burst.value_or(false)) bursters.insert(pod.get());
     if (pod->node == nullptr) continue;
     with_affinity[pod->name.ns] += pod->requirements->soft_constraints.in_namespace ? 1 : 0;
     with_affinity_to_all += pod->requirements->soft_constraints.everywhere ? 1 : 0;
   }
   RETURN_IF_ERROR(findings.first());  // the rest follows the pods' pointers
   findings.Expect(priorities == priorities_, "priorities", "counted");
+  findings.Expect(movable == movable_pods_ && bursters == bursters_, "elastic pods", "counted");
+  const auto is_timed_out = [](const auto& it) {
+    return it.second->idleness == Idleness::kTimedOut;
+  };
+  findings.Expect(std::ranges::count_if(workloads_, is_timed_out) == timed_out_workloads_,
+                  "idle workloads", "counted");
   findings.Expect(with_affinity_to_all == pods_with_affinity_to_all_, "affinities", "counted");
   for (const auto& [name, ns] : namespaces_)
     findings.Expect(ns.pods_with_affinity == with_affinity[name], name, "counting its affinities");

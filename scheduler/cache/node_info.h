@@ -51,6 +51,7 @@ NodeSummary Summarise(const NodeDevices& offer, const NodeUsage& usage);
 // Of a node's pods, so that a search for victims need not read every pod of the cluster.
 struct LowestRank {
   bool some_leave = false;
+  Idleness idleness = Idleness::kBusy;                               // the greatest
   std::int64_t priority = std::numeric_limits<std::int64_t>::max();  // the lowest
   EventTime admitted;                                                // the latest at that priority
 
@@ -83,12 +84,14 @@ struct NodeInfo {
   // Set for a short while after the plugin has stopped being ready. Reservations stand meanwhile.
   std::optional<Time> plugin_restarts_until;
   bool serves_claims = true;
+  bool resizes = true;  // see NodeStatus
   NodeDevices offer;
   NodeFaults faults;
   std::string project;                // if its GPUs serve only that Project's family
   std::set<std::string> descendants;  // of `project`
 
-  NodeUsage requested;  // by every pod; more than there is while a nominee waits for its victims
+  // By every pod and move; more than there is while a nominee waits for its victims.
+  NodeUsage requested;
   NodeUsage committed;  // by those from PodState::kAssumed on
   NodeSummary summary;  // of `requested`
   std::vector<const PodInfo*> pods;

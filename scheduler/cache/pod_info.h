@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "api/move.h"
+#include "api/resize.h"
 #include "model/allocation.h"
 #include "scheduler/cache/faults.h"
 #include "scheduler/cache/pod_state.h"
@@ -29,6 +31,12 @@ struct Explanation {
   bool is_ensured = false;  // it is within its Project's quota, and lacks only room
 };
 
+// Keeps the replacement of a moved pod to the place that is reserved for it.
+struct Pin {
+  MoveTarget target;
+  std::shared_ptr<const PodRequirements> own;  // without the pin
+};
+
 // What only a pod without a node has.
 struct SchedulingInfo {
   // As the API server has it.
@@ -43,6 +51,7 @@ struct SchedulingInfo {
   std::vector<std::string> spared;   // see Reservation
   std::vector<std::string> victims;  // UIDs
   std::vector<std::string> volume_claims;
+  std::shared_ptr<const Pin> pin;
   int lapses = 0;         // of reservations that kube-scheduler did not use
   Time spared_until = 0;  // from then on, a node that kube-scheduler offers is spared no more
   bool was_warned = false;
@@ -69,6 +78,16 @@ struct Eviction {
   bool is_final = false;       // its time is up, so its owner is not resumed
   bool is_for_fault = false;   // it, or a pod of its gang, is stuck
   Phase phase = Phase::kChosen;
+  bool is_move = false;       // room is reserved for its replacement
+  bool is_for_burst = false;  // it holds unbooked memory that is needed
+};
+
+// Of a bound pod that asks for a resize, or has had one.
+struct ResizeInfo {
+  ClusterPod object;  // as last seen, with the size that the cache counts
+  std::optional<ResizeStatus> written;
+  std::optional<ResizeStatus> unwritten;  // decided, and not seen on the pod yet
+  std::string abandoned;                  // a request whose answer the API server has refused
 };
 
 // Under which of Kueue's objects a pod was admitted.
@@ -97,11 +116,18 @@ struct PodRecord {
   bool resists_eviction = false;  // the API server has refused one
   bool grace_is_over = false;     // its node has been told to end it
   bool is_replaceable = false;
-  bool serves = false;               // it is our plugin, and is ready
+  bool serves = false;        // it is our plugin, and is ready
+  bool can_be_moved = false;  // see ClusterPod for both
+  bool stays_on_node = false;
+  bool burst_is_overdue = false;     // as its node says
+  std::int32_t burst_limit = -1;     // the MiB of its annotation, if it has one
+  Time idle_since = 0;               // as its node says; 0 while it computes, or nobody knows
   Time told_of_fault = -1;           // the Fault::since of the last warning that it is stuck
   Owned<WaitingContainers> waiting;  // null if there are none
   Owned<SchedulingInfo> scheduling;  // null from PodState::kBound on
   Owned<Eviction> eviction;
+  Owned<ResizeInfo> resize;
+  Owned<std::vector<std::string>> volume_claims;  // of a bound pod that can be moved
 };
 
 // The cache hands these out as constant, and only it changes the fields below.
@@ -124,6 +150,7 @@ struct PodInfo : PodRecord {
   const NodeInfo* node = nullptr;
   Allocations allocations;
   std::unique_ptr<const FlavorAssignment> flavors;
+  Elasticity elasticity;
   Time leaves_by = 0;  // if it is deleted, or chosen as a victim
 
   // Both follow from the above.
@@ -147,9 +174,12 @@ inline bool AwaitsDecision(const PodInfo& pod) {
 }
 
 // Whether one could stand in for the other.
+inline bool AreInterchangeable(const PodRequirements& a, const PodRequirements& b) {
+  return a.requests == b.requests && a.gpus.containers == b.gpus.containers;
+}
+
 inline bool AreInterchangeable(const PodInfo& a, const PodInfo& b) {
-  return a.requirements->requests == b.requirements->requests &&
-         a.requirements->gpus.containers == b.requirements->gpus.containers;
+  return AreInterchangeable(*a.requirements, *b.requirements);
 }
 
 // How long after it should have gone we stop counting on a pod's leaving.

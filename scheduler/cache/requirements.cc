@@ -66,7 +66,7 @@ PodRequirements ReadRequirements(const ClusterPod& pod, const PlacementDefaults&
                       names::kGpuByClaim, names::kGpu);
   }
   requirements.gpus = gpus.ok() ? *std::move(gpus) : ReadWhatIsSound(pod);
-  if (!pod.node.empty()) requirements.gpus.preferences = {};
+  if (!pod.node.empty() && !pod.can_be_moved) requirements.gpus.preferences = {};
   return requirements;
 }
 
@@ -77,6 +77,12 @@ Allocations AlignBooking(const Allocations& booking, const PodRequirements& requ
     if (std::ssize(aligned[i].shares) != gpus.containers[i].request.devices) return {};
   }
   return aligned;
+}
+
+PodRequirements PinnedTo(const MoveTarget& target, PodRequirements requirements) {
+  requirements.pinned_node = target.node;
+  requirements.gpus.preferences.use_ids = target.devices;
+  return requirements;
 }
 
 ResourceQuotaLimit LimitThatWeKeep(ResourceQuotaLimit limit, bool by_claim) {

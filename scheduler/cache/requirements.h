@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "api/cluster_objects.h"
+#include "api/move.h"
 #include "api/requests.h"
 
 namespace amvgpu {
@@ -21,9 +22,9 @@ struct PodRequirements {
   SoftConstraints soft_constraints;
   bool by_claim = false;      // so its node must serve claims
   std::string shared_claims;  // see SharedClaimsOf
-  // Of a pod that joins the booking of another: the node of that booking, and what it would need
+  std::string pinned_node;    // the only one that it may use
+  // Of a pod that joins the booking of another, and is pinned to its node: what it would need
   // alone.
-  std::string pinned_node;
   std::shared_ptr<const PodRequirements> own;
 
   bool operator==(const PodRequirements&) const = default;
@@ -35,6 +36,8 @@ struct PodRequirements {
 // The booking of a pod that names the same ResourceClaims, by the containers of the pod with these
 // requirements. Empty if it is not for the same requests.
 Allocations AlignBooking(const Allocations& booking, const PodRequirements& requirements);
+
+PodRequirements PinnedTo(const MoveTarget& target, PodRequirements requirements);
 
 // Of a pod with amd.com/gpu in its limits, the API server counts the devices itself.
 ResourceQuotaLimit LimitThatWeKeep(ResourceQuotaLimit limit, bool by_claim);

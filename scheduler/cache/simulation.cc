@@ -80,9 +80,14 @@ void Simulation::Without(const PodInfo& pod) {
   Count(pod, -1);
 }
 
+void Simulation::WithoutMoveTo(const PodInfo& replacement) {
+  if (const PodMove* const move = cache_->MoveReplacedBy(replacement))
+    Add(*move->requirements, *move->node, move->footprint, -1);
+}
+
 void Simulation::Add(const PodRequirements& requirements, const NodeInfo& node,
-                     const Footprint& footprint) {
-  Edit(node).Add(requirements, footprint, +1);
+                     const Footprint& footprint, int sign) {
+  Edit(node).Add(requirements, footprint, sign);
 }
 
 void Simulation::Remove(const Workload& victim) {

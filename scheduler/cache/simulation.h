@@ -46,7 +46,10 @@ class Simulation {
 
   // Leaves out a pod that is about to move or to be replaced. Call it first, and at most once.
   void Without(const PodInfo& pod);
-  void Add(const PodRequirements& requirements, const NodeInfo& node, const Footprint& footprint);
+  // Frees the room that is reserved for the pod, if it replaces a moved one.
+  void WithoutMoveTo(const PodInfo& replacement);
+  void Add(const PodRequirements& requirements, const NodeInfo& node, const Footprint& footprint,
+           int sign = +1);
 
   // Counts the room as taken. Call it before any Fork.
   void Add(const BackfillReservation& reservation, bool only_ensured);

@@ -15,7 +15,9 @@ const VolumeClaim* FindClaim(const Cache& cache, const PodInfo& pod, const std::
 
 std::vector<const NodeTerms*> VolumeAffinitiesOf(const Cache& cache, const PodInfo& pod) {
   std::vector<const NodeTerms*> affinities;
-  for (const std::string& name : pod.scheduling->volume_claims) {
+  if (!pod.scheduling && !pod.volume_claims) return affinities;
+  for (const std::string& name :
+       pod.scheduling ? pod.scheduling->volume_claims : *pod.volume_claims) {
     const VolumeClaim* const claim = FindClaim(cache, pod, name);
     const NodeTerms* const terms =
         claim == nullptr ? nullptr : Find(cache.catalog().volumes, claim->volume);

@@ -14,9 +14,12 @@ std::string NameOf(const Workload& workload) {
 }
 
 ObjectKey IdentityOf(const Workload& workload) {
-  const PodInfo& pod = *workload.pods.front();
+  return IdentityOf(*workload.pods.front(), workload.assignment().gang);
+}
+
+ObjectKey IdentityOf(const PodInfo& pod, const ObjectKey& gang) {
   const OwnerName& owner = pod.owner->owner;
-  if (!workload.assignment().gang.kind.empty()) return workload.assignment().gang;
+  if (!gang.kind.empty()) return gang;
   return owner.kind.empty() ? ObjectKey{"Pod", pod.name.ns, pod.name.name}
                             : ObjectKey{owner.kind, pod.name.ns, owner.name};
 }

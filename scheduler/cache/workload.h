@@ -41,9 +41,20 @@ struct QueueAssignment {
   bool is_preemptible = true;
   std::int64_t time_limit = 0;  // seconds of running; 0 means none
   bool awaits_owner = false;    // the obstacle is an owner that is waited for only a moment
-  Condition warning;            // for an event
+  // It replaces a pod that was evicted for being idle, and so pre-empts nobody until then.
+  Time yields_until = 0;
+
+  // These two are about the pod that was assigned, and the workload does not keep them.
+  Condition warning;  // for an event
+  Elasticity elasticity;
 
   bool operator==(const QueueAssignment&) const = default;
+};
+
+enum class Idleness : std::uint8_t {
+  kBusy,  // or nobody knows
+  kIdle,
+  kTimedOut,  // past its Project's idleTimeoutSeconds, and it has been warned
 };
 
 // What no sum in the cache depends on. Cache::Edit gives access to it.
@@ -59,6 +70,7 @@ struct WorkloadRecord {
   Time waits_since = 0;
   Time starting_since = 0;
   Time backoff_until = 0;
+  Time warned_of_idleness = 0;
 };
 
 // What is admitted and pre-empted as one: a pod or, under a queue, a job or a pod group. The cache
@@ -71,6 +83,7 @@ struct Workload : WorkloadRecord {
   EventTime created;
   EventTime admitted;
   bool may_preempt = true;
+  Idleness idleness = Idleness::kBusy;
 
   const QueueAssignment& assignment() const {
     static const QueueAssignment plain;
@@ -91,6 +104,7 @@ struct Backoff {
   EventTime last;
   Time until = 0;
   Time forgotten_at = 0;
+  Time yields_until = 0;  // see QueueAssignment
 
   // For a gang that was suspended because it could not create all of its pods.
   int yields = 0;
@@ -102,6 +116,8 @@ struct Backoff {
 std::string NameOf(const Workload& workload);
 // What stays the same when its pods are made anew.
 ObjectKey IdentityOf(const Workload& workload);
+// The same for a pod of this gang, which has no kind if the pod starts alone.
+ObjectKey IdentityOf(const PodInfo& pod, const ObjectKey& gang);
 
 // Whether all of its pods that have room are leaving.
 bool IsLeaving(const Workload& workload, Time now);

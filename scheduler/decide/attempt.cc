@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "api/reasons.h"
+#include "scheduler/decide/moves.h"
 
 namespace amvgpu {
 
@@ -13,11 +14,17 @@ bool Attempt::TryQuotaAlone() {
     if (way.RemoveUntilQuotaFits(simulation)) {
       simulation.KeepOnlyNeededVictims([&](const Workload&) { return way.QuotaFits(simulation); });
       way_ = way;
-      return placer_.PlaceAll(nullptr);
+      if (placer_.PlaceAll(nullptr)) return true;
+      if (!way.takes_only_idle()) return false;
     }
     placer_.ForgetVictims();
   }
   return false;
+}
+
+bool Attempt::TryMoves() {
+  if (choice_.fits() && !choice_.borrows) moves_ = PlaceByMoving(base_, workload_, placer_);
+  return moves_.has_value();
 }
 
 bool Attempt::TryDevices() {
@@ -34,7 +41,7 @@ bool Attempt::TryDevices() {
 }
 
 Admit Attempt::ToDecision() && {
-  Admit admit;
+  Admit admit{.victims = std::move(moves_).value_or(std::vector<Victim>())};
   BudgetTally budgets = base_.budgets();
   for (const Workload* victim : placer_.victims()) {
     if (way_)

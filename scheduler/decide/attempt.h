@@ -5,7 +5,7 @@
 
 namespace amvgpu {
 
-// One try to place all of a workload's pods under one choice of flavors. Call one of the two Try
+// One try to place all of a workload's pods under one choice of flavors. Call one of the Try
 // methods, once.
 class Attempt {
  public:
@@ -17,6 +17,8 @@ class Attempt {
 
   // On free room, once the victims that quota alone asks for are gone.
   bool TryQuotaAlone();
+  // Within its quota, once movable pods have gone elsewhere.
+  bool TryMoves();
   // With victims on the devices that are needed, and then any that quota still asks for.
   bool TryDevices();
 
@@ -33,6 +35,7 @@ class Attempt {
   const Workload& workload_;
   Placer placer_;
   std::optional<Reclaim> way_;  // by which the victims were found
+  std::optional<std::vector<Victim>> moves_;
 };
 
 }  // namespace amvgpu

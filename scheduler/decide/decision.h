@@ -19,10 +19,17 @@ struct PodPlacement {
   std::optional<FlavorAssignment> flavors;  // under a ClusterQueue
 };
 
+// Where a moved pod's replacement goes.
+struct NewPlace {
+  const NodeInfo* node;
+  Allocations allocations;
+};
+
 struct Victim {
   const Workload* workload;
   Condition why;
   bool breaks_budget = false;
+  std::optional<NewPlace> moves_to;
 };
 
 // Reserve room for these pods of one workload, and evict the victims.

@@ -23,7 +23,9 @@ std::vector<const Workload*> KnownVictims(const Cache& cache, const Proposal& pr
 Simulation SimulationFor(const Cache& cache, const PodInfo& pod) {
   Simulation simulation(cache);
   simulation.Without(pod);
-  if (!pod.workload->has_obstacle()) HeedBackfill(simulation, {{&pod}});
+  simulation.WithoutMoveTo(pod);
+  if (!pod.workload->has_obstacle() && pod.scheduling->pin == nullptr)
+    HeedBackfill(simulation, {{&pod}});
   return simulation;
 }
 

@@ -2,6 +2,8 @@
 
 #include "api/names.h"
 #include "api/requests.h"
+#include "api/resize.h"
+#include "api/workload_options.h"
 #include "base/collections.h"
 #include "base/json.h"
 #include "base/text.h"
@@ -89,6 +91,34 @@ void WarnOfOmittedSize(const Container& container, const Request& request, PodMu
                   has_memory ? cores : memory, has_memory ? "CUs" : "memory"));
 }
 
+Status CheckElasticity(const Pod& pod, const GpuRequests& gpus) {
+  bool bursts = false;
+  for (const char* key : {names::kMovable, names::kBurst}) {
+    const std::string* const text = Find(pod.annotations, key);
+    ASSIGN_OR_RETURN(const bool is_on,
+                     text == nullptr ? StatusOr<bool>(false) : ParseSwitchAnnotation(key, *text));
+    bursts = is_on && key == names::kBurst;
+  }
+  const bool resizes = !ResizeRequestOf(pod).empty();
+  if (resizes) RETURN_IF_ERROR(ParseWantedSizes(ValueOf(pod.annotations, names::kResize)).status());
+  if (HasOwnClaims(pod) && (bursts || resizes))
+    return Invalid(
+        "{} does not apply to a pod with ResourceClaims of its own, because a claim cannot change; "
+        "ask for the slice with limits instead",
+        bursts ? names::kBurst : names::kResize);
+  const std::string* const text = Find(pod.annotations, names::kMaxMemory);
+  if (text == nullptr) return OkStatus();
+  ASSIGN_OR_RETURN(const MiB most, ParseMaxMemory(*text));
+  for (size_t i = 0; i < gpus.containers.size(); ++i) {
+    const auto& [role, request] = gpus.containers[i];
+    if (role != Role::kInit && request.memory.value_or(MiB{}) > most)
+      return Invalid("{} is {}, and container {} asks for more; raise it to at least {}",
+                     names::kMaxMemory, most.count, pod.containers[i].name,
+                     request.memory.value_or(MiB{}).count);
+  }
+  return OkStatus();
+}
+
 }  // namespace
 
 bool AcceptsScheduler(const Pod& pod, const Settings& settings) {
@@ -120,6 +150,11 @@ StatusOr<PodMutation> MutatePod(Pod& pod, const Settings& settings) {
         pod.annotations.erase(key) > 0)
       mutation.drop_annotations.emplace_back(key);
   }
+  for (const char* key : names::kStateOfRunningPod) {
+    if (pod.annotations.erase(key) > 0) mutation.drop_annotations.emplace_back(key);
+  }
+  if (pod.annotations.erase(names::kMoveTo) > 0)
+    mutation.drop_annotations.emplace_back(names::kMoveTo);
   if (!WantsDevices(pod)) return mutation;
 
   RETURN_IF_ERROR(CheckRoute(pod, settings));
@@ -127,6 +162,7 @@ StatusOr<PodMutation> MutatePod(Pod& pod, const Settings& settings) {
   mutation.set_scheduler =
       std::exchange(pod.scheduler, settings.scheduler_name) != settings.scheduler_name;
   ASSIGN_OR_RETURN(gpus, ReadGpuRequests(pod, settings.placement));
+  RETURN_IF_ERROR(CheckElasticity(pod, gpus));
   for (size_t i = 0; i < pod.containers.size(); ++i)
     WarnOfOmittedSize(pod.containers[i], gpus.containers[i].request, mutation);
   return mutation;

@@ -45,6 +45,7 @@ class Placer {
     const NodeInfo* node = nullptr;
     Allocations allocations;
   };
+  const std::vector<Member>& members() const { return members_; }
   std::vector<Member> TakeMembers() && { return std::move(members_); }
 
   // After PlaceAll has failed: why the next pod has no place.

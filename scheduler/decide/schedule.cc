@@ -8,6 +8,7 @@
 #include "scheduler/cache/gangs.h"
 #include "scheduler/cache/volumes.h"
 #include "scheduler/decide/backfill.h"
+#include "scheduler/decide/moves.h"
 #include "scheduler/decide/under_quota.h"
 #include "scheduler/fit/explain.h"
 #include "scheduler/fit/node_choice.h"
@@ -16,7 +17,15 @@
 namespace amvgpu {
 namespace {
 
-// For pods that no queue governs: onto free room, or at the cost of lower priorities.
+Admit AdmitPlaced(Placer placer, std::vector<Victim> victims) {
+  Admit admit{.victims = std::move(victims)};
+  for (Placer::Member& member : std::move(placer).TakeMembers())
+    admit.placements.push_back({member.pod, member.node, std::move(member.allocations)});
+  return admit;
+}
+
+// For pods that no queue governs: onto free room, onto what movable pods can leave, or at the cost
+// of lower priorities.
 Decision ScheduleByPriority(const Simulation& simulation, const PodSets& sets) {
   const Cache& cache = simulation.cache();
   const PodInfo& first = *sets.front().front();
@@ -28,6 +37,10 @@ Decision ScheduleByPriority(const Simulation& simulation, const PodSets& sets) {
   const LowerPriority policy(workload);
   const bool may_preempt = workload.may_preempt && cache.lowest_priority() < workload.priority;
   Placer placer(simulation, sets);
+  if (cache.has_movable_pods() && !placer.PlaceAll(nullptr)) {
+    if (auto moves = PlaceByMoving(simulation, workload, placer))
+      return AdmitPlaced(std::move(placer), *std::move(moves));
+  }
   if (!placer.PlaceAll(may_preempt ? &policy : nullptr) ||
       (placer.size() > 1 && !placer.SpareNeedlessVictims([] { return true; }))) {
     placer.ForgetVictims();
@@ -35,17 +48,15 @@ Decision ScheduleByPriority(const Simulation& simulation, const PodSets& sets) {
       return Wait{&workload, std::make_shared<Explanation>(placer.ExplainFailure()),
                   /*lacks_room=*/true};
   }
-  Admit admit;
+  std::vector<Victim> victims;
   BudgetTally budgets = simulation.budgets();
   for (const Workload* victim : placer.victims())
-    admit.victims.push_back(
+    victims.push_back(
         {victim,
          {"Priority", fmt::format("Pre-empted by {}, whose priority {} is above this pod's {}",
                                   NameOf(workload), workload.priority, victim->priority)},
          budgets.Disrupt(*victim)});
-  for (Placer::Member& member : std::move(placer).TakeMembers())
-    admit.placements.push_back({member.pod, member.node, std::move(member.allocations)});
-  return admit;
+  return AdmitPlaced(std::move(placer), std::move(victims));
 }
 
 Decision ScheduleIn(const Simulation& simulation, const PodSets& sets) {
@@ -148,8 +159,12 @@ Decision Schedule(const Cache& cache, const Workload& workload) {
   const PodInfo* const replaced = FindReplaced(*pods.front());
   Simulation plain(cache);
   if (replaced != nullptr) plain.Without(*replaced);
+  plain.WithoutMoveTo(*pods.front());
   Simulation simulation = plain;
-  const std::vector<const BackfillReservation*> heeded = HeedBackfill(simulation, sets);
+  // The room of a moved pod's replacement was reserved before any that would be in its way.
+  const std::vector<const BackfillReservation*> heeded =
+      cache.MoveReplacedBy(*pods.front()) != nullptr ? std::vector<const BackfillReservation*>()
+                                                     : HeedBackfill(simulation, sets);
 
   Decision decision = ScheduleIn(simulation, sets);
   if (auto* const admit = std::get_if<Admit>(&decision)) admit->replaced = replaced;

@@ -88,6 +88,11 @@ std::optional<Admit> AdmitUnder(const Simulation& simulation, const PodSets& set
       return std::move(attempt).ToDecision();
     AddAlternatives(simulation, sets, i, choices);
   }
+  for (const FlavorChoice& choice : choices) {
+    if (!simulation.cache().has_movable_pods()) break;
+    if (Attempt attempt(simulation, sets, choice); attempt.TryMoves())
+      return std::move(attempt).ToDecision();
+  }
   return AdmitByPreemption(simulation, sets, choices);
 }
 

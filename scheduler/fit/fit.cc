@@ -97,7 +97,9 @@ std::optional<FitError> WhyNoDevices(const Search& search, const NodeInfo& node,
                                      const NodeUsage& usage) {
   const PodRequirements& requirements = search.requirements;
   if (!requirements.pinned_node.empty() && requirements.pinned_node != node.name)
-    return FitError{"node(s) do not have the pod's shared ResourceClaim"};
+    return FitError{requirements.own != nullptr
+                        ? "node(s) do not have the pod's shared ResourceClaim"
+                        : "node(s) do not have the room that is reserved for the moved pod"};
   if (!requirements.wants_devices()) return std::nullopt;
   if (!node.offer.devices.empty() && !CanDeliver(node, requirements))
     return FitError{"node(s) cannot deliver GPUs through DRA"};

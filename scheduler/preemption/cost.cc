@@ -9,7 +9,9 @@ namespace amvgpu {
 void PreemptionCost::Add(const RankedVictim& victim) {
   const VictimRank& rank = victim.rank;
   if (!rank.stays) return;
+  hits_needed |= rank.is_needed;
   hits_own |= rank.is_own;
+  busy += rank.is_busy ? 1 : 0;
   broken_budgets += rank.breaks_budget ? 1 : 0;
   minus_share = std::max(minus_share, rank.minus_share);
   top_priority = std::max(top_priority, rank.priority);
@@ -22,8 +24,11 @@ RankedVictim VictimRanker::Rank(const Workload& victim) const {
   VictimRank rank{.stays = !IsLeaving(victim, cache.now())};
   if (!evicts_) return {&victim, rank};
   const Queue* const own = preemptor_.queue;
-  rank.is_own = victim.queue != nullptr && victim.queue == own;
   rank.priority = victim.priority;
+  if (victim.idleness == Idleness::kTimedOut) return {&victim, rank};
+  rank.is_needed = true;
+  rank.is_own = victim.queue != nullptr && victim.queue == own;
+  rank.is_busy = victim.idleness == Idleness::kBusy;
   if (cache.settings().fair_sharing && !rank.is_own && own != nullptr && victim.queue != nullptr &&
       victim.queue->root == own->root) {
     const auto [share, is_new] = shares_.try_emplace(victim.queue);
@@ -62,7 +67,11 @@ PreemptionCost VictimRanker::CostOf(const std::vector<const Workload*>& victims)
 PreemptionCost VictimRanker::LeastCostOn(const NodeInfo& node) const {
   const LowestRank& lowest = LowestRankOn(node);
   if (lowest.some_leave || !evicts_) return {};
-  return {.top_priority = lowest.priority, .pods = 1, .oldest = lowest.admitted};
+  return {.hits_needed = lowest.idleness != Idleness::kTimedOut,
+          .top_priority = lowest.priority,
+          .pods = 1,
+          .busy = lowest.idleness == Idleness::kBusy ? 1 : 0,
+          .oldest = lowest.admitted};
 }
 
 }  // namespace amvgpu

@@ -13,12 +13,14 @@ namespace amvgpu {
 
 // The lower goes first.
 struct VictimRank {
-  bool stays = false;   // false for one that is leaving anyway
-  bool is_own = false;  // of the pre-emptor's queue
+  bool stays = false;      // false for one that is leaving anyway
+  bool is_needed = false;  // false for one that is idle past its timeout
+  bool is_own = false;     // of the pre-emptor's queue
   bool breaks_budget = false;
   float minus_share =
       -std::numeric_limits<float>::infinity();  // under fair sharing: the largest borrower first
   std::int64_t priority = 0;
+  bool is_busy = false;
 
   auto operator<=>(const VictimRank&) const = default;
 };
@@ -33,23 +35,27 @@ struct RankedVictim {
   }
 };
 
-// Of a set of victims, by the same ranks. The least has none from the pre-emptor's own queue, then
-// the fewest that break a budget, the largest borrowers, the lowest top priority, the fewest pods,
-// and the most recently admitted. Leaving pods add nothing.
+// Of a set of victims, by the same ranks. The least has only victims that are idle past their
+// timeout, then none from the pre-emptor's own queue, the fewest that break a budget, the largest
+// borrowers, the lowest top priority, the fewest pods, the fewest busy ones, and the most recently
+// admitted. Leaving pods add nothing.
 struct PreemptionCost {
+  bool hits_needed = false;
   bool hits_own = false;
   int broken_budgets = 0;
   float minus_share = VictimRank().minus_share;
   std::int64_t top_priority = std::numeric_limits<std::int64_t>::min();
   size_t pods = 0;
+  int busy = 0;
   EventTime oldest{std::numeric_limits<Time>::max()};
 
   void Add(const RankedVictim& victim);
 
   bool operator<(const PreemptionCost& other) const {
-    return std::tie(hits_own, broken_budgets, minus_share, top_priority, pods, other.oldest) <
-           std::tie(other.hits_own, other.broken_budgets, other.minus_share, other.top_priority,
-                    other.pods, oldest);
+    return std::tie(hits_needed, hits_own, broken_budgets, minus_share, top_priority, pods, busy,
+                    other.oldest) < std::tie(other.hits_needed, other.hits_own,
+                                             other.broken_budgets, other.minus_share,
+                                             other.top_priority, other.pods, other.busy, oldest);
   }
 };
 

@@ -170,6 +170,12 @@ void Reclaim::AddWiderWays(const Simulation& simulation, const Workload& workloa
     ways.push_back({simulation, workload, needs, missing, kind});
 }
 
+std::vector<Reclaim> Reclaim::ForIdle(const Simulation& simulation, const Workload& workload,
+                                      const std::vector<Charge>& needs, const Accounts& missing) {
+  if (!simulation.cache().has_timed_out_workloads()) return {};
+  return {Reclaim(simulation, workload, needs, missing, Kind::kIdle)};
+}
+
 std::vector<Reclaim> Reclaim::ForQuota(const Simulation& simulation, const Workload& workload,
                                        const std::vector<Charge>& needs) {
   if (!MayPreemptAtAll(workload)) return {};
@@ -177,9 +183,9 @@ std::vector<Reclaim> Reclaim::ForQuota(const Simulation& simulation, const Workl
   const Reclaim strict(simulation, workload, needs, missing, Kind::kWithinQuota);
   const Reclaim borrowing(simulation, workload, needs, missing, Kind::kBorrowing);
   const bool is_fair = simulation.cache().settings().fair_sharing;
-  std::vector<Reclaim> ways;
+  std::vector<Reclaim> ways = ForIdle(simulation, workload, needs, missing);
   if (workload.queue->spec.borrowing_victims_up_to && !is_fair) {
-    ways = {borrowing, strict};
+    ways.insert(ways.end(), {borrowing, strict});
     AddWiderWays(simulation, workload, needs, missing, ways);
     return ways;
   }
@@ -205,7 +211,7 @@ std::vector<Reclaim> Reclaim::ForDevices(const Simulation& simulation, const Wor
     missing.push_back(need.account);
   }
   const Reclaim strict(simulation, workload, needs, missing, Kind::kWithinQuota);
-  std::vector<Reclaim> ways;
+  std::vector<Reclaim> ways = ForIdle(simulation, workload, needs, missing);
   if (strict.is_within_quota_) ways.push_back(strict);
   AddWiderWays(simulation, workload, needs, missing, ways);
   // As in Kueue, what could never be within its quota pre-empts nobody of its own queue.
@@ -216,9 +222,15 @@ std::vector<Reclaim> Reclaim::ForDevices(const Simulation& simulation, const Wor
   return ways;
 }
 
+bool Reclaim::HasTimedOut(const Workload& victim) const {
+  return victim.idleness == Idleness::kTimedOut && &victim != workload_ &&
+         victim.queue != nullptr && victim.queue->root == workload_->queue->root;
+}
+
 // What the victim's node lacks beside devices is missing too.
 bool Reclaim::Allows(const Simulation& simulation, const Workload& victim, const NodeInfo& node,
                      const Search& search) const {
+  if (HasTimedOut(victim) || takes_only_idle()) return HasTimedOut(victim);
   const std::vector<const char*> short_on_node =
       ShortagesOn(node, simulation.RequestedOn(node), search.requirements.resources);
   if (short_on_node.empty()) return MayTakeFrom(simulation, victim, missing_);
@@ -259,7 +271,8 @@ bool Reclaim::MayTakeFrom(const Simulation& simulation, const Workload& victim,
   if (&victim == workload_ || victim.queue == nullptr || victim.queue->root != own.root ||
       !UsesAny(victim, missing))
     return false;
-  if (IsLeaving(victim, now)) return true;
+  if (IsLeaving(victim, now) || HasTimedOut(victim)) return true;
+  if (takes_only_idle()) return false;
   if (victim.queue == &own) return MayTakeFromOwn(simulation, victim);
   const Branches branches = BranchesOf(own, *victim.queue);
   const Accounts overdrawn = EnsuredButHeldBy(simulation, victim, missing);
@@ -325,6 +338,12 @@ bool Reclaim::IsFair(const Simulation& simulation, const Workload& victim,
 
 Condition Reclaim::WhyEvicted(const Workload& victim, const Simulation& without_victims) const {
   const Queue& own = *workload_->queue;
+  if (HasTimedOut(victim))
+    return {kIdleTimeout,
+            fmt::format("Pre-empted by {}: it had computed nothing for longer than the {} seconds "
+                        "that {} allows",
+                        NameOf(*workload_), victim.queue->spec.idle_timeout_seconds,
+                        victim.queue->Title())};
   if (victim.queue == nullptr || victim.queue == &own)
     return {"InClusterQueue",
             fmt::format("Pre-empted by {}, which has priority {} against this one's {}",
@@ -363,7 +382,8 @@ std::vector<const Workload*> Reclaim::Candidates(const Simulation& simulation,
   };
   std::vector<const Workload*> candidates;
   for (const Queue* queue : workload_->queue->root->queues) {
-    if (queue != workload_->queue && std::ranges::none_of(queue->accounts, borrows_or_leaves))
+    if (queue != workload_->queue && queue->spec.idle_timeout_seconds == 0 &&
+        std::ranges::none_of(queue->accounts, borrows_or_leaves))
       continue;
     for (const Workload* workload : cache.AdmittedIn(*queue)) {
       if (!simulation.IsRemoved(*workload) && CanLeave(*workload, cache.now()) &&

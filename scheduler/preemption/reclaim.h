@@ -8,6 +8,9 @@
 
 namespace amvgpu {
 
+// The reason of an eviction under idleTimeoutSeconds.
+inline constexpr const char* kIdleTimeout = "IdleTimeout";
+
 // One way for one workload to get what it lacks. It refers to `needs`, which must outlive it.
 class Reclaim final : public VictimPolicy {
  public:
@@ -23,6 +26,7 @@ class Reclaim final : public VictimPolicy {
   // For the victim's event.
   Condition WhyEvicted(const Workload& victim, const Simulation& without_victims) const;
 
+  bool takes_only_idle() const { return kind_ == Kind::kIdle; }
   bool QuotaFits(const Simulation& simulation) const;
 
   // Removes victims in Kueue's order until the quota fits, and returns whether it does.
@@ -32,6 +36,7 @@ class Reclaim final : public VictimPolicy {
   using Accounts = std::vector<const Account*>;
 
   enum class Kind : std::uint8_t {
+    kIdle,         // it takes only what is idle past its timeout, as each other kind may too
     kWithinQuota,  // it ends within the quota at `height_`, and takes from borrowers outside that
     kBorrowing,    // it takes only from its own queue, and by borrowWithinCohort
     kFairAfter,    // it takes from borrowers whose shares stay at least as high as its own
@@ -47,6 +52,11 @@ class Reclaim final : public VictimPolicy {
                            const std::vector<Charge>& needs, const Accounts& missing,
                            std::vector<Reclaim>& ways);
 
+  // The way that goes before all others, if it can find any victim.
+  static std::vector<Reclaim> ForIdle(const Simulation& simulation, const Workload& workload,
+                                      const std::vector<Charge>& needs, const Accounts& missing);
+
+  bool HasTimedOut(const Workload& victim) const;
   bool MayTakeFromOwn(const Simulation& simulation, const Workload& victim) const;
   Accounts EnsuredButHeldBy(const Simulation& simulation, const Workload& victim,
                             const Accounts& missing) const;

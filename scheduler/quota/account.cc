@@ -71,12 +71,22 @@ void QuotaUsage::ClearWithheld() {
   for (auto& [account, entry] : entries_) entry.withheld = 0;
 }
 
-std::int64_t QuotaUsage::BelowCeiling(const Account& account) const {
-  const std::int64_t below = account.Ceiling() - Used(account);
-  if (!account.quota.limit) return below;
+std::int64_t QuotaUsage::BelowOwnLimit(const Account& account) const {
+  if (!account.quota.limit) return kBoundless;
   std::int64_t left = *account.quota.limit + account.rounding();
   for (const Account* twin : account.same_limit) left -= Used(*twin);
-  return std::min(below, left);
+  return left;
+}
+
+std::int64_t QuotaUsage::BelowLimits(const Account& account) const {
+  return AtLeastZero(std::min(BelowOwnLimit(account), account.parent == nullptr
+                                                          ? kBoundless
+                                                          : BelowLimits(*account.parent)));
+}
+
+std::int64_t QuotaUsage::BelowCeiling(const Account& account) const {
+  const std::int64_t below = account.Ceiling() - Used(account);
+  return account.quota.limit ? std::min(below, BelowOwnLimit(account)) : below;
 }
 
 std::int64_t QuotaUsage::Unused(const Account& account) const {

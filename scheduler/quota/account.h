@@ -87,6 +87,9 @@ class QuotaUsage {
     return EntryOf(account).not_preemptible;
   }
   std::int64_t Available(const Account& account) const;
+  // What the limits of its Project and of that one's ancestors leave, however much is idle.
+  // kBoundless if they set none.
+  std::int64_t BelowLimits(const Account& account) const;
   bool Borrows(const Account& account, std::int64_t more = 0) const {
     return !account.Ensures(Staying(account) + more);
   }
@@ -103,6 +106,7 @@ class QuotaUsage {
 
   Entry EntryOf(const Account& account) const;
   Entry& Edit(const Account& account);
+  std::int64_t BelowOwnLimit(const Account& account) const;
   // What its limits leave, whatever its parent has free.
   std::int64_t BelowCeiling(const Account& account) const;
   // Below 0 when quotas were lowered, or victims are still stopping.

@@ -76,7 +76,8 @@ QueueSpec ProjectQueue(const Project& project, std::string cohort,
           .reclaim = Preemption::kAny,
           .next_flavor_before_preempting = false,
           .weight = weight,
-          .min_run_seconds = project.min_run_seconds};
+          .min_run_seconds = project.min_run_seconds,
+          .idle_timeout_seconds = project.idle_timeout_seconds};
 }
 
 }  // namespace

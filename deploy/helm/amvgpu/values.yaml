@@ -69,6 +69,8 @@ dp:
   # If a container is over its limit and has no dmem cap, kill its largest GPU process.
   muslFailClosed:
     enabled: false
+  # While a node has GPU pods, tell cluster-autoscaler and Karpenter not to remove it.
+  blockScaleDown: true
   # Give kubelet CDI names in place of device nodes. Needs containerd 1.7 with CDI on, or CRI-O.
   cdi:
     enabled: false
@@ -130,6 +132,11 @@ coordinator:
     enabled: false
     # Past use counts too, and half as much after this long. With 0, only present use counts.
     halfLifeSeconds: 0
+  autoscaler:
+    # Show waiting pods to cluster-autoscaler or Karpenter, as placeholder pods that ask for nodes.
+    enabled: false
+    # MiB of a new node's card, for a pod that may use none of the nodes that exist.
+    cardMemory: 196608
   # Further kinds of owner whose queue labels and annotations count. The coordinator may list and watch
   # each. Write argoproj.io/v1alpha1/Workflow, and add /RESOURCE if the plural is irregular; or write
   # {apiVersion: argoproj.io/v1alpha1, kind: Workflow, resource: workflows}.

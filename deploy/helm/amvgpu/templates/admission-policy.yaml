@@ -23,6 +23,7 @@ spec:
     - name: touches-a-booking-or-a-gate
       expression: >-
         ["amvgpu.io/hold", "amvgpu.io/grace-over", "amvgpu.io/init-sizes", "amvgpu.io/claim-requests",
+        "amvgpu.io/resize-status", "amvgpu.io/burst-limit", "amvgpu.io/resize-applied", "amvgpu.io/burst-overdue", "amvgpu.io/idle-since",
         "hami.io/amd-devices-allocated", "hami.io/amd-devices-to-allocate", "hami.io/amd-cu-allocated"]
         .exists(key, object.metadata.?annotations[?key] != (oldObject == null ? optional.none() : oldObject.metadata.?annotations[?key])) ||
         (oldObject != null && has(dyn(oldObject).spec.schedulingGates))
@@ -35,7 +36,8 @@ spec:
     # The plugin adds a missing one to a pod that another plugin has served.
     - name: protected
       expression: >-
-        ["amvgpu.io/hold", "amvgpu.io/grace-over"] +
+        ["amvgpu.io/hold", "amvgpu.io/grace-over", "amvgpu.io/resize-status", "amvgpu.io/burst-limit"] +
+        (request.userInfo.username == {{ quote $plugin }} ? [] : ["amvgpu.io/resize-applied", "amvgpu.io/burst-overdue", "amvgpu.io/idle-since"]) +
         (oldObject == null && request.kind.kind == "Pod" ? [] : ["amvgpu.io/claim-requests"]) +
         (oldObject == null && request.kind.kind == "Pod" ? [] : ["hami.io/amd-devices-allocated"] +
          (request.userInfo.username == {{ quote $plugin }} ? [] : ["hami.io/amd-devices-to-allocate", "hami.io/amd-cu-allocated"]))

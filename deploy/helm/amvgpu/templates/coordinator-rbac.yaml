@@ -73,6 +73,10 @@ rules:
   # Keep past use for the next leader. RBAC cannot limit `create` to one name.
   - {apiGroups: [""], resources: [configmaps], verbs: [create]}
   - {apiGroups: [""], resources: [configmaps], resourceNames: [amvgpu-past-use], verbs: [get, list, watch, patch]}
+  {{- if (.Values.coordinator.autoscaler).enabled }}
+  # Placeholders for the autoscaler. The policy "placeholders" allows no pod that could run.
+  - {apiGroups: [""], resources: [pods], verbs: [create]}
+  {{- end }}
   {{- if include "amvgpu.onOpenShift" . }}
   - {{ include "amvgpu.sccRule" (.Values.coordinator.hostNetwork | default false | ternary "hostnetwork-v2" "nonroot-v2") }}
   {{- end }}

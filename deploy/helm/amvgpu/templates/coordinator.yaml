@@ -98,6 +98,10 @@ spec:
             - --reserve-after={{ dig "reserveAfterSeconds" 300 $values | int }}
             - --fair-sharing={{ ($values.fairSharing).enabled | default false }}
             - --fair-sharing-half-life={{ ($values.fairSharing).halfLifeSeconds | int }}
+            {{- if ($values.autoscaler).enabled }}
+            - --autoscaler=true
+            - --autoscaler-card-memory={{ $values.autoscaler.cardMemory | default 196608 | int }}
+            {{- end }}
             {{- with include "amvgpu.furtherOwnerKinds" . | fromJsonArray }}
             - --owner-kinds={{ join "," . }}
             {{- end }}

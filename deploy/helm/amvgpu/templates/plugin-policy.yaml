@@ -31,7 +31,8 @@ spec:
         dyn(object).spec == dyn(oldObject).spec &&
         object.metadata.?ownerReferences == oldObject.metadata.?ownerReferences &&
         object.metadata.?finalizers == oldObject.metadata.?finalizers &&
-        variables.annotations.all(key, key.matches("^(hami|amvgpu)[.]io/")) &&
+        variables.annotations.all(key, key.matches("^(hami|amvgpu)[.]io/") || (request.kind.kind == "Node" &&
+          key in ["cluster-autoscaler.kubernetes.io/scale-down-disabled", "karpenter.sh/do-not-disrupt"])) &&
         variables.labels.all(key, key.matches("^((beta[.])?amd[.]com/gpu[.]|hami[.]io/vgpu-node$)"))
       message: amvgpu's plugin may change only its own annotations and labels
       reason: Forbidden

@@ -36,6 +36,9 @@ spec:
             - --dmem-backend={{ $dp.dmemBackend }}
             - --dmem-headroom={{ int $dp.dmemHeadroom }}
             - --musl-fail-closed={{ $dp.muslFailClosed.enabled }}
+            {{- if not (dig "blockScaleDown" true $dp) }}
+            - --block-scale-down=false
+            {{- end }}
             - --hip-log-level={{ $dp.hipLogLevel }}
             - {{ printf "--state-dir=%s" $dp.stateDir | quote }}
             {{- if $hasDriver }}

@@ -34,6 +34,7 @@ spec:
         - {name: Parent, type: string, jsonPath: .spec.parent, priority: 1}
         - {name: Weight, type: number, jsonPath: .spec.weight, priority: 1}
         - {name: Min Run Seconds, type: integer, jsonPath: .spec.minRunSeconds, priority: 1}
+        - {name: Idle Timeout Seconds, type: integer, jsonPath: .spec.idleTimeoutSeconds, priority: 1}
         - {name: Zones, type: string, jsonPath: .spec.zones, priority: 1}
         - {name: Description, type: string, jsonPath: .spec.description, priority: 1}
       schema:
@@ -71,6 +72,11 @@ spec:
                   maximum: 1000000
                 minRunSeconds:
                   description: Until a workload has run this long, only a project within its ensured quota may pre-empt it.
+                  type: integer
+                  minimum: 0
+                  maximum: 31536000
+                idleTimeoutSeconds:
+                  description: A workload that has computed nothing for this long is pre-empted first, ensured or not, when another pod needs its room.
                   type: integer
                   minimum: 0
                   maximum: 31536000

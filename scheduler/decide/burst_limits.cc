@@ -1,0 +1,82 @@
+#include "scheduler/decide/burst_limits.h"
+
+#include <algorithm>
+
+#include "base/collections.h"
+
+namespace amvgpu {
+namespace {
+
+bool Bursts(const PodInfo& pod) {
+  const auto is_of_claim = [](const GpuRequests::Part& it) { return it.request.of_claim; };
+  return (pod.state == PodState::kBinding || pod.state == PodState::kBound) &&
+         !pod.footprint.devices.empty() && pod.workload->assignment().is_preemptible &&
+         !pod.workload->assignment().left_to_kueue &&
+         std::ranges::none_of(pod.requirements->gpus.containers, is_of_claim);
+}
+
+MiB BelowCeilingsOf(const PodInfo& pod) {
+  MiB sum;
+  for (const Allocation& allocation : pod.allocations) {
+    for (const DeviceShare& share : allocation.shares) {
+      const Device* const device = FindBy(pod.node->offer.devices, &Device::id, share.id);
+      if (device == nullptr || allocation.role == Role::kInit) continue;
+      sum +=
+          std::max(CeilingOn(*device, pod.elasticity.max_memory) - MemoryOf(share, device), MiB{});
+    }
+  }
+  return sum;
+}
+
+// The account of the pod's queue that counts GPU memory, or null.
+const Account* MemoryAccountOf(const PodInfo& pod) {
+  const Charge* const charge = FindIf(pod.charges, [](const Charge& it) {
+    return it.account->measure == Measure::kMemory || it.account->measure == Measure::kMemoryShare;
+  });
+  return charge == nullptr ? nullptr : charge->account;
+}
+
+// The highest that sets a limit, since all bursters below that one draw on it.
+const Account& WidestLimited(const Account& own) {
+  const Account* widest = &own;
+  for (const Account* it = own.parent; it != nullptr; it = it->parent) {
+    if (it->quota.limit) widest = it;
+  }
+  return widest->same_limit.empty() ? *widest : *widest->same_limit.front();
+}
+
+MiB LeftInQueue(const QuotaUsage& usage, const PodInfo& pod, const Account& account) {
+  if (account.measure == Measure::kMemory) return MiB{usage.Available(account)};
+  const std::int64_t share = usage.BelowLimits(account);
+  if (share >= kBoundless) return MiB{kBoundless};
+  const Device& device = pod.node->offer.devices[pod.footprint.devices.front().device];
+  const double cards = static_cast<double>(share) / static_cast<double>(kWholeCard);
+  return MiB{
+      static_cast<std::int64_t>(cards * static_cast<double>(device.memory.count * device.parts))};
+}
+
+}  // namespace
+
+std::map<const PodInfo*, MiB> DecideBurstLimits(const Cache& cache) {
+  std::map<const PodInfo*, MiB> limits;
+  std::map<std::string_view, int> in_namespace;
+  std::map<const Account*, int> under_limit;
+  for (const PodInfo* pod : cache.bursters()) {
+    if (!Bursts(*pod)) continue;
+    limits[pod] = BelowCeilingsOf(*pod);
+    ++in_namespace[pod->name.ns];
+    if (const Account* const account = MemoryAccountOf(*pod))
+      ++under_limit[&WidestLimited(*account)];
+  }
+  for (auto& [pod, limit] : limits) {
+    const Cache::Namespace& ns = cache.NamespaceOf(pod->name.ns);
+    if (const auto left = QuotaLeft(ns.quotas, ns.use, pod->requirements->quota_scope).memory)
+      limit = std::min(limit, MiB{left->count / in_namespace[pod->name.ns]});
+    if (const Account* const account = MemoryAccountOf(*pod))
+      limit = std::min(limit, MiB{LeftInQueue(cache.quota_usage(), *pod, *account).count /
+                                  under_limit[&WidestLimited(*account)]});
+  }
+  return limits;
+}
+
+}  // namespace amvgpu
