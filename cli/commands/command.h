@@ -52,6 +52,7 @@ using Commands = std::vector<Command>;
 
 // Each file of this folder has a few.
 Commands LookingCommands();
+Commands SliceCommands();
 Commands ProjectCommands();
 Commands NodeCommands();
 Commands ToolCommands();

@@ -5,6 +5,7 @@
 
 #include <cstdio>
 
+#include "base/collections.h"
 #include "base/text.h"
 #include "cli/text/documents.h"
 #include "console/actions/projects.h"
@@ -43,7 +44,7 @@ const Commands& AllCommands() {
   static const Commands all = [] {
     Commands commands;
     for (const Commands& some :
-         {LookingCommands(), ProjectCommands(), NodeCommands(), ToolCommands()})
+         {LookingCommands(), SliceCommands(), ProjectCommands(), NodeCommands(), ToolCommands()})
       commands.insert(commands.end(), some.begin(), some.end());
     return commands;
   }();
@@ -72,6 +73,14 @@ Flag SecondsFlag(const char* name, const char* help) {
                        ? OkStatus()
                        : Invalid("{} is not a time such as 30s or 5m, from 100ms to 168h",
                                  Quote(text));
+          }};
+}
+
+Flag DryRunFlag(const char* help) {
+  return {.name = "dry-run", .help = help, .set = [](const std::string& text) {
+            return Contains(std::array{"true", "false", "client", "server"}, text)
+                       ? OkStatus()
+                       : Invalid("give it alone, with no value");
           }};
 }
 

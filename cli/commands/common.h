@@ -11,6 +11,8 @@ namespace amvgpu::console {
 // `more` with -o and --no-headers.
 Flags WithOutputFlags(Flags more = {});
 Flag SecondsFlag(const char* name, const char* help);
+// It takes the values that kubectl's does.
+Flag DryRunFlag(const char* help);
 Duration SecondsOf(const Call& call, const char* flag, int fallback);
 
 Access AccessOf(const Call& call);

@@ -96,28 +96,31 @@ Commands LookingCommands() {
       WithOutputFlags({{"all-namespaces", "", "Of all namespaces", 'A'},
                        {"watch", "", "Keep showing changes", 'w'},
                        SecondsFlag("interval", "Between looks with --watch (default: 2s)")});
-  return {{"gpus", "[NODE]", "Show each card: what is booked and used, its health and mode",
-           "A bar is solid for what is used, and shaded for what is only booked. With -n, it shows "
-           "the\ncards that this namespace holds.",
-           watching,
-           [](const Call& call) { return ShowCards(call, GpusPage, /*is_namespaced=*/false); }},
-          {"top", "[NODE]", "Show each pod's slices and their use",
-           "A slice is Idle if its pod runs and holds no GPU memory.", watching,
-           [](const Call& call) { return ShowCards(call, TopPage, /*is_namespaced=*/true); }},
-          {"explain", "POD", "Say why a pod waits or has failed, or what it has",
-           "POD may also be its owner, such as job/train or deployment/web. The exit status is 3 "
-           "unless\nit runs or has finished.",
-           WithOutputFlags(), Explain},
-          {"doctor", "", "Check the cluster, before and after installing",
-           "The exit status is 3 if it finds a problem. Warnings leave it at 0.",
-           WithOutputFlags(
-               {{"node", "NODE", "Check only this node"},
-                {"probe", "", "Run a small pod there that tests each allocator, the mask and dmem"},
-                {"probe-image", "IMAGE",
-                 "Its image, with HIP and glibc 2.35 or later (default: rocm/dev-ubuntu-24.04)"},
-                {"inspect", "IMAGE",
-                 "Before installing: look at the node's driver, from amvgpu's image"}}),
-           Doctor}};
+  return {
+      {"gpus", "[NODE]", "Show each card: what is booked and used, its health and mode",
+       "A bar is solid for what is used, and shaded for what is only booked. With -n, it shows "
+       "the\ncards that this namespace holds.",
+       watching,
+       [](const Call& call) { return ShowCards(call, GpusPage, /*is_namespaced=*/false); }},
+      {"top", "[NODE]", "Show each pod's slices and their use",
+       "A slice is Idle if it holds no GPU memory, or has computed nothing for ten seconds. After "
+       "a +\n"
+       "comes the unbooked memory that it may burst into.",
+       watching, [](const Call& call) { return ShowCards(call, TopPage, /*is_namespaced=*/true); }},
+      {"explain", "POD", "Say why a pod waits or has failed, or what it has",
+       "POD may also be its owner, such as job/train or deployment/web. The exit status is 3 "
+       "unless\nit runs or has finished.",
+       WithOutputFlags(), Explain},
+      {"doctor", "", "Check the cluster, before and after installing",
+       "The exit status is 3 if it finds a problem. Warnings leave it at 0.",
+       WithOutputFlags(
+           {{"node", "NODE", "Check only this node"},
+            {"probe", "", "Run a small pod there that tests each allocator, the mask and dmem"},
+            {"probe-image", "IMAGE",
+             "Its image, with HIP and glibc 2.35 or later (default: rocm/dev-ubuntu-24.04)"},
+            {"inspect", "IMAGE",
+             "Before installing: look at the node's driver, from amvgpu's image"}}),
+       Doctor}};
 }
 
 }  // namespace amvgpu::console

@@ -119,11 +119,6 @@ StatusOr<Exit> ClearFault(const Call& call) {
 }  // namespace
 
 Commands NodeCommands() {
-  const auto as_in_kubectl = [](const std::string& text) {
-    return Contains(std::array{"true", "false", "client", "server"}, text)
-               ? OkStatus()
-               : Invalid("give it alone, with no value");
-  };
   const char* const naming =
       "A CARD is a PCI address, ADDRESS/N for one partition, or an id from `gpus -o wide` "
       "or\namd-smi.";
@@ -147,12 +142,11 @@ Commands NodeCommands() {
        "MODE is spx, dpx, tpx, qpx or cpx, or with a memory mode such as cpx_nps4. `none` "
        "withdraws the\ndeclaration. A card is switched once its pods have ended; the other "
        "cards keep working.",
-       WithOutputFlags(
-           {{"card", "CARD", "Only this card; may be repeated"},
-            {.name = "dry-run", .help = "Show the plan, and change nothing", .set = as_in_kubectl},
-            {"evict", "", "Evict the cards' pods, within their disruption budgets"},
-            {"no-wait", "", "Return once the mode is declared"},
-            SecondsFlag("timeout", "How long to follow it (default: 1h)")}),
+       WithOutputFlags({{"card", "CARD", "Only this card; may be repeated"},
+                        DryRunFlag("Show the plan, and change nothing"),
+                        {"evict", "", "Evict the cards' pods, within their disruption budgets"},
+                        {"no-wait", "", "Return once the mode is declared"},
+                        SecondsFlag("timeout", "How long to follow it (default: 1h)")}),
        Partition},
       {"cordon",
        "NODE CARD...",
@@ -167,9 +161,7 @@ Commands NodeCommands() {
                              "--timeout. If pods remain, it lists\nthem and exits with status 1. "
                              "The cards stay cordoned until `uncordon`.",
        {{"force", "", "Also evict pods that no controller replaces"},
-        {.name = "dry-run",
-         .help = "Show what it would evict, and change nothing",
-         .set = as_in_kubectl},
+        DryRunFlag("Show what it would evict, and change nothing"),
         SecondsFlag("timeout", "How long to wait for the pods to go (default: 10m)")},
        DrainCards},
       {"uncordon",

@@ -52,6 +52,8 @@ json::object SpecOf(const Call& call) {
   if (call.Has("weight")) spec["weight"] = ParseWeight(call.Value("weight")).value_or(nullptr);
   if (call.Has("min-run-seconds"))
     spec["minRunSeconds"] = ParseSeconds(call.Value("min-run-seconds")).value_or(nullptr);
+  if (call.Has("idle-timeout-seconds"))
+    spec["idleTimeoutSeconds"] = ParseSeconds(call.Value("idle-timeout-seconds")).value_or(nullptr);
   if (!models.empty()) spec["models"] = models;
   if (call.Has("description")) spec["description"] = call.Value("description");
   if (call.Has("zones"))
@@ -80,6 +82,10 @@ Flags SpecFlags() {
           {.name = "min-run-seconds",
            .type = "SECONDS",
            .help = "For so long, only a project within its quota may pre-empt its workloads",
+           .set = [](const std::string& text) { return ParseSeconds(text).status(); }},
+          {.name = "idle-timeout-seconds",
+           .type = "SECONDS",
+           .help = "A slice that is idle for so long is pre-empted first when its room is needed",
            .set = [](const std::string& text) { return ParseSeconds(text).status(); }},
           {.name = "model",
            .type = "MODEL=CARDS",

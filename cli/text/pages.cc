@@ -99,13 +99,20 @@ std::vector<Cell> SliceRow(const Entry& slice, const Style& style) {
   std::vector<Cell> row = {slice["namespace"], slice["pod"], slice["node"]};
   if (!slice.Has("card")) return row;
   Append(row, {slice["card"],
-               fmt::format("{} {}/{}",
+               fmt::format("{} {}/{}{}",
                            Bar(slice.Number("usedMiB"), slice.Number("memoryMiB"),
                                slice.Number("memoryMiB"), style),
-                           slice.Size("usedMiB"), slice.Size("memoryMiB")),
+                           slice.Size("usedMiB"), slice.Size("memoryMiB"),
+                           slice.Number("burstMiB") > 0 ? "+" + slice.Size("burstMiB") : ""),
                slice.Number("cus") == 0 ? "shared" : slice["cus"], slice.State()});
   if (style.wide) Append(row, {slice.OrDash("cuMask"), slice.OrDash("enforcedBy")});
   return row;
+}
+
+Cell ActivityOf(const Entry& slice) {
+  if (slice.Number("busyCus") > 0) return "on " + slice["busyCus"] + " CUs";
+  if (!slice.Has("idleSeconds")) return {"unknown", Tone::kFaint};
+  return FormatAge(slice.Number("idleSeconds") * 1000) + " ago";
 }
 
 Rows SliceRows(const json::array& slices, const Style& style) {
@@ -170,14 +177,54 @@ std::string GpusPage(const json::value& view, const Style& style) {
   return rows.size() == 1 ? "" : FormatTable(rows, style);
 }
 
+std::string AdvicePage(const json::value& view, const Style& style) {
+  Rows rows = {
+      {"NAMESPACE", "POD", "CARD", "LIMIT", "PEAK", "OBSERVED", "SUGGESTED", "WOULD FREE"}};
+  for (const json::value& object : Entry{view}.List("slices")) {
+    const Entry slice{object};
+    rows.push_back({slice["namespace"],
+                    slice["pod"],
+                    slice["node"] + "/" + slice["card"],
+                    slice.Size("memoryMiB"),
+                    slice.Size("peakMiB"),
+                    FormatAge(slice.Number("observedSeconds") * 1000),
+                    slice.Has("suggestedMiB") ? slice["suggestedMiB"] + " MiB" : "-",
+                    slice.Size("freesMiB"),
+                    {slice["remark"], Tone::kFaint}});
+  }
+  if (rows.size() == 1) return "";
+  const Entry total{view};
+  return FormatTable(rows, style) +
+         (total.Number("freesMiB") == 0
+              ? ""
+              : fmt::format(
+                    "\nThe suggested sizes would free {}. `kubectl amvgpu resize POD --gpumem "
+                    "MIB` applies one.\n",
+                    total.Size("freesMiB")));
+}
+
+std::string MovesPage(const json::value& view, const Style& style) {
+  Rows rows = {{"NAMESPACE", "POD", "FROM", "TO"}};
+  for (const json::value& object : Entry{view}.List("moves")) {
+    const Entry move{object};
+    rows.push_back({move["namespace"], move["pod"],
+                    move["fromNode"] + "/" + move.OrDash("fromCards"),
+                    move["toNode"] + "/" + move.OrDash("toCards")});
+  }
+  if (rows.size() == 1) return "";
+  return FormatTable(rows, style) +
+         fmt::format("\nCards that come free: {}\n", Entry{view}["freedCards"]);
+}
+
 std::string TopPage(const json::value& view, const Style& style) {
   Rows rows = {SliceHeader(style)};
-  rows[0].emplace_back("CARD BUSY");
+  Append(rows[0], {"PEAK", "COMPUTING", "CARD BUSY"});
   for (const json::value& object : Entry{view}.List("cards")) {
     const Entry card{object};
     const Cell busy = card.OrDash("busyPercent", "%");
     for (const json::value& holder : card.List("holders"))
-      Append(rows.emplace_back(SliceRow({holder}, style)), {busy});
+      Append(rows.emplace_back(SliceRow({holder}, style)),
+             {Entry{holder}.Size("peakMiB"), ActivityOf({holder}), busy});
     if (card.Number("outsideMiB") == 0) continue;
     rows.push_back({"-",
                     {"(outside any pod)", Tone::kWarning},
@@ -295,14 +342,17 @@ std::string ProjectPage(const json::value& view, const Style& style) {
                  {"State:", state}};
   if (!project["starvedMessage"].empty()) fields.push_back({"Starved:", project["starvedMessage"]});
   const bool has_minimum = project.Number("minRunSeconds") > 0;
-  fields.insert(fields.end(),
-                {{"Parent:", project["parent"].empty() ? "none" : project["parent"]},
-                 {"Children:", or_all("children", "none")},
-                 {"Weight:", WeightOf(project)},
-                 {"Minimum run:", has_minimum ? project["minRunSeconds"] + "s" : "none"},
-                 {"Models:", models.empty() ? "any" : Join(models, ", ")},
-                 {"Zones:", or_all("zones", "all")},
-                 {"Own nodes:", or_all("nodes", "none")}});
+  fields.insert(
+      fields.end(),
+      {{"Parent:", project["parent"].empty() ? "none" : project["parent"]},
+       {"Children:", or_all("children", "none")},
+       {"Weight:", WeightOf(project)},
+       {"Minimum run:", has_minimum ? project["minRunSeconds"] + "s" : "none"},
+       {"Idle timeout:",
+        project.Number("idleTimeoutSeconds") > 0 ? project["idleTimeoutSeconds"] + "s" : "none"},
+       {"Models:", models.empty() ? "any" : Join(models, ", ")},
+       {"Zones:", or_all("zones", "all")},
+       {"Own nodes:", or_all("nodes", "none")}});
 
   Rows workloads = {{"WORKLOAD", "STATE", "PODS", "MEMORY", "CUS", "AGE"}};
   for (const json::value& object : project.List("workloads")) {

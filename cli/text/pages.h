@@ -10,6 +10,8 @@ using Page = std::string (*)(const json::value& view, const Style& style);
 
 std::string GpusPage(const json::value& view, const Style& style);
 std::string TopPage(const json::value& view, const Style& style);
+std::string AdvicePage(const json::value& view, const Style& style);
+std::string MovesPage(const json::value& view, const Style& style);
 std::string ExplainPage(const json::value& view, const Style& style);
 std::string DoctorPage(const json::value& view, const Style& style);
 std::string ZonesPage(const json::value& view, const Style& style);

@@ -95,7 +95,7 @@ std::string Stories(const Planner& planner) {
     if (planned.state == State::kRemoved) continue;
     std::string story;
     for (const std::string& line :
-         {planned.preempted_because, ReasonOf(planned, planner.cache())}) {
+         {planned.preempted_because, planned.moved_because, ReasonOf(planned, planner.cache())}) {
       if (!line.empty()) story += fmt::format("  {}\n", Printable(line));
     }
     if (story.empty()) continue;
@@ -145,6 +145,10 @@ std::string ReportAsJson(const Planner& planner) {
     }
     entry["preemptions"] = planned.preemptions;
     if (planned.preemptions > 0) entry["preemptedBecause"] = planned.preempted_because;
+    if (planned.moves > 0) {
+      entry["moves"] = planned.moves;
+      entry["movedBecause"] = planned.moved_because;
+    }
     lines.push_back("\n  " + ToText(entry));
   }
   return fmt::format("{{\"pods\": [{}\n]}}\n", Join(lines, ","));

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "console/actions/members.h"
 #include "console/actions/projects.h"
+#include "console/actions/resize.h"
 #include "console/actions/secrets.h"
 #include "console/queries/queries.h"
 #include "console/views/cards.h"
@@ -30,6 +31,19 @@ NodePage PageOf(const json::value& request) {
           static_cast<size_t>(std::min(number("size"), kMaxNodes))};
 }
 
+StatusOr<std::string> ResizeFromForm(kube::Client& client, const json::value& request) {
+  const std::string container = Text(request, "container");
+  const json::object asked = {{"slice", At(request, {"size"})}};
+  const StatusOr<WantedSizes> sizes = ParseWantedSizes(ToText(asked));
+  if (!sizes.ok())
+    return Invalid(
+        "give the memory as a whole number of MiB, the compute from 1 to 100 %, or both");
+  return ResizePod(client, {{Text(request, "namespace"), Text(request, "name")},
+                            container,
+                            sizes->begin()->second,
+                            After(std::chrono::seconds(25))});
+}
+
 StatusOr<std::string> Perform(kube::Client& client, const json::value& request) {
   const auto text = [&](std::string_view key) { return Text(request, key); };
   const std::string action = text("action");
@@ -46,6 +60,7 @@ StatusOr<std::string> Perform(kube::Client& client, const json::value& request) 
                         {text("bucket"), text("endpoint"), text("region"), text("credentials")});
   if (action == "removeSecret") return RemoveSecret(client, project, text("name"));
   if (action == "deleteWorkload") return DeleteWorkload(client, KeyOf(request));
+  if (action == "resize") return ResizeFromForm(client, request);
   if (action == "assignNodes") return AssignNodes(client, ReadLabels(At(request, {"nodes"})));
   return Invalid("there is no action {}", Quote(action));
 }

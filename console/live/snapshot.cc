@@ -50,7 +50,7 @@ StatusOr<std::vector<Manifest>> TakeSnapshot(Session& session, const Settings& s
     if (status.ok() || kube::IsNotInstalled(kind, status)) continue;
     if (status.code() == StatusCode::kPermissionDenied && Contains(kOptionalKinds, kind)) continue;
     if (FindOwnerKind(kind) == nullptr || !kube::IsCustomKind(kind))
-      return WithContext(status, "--live must list the whole cluster");
+      return WithContext(status, "this must list the whole cluster");
     fmt::print(stderr, "warning: the plan leaves out {} objects: {}\n", kind, Message(status));
   }
   if (settings.half_life_seconds > 0) {

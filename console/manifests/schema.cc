@@ -104,6 +104,7 @@ const Schema kProject = {{"quota.*", Type::kQuantity},
                          {"limit.*", Type::kQuantity},
                          {"parent"},
                          {"minRunSeconds", Type::kCount},
+                         {"idleTimeoutSeconds", Type::kCount},
                          {"models.*", Type::kQuantity},
                          {"zones.[]"},
                          {"nodes.[]"}};
@@ -180,7 +181,8 @@ const std::map<std::string, Schema> kKinds = {
     {"DeviceClass", {{"spec.selectors.[].cel.expression"}, Map("spec.config.[]", kDeviceConfig)}},
     {"Project",
      {Map("spec", kProject,
-          "description quota limit parent weight minRunSeconds models zones nodes")}},
+          "description quota limit parent weight minRunSeconds idleTimeoutSeconds models zones "
+          "nodes")}},
     {"ResourceFlavor",
      {{"spec.nodeLabels.*"},
       Map("spec.nodeTaints.[]", kTaint),

@@ -24,6 +24,17 @@ ObjectKey KeyOfClaimObject(const std::string& kind, const std::string& ns,
   return {kind, kind == "DeviceClass" ? "" : ns, name};
 }
 
+// The node confirms a resize at once.
+void AnnotateAsNodeWould(const StringMap& annotations, ClusterPod& pod) {
+  for (const auto& [key, value] : annotations) {
+    pod.annotations[key] = value;
+    if (value.empty()) pod.annotations.erase(key);
+  }
+  if (const std::optional<ResizeStatus> status = ReadResizeStatus(pod))
+    pod.annotations[names::kResizeApplied] = EncodeResizeReport({status->revision});
+  ApplyBookedSize(pod);
+}
+
 }  // namespace
 
 Planner::Planner(Settings settings) : scheduler_(ForPlan(std::move(settings))) {
@@ -145,6 +156,25 @@ void Planner::End(PlannedPod& planned, State state) {
   planned.state = state;
 }
 
+void Planner::Restart(PlannedPod& planned, const Evict& evict) {
+  ClusterPod& pod = planned.pod;
+  scheduler_.RemovePod(pod.uid);
+  ++(evict.is_move ? planned.moves : planned.preemptions);
+  (evict.is_move ? planned.moved_because : planned.preempted_because) = evict.message;
+  pod.node.clear();
+  pod.condition = {};
+  pod.init_done = false;
+  for (const char* key : {names::kAllocated, names::kMoveTo}) pod.annotations.erase(key);
+  for (const char* key : names::kStateOfRunningPod) pod.annotations.erase(key);
+  if (evict.is_final) {
+    planned.state = State::kWaiting;
+    planned.reason = "it is stopped for good";
+    return;
+  }
+  if (WantsDevices(pod)) pod.scheduler = cache().settings().scheduler_name;
+  Enter(planned);
+}
+
 void Planner::Bind(PlannedPod& planned) {
   const PodInfo& info = *cache().FindPod(planned.pod.uid);
   planned.pod.gated = false;
@@ -163,22 +193,11 @@ void Planner::CarryOutWrites() {
       continue;
     }
     if (const auto* const evict = std::get_if<Evict>(&write->what)) {
-      scheduler_.RemovePod(pod.uid);
-      ++planned.preemptions;
-      planned.preempted_because = evict->message;
-      pod.node.clear();
-      pod.condition = {};
-      pod.init_done = false;
-      pod.annotations.erase(names::kAllocated);
-      if (evict->is_final) {
-        planned.state = State::kWaiting;
-        planned.reason = "it is stopped for good";
-        continue;
-      }
-      if (WantsDevices(pod)) pod.scheduler = cache().settings().scheduler_name;
-      Enter(planned);
+      Restart(planned, *evict);
       continue;
     }
+    if (const auto* const annotate = std::get_if<Annotate>(&write->what))
+      AnnotateAsNodeWould(annotate->annotations, pod);
     if (const auto* const reservation = std::get_if<WriteReservation>(&write->what)) {
       pod.annotations[names::kHold] = reservation->annotation;
       if (reservation->lift_gate) Bind(planned);
@@ -191,6 +210,7 @@ void Planner::CarryOutWrites() {
 
 Status Planner::Settle() {
   scheduler_.Tick();
+  CarryOutWrites();
   // The second pass brings the reasons up to date with the first one's admissions.
   for (int pass = 0; pass < 2; ++pass) {
     scheduler_.RetryAll();

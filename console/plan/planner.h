@@ -18,13 +18,16 @@ struct PlannedPod {
   std::string reason;  // if the scheduler has none to give
   int preemptions = 0;
   std::string preempted_because;  // the last time
-  bool awaits_claims = false;     // the plan lacks one of its claims, templates or classes
+  int moves = 0;
+  std::string moved_because;
+  bool awaits_claims = false;  // the plan lacks one of its claims, templates or classes
 
   bool is_live() const { return state == State::kWaiting || state == State::kRunning; }
 };
 
 // Plays the API server, kube-scheduler and kubelet for the coordinator's own decisions. Every pod
-// passes the gate, runs where its room is reserved, and stops at once when it is pre-empted.
+// passes the gate, runs where its room is reserved, stops at once when it is pre-empted,
+// and can take any size that is booked for it.
 class Planner {
  public:
   explicit Planner(Settings settings);
@@ -56,6 +59,7 @@ class Planner {
   StatusOr<std::string> PassWebhook(ClusterPod& pod, std::vector<std::string>& warnings) const;
   void Enter(PlannedPod& planned);
   Status BookRunningPod(ClusterPod& pod);
+  void Restart(PlannedPod& planned, const Evict& evict);
   void Bind(PlannedPod& planned);
   void CarryOutWrites();
 

@@ -41,8 +41,16 @@ std::pair<std::string, std::string> StateOf(const NodeView& node, const Device& 
   return {"Ready", progress.phase > Progress::Phase::kApplied ? "not changed " + change : ""};
 }
 
+// The annotation serves those who may not read the plugin's metrics.
+std::optional<std::int64_t> IdleSecondsOf(const PodView& pod, const CardUse::OfPod* use, Time now) {
+  if (use != nullptr)
+    return use->containers_with_idle_time == use->containers ? use->idle_seconds : std::nullopt;
+  const Time since = ReadTime(json::value(ValueOf(pod.annotations, names::kIdleSince)));
+  return since == 0 ? std::nullopt : std::optional(std::max<Time>(now - since, 0) / 1000);
+}
+
 // A whole GPU that kubelet has handed out has no booking, but the plugin's metrics name its pod.
-void AddHolders(const BookedPods& pods, DeviceView& seen) {
+void AddHolders(const BookedPods& pods, Time now, DeviceView& seen) {
   SharedBookings shared;
   for (const auto& [pod, usage] : pods) {
     const DeviceUsage* const booked = Find(usage, seen.card.id);
@@ -51,8 +59,9 @@ void AddHolders(const BookedPods& pods, DeviceView& seen) {
     const DeviceUsage load =
         booked != nullptr ? *booked
                           : DeviceUsage{1, MiB{use->limit.value_or(0)}, Cus{use->cus.value_or(0)}};
-    seen.holders.push_back(
-        {pod, load, use == nullptr || pod->node.empty() ? std::nullopt : use->used});
+    const CardUse::OfPod measured = use == nullptr || pod->node.empty() ? CardUse::OfPod() : *use;
+    seen.holders.push_back({pod, load, measured.used, measured,
+                            pod->node.empty() ? std::nullopt : IdleSecondsOf(*pod, use, now)});
     if (shared.Counts(*pod)) seen.booked += load;
   }
 }
@@ -79,7 +88,7 @@ void AddCardsOf(const ClusterView& cluster, const NodeView& node, const BookedPo
                      {},
                      {},
                      UseOf(cluster, node.name, card.id)});
-    AddHolders(pods, cards.back());
+    AddHolders(pods, cluster.now, cards.back());
   }
 }
 
@@ -97,7 +106,7 @@ void AddBookedCards(const ClusterView& cluster, const std::string& node, const B
                      .card = {.id = id, .type = type},
                      .state = "Unknown",
                      .use = UseOf(cluster, node, id)});
-    AddHolders(pods, cards.back());
+    AddHolders(pods, cluster.now, cards.back());
   }
 }
 
@@ -117,7 +126,8 @@ const char* Holder::State() const {
   if (pod->deleting) return "Stopping";
   if (HasStoppedGpuContainer(*pod)) return "Stuck";
   if (pod->phase != "Running") return "Starting";
-  return used_mib && *used_mib == 0 ? "Idle" : "Running";
+  constexpr std::int64_t kIdleAfterSeconds = 10;
+  return used_mib == 0 || idle_seconds >= kIdleAfterSeconds ? "Idle" : "Running";
 }
 
 std::vector<DeviceView> ListCards(const ClusterView& cluster) {
@@ -161,6 +171,10 @@ json::object ToJson(const DeviceView& card, const Holder& holder) {
       {"state", holder.State()},
       {"memoryMiB", holder.load.memory.count},
       {"usedMiB", OrNull(holder.used_mib)},
+      {"burstMiB", holder.measured.burst.value_or(0)},
+      {"peakMiB", OrNull(holder.measured.peak)},
+      {"busyCus", OrNull(holder.measured.busy_cus)},
+      {"idleSeconds", OrNull(holder.idle_seconds)},
       {"cus", holder.load.cus.count},
       {"cuMask", AsString(At(masks, {card.card.id}))},
       {"enforcedBy", ToJsonArray(SplitList(ValueOf(holder.pod->annotations, names::kEnforcedBy)))}};

@@ -9,6 +9,8 @@ struct Holder {
   const PodView* pod;
   DeviceUsage load;
   std::optional<std::int64_t> used_mib;
+  CardUse::OfPod measured;
+  std::optional<std::int64_t> idle_seconds;  // since it last computed; nothing if that is unknown
 
   // Running, Idle, Stuck, Starting, Stopping or Reserved.
   const char* State() const;

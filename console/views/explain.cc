@@ -7,6 +7,7 @@
 #include "base/collections.h"
 #include "base/text.h"
 #include "console/views/cards.h"
+#include "console/views/elasticity.h"
 #include "console/views/remedies.h"
 #include "console/views/save_areas.h"
 #include "scheduler/cache/faults.h"
@@ -507,7 +508,9 @@ Answer ExplainRunning(const PodView& pod) {
             fmt::format("It runs on {} with no GPU, because it gives a size but no {}.", pod.node,
                         names::kGpu),
             {{fmt::format("Add {}: 1 to its limits.", names::kGpu)}}};
-  return {"Running", fmt::format("It runs on {}.", pod.node), {}, {DescribeLayers(pod)}};
+  std::vector<std::string> details = DescribeElasticity(pod);
+  details.insert(details.begin(), DescribeLayers(pod));
+  return {"Running", fmt::format("It runs on {}.", pod.node), {}, std::move(details)};
 }
 
 // The program itself may have needed the memory, so this names a part of the cause.

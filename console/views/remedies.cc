@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "scheduler/cache/cost.h"
 #include "scheduler/decide/flavors.h"
+#include "scheduler/decide/schedule.h"
 #include "scheduler/decide/under_quota.h"
 #include "scheduler/fit/node_choice.h"
 #include "scheduler/preemption/victims.h"
@@ -88,6 +89,7 @@ class RemedySearch {
     Shrink();
     Loosen();
     FindHolders();
+    AllowMoves();
     RaiseResourceQuota();
     RaiseProjectQuota();  // last, because it leaves its traces
     return std::move(found_);
@@ -338,6 +340,40 @@ class RemedySearch {
     for (const Workload* workload : victims) {
       for (const PodInfo* pod : workload->pods) found_.holders.push_back(pod->name);
     }
+  }
+
+  // Whether it waits only because slices are scattered, and could have them moved.
+  void AllowMoves() {
+    const auto for_unmarked = [&](bool is_marked) {
+      for (const auto& [name, other] : cluster_view_.pods) {
+        if (!other.can_be_moved || other.node.empty() || other.owner.options.elasticity.movable)
+          continue;
+        ClusterPod marked = other;
+        if (is_marked) marked.owner.options.elasticity.movable = true;
+        scheduler_.UpdatePod(marked);
+      }
+    };
+    for_unmarked(true);
+    const Decision decision = Schedule(scheduler_.SyncedCache(), *pods_.front()->workload);
+    std::vector<std::string> moved;
+    std::vector<std::string> commands;
+    if (const auto* const admit = std::get_if<Admit>(&decision)) {
+      for (const Victim& victim : admit->victims) {
+        const PodName& name = victim.workload->pods.front()->name;
+        if (!victim.moves_to) continue;
+        moved.push_back(fmt::format("{} to node {}", name.Text(), victim.moves_to->node->name));
+        commands.push_back(fmt::format("kubectl annotate --overwrite -n {} pod {} {}=true", name.ns,
+                                       name.name, names::kMovable));
+      }
+    }
+    for_unmarked(false);
+    if (moved.empty()) return;
+    found_.fixes.push_back(
+        {fmt::format(
+             "Enough is free, but it is scattered over several cards. Let amvgpu restart {}, "
+             "as far as disruption budgets allow.",
+             Join(moved, ", ")),
+         Join(commands, "; ")});
   }
 
   void RaiseResourceQuota() {

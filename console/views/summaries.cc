@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "api/metadata.h"
+#include "api/placeholder_pod.h"
 #include "api/requests.h"
 #include "base/collections.h"
 #include "base/text.h"
@@ -86,6 +87,7 @@ std::map<ObjectKey, PodGroup> GroupPods(const ClusterView& cluster, const std::s
   std::map<ObjectKey, PodGroup> groups;
   for (const auto& [name, pod] : cluster.pods) {
     if ((!ns.empty() && name.ns != ns) || pod.phase == "Succeeded" || pod.belongs_to_node) continue;
+    if (pod.component == kPlaceholderComponent) continue;
     if (!AsksForGpus(pod) && !pod.gated && !cluster.projects.contains(name.ns)) continue;
     const OwnerName& owner = pod.owner.owner;
     groups[owner.kind.empty() ? ObjectKey{"Pod", name.ns, name.name}
@@ -134,27 +136,29 @@ json::object Summarise(const ClusterView& cluster, const json::value& project) {
   const json::value& starved = FindCondition(project, "Starved");
   const bool is_starved = At(starved, {"status"}) == "True";
   const json::value& weight = At(project, {"spec", "weight"});
-  return {{"name", At(project, {"metadata", "name"})},
-          {"created", At(project, {"metadata", "creationTimestamp"})},
-          {"description", AsString(At(project, {"spec", "description"}))},
-          {"quota", AsObject(At(project, {"spec", "quota"}))},
-          {"limit", AsObject(At(project, {"spec", "limit"}))},
-          {"parent", AsString(At(project, {"spec", "parent"}))},
-          {"children", ChildrenOf(cluster, project)},
-          {"weight", weight.is_number() ? weight : json::value(1)},
-          {"minRunSeconds", AsInteger(At(project, {"spec", "minRunSeconds"})).value_or(0)},
-          {"models", AsObject(At(project, {"spec", "models"}))},
-          {"zones", AsArray(At(project, {"spec", "zones"}))},
-          {"nodes", AsArray(At(project, {"spec", "nodes"}))},
-          {"ensured", AsObject(At(project, {"status", "ensured"}))},
-          {"used", AsObject(At(project, {"status", "used"}))},
-          {"borrowed", AsObject(At(project, {"status", "borrowed"}))},
-          {"running", AsInteger(At(project, {"status", "running"})).value_or(0)},
-          {"waiting", AsInteger(At(project, {"status", "waiting"})).value_or(0)},
-          {"state", ready.is_null() ? "New" : AsString(At(ready, {"reason"}))},
-          {"detail", At(ready, {"status"}) == "False" ? AsString(At(ready, {"message"})) : ""},
-          {"starved", is_starved},
-          {"starvedMessage", is_starved ? AsString(At(starved, {"message"})) : ""}};
+  return {
+      {"name", At(project, {"metadata", "name"})},
+      {"created", At(project, {"metadata", "creationTimestamp"})},
+      {"description", AsString(At(project, {"spec", "description"}))},
+      {"quota", AsObject(At(project, {"spec", "quota"}))},
+      {"limit", AsObject(At(project, {"spec", "limit"}))},
+      {"parent", AsString(At(project, {"spec", "parent"}))},
+      {"children", ChildrenOf(cluster, project)},
+      {"weight", weight.is_number() ? weight : json::value(1)},
+      {"minRunSeconds", AsInteger(At(project, {"spec", "minRunSeconds"})).value_or(0)},
+      {"idleTimeoutSeconds", AsInteger(At(project, {"spec", "idleTimeoutSeconds"})).value_or(0)},
+      {"models", AsObject(At(project, {"spec", "models"}))},
+      {"zones", AsArray(At(project, {"spec", "zones"}))},
+      {"nodes", AsArray(At(project, {"spec", "nodes"}))},
+      {"ensured", AsObject(At(project, {"status", "ensured"}))},
+      {"used", AsObject(At(project, {"status", "used"}))},
+      {"borrowed", AsObject(At(project, {"status", "borrowed"}))},
+      {"running", AsInteger(At(project, {"status", "running"})).value_or(0)},
+      {"waiting", AsInteger(At(project, {"status", "waiting"})).value_or(0)},
+      {"state", ready.is_null() ? "New" : AsString(At(ready, {"reason"}))},
+      {"detail", At(ready, {"status"}) == "False" ? AsString(At(ready, {"message"})) : ""},
+      {"starved", is_starved},
+      {"starvedMessage", is_starved ? AsString(At(starved, {"message"})) : ""}};
 }
 
 json::array NotesOnProjects(const ClusterView& cluster) {

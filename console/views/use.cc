@@ -29,6 +29,9 @@ void AddSample(std::string_view name, const StringMap& labels, double value, Car
   const auto add = [&](std::optional<std::int64_t>& sum) {
     sum = sum.value_or(0) + std::llround(scaled);
   };
+  const auto lower = [&](std::optional<std::int64_t>& least) {
+    least = std::min<std::int64_t>(least.value_or(std::llround(value)), std::llround(value));
+  };
   const auto pod = [&]() -> CardUse::OfPod& {
     return card.pods[{ValueOf(labels, "namespace"), ValueOf(labels, "pod")}];
   };
@@ -37,7 +40,18 @@ void AddSample(std::string_view name, const StringMap& labels, double value, Car
   if (name == "hami_host_gpu_utilization_ratio") add(card.busy_percent);
   if (name == "hami_host_gpu_temperature_celsius") add(card.celsius);
   if (name == "hami_host_gpu_power_usage_watts") add(card.watts);
-  if (name == "hami_vgpu_memory_limit_bytes") add(pod().limit);
+  if (name == "hami_vgpu_memory_limit_bytes") {
+    add(pod().limit);
+    ++pod().containers;
+  }
+  if (name == "amvgpu_container_idle_seconds") {
+    lower(pod().idle_seconds);
+    ++pod().containers_with_idle_time;
+  }
+  if (name == "amvgpu_container_observed_seconds") lower(pod().observed_seconds);
+  if (name == "amvgpu_container_burst_bytes") add(pod().burst);
+  if (name == "amvgpu_container_memory_peak_bytes") add(pod().peak);
+  if (name == "amvgpu_container_busy_cus") add(pod().busy_cus);
   if (name == "hami_vgpu_memory_used_bytes") add(pod().used);
   if (name == "amvgpu_container_cus") add(pod().cus);
 }

@@ -17,6 +17,14 @@ struct CardUse {
     std::optional<std::int64_t> limit;
     std::optional<std::int64_t> used;
     std::optional<std::int64_t> cus;
+    std::optional<std::int64_t> burst;
+    std::optional<std::int64_t> peak;
+    std::optional<std::int64_t> busy_cus;
+    // These two are the least of its containers'.
+    std::optional<std::int64_t> observed_seconds;
+    std::optional<std::int64_t> idle_seconds;
+    int containers = 0;
+    int containers_with_idle_time = 0;
   };
 
   std::optional<std::int64_t> used;

@@ -1,3 +1,5 @@
+import type { Slice } from "./views";
+
 export function number(value: number | null): string {
   return value === null ? "–" : value.toLocaleString("en", { maximumFractionDigits: 2 });
 }
@@ -10,7 +12,10 @@ export function size(mib: number | null): string {
 }
 
 export function age(time: string): string {
-  const seconds = Math.max(0, (Date.now() - Date.parse(time)) / 1000);
+  return duration(Math.max(0, (Date.now() - Date.parse(time)) / 1000));
+}
+
+export function duration(seconds: number): string {
   const units: [number, string][] = [
     [86400, "d"],
     [3600, "h"],
@@ -18,6 +23,14 @@ export function age(time: string): string {
   ];
   const [unit, name] = units.find(([length]) => seconds >= 2 * length) ?? [1, "s"];
   return `${Math.floor(seconds / unit)} ${name}`;
+}
+
+/** When the slice last computed, and the most memory that it has used. */
+export function activity({ busyCus, idleSeconds, peakMiB }: Slice): string {
+  const peak = peakMiB === null ? "" : `; peak ${size(peakMiB)}`;
+  if (busyCus) return `computing on ${busyCus} CUs${peak}`;
+  if (idleSeconds === null) return `activity unknown${peak}`;
+  return `last computed ${duration(idleSeconds)} ago${peak}`;
 }
 
 export function count(amount: number, noun: string): string {

@@ -8,6 +8,10 @@ export interface Slice {
   state: string;
   memoryMiB: number;
   usedMiB: number | null;
+  burstMiB: number;
+  peakMiB: number | null;
+  busyCus: number | null;
+  idleSeconds: number | null;
   cus: number;
   cuMask: string;
   enforcedBy: string[];
@@ -96,6 +100,7 @@ export interface ProjectSummary {
   children: string[];
   weight: number;
   minRunSeconds: number;
+  idleTimeoutSeconds: number;
   models: Amounts;
   zones: string[];
   nodes: string[];

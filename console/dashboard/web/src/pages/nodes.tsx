@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import { useView } from "../api";
-import { colourOf, count, percent, size } from "../format";
+import { activity, colourOf, count, duration, percent, size } from "../format";
 import { Badge, Empty, Heading, Loaded, Pager, Panel, Search, Swatch } from "../parts/basics";
 import type { Card, Nodes, Slice } from "../views";
 
@@ -66,7 +66,7 @@ function Part({ card }: { card: Card }): JSX.Element {
       />
       <ul class="holders">
         {holders.map((it) => (
-          <li key={`${it.namespace}/${it.pod}`} class="between">
+          <li key={`${it.namespace}/${it.pod}`} class="between" title={activity(it)}>
             <span class="clips" title={`${it.namespace}/${it.pod}`}>
               <Swatch namespace={it.namespace} />
               {it.namespace}/{it.pod}
@@ -76,7 +76,10 @@ function Part({ card }: { card: Card }): JSX.Element {
                 {it.usedMiB === null ? size(it.memoryMiB) : `${size(it.usedMiB)} used`}
               </span>
             ) : (
-              <Badge state={it.state} />
+              <span class="faint">
+                {it.state === "Idle" && it.idleSeconds !== null && `${duration(it.idleSeconds)} `}
+                <Badge state={it.state} />
+              </span>
             )}
           </li>
         ))}

@@ -52,7 +52,8 @@ function Quota({ project }: Props): JSX.Element {
       </p>
       <p class="faint">
         Weight: {project.weight}. Minimum run time:{" "}
-        {project.minRunSeconds > 0 ? `${project.minRunSeconds} s` : "none"}.
+        {project.minRunSeconds > 0 ? `${project.minRunSeconds} s` : "none"}. Idle timeout:{" "}
+        {project.idleTimeoutSeconds > 0 ? `${project.idleTimeoutSeconds} s` : "none"}.
       </p>
     </Panel>
   );

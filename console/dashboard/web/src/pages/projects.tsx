@@ -37,6 +37,7 @@ export function specOf(values: Values, before?: ProjectSummary): object {
     parent: values.parent || null,
     weight: numberOf("The weight", values.weight),
     minRunSeconds: numberOf("The minimum run time", values.minRunSeconds),
+    idleTimeoutSeconds: numberOf("The idle timeout", values.idleTimeoutSeconds),
     models: Object.fromEntries([
       ...Object.keys(before?.models ?? {}).map((name) => [name, null]),
       ...models,
@@ -87,6 +88,12 @@ export function SpecFields({ project }: { project?: ProjectSummary }): JSX.Eleme
           label="Minimum run time, seconds"
           hint="None"
           initial={project?.minRunSeconds || ""}
+        />
+        <Field
+          name="idleTimeoutSeconds"
+          label="Idle timeout, seconds"
+          hint="None"
+          initial={project?.idleTimeoutSeconds || ""}
         />
       </fieldset>
       <Field

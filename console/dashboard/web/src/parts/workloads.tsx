@@ -1,12 +1,43 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import { useAction, useView } from "../api";
-import { age, size } from "../format";
+import { activity, age, size } from "../format";
 import type { Explanation, Slice, Workload } from "../views";
 import { Badge, Loaded, Swatch, Table, usePage } from "./basics";
-import { FormButton } from "./forms";
+import { Field, FormButton } from "./forms";
 
-function Slices({ title, slices }: { title: string; slices: Slice[] }): JSX.Element | null {
+function Resize({ slice: { namespace, pod, memoryMiB } }: { slice: Slice }): JSX.Element {
+  const act = useAction();
+  return (
+    <FormButton
+      label="Resize"
+      look="link"
+      title={`Resize ${pod}`}
+      verb="Resize"
+      onSubmit={({ container, gpumem, gpucores }) =>
+        act("resize", {
+          namespace,
+          name: pod,
+          container,
+          size: { gpumem: gpumem || undefined, gpucores: gpucores || undefined },
+        })
+      }
+    >
+      <p>The pod keeps running. What you leave empty stays as it is.</p>
+      <Field name="gpumem" label="Memory, MiB" hint={String(memoryMiB)} />
+      <Field name="gpucores" label="Compute, % of the card" />
+      <Field name="container" label="Container" hint="Needed if several have a GPU" />
+    </FormButton>
+  );
+}
+
+interface SlicesProps {
+  title: string;
+  slices: Slice[];
+  resizable?: boolean;
+}
+
+function Slices({ title, slices, resizable }: SlicesProps): JSX.Element | null {
   if (slices.length === 0) return null;
   return (
     <>
@@ -18,9 +49,11 @@ function Slices({ title, slices }: { title: string; slices: Slice[] }): JSX.Elem
             {it.card && (
               <span class="faint">
                 , card {it.card}: {size(it.usedMiB)} used of {size(it.memoryMiB)},{" "}
-                {it.cus || "shared"} CUs
+                {it.cus || "shared"} CUs; {activity(it)}
+                {it.burstMiB > 0 && `; may burst into ${size(it.burstMiB)} more`}
               </span>
-            )}
+            )}{" "}
+            {resizable && ["Running", "Idle"].includes(it.state) && <Resize slice={it} />}
           </li>
         ))}
       </ul>
@@ -41,7 +74,7 @@ function Answer({ workload: { kind, namespace, name } }: { workload: Workload })
               {detail}
             </p>
           ))}
-          <Slices title="Its cards" slices={view.slices} />
+          <Slices title="Its cards" slices={view.slices} resizable />
           <Slices title="These pods use the room that it needs" slices={view.holders} />
           {view.fixes.length > 0 && (
             <h3>{view.fixes.length > 1 ? "Any one of these would do" : "What to do"}</h3>
