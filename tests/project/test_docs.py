@@ -133,7 +133,8 @@ def test_the_state_diagram_has_exactly_the_moves_of_the_source():
 def test_the_documented_bounds_are_the_benchmarks():
     benchmarks = tomllib.loads((ROOT / "bench/bounds.toml").read_text())
     bounds = [(f"{name}.{key}", *(("≤", row["most"]) if "most" in row else ("≥", row["least"])))
-              for name, rows in benchmarks.items() for key, row in rows.items()]
+              for name, rows in benchmarks.items() for key, row in rows.items()
+              if "most" in row or "least" in row]
     rows = re.findall(r"^\| `([\w.]+)` \|.*\| ([≤≥]) ([\d,.]+)[^|]*\|$",
                       (ROOT / "docs/performance.md").read_text(), re.MULTILINE)
     assert sorted((name, sign, float(number.replace(",", "")))

@@ -6,7 +6,8 @@ import collections
 import dataclasses
 import itertools
 
-from pod_facts import containers, delivery, has_ended, is_steady, name, node, request, shares
+from pod_facts import (ceiling, containers, delivery, has_ended, is_steady, name, node, request,
+                       shares, sizes)
 
 CUS_OF_A_CARD = 304
 PATIENCE = 180  # seconds; longer than any fault and the recovery from it
@@ -73,11 +74,13 @@ def wrong_limits(look):
             address = look.gpus[gpu]["address"]
             whole_mib = (look.gpus[gpu]["totalBytes"] - look.gpus[gpu]["keptBackBytes"]) >> 20
             parts = sum(other["address"] == address for other in look.gpus.values())
-            cus = CUS_OF_A_CARD // parts * (asked.percent or 100) // 100
-            if process.mib.get(gpu, 0) != (asked.mib or whole_mib):
+            counts = [CUS_OF_A_CARD // parts * (it.percent or 100) // 100 for it in sizes(pod, spec)]
+            mibs = [it.mib or whole_mib for it in sizes(pod, spec)]
+            if not min(mibs) <= process.mib.get(gpu, 0) <= max(*mibs, ceiling(pod)):
                 yield f"{who} got {process.mib.get(gpu, 0)} MiB, with {asked}"
-            if not cus - 8 // parts < len(process.cus[gpu]) <= cus:  # a mask grows on all 8 dies
-                yield f"{who} got {len(process.cus[gpu])} CUs, where its limits give {cus}"
+            # A mask grows on all 8 dies at once.
+            if not any(cus - 8 // parts < len(process.cus[gpu]) <= cus for cus in counts):
+                yield f"{who} got {len(process.cus[gpu])} CUs, where its limits give {counts[0]}"
             if all(cards) and address not in [card["custominfo"]["pciBDF"] for card in cards]:
                 yield f"{who} runs on {address}, which it has not booked"
 
@@ -117,6 +120,7 @@ class Checker:
     def __init__(self, chosen_delivery):
         self.delivery = chosen_delivery
         self.ran = set()  # (pod, container)
+        self.grown = set()  # the pods that were seen with more memory than their limits
         self.steady = {}  # by process id, the pod's name
         self.boots = 0
         self.could_start_since = {}
@@ -124,6 +128,9 @@ class Checker:
     def judge(self, look):
         """Yields (kind, sentence) for each broken promise."""
         self.ran.update((process.pod, process.container) for process, _ in on_their_gpus(look))
+        self.grown.update(process.pod for process, pod in on_their_gpus(look)
+                          if (ceiling(pod) or len(sizes(pod, containers(pod)[0])) > 1)
+                          and max(process.mib.values()) > request(pod, containers(pod)[0]).mib)
         rules = {"overbooked": overbooked, "shared CUs": shared_cus, "wrong limits": wrong_limits,
                  "wrong delivery": self.wrong_delivery, "lost": self.lost, "stuck": self.stuck}
         for kind, rule in rules.items():

@@ -14,7 +14,7 @@ ROOT = Path(__file__).resolve().parents[2]
 Bug = collections.namedtuple("Bug", "finding file sound faulty options", defaults=[()])
 PLAIN_RUN = ("--delivery=device-plugin", "--pods=45", "--faults=0")
 PREPARE = "StatusOr<Setup> setup = preparer_.Prepare("
-LIMITS_HEADER = "bool needs_version_2 = false;"
+LIMITS_HEADER = "if (!grant.has_live_limits()) return"
 
 BUGS = {
     "uncounted": Bug("overbooked", "scheduler/cache/node_info.h", "usage] : footprint.devices)",
@@ -22,8 +22,7 @@ BUGS = {
     "same-cus": Bug("shared CUs", "daemon/allocation/setup.cc", "FormatCuList(cus);",
                     "FormatCuList(CuRange(0, Cus{static_cast<int>(cus.count())}));"),
     "half": Bug("wrong limits", "daemon/allocation/setup.cc",
-                "ToBytes(GrantOn(container, *device).memory).count,",
-                "ToBytes(GrantOn(container, *device).memory).count / 2,"),
+                "ToBytes(card.limit()).count,", "ToBytes(card.limit()).count / 2,"),
     "kills-at-start": Bug("lost", "daemon/enforcement/usage_watch.cc",
                           "ReportOutsiders(now, *current);",
                           "if (static bool done = false; !std::exchange(done, true))"

@@ -1,7 +1,10 @@
 """What a pod's object says."""
 import collections
+import json
 
 BOOKING = "hami.io/amd-devices-allocated"
+RESIZE = "amvgpu.io/resize"
+CEILING = "amvgpu.io/max-gpumem"  # only the pods that burst have it
 DEVICE_PLUGIN, DRA = DELIVERIES = ("device-plugin", "dra")
 # The soak's ResourceClaimTemplates by name, with their MiB and percent of the CUs.
 TEMPLATES = {"small": (1025, 5), "medium": (6001, 10), "large": (15001, 20)}
@@ -60,6 +63,19 @@ def request(pod, container):
     limits = container["resources"]["limits"]
     return Request(int(limits.get("amd.com/gpu") or limits["amvgpu.io/gpu"]),
                    int(limits.get("amd.com/gpumem", 0)), int(limits.get("amd.com/gpucores", 0)))
+
+
+def sizes(pod, container):
+    """The requests whose memory or CUs it may have at some time: its own, and what it asks to be
+    resized to."""
+    own = request(pod, container)
+    wanted = json.loads(pod["metadata"].get("annotations", {}).get(RESIZE, "{}")).get(container["name"])
+    return [own, *([Request(own.gpus, wanted["gpumem"], wanted["gpucores"])] if wanted else [])]
+
+
+def ceiling(pod):
+    """The MiB that it may burst to, or 0."""
+    return int(pod["metadata"].get("annotations", {}).get(CEILING, 0))
 
 
 def shares(pod):

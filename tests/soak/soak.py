@@ -189,7 +189,8 @@ class Soak:
         summary = report.summary(self.delivery, self.created, self.injector.history, self.verdicts,
                                  self.injector.outlived)
         seen = sum(len(judge.ran) for judge in self.checkers.values())
-        self.say(f"{seen} containers were seen on their GPUs")
+        grown = sum(len(judge.grown) for judge in self.checkers.values())
+        self.say(f"{seen} containers were seen on their GPUs, {grown} of them resized or bursting")
         print(*report.lines(summary), sep="\n", flush=True)
         (self.logs / "report.json").write_text(json.dumps(
             {**summary, "seed": self.seed, "seconds": round(now()), "problems": problems},

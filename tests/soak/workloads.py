@@ -1,8 +1,10 @@
 """What the soak's users ask for."""
+import json
+
 import api
 import objects
 from mirror import OUTAGE, patiently
-from pod_facts import DRA, TEMPLATES
+from pod_facts import CEILING, DRA, RESIZE, TEMPLATES
 
 TEAMS = ("red", "blue")
 PROJECTS = "/apis/amvgpu.io/v1alpha1/projects"
@@ -110,8 +112,9 @@ def draw(random, number, delivery):
                       random.choice((5, 5, 10, 10, 20)), gpu)
     name, namespace = f"w{number}", random.choice(("default", *TEAMS))
     shape, = random.choices(
-        ("slice", "restarting", "template", "urgent", "pair", "init", "wide", "whole", "job"),
-        (51, 10, 5, 8, 6, 6, 4, 2, 8))
+        ("slice", "restarting", "template", "urgent", "pair", "init", "wide", "whole", "job",
+         "resizing", "bursting"),
+        (42, 10, 5, 8, 6, 6, 4, 2, 8, 6, 3))
     item = pod(name, namespace, a_slice("main", gpu=2 if shape == "wide" else 1))
     # By default the pods would fill one node first, and the other's faults would meet few.
     item["metadata"]["annotations"]["hami.io/node-scheduler-policy"] = random.choice(
@@ -127,6 +130,17 @@ def draw(random, number, delivery):
         item["spec"]["containers"].append(a_slice("second"))
     elif shape == "init":
         item["spec"]["initContainers"] = [a_slice("first", 1)]
+    elif shape == "resizing":
+        # It takes all that it can, so only its CUs can shrink.
+        main = item["spec"]["containers"][0] = a_slice("main", random.randint(4, 7))
+        main["command"].append("grows")
+        mib = main["resources"]["limits"]["amd.com/gpumem"] + random.choice((-100, 0, 2000, 30000))
+        item["metadata"]["annotations"][RESIZE] = json.dumps(
+            {"main": {"gpumem": mib, "gpucores": random.choice((5, 10, 20, 40))}})
+    elif shape == "bursting":
+        item["spec"]["containers"][0]["command"].append("grows")
+        item["metadata"]["annotations"].update(
+            {"amvgpu.io/burst": "true", CEILING: random.choice(("40000", "190000"))})
     elif shape == "whole":
         item["spec"]["containers"] = [tenant("main", 2)]
     elif shape == "job":

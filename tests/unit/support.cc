@@ -7,6 +7,7 @@
 
 #include "api/names.h"
 #include "base/files.h"
+#include "hook/libamvgpu/formats.h"
 
 namespace amvgpu {
 
@@ -53,6 +54,11 @@ Inventory Offering(const std::vector<Gpu>& gpus, const OfferOptions& options) {
   Liveness liveness;
   liveness.RecordScan(gpus);
   return MakeOffer(liveness.Verdicts(), options);
+}
+
+std::string LiveLimits(const std::string& lines) {
+  return fmt::format("amvgpu-limits 2\nlive length={} sum={}\n{}", lines.size(),
+                     hook::LiveSum(lines), lines);
 }
 
 TemporaryFolder::TemporaryFolder() : path_(testing::TempDir() + "amvgpu-XXXXXX") {

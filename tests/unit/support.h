@@ -42,6 +42,9 @@ Gpu Mi300x(int index);
 
 Inventory Offering(const std::vector<Gpu>& gpus, const OfferOptions& options = {});
 
+// A limits file that may change, with these lines for its GPUs.
+std::string LiveLimits(const std::string& lines);
+
 // Removed with its contents at the end of the test.
 class TemporaryFolder {
  public:

@@ -218,14 +218,15 @@ TEST_F(NodeDecisions, ASliceIsDescribedInTheOrderThatRocmUses) {
                        {"HIP_DEVICE_MEMORY_LIMIT_0", "2048m"},
                        {"HIP_DEVICE_MEMORY_LIMIT_1", "4096m"},
                        {"HSA_CU_MASK", "0:0-23;1:0-71"},
+                       {"AMVGPU_INITIAL_CU_MASK", "0:0-23;1:0-71"},
                        {"LD_PRELOAD", "/usr/local/vgpu/libamvgpu.so"}}));
   EXPECT_THAT(setup.device_nodes, ElementsAre("/dev/kfd", "/dev/dri/card0", "/dev/dri/renderD128",
                                               "/dev/dri/card1", "/dev/dri/renderD129"));
   const ContainerGrant& container = grants.at("uid-p").containers[0];
-  EXPECT_EQ(
-      LimitsFile(grants.at("uid-p"), container, DevicesOf(container, inventory).value()),
-      "amvgpu-limits 1\ngpu id=1000 render=128 memory=2147483648 cus=0-23 xccs=8\ngpu id=1001 "
-      "render=129 memory=4294967296 cus=0-71 xccs=8\n");
+  EXPECT_EQ(LimitsFile(grants.at("uid-p"), container, DevicesOf(container, inventory).value()),
+            "amvgpu-limits 1\n"
+            "gpu id=1000 render=128 memory=2147483648 cus=0-23 xccs=8\n"
+            "gpu id=1001 render=129 memory=4294967296 cus=0-71 xccs=8\n");
 }
 
 TEST_F(NodeDecisions, AWholeGpuGetsNoHookAndNoMask) {

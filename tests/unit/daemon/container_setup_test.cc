@@ -84,7 +84,8 @@ class ContainerSetup : public testing::Test {
 TEST_F(ContainerSetup, WithoutTheVisibleDevicesItStillHasItsMaskAndLimit) {
   Restart({.visible_devices_env = false});
   EXPECT_THAT(Start(SlicePod("p")).value().environment,
-              ElementsAre(Key("HIP_DEVICE_MEMORY_LIMIT_0"), Key("HSA_CU_MASK"), Key("LD_PRELOAD")));
+              ElementsAre(Key("AMVGPU_INITIAL_CU_MASK"), Key("HIP_DEVICE_MEMORY_LIMIT_0"),
+                          Key("HSA_CU_MASK"), Key("LD_PRELOAD")));
   EXPECT_THAT(
       Start(MakePod("whole", {Asking("main", 1)}, "gpu1,AMD,196592,304:;")).value().environment,
       IsEmpty());
@@ -107,7 +108,7 @@ TEST_F(ContainerSetup, APodKeepsItsSettingsWhenTheNodesChange) {
   Restart({.visible_devices_env = false, .save_areas_in_vram = true});
   const StringMap environment = Start(SlicePod("p")).value().environment;
   const std::string limits =
-      "amvgpu-limits 2\ngpu id=1000 render=128 memory=1073741824 cus=0-23 xccs=8 save-areas=vram\n";
+      LiveLimits("gpu id=1000 render=128 memory=1073741824 cus=0-23 xccs=8 save-areas=vram\n");
   EXPECT_EQ(LimitsOf("p"), limits);
   ASSERT_EQ(Outcome(RemoveTree(store->layout().Limits("uid-p", "main"))), "ok");
   Restart({}, "a later hook");
