@@ -28,3 +28,14 @@ function(amvgpu_library name)
   target_link_libraries(amvgpu_${name} PUBLIC amvgpu_settings ${ARGN})
   amvgpu_compile_by_folder(amvgpu_${name})
 endfunction()
+
+# For code that waits far more than it computes. It is then smaller in every node's memory, and
+# quicker to compile.
+function(amvgpu_optimise_for_size)
+  string(TOUPPER "${CMAKE_BUILD_TYPE}" type)
+  if(CMAKE_CXX_FLAGS_${type} MATCHES "-O[23]")
+    foreach(name ${ARGN})
+      target_compile_options(amvgpu_${name} PRIVATE -Os)
+    endforeach()
+  endif()
+endfunction()

@@ -111,7 +111,11 @@ Status RunPlugin(const PluginOptions& options, const std::function<void()>& wait
                                        options.folders.state,
                                        options.folders.cdi_specs,
                                        std::bind_front(FindRival, options.folders.kubelet)};
-  if (store) monitoring.check_state = [&store] { return store->Repair(); };
+  if (store)
+    monitoring.check_state = [&store]() -> StatusOr<bool> {
+      RETURN_IF_ERROR(store->Repair());
+      return store->had_grants();
+    };
   InventoryMonitor inventory(std::move(monitoring), events);
 
   const bool has_coordinator = options.offer.mode == Mode::kCoordinator;
@@ -176,7 +180,7 @@ Status RunPlugin(const PluginOptions& options, const std::function<void()>& wait
     if (slicing) RETURN_IF_ERROR(watcher->Readiness());
     return driver == nullptr ? OkStatus() : driver->Readiness();
   };
-  const auto scrape = [&](const std::string& /*body*/) {
+  const auto scrape = [&](const http::Request&) {
     const std::shared_ptr<const Inventory> current = inventory.inventory();
     const PartitionReport partitions = partitioner.report();
     http::Metrics metrics;

@@ -6,6 +6,8 @@ namespace amvgpu {
 
 PowerState ReadPowerState(const std::string& folder) {
   constexpr std::int64_t kDriversDelayMs = 5000;
+  // The kernel wakes a card when this is set to "on", which is the usual value on a server.
+  if (ReadValue(folder + "/power/control") == "on") return {};
   // In "error" a resume has failed, which only a probe turns into a fault.
   const std::string status = ReadValue(folder + "/power/runtime_status").value_or("");
   PowerState state{.is_asleep = status == "suspended" || status == "suspending"};

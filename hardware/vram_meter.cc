@@ -40,6 +40,7 @@ std::vector<GpuProcess> VramMeter::Measure(const std::vector<Gpu>& gpus,
   for (const auto& found : searches_.Run(std::move(calls), std::chrono::seconds(1))) {
     if (found) clients.insert(clients.end(), found->begin(), found->end());
   }
+  if (clients.empty()) return AddDrmUsage(std::move(processes), clients);
   // What KFD has granted meanwhile shows in fdinfo, also of linked cards, and is not DRM's.
   for (GpuProcess& later : ListGpuProcesses(sources_, gpus, kfd_users_)) {
     GpuProcess* const earlier = FindBy(processes, &GpuProcess::pid, later.pid);

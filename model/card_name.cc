@@ -102,6 +102,14 @@ bool NamesDevice(std::string_view name, std::string_view id, std::string_view ad
   return !name.empty() && (NamesAddress(name, address) || NamesId(name, id));
 }
 
+std::string ShownNameOf(const Device& device, const std::vector<Device>& devices) {
+  if (device.address.empty()) return device.id;
+  if (device.parts <= 1) return device.address;
+  const auto is_of_same_card = [&](const Device& it) { return it.address == device.address; };
+  return fmt::format("{}/{}", device.address,
+                     std::count_if(devices.data(), &device, is_of_same_card));
+}
+
 StatusOr<std::vector<Device>> FindNamedDevices(const std::vector<Device>& devices,
                                                std::string_view name) {
   name = Trim(name);

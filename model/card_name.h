@@ -23,6 +23,10 @@ bool IsSmiId(std::string_view name);
 // It allocates nothing, because the scheduler asks for every device that it tries.
 bool NamesDevice(std::string_view name, std::string_view id, std::string_view address);
 
+// What people are shown: the PCI address, with "/N" for a partition. The id stands in for a missing
+// address. `device` is one of `devices`, which are its node's.
+std::string ShownNameOf(const Device& device, const std::vector<Device>& devices);
+
 // The devices that `name` means, which are all of one card. kNotFound if there is none, and
 // kInvalidArgument if it fits several cards. The message reads on from "node n ".
 StatusOr<std::vector<Device>> FindNamedDevices(const std::vector<Device>& devices,

@@ -134,14 +134,14 @@ Status CheckRoomOn(const OfferedDevice& offered, const Grant& grant, const Holde
                    const Holders& holders) {
   const Device& device = offered.info;
   DeviceUsage others;
-  MiB bursts;
+  Holders bursters;
   CuSet others_cus;
   std::vector<std::string> names;
   for (const Holder& holder : holders) {
     const DeviceUsage* const usage = Find(holder.usage, device.id);
     if (usage == nullptr || !IsNeighbour(holder, grant)) continue;
     const MiB burst = BurstOn(holder, device.id);
-    bursts += burst;
+    if (burst > MiB{}) bursters.push_back(holder);
     if (!holder.started && holder.sequence > grant.sequence) continue;
     others += *usage;
     // Of two overlapping masks the later one waits, unless rounding made it share.
@@ -151,7 +151,7 @@ Status CheckRoomOn(const OfferedDevice& offered, const Grant& grant, const Holde
                                          : burst > MiB{} ? " (bursting)"
                                                          : ""));
   }
-  if (bursts > MiB{}) others.memory += bursts + offered.unreliable_memory;
+  others.memory += TakenByBursts(offered, bursters);
   const DeviceUsage& wanted = own.usage.at(device.id);
   DeviceUsage total = others + wanted;
   total.slots = 0;  // kubelet or the coordinator has counted those

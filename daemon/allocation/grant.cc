@@ -20,6 +20,7 @@ json::object Encode(const DeviceGrant& card) {
   if (card.ceiling > MiB{}) object["ceilingMiB"] = card.ceiling.count;
   if (card.burst > MiB{}) object["burstMiB"] = card.burst.count;
   if (card.burst_allowed > MiB{}) object["burstAllowedMiB"] = card.burst_allowed.count;
+  if (card.kept_from_bursts > MiB{}) object["keptFromBurstsMiB"] = card.kept_from_bursts.count;
   if (card.trial_memory) object["trialMemoryMiB"] = card.trial_memory->count;
   if (card.trial_cus) object["trialCUs"] = FormatCuList(*card.trial_cus);
   return object;
@@ -52,6 +53,7 @@ StatusOr<DeviceGrant> DecodeCard(const json::value& object) {
   card.ceiling = size("ceilingMiB");
   card.burst = size("burstMiB");
   card.burst_allowed = std::min(size("burstAllowedMiB"), card.burst);
+  card.kept_from_bursts = size("keptFromBurstsMiB");
   if (size("trialMemoryMiB") > MiB{}) card.trial_memory = size("trialMemoryMiB");
   if (const json::value& cus = At(object, {"trialCUs"}); cus.is_string()) {
     ASSIGN_OR_RETURN(card.trial_cus, ParseCuList(AsString(cus)));

@@ -24,6 +24,9 @@ struct DeviceGrant {
   // Beyond `memory`: what it may be holding, and the part of that which it may keep and take.
   MiB burst;
   MiB burst_allowed;
+  // While it bursts: what it must leave of the device beside all bookings, such as the memory of
+  // processes outside pods.
+  MiB kept_from_bursts;
   // The smaller size that a resize tries. The rest stays the container's until that has succeeded.
   std::optional<MiB> trial_memory;
   std::optional<CuSet> trial_cus;

@@ -140,6 +140,7 @@ Status GrantStore::Repair() {
   }
   StatusOr<Access> access = Lock(After(std::chrono::seconds(1)));
   Status status = access.ok() ? access->Repair() : access.status();
+  if (access.ok()) had_grants_ = !access->grants().empty();
   if (status.code() != StatusCode::kUnavailable && status.code() != StatusCode::kNotFound)
     return status;
   return Unavailable(

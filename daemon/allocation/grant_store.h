@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <map>
 #include <memory>
 #include <optional>
@@ -97,6 +98,8 @@ class GrantStore {
   // and kAborted if only a new container can reach the node's folder. Cheap enough for every
   // second.
   Status Repair();
+  // At the last Repair.
+  bool had_grants() const { return had_grants_; }
 
   StatusOr<Access> Lock(Deadline deadline);
   StatusOr<Grants> Snapshot(Deadline deadline);
@@ -128,6 +131,7 @@ class GrantStore {
   const FolderMount mount_;
   const FolderMount claim_mount_;
   ChangeSignal added_;
+  std::atomic<bool> had_grants_ = false;
 
   Mutex mutex_;
   State state_ ABSL_GUARDED_BY(mutex_);

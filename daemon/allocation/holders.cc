@@ -109,6 +109,17 @@ MiB BurstOn(const Holder& holder, const std::string& id) {
   return sum;
 }
 
+MiB TakenByBursts(const OfferedDevice& device, const Holders& holders) {
+  MiB bursts;
+  MiB kept;
+  for (const Holder& holder : holders) {
+    bursts += BurstOn(holder, device.info.id);
+    if (const MiB* const own = Find(holder.kept_from_bursts, device.info.id))
+      kept = std::max(kept, *own);
+  }
+  return bursts == MiB{} ? MiB{} : bursts + kept + device.unreliable_memory;
+}
+
 CuSet ReportedCus(const Pod& pod, const std::string& id) {
   const json::value lists =
       ParseJson(ValueOf(pod.annotations, names::kAllocatedCus)).value_or(json::value());
@@ -130,7 +141,10 @@ Holder HolderOf(const Grant& grant, const Pod* pod, const Inventory& inventory) 
     if (added == nullptr) continue;
     for (const DeviceGrant& device : container.cards) {
       holder.cus[device.id] |= device.cus;
-      if (device.burst > MiB{}) added->burst[device.id] = device.burst;
+      if (device.burst > MiB{}) {
+        added->burst[device.id] = device.burst;
+        holder.kept_from_bursts[device.id] = device.kept_from_bursts;
+      }
       added->usable[device.id] = Cus{static_cast<std::int64_t>(device.cus.count())};
     }
   }

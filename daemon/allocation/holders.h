@@ -28,10 +28,11 @@ struct Holder {
   std::int64_t sequence = 0;  // of its grant
   bool admitted = true;       // false if it is only booked so far
   bool started = true;
-  bool leaving = false;                 // deleted, but its containers may still run
-  std::vector<OfContainer> containers;  // less the init containers that have ended
-  UsageByDevice usage;                  // their peak
-  std::map<std::string, CuSet> cus;     // by device id
+  bool leaving = false;                         // deleted, but its containers may still run
+  std::vector<OfContainer> containers;          // less the init containers that have ended
+  UsageByDevice usage;                          // their peak
+  std::map<std::string, CuSet> cus;             // by device id
+  std::map<std::string, MiB> kept_from_bursts;  // by device id; see DeviceGrant
   // Of the holders with the same one, ListHolders leaves `usage` and `cus` to only one.
   std::string claim_id;
 };
@@ -40,6 +41,10 @@ using Holders = std::vector<Holder>;
 
 // The unbooked memory of the device that the holder's containers may be holding.
 MiB BurstOn(const Holder& holder, const std::string& id);
+
+// How much of the device's unbooked memory a booking cannot count on because of bursts: what they
+// may be holding, and what they must leave. It is 0 if none of the holders bursts there.
+MiB TakenByBursts(const OfferedDevice& device, const Holders& holders);
 
 // What the view is made from.
 struct NodeFacts {

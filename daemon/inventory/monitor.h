@@ -27,7 +27,7 @@ class InventoryMonitor {
     std::function<std::string()> find_rival;  // its socket, or ""
     // Repairs the state folder, with GrantStore::Repair's errors. May be empty. What it uses must
     // outlive the monitor.
-    std::function<Status()> check_state;
+    StateWatch::FolderCheck check_state;
   };
 
   // Returns after the first look.

@@ -36,16 +36,15 @@ bool StateVerdict::NeedsRestart(Deadline now) const {
          now >= failing_since_ + 2 * kFailsFor;
 }
 
-StateWatch::StateWatch(std::string folder, std::function<Status()> check,
-                       std::function<void()> on_news)
+StateWatch::StateWatch(std::string folder, FolderCheck check, std::function<void()> on_news)
     : check_(std::move(check)), on_news_(std::move(on_news)), verdict_(std::move(folder)) {
   if (!check_) return;
   Check();
   worker_.Start([this](const std::stop_token&) {
     const NodeProblem before = problem();
-    Check();
+    const bool is_quiet = Check();
     if (problem() != before) on_news_();
-    return std::chrono::seconds(1);
+    return std::chrono::seconds(is_quiet ? 4 : 1);
   });
 }
 
@@ -54,17 +53,19 @@ NodeProblem StateWatch::problem() const {
   return verdict_.ProblemAt(Clock::now());
 }
 
-void StateWatch::Check() {
+bool StateWatch::Check() {
   MutexLock lock(mutex_);
   verdict_.Begin(Clock::now());
   lock.unlock();
-  const Status outcome = check_();
+  const StatusOr<bool> is_used = check_();
+  const Status& outcome = is_used.status();
   lock.lock();
   verdict_.End(outcome, Clock::now());
-  if (!verdict_.NeedsRestart(Clock::now())) return;
+  if (!verdict_.NeedsRestart(Clock::now())) return outcome.ok() && !*is_used;
   // kubelet then starts a new container, whose mounts are made afresh.
   log::Warning("stopping, to be restarted: {}", Message(outcome));
   kill(getpid(), SIGTERM);
+  return false;
 }
 
 }  // namespace amvgpu

@@ -37,18 +37,23 @@ class StateVerdict {
   std::string problem_;
 };
 
-// Runs the check every second, on a thread of its own because a hung disk blocks it. Thread-safe.
+// Runs the check on a thread of its own, because a hung disk blocks it: every second while pods
+// have files there or it fails, and otherwise less often. Thread-safe.
 class StateWatch {
  public:
+  // Gives whether pods have files in the folder.
+  using FolderCheck = std::function<StatusOr<bool>()>;
+
   // Returns after the first check. `check` may be empty. `on_news` is called from another thread.
-  StateWatch(std::string folder, std::function<Status()> check, std::function<void()> on_news);
+  StateWatch(std::string folder, FolderCheck check, std::function<void()> on_news);
 
   NodeProblem problem() const;
 
  private:
-  void Check();
+  // Returns whether the folder is well, and unused.
+  bool Check();
 
-  const std::function<Status()> check_;
+  const FolderCheck check_;
   const std::function<void()> on_news_;
   mutable Mutex mutex_;
   StateVerdict verdict_ ABSL_GUARDED_BY(mutex_);

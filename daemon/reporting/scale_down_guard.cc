@@ -4,6 +4,7 @@
 
 #include "api/names.h"
 #include "api/scale_down.h"
+#include "kube/paths.h"
 
 namespace amvgpu {
 
@@ -13,6 +14,7 @@ ScaleDownGuard::ScaleDownGuard(bool is_enabled, kube::Client& client, const Node
     subscriptions_.push_back(signal->Subscribe([this] { worker_.Wake(); }));
   worker_.Start([this](const std::stop_token&) {
     const Status status = Guard();
+    if (status.code() == StatusCode::kAborted) return std::chrono::seconds(1);
     problem_.Report(
         Message(WithContext(status, "cannot tell autoscalers whether the node is in use")));
     std::this_thread::sleep_for(Duration(200));  // one look will do for a burst of events
@@ -27,11 +29,19 @@ Status ScaleDownGuard::Guard() {
   const bool protects =
       is_enabled_ && std::ranges::any_of(*pods, [](const Pod& it) { return !it.finished(); });
   if (node->annotations.contains(names::kScaleDownGuard) == protects) return OkStatus();
-  return client_.Amend(kube::NodePath(node->name), [&](const json::value& object) {
-    const json::object changes = ScaleDownChanges(object, protects);
-    return changes.empty() ? json::object()
-                           : json::object{{"metadata", json::object{{"annotations", changes}}}};
-  });
+  // The watcher keeps only our own annotations, and the plugin may list nodes but not get one.
+  json::value object;
+  const std::string path = kube::CollectionPath("Node") +
+                           "?fieldSelector=" + kube::Escape("metadata.name=" + node->name);
+  RETURN_IF_ERROR(
+      client_.List(path, [&](const json::value& it) { object = it; }, kube::Soon()).status());
+  const json::object changes = ScaleDownChanges(object, protects);
+  if (changes.empty() || object.is_null()) return OkStatus();
+  const json::object metadata = {{"resourceVersion", At(object, {"metadata", "resourceVersion"})},
+                                 {"annotations", changes}};
+  return client_
+      .MergePatch(kube::NodePath(node->name), json::object{{"metadata", metadata}}, kube::Soon())
+      .status();
 }
 
 }  // namespace amvgpu

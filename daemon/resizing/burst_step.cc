@@ -70,14 +70,18 @@ void AddSlices(Grant& grant, const Pod* pod, const PodReading& reading, const Bu
   }
 }
 
+MiB KeptFromBursts(const std::string& id, const DeviceBursts& bursts, const BurstFacts& facts) {
+  const MiB* const outside = Find(facts.reading.outside_pods, id);
+  return MiB{facts.headroom.count * std::ssize(bursts.slices)} +
+         (outside == nullptr ? MiB{} : *outside);
+}
+
 MiB UnbookedOn(const OfferedDevice& device, const DeviceBursts& bursts, const BurstFacts& facts) {
   const std::string& id = device.info.id;
-  MiB taken = bursts.growth + device.unreliable_memory +
-              MiB{facts.headroom.count * std::ssize(bursts.slices)};
+  MiB taken = bursts.growth + device.unreliable_memory + KeptFromBursts(id, bursts, facts);
   for (const Holder& holder : facts.holders) {
     if (const DeviceUsage* const usage = Find(holder.usage, id)) taken += usage->memory;
   }
-  if (const MiB* const outside = Find(facts.reading.outside_pods, id)) taken += *outside;
   return std::max(device.info.memory - taken, MiB{});
 }
 
@@ -105,6 +109,8 @@ void StepDevice(const OfferedDevice& device, const DeviceBursts& bursts, const B
     free = free - std::max(part - had, MiB{});
     card.burst_allowed = part + std::min(slice.growth, card.burst_allowed);
     card.burst = std::max(card.burst, card.burst_allowed);
+    card.kept_from_bursts =
+        card.burst == MiB{} ? MiB{} : KeptFromBursts(device.info.id, bursts, facts);
     const bool holds_too_much =
         bursters[i].held > parts[i] && (is_overdrawn || bursters[i].held > slice.most);
     const bool is_silent = is_overdrawn && had > part && !slice.reading->is_acknowledged;

@@ -4,6 +4,7 @@
 
 #include "api/booking.h"
 #include "base/collections.h"
+#include "daemon/allocation/claims.h"
 #include "daemon/allocation/decide.h"
 
 namespace amvgpu {
@@ -25,6 +26,8 @@ StatusOr<CuSet> PickNewCus(const Grant& grant, const std::string& container,
   });
   CuOccupancy occupancy = OccupancyOf(card.id, others, facts.holders);
   occupancy.held.push_back(std::exchange(occupancy.leaving, {}));
+  // It keeps its own, also those that it shares, so that it is never left with none on the way.
+  for (CuSet& held : occupancy.held) held &= ~card.cus;
   occupancy.reusable = card.cus;
   // To shrink, it picks among its own, even if it has had to share some.
   if (booked < card.booked && card.cus.any()) occupancy.held = {~card.cus};
@@ -35,21 +38,19 @@ StatusOr<CuSet> PickNewCus(const Grant& grant, const std::string& container,
                card.id);
 }
 
-Status CheckMemoryForGrowth(const Grant& before, const Grant& after, const ResizeFacts& facts) {
-  const Holder old = HolderOf(before, nullptr, facts.inventory);
-  const Holder own = HolderOf(after, nullptr, facts.inventory);
+Status CheckMemoryForGrowth(const Grant& before, const Grant& after, const Pod& pod,
+                            const ResizeFacts& facts) {
+  const Holder old = HolderOf(before, &pod, facts.inventory);
+  const Holder own = HolderOf(after, &pod, facts.inventory);
+  Holders others = facts.holders;
+  std::erase_if(others, [&](const Holder& it) { return !it.admitted || it.pod_uid == pod.uid; });
   for (const auto& [id, usage] : own.usage) {
     if (usage.memory <= old.usage.at(id).memory) continue;
     const OfferedDevice& device = *FindById(facts.inventory, id);
-    MiB taken = usage.memory;
-    MiB bursts;
-    for (const Holder& holder : facts.holders) {
-      const DeviceUsage* const theirs = Find(holder.usage, id);
-      if (theirs == nullptr || !holder.admitted || holder.pod_uid == after.pod_uid) continue;
-      taken += theirs->memory;
-      bursts += BurstOn(holder, id);
+    MiB taken = usage.memory + TakenByBursts(device, others);
+    for (const Holder& holder : others) {
+      if (const DeviceUsage* const theirs = Find(holder.usage, id)) taken += theirs->memory;
     }
-    if (bursts > MiB{}) taken += bursts + device.unreliable_memory;
     if (taken > device.info.memory)
       return Error(StatusCode::kResourceExhausted, "other pods still hold the memory of GPU {}",
                    id);
@@ -100,7 +101,7 @@ StatusOr<Grant> Resized(const Grant& before, const Pod& pod, const ResizeStatus&
                                   "container " + container.name));
     }
   }
-  RETURN_IF_ERROR(CheckMemoryForGrowth(before, after, facts));
+  RETURN_IF_ERROR(CheckMemoryForGrowth(before, after, pod, facts));
   return after;
 }
 
@@ -165,6 +166,14 @@ Grant StepResize(Grant grant, const Pod& pod, const ResizeStatus& order, const R
              facts.reading.files_are_current
                  ? "one of its processes has not taken up the smaller size; it may be stopped"
                  : "the node cannot write its limits file; check the node's disk");
+}
+
+std::optional<ResizeReport> RefuseResizeWithoutGrant(const Pod& pod) {
+  const std::optional<ResizeStatus> order = OpenResizeOf(pod);
+  if (!order || !HasRun(pod)) return std::nullopt;
+  return ResizeReport{order->revision,
+                      "amvgpu's plugin did not start it, and has no record of it; create it again",
+                      ReadResizeReport(pod).cus};
 }
 
 ResizeReport ReportOfResize(const Grant& grant) {

@@ -33,6 +33,9 @@ Grant WithoutTrial(Grant grant);
 // The grant after the next step. It has the order's revision once the resize has ended.
 Grant StepResize(Grant grant, const Pod& pod, const ResizeStatus& order, const ResizeFacts& facts);
 
+// The answer for a pod that runs without a grant, as one does that another plugin has started.
+std::optional<ResizeReport> RefuseResizeWithoutGrant(const Pod& pod);
+
 // The answer to the resize that has ended last.
 ResizeReport ReportOfResize(const Grant& grant);
 

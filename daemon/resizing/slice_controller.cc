@@ -66,6 +66,7 @@ StatusOr<Duration> SliceController::RunRound() {
   if (!pods.ok()) return kUntilWoken;  // the first list wakes us
   round.pods = *std::move(pods);
   ASSIGN_OR_RETURN(round.grants, parts_.store.Snapshot(kube::Soon()));
+  const Status refused = RefusePodsWithoutGrant(round);
   std::erase_if(round.grants, [&](const auto& it) {
     return !MayChange(it.second, FindBy(round.pods, &Pod::uid, it.first), *round.inventory);
   });
@@ -73,11 +74,12 @@ StatusOr<Duration> SliceController::RunRound() {
   std::erase_if(attempts_, has_ended);
   std::erase_if(in_the_way_since_, has_ended);
   may_have_work_ = !round.grants.empty();
-  if (!may_have_work_) return kUntilWoken;
+  if (!may_have_work_) return refused.ok() ? StatusOr<Duration>(kUntilWoken) : refused;
 
   Read(round);
   RETURN_IF_ERROR(Step(round));
   Status status = Enforce(round);
+  status.Update(refused);
   bool is_changing = !round.changed.empty() || !round.in_the_way.empty();
   for (const Pod& pod : round.pods) {
     const Grant* const grant = Find(round.grants, pod.uid);
@@ -90,6 +92,17 @@ StatusOr<Duration> SliceController::RunRound() {
   }
   RETURN_IF_ERROR(status);
   return is_changing ? kWhileChanging : kWhileBursting;
+}
+
+Status SliceController::RefusePodsWithoutGrant(const Round& round) {
+  Status status;
+  for (const Pod& pod : round.pods) {
+    if (round.grants.contains(pod.uid)) continue;
+    if (const std::optional<ResizeReport> refusal = RefuseResizeWithoutGrant(pod))
+      status.Update(parts_.watcher.Annotate(
+          pod, {{names::kResizeApplied, EncodeResizeReport(*refusal)}}, kube::Soon()));
+  }
+  return status;
 }
 
 // The acknowledgements come first: only memory that is measured after them cannot grow again.

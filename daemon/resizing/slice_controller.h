@@ -44,6 +44,7 @@ class SliceController {
   };
 
   StatusOr<Duration> RunRound();
+  Status RefusePodsWithoutGrant(const Round& round);
   void Read(Round& round);
   Status Step(Round& round);
   Status Enforce(const Round& round);

@@ -161,6 +161,41 @@ TEST_F(ChangingSlices, ABursterLeavesWhatTheDriverAndOtherProcessesHold) {
   EXPECT_EQ(CardOf("burster").limit(), MiB{196'592 - 1000 - 360});
 }
 
+TEST_F(ChangingSlices, ANewBookingDoesNotCountOnWhatOtherProcessesHold) {
+  reading.outside_pods["gpu0"] = MiB{8000};
+  Admit("burster", 10'000, 10, 999'999);
+  StepAllBursts();
+  Use("burster", MiB{92'000});
+  Admit("new", 8000, 10);
+  for (int i = 0; i < 2; ++i) StepAllBursts();
+  EXPECT_FALSE(MayStart("new"));
+  Use("burster", MiB{84'000});
+  StepAllBursts();
+  EXPECT_TRUE(MayStart("new"));
+}
+
+TEST_F(ChangingSlices, ASliceThatSharesCusKeepsThemAsItGrows) {
+  Admit("p", 1000, 10);
+  Admit("other", 1000, 10);
+  CardOf("other").cus = CardOf("p").cus;
+  const CuSet before = CardOf("p").cus;
+  EXPECT_EQ(StepTo(1000, 76), "done");
+  EXPECT_EQ(CardOf("p").cus & before, before);
+}
+
+TEST_F(ChangingSlices, ARunningPodWithoutAGrantIsRefused) {
+  Admit("p", 1000, 10);
+  Pod& pod = pods[0];
+  pod.annotations[names::kResizeStatus] = EncodeResizeStatus(
+      {1, "", ResizeStatus::State::kResizing, "", SizeOf(pod), SizeOf(pod), SizeOf(pod)});
+  EXPECT_FALSE(RefuseResizeWithoutGrant(pod).has_value());  // kubelet may yet admit it
+  pod.has_sandbox = true;
+  pod.annotations[names::kResizeApplied] =
+      EncodeResizeReport(RefuseResizeWithoutGrant(pod).value_or(ResizeReport()));
+  EXPECT_THAT(ReadResizeReport(pod).refusal, HasSubstr("did not start it"));
+  EXPECT_FALSE(OpenResizeOf(pod).has_value());
+}
+
 // Each process takes what the limit that it last saw allows, and sees a new one only now and then.
 TEST_F(ChangingSlices, BurstersNeverHoldWhatAStartedPodHasBooked) {
   std::mt19937 random(7);
