@@ -56,6 +56,11 @@ std::string FormatTime(Time time) {
   return absl::FormatTime("%Y-%m-%dT%H:%M:%SZ", absl::FromUnixMillis(time), absl::UTCTimeZone());
 }
 
+const char* NameOf(NodeState state) {
+  constexpr std::array kNames = {"Ready", "Unschedulable", "NotReady", "Unknown"};
+  return kNames.at(static_cast<size_t>(state));
+}
+
 ClusterPod ReadClusterPod(const json::value& object) {
   const json::value& metadata = At(object, {"metadata"});
   const json::value& spec = At(object, {"spec"});

@@ -60,6 +60,8 @@ bool IsPluginPod(const ClusterPod& pod, const std::string& own_namespace);
 
 enum class NodeState { kReady, kUnschedulable, kNotReady, kUnknown };
 
+const char* NameOf(NodeState state);
+
 struct ClusterNode : Node {
   Labels labels;
   std::vector<Taint> taints;

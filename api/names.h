@@ -117,6 +117,12 @@ inline constexpr const char* kSettings = "amvgpu.io/settings";
 inline constexpr const char* kAssigned = "amvgpu.io/assigned";
 inline constexpr const char* kCopiedFrom = "amvgpu.io/copied-from";
 
+// On Projects, by kubectl amvgpu. Members can edit a copy's own annotation, but not this one.
+inline constexpr const char* kSecretSources = "amvgpu.io/secret-sources";
+
+// A label of UsageRecords.
+inline constexpr const char* kMonth = "amvgpu.io/month";
+
 // Admission webhooks. The coordinator adds the second, for the namespaces that a quota governs.
 inline constexpr const char* kPodWebhook = "pods.amvgpu.io";
 inline constexpr const char* kQuotaWebhook = "quotas.amvgpu.io";

@@ -37,6 +37,9 @@ inline constexpr const char* kCardFault = "CardFault";  // it is unhealthy, or g
 inline constexpr const char* kStuck = "GPUPodStuck";
 inline constexpr const char* kEvictedForFault = "GPUFaultEviction";
 
+// The reason of the event on a pod for which others are pre-empted.
+inline constexpr const char* kPreempting = "Preempting";
+
 // Reasons of events on a running pod whose slice changes.
 inline constexpr const char* kResizeRefused = "GPUResizeRefused";
 inline constexpr const char* kBurstReclaimed = "GPUBurstReclaimed";

@@ -17,6 +17,7 @@ std::string EncodeReservation(const Reservation& reservation) {
   if (!reservation.queue.empty()) object["queue"] = reservation.queue;
   if (!reservation.flavors.empty()) object["flavors"] = ToJsonArray(reservation.flavors);
   if (!reservation.spared.empty()) object["spared"] = ToJsonArray(reservation.spared);
+  if (reservation.yields_until != 0) object["yieldsUntilMs"] = reservation.yields_until;
   return object.size() == 1 ? "" : ToText(object);
 }
 
@@ -30,7 +31,8 @@ StatusOr<Reservation> DecodeReservation(std::string_view text) {
                      .victims = AsStrings(At(object, {"victims"})),
                      .queue = AsString(At(object, {"queue"})),
                      .flavors = AsStrings(At(object, {"flavors"})),
-                     .spared = AsStrings(At(object, {"spared"}))};
+                     .spared = AsStrings(At(object, {"spared"})),
+                     .yields_until = AsInteger(At(object, {"yieldsUntilMs"})).value_or(0)};
 }
 
 }  // namespace amvgpu

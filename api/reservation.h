@@ -1,6 +1,7 @@
 // The value of amvgpu.io/hold: the room that the coordinator keeps for a pod until it is bound.
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -17,6 +18,8 @@ struct Reservation {
   std::vector<std::string> flavors;
   std::vector<std::string>
       spared;  // nodes where a reservation came to nothing; it evicts there no more
+  // It replaces a pod that was pre-empted for being idle, and pre-empts nobody before this time.
+  std::int64_t yields_until = 0;
 };
 
 // An empty reservation is "".

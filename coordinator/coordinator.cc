@@ -13,6 +13,7 @@
 #include "coordinator/reconcilers/reconcile_loop.h"
 #include "coordinator/reconcilers/settings_publisher.h"
 #include "coordinator/reconcilers/skew_check.h"
+#include "coordinator/reports/report_publisher.h"
 #include "coordinator/webhook/certificate_keeper.h"
 #include "coordinator/webhook/webhook.h"
 #include "http/json_route.h"
@@ -40,7 +41,7 @@ std::string HostName() {
 }
 
 std::vector<http::Route> MonitoringRoutes(SchedulerMetrics& of_scheduler, const Watches& watches,
-                                          const ClaimStore& claims,
+                                          const UsageMeter& usage, const ClaimStore& claims,
                                           const CertificateKeeper& certificate,
                                           const SkewCheck& skew) {
   std::vector<http::Route> routes = http::ProbeRoutes([&] {
@@ -50,9 +51,10 @@ std::vector<http::Route> MonitoringRoutes(SchedulerMetrics& of_scheduler, const 
                                : Unavailable("the webhook has no trusted certificate yet");
   });
   routes.push_back({http::Route::Method::kGet, "/metrics",
-                    [&](const std::string&) {
+                    [&](const http::Request&) {
                       http::Metrics metrics;
                       of_scheduler.Write(metrics);
+                      usage.Write(metrics);
                       std::vector<kube::Reflector::State> caches = watches.states();
                       for (kube::Reflector::State& it : claims.states())
                         caches.push_back(std::move(it));
@@ -108,6 +110,8 @@ Status RunCoordinator(CoordinatorOptions options, const std::function<void()>& w
                                       late_config ? &*late_config : nullptr, *webhook_server);
   const SkewCheck skew(own_pod, options.corrects_scheduler_image, client);
   const SettingsPublisher settings_publisher(client, own_pod, options.settings);
+  const UsageMeter usage(as_leader, scheduler, leadership, options.identity);
+  const ReportPublisher reports(as_leader, scheduler, leadership, plugins, usage);
   SchedulerMetrics metrics(scheduler);
   std::vector<http::Route> verbs = ExtenderRoutes(scheduler);
   verbs.push_back(BindRoute(client, scheduler, claims, plugins, leadership));
@@ -116,7 +120,7 @@ Status RunCoordinator(CoordinatorOptions options, const std::function<void()>& w
   ASSIGN_OR_RETURN(
       const auto monitoring_server,
       http::Server::Start({options.probe_address},
-                          MonitoringRoutes(metrics, watches, claims, certificate, skew)));
+                          MonitoringRoutes(metrics, watches, usage, claims, certificate, skew)));
   log::Info("coordinating for scheduler {}", options.settings.scheduler_name);
   wait();
   return OkStatus();

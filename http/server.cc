@@ -31,13 +31,20 @@ using Owned = std::unique_ptr<Object, void (*)(Object*)>;
 struct Job {
   evhttp_request* request;
   const Route* route;
-  std::string body;
+  Request content;
   Response response;
 };
 
 std::string HeaderOf(evhttp_request* request, const char* name) {
   const char* const value = evhttp_find_header(evhttp_request_get_input_headers(request), name);
   return value == nullptr ? "" : value;
+}
+
+Head HeadOf(evhttp_request* request) {
+  const char* const path = evhttp_uri_get_path(evhttp_request_get_evhttp_uri(request));
+  return {path == nullptr ? "" : path, HeaderOf(request, "Host"),
+          HeaderOf(request, "Authorization"), HeaderOf(request, "X-Requested-With"),
+          HeaderOf(request, "Sec-Fetch-Site")};
 }
 
 // An exception that reached libevent's C code would end the process.
@@ -157,18 +164,15 @@ class EventServer final : public Server {
 
  private:
   void Dispatch(evhttp_request* request) {
-    const char* const path = evhttp_uri_get_path(evhttp_request_get_evhttp_uri(request));
+    Request content{HeadOf(request)};
     for (const auto& [name, value] : options_.headers)
       evhttp_add_header(evhttp_request_get_output_headers(request), name, value);
     if (options_.guard) {
-      const std::optional<Response> refusal = Answer([&] {
-        return options_.guard({path == nullptr ? "" : path, HeaderOf(request, "Host"),
-                               HeaderOf(request, "Authorization")});
-      });
+      const std::optional<Response> refusal = Answer([&] { return options_.guard(content.head); });
       if (refusal) return Reply(request, *refusal);
     }
     const auto route = std::find_if(routes_.begin(), routes_.end(), [&](const Route& known) {
-      return path != nullptr && known.path == path;
+      return known.path == content.head.path;
     });
     if (route == routes_.end()) return Reply(request, {404, "no such path\n"});
     const evhttp_cmd_type method =
@@ -177,11 +181,11 @@ class EventServer final : public Server {
       return Reply(request, {405, "wrong method\n"});
 
     evbuffer* const input = evhttp_request_get_input_buffer(request);
-    std::string body(evbuffer_get_length(input), '\0');
-    evbuffer_remove(input, body.data(), body.size());
-    if (!route->blocks) return Reply(request, Answer([&] { return route->handle(body); }));
+    content.body.resize(evbuffer_get_length(input));
+    evbuffer_remove(input, content.body.data(), content.body.size());
+    if (!route->blocks) return Reply(request, Answer([&] { return route->handle(content); }));
     const MutexLock lock(mutex_);
-    waiting_.push_back({request, &*route, std::move(body)});
+    waiting_.push_back({request, &*route, std::move(content)});
     if (++busy_ > pool_.size() && pool_.size() < kMaxPoolThreads && !is_stopping_)
       pool_.emplace_back([this](const std::stop_token& stop) { WorkOnJobs(stop); });
     job_added_.notify_one();
@@ -197,7 +201,7 @@ class EventServer final : public Server {
       Job job = std::move(waiting_.front());
       waiting_.pop_front();
       lock.unlock();
-      job.response = Answer([&] { return job.route->handle(job.body); });
+      job.response = Answer([&] { return job.route->handle(job.content); });
       lock.lock();
       --busy_;
       finished_.push_back(std::move(job));
@@ -248,13 +252,12 @@ StatusOr<std::unique_ptr<Server>> Server::Start(const ServerOptions& options,
 }
 
 std::vector<Route> ProbeRoutes(std::function<Status()> readiness) {
-  const auto ready = [check = std::move(readiness)](const std::string&) {
+  const auto ready = [check = std::move(readiness)](const Request&) {
     const Status status = check();
     return status.ok() ? Response{200, "ok\n"} : Response{503, Message(status) + "\n"};
   };
-  return {
-      {Route::Method::kGet, "/healthz", [](const std::string&) { return Response{200, "ok\n"}; }},
-      {Route::Method::kGet, "/readyz", ready}};
+  return {{Route::Method::kGet, "/healthz", [](const Request&) { return Response{200, "ok\n"}; }},
+          {Route::Method::kGet, "/readyz", ready}};
 }
 
 }  // namespace amvgpu::http

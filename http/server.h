@@ -19,19 +19,26 @@ struct Response {
   const char* content_type = "text/plain; charset=utf-8";
 };
 
+struct Head {
+  std::string path;
+  std::string host;
+  std::string authorization;
+  std::string requested_with;  // a header that no form or link of another site can set
+  std::string fetch_site;      // whose page the browser says has sent it
+};
+
+struct Request {
+  Head head;
+  std::string body;
+};
+
 struct Route {
   enum class Method { kGet, kPost };
 
   Method method;
   std::string path;
-  std::function<Response(const std::string& body)> handle;
+  std::function<Response(const Request&)> handle;
   bool blocks = false;  // runs on a pool, so that it cannot hold up the other routes
-};
-
-struct Head {
-  std::string path;
-  std::string host;
-  std::string authorization;
 };
 
 struct ServerOptions {

@@ -1,6 +1,7 @@
 // Where the API server is, and how we prove who we are.
 #pragma once
 
+#include <functional>
 #include <string>
 
 #include "base/status.h"
@@ -13,7 +14,8 @@ struct Connection {
   std::string certificate_pem;
   std::string key_pem;
   std::string token;
-  std::string token_file;   // read for each request, because kubelet rotates it
+  std::string token_file;                      // read for each request, because kubelet rotates it
+  std::function<std::string()> current_token;  // if set, it is called for each request
   std::string unix_socket;  // if set, connections go there, whatever `server` says
   bool is_direct = false;   // the environment's proxy does not apply
 };

@@ -33,7 +33,7 @@ Api ApiOf(const std::string& kind) {
   if (kind == "PodDisruptionBudget") return {{"policy/v1"}};
   if (kind == "StorageClass") return {{"storage.k8s.io/v1"}};
   if (kind == "PriorityClass") return {{"scheduling.k8s.io/v1"}};
-  if (kind == "Project") return {{"amvgpu.io/v1alpha1"}, true};
+  if (is_one_of({"Project", "ProjectReport", "UsageRecord"})) return {{"amvgpu.io/v1alpha1"}, true};
   // Kueue before 0.15 has only v1beta1. Later ones convert to it by a webhook, which may be down.
   if (kind == "LocalQueue" || kind == "Workload")
     return {{"kueue.x-k8s.io/v1beta2", "kueue.x-k8s.io/v1beta1"}, true};

@@ -103,18 +103,19 @@ Duration Reflector::Step(const std::stop_token& shutdown) {
 
 Status Reflector::ContinueList(Listing& listing, const std::stop_token& stop) {
   const auto take = [&](const json::value& object) {
-    listing.uids.insert(UidOf(object));
-    uids_.insert(UidOf(object));
+    uids_[UidOf(object)] = lists_begun_;
     handlers_.update(object);
   };
   Status status;
   for (; listing.path < paths_.size(); listing = {.path = listing.path + 1}) {
+    if (listing.cursor.token.empty()) ++lists_begun_;
     status = client_.ListPage(paths_[listing.path], listing.cursor, take, kWhileItProgresses, stop);
     if (!MeansAbsence(source_, status)) break;
   }
   const bool absent = listing.path == paths_.size();
   if (absent) {
     listing = {};
+    ++lists_begun_;
     status = ConfirmAbsence();
   } else if (status.code() == StatusCode::kOutOfRange) {
     // The list has outlasted its version, which etcd keeps for five minutes. Fewer pages may not.
@@ -143,10 +144,10 @@ Status Reflector::ConfirmAbsence() {
 }
 
 void Reflector::FinishList(Listing listing, bool absent) {
-  for (const std::string& uid : uids_) {
-    if (!listing.uids.contains(uid)) handlers_.remove(uid);
-  }
-  uids_ = std::move(listing.uids);
+  absl::erase_if(uids_, [&](const auto& it) {
+    if (it.second != lists_begun_) handlers_.remove(it.first);
+    return it.second != lists_begun_;
+  });
   watched_path_ = paths_[listing.path];
   version_ = listing.cursor.version;
   listing_.reset();
@@ -192,7 +193,7 @@ void Reflector::Apply(const json::value& event) {
     uids_.erase(UidOf(object));
     handlers_.remove(UidOf(object));
   } else if (type != "BOOKMARK") {
-    uids_.insert(UidOf(object));
+    uids_[UidOf(object)] = lists_begun_;
     handlers_.update(object);
   }
   NoteSuccess();

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/container/btree_map.h>
+
 #include <functional>
 #include <optional>
 #include <set>
@@ -67,8 +69,7 @@ class Reflector {
  private:
   struct Listing {
     ListCursor cursor;
-    size_t path = 0;  // a position in paths_
-    std::set<std::string> uids;
+    size_t path = 0;           // a position in paths_
     bool has_expired = false;  // before; its pages then no longer show that it will ever end
   };
 
@@ -93,7 +94,8 @@ class Reflector {
   std::stop_source interrupt_ ABSL_GUARDED_BY(mutex_);  // ends the current request
 
   std::optional<Listing> listing_;
-  std::set<std::string> uids_;
+  std::uint32_t lists_begun_ = 0;
+  absl::btree_map<std::string, std::uint32_t> uids_;  // with `lists_begun_` when each was last seen
   std::string watched_path_;
   std::string version_;      // empty when a list is due
   Deadline not_before_;      // as the server has asked

@@ -105,7 +105,8 @@ std::unique_ptr<Transport::Session> Transport::TakeSession() {
 StatusOr<HttpAnswer> Transport::Send(const HttpRequest& request, const Sink& sink) {
   const long milliseconds = TimeLeft(request.deadline).count();
   if (milliseconds <= 0) return Unavailable("no time is left to ask the API server");
-  const std::string token = connection_.token_file.empty()
+  const std::string token = connection_.current_token ? connection_.current_token()
+                            : connection_.token_file.empty()
                                 ? connection_.token
                                 : ReadValue(connection_.token_file).value_or("");
   const std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> headers(

@@ -4,6 +4,7 @@
 #include "api/registration.h"
 #include "scheduler/apply/apply.h"
 #include "scheduler/apply/membership.h"
+#include "scheduler/apply/moving.h"
 #include "scheduler/apply/pod_events.h"
 #include "scheduler/apply/reservations.h"
 #include "scheduler/apply/shared_claims.h"
@@ -66,6 +67,7 @@ void Scheduler::StartLeading() {
     if (scheduling != nullptr) JoinWorkload(state_, *pod);  // a standby has sent no warnings
     if (pod->shows_waiting || scheduling != nullptr) state_.writes.routine.Add(pod->uid, 0);
   }
+  ReviewMoves(state_);  // before any pod can take a place that the last leader has reserved
 }
 
 void Scheduler::StopLeading() {
@@ -166,10 +168,11 @@ Decision Scheduler::Decide(const Workload& workload) const {
   if (!is_blocked && known == nullptr) return Schedule(cache(), workload);
   if (std::optional<Wait> wait = WhyNotNow(cache(), workload)) return *std::move(wait);
   if (!is_blocked) return Wait{&workload, std::move(known), /*lacks_room=*/true};
-  return Wait{&workload, std::make_shared<Explanation>(
-                             Condition{reasons::kWaitingForQuota,
-                                       fmt::format("{} is StrictFIFO, and {} is ahead.",
-                                                   workload.queue->Title(), NameOf(*blocker))})};
+  return Wait{&workload,
+              std::make_shared<Explanation>(Condition{
+                  reasons::kWaitingForQuota,
+                  fmt::format("{} is StrictFIFO, and {} is ahead.", workload.queue->Title(),
+                              NameShownTo(workload, *blocker, cache().settings()))})};
 }
 
 void Scheduler::Tick() {

@@ -29,6 +29,7 @@ class Scheduler {
   const Cache& cache() const { return state_.cache; }
   const Cache& SyncedCache();
   const Counters& counters() const { return state_.counters; }
+  UsageRows TakeCountedUsage() { return std::exchange(state_.counters.usage, {}); }
   bool leading() const { return state_.leading; }
 
   // ---- Events

@@ -7,13 +7,13 @@ namespace amvgpu {
 namespace {
 
 // Empty if the pod has no address, or no port for probes.
-std::string ReadinessUrlOf(const json::value& pod) {
+std::string ProbesUrlOf(const json::value& pod) {
   const std::string address = AsString(At(pod, {"status", "podIP"}));
   for (const json::value& container : AsArray(At(pod, {"spec", "containers"}))) {
     for (const json::value& port : AsArray(At(container, {"ports"}))) {
       if (address.empty() || At(port, {"name"}) != "probes") continue;
       const bool is_ipv6 = address.find(':') != std::string::npos;
-      return fmt::format("http://{}:{}/readyz", is_ipv6 ? "[" + address + "]" : address,
+      return fmt::format("http://{}:{}", is_ipv6 ? "[" + address + "]" : address,
                          AsInteger(At(port, {"containerPort"})).value_or(0));
     }
   }
@@ -38,7 +38,7 @@ bool PluginContact::Note(Answer answer, Deadline now) {
 
 void PluginProbe::UpdatePod(const ClusterPod& pod, const json::value& object) {
   if (!IsPluginPod(pod, own_namespace_)) return;
-  const std::string url = ReadinessUrlOf(object);
+  const std::string url = ProbesUrlOf(object);
   if (pod.deleting || pod.finished() || url.empty()) return RemovePod(pod.uid);
   if (!pod.ready) return;
   const MutexLock lock(mutex_);
@@ -59,11 +59,32 @@ void PluginProbe::RemovePod(const std::string& uid) {
 
 PluginContact::Answer PluginProbe::Ask(const std::string& url) {
   using enum PluginContact::Answer;
-  const StatusOr<kube::HttpAnswer> answer = transport_.Send(
-      {"GET", url, After(std::chrono::seconds(1))}, [](long, std::string_view) { return true; });
+  const StatusOr<kube::HttpAnswer> answer =
+      transport_.Send({"GET", url + "/readyz", After(std::chrono::seconds(1))},
+                      [](long, std::string_view) { return true; });
   if (!answer.ok()) return kNone;
   // Any other status is from something in between, such as a service mesh.
   return answer->status == 200 ? kReady : answer->status == 503 ? kNotReady : kNone;
+}
+
+std::optional<std::string> PluginProbe::ReadMetrics(const std::string& node) {
+  constexpr size_t kLongestPage = 8 << 20;
+  MutexLock lock(mutex_);
+  Plugin* plugin = Find(plugins_, node);
+  if (plugin == nullptr || Clock::now() < plugin->read_again_at) return std::nullopt;
+  const std::string url = plugin->url;
+  lock.unlock();
+  std::string page;
+  const StatusOr<kube::HttpAnswer> answer = transport_.Send(
+      {"GET", url + "/metrics", After(std::chrono::seconds(2))},
+      [&](long, std::string_view piece) { return page.append(piece).size() <= kLongestPage; });
+  if (answer.ok() && answer->status == 200 && page.size() <= kLongestPage) return page;
+  // Behind a firewall, each attempt would take its whole time limit.
+  lock.lock();
+  plugin = Find(plugins_, node);
+  if (plugin != nullptr && !answer.ok() && !kube::CouldNotConnect(answer.status()))
+    plugin->read_again_at = Clock::now() + PluginContact::kAskAgainAfter;
+  return std::nullopt;
 }
 
 Status PluginProbe::Check(const std::string& node) {

@@ -43,12 +43,15 @@ class PluginProbe {
 
   // Passes if no plugin is known on the node.
   Status Check(const std::string& node);
+  // Nothing if its plugin is unknown, or does not answer.
+  std::optional<std::string> ReadMetrics(const std::string& node);
 
  private:
   struct Plugin {
     std::string uid;
-    std::string url;
+    std::string url;  // without a path
     PluginContact contact;
+    Deadline read_again_at;  // after it has not answered with its metrics
   };
 
   PluginContact::Answer Ask(const std::string& url);

@@ -1,5 +1,7 @@
 #include "coordinator/metrics/metrics.h"
 
+#include <malloc.h>
+
 #include "api/names.h"
 #include "coordinator/metrics/quota_metrics.h"
 
@@ -58,9 +60,9 @@ void WriteDevices(const MetricsSnapshot& snapshot, const DeviceGauge& gauge,
       const auto add = [&](http::Metrics::Labels extra) {
         metrics.Add(gauge.value(device, device.usage),
                     {{"node", node.name},
-                     {"device_uuid", device.id},
+                     {"device_uuid", node[device.id]},
                      {"device_index", std::to_string(device.index)},
-                     {"device_type", device.type}},
+                     {"device_type", node[device.type]}},
                     extra);
       };
       const std::string cores = fmt::format("{}", PercentOf(device.usage.cus, device));
@@ -78,11 +80,11 @@ void WriteShares(const MetricsSnapshot& snapshot,
   for (const NodeSnapshot& node : snapshot.nodes) {
     for (const ShareRow& share : node.shares) {
       const DeviceRow& device = node.devices[share.device];
-      metrics.Add(value(share, device), {{"namespace", share.pod.ns},
+      metrics.Add(value(share, device), {{"namespace", node[share.ns]},
                                          {"node", node.name},
-                                         {"pod", share.pod.name},
+                                         {"pod", node[share.pod]},
                                          {"container_index", std::to_string(share.container)},
-                                         {"device_uuid", device.id}});
+                                         {"device_uuid", node[device.id]}});
     }
   }
 }
@@ -144,6 +146,7 @@ void SchedulerMetrics::Write(http::Metrics& metrics) {
   const MutexLock lock(mutex_);
   if (auto fresh = TakeMetricsSnapshot(scheduler_, kPatience)) last_ = *std::move(fresh);
   WriteSnapshot(last_, metrics);
+  malloc_trim(0);  // the last snapshot has left gaps that the allocator would keep
 }
 
 }  // namespace amvgpu

@@ -25,6 +25,8 @@ class MetricFamilies {
     metrics_.Gauge(Name("longest_wait_seconds"),
                    "How long the oldest waiting workload has waited.");
     for (const QueueSnapshot* queue : queues_) Add(*queue, Seconds(queue->workloads.longest_wait));
+    metrics_.Gauge(Name("starved"), "1 while a workload waits although it is within the quota.");
+    for (const QueueSnapshot* queue : queues_) Add(*queue, queue->is_starved ? 1 : 0);
     metrics_.Counter(Name("preemptions_total"), "Its workloads that were pre-empted.");
     for (const QueueSnapshot* queue : queues_) {
       auto evictions = queue->counters.evictions;

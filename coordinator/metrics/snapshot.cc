@@ -15,8 +15,8 @@ NodeSnapshot SnapshotOf(const NodeInfo& node) {
   snapshot.devices.reserve(devices.size());
   for (size_t i = 0; i < devices.size(); ++i) {
     const Device& it = devices[i];
-    snapshot.devices.push_back(
-        {it.id, it.type, it.index, it.memory, it.cus, node.committed.devices[i]});
+    snapshot.devices.push_back({snapshot.Keep(it.id), snapshot.Keep(it.type), it.index, it.memory,
+                                it.cus, node.committed.devices[i]});
   }
   for (const PodInfo* pod : node.pods) {
     for (std::uint32_t i = 0; pod->state == PodState::kBound && i < pod->allocations.size(); ++i) {
@@ -25,13 +25,14 @@ NodeSnapshot SnapshotOf(const NodeInfo& node) {
         const Device* const device = FindBy(devices, &Device::id, share.id);
         // A forged booking that names a device twice must not spoil the whole page.
         if (device == nullptr || FindBy(shares, &DeviceShare::id, share.id) != &share) continue;
-        snapshot.shares.push_back({pod->name, i,
+        snapshot.shares.push_back({snapshot.Keep(pod->name.ns), snapshot.Keep(pod->name.name), i,
                                    static_cast<std::uint32_t>(device - devices.data()),
                                    MemoryOf(share, device), share.cus});
       }
     }
   }
   snapshot.shares.shrink_to_fit();
+  snapshot.texts.shrink_to_fit();
   return snapshot;
 }
 
@@ -51,7 +52,7 @@ MetricsSnapshot TotalsOf(const Scheduler& scheduler) {
         {queue.source == Queue::Source::kKueue,
          queue.source == Queue::Source::kOtherNamespaces ? "(none)" : queue.spec.name,
          BalancesOf(queue, cache.quota_usage()), counts[&queue],
-         counters == nullptr ? QueueCounters() : *counters});
+         counters == nullptr ? QueueCounters() : *counters, counts[&queue].starved != nullptr});
   }
   for (const auto& [name, ns] : cache.namespaces()) {
     if (!ns.quotas.empty())
@@ -61,6 +62,12 @@ MetricsSnapshot TotalsOf(const Scheduler& scheduler) {
 }
 
 }  // namespace
+
+NodeSnapshot::Text NodeSnapshot::Keep(const std::string& text) {
+  const size_t start = std::min(texts.find(text), texts.size());
+  if (start == texts.size()) texts += text;
+  return {static_cast<std::uint32_t>(start), static_cast<std::uint32_t>(text.size())};
+}
 
 std::optional<MetricsSnapshot> TakeMetricsSnapshot(SharedScheduler& scheduler, Duration patience) {
   Clock::duration left = patience;

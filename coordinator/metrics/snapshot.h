@@ -12,16 +12,22 @@
 namespace amvgpu {
 
 struct NodeSnapshot {
+  // A part of `texts`. One string for each node takes far less memory than one for each name.
+  struct Text {
+    std::uint32_t start;
+    std::uint32_t size;
+  };
   struct OfDevice {
-    std::string id;
-    std::string type;
+    Text id;
+    Text type;
     int index;
     MiB memory;
     Cus cus;
     DeviceUsage usage;
   };
   struct OfShare {
-    PodName pod;
+    Text ns;
+    Text pod;
     std::uint32_t container;
     std::uint32_t device;  // a position in `devices`
     MiB memory;
@@ -31,6 +37,12 @@ struct NodeSnapshot {
   std::string name;
   std::vector<OfDevice> devices;
   std::vector<OfShare> shares;  // of bound pods
+  std::string texts;
+
+  Text Keep(const std::string& text);
+  std::string_view operator[](Text text) const {
+    return std::string_view(texts).substr(text.start, text.size);
+  }
 };
 
 struct QueueSnapshot {
@@ -39,6 +51,7 @@ struct QueueSnapshot {
   std::map<std::string, Balance> balances;
   WorkloadCounts workloads;
   QueueCounters counters;
+  bool is_starved;
 };
 
 struct NamespaceSnapshot {

@@ -205,6 +205,10 @@ PodWriter::Answer PodWriter::Perform(const Write& write, const EndGracePeriod& /
 
 PodWriter::Answer PodWriter::Perform(const Write& write, const Warn& warn) {
   const auto& [reason, message] = warn.what;
+  if (reason == reasons::kPreempting) {
+    events_.Tell({"v1", "Pod", write.pod, write.uid}, kube::Events::Tone::kNormal, reason, message);
+    return json::value();
+  }
   events_.WarnPod(write.pod, write.uid, reason, message);
   if (const std::optional<ObjectKey>& owner = warn.owner)
     events_.Warn({FindOwnerKind(owner->kind)->api_version,

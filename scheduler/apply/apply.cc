@@ -1,5 +1,6 @@
 #include "scheduler/apply/apply.h"
 
+#include "scheduler/apply/admission_counts.h"
 #include "scheduler/apply/evictions.h"
 #include "scheduler/apply/pod_events.h"
 #include "scheduler/apply/reservations.h"
@@ -52,11 +53,15 @@ void Perform(SchedulerState& state, Admit& admit) {
   if (!workload.started) {
     cache.SetAdmitted(workload, cache.NextEventTime());
     cache.Edit(workload).pods_admitted = static_cast<int>(admit.placements.size());
-    if (workload.queue != nullptr)
-      state.counters.queues[workload.queue->Title()].AddWait(cache.now() - workload.waits_since);
+    CountAdmission(state, workload);
   }
   if (cache.ReleaseBackfill(workload)) state.queue.NoteFreeRoom();
-  for (const Victim& victim : admit.victims) cache.NoteContention(workload, *victim.workload);
+  std::vector<const Workload*> preempted;
+  for (const Victim& victim : admit.victims) {
+    cache.NoteContention(workload, *victim.workload);
+    if (!victim.moves_to) preempted.push_back(victim.workload);
+  }
+  CountPreemptions(state, *admit.placements.front().pod, preempted);
   const std::vector<const PodInfo*> stopping = ChooseVictims(state, admit.victims);
   std::vector<std::vector<std::string>> victims = DealVictims(admit.placements, stopping);
   for (size_t i = 0; i < admit.placements.size(); ++i) {
@@ -92,6 +97,7 @@ void Perform(SchedulerState& state, Wait& wait) {
 void Perform(SchedulerState& state, Assume& assume) {
   const PodInfo& pod = *assume.placement.pod;
   const bool has_quota = pod.workload->needs_admission();
+  if (!has_quota && !pod.workload->started) CountAdmission(state, *pod.workload);
   if (pod.state == PodState::kNominated) DropReservation(state, pod);
   if (pod.node != nullptr) state.queue.NoteFreeRoom();
   Place(state, assume.placement, PodState::kAssumed);

@@ -5,7 +5,7 @@
 #include <map>
 #include <string>
 
-#include "api/cluster_objects.h"
+#include "api/usage.h"
 
 namespace amvgpu {
 
@@ -32,6 +32,7 @@ struct HealingCounters {
 };
 
 struct Counters {
+  UsageRows usage;  // admissions and pre-emptions of GPU workloads, until they are taken
   std::map<std::string, QueueCounters> queues;  // by title
   std::uint64_t preempted_pods = 0;
   std::uint64_t moved_pods = 0;

@@ -10,22 +10,47 @@
 namespace amvgpu {
 namespace {
 
+// A moved pod's quota is free once it has gone, but its new place is not. Without this rule,
+// pods that nothing replaces could keep far more cards than their quota allows.
+bool KeepsPlaceInVain(const Cache& cache, const std::string& ns) {
+  constexpr Time kReplacedWithin = 5000;
+  return FindIf(cache.moves(), [&](const auto& it) {
+           return it.second.owner.ns == ns &&
+                  cache.now() > it.second.changed_at + kReplacedWithin &&
+                  cache.FindPod(it.first) == nullptr;
+         }) != nullptr;
+}
+
+// The last leader has evicted the pod, so its replacement may be waiting already.
+void ResumeMove(SchedulerState& state, const PodInfo& pod, const NewPlace& place) {
+  Cache& cache = state.cache;
+  cache.StartMove(pod, *place.node, place.allocations);
+  for (const PodInfo* other : cache.NamespaceOf(pod.name.ns).pods) {
+    if (other->state != PodState::kPending || other->scheduling->pin != nullptr) continue;
+    auto pinned = PinIfReplacement(state, *other, other->requirements, /*is_new=*/true);
+    if (other->scheduling->pin == nullptr) continue;
+    cache.SetRequirements(*other, std::move(pinned), /*init_done=*/false);
+    Requeue(state, *other->workload);
+  }
+}
+
 void AnswerMoveRequest(SchedulerState& state, const PodInfo& pod, const std::string& text) {
   if (state.cache.moves().contains(pod.uid)) return;  // it is the record of our own move
   const StatusOr<MoveTarget> target = DecodeMoveTarget(text);
   StatusOr<Victim> move = target.ok() ? DecideMove(state.cache, pod, *target) : target.status();
   if (pod.leaves_by != 0) {
-    // The last leader has evicted it.
-    if (move.ok() && move->moves_to)
-      state.cache.StartMove(pod, *move->moves_to->node, move->moves_to->allocations);
-  } else if (move.ok()) {
+    if (move.ok() && move->moves_to) ResumeMove(state, pod, *move->moves_to);
+    return;
+  }
+  if (move.ok() && KeepsPlaceInVain(state.cache, pod.name.ns))
+    move = Invalid("an earlier move in its namespace still waits for its replacement");
+  if (move.ok()) {
     std::vector<const PodInfo*> stopping;
     ChooseVictim(state, *move, stopping);
     OrderEviction(state, pod);
   } else {
     state.writes.to_warn[pod.uid] = {reasons::kMoveRefused,
                                      "The pod is not moved: " + Message(move.status())};
-    SetAnnotation(state, pod, names::kMoveTo, "");
   }
 }
 
@@ -87,8 +112,11 @@ void ReviewMoves(SchedulerState& state) {
   for (const std::string& uid : ended) {
     cache.EndMove(uid);
     state.queue.NoteFreeRoom();
+  }
+  // A new leader would take the annotation of a move that has ended for one to resume.
+  for (const auto& [uid, request] : state.move_requests) {
     const PodInfo* const pod = cache.FindPod(uid);
-    if (pod != nullptr && state.move_requests.contains(uid))
+    if (pod != nullptr && !cache.moves().contains(uid))
       SetAnnotation(state, *pod, names::kMoveTo, "");
   }
 }

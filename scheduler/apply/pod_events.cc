@@ -97,6 +97,7 @@ void AdoptReservation(SchedulerState& state, const PodInfo& pod) {
   const Reservation reservation =
       DecodeReservation(scheduling.written_reservation).value_or(Reservation());
   scheduling.spared = reservation.spared;
+  scheduling.yields_until = reservation.yields_until;
   scheduling.writes_reservation = false;  // so that nothing is scheduled for writing
   AdoptFlavors(cache, pod, reservation);
   if (!pod.requirements->wants_devices() && !scheduling.gated &&

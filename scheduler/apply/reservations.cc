@@ -36,6 +36,13 @@ bool NodeStillSuits(const Cache& cache, const PodInfo& pod) {
 
 }  // namespace
 
+// The memory that a burster holds is another pod's already.
+int LongestGraceOf(const Settings& settings, const PodInfo& victim) {
+  constexpr int kOfBurster = 30;
+  return victim.burst_is_overdue ? std::min(kOfBurster, settings.longest_grace_seconds)
+                                 : settings.longest_grace_seconds;
+}
+
 // A borrower could otherwise keep the device for as long as it cares to write into its spec.
 // kubelet does not shorten a stop that is under way, so in the end the plugin is told to end the
 // pod.
@@ -43,7 +50,7 @@ void CapGracePeriod(SchedulerState& state, const PodInfo& victim) {
   constexpr Time kLeeway = 2000;
   const Time now = state.cache.now();
   if (victim.leaves_by >
-      now + Time{state.cache.settings().longest_grace_seconds} * 1000 + kLeeway) {
+      now + Time{LongestGraceOf(state.cache.settings(), victim)} * 1000 + kLeeway) {
     state.writes.grace_to_cut.insert(victim.uid);
   } else if (victim.is_deleted() && !victim.grace_is_over && now > victim.leaves_by + kLeeway) {
     state.writes.grace_over.insert(victim.uid);
@@ -176,6 +183,8 @@ void ReviewSparedNodes(SchedulerState& state, const PodInfo& pod) {
 Reservation ReservationOf(const PodInfo& pod) {
   const SchedulingInfo& scheduling = *pod.scheduling;
   Reservation reservation{.spared = scheduling.spared};
+  if (pod.node == nullptr && pod.requirements->wants_devices())
+    reservation.yields_until = pod.workload->assignment().yields_until;
   if (pod.node == nullptr || !scheduling.writes_reservation) return reservation;
   reservation.node = pod.node->name;
   reservation.allocated = EncodeBooking(pod.allocations);

@@ -30,6 +30,9 @@ void DropReservation(SchedulerState& state, const PodInfo& pod);
 // that cannot come true.
 void ReviewNominations(SchedulerState& state, const Workload& workload);
 
+// In seconds.
+int LongestGraceOf(const Settings& settings, const PodInfo& victim);
+
 // Shortens the grace period of a pod that is in another's way.
 void CapGracePeriod(SchedulerState& state, const PodInfo& victim);
 

@@ -63,7 +63,7 @@ std::optional<What> UrgentWrite(SchedulerState& state, const PodInfo& pod) {
     return Annotate{std::move(entry.mapped())};
   if (pod.resize && pod.resize->unwritten) return Annotate{AnnotationsOf(*pod.resize->unwritten)};
   if (state.writes.grace_to_cut.erase(pod.uid) > 0)
-    return CutGracePeriod{state.cache.settings().longest_grace_seconds};
+    return CutGracePeriod{LongestGraceOf(state.cache.settings(), pod)};
   if (state.writes.grace_over.erase(pod.uid) > 0 && !pod.grace_is_over) return EndGracePeriod{};
   if (pod.eviction && pod.eviction->phase == Eviction::Phase::kOrdered && !pod.is_deleted())
     return EvictionOf(state, pod);
@@ -109,7 +109,8 @@ void OrderEvictions(SchedulerState& state, const PodInfo& preemptor) {
 
 // The pre-emptor decides again, and takes this pod only if no other will do.
 void NoteRefusedEviction(SchedulerState& state, const PodInfo& pod, const Status& failure) {
-  state.cache.Edit(pod).resists_eviction = true;
+  constexpr Time kRemembered = 300'000;
+  state.cache.Edit(pod).resists_eviction_until = state.cache.now() + kRemembered;
   if (failure.code() != StatusCode::kFailedPrecondition || pod.is_deleted()) return;
   state.cache.Edit(pod).eviction = nullptr;
   state.cache.SetLeaving(pod, 0);

@@ -230,6 +230,14 @@ Condition WarningFor(const Cache& cache, const PodInfo& pod, const OwnerChain& o
               owners.unread.kind, owners.unread.name)};
 }
 
+Time YieldsUntil(const Cache& cache, const PodInfo& pod, const ObjectKey& gang) {
+  const Backoff* const backoff =
+      cache.backoffs().empty() ? nullptr : Find(cache.backoffs(), IdentityOf(pod, gang));
+  const Time until = std::max(backoff == nullptr ? 0 : backoff->yields_until,
+                              pod.scheduling ? pod.scheduling->yields_until : 0);
+  return cache.now() < until ? until : 0;
+}
+
 }  // namespace
 
 QueueAssignment AssignQueue(const Cache& cache, const PodInfo& pod) {
@@ -254,12 +262,9 @@ QueueAssignment AssignQueue(const Cache& cache, const PodInfo& pod) {
   FindGang(cache, pod, owners, assignment);
   if (assignment.queue != nullptr)
     ApplyOptions(cache, OptionsOfGang(cache, pod, owners, assignment.gang), assignment);
-  if (pod.state < PodState::kBound && !cache.backoffs().empty()) {
-    const Backoff* const backoff = Find(cache.backoffs(), IdentityOf(pod, assignment.gang));
-    if (backoff != nullptr && cache.now() < backoff->yields_until)
-      assignment.yields_until = backoff->yields_until;
-  }
-  if (pod.state < PodState::kBound) assignment.warning = WarningFor(cache, pod, owners, assignment);
+  if (pod.state >= PodState::kBound) return assignment;
+  assignment.yields_until = YieldsUntil(cache, pod, assignment.gang);
+  assignment.warning = WarningFor(cache, pod, owners, assignment);
   return assignment;
 }
 

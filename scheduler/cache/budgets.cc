@@ -43,8 +43,9 @@ void BudgetTally::Count(const Workload& victim, int sign) {
 }
 
 bool BudgetTally::Disrupt(const Workload& victim) {
-  bool breaks = std::ranges::any_of(
-      victim.pods, [](const PodInfo* it) { return it->resists_eviction && it->leaves_by == 0; });
+  bool breaks = std::ranges::any_of(victim.pods, [&](const PodInfo* it) {
+    return cache_->now() < it->resists_eviction_until && it->leaves_by == 0;
+  });
   ForEachMatch(victim, [&](const DisruptionBudget& budget) {
     breaks |= ++taken_[&budget] > AllowedBy(budget, victim.pods.front()->name.ns);
   });

@@ -18,10 +18,7 @@ bool IsSwitching(const CardStatus& card) {
 // Whether the container gets the devices of that entry of Pod::containers.
 bool UsesEntry(const Container& container, const Container& entry) {
   if (!entry.request) return &container == &entry;
-  return !container.request && std::ranges::any_of(container.claims, [&](const ClaimUse& use) {
-    return use.claim == entry.request->claim &&
-           (use.request.empty() || use.request == entry.request->name);
-  });
+  return !container.request && UsesRequest(container, entry);
 }
 
 // kubelet reports an error of PreStartContainer under this reason.
@@ -59,7 +56,8 @@ NodeFaults ReadNodeFaults(const std::string& node, const NodeStatus* status,
     const Fault* const known = Find(before.by_device, device.id);
     faults.by_device[device.id] = {fmt::format("card {} of node {} is unhealthy: {}",
                                                device.address, node, card->health.fault),
-                                   card->health.lasting, known == nullptr ? now : known->since};
+                                   card->health.lasting, known == nullptr ? now : known->since,
+                                   card->health.fault};
   }
   faults.listed_since = faults.listed == before.listed ? before.listed_since : now;
   return faults;

@@ -19,6 +19,7 @@ struct Fault {
   std::string description;  // such as "card 0000:01:00.0 of node n1 is unhealthy: it is too hot"
   bool lasting = false;     // waiting does not end it
   Time since = 0;           // when this process first saw it
+  std::string cause;        // the end of the description, as the plugin has stated it
 
   Time evict_at() const { return lasting ? since : since + kFaultMayPassWithin; }
 };

@@ -49,6 +49,7 @@ struct SchedulingInfo {
   // By NodeInfo::index: the nodes that kube-scheduler last found fit apart from GPUs.
   std::vector<bool> offered;
   std::vector<std::string> spared;   // see Reservation
+  Time yields_until = 0;             // as an earlier leader has written it; see Reservation
   std::vector<std::string> victims;  // UIDs
   std::vector<std::string> volume_claims;
   std::shared_ptr<const Pin> pin;
@@ -107,14 +108,14 @@ struct PodRecord {
   std::uint64_t version = 0;
   const OwnerInfo* owner = nullptr;
   const PackedLabels* labels = nullptr;
-  Time trusted_until = 0;   // while no watch has shown it: when to read it back again
-  Time reserved_until = 0;  // in PodState::kEnded
+  Time trusted_until = 0;           // while no watch has shown it: when to read it back again
+  Time reserved_until = 0;          // in PodState::kEnded
+  Time resists_eviction_until = 0;  // the API server has refused one
   Deletion deletion = Deletion::kNone;
   bool watched = false;        // false while only kube-scheduler has told us of it
   bool shows_waiting = false;  // its condition says so
   bool running = false;
-  bool resists_eviction = false;  // the API server has refused one
-  bool grace_is_over = false;     // its node has been told to end it
+  bool grace_is_over = false;  // its node has been told to end it
   bool is_replaceable = false;
   bool serves = false;        // it is our plugin, and is ready
   bool can_be_moved = false;  // see ClusterPod for both

@@ -13,6 +13,13 @@ std::string NameOf(const Workload& workload) {
                            : fmt::format("{} {}/{}", gang.kind, gang.ns, gang.name);
 }
 
+std::string NameShownTo(const Workload& reader, const Workload& workload,
+                        const Settings& settings) {
+  const std::string& ns = workload.pods.front()->name.ns;
+  return settings.is_plan || ns == reader.pods.front()->name.ns ? NameOf(workload)
+                                                                : "a workload of namespace " + ns;
+}
+
 ObjectKey IdentityOf(const Workload& workload) {
   return IdentityOf(*workload.pods.front(), workload.assignment().gang);
 }

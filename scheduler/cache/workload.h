@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "api/cluster_objects.h"
+#include "api/settings.h"
 
 namespace amvgpu {
 
@@ -114,6 +115,9 @@ struct Backoff {
 
 // Such as "team/pod" or "Job team/train".
 std::string NameOf(const Workload& workload);
+// The same in a message to `reader`, whose team learns no names of other teams' workloads. A plan
+// is read by someone who has all of its objects.
+std::string NameShownTo(const Workload& reader, const Workload& workload, const Settings& settings);
 // What stays the same when its pods are made anew.
 ObjectKey IdentityOf(const Workload& workload);
 // The same for a pod of this gang, which has no kind if the pod starts alone.

@@ -36,13 +36,18 @@ const Account* MemoryAccountOf(const PodInfo& pod) {
   return charge == nullptr ? nullptr : charge->account;
 }
 
-// The highest that sets a limit, since all bursters below that one draw on it.
-const Account& WidestLimited(const Account& own) {
-  const Account* widest = &own;
-  for (const Account* it = own.parent; it != nullptr; it = it->parent) {
-    if (it->quota.limit) widest = it;
+// Its own, and those above it that set a limit. All bursters below one of them draw on it.
+std::vector<const Account*> LimitingAccountsOf(const PodInfo& pod) {
+  std::vector<const Account*> accounts;
+  for (const Account* it = MemoryAccountOf(pod); it != nullptr; it = it->parent) {
+    if (accounts.empty() || it->quota.limit) accounts.push_back(it);
   }
-  return widest->same_limit.empty() ? *widest : *widest->same_limit.front();
+  return accounts;
+}
+
+// One limit covers its owner's accounts in all flavors.
+const Account* LimitKeyOf(const Account& account) {
+  return account.same_limit.empty() ? &account : account.same_limit.front();
 }
 
 MiB LeftInQueue(const QuotaUsage& usage, const PodInfo& pod, const Account& account) {
@@ -65,16 +70,15 @@ std::map<const PodInfo*, MiB> DecideBurstLimits(const Cache& cache) {
     if (!Bursts(*pod)) continue;
     limits[pod] = BelowCeilingsOf(*pod);
     ++in_namespace[pod->name.ns];
-    if (const Account* const account = MemoryAccountOf(*pod))
-      ++under_limit[&WidestLimited(*account)];
+    for (const Account* account : LimitingAccountsOf(*pod)) ++under_limit[LimitKeyOf(*account)];
   }
   for (auto& [pod, limit] : limits) {
     const Cache::Namespace& ns = cache.NamespaceOf(pod->name.ns);
     if (const auto left = QuotaLeft(ns.quotas, ns.use, pod->requirements->quota_scope).memory)
       limit = std::min(limit, MiB{left->count / in_namespace[pod->name.ns]});
-    if (const Account* const account = MemoryAccountOf(*pod))
+    for (const Account* account : LimitingAccountsOf(*pod))
       limit = std::min(limit, MiB{LeftInQueue(cache.quota_usage(), *pod, *account).count /
-                                  under_limit[&WidestLimited(*account)]});
+                                  under_limit[LimitKeyOf(*account)]});
   }
   return limits;
 }

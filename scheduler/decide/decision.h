@@ -8,6 +8,7 @@
 #include <variant>
 #include <vector>
 
+#include "scheduler/cache/backfill_reservation.h"
 #include "scheduler/cache/node_info.h"
 
 namespace amvgpu {

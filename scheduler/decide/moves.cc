@@ -165,8 +165,9 @@ std::optional<std::vector<Victim>> PlaceByMoving(const Simulation& base, const W
         break;
       }
       moves_some = true;
-      victims.push_back(
-          VictimOfMove(pod, *std::move(place), "to make room for " + NameOf(workload)));
+      victims.push_back(VictimOfMove(
+          pod, *std::move(place),
+          "to make room for " + NameShownTo(*pod.workload, workload, base.cache().settings())));
     }
     if (victims.size() < placer.victims().size()) continue;
     // Room that only leaving pods hold goes to whoever has the best right when they are gone.

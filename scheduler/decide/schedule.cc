@@ -54,7 +54,8 @@ Decision ScheduleByPriority(const Simulation& simulation, const PodSets& sets) {
     victims.push_back(
         {victim,
          {"Priority", fmt::format("Pre-empted by {}, whose priority {} is above this pod's {}",
-                                  NameOf(workload), workload.priority, victim->priority)},
+                                  NameShownTo(*victim, workload, cache.settings()),
+                                  workload.priority, victim->priority)},
          budgets.Disrupt(*victim)});
   return AdmitPlaced(std::move(placer), std::move(victims));
 }
@@ -102,7 +103,8 @@ void ExplainBackfill(const Settings& settings, const Admit& otherwise,
       .condition = {reasons::kRoomIsReserved,
                     fmt::format("It would fit, but the room is kept for {}, which has waited for "
                                 "more than {} seconds and has the better right.",
-                                NameOf(ahead), settings.reserve_after_seconds)},
+                                NameShownTo(*wait.workload, ahead, settings),
+                                settings.reserve_after_seconds)},
       .is_ensured = queue != nullptr && !is_own && wait.why->is_ensured});
 }
 

@@ -6,6 +6,8 @@
 #include "api/reasons.h"
 #include "base/collections.h"
 #include "base/text.h"
+#include "model/card_name.h"
+#include "model/device_fit.h"
 #include "scheduler/fit/node_choice.h"
 
 namespace amvgpu {
@@ -84,15 +86,22 @@ std::string Numbers(const Simulation& simulation, const Search& search) {
   const auto is_ruled_out = [&](const auto& node) {
     return node->offer.devices.empty() || WhyNodeIsRuledOut(search, *node);
   };
+  const auto has_named_card = [&](const auto& node) {
+    return std::ranges::any_of(node->offer.devices, [&](const Device& it) {
+      return IdIsWanted(it, search.requirements.gpus.preferences);
+    });
+  };
   const Piece piece = LargestPiece(simulation, search);
   text +=
       piece.device == nullptr
           ? (std::ranges::all_of(simulation.cache().nodes(), is_ruled_out)
                  ? "No node with GPUs may take it."
+             : std::ranges::none_of(simulation.cache().nodes(), has_named_card)
+                 ? "No card has a name that it asks for; `kubectl amvgpu gpus -o wide` lists them."
                  : "Every card that it may use is full, or is of another type.")
           : fmt::format("The largest free piece is {} MiB and {} of {} CUs, on card {} of node {}.",
                         piece.memory.count, piece.cus.count, piece.device->cus.count,
-                        piece.device->id, piece.node->name);
+                        ShownNameOf(*piece.device, piece.node->offer.devices), piece.node->name);
   std::vector<std::string> left;
   if (search.quota_left.memory)
     left.push_back(fmt::format("{} MiB", search.quota_left.memory->count));

@@ -338,17 +338,17 @@ bool Reclaim::IsFair(const Simulation& simulation, const Workload& victim,
 
 Condition Reclaim::WhyEvicted(const Workload& victim, const Simulation& without_victims) const {
   const Queue& own = *workload_->queue;
+  const std::string preemptor = NameShownTo(victim, *workload_, without_victims.cache().settings());
   if (HasTimedOut(victim))
     return {kIdleTimeout,
             fmt::format("Pre-empted by {}: it had computed nothing for longer than the {} seconds "
                         "that {} allows",
-                        NameOf(*workload_), victim.queue->spec.idle_timeout_seconds,
-                        victim.queue->Title())};
+                        preemptor, victim.queue->spec.idle_timeout_seconds, victim.queue->Title())};
   if (victim.queue == nullptr || victim.queue == &own)
     return {"InClusterQueue",
-            fmt::format("Pre-empted by {}, which has priority {} against this one's {}",
-                        NameOf(*workload_), workload_->priority, victim.priority)};
-  const std::string by = fmt::format("Pre-empted by {}", NameOf(*workload_));
+            fmt::format("Pre-empted by {}, which has priority {} against this one's {}", preemptor,
+                        workload_->priority, victim.priority)};
+  const std::string by = fmt::format("Pre-empted by {}", preemptor);
   if (victim.queue->source == Queue::Source::kProject && !CountsAgainstAQuota(victim))
     return {"InCohortReclamation",
             fmt::format("{}: {} needs the node's CPU, memory or storage, and {} has no quota for "

@@ -73,6 +73,7 @@ void Catalog::Update(const std::string& kind, const json::value& object) {
   keys_[record.uid] = &key;
   record.generation = AsInteger(At(metadata, {"generation"})).value_or(0);
   if (kind == "Project" || kind.ends_with("Queue")) record.status = At(object, {"status"});
+  if (kind == "Project") record.spec = At(object, {"spec"});
   Store(key, object);
 }
 

@@ -21,6 +21,7 @@ class Catalog {
     std::string uid;
     std::int64_t generation = 0;
     json::value status;  // of the kinds whose status we write
+    json::value spec;    // of a Project, for its members' report
   };
 
   // A kind that has no field of its own below is taken as a kind of owner.

@@ -105,7 +105,8 @@ def amvgpu(request, installed):
     scene.clear()
     if installed.plain:
         rendered = installed.leader.objects["MutatingWebhookConfiguration"]["webhooks"]
-        eventually(lambda: not re.search("device_uuid|project=", installed.leader.fetch("/metrics"))
+        eventually(lambda: not re.search(r"device_uuid|\bproject=",
+                                         installed.leader.fetch("/metrics"))
                    and len(api.get(replicas.WEBHOOK)["webhooks"]) == len(rendered), "an empty book")
 
 

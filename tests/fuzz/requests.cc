@@ -28,7 +28,7 @@ void LeadOneNode(Scheduler& scheduler) {
 }
 
 Status Post(const http::Route& route, std::string_view body) {
-  const http::Response response = route.handle(std::string(body));
+  const http::Response response = route.handle({.body = std::string(body)});
   if (response.status != 200) return Invalid("{}", response.body);
   const json::value answer = ParseJson(response.body).value_or(nullptr);
   const std::string refusal =

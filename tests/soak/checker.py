@@ -74,7 +74,8 @@ def wrong_limits(look):
             address = look.gpus[gpu]["address"]
             whole_mib = (look.gpus[gpu]["totalBytes"] - look.gpus[gpu]["keptBackBytes"]) >> 20
             parts = sum(other["address"] == address for other in look.gpus.values())
-            counts = [CUS_OF_A_CARD // parts * (it.percent or 100) // 100 for it in sizes(pod, spec)]
+            counts = [CUS_OF_A_CARD // parts * (it.percent or 100) // 100
+                      for it in sizes(pod, spec)]
             mibs = [it.mib or whole_mib for it in sizes(pod, spec)]
             if not min(mibs) <= process.mib.get(gpu, 0) <= max(*mibs, ceiling(pod)):
                 yield f"{who} got {process.mib.get(gpu, 0)} MiB, with {asked}"

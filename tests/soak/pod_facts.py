@@ -69,7 +69,8 @@ def sizes(pod, container):
     """The requests whose memory or CUs it may have at some time: its own, and what it asks to be
     resized to."""
     own = request(pod, container)
-    wanted = json.loads(pod["metadata"].get("annotations", {}).get(RESIZE, "{}")).get(container["name"])
+    resize = pod["metadata"].get("annotations", {}).get(RESIZE, "{}")
+    wanted = json.loads(resize).get(container["name"])
     return [own, *([Request(own.gpus, wanted["gpumem"], wanted["gpucores"])] if wanted else [])]
 
 

@@ -24,13 +24,13 @@ class Loopback : public testing::Test {
   std::optional<kube::Client> client_;
 };
 
-http::Response Empty(const std::string& /*body*/) { return {200, "{}"}; }
+http::Response Empty(const http::Request& /*request*/) { return {200, "{}"}; }
 
 TEST_F(Loopback, RefusalsKeepTheirKindAndMessage) {
-  kube::Client& client =
-      Serve({{Method::kGet, "/conflict",
-              [](const std::string&) { return http::Response{409, R"({"message": "too late"})"}; }},
-             {Method::kPost, "/post", Empty}});
+  kube::Client& client = Serve(
+      {{Method::kGet, "/conflict",
+        [](const http::Request&) { return http::Response{409, R"({"message": "too late"})"}; }},
+       {Method::kPost, "/post", Empty}});
   EXPECT_EQ(client.Get("/conflict", kube::Soon()).status(),
             Status(StatusCode::kAborted, "the API server answered 409: too late"));
   EXPECT_EQ(client.Get("/other", kube::Soon()).status().code(), StatusCode::kNotFound);
@@ -41,9 +41,9 @@ TEST_F(Loopback, RefusalsKeepTheirKindAndMessage) {
 
 TEST_F(Loopback, ACallEndsAtItsDeadlineAndABlockedRouteHoldsUpNoOther) {
   std::promise<void> release;
-  const auto hang = [released = release.get_future().share()](const std::string& body) {
+  const auto hang = [released = release.get_future().share()](const http::Request& request) {
     released.wait();
-    return Empty(body);
+    return Empty(request);
   };
   kube::Client& client =
       Serve({{Method::kGet, "/hang", hang, /*blocks=*/true}, {Method::kGet, "/quick", Empty}});
@@ -54,7 +54,7 @@ TEST_F(Loopback, ACallEndsAtItsDeadlineAndABlockedRouteHoldsUpNoOther) {
 }
 
 TEST_F(Loopback, AHandlerThatThrowsCostsOnlyItsOwnRequest) {
-  const auto fail = [](const std::string&) -> http::Response { throw std::out_of_range("oops"); };
+  const auto fail = [](const http::Request&) -> http::Response { throw std::out_of_range("oops"); };
   kube::Client& client = Serve({{Method::kGet, "/inline", fail},
                                 {Method::kGet, "/pooled", fail, /*blocks=*/true},
                                 {Method::kGet, "/sound", Empty, /*blocks=*/true}});
@@ -65,7 +65,7 @@ TEST_F(Loopback, AHandlerThatThrowsCostsOnlyItsOwnRequest) {
 
 TEST_F(Loopback, AThrottledCallIsRepeatedButNeverABindingOrAnEviction) {
   const auto calls = std::make_shared<std::atomic<int>>();
-  const auto throttle_every_other = [calls](const std::string&) {
+  const auto throttle_every_other = [calls](const http::Request&) {
     return http::Response{++*calls % 2 == 1 ? 429 : 200, "{}"};
   };
   kube::Client& client = Serve({{Method::kPost, "/post", throttle_every_other}});
@@ -93,7 +93,7 @@ TEST(PathsDeathTest, AnUnknownKindIsABug) {
 }
 
 TEST_F(Loopback, ADeletionThatTheWatchMissedIsHealedByTheNextList) {
-  const auto answer = [calls = std::make_shared<int>()](const std::string&) -> http::Response {
+  const auto answer = [calls = std::make_shared<int>()](const http::Request&) -> http::Response {
     switch ((*calls)++) {
       case 0:
         return {

@@ -53,6 +53,29 @@ TEST(Moving, APlaceThatNoReplacementTakesIsFreedAgain) {
   EXPECT_EQ(cluster.PlaceOf("stranger"), cluster.PlaceOf("a1"));
 }
 
+TEST(Moving, ANewLeaderGivesThePlaceToAReplacementThatWaitsAlready) {
+  LiveCluster cluster(Scattered() + Objects{PodOf("whole")});
+  cluster.scheduler().StopLeading();
+  cluster.Create(MovableOf("b2", 30));
+  cluster.ChangeLeader();
+  EXPECT_EQ(cluster.PlaceOf("b2"), cluster.PlaceOf("a1"));
+  EXPECT_THAT(cluster.cache().moves(), IsEmpty());
+  cluster.Pass(1000);
+  EXPECT_FALSE(cluster.Stored("b1").annotations.contains(names::kMoveTo));
+}
+
+TEST(Moving, ANamespaceCannotKeepMoreAndMorePlacesForReplacementsThatNeverCome) {
+  LiveCluster cluster({NodeOf("n1", 4), MovableOf("a1", 20), MovableOf("b1", 20)});
+  cluster.Annotate("a1", names::kMoveTo, EncodeMoveTarget({"n1", {"gpu2"}}));
+  cluster.Pass(1000);
+  cluster.Remove("a1");
+  cluster.Pass(6000);
+  cluster.Annotate("b1", names::kMoveTo, EncodeMoveTarget({"n1", {"gpu3"}}));
+  cluster.Pass(1000);
+  EXPECT_THAT(cluster.evicted, ElementsAre("a1"));
+  EXPECT_THAT(cluster.events, testing::Contains(HasSubstr("an earlier move")));
+}
+
 TEST(Moving, NobodyMovesInVainAgainstABudgetOrForABorrower) {
   const std::vector<Objects> obstacles = {
       {PodOf("large", 50)},
@@ -162,6 +185,8 @@ TEST(IdleSlices, ItsReplacementDoesNotTakeTheRoomBackAtOnce) {
   for (int i = 0; i < 2; ++i) cluster.Pass(4'000'000);
   cluster.Remove("idle");
   cluster.Create(OwnedBy("notebook", PodOf("red/again")));
+  cluster.Pass(1000);
+  cluster.ChangeLeader();
   cluster.Pass(3'000'000);
   EXPECT_THAT(cluster.evicted, ElementsAre("idle"));
   cluster.Pass(700'000);

@@ -175,6 +175,16 @@ TEST(Bursting, ItsLimitIsItsCeilingOrItsPartOfWhatQuotasLeave) {
   EXPECT_EQ(BurstLimitOf(cluster, "a"), -1);
 }
 
+TEST(Bursting, ASiblingsBurstersShareOnlyTheParentsLimit) {
+  LiveCluster cluster({NodeOf("n1", 8), ProjectOf("top", "2", R"("limit": {"gpus": "8"})"),
+                       ProjectOf("default", "0.1", R"("parent": "top", "limit": {"gpus": "0.5"})"),
+                       ProjectOf("other", "1", R"("parent": "top")"), BursterOf("a")});
+  const std::int64_t alone = BurstLimitOf(cluster, "a");
+  for (const char* name : {"other/b", "other/c"}) cluster.Create(BursterOf(name));
+  EXPECT_GT(alone, 80'000);
+  EXPECT_EQ(BurstLimitOf(cluster, "a"), alone);
+}
+
 TEST(Bursting, ItKeepsNoPodWaitingAndIsEvictedWhenItsNodeSaysSo) {
   LiveCluster cluster({NodeOf("n1", 1), BursterOf("p"), SizedPodOf("new", 180'000)});
   EXPECT_EQ(cluster.PlaceOf("new"), "gpu0");

@@ -1,0 +1,173 @@
+#include "coordinator/reports/report_publisher.h"
+
+#include <thread>
+
+#include "base/text.h"
+#include "coordinator/reports/report_builder.h"
+#include "coordinator/usage/usage_records.h"
+#include "kube/paths.h"
+
+namespace amvgpu {
+namespace {
+
+// Together they allow ten writes a second.
+constexpr Duration kStep{2000};
+constexpr size_t kReportsPerStep = 20;
+
+std::string ProjectNameOf(const ProjectReport& report) {
+  return AsString(At(report.project, {"metadata", "name"}));
+}
+
+}  // namespace
+
+ReportPublisher::ReportPublisher(kube::Client& client, SharedScheduler& scheduler,
+                                 const Leadership& leadership, PluginProbe& plugins,
+                                 const UsageMeter& usage)
+    : client_(client),
+      scheduler_(scheduler),
+      leadership_(leadership),
+      plugins_(plugins),
+      usage_(usage) {
+  worker_.Start([this](const std::stop_token& stop) { return Step(stop); });
+}
+
+Duration ReportPublisher::Step(const std::stop_token& stop) {
+  std::vector<ProjectReport> reports;
+  if (const auto scheduler = scheduler_.Lock(); scheduler->leading()) {
+    reports = DraftReports(scheduler->cache());
+  } else {
+    published_.clear();
+    return kStep;
+  }
+  std::erase_if(measurements_, [](const auto& it) {
+    return Clock::now() > it.second.taken_at + Duration(kReportPeriod / 3);
+  });
+  Status status;
+  for (ProjectReport& report : reports) {
+    Complete(report, stop);
+    if (stop.stop_requested()) return kStep;
+    status.Update(PublishLive(report));
+  }
+  status.Update(PublishPastUsage(stop));
+  if (!reports.empty() || !status.ok())
+    problem_.Report(Message(WithContext(status, "cannot write the reports for Projects' members")));
+  return kStep;
+}
+
+std::vector<ProjectReport> ReportPublisher::DraftReports(const Cache& cache) {
+  const Catalog& catalog = cache.catalog();
+  const auto has_status = [&](const std::string& name) {
+    const Catalog::Record* const record = Find(catalog.records, ObjectKey{"Project", "", name});
+    return record != nullptr && !record->status.is_null() && catalog.namespaces.contains(name);
+  };
+  std::erase_if(published_, [&](const auto& it) { return !has_status(it.first); });
+  std::vector<std::pair<Time, const Project*>> due;
+  for (const auto& [name, project] : catalog.projects) {
+    if (!has_status(name)) continue;
+    Published& published = published_[name];
+    if (const std::string& uid = catalog.records.at({"Project", "", name}).uid;
+        published.uid != uid)
+      published = {uid};
+    if (published.due <= CalendarNow()) due.emplace_back(published.due, &project);
+  }
+  if (due.empty()) return {};
+  std::ranges::stable_sort(due, {}, &std::pair<Time, const Project*>::first);
+  due.resize(std::min(due.size(), kReportsPerStep));
+  const ReportBuilder builder(cache);
+  std::vector<ProjectReport> reports;
+  reports.reserve(due.size());
+  for (const auto& [time, project] : due) reports.push_back(builder.ReportOf(*project));
+  return reports;
+}
+
+void ReportPublisher::Complete(ProjectReport& report, const std::stop_token& stop) {
+  constexpr Duration kRestPerNode{50};
+  const auto has_pods = [](const auto& it) { return !it.second.pods.empty(); };
+  for (auto& [name, node] : report.nodes) {
+    if (stop.stop_requested() || FindIf(node.use, has_pods) == nullptr) continue;
+    if (!measurements_.contains(name)) {
+      const std::optional<std::string> metrics = plugins_.ReadMetrics(name);
+      measurements_[name] = {ParseUse(metrics.value_or("")), Clock::now()};
+      if (metrics) std::this_thread::sleep_for(kRestPerNode);
+    }
+    FillInUse(measurements_[name].use, node.use);
+  }
+  report.usage = usage_.RecentUsageOf(ProjectNameOf(report));
+}
+
+Status ReportPublisher::PublishLive(ProjectReport& report) {
+  const std::string name = ProjectNameOf(report);
+  Published& published = published_.at(name);
+  const std::string fingerprint = Fingerprint(ToText(EncodeProjectReport(report)));
+  published.due = CalendarNow() + kReportPeriod / 6;
+  if (fingerprint == published.fingerprint &&
+      CalendarNow() < published.written_at + kUnchangedReportPeriod)
+    return OkStatus();
+  report.time = CalendarNow();
+  const Status status = Publish(kLiveReport, name, report);
+  published.due = CalendarNow() + kReportPeriod;
+  RETURN_IF_ERROR(status);
+  published.fingerprint = fingerprint;
+  published.written_at = report.time;
+  return OkStatus();
+}
+
+// It reads all records, so it runs once a day, and after new Projects have appeared.
+Status ReportPublisher::PublishPastUsage(const std::stop_token& stop) {
+  constexpr size_t kProjectsPerSweep = 200;  // all of their days are in memory at once
+  const std::string today = DayOf(CalendarNow());
+  std::map<std::string, ProjectReport> reports;
+  for (const auto& [name, published] : published_) {
+    if (published.usage_until != today && reports.size() < kProjectsPerSweep)
+      reports[name].time = CalendarNow();
+  }
+  if ((reports.empty() && swept_on_ == today) || Clock::now() < next_sweep_ ||
+      !leadership_.MayWrite())
+    return OkStatus();
+  const Deadline started = Clock::now();
+  const auto distribute = [&](const std::string& day, const UsageRows& rows) {
+    for (auto& [name, report] : reports) {
+      if (UsageRows own = RowsOfNamespace(rows, name); !own.empty())
+        report.usage[day] = std::move(own);
+    }
+  };
+  Status status = SweepUsageRecords(client_, CalendarNow(), distribute);
+  next_sweep_ =
+      Clock::now() + (status.ok() ? 20 * (Clock::now() - started) : Duration(kReportPeriod));
+  RETURN_IF_ERROR(status);
+  swept_on_ = today;
+  for (const auto& [name, report] : reports) {
+    if (stop.stop_requested()) break;
+    const Status written = report.usage.empty() ? OkStatus() : Publish(kUsageReport, name, report);
+    if (written.ok()) published_.at(name).usage_until = today;
+    status.Update(written);
+  }
+  if (!status.ok()) next_sweep_ = After(Duration(kReportPeriod));
+  return status;
+}
+
+// The Project owns its reports, so they are deleted with it.
+Status ReportPublisher::Publish(const char* name, const std::string& ns,
+                                const ProjectReport& report) {
+  if (!leadership_.MayWrite()) return Unavailable("this replica no longer leads");
+  json::array owners;
+  owners.push_back({{"apiVersion", "amvgpu.io/v1alpha1"},
+                    {"kind", "Project"},
+                    {"name", ns},
+                    {"uid", published_.at(ns).uid}});
+  const json::object fields = EncodeProjectReport(report);
+  json::array patch;
+  patch.push_back({{"op", "add"}, {"path", "/metadata/ownerReferences"}, {"value", owners}});
+  patch.push_back({{"op", "add"}, {"path", "/report"}, {"value", fields}});
+  Status status =
+      client_.JsonPatch(kube::ObjectPath({"ProjectReport", ns, name}), patch, kube::Soon());
+  if (status.code() != StatusCode::kNotFound) return status;
+  return client_.Create(kube::CollectionPath("ProjectReport", ns),
+                        {{"apiVersion", "amvgpu.io/v1alpha1"},
+                         {"kind", "ProjectReport"},
+                         {"metadata", json::object{{"name", name}, {"ownerReferences", owners}}},
+                         {"report", fields}},
+                        kube::Soon());
+}
+
+}  // namespace amvgpu
