@@ -25,6 +25,7 @@ foreach(folder base model api hardware kube http proto scheduler partition healt
                coordinator hook/libamvgpu hook/cdi daemon console cli cmd sim probe)
   add_subdirectory(${folder})
 endforeach()
+amvgpu_optimise_for_size(hardware proto partition health daemon console cli flags daemon_flags cli_flags)
 include(cmake/packaging.cmake)
 
 if(BUILD_TESTING)

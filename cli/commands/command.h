@@ -54,6 +54,7 @@ using Commands = std::vector<Command>;
 Commands LookingCommands();
 Commands SliceCommands();
 Commands ProjectCommands();
+Commands PeopleCommands();
 Commands NodeCommands();
 Commands ToolCommands();
 

@@ -43,8 +43,8 @@ std::optional<Duration> ParseTime(const std::string& text) {
 const Commands& AllCommands() {
   static const Commands all = [] {
     Commands commands;
-    for (const Commands& some :
-         {LookingCommands(), SliceCommands(), ProjectCommands(), NodeCommands(), ToolCommands()})
+    for (const Commands& some : {LookingCommands(), SliceCommands(), ProjectCommands(),
+                                 PeopleCommands(), NodeCommands(), ToolCommands()})
       commands.insert(commands.end(), some.begin(), some.end());
     return commands;
   }();

@@ -3,13 +3,27 @@
 
 #include "base/collections.h"
 #include "base/text.h"
-#include "cli/commands/common.h"
+#include "cli/commands/contexts.h"
 #include "console/live/inspection.h"
 #include "console/queries/queries.h"
 #include "console/views/cards.h"
 
 namespace amvgpu::console {
 namespace {
+
+StatusOr<Exit> ShowCardsOfContexts(const Call& call) {
+  if (call.IsOn("watch"))
+    return BadUsage("--watch takes one context; the dashboard follows several");
+  const auto query = [](const Call& single) -> StatusOr<json::value> {
+    ASSIGN_OR_RETURN(const auto session, ConnectAndLoad(single));
+    const CardFilter filter{single.Operand(0),
+                            single.IsOn("all-namespaces") ? "" : single.Value("namespace")};
+    session->MeasureUse(SplitList(filter.node));
+    return session->Look([&](const ClusterView& cluster) { return GpusView(cluster, filter); });
+  };
+  ASSIGN_OR_RETURN(const json::value view, AskContexts(call, query));
+  return UnlessIncomplete(view, Show(call, view, GpusPage, "No GPU was found."));
+}
 
 StatusOr<Exit> ShowCards(const Call& call, Page page, bool is_namespaced) {
   const bool watches = call.IsOn("watch");
@@ -29,6 +43,7 @@ StatusOr<Exit> ShowCards(const Call& call, Page page, bool is_namespaced) {
                       : "No GPU is registered. `kubectl amvgpu doctor` says why.";
 
   for (json::value shown;; std::this_thread::sleep_for(SecondsOf(call, "interval", 2))) {
+    if (!shown.is_null()) session->RenewOwnProject();
     session->MeasureUse(SplitList(filter.node));
     const json::value view =
         session->Look([&](const ClusterView& cluster) { return GpusView(cluster, filter); });
@@ -57,14 +72,18 @@ StatusOr<ObjectKey> ParseSubject(const std::string& word) {
         (kind == "deploy" && owner.kind == std::string_view("Deployment")))
       return ObjectKey{owner.kind, "", name};
   }
-  return BadUsage(Quote(word) +
-                  " is not a pod, or an owner such as job/NAME; give the namespace with -n");
+  if (kind.empty() || name.empty() || Mentions(name, "/"))
+    return BadUsage(Quote(word) +
+                    " is not a pod, or an owner such as job/NAME; give the namespace with -n");
+  return ObjectKey{kind, "", name};
 }
 
 StatusOr<Exit> Explain(const Call& call) {
   ASSIGN_OR_RETURN(ObjectKey subject, ParseSubject(call.Operand(0)));
   ASSIGN_OR_RETURN(const auto session, ConnectAndLoad(call));
   subject.ns = session->ns();
+  RETURN_IF_ERROR(session->LoadOwners(Session::Keep::kOnce));
+  session->ResolveOwners(subject.ns);
   ASSIGN_OR_RETURN(const json::value view, QueryExplain(*session, subject, /*measures_use=*/true));
   RETURN_IF_ERROR(Show(call, view, ExplainPage).status());
   return Contains(std::array{"Running", "Finished"}, AsString(At(view, {"state"})))
@@ -100,16 +119,19 @@ Commands LookingCommands() {
       {"gpus", "[NODE]", "Show each card: what is booked and used, its health and mode",
        "A bar is solid for what is used, and shaded for what is only booked. With -n, it shows "
        "the\ncards that this namespace holds.",
-       watching,
-       [](const Call& call) { return ShowCards(call, GpusPage, /*is_namespaced=*/false); }},
+       WithContextsFlags(watching),
+       [](const Call& call) {
+         return NamesSeveralContexts(call) ? ShowCardsOfContexts(call)
+                                           : ShowCards(call, GpusPage, /*is_namespaced=*/false);
+       }},
       {"top", "[NODE]", "Show each pod's slices and their use",
        "A slice is Idle if it holds no GPU memory, or has computed nothing for ten seconds. After "
        "a +\n"
        "comes the unbooked memory that it may burst into.",
        watching, [](const Call& call) { return ShowCards(call, TopPage, /*is_namespaced=*/true); }},
       {"explain", "POD", "Say why a pod waits or has failed, or what it has",
-       "POD may also be its owner, such as job/train or deployment/web. The exit status is 3 "
-       "unless\nit runs or has finished.",
+       "POD may also be an owner of any kind, such as job/train. The exit status is 3 "
+       "unless it\nruns or has finished.",
        WithOutputFlags(), Explain},
       {"doctor", "", "Check the cluster, before and after installing",
        "The exit status is 3 if it finds a problem. Warnings leave it at 0.",

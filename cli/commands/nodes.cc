@@ -6,6 +6,7 @@
 #include "console/actions/drain.h"
 #include "console/actions/partition.h"
 #include "console/actions/projects.h"
+#include "console/views/notes.h"
 #include "console/views/summaries.h"
 
 namespace amvgpu::console {

@@ -2,11 +2,12 @@
 #include "console/actions/projects.h"
 
 #include "base/text.h"
-#include "cli/commands/common.h"
+#include "cli/commands/contexts.h"
 #include "cli/text/documents.h"
 #include "console/actions/members.h"
 #include "console/actions/secrets.h"
 #include "console/queries/queries.h"
+#include "console/views/clusters.h"
 #include "console/views/summaries.h"
 
 namespace amvgpu::console {
@@ -99,22 +100,37 @@ Member MemberOf(const Call& call) {
   return {call.IsOn("group") ? "Group" : "User", call.Operand(1)};
 }
 
+constexpr const char* kNoProject =
+    "No project found. `kubectl amvgpu project create NAME --gpus N` makes one.";
+
+StatusOr<json::value> QueryProjects(const Call& call) {
+  ASSIGN_OR_RETURN(const auto session, ConnectAndLoad(call));
+  return session->Look(ProjectsView);
+}
+
 StatusOr<Exit> Create(const Call& call) {
   return ActOnProjects(call, [&](kube::Client& client) {
-    return CreateProject(client, call.Operand(0), SpecOf(call));
+    return CreateProject(client, call.Operand(0), SpecOf(call), call.Value("pod-security"));
   });
 }
 
 StatusOr<Exit> List(const Call& call) {
-  ASSIGN_OR_RETURN(const auto session, ConnectAndLoad(call));
-  return Show(call, session->Look(ProjectsView), ProjectsPage,
-              "No project found. `kubectl amvgpu project create NAME --gpus N` makes one.");
+  ASSIGN_OR_RETURN(json::value view, AskContexts(call, QueryProjects));
+  if (NamesSeveralContexts(call)) view.as_object()["totals"] = SumProjects(view);
+  return UnlessIncomplete(view, Show(call, view, ProjectsPage, kNoProject));
+}
+
+StatusOr<Exit> Tree(const Call& call) {
+  ASSIGN_OR_RETURN(const json::value view, QueryProjects(call));
+  return Show(call, view, ProjectTreePage, kNoProject);
 }
 
 StatusOr<Exit> Describe(const Call& call) {
   ASSIGN_OR_RETURN(Viewer viewer, ConnectThroughKubectl(AccessOf(call), call.Operand(0)));
   const auto session = std::make_unique<Session>(std::move(viewer));
   RETURN_IF_ERROR(session->Load(Session::Keep::kOnce));
+  RETURN_IF_ERROR(session->LoadOwners(Session::Keep::kOnce));
+  session->ResolveOwners(call.Operand(0));
   ASSIGN_OR_RETURN(const json::value view, QueryProject(*session, call.Operand(0)));
   return Show(call, view, ProjectPage);
 }
@@ -156,6 +172,12 @@ StatusOr<Exit> AddBucket(const Call& call) {
              [&](kube::Client& client) { return AssignBucket(client, call.Operand(0), bucket); });
 }
 
+StatusOr<Exit> Refresh(const Call& call) {
+  return Act(call, [&](kube::Client& client) {
+    return RefreshSecrets(client, call.Operand(0), call.Operand(1));
+  });
+}
+
 StatusOr<Exit> DropSecret(const Call& call) {
   return Act(call, [&](kube::Client& client) {
     return RemoveSecret(client, call.Operand(0), call.Operand(1));
@@ -165,10 +187,7 @@ StatusOr<Exit> DropSecret(const Call& call) {
 StatusOr<Exit> Kubeconfig(const Call& call) {
   ASSIGN_OR_RETURN(const auto session, Connect(call));
   RETURN_IF_ERROR(GetProject(session->client(), call.Operand(0)).status());
-  ASSIGN_OR_RETURN(const std::string text,
-                   RunKubectl(AccessOf(call), {"config", "view", "--minify", "--flatten",
-                                               "--output=jsonpath={.clusters[0].cluster}"}));
-  ASSIGN_OR_RETURN(json::value cluster, ParseJson(text));
+  ASSIGN_OR_RETURN(json::value cluster, session->viewer().public_address());
   if (call.Has("server") && cluster.is_object())
     cluster.get_object()["server"] = call.Value("server");
   RETURN_IF_ERROR(Print(FormatYaml(MemberKubeconfig(
@@ -186,9 +205,15 @@ Commands ProjectCommands() {
   };
   return {
       {"project", "", "Manage teams: their quotas, members, secrets and storage"},
-      {"project create", "NAME", "Create a project, and its namespace", "", SpecFlags(), Create},
+      {"project create", "NAME", "Create a project, and its namespace", "",
+       SpecFlags() +
+           Flags{{"pod-security", "baseline|restricted",
+                  "Enforce this level in the namespace, so that no member's pod is privileged"}},
+       Create},
       {"project list", "", "Show what each project is ensured, uses and borrows", "",
-       WithOutputFlags(), List},
+       WithContextsFlags(WithOutputFlags()), List},
+      {"project tree", "", "Show each project below its parent",
+       "A parent's figures include its children's.", WithOutputFlags(), Tree},
       {"project describe", "PROJECT", "Show a project's quota, workloads, members and secrets", "",
        WithOutputFlags(), Describe},
       {"project set-quota", "PROJECT", "Change a project",
@@ -211,7 +236,7 @@ Commands ProjectCommands() {
       {"project add-secret",
        "PROJECT NAMESPACE/SECRET",
        "Copy an existing secret to a project",
-       "Run it again to renew the copy.",
+       "`project describe` says when the original has changed.",
        {{"name", "NAME", "Of the copy (default: the same)"}},
        AddSecret},
       {"project add-bucket",
@@ -222,6 +247,12 @@ Commands ProjectCommands() {
         {"region", "REGION", "The bucket's region"},
         {"credentials", "NAMESPACE/SECRET", "With AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"}},
        AddBucket},
+      {"project refresh-secrets",
+       "PROJECT [SECRET]",
+       "Renew the copies whose originals have changed",
+       "",
+       {},
+       Refresh},
       {"project remove-secret",
        "PROJECT SECRET",
        "Remove an assigned secret, or a bucket's",

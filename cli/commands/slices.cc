@@ -48,8 +48,9 @@ StatusOr<Exit> Defragment(const Call& call) {
   ASSIGN_OR_RETURN(const std::vector<Manifest> snapshot, TakeSnapshot(*session, settings));
   Defragmentation plan = PlanMoves(snapshot, settings, CalendarNow());
   RETURN_IF_ERROR(Show(call, plan.view, MovesPage,
-                       "No card can be freed. Only pods with the annotation amvgpu.io/movable: "
-                       "\"true\" are moved.")
+                       "No card can be freed. That needs a card whose pods all have the annotation "
+                       "amvgpu.io/movable: "
+                       "\"true\", and room for them on other cards that are in use.")
                       .status());
   if (call.IsOn("dry-run")) return Exit::kDone;
   RETURN_IF_ERROR(

@@ -9,6 +9,13 @@ const json::value& FirstOf(const json::value& config, const std::string& kind) {
   return entries.empty() ? none : At(entries[0], {kind});
 }
 
+StatusOr<json::value> ClusterEntryOf(const Access& access) {
+  ASSIGN_OR_RETURN(const std::string text,
+                   RunKubectl(access, {"config", "view", "--minify", "--flatten",
+                                       "--output=jsonpath={.clusters[0].cluster}"}));
+  return ParseJson(text);
+}
+
 }  // namespace
 
 StatusOr<Viewer> ConnectThroughKubectl(const Access& access, const std::string& ns) {
@@ -26,7 +33,8 @@ StatusOr<Viewer> ConnectThroughKubectl(const Access& access, const std::string& 
       ns.empty() ? AsString(At(FirstOf(*config, "context"), {"namespace"})) : ns;
   return Viewer{{.server = "http://localhost", .unix_socket = proxy->socket_path()},
                 chosen.empty() ? "default" : chosen,
-                proxy};
+                proxy,
+                std::bind_front(ClusterEntryOf, access)};
 }
 
 }  // namespace amvgpu::console

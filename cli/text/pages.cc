@@ -1,59 +1,9 @@
 #include "cli/text/pages.h"
 
-#include <chrono>
-
-#include "api/cluster_objects.h"
-#include "base/collections.h"
-#include "base/text.h"
+#include "cli/text/entry.h"
 
 namespace amvgpu::console {
 namespace {
-
-// Reads one entry of a view.
-struct Entry {
-  const json::value& object;
-
-  std::string operator[](std::string_view key) const { return AsText(At(object, {key})); }
-  bool Has(std::string_view key) const { return !At(object, {key}).is_null(); }
-  std::int64_t Number(std::string_view key) const {
-    return AsInteger(At(object, {key})).value_or(0);
-  }
-  const json::array& List(std::string_view key) const { return AsArray(At(object, {key})); }
-
-  std::string OrDash(std::string_view key, std::string_view unit = "") const {
-    const std::string text =
-        List(key).empty() ? (*this)[key] : Join(AsStrings(At(object, {key})), ",");
-    return text.empty() ? "-" : text + std::string(unit);
-  }
-  std::string Size(std::string_view key) const { return Has(key) ? FormatMiB(Number(key)) : "-"; }
-  std::string Age(std::string_view key) const {
-    const auto now = std::chrono::duration_cast<std::chrono::milliseconds>(
-        std::chrono::system_clock::now().time_since_epoch());
-    return FormatAge(now.count() - ReadTime(At(object, {key})));
-  }
-  Cell State(std::string_view key = "state") const {
-    const std::string state = (*this)[key];
-    const bool is_good = Contains(std::array{"Ready", "Running", "Ok", "Finished"}, state);
-    const bool is_bad =
-        Contains(std::array{"Unhealthy", "Missing", "NodeDown", "NoPlugin", "NotReady", "Failed",
-                            "Refused", "Problem", "Invalid", "Stuck"},
-                 state);
-    return {state, is_good              ? Tone::kGood
-                   : is_bad             ? Tone::kBad
-                   : state == "Skipped" ? Tone::kFaint
-                                        : Tone::kWarning};
-  }
-};
-
-void Append(std::vector<Cell>& row, const std::vector<Cell>& more) {
-  row.insert(row.end(), more.begin(), more.end());
-}
-
-std::string Section(const char* title, const Rows& rows, const Style& style) {
-  return rows.size() == 1 ? ""
-                          : fmt::format("\n{}\n{}", Paint(title, Tone::kStrong, style),
-                                        FormatTable(rows, style, "  "));
-}
 
 std::string ShortType(std::string type) {
   for (const std::string_view word : {"AMD", "Instinct", "Radeon"}) {
@@ -129,32 +79,6 @@ std::string AFewOf(const json::array& names, bool all) {
   return fmt::format("{} and {} more", Join(named, ", "), names.size() - kMaxNamed);
 }
 
-// Starved takes the place of Ready, and stands beside any other state.
-Cell ProjectState(const Entry& project) {
-  if (!IsTrue(At(project.object, {"starved"}))) return project.State();
-  return {project["state"] == "Ready" ? "Starved" : project["state"] + ",Starved", Tone::kBad};
-}
-
-// JSON would write 0.5 as 5E-1.
-std::string WeightOf(const Entry& project) {
-  const json::value& weight = At(project.object, {"weight"});
-  return weight.is_double() ? fmt::format("{}", weight.get_double()) : project["weight"];
-}
-
-Rows QuotaRows(const json::value& project) {
-  Rows rows = {{"RESOURCE", "ENSURED", "LIMIT", "USED", "BORROWED"}};
-  // A limit is in the spec before the coordinator has written a status for its resource.
-  json::object resources = AsObject(At(project, {"ensured"}));
-  for (const auto& [resource, limit] : AsObject(At(project, {"limit"})))
-    resources[resource] = limit;
-  for (const auto& entry : resources) {
-    std::vector<Cell>& row = rows.emplace_back(1, std::string(entry.key()));
-    for (const char* column : {"ensured", "limit", "used", "borrowed"})
-      row.emplace_back(Entry{At(project, {column})}.OrDash(entry.key()));
-  }
-  return rows;
-}
-
 }  // namespace
 
 std::string GpusPage(const json::value& view, const Style& style) {
@@ -174,6 +98,7 @@ std::string GpusPage(const json::value& view, const Style& style) {
                            holders.empty() ? "-" : Join(holders, ",")});
     rows.back().emplace_back(RemarksOn(card), Tone::kFaint);
   }
+  LeadWithContexts(view, Entry{view}.List("cards"), rows);
   return rows.size() == 1 ? "" : FormatTable(rows, style);
 }
 
@@ -288,105 +213,6 @@ std::string DoctorPage(const json::value& view, const Style& style) {
                    : fmt::format(":\n{}{}", indent, Printable(fix.substr(command + 2)))));
   }
   return text;
-}
-
-std::string ZonesPage(const json::value& view, const Style& style) {
-  Rows zones = {{"ZONE", "READY", "UNREADY", "TOTAL", "GPUS"}};
-  Rows nodes = {{"NODE", "ZONE", "STATE", "GPUS", "PROJECT", "AGE"}};
-  for (const json::value& object : Entry{view}.List("zones")) {
-    const Entry zone{object};
-    const std::string name = zone["name"].empty() ? "<none>" : zone["name"];
-    zones.push_back({name,
-                     zone["ready"],
-                     {zone["unready"], zone.Number("unready") > 0 ? Tone::kWarning : Tone::kPlain},
-                     zone["total"],
-                     zone["gpus"]});
-    for (const json::value& member : zone.List("nodes")) {
-      const Entry node{member};
-      nodes.push_back({node["name"], name, node.State(), node["gpus"], node.OrDash("project"),
-                       node.Age("created")});
-    }
-  }
-  return zones.size() == 1 ? "" : FormatTable(zones, style) + "\n" + FormatTable(nodes, style);
-}
-
-std::string ProjectsPage(const json::value& view, const Style& style) {
-  Rows rows = {{"NAME", "GPUS", "USED", "BORROWED", "RUNNING", "WAITING", "STATE", "AGE"}};
-  if (style.wide) Append(rows[0], {"PARENT", "LIMIT", "WEIGHT", "ZONES", "NODES", "DESCRIPTION"});
-  for (const json::value& object : Entry{view}.List("projects")) {
-    const Entry project{object};
-    const auto gpus = [&](const char* key) { return Entry{At(object, {key})}.OrDash("gpus"); };
-    rows.push_back({project["name"], gpus("ensured"), gpus("used"), gpus("borrowed"),
-                    project["running"], project["waiting"], ProjectState(project),
-                    project.Age("created")});
-    if (style.wide)
-      Append(rows.back(),
-             {project.OrDash("parent"), gpus("limit"), WeightOf(project), project.OrDash("zones"),
-              project.OrDash("nodes"), project["description"]});
-  }
-  return rows.size() == 1 ? "" : FormatTable(rows, style);
-}
-
-std::string ProjectPage(const json::value& view, const Style& style) {
-  const Entry project{view};
-  std::vector<std::string> models;
-  for (const auto& [model, share] : AsObject(At(view, {"models"})))
-    models.push_back(fmt::format("{}={}", model, AsText(share)));
-  const auto or_all = [&](const char* key, const char* otherwise) {
-    return project.List(key).empty() ? otherwise : project.OrDash(key);
-  };
-  Cell state = ProjectState(project);
-  if (!project["detail"].empty()) state.text += ": " + project["detail"];
-  Rows fields = {{"Name:", project["name"]},
-                 {"Description:", project.OrDash("description")},
-                 {"State:", state}};
-  if (!project["starvedMessage"].empty()) fields.push_back({"Starved:", project["starvedMessage"]});
-  const bool has_minimum = project.Number("minRunSeconds") > 0;
-  fields.insert(
-      fields.end(),
-      {{"Parent:", project["parent"].empty() ? "none" : project["parent"]},
-       {"Children:", or_all("children", "none")},
-       {"Weight:", WeightOf(project)},
-       {"Minimum run:", has_minimum ? project["minRunSeconds"] + "s" : "none"},
-       {"Idle timeout:",
-        project.Number("idleTimeoutSeconds") > 0 ? project["idleTimeoutSeconds"] + "s" : "none"},
-       {"Models:", models.empty() ? "any" : Join(models, ", ")},
-       {"Zones:", or_all("zones", "all")},
-       {"Own nodes:", or_all("nodes", "none")}});
-
-  Rows workloads = {{"WORKLOAD", "STATE", "PODS", "MEMORY", "CUS", "AGE"}};
-  for (const json::value& object : project.List("workloads")) {
-    const Entry it{object};
-    workloads.push_back({ToLower(it["kind"]) + "/" + it["name"],
-                         it.State(),
-                         it["running"] + "/" + it["pods"],
-                         it.Size("memoryMiB"),
-                         it["cus"],
-                         it.Age("created"),
-                         {it["reason"], Tone::kFaint}});
-  }
-  Rows members = {{"NAME", "KIND", "ROLE"}};
-  for (const json::value& object : project.List("members"))
-    members.push_back({Entry{object}["name"], Entry{object}["kind"], Entry{object}["role"]});
-  Rows secrets = {{"NAME", "FROM", "KEYS"}};
-  Rows buckets = {{"BUCKET", "ENDPOINT", "REGION", "SECRET"}};
-  for (const json::value& object : project.List("secrets")) {
-    const Entry it{object};
-    if (it["kind"] == "bucket")
-      buckets.push_back({it["bucket"], it.OrDash("endpoint"), it.OrDash("region"), it["name"]});
-    if (it["kind"] != "bucket") secrets.push_back({it["name"], it["source"], it.OrDash("keys")});
-  }
-  Rows preemptions = {{"AGE", "OF", "WHY"}};
-  for (const json::value& object : project.List("preemptions")) {
-    const Entry it{object};
-    preemptions.push_back({it.Age("time"), ToLower(it["kind"]) + "/" + it["name"], it["message"]});
-  }
-  const char* const quota_title =
-      project.List("children").empty() ? "Quota:" : "Quota, with its children:";
-  return FormatTable(fields, {.colour = style.colour}) +
-         Section(quota_title, QuotaRows(view), style) + Section("Workloads:", workloads, style) +
-         Section("Members:", members, style) + Section("Secrets:", secrets, style) +
-         Section("Storage:", buckets, style) + Section("Recent pre-emptions:", preemptions, style);
 }
 
 std::string PartitionPage(const json::value& view, const Style& style) {

@@ -17,6 +17,9 @@ std::string DoctorPage(const json::value& view, const Style& style);
 std::string ZonesPage(const json::value& view, const Style& style);
 std::string ProjectsPage(const json::value& view, const Style& style);
 std::string ProjectPage(const json::value& view, const Style& style);
+std::string ProjectTreePage(const json::value& view, const Style& style);
+std::string UsersPage(const json::value& view, const Style& style);
+std::string UsagePage(const json::value& view, const Style& style);
 std::string PartitionPage(const json::value& view, const Style& style);
 
 }  // namespace amvgpu::console

@@ -43,7 +43,9 @@ StatusOr<Parsed> ParseCommandLine(const std::vector<std::string>& arguments) {
   Parsed parsed;
   CLI::App root("Shows and steers the sharing of AMD GPUs.", "kubectl amvgpu");
   root.set_version_flag("--version", Release());
-  root.footer("Exit status: 0 done, 1 failed, 2 bad usage, 3 `explain` or `doctor` found trouble.");
+  root.footer(
+      "Exit status: 0 done, 1 failed, 2 bad usage, 3 it found trouble, or a context gave no "
+      "answer.");
   root.fallthrough()->require_subcommand(0, 1);
   root.formatter(std::make_shared<HelpFormatter>());
   root.get_formatter()->column_width(34);

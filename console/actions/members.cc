@@ -81,6 +81,23 @@ StatusOr<json::array> ListMembers(kube::Client& client, const std::string& proje
   return members;
 }
 
+StatusOr<json::array> ListMemberships(kube::Client& client, const std::string& ns) {
+  json::array memberships;
+  for (const char* role : kRoles) {
+    const auto add = [&](const json::value& binding) {
+      for (const json::value& subject : AsArray(At(binding, {"subjects"})))
+        memberships.push_back({{"kind", AsString(At(subject, {"kind"}))},
+                               {"name", AsString(At(subject, {"name"}))},
+                               {"project", NamespaceOf(binding)},
+                               {"role", role}});
+    };
+    const std::string path = kube::CollectionPath("RoleBinding", ns) + "?fieldSelector=" +
+                             kube::Escape("metadata.name=" + BindingOf(ns, role).name);
+    RETURN_IF_ERROR(client.List(path, add, kube::kWhileItProgresses).status());
+  }
+  return memberships;
+}
+
 StatusOr<std::string> SetMember(kube::Client& client, const std::string& project_name,
                                 const Member& member, const std::string& role) {
   if (!role.empty() && !Contains(kRoles, role))

@@ -14,6 +14,9 @@ struct Member {
 // Each has a kind, a name and a role.
 StatusOr<json::array> ListMembers(kube::Client& client, const std::string& project);
 
+// The same with a `project`, for all projects that the user may see; `ns` narrows that to one.
+StatusOr<json::array> ListMemberships(kube::Client& client, const std::string& ns);
+
 // `role` is view, edit or admin; "" removes the member.
 StatusOr<std::string> SetMember(kube::Client& client, const std::string& project,
                                 const Member& member, const std::string& role);

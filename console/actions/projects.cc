@@ -1,6 +1,9 @@
 #include "console/actions/projects.h"
 
+#include <absl/strings/ascii.h>
+
 #include "api/project.h"
+#include "api/quantity.h"
 #include "base/collections.h"
 #include "base/text.h"
 #include "console/live/session.h"
@@ -15,13 +18,77 @@ std::string PathOf(const std::string& project) {
   return kube::ObjectPath({"Project", "", project});
 }
 
+bool IsLabelValue(const std::string& text) {
+  const auto is_inner = [](char it) {
+    return absl::ascii_isalnum(it) || it == '-' || it == '_' || it == '.';
+  };
+  return !text.empty() && text.size() <= 63 && absl::ascii_isalnum(text.front()) &&
+         absl::ascii_isalnum(text.back()) && std::ranges::all_of(text, is_inner);
+}
+
 // Its own words are clearer than the schema's pattern.
 Status CheckSpec(const json::object& spec) {
   json::object checked = spec;
   checked.erase("models");  // they must fit in a quota that a patch need not repeat
   const std::string validation_error =
       ReadProject(json::object{{"spec", checked}}).validation_error;
-  return validation_error.empty() ? OkStatus() : Invalid("{}", validation_error);
+  if (!validation_error.empty()) return Invalid("{}", validation_error);
+  for (const std::string& zone : AsStrings(At(checked, {"zones"}))) {
+    if (!IsLabelValue(zone))
+      return Invalid(
+          "{} cannot be a zone: a node's label has up to 63 letters, digits, and inner "
+          "dashes, underscores and dots",
+          Quote(zone));
+  }
+  for (const char* part : {"quota", "limit"}) {
+    for (const char* resource : {"memory", "ephemeral-storage"}) {
+      const std::string text = AsText(At(checked, {part, resource}));
+      const std::int64_t bytes = ParseQuantity(text).value_or(0);
+      if (bytes > 0 && bytes < 1'000'000)
+        return Invalid("{} {} would be {} bytes; give it with a unit, such as 8Gi", resource,
+                       Quote(text), bytes);
+    }
+  }
+  return OkStatus();
+}
+
+// The first field of `patch` that is now neither as it was seen, nor as it is wanted; or "".
+std::string FindConflict(const json::object& patch, const json::value& seen,
+                         const json::value& now) {
+  for (const auto& [key, wanted] : patch) {
+    const json::value& present = At(now, {key});
+    if (wanted.is_object()) {
+      const std::string inner = FindConflict(wanted.get_object(), At(seen, {key}), present);
+      if (!inner.empty()) return fmt::format("{}.{}", std::string_view(key), inner);
+    } else if (present != At(seen, {key}) && present != wanted) {
+      return fmt::format("{} to {}", std::string_view(key),
+                         present.is_null() ? "nothing" : ToText(present));
+    }
+  }
+  return "";
+}
+
+// Says what it did, if anything.
+StatusOr<std::string> EnsureNamespace(kube::Client& client, const std::string& name,
+                                      const std::string& pod_security) {
+  json::object metadata = {{"name", name}};
+  if (!pod_security.empty()) metadata["labels"] = json::object{{kPodSecurityLabel, pod_security}};
+  const json::object object = {{"metadata", metadata}};
+  const std::string path = kube::ObjectPath({"Namespace", "", name});
+  const StatusOr<json::value> present = client.Get(path, kube::Soon());
+  if (!present.ok()) {
+    RETURN_IF_ERROR(
+        WithContext(client.Create(kube::CollectionPath("Namespace"), object, kube::Soon()),
+                    "the project is created, but not its namespace"));
+    return fmt::format("\nnamespace/{} created", name);
+  }
+  // What the namespace enforces already is never loosened.
+  const json::value& level = At(*present, {"metadata", "labels", kPodSecurityLabel});
+  if (pod_security.empty() || level == "restricted" || AsString(level) == pod_security)
+    return std::string();
+  RETURN_IF_ERROR(WithContext(client.MergePatch(path, object, kube::Soon()).status(),
+                              "the project is created, but its namespace is not labelled"));
+  return fmt::format("\nnamespace/{} enforces Pod Security {} for new pods", name, pod_security);
 }
 
 Status SetNodes(kube::Client& client, const std::string& project,
@@ -85,7 +152,7 @@ StatusOr<json::value> GetProject(kube::Client& client, const std::string& name) 
 }
 
 StatusOr<std::string> CreateProject(kube::Client& client, const std::string& name,
-                                    const json::object& spec) {
+                                    const json::object& spec, const std::string& pod_security) {
   constexpr size_t kLongestName = 63;
   if (name.empty() || name.size() > kLongestName ||
       name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") != std::string::npos ||
@@ -94,6 +161,8 @@ StatusOr<std::string> CreateProject(kube::Client& client, const std::string& nam
         "{} cannot name a namespace: use up to 63 lower-case letters, digits and inner dashes",
         Quote(name));
   RETURN_IF_ERROR(CheckSpec(spec));
+  if (!Contains(std::array{"", "baseline", "restricted"}, pod_security))
+    return Invalid("{} is not one of baseline, restricted", Quote(pod_security));
   const json::object metadata = {{"name", name}};
   const Status status = client.Create(kube::CollectionPath("Project"),
                                       {{"apiVersion", "amvgpu.io/v1alpha1"},
@@ -107,20 +176,24 @@ StatusOr<std::string> CreateProject(kube::Client& client, const std::string& nam
     return Invalid("project {} exists already; `project set-quota` changes it", name);
   RETURN_IF_ERROR(status);
 
-  if (client.Get(kube::ObjectPath({"Namespace", "", name}), kube::Soon()).ok())
-    return fmt::format("project/{} created", name);
-  RETURN_IF_ERROR(WithContext(client.Create(kube::CollectionPath("Namespace"),
-                                            json::object{{"metadata", metadata}}, kube::Soon()),
-                              "the project is created, but not its namespace"));
-  return fmt::format("project/{0} created\nnamespace/{0} created", name);
+  ASSIGN_OR_RETURN(const std::string also, EnsureNamespace(client, name, pod_security));
+  return fmt::format("project/{} created{}", name, also);
 }
 
 StatusOr<std::string> ChangeProject(kube::Client& client, const std::string& name,
-                                    const json::object& spec) {
+                                    const json::object& spec, const json::value& seen) {
   RETURN_IF_ERROR(CheckSpec(spec));
   RETURN_IF_ERROR(GetProject(client, name).status());
-  RETURN_IF_ERROR(
-      client.MergePatch(PathOf(name), json::object{{"spec", spec}}, kube::Soon()).status());
+  const auto patch_for = [&](const json::value& project) -> StatusOr<json::object> {
+    const std::string conflict =
+        seen.is_null() ? "" : FindConflict(spec, seen, At(project, {"spec"}));
+    if (conflict.empty()) return json::object{{"spec", spec}};
+    return Error(
+        StatusCode::kAborted,
+        "nothing was saved, because someone else has just set {}. Close the form, and edit again",
+        conflict);
+  };
+  RETURN_IF_ERROR(client.Amend(PathOf(name), patch_for));
   return fmt::format("project/{} configured", name);
 }
 
@@ -131,8 +204,8 @@ StatusOr<std::string> DeleteProject(kube::Client& client, const std::string& nam
   return fmt::format("project/{0} deleted; namespace {0}, its pods and its secrets stay", name);
 }
 
-StatusOr<std::string> AssignNodes(kube::Client& client,
-                                  const std::map<std::string, std::string>& projects) {
+StatusOr<std::string> AssignNodes(kube::Client& client, const StringMap& projects,
+                                  const StringMap& seen) {
   ASSIGN_OR_RETURN(const std::vector<json::value> all,
                    ListAll(client, kube::CollectionPath("Project")));
   std::map<std::string, std::vector<std::string>> gains;
@@ -143,7 +216,14 @@ StatusOr<std::string> AssignNodes(kube::Client& client,
     const auto lists_it = [&name = node](const json::value& it) {
       return Contains(AsStrings(At(it, {"spec", "nodes"})), name);
     };
-    const bool may_be_gone = project.empty() && FindIf(all, lists_it) != nullptr;
+    const json::value* const holder = FindIf(all, lists_it);
+    const std::string present = holder == nullptr ? "" : NameOf(*holder);
+    if (seen.contains(node) && present != seen.at(node) && present != project)
+      return Error(StatusCode::kAborted,
+                   "nothing was saved, because someone else has just given node {} to {}. Reset, "
+                   "and choose again",
+                   node, present.empty() ? "all projects" : present);
+    const bool may_be_gone = project.empty() && holder != nullptr;
     if (!may_be_gone &&
         client.Get(kube::NodePath(node), kube::Soon()).status().code() == StatusCode::kNotFound)
       return NoSuchNode(node);

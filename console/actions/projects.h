@@ -8,18 +8,23 @@
 
 namespace amvgpu::console {
 
-// `spec` is a Project's. It also makes the namespace, if that is missing.
+inline constexpr const char* kPodSecurityLabel = "pod-security.kubernetes.io/enforce";
+
+// `spec` is a Project's. It also makes the namespace, if that is missing. With a level of Pod
+// Security, such as "baseline", the namespace enforces that.
 StatusOr<std::string> CreateProject(kube::Client& client, const std::string& name,
-                                    const json::object& spec);
-// `spec` is a merge patch: null removes a field.
+                                    const json::object& spec, const std::string& pod_security);
+// `spec` is a merge patch: null removes a field. `seen` is the spec that its author had before
+// them, or null. Then it is kAborted if someone else has changed one of the same fields since.
 StatusOr<std::string> ChangeProject(kube::Client& client, const std::string& name,
-                                    const json::object& spec);
+                                    const json::object& spec, const json::value& seen = nullptr);
 // Its members lose their rights. The namespace, its pods and its secrets stay.
 StatusOr<std::string> DeleteProject(kube::Client& client, const std::string& name);
 
-// Each node gets the project that it maps to, or with "" none.
-StatusOr<std::string> AssignNodes(kube::Client& client,
-                                  const std::map<std::string, std::string>& projects);
+// Each node gets the project that it maps to, or with "" none. It is kAborted if a node of `seen`
+// has another project by now.
+StatusOr<std::string> AssignNodes(kube::Client& client, const StringMap& projects,
+                                  const StringMap& seen = {});
 
 struct ReviewedChange {
   std::string done;

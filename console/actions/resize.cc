@@ -14,6 +14,8 @@ namespace amvgpu::console {
 namespace {
 
 StatusOr<ClusterPod> GetRunningPod(kube::Client& client, const PodName& name) {
+  if (name.name.find('/') != std::string::npos)
+    return Invalid("only a pod can be resized; name one of the pods of {}", Quote(name.name));
   const StatusOr<json::value> object = client.Get(kube::PodPath(name), kube::Soon());
   if (name.name.empty() || object.status().code() == StatusCode::kNotFound)
     return Error(StatusCode::kNotFound, "there is no pod {} in namespace {}", Quote(name.name),

@@ -6,7 +6,8 @@
 
 namespace amvgpu::console {
 
-// Each has a name, a kind ("secret" or "bucket"), its source, its keys and a bucket's settings.
+// Each has a name, a kind ("secret" or "bucket"), its source, its keys and a bucket's settings. Its
+// `state` compares it with its source: Current, Changed, SourceGone, or Unknown if that is hidden.
 StatusOr<json::array> ListSecrets(kube::Client& client, const std::string& project);
 
 // `source` is "namespace/name". An empty `name` keeps the source's. Doing it again renews the copy.
@@ -21,6 +22,10 @@ struct Bucket {
 };
 StatusOr<std::string> AssignBucket(kube::Client& client, const std::string& project,
                                    const Bucket& bucket);
+
+// Renews the copy of this name, or with none each that differs from its source.
+StatusOr<std::string> RefreshSecrets(kube::Client& client, const std::string& project,
+                                     const std::string& name);
 
 // Only one that was assigned.
 StatusOr<std::string> RemoveSecret(kube::Client& client, const std::string& project,

@@ -1,109 +1,99 @@
 #include "console/dashboard/dashboard.h"
 
-#include <absl/strings/escaping.h>
-#include <openssl/crypto.h>
-#include <openssl/rand.h>
-
 #include "base/collections.h"
 #include "base/release.h"
-#include "base/text.h"
 #include "console/dashboard/assets.h"
 #include "console/dashboard/requests.h"
+#include "console/views/clusters.h"
 
 namespace amvgpu::console {
 namespace {
 
-using Method = http::Route::Method;
-
-StatusOr<std::string> NewToken() {
-  std::string bytes(24, '\0');
-  if (RAND_bytes(reinterpret_cast<unsigned char*>(bytes.data()), static_cast<int>(bytes.size())) !=
-      1)
-    return Unavailable("cannot get random numbers");
-  return absl::BytesToHexString(bytes);
-}
+constexpr Duration kWaitsForCluster{4000};
 
 http::Response ToResponse(const StatusOr<json::value>& answer) {
-  const std::map<StatusCode, int> statuses = {{StatusCode::kOk, 200},
-                                              {StatusCode::kInvalidArgument, 400},
+  if (answer.ok()) return {200, ToText(*answer), "application/json"};
+  const std::map<StatusCode, int> statuses = {{StatusCode::kInvalidArgument, 400},
                                               {StatusCode::kPermissionDenied, 403},
                                               {StatusCode::kNotFound, 404},
                                               {StatusCode::kAborted, 409}};
   const int* const status = Find(statuses, answer.status().code());
-  return {status == nullptr ? 502 : *status,
-          ToText(answer.ok() ? *answer : json::object{{"error", Plainly(answer.status())}}),
-          "application/json"};
+  return Refusal(IsLoginRefused(answer.status()) ? 401
+                 : status == nullptr             ? 502
+                                                 : *status,
+                 Plainly(answer.status()));
+}
+
+StatusOr<json::value> ServeContexts(Gate& gate, const http::Request& sent) {
+  ASSIGN_OR_RETURN(json::object start, gate.Describe(sent.head));
+  start["release"] = Release();
+  return json::value(std::move(start));
+}
+
+// All are opened first, so that they connect side by side and share one time limit.
+StatusOr<json::value> ViewClusters(Gate& gate, const http::Head& head) {
+  ASSIGN_OR_RETURN(const json::object start, gate.Describe(head));
+  if (IsTrue(start.at("inCluster"))) return Invalid("this console serves one cluster");
+  std::map<std::string, std::shared_ptr<Context>> contexts;
+  for (const std::string& name : AsStrings(start.at("contexts"))) {
+    ASSIGN_OR_RETURN(contexts[name], gate.Open(head, name));
+  }
+  const Deadline deadline = After(kWaitsForCluster / 4);
+  std::vector<ContextAnswer> answers;
+  for (const auto& [name, context] : contexts) {
+    const StatusOr<std::shared_ptr<Session>> session = context->Reach(deadline);
+    answers.push_back({name,
+                       session.ok() ? StatusOr<json::value>((*session)->Look(ClusterSummary))
+                                    : Unavailable("{}", Plainly(session.status())),
+                       AsString(At(start.at("servers"), {name.c_str()}))});
+  }
+  return ClustersView(answers);
+}
+
+StatusOr<json::value> ServeView(Gate& gate, const http::Request& sent) {
+  ASSIGN_OR_RETURN(const json::value request, ParseJson(sent.body));
+  if (At(request, {"view"}) == "clusters") return ViewClusters(gate, sent.head);
+  ASSIGN_OR_RETURN(const auto context, gate.Open(sent.head, AsString(At(request, {"context"}))));
+  ASSIGN_OR_RETURN(const auto session, context->Reach(After(kWaitsForCluster)));
+  ASSIGN_OR_RETURN(json::value view, AnswerView(*session, request));
+  if (At(request, {"view"}) == "overview") view.as_object()["history"] = context->History();
+  return view;
+}
+
+StatusOr<json::value> ServeAction(Gate& gate, const http::Request& sent) {
+  ASSIGN_OR_RETURN(const json::value request, ParseJson(sent.body));
+  ASSIGN_OR_RETURN(const auto context, gate.Open(sent.head, AsString(At(request, {"context"}))));
+  ASSIGN_OR_RETURN(const auto session, context->Reach(After(kWaitsForCluster)));
+  return AnswerAction(*session, request);
 }
 
 }  // namespace
 
-StatusOr<std::unique_ptr<Dashboard>> Dashboard::Start(const DashboardOptions& options) {
-  auto dashboard = std::make_unique<Dashboard>();
-  Dashboard* const self = dashboard.get();
-  ASSIGN_OR_RETURN(self->token_, NewToken());
-  json::array names;
-  for (const auto& [name, connect] : options.contexts) {
-    self->contexts_.try_emplace(name, connect);
-    names.emplace_back(name);
-  }
-  const json::value start = {
-      {"contexts", names}, {"current", options.current}, {"release", Release()}};
-  std::vector<http::Route> routes = {
-      {Method::kPost, "/api/contexts", [start](const std::string&) { return ToResponse(start); }},
-      {Method::kPost, "/api/view",
-       [self](const std::string& body) { return self->Serve(body, AnswerView); }, /*blocks=*/true},
-      {Method::kPost, "/api/act",
-       [self](const std::string& body) { return self->Serve(body, AnswerAction); },
-       /*blocks=*/true}};
+StatusOr<std::unique_ptr<http::Server>> StartDashboard(const std::string& address, Gate& gate) {
+  using Method = http::Route::Method;
+  std::vector<http::Route> routes = http::ProbeRoutes([] { return OkStatus(); });
+  for (const auto& route : {std::pair("/api/contexts", &ServeContexts),
+                            {"/api/view", &ServeView},
+                            {"/api/act", &ServeAction}})
+    routes.push_back({Method::kPost, route.first,
+                      [&gate, serve = route.second](const http::Request& sent) {
+                        return ToResponse(serve(gate, sent));
+                      },
+                      /*blocks=*/true});
   for (const Asset& asset : Assets())
-    routes.push_back({Method::kGet, asset.path, [asset](const std::string&) {
+    routes.push_back({Method::kGet, asset.path, [asset](const http::Request&) {
                         return http::Response{200, std::string(asset.content), asset.type};
                       }});
-  ASSIGN_OR_RETURN(
-      self->server_,
-      http::Server::Start(
-          {.address = "127.0.0.1:" + options.port,
-           .guard = [self](const http::Head& head) { return self->Guard(head); },
-           .headers =
-               {{"Content-Security-Policy",
-                 "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"},
-                {"X-Content-Type-Options", "nosniff"},
-                {"Referrer-Policy", "no-referrer"},
-                {"Cache-Control", "no-store"}}},
-          std::move(routes)));
-  return dashboard;
-}
-
-std::string Dashboard::url() const {
-  return fmt::format("http://127.0.0.1:{}/#token={}", server_->port(), token_);
-}
-
-std::optional<http::Response> Dashboard::Guard(const http::Head& head) const {
-  // Another name could be a stranger's that resolves to loopback. Any port will do, for ssh -L.
-  const std::string host = head.host.substr(0, head.host.rfind(':'));
-  if (host != "127.0.0.1" && host != "localhost")
-    return http::Response{403, "use the address that `kubectl amvgpu dashboard` has printed\n"};
-  const std::string wanted = "Bearer " + token_;
-  const bool has_token =
-      head.authorization.size() == wanted.size() &&
-      CRYPTO_memcmp(head.authorization.data(), wanted.data(), wanted.size()) == 0;
-  if (has_token || FindBy(Assets(), &Asset::path, head.path) != nullptr) return std::nullopt;
-  return http::Response{
-      401,
-      R"({"error": "Open the whole address that `kubectl amvgpu dashboard` has printed. Each run has a new one."})",
-      "application/json"};
-}
-
-http::Response Dashboard::Serve(const std::string& body, Handler handler) {
-  const StatusOr<json::value> request = ParseJson(body);
-  if (!request.ok()) return ToResponse(request.status());
-  const std::string name = AsString(At(*request, {"context"}));
-  Context* const context = Find(contexts_, name);
-  if (context == nullptr)
-    return ToResponse(
-        Error(StatusCode::kNotFound, "the kubeconfig has no context {}", Quote(name)));
-  const Status status = context->Reach();
-  return ToResponse(status.ok() ? handler(*context, *request) : status);
+  return http::Server::Start(
+      {.address = address,
+       .guard = [&gate](const http::Head& head) { return gate.Guard(head); },
+       .headers =
+           {{"Content-Security-Policy",
+             "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"},
+            {"X-Content-Type-Options", "nosniff"},
+            {"Referrer-Policy", "no-referrer"},
+            {"Cache-Control", "no-store"}}},
+      std::move(routes));
 }
 
 }  // namespace amvgpu::console

@@ -5,6 +5,8 @@
 #include "base/collections.h"
 #include "base/text.h"
 #include "console/manifests/manifests.h"
+#include "console/views/owners.h"
+#include "console/views/reported.h"
 #include "kube/paths.h"
 
 namespace amvgpu::console {
@@ -31,9 +33,9 @@ std::pair<std::string, ResourceQuota> QuotaEntry(const json::value& object) {
 }  // namespace
 
 template <typename Key, typename Value>
-StatusOr<bool> Session::Follow(const kube::Source& source, Keep keep,
-                               std::map<Key, Value> ClusterView::* objects,
-                               std::pair<Key, Value> (*read)(const json::value&)) {
+StatusOr<bool> Session::Follow(
+    const kube::Source& source, Keep keep, std::map<Key, Value> ClusterView::* objects,
+    const std::function<std::pair<Key, Value>(const json::value&)>& read) {
   // A name may pass to a new object before we hear that the old one has gone.
   struct Index {
     std::map<std::string, Key> keys;
@@ -60,7 +62,9 @@ StatusOr<bool> Session::Follow(const kube::Source& source, Keep keep,
   const Status status = keep == Keep::kOnce
                             ? client_.List(path, update, kube::kWhileItProgresses).status()
                             : client_.Get(path + "?limit=1", kube::Soon()).status();
-  if (status.code() == StatusCode::kPermissionDenied) return false;
+  if (IsLoginRefused(status)) return status;
+  may_list_[path] = status.code() != StatusCode::kPermissionDenied;
+  if (!may_list_[path]) return false;
   if (!kube::IsNotInstalled(source.kind, status))
     RETURN_IF_ERROR(WithContext(status, fmt::format("cannot list {}s", ToLower(source.kind))));
   if (keep == Keep::kCurrent)
@@ -68,25 +72,32 @@ StatusOr<bool> Session::Follow(const kube::Source& source, Keep keep,
   return true;
 }
 
-Status Session::Load(Keep keep) {
-  ASSIGN_OR_RETURN(const bool sees_nodes, Follow({"Node"}, keep, &ClusterView::nodes, NodeEntry));
-  ASSIGN_OR_RETURN(const bool sees_all_pods, Follow({"Pod"}, keep, &ClusterView::pods, PodEntry));
-  if (!sees_all_pods) {
-    ASSIGN_OR_RETURN(const bool sees_own_pods,
-                     Follow({"Pod", ns()}, keep, &ClusterView::pods, PodEntry));
-    if (!sees_own_pods && !sees_nodes)
-      return WithContext(client_.Get(kube::CollectionPath("Pod", ns()), kube::Soon()).status(),
-                         "with -n, name a namespace that you may see");
-  }
-  ASSIGN_OR_RETURN(const bool sees_projects,
-                   Follow({"Project"}, keep, &ClusterView::projects, ProjectEntry));
-  RETURN_IF_ERROR(Follow({"ResourceQuota"}, keep, &ClusterView::quotas, QuotaEntry).status());
-
+Status Session::AwaitFirstLists() const {
   for (const kube::Reflector& reflector : reflectors_) {
     for (; !reflector.synced(); std::this_thread::sleep_for(Duration(10))) {
       if (reflector.state().stale) return reflector.CheckCurrent();
     }
   }
+  return OkStatus();
+}
+
+Status Session::Load(Keep keep) {
+  ASSIGN_OR_RETURN(const bool sees_nodes,
+                   Follow({"Node"}, keep, &ClusterView::nodes, std::function(NodeEntry)));
+  ASSIGN_OR_RETURN(const bool sees_all_pods,
+                   Follow({"Pod"}, keep, &ClusterView::pods, std::function(PodEntry)));
+  if (!sees_all_pods) {
+    ASSIGN_OR_RETURN(const bool sees_own_pods,
+                     Follow({"Pod", ns()}, keep, &ClusterView::pods, std::function(PodEntry)));
+    if (!sees_own_pods && !sees_nodes)
+      return WithContext(client_.Get(kube::CollectionPath("Pod", ns()), kube::Soon()).status(),
+                         "with -n, name a namespace that you may see");
+  }
+  ASSIGN_OR_RETURN(const bool sees_projects,
+                   Follow({"Project"}, keep, &ClusterView::projects, std::function(ProjectEntry)));
+  RETURN_IF_ERROR(
+      Follow({"ResourceQuota"}, keep, &ClusterView::quotas, std::function(QuotaEntry)).status());
+  RETURN_IF_ERROR(AwaitFirstLists());
   {
     const MutexLock lock(mutex_);
     cluster_view_.sees_nodes = sees_nodes;
@@ -102,12 +113,88 @@ std::string Session::NamespaceForPods() {
 }
 
 void Session::RenewOwnProject() {
-  if (Look([](const ClusterView& cluster) { return cluster.sees_projects; })) return;
-  const StatusOr<json::value> project =
-      client_.Get(kube::ObjectPath({"Project", "", ns()}), kube::Soon());
+  const auto [sees_all, sees_projects] =
+      Look([](const ClusterView& it) { return std::pair(it.sees_all(), it.sees_projects); });
+  if (sees_all && sees_projects) return;
+  const auto get = [&](const ObjectKey& key) {
+    return client_.Get(kube::ObjectPath(key), kube::Soon());
+  };
+  const StatusOr<json::value> report = get({"ProjectReport", ns(), kLiveReport});
+  const StatusOr<json::value> project = get({"Project", "", ns()});
   const MutexLock lock(mutex_);
-  cluster_view_.projects.clear();
-  if (project.ok()) cluster_view_.projects[ns()] = *project;
+  ClusterView& cluster = cluster_view_;
+  cluster.report = report.ok() ? std::optional(ReadProjectReport(*report, ns())) : std::nullopt;
+  if (!cluster.sees_nodes) cluster.nodes = NodesIn(cluster.report.value_or(ProjectReport()));
+  if (sees_projects) return;
+  cluster.projects.clear();
+  if (project.ok()) {
+    cluster.projects[ns()] = *project;
+  } else if (cluster.report && project.status().code() == StatusCode::kPermissionDenied) {
+    cluster.projects[ns()] = cluster.report->project;
+  }
+}
+
+Status Session::LoadOwners(Keep keep) {
+  const std::string scope = Look([](const ClusterView& it) { return it.only_namespace; });
+  for (const char* kind : kFollowedOwnerKinds) {
+    const std::function read = [kind](const json::value& object) {
+      return std::pair(ObjectKey{kind, NamespaceOf(object), NameOf(object)},
+                       ReadOwnerView(kind, object));
+    };
+    RETURN_IF_ERROR(Follow({kind, scope}, keep, &ClusterView::owners, read).status());
+  }
+  return AwaitFirstLists();
+}
+
+void Session::ResolveOwners(const std::string& ns) {
+  constexpr size_t kMaxWithoutPods = 20;
+  // Each round finds the next level of owners.
+  for (bool found_more = true; found_more;) {
+    std::map<ObjectKey, OwnerView> found =
+        owner_lookup_.Find(Look([&](const ClusterView& it) { return FurtherOwnersIn(it, ns); }));
+    const MutexLock lock(mutex_);
+    std::map<ObjectKey, OwnerView>& known = cluster_view_.further_owners;
+    found_more =
+        FindIf(found, [&](const auto& it) { return !known.contains(it.first); }) != nullptr;
+    if (!ns.empty() || found_more) found.merge(known);
+    known = std::move(found);
+  }
+
+  // Only a Deployment's status says why its pods are refused.
+  std::map<ObjectKey, Time> without_pods;
+  Look([&](const ClusterView& cluster) {
+    for (const auto& [top, group] : GroupByTopOwner(cluster, ns)) {
+      for (const ObjectKey& key : group.without_pods) {
+        const OwnerView& owner = cluster.owners.at(key);
+        if (key.kind != "Deployment" && !owner.is_suspended &&
+            without_pods.size() < kMaxWithoutPods)
+          without_pods[key] = owner.created;
+      }
+    }
+  });
+  std::map<ObjectKey, std::string> refusals;
+  for (const auto& [key, created] : without_pods) {
+    for (const EventView& event : ListEvents(client_, key.ns, "involvedObject.name=" + key.name)) {
+      if (event.subject != key || event.time < created) continue;
+      if (event.reason == "FailedCreate") refusals[key] = event.message;
+      if (event.reason == "SuccessfulCreate") refusals.erase(key);
+    }
+  }
+  const MutexLock lock(mutex_);
+  std::erase_if(cluster_view_.refusals,
+                [&](const auto& it) { return ns.empty() || it.first.ns == ns; });
+  cluster_view_.refusals.merge(refusals);
+}
+
+Status Session::CheckCurrent() {
+  for (const auto& [path, was_allowed] : may_list_) {
+    Status status = client_.Get(path + "?limit=1", kube::Soon()).status();
+    if (IsLoginRefused(status) || status.code() == StatusCode::kUnavailable) return status;
+    if (was_allowed == (status.code() == StatusCode::kPermissionDenied))
+      return Error(StatusCode::kAborted, "your rights have changed");
+  }
+  for (const kube::Reflector& reflector : reflectors_) RETURN_IF_ERROR(reflector.CheckCurrent());
+  return OkStatus();
 }
 
 void Session::MeasureUse(const std::vector<std::string>& nodes, const std::stop_token& stop) {
@@ -136,8 +223,10 @@ void Session::MeasureUse(const std::vector<std::string>& nodes, const std::stop_
 
   const MutexLock lock(mutex_);
   cluster_view_.use.clear();
-  cluster_view_.why_no_use =
-      cluster_view_.only_namespace.empty() ? "" : "Your rights do not show what is in use.";
+  cluster_view_.why_no_use = cluster_view_.only_namespace.empty() || cluster_view_.report
+                                 ? ""
+                                 : "Your rights do not show what is in use.";
+  if (cluster_view_.report) cluster_view_.use = UseIn(*cluster_view_.report);
   for (size_t i = plugins.size(); i-- > 0;) {
     const auto& [node, pod] = plugins[i];
     if (answers[i].ok()) {
@@ -152,8 +241,30 @@ void Session::MeasureUse(const std::vector<std::string>& nodes, const std::stop_
   }
 }
 
+bool IsLoginRefused(const Status& status) {
+  return Mentions(Message(status), "the API server answered 401");
+}
+
+std::vector<EventView> ListEvents(kube::Client& client, const std::string& ns,
+                                  const std::string& selector) {
+  std::vector<EventView> events;
+  const std::string path =
+      kube::CollectionPath("Event", ns) + "?fieldSelector=" + kube::Escape(selector);
+  client
+      .List(
+          path, [&](const json::value& object) { events.push_back(ReadEventView(object)); },
+          kube::Soon())
+      .IgnoreError();
+  std::ranges::stable_sort(events, {}, &EventView::time);
+  return events;
+}
+
 std::string Plainly(const Status& status) {
   std::string message = Message(status);
+  if (IsLoginRefused(status)) return "the cluster has refused your login, which may have expired";
+  if (Mentions(message, R"(failed calling webhook "projects.amvgpu.io")"))
+    return "nothing was changed, because no coordinator answers, and one must check each change "
+           "to a project; `kubectl amvgpu doctor` says more";
   for (const std::string_view start :
        {"the API server answered 4", "admission webhook \"projects.amvgpu.io"}) {
     const size_t at = message.find(start);

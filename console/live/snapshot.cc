@@ -27,26 +27,42 @@ bool MattersToPlan(const std::string& kind, const json::value& object) {
   return !pod.finished() && (!pod.node.empty() || pod.gated || WantsDevices(pod));
 }
 
-}  // namespace
-
-StatusOr<std::vector<Manifest>> TakeSnapshot(Session& session, const Settings& settings) {
-  std::vector<std::string> kinds = {"Node",          "Namespace", "PriorityClass",
-                                    "ResourceQuota", "Project",   "Pod"};
+// What else the scheduler reads, beside nodes, pods and the quotas that a view has.
+std::vector<std::string> KindsOfRules(const Settings& settings) {
+  std::vector<std::string> kinds = {"Namespace"};
   kinds.insert(kinds.end(), kOptionalKinds.begin(), kOptionalKinds.end());
   for (const OwnerKind& owner : kOwnerKinds) kinds.emplace_back(owner.kind);
-  if (settings.delivery == Delivery::kDra)
-    kinds.insert(kinds.end(), kClaimKinds.begin(), kClaimKinds.end());
   if (settings.serves_kueue)
     kinds.insert(kinds.end(), {"ResourceFlavor", "Cohort", "ClusterQueue", "LocalQueue",
                                "WorkloadPriorityClass"});
+  return kinds;
+}
+
+Status AddManifests(Session& session, const std::string& kind, std::vector<Manifest>& manifests) {
+  const auto take = [&](const json::value& object) {
+    if (MattersToPlan(kind, object)) manifests.push_back(ManifestOf(kind, object));
+  };
+  return session.client().List(kube::CollectionPath(kind), take, kube::kWhileItProgresses).status();
+}
+
+}  // namespace
+
+std::vector<Manifest> ListRules(Session& session, const Settings& settings) {
+  std::vector<Manifest> manifests;
+  for (const std::string& kind : KindsOfRules(settings))
+    AddManifests(session, kind, manifests).IgnoreError();
+  return manifests;
+}
+
+StatusOr<std::vector<Manifest>> TakeSnapshot(Session& session, const Settings& settings) {
+  std::vector<std::string> kinds = KindsOfRules(settings);
+  kinds.insert(kinds.begin() + 1, {"Node", "PriorityClass", "ResourceQuota", "Project", "Pod"});
+  if (settings.delivery == Delivery::kDra)
+    kinds.insert(kinds.end(), kClaimKinds.begin(), kClaimKinds.end());
 
   std::vector<Manifest> manifests;
   for (const std::string& kind : kinds) {
-    const auto take = [&](const json::value& object) {
-      if (MattersToPlan(kind, object)) manifests.push_back(ManifestOf(kind, object));
-    };
-    const Status status =
-        session.client().List(kube::CollectionPath(kind), take, kube::kWhileItProgresses).status();
+    const Status status = AddManifests(session, kind, manifests);
     if (status.ok() || kube::IsNotInstalled(kind, status)) continue;
     if (status.code() == StatusCode::kPermissionDenied && Contains(kOptionalKinds, kind)) continue;
     if (FindOwnerKind(kind) == nullptr || !kube::IsCustomKind(kind))

@@ -2,12 +2,16 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+
+#include "api/names.h"
 #include "api/owner.h"
 #include "base/files.h"
 #include "base/text.h"
 #include "console/manifests/schema.h"
 #include "console/manifests/yaml.h"
 #include "model/owner_kinds.h"
+#include "model/profile.h"
 
 namespace amvgpu::console {
 namespace {
@@ -54,7 +58,8 @@ struct Collector {
     const std::string named =
         fmt::format("{}: {} {}", place, kind.substr(0, kLongestName), Quote(name));
     if (!IsKnownKind(object)) {
-      if (HoldsPods(At(object, {"spec"})) && kind != "CustomResourceDefinition")
+      const json::value& spec = At(object, {"spec"});
+      if ((HoldsPods(spec) || MentionsGpus(spec)) && kind != "CustomResourceDefinition")
         warnings.push_back(named + ": plan does not know this kind, so its pods are left out");
       if (IsOwnerWorthKeeping(object))
         manifests.push_back(
@@ -83,6 +88,17 @@ struct Collector {
 };
 
 }  // namespace
+
+bool MentionsGpus(const json::value& value) {
+  const auto is_ours = [](std::string_view name) {
+    return name.starts_with(names::kGpu) && !name.starts_with("amd.com/gpu.");  // not a node label
+  };
+  for (const auto& [key, inner] : AsObject(value)) {
+    if (is_ours(key) || IsProfileResource(std::string(key)) || MentionsGpus(inner)) return true;
+  }
+  return std::ranges::any_of(AsArray(value), MentionsGpus) ||
+         (value.is_string() && (is_ours(value.get_string()) || value == names::kDriver));
+}
 
 StatusOr<std::vector<Manifest>> ParseManifests(const std::string& file_name,
                                                const std::string& text,

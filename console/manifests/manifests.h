@@ -24,6 +24,9 @@ inline std::string NamespaceOf(const json::value& object) {
   return AsString(At(object, {"metadata", "namespace"}));
 }
 
+// Whether some part of it asks for AMD GPUs, by a limit or a request, whatever its kind.
+bool MentionsGpus(const json::value& value);
+
 // Opens Lists, and leaves out the kinds that have no bearing on a plan.
 StatusOr<std::vector<Manifest>> ParseManifests(const std::string& file_name,
                                                const std::string& text,

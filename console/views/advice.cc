@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "console/views/cards.h"
+#include "console/views/notes.h"
 
 namespace amvgpu::console {
 namespace {

@@ -4,6 +4,8 @@
 #include "api/requests.h"
 #include "base/collections.h"
 #include "base/text.h"
+#include "console/views/notes.h"
+#include "model/card_name.h"
 
 namespace amvgpu::console {
 namespace {
@@ -69,25 +71,22 @@ void AddHolders(const BookedPods& pods, Time now, DeviceView& seen) {
 void AddCardsOf(const ClusterView& cluster, const NodeView& node, const BookedPods& pods,
                 std::vector<DeviceView>& cards) {
   static const CardStatus unknown;
-  std::map<std::string, int> partitions;
   for (const Device& card : node.offer.devices) {
     const CardStatus* const found = node.status ? node.status->FindCard(card.address) : nullptr;
     const CardStatus& status = found == nullptr ? unknown : *found;
     auto [state, detail] = StateOf(node, card, status);
-    const std::string name = card.address.empty() ? card.id
-                             : card.parts > 1
-                                 ? fmt::format("{}/{}", card.address, partitions[card.address]++)
-                                 : card.address;
-    const std::string profile = found == nullptr ? card.mode : status.board.modes.current.Text();
+    const std::string profile =
+        found == nullptr || !cluster.sees_nodes ? card.mode : status.board.modes.current.Text();
     cards.push_back({node.name,
-                     name,
+                     ShownNameOf(card, node.offer.devices),
                      card,
                      profile,
                      std::move(state),
                      std::move(detail),
                      {},
                      {},
-                     UseOf(cluster, node.name, card.id)});
+                     UseOf(cluster, node.name, card.id),
+                     status.health.lasting});
     AddHolders(pods, cluster.now, cards.back());
   }
 }
@@ -100,7 +99,10 @@ void AddBookedCards(const ClusterView& cluster, const std::string& node, const B
       for (const DeviceShare& share : shares) types[share.id] = share.type;
     }
   }
+  const NodeView* const reported = Find(cluster.nodes, node);
   for (const auto& [id, type] : types) {
+    if (reported != nullptr && FindBy(reported->offer.devices, &Device::id, id) != nullptr)
+      continue;
     cards.push_back({.node = node,
                      .name = id,
                      .card = {.id = id, .type = type},
@@ -127,7 +129,9 @@ const char* Holder::State() const {
   if (HasStoppedGpuContainer(*pod)) return "Stuck";
   if (pod->phase != "Running") return "Starting";
   constexpr std::int64_t kIdleAfterSeconds = 10;
-  return used_mib == 0 || idle_seconds >= kIdleAfterSeconds ? "Idle" : "Running";
+  // The first samples may be from before its program has started.
+  const bool is_new = measured.observed_seconds.value_or(kIdleAfterSeconds) < kIdleAfterSeconds;
+  return (used_mib == 0 && !is_new) || idle_seconds >= kIdleAfterSeconds ? "Idle" : "Running";
 }
 
 std::vector<DeviceView> ListCards(const ClusterView& cluster) {
@@ -194,6 +198,9 @@ json::object ToJson(const DeviceView& card, const std::string& only_namespace) {
           {"profile", card.profile},
           {"state", card.state},
           {"detail", card.detail},
+          {"fix", card.has_lasting_fault ? fmt::format("kubectl amvgpu clear-fault {} {}",
+                                                       card.node, card.card.address)
+                                         : ""},
           {"memoryMiB", IfKnown(card.card.memory.count)},
           {"bookedMiB", card.booked.memory.count},
           {"usedMiB", OrNull(card.use->used)},
@@ -218,8 +225,8 @@ json::value GpusView(const ClusterView& cluster, const CardFilter& filter) {
   return json::object{{"cards", std::move(items)}, {"notes", NotesOn(cluster)}};
 }
 
-json::value NodesView(const ClusterView& cluster, const NodePage& page) {
-  const std::string search = ToLower(Trim(page.search));
+json::value NodesView(const ClusterView& cluster, const Paging& paging, bool only_trouble) {
+  const std::string search = ToLower(Trim(paging.search));
   const std::vector<DeviceView> cards = ListCards(cluster);
   std::map<std::string, std::vector<const DeviceView*>> by_node;
   for (const DeviceView& card : cards) by_node[card.node].push_back(&card);
@@ -229,10 +236,10 @@ json::value NodesView(const ClusterView& cluster, const NodePage& page) {
   for (const auto& [name, own] : by_node) {
     if (FindIf(own, [&](const DeviceView* it) { return Answers(*it, search); }) == nullptr)
       continue;
-    if (page.only_trouble &&
+    if (only_trouble &&
         FindIf(own, [](const DeviceView* it) { return it->state != "Ready"; }) == nullptr)
       continue;
-    if (matches++ < page.offset || items.size() >= page.size) continue;
+    if (!paging.Shows(matches++)) continue;
     json::array drawn;
     for (const DeviceView* card : own) drawn.push_back(ToJson(*card));
     const NodeView* const node = Find(cluster.nodes, name);
@@ -240,8 +247,10 @@ json::value NodesView(const ClusterView& cluster, const NodePage& page) {
                                  {"state", node == nullptr ? "" : NameOf(node->state)},
                                  {"cards", std::move(drawn)}});
   }
-  return json::object{
-      {"nodes", std::move(items)}, {"matches", matches}, {"notes", NotesOn(cluster)}};
+  return json::object{{"nodes", std::move(items)},
+                      {"seesAll", cluster.sees_all()},
+                      {"matches", matches},
+                      {"notes", NotesOn(cluster)}};
 }
 
 }  // namespace amvgpu::console

@@ -19,7 +19,7 @@ struct Holder {
 // It points into the view.
 struct DeviceView {
   std::string node;
-  std::string name;  // the PCI address, with "/N" for a partition; the id where nodes are hidden
+  std::string name;  // the PCI address, with "/N" for a partition; the id where that is not known
   Device card;
   std::string profile;
   std::string state;
@@ -27,6 +27,7 @@ struct DeviceView {
   DeviceUsage booked;
   std::vector<Holder> holders;
   const CardUse* use;
+  bool has_lasting_fault = false;
 };
 
 // By node. Where nodes are hidden, the cards that the visible pods have.
@@ -48,12 +49,16 @@ json::object ToJson(const DeviceView& card, const std::string& only_namespace = 
 json::object ToJson(const DeviceView& card, const Holder& holder);
 json::value GpusView(const ClusterView& cluster, const CardFilter& filter);
 
-struct NodePage {
-  std::string search;  // in the names of nodes, cards, models and holders
-  bool only_trouble = false;
+// The part of a long list that is asked for.
+struct Paging {
+  std::string search;
   size_t offset = 0;
-  size_t size = 0;
+  size_t size = std::numeric_limits<size_t>::max();
+
+  bool Shows(size_t position) const { return position >= offset && position - offset < size; }
 };
-json::value NodesView(const ClusterView& cluster, const NodePage& page);
+
+// It searches the names of nodes, cards, models and holders.
+json::value NodesView(const ClusterView& cluster, const Paging& paging, bool only_trouble);
 
 }  // namespace amvgpu::console

@@ -68,6 +68,8 @@ void ReadComponent(const json::value& object, PodView& pod) {
 PodView ReadPodView(const json::value& object) {
   PodView pod{ReadClusterPod(object)};
   pod.message = AsString(At(object, {"status", "message"}));
+  pod.owner_api_version = AsString(At(ControllerOf(object), {"apiVersion"}));
+  pod.template_hash = AsString(At(object, {"metadata", "labels", "pod-template-hash"}));
   if (pod.unschedulable)
     pod.scheduler_says = AsString(At(FindCondition(object, "PodScheduled"), {"message"}));
   for (const json::value& gate : AsArray(At(object, {"spec", "schedulingGates"}))) {
@@ -165,11 +167,6 @@ bool HasStoppedGpuContainer(const PodView& pod) {
   return !pod.troubles.empty() && !WaitingContainersOf(pod).positions.empty();
 }
 
-const char* NameOf(NodeState state) {
-  constexpr std::array kNames = {"Ready", "Unschedulable", "NotReady", "Unknown"};
-  return kNames.at(static_cast<size_t>(state));
-}
-
 std::string WhyNoClaims(const NodeStatus& status) {
   return status.no_claims.empty() ? "its plugin is of a release that has no DRA driver"
                                   : status.no_claims;
@@ -178,17 +175,6 @@ std::string WhyNoClaims(const NodeStatus& status) {
 Status NoSuchNode(const std::string& name) {
   return Error(StatusCode::kNotFound, "there is no node {}; `kubectl get nodes` shows them",
                Quote(name));
-}
-
-json::array NotesOn(const ClusterView& cluster) {
-  json::array notes;
-  if (!cluster.only_namespace.empty())
-    notes.emplace_back(
-        fmt::format("Your rights show only the pods of namespace {}.", cluster.only_namespace));
-  if (!cluster.sees_nodes)
-    notes.emplace_back("Your rights do not show nodes, and so not the cards' sizes and health.");
-  if (!cluster.why_no_use.empty()) notes.emplace_back(cluster.why_no_use);
-  return notes;
 }
 
 }  // namespace amvgpu::console

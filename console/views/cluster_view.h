@@ -9,9 +9,10 @@
 #include "api/booking.h"
 #include "api/cluster_objects.h"
 #include "api/node_status.h"
+#include "api/node_use.h"
+#include "api/project_report.h"
 #include "api/settings.h"
 #include "base/json.h"
-#include "console/views/use.h"
 
 namespace amvgpu::console {
 
@@ -24,6 +25,8 @@ struct PodView : ClusterPod {
   };
 
   std::string message;
+  std::string owner_api_version;
+  std::string template_hash;  // tells a Deployment's old pods from its new ones
   std::string scheduler_says;
   std::vector<std::string> other_gates;
   std::vector<Trouble> troubles;
@@ -50,13 +53,29 @@ struct NodeView : ClusterNode {
   std::optional<NodeStatus> status;  // absent where our plugin has never run
 };
 
+// An object that makes pods, or other such objects.
+struct OwnerView {
+  OwnerName parent;  // no kind at the top
+  std::string parent_api_version;
+  Time created = 0;
+  bool wants_gpu_pods = false;  // now, or once it is resumed
+  bool is_suspended = false;
+  bool is_preempted = false;
+  std::string refusal;  // why the API server has not taken its last pod, if its status says so
+};
+
 struct ClusterView {
   Time now = 0;
   std::map<std::string, NodeView> nodes;  // by name
   std::map<PodName, PodView> pods;
-  std::map<std::string, json::value> projects;  // by name
-  std::map<std::string, ResourceQuota> quotas;  // by UID
-  std::map<std::string, NodeUse> use;           // by node
+  std::map<std::string, json::value> projects;    // by name
+  std::map<std::string, ResourceQuota> quotas;    // by UID
+  std::map<std::string, NodeUse> use;             // by node
+  std::map<ObjectKey, OwnerView> owners;          // Deployments, StatefulSets and Jobs
+  std::map<ObjectKey, OwnerView> further_owners;  // of other kinds, as far as those lead to them
+  std::map<ObjectKey, std::string> refusals;      // by events, of owners that have no pods
+  // Of the user's namespace. It stands in for the Project, nodes and use where those are hidden.
+  std::optional<ProjectReport> report;
 
   bool sees_nodes = false;
   bool sees_projects = false;
@@ -103,11 +122,8 @@ Settings SettingsOf(const ClusterView& cluster);
 bool IsStranded(const PodView& pod, const Settings& settings);
 // Whether kubelet keeps trying to start one of its GPU containers, which crashes or is refused.
 bool HasStoppedGpuContainer(const PodView& pod);
-const char* NameOf(NodeState state);
 std::string WhyNoClaims(const NodeStatus& status);
 Status NoSuchNode(const std::string& name);
-// What the user's rights hide, in sentences.
-json::array NotesOn(const ClusterView& cluster);
 
 inline bool Mentions(const std::string& text, std::string_view part) {
   return text.find(part) != std::string::npos;

@@ -47,6 +47,7 @@ class DoctorChecks {
     Check("rivals", "no other AMD device plugin or DRA driver runs", &DoctorChecks::CheckRivals);
     Check("lock", "no node has a stale HAMi lock", &DoctorChecks::CheckLocks);
     CheckHelmHooks();
+    CheckPrivileges();
     if (plugins_.empty() && coordinators_.empty()) {
       if (Mentions(Message(inputs_.trial_scheduler.status()), "amvgpu.io")) {
         Add(Result::kProblem, "install", "amvgpu is installed, but has no pods",
@@ -390,6 +391,18 @@ class DoctorChecks {
         Add(skew.kind == Skew::Kind::kAtLimit ? Result::kWarning : Result::kProblem, "skew",
             skew.description, skew.Fix());
     }
+  }
+
+  void CheckPrivileges() {
+    const std::vector<std::string>& projects = inputs_.privileged_projects;
+    if (projects.empty()) return;
+    Add(Result::kWarning, "privileges",
+        fmt::format("members may run privileged pods, which can open any card past all limits, in "
+                    "project{} {}",
+                    projects.size() == 1 ? "" : "s", Join(projects, ", ")),
+        fmt::format("enforce Pod Security there: kubectl label --overwrite namespace {} "
+                    "pod-security.kubernetes.io/enforce=baseline",
+                    Join(projects, " ")));
   }
 
   // The webhook changes only new pods, so these are from before it was installed.

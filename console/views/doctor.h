@@ -32,6 +32,7 @@ struct DoctorInputs {
   StatusOr<std::string> trial_scheduler;
   std::string ns;  // where that dry run was made
   std::optional<QuotaWebhook> quota_webhook;
+  std::vector<std::string> privileged_projects;  // whose members may run privileged pods
 };
 
 Findings Diagnose(const ClusterView& cluster, const DoctorInputs& inputs);

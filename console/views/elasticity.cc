@@ -26,8 +26,7 @@ std::vector<std::string> DescribeElasticity(const ClusterPod& pod) {
   std::vector<std::string> sentences = {DescribeResize(pod)};
   if (const std::optional<MiB> limit = ReadBurstLimit(pod))
     sentences.push_back(fmt::format(
-        "It may burst into up to {} MiB beyond its booking, while no other pod has booked them.",
-        limit->count));
+        "It may burst into its card's unbooked memory, by at most {} MiB.", limit->count));
   if (const std::string& since = ValueOf(pod.annotations, names::kIdleSince); !since.empty())
     sentences.push_back(fmt::format("It has computed nothing on its GPU since {}.", since));
   if (const auto target = DecodeMoveTarget(ValueOf(pod.annotations, names::kMoveTo)); target.ok())

@@ -149,8 +149,22 @@ class ChangeReview {
     }
   }
 
+  void CheckQuotaLeftOut(const std::string& resource) {
+    for (const auto& [name, project] : after_.written) {
+      const Project* const earlier = Find(before_.written, name);
+      if (!project.quota.contains(resource) &&
+          (earlier == nullptr || earlier->quota.contains(resource)))
+        Warn(
+            "project {0} has no {1} quota, and others have one. Its pods without GPUs borrow all "
+            "of "
+            "their {1}, and may be pre-empted. To protect them, set --{1}.",
+            name, resource);
+    }
+  }
+
   void CheckFirstQuota(const std::string& resource) {
-    if (resource == "gpus" || before_.Rations(resource) || !after_.Rations(resource)) return;
+    if (resource == "gpus" || !after_.Rations(resource)) return;
+    if (before_.Rations(resource)) return CheckQuotaLeftOut(resource);
     std::vector<std::string> others;
     for (const auto& [name, project] : after_.written) {
       if (!project.quota.contains(resource)) others.push_back(name);

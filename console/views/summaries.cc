@@ -4,11 +4,11 @@
 #include <cmath>
 
 #include "api/metadata.h"
-#include "api/placeholder_pod.h"
-#include "api/requests.h"
+#include "api/project.h"
 #include "base/collections.h"
 #include "base/text.h"
-#include "console/views/cards.h"
+#include "console/views/notes.h"
+#include "console/views/workloads.h"
 
 namespace amvgpu::console {
 namespace {
@@ -57,70 +57,6 @@ struct Totals {
   }
 };
 
-struct PodGroup {
-  std::vector<const PodView*> pods;
-
-  int Count(bool (*test)(const PodView&)) const {
-    return static_cast<int>(
-        std::count_if(pods.begin(), pods.end(), [&](const PodView* pod) { return test(*pod); }));
-  }
-};
-
-bool Runs(const PodView& pod) {
-  return pod.phase == "Running" && !pod.deleting && pod.troubles.empty();
-}
-bool IsStuck(const PodView& pod) {
-  return !pod.finished() && !pod.deleting && HasStoppedGpuContainer(pod);
-}
-bool Waits(const PodView& pod) { return pod.node.empty() && !pod.finished() && !pod.deleting; }
-bool HasFailed(const PodView& pod) { return pod.phase == "Failed" || !pod.troubles.empty(); }
-bool Stops(const PodView& pod) { return pod.deleting; }
-
-const char* StateOf(const PodGroup& group) {
-  if (group.Count(Waits) > 0) return "Waiting";
-  if (group.Count(Runs) > 0) return group.Count(IsStuck) > 0 ? "Degraded" : "Running";
-  if (group.Count(HasFailed) > 0) return "Failed";
-  return group.Count(Stops) > 0 ? "Stopping" : "Starting";
-}
-
-std::map<ObjectKey, PodGroup> GroupPods(const ClusterView& cluster, const std::string& ns) {
-  std::map<ObjectKey, PodGroup> groups;
-  for (const auto& [name, pod] : cluster.pods) {
-    if ((!ns.empty() && name.ns != ns) || pod.phase == "Succeeded" || pod.belongs_to_node) continue;
-    if (pod.component == kPlaceholderComponent) continue;
-    if (!AsksForGpus(pod) && !pod.gated && !cluster.projects.contains(name.ns)) continue;
-    const OwnerName& owner = pod.owner.owner;
-    groups[owner.kind.empty() ? ObjectKey{"Pod", name.ns, name.name}
-                              : ObjectKey{owner.kind, name.ns, owner.name}]
-        .pods.push_back(&pod);
-  }
-  return groups;
-}
-
-json::object ToJson(const ClusterView& cluster, const ObjectKey& key, const PodGroup& group) {
-  DeviceUsage load;
-  Time created = group.pods.front()->created;
-  std::string reason;
-  SharedBookings shared;
-  for (const PodView* pod : group.pods) {
-    if (shared.Counts(*pod)) {
-      for (const auto& [id, own] : UsageOf(cluster, *pod)) load += own;
-    }
-    created = std::min(created, pod->created);
-    if (Waits(*pod)) reason = pod->condition.reason;
-  }
-  return {{"kind", key.kind},
-          {"namespace", key.ns},
-          {"name", key.name},
-          {"state", StateOf(group)},
-          {"reason", reason},
-          {"pods", group.pods.size()},
-          {"running", group.Count(Runs)},
-          {"memoryMiB", load.memory.count},
-          {"cus", load.cus.count},
-          {"created", FormatTime(created)}};
-}
-
 // Those that the user may see.
 json::array ChildrenOf(const ClusterView& cluster, const json::value& parent) {
   const json::value& parent_name = At(parent, {"metadata", "name"});
@@ -161,25 +97,59 @@ json::object Summarise(const ClusterView& cluster, const json::value& project) {
       {"starvedMessage", is_starved ? AsString(At(starved, {"message"})) : ""}};
 }
 
-json::array NotesOnProjects(const ClusterView& cluster) {
-  json::array notes;
-  if (!cluster.sees_projects)
-    notes.emplace_back("Your rights show no project but your namespace's.");
-  return notes;
+// Each project after its parent, with how far below the top it is.
+void AddSubtree(const std::multimap<std::string, std::string>& children, const std::string& name,
+                int depth, std::set<std::string>& listed, json::array& tree) {
+  if (!listed.insert(name).second) return;
+  tree.push_back({{"name", name}, {"depth", depth}});
+  for (auto [it, end] = children.equal_range(name); it != end; ++it)
+    AddSubtree(children, it->second, depth + 1, listed, tree);
 }
 
-json::array ListWorkloads(const ClusterView& cluster, const std::string& ns) {
-  json::array workloads;
-  for (const auto& [key, group] : GroupPods(cluster, ns))
-    workloads.push_back(ToJson(cluster, key, group));
-  return workloads;
+json::array TreeOf(const ClusterView& cluster) {
+  std::multimap<std::string, std::string> children;
+  for (const auto& [name, project] : cluster.projects) {
+    const std::string parent = AsString(At(project, {"spec", "parent"}));
+    children.emplace(cluster.projects.contains(parent) ? parent : "", name);
+  }
+  std::set<std::string> listed;
+  json::array tree;
+  for (auto [it, end] = children.equal_range(""); it != end; ++it)
+    AddSubtree(children, it->second, 0, listed, tree);
+  // What remains has parents that form a circle.
+  for (const auto& [name, project] : cluster.projects) AddSubtree(children, name, 0, listed, tree);
+  return tree;
+}
+
+json::array NewestOf(const std::vector<EventView>& events) {
+  constexpr size_t kMaxEvents = 20;
+  json::array newest;
+  for (auto it = events.rbegin(); it != events.rend() && newest.size() < kMaxEvents; ++it)
+    newest.push_back({{"kind", it->subject.kind},
+                      {"name", it->subject.name},
+                      {"time", FormatTime(it->time)},
+                      {"message", it->message}});
+  return newest;
+}
+
+json::value ReportedZones(const ClusterView& cluster) {
+  json::array zones;
+  for (const auto& [name, zone] : cluster.report->zones)
+    zones.push_back({{"name", name},
+                     {"ready", zone.ready},
+                     {"unready", zone.total - zone.ready},
+                     {"total", zone.total},
+                     {"gpus", zone.gpus / kWholeCard},
+                     {"nodes", json::array()}});
+  json::array notes = NotesOnProjects(cluster);
+  notes.emplace_back("These are the GPU nodes that may serve it.");
+  return json::object{{"label", cluster.report->zone_label},
+                      {"zones", std::move(zones)},
+                      {"projects", json::array()},
+                      {"notes", std::move(notes)}};
 }
 
 }  // namespace
-
-json::value WorkloadsView(const ClusterView& cluster) {
-  return json::object{{"workloads", ListWorkloads(cluster, "")}, {"notes", NotesOn(cluster)}};
-}
 
 json::value OverviewView(const ClusterView& cluster) {
   constexpr size_t kMaxListed = 20;
@@ -189,24 +159,23 @@ json::value OverviewView(const ClusterView& cluster) {
   for (const DeviceView& card : ListCards(cluster)) {
     all.Add(card);
     by_type[card.card.type].Add(card);
-    if (card.state != "Ready" && cluster.sees_nodes && troubled.size() < kMaxListed)
+    if (card.state != "Ready" && card.state != "Unknown" && troubled.size() < kMaxListed)
       troubled.push_back(console::ToJson(card));
   }
   json::array models;
   for (const auto& [type, totals] : by_type)
     models.emplace_back(totals.ToJson()).as_object()["type"] = type;
 
-  std::map<std::string, int> states;
   json::array waiting;
-  for (const auto& [key, group] : GroupPods(cluster, "")) {
-    const std::string state = StateOf(group);
-    ++states[state];
-    if (state == "Waiting" && waiting.size() < kMaxListed)
-      waiting.push_back(ToJson(cluster, key, group));
+  for (const auto& [top, group] : GroupByTopOwner(cluster, "")) {
+    if (waiting.size() == kMaxListed) break;
+    json::object row = ToJson(cluster, top, group);
+    if (row["state"] == "Waiting" || row["state"] == "Refused") waiting.push_back(std::move(row));
   }
+  const WorkloadTally tally = TallyWorkloads(cluster);
   json::object totals = all.ToJson();
-  totals["running"] = states["Running"];
-  totals["waiting"] = states["Waiting"];
+  totals["running"] = tally.running;
+  totals["waiting"] = tally.waiting;
   return json::object{{"totals", std::move(totals)},
                       {"models", std::move(models)},
                       {"troubledCards", std::move(troubled)},
@@ -215,6 +184,7 @@ json::value OverviewView(const ClusterView& cluster) {
 }
 
 StatusOr<json::value> ZonesView(const ClusterView& cluster) {
+  if (!cluster.sees_nodes && cluster.report) return ReportedZones(cluster);
   if (!cluster.sees_nodes)
     return Error(StatusCode::kPermissionDenied, "zones need the right to list nodes");
   const std::string label = SettingsOf(cluster).zone_label;
@@ -261,15 +231,20 @@ json::value ProjectsView(const ClusterView& cluster) {
   json::array projects;
   for (const auto& [name, project] : cluster.projects)
     projects.push_back(Summarise(cluster, project));
-
-  return json::object{{"projects", std::move(projects)}, {"notes", NotesOnProjects(cluster)}};
+  return json::object{{"projects", std::move(projects)},
+                      {"tree", TreeOf(cluster)},
+                      {"notes", NotesOnProjects(cluster)}};
 }
 
 json::value ProjectView(const ClusterView& cluster, const json::value& project,
                         const ProjectResources& resources) {
-  constexpr size_t kMaxPreemptions = 20;
   json::object view = Summarise(cluster, project);
-  view["workloads"] = ListWorkloads(cluster, AsString(view["name"]));
+  view["spec"] = AsObject(At(project, {"spec"}));
+  view["modelUse"] = AsObject(At(project, {"status", "models"}));
+  json::array workloads;
+  for (const auto& [top, group] : GroupByTopOwner(cluster, AsString(view["name"])))
+    workloads.push_back(ToJson(cluster, top, group));
+  view["workloads"] = std::move(workloads);
   view["members"] = resources.members.ok() ? json::value(*resources.members) : json::value();
   view["secrets"] = resources.secrets.ok() ? json::value(*resources.secrets) : json::value();
   std::vector<std::string> hidden;
@@ -277,17 +252,12 @@ json::value ProjectView(const ClusterView& cluster, const json::value& project,
     hidden.emplace_back("workloads");
   if (!resources.members.ok()) hidden.emplace_back("members");
   if (!resources.secrets.ok()) hidden.emplace_back("secrets");
-  json::array& notes = view["notes"].emplace_array();
+  json::array notes = NotesOnCoordinator(cluster);
   if (!hidden.empty())
     notes.emplace_back(fmt::format("Your rights do not show its {}.", Join(hidden, " or ")));
-  json::array preemptions;
-  for (auto event = resources.preemptions.rbegin();
-       event != resources.preemptions.rend() && preemptions.size() < kMaxPreemptions; ++event)
-    preemptions.push_back(json::object{{"kind", event->subject.kind},
-                                       {"name", event->subject.name},
-                                       {"time", FormatTime(event->time)},
-                                       {"message", event->message}});
-  view["preemptions"] = std::move(preemptions);
+  view["notes"] = std::move(notes);
+  view["preemptions"] = NewestOf(resources.preemptions);
+  view["causedPreemptions"] = NewestOf(resources.caused_preemptions);
   return view;
 }
 

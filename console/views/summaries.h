@@ -9,14 +9,13 @@ namespace amvgpu::console {
 json::value OverviewView(const ClusterView& cluster);
 StatusOr<json::value> ZonesView(const ClusterView& cluster);
 json::value ProjectsView(const ClusterView& cluster);
-// Pods that have GPUs or a quota, grouped by their owners.
-json::value WorkloadsView(const ClusterView& cluster);
 
 // What belongs to a project, beyond the view. An error stands for a part that is hidden.
 struct ProjectResources {
   StatusOr<json::array> members;
   StatusOr<json::array> secrets;
   std::vector<EventView> preemptions;
+  std::vector<EventView> caused_preemptions;  // by its workloads
 };
 json::value ProjectView(const ClusterView& cluster, const json::value& project,
                         const ProjectResources& resources);

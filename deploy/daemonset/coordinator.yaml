@@ -256,6 +256,64 @@ spec:
                 waiting: {type: integer}
                 conditions: {"items":{"properties":{"lastTransitionTime":{"type":"string"},"message":{"type":"string"},"observedGeneration":{"type":"integer"},"reason":{"type":"string"},"status":{"type":"string"},"type":{"type":"string"}},"type":"object"},"type":"array"}
 ---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: usagerecords.amvgpu.io
+  annotations:
+    helm.sh/resource-policy: keep
+spec:
+  group: amvgpu.io
+  scope: Cluster
+  names: {kind: UsageRecord, plural: usagerecords, singular: usagerecord}
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      schema:
+        openAPIV3Schema:
+          description: The GPU time of one day in UTC, which is its name. `kubectl amvgpu usage` sums them.
+          type: object
+          properties:
+            lastBatch: {description: "Names the last addition, so that none is made twice.", type: string}
+            rows:
+              type: array
+              maxItems: 4096
+              items:
+                type: object
+                required: [namespace]
+                properties:
+                  namespace: {type: string}
+                  project: {description: Whether the namespace had a Project., type: boolean}
+                  model: {description: Absent in the row that counts admissions and pre-emptions., type: string}
+                  gpuMicros: {description: "Booked time, in microseconds of one whole card.", type: integer, format: int64, minimum: 0}
+                  borrowedMicros: {description: The part that was not ensured., type: integer, format: int64, minimum: 0}
+                  idleMicros: {description: The part in which the pod was idle., type: integer, format: int64, minimum: 0}
+                  admissions: {type: integer, format: int64, minimum: 0}
+                  waitMillis: {description: "How long those had waited, together.", type: integer, format: int64, minimum: 0}
+                  preemptions: {type: integer, format: int64, minimum: 0}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: projectreports.amvgpu.io
+spec:
+  group: amvgpu.io
+  scope: Namespaced
+  names: {kind: ProjectReport, plural: projectreports, singular: projectreport}
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      additionalPrinterColumns:
+        - {name: Written, type: date, jsonPath: .report.time}
+      schema:
+        openAPIV3Schema:
+          description: What a Project's members may know of its quota, cards and usage. `kubectl amvgpu` shows it.
+          type: object
+          properties:
+            report: {type: object, x-kubernetes-preserve-unknown-fields: true}
+---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -286,6 +344,9 @@ rules:
   - {apiGroups: [amvgpu.io], resources: [projects], verbs: [list, watch]}
   - {apiGroups: [amvgpu.io], resources: [projects/status], verbs: [patch]}
   - {apiGroups: [kueue.x-k8s.io], resources: [localqueues], verbs: [list, watch]}
+  # Keep daily usage, and the reports for Projects' members.
+  - {apiGroups: [amvgpu.io], resources: [usagerecords], verbs: [get, list, create, patch, delete]}
+  - {apiGroups: [amvgpu.io], resources: [projectreports], verbs: [create, patch]}
   # Read jobs' sizes, and pre-empt them by suspending them.  
   - {apiGroups: [batch], resources: [jobs], verbs: [get, list, watch, patch]}
   - {apiGroups: [jobset.x-k8s.io], resources: [jobsets], verbs: [get, list, watch, patch]}
@@ -316,6 +377,18 @@ rules:
   - {apiGroups: [resource.k8s.io], resources: [resourceslices], verbs: [get, list, watch, create, update, patch, delete]}
   # Tell of faults and refusals.
   - {apiGroups: [""], resources: [events], verbs: [create]}
+---
+# Whoever may view a namespace may read its reports. No member may write them.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: amvgpu-report-viewer
+  labels:
+    rbac.authorization.k8s.io/aggregate-to-view: "true"
+    rbac.authorization.k8s.io/aggregate-to-edit: "true"
+    rbac.authorization.k8s.io/aggregate-to-admin: "true"
+rules:
+  - {apiGroups: [amvgpu.io], resources: [projectreports], verbs: [get, list, watch]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -62,3 +62,10 @@ PYTEST=(env PYTHONDONTWRITEBYTECODE=1 /usr/bin/python3 -m pytest --verbose --dur
 # What tests/dra needs of scripts/cluster.
 # shellcheck disable=SC2034  # the caller's
 DRA_CLUSTER=(--gpu mi300x:4 --add-node mi300x --set delivery=dra)
+
+# What tests/console needs of scripts/control-plane.
+# shellcheck disable=SC2034  # the caller's
+TRUSTS_TEST_PROVIDER=(
+  --api-server-flag --oidc-issuer-url=https://10.96.0.1:8443 --api-server-flag --oidc-client-id=amvgpu
+  --api-server-flag --oidc-username-claim=email --api-server-flag --oidc-ca-file=pki/ca.crt
+)

@@ -199,7 +199,11 @@ def test_a_project_from_creation_to_deletion_and_what_its_member_may_see(vision)
     assert [it["name"] for it in view("project", "list", **member)["projects"]] == ["vision"]
     assert len(view("project", "describe", "vision", **member)["workloads"]) == 2
     assert findings(**member).keys() == {"nodes"}
-    for refused in (["zones"], ["cordon", NODE, FIRST], ["top", "-n", "default"],
+    # The coordinator's report has what only the plugin and the node know.
+    eventually(lambda: any(card["holders"][0]["usedMiB"] and card["name"].startswith("0000:")
+                           and card["state"] == "Ready"
+                           for card in view("top", **member)["cards"]), "its use")
+    for refused in (["cordon", NODE, FIRST], ["top", "-n", "default"],
                     ["plan", "--live"], ["project", "set-quota", "vision", "--gpus", "4"]):
         assert any(word in amvgpu(*refused, status=1, **member) for word in ("forbidden", "right"))
 

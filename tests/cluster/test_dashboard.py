@@ -84,7 +84,8 @@ def test_cards_and_workloads_follow_the_cluster(page, fault):
     strip, piece, used = (page.one(".strip" + " > span" * n).size["width"] for n in range(3))
     assert (round(3 * piece / strip), round(2 * used / piece)) == (2, 1)
     fault("0000:03:00.0", "ecc")
-    page.sees("Unhealthy", "uncorrectable", within="[aria-label='0000:03:00.0']")
+    page.sees("Unhealthy", "uncorrectable", "clear-fault node1",
+              within="[aria-label='0000:03:00.0']")
     page.one("[type=search]").send_keys("nothing like it")
     page.sees("No node matches")
 
@@ -140,7 +141,7 @@ def test_a_project_is_made_and_edited_and_its_text_stays_text(page):
         eventually(lambda: cluster.get("project", "team")["spec"].get("nodes") == [NODE], "it")
 
         page.choose(".top select", "guest")
-        page.sees("right to list nodes", within="[role=alert]")
+        page.sees("GPU nodes that may serve it")
         page.press("Projects")
         page.press("team")
         page.sees("Your rights do not show these", within="[aria-label=Members]")
@@ -171,3 +172,18 @@ def test_it_works_by_keyboard_in_the_dark_and_says_when_a_cluster_is_down(page):
 
     page.choose(".top select", "down")
     page.sees("connection refused", within="[role=alert]")
+    page.press("Clusters")
+    page.sees("local 4 0", "down No answer", within="[aria-label=Clusters]")
+
+
+def test_a_new_tab_needs_no_token_and_a_pasted_address_replaces_a_stale_one(page, url):
+    page.driver.execute_script("localStorage.setItem('token', 'stale')")
+    page.driver.refresh()
+    page.sees("Each run has a new one", within="[role=alert]")
+    page.driver.get(url)
+    page.sees("All in service")
+    page.driver.switch_to.new_window("tab")
+    page.driver.get(url.partition("#")[0] + "#/nodes?search=02:00")
+    assert page.one("mark").text == "02:00"
+    page.driver.close()
+    page.driver.switch_to.window(page.driver.window_handles[0])

@@ -27,8 +27,9 @@ def test_every_flag_is_in_the_reference(command):
 
 def test_every_metric_is_documented():
     source = "".join((ROOT / path).read_text() for path in [
-        "coordinator/metrics/metrics.cc", "kube/cache_metrics.h",
-        "daemon/reporting/node_metrics.cc", "daemon/allocation/allocation_meter.cc"])
+        "coordinator/metrics/metrics.cc", "coordinator/usage/usage_meter.cc",
+        "kube/cache_metrics.h", "daemon/reporting/node_metrics.cc",
+        "daemon/allocation/allocation_meter.cc"])
     names = re.findall(r'"((?:hami|amvgpu)_\w+)"', source)
     source = (ROOT / "coordinator/metrics/quota_metrics.cc").read_text()
     names += [f"amvgpu_project_{it}" for it in re.findall(r'(?:Name|Balances)\("(\w+)"', source)]

@@ -14,7 +14,8 @@ class Browser:
     def __init__(self):
         options = webdriver.ChromeOptions()
         for flag in ("--headless", "--no-sandbox", "--disable-gpu", "--disable-dev-shm-usage",
-                     "--disable-background-networking", "--window-size=1400,1000"):
+                     "--disable-background-networking", "--window-size=1400,1000",
+                     "--ignore-certificate-errors"):
             options.add_argument(flag)
         options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
         self.driver = webdriver.Chrome(service=Service("/usr/bin/chromedriver"), options=options)
@@ -48,12 +49,21 @@ class Browser:
                 f"[normalize-space()='{label}' or @aria-label='{label}']")
         eventually(find, label, 30)[0].click()
 
+    def visit(self, section):
+        """Returns once the section shows what it has read, or why it could not."""
+        self.press(section)
+        self.sees(section, within="h1")
+        self.misses("Reading the cluster", within="main")
+
     def choose(self, selector, option):
         Select(self.one(selector)).select_by_visible_text(option)
 
     def fill(self, button, **values):
         """Opens a form, and sends it."""
         self.press(button)
+        self.submit(**values)
+
+    def submit(self, **values):
         for name, value in values.items():
             field = self.one(f"dialog [name={name}]")
             if field.tag_name == "input":
@@ -65,6 +75,22 @@ class Browser:
         self.fill(button, **values)
         eventually(lambda: not self.all("dialog") or self.all("dialog [role=alert]"), "an answer")
         assert not self.all("dialog"), self.text("dialog")
+
+    @contextlib.contextmanager
+    def narrowed(self, width):
+        self.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", {
+            "width": width, "height": 800, "deviceScaleFactor": 1, "mobile": False})
+        try:
+            yield
+        finally:
+            self.driver.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
+
+    def out_of_reach(self):
+        """The texts of whatever sticks out to the right of the window."""
+        return self.driver.execute_script("""
+            return [...document.querySelectorAll("a, button, select, input, td, th, p, code")]
+                .filter((it) => it.getBoundingClientRect().right > innerWidth)
+                .map((it) => it.textContent);""")
 
     def complaints(self):
         """Errors of scripts and of the content policy, since the last call."""

@@ -80,7 +80,7 @@ def a_running_program_grows_and_shrinks():
     assert results(within("p", "probe cus")) == ["72"]
 
     annotations = cluster.annotations("pod", "p")
-    for size, reason in ((("--gpumem", 2048), "it uses 80"), (("--gpumem", 70000), "at most 65536"),
+    for size, reason in ((("--gpumem", 2048), "it uses 81"), (("--gpumem", 70000), "at most 65536"),
                          (("--gpumem", 60000), "no room"), (("--gpucores", 60), "no room")):
         assert reason in amvgpu("resize", "p", *size, status=1)
     for key in ("amvgpu.io/resize", cluster.ALLOCATED):

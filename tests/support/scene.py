@@ -2,6 +2,7 @@
 import collections
 import contextlib
 import json
+import time
 
 import api
 import replicas
@@ -52,6 +53,17 @@ def past_the_gate(item):
     item["metadata"]["labels"]["hami.io/webhook"] = "ignore"
     item["spec"]["schedulerName"] = "amvgpu"
     return item
+
+
+@contextlib.contextmanager
+def without_policies():
+    """So that a test can create pods that are bound and booked already."""
+    bindings = api.get(replicas.POLICY_BINDINGS)["items"]
+    api.delete(replicas.POLICY_BINDINGS)
+    time.sleep(2)  # the API server reads them once a second
+    yield
+    for item in bindings:
+        api.post(replicas.POLICY_BINDINGS, {**item, "metadata": {"name": item["metadata"]["name"]}})
 
 
 def would_be_gated(item):
@@ -172,13 +184,14 @@ def assert_no_card_is_overbooked():
             assert all(amount <= card[key] for key, amount in used[card["id"]].items()), card["id"]
 
 
+def remove_created():
+    while CREATED:
+        with contextlib.suppress(api.Refused):
+            api.delete(CREATED.pop())
+
+
 def clear():
-    for item in reversed(CREATED):
-        try:
-            api.delete(item)
-        except api.Refused:
-            pass
+    remove_created()
     for namespace in api.get("/api/v1/namespaces")["items"]:
         for plural in ("pods", "events", "resourcequotas"):
             api.delete(f"/api/v1/namespaces/{namespace['metadata']['name']}/{plural}")
-    CREATED.clear()

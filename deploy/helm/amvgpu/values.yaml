@@ -173,6 +173,40 @@ coordinator:
     # Give it the same gates as the cluster's own, such as {DRAConsumableCapacity: true}.
     featureGates: {}
 
+# The dashboard as a Service, behind a login. See docs/console.md.
+console:
+  enabled: false
+  # Where browsers reach the Service, through an Ingress of yours, such as https://gpus.example.com.
+  url: ""
+  oidc:
+    # The API server must trust this issuer, and accept this client as an audience.
+    issuer: ""
+    clientId: ""
+    # A Secret in the release's namespace, with the keys client-secret and cookie-secret.
+    existingSecret: ""
+    # Beside openid. They must give the claims from which the API server takes users and groups.
+    scopes: [email]
+    # A ConfigMap with the key ca.crt, for an issuer with a private authority.
+    caConfigMap: ""
+  # For the kubeconfigs that members download: the API server's address, and kubelogin's client.
+  kubeconfig: {server: "", clientId: ""}
+  replicas: 1
+  resources:
+    requests: {cpu: 50m, memory: 128Mi}
+  proxy:
+    image:
+      repository: quay.io/oauth2-proxy/oauth2-proxy
+      tag: v7.15.1
+    resources:
+      requests: {cpu: 10m, memory: 32Mi}
+    extraArgs: []
+  tolerations: null
+  nodeSelector: {}
+  affinity: {}
+  priorityClassName: ""
+  podAnnotations: {}
+  podLabels: {}
+
 # Have the plugin set the same node labels as ROCm's node labeller.
 labeller:
   enabled: true
@@ -230,7 +264,7 @@ imagePullSecrets: []
 node_selector_enabled: false
 node_selector:
   feature.node.kubernetes.io/amd-gpu: "true"
-# For each component (dp, coordinator, cleanup) that has no tolerations of its own. A component's
+# For each component (dp, coordinator, console, cleanup) that has no tolerations of its own. A component's
 # nodeSelector is added to kubernetes.io/os: linux and kubernetes.io/arch: amd64. Set either of those
 # to "" to drop it.
 tolerations:

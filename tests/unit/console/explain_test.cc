@@ -1,4 +1,4 @@
-#include "console/views/explain.h"
+#include "console/explain/explain.h"
 
 #include "api/names.h"
 #include "api/reasons.h"
@@ -14,7 +14,7 @@ std::string Explained(const ExplainInputs& inputs) {
   return ToText(ExplainView({}, inputs).value());
 }
 
-ExplainInputs WaitingPod(const char* reason, const char* message = "") {
+ExplainInputs Waiting(const char* reason, const char* message = "") {
   ExplainInputs inputs{{"Pod", "team", "p"}, PodView()};
   inputs.pod->name = {"team", "p"};
   inputs.pod->gated = true;
@@ -37,28 +37,28 @@ json::value EvictedWorkload() {
 }
 
 TEST(ExplainView, EachRuleHasItsOwnAnswer) {
-  EXPECT_THAT(Explained(WaitingPod(reasons::kWaitingForVolume)),
+  EXPECT_THAT(Explained(Waiting(reasons::kWaitingForVolume)),
               HasSubstr("kubectl describe pvc -n team"));
-  EXPECT_THAT(Explained(WaitingPod(reasons::kRoomIsReserved)),
+  EXPECT_THAT(Explained(Waiting(reasons::kRoomIsReserved)),
               HasSubstr("coordinator.reserveAfterSeconds"));
-  EXPECT_THAT(Explained(WaitingPod(reasons::kNoMatchingFlavor)), HasSubstr("node selector"));
-  EXPECT_THAT(Explained(WaitingPod(reasons::kNoMatchingFlavor, "add it to coveredResources")),
+  EXPECT_THAT(Explained(Waiting(reasons::kNoMatchingFlavor)), HasSubstr("node selector"));
+  EXPECT_THAT(Explained(Waiting(reasons::kNoMatchingFlavor, "add it to coveredResources")),
               testing::Not(HasSubstr("selector")));
 }
 
 TEST(ExplainView, AMemberIsNotToldToWaitInVain) {
-  EXPECT_THAT(Explained(WaitingPod(reasons::kNoCardFits)), HasSubstr("will not help"));
+  EXPECT_THAT(Explained(Waiting(reasons::kNoCardFits)), HasSubstr("will not help"));
 }
 
 TEST(ExplainView, AGangThatCanNeverFitIsShownTheSizeThatWould) {
-  ExplainInputs inputs = WaitingPod(reasons::kNoCardFits, "Only 2 would fit.");
+  ExplainInputs inputs = Waiting(reasons::kNoCardFits, "Only 2 would fit.");
   inputs.pod->owner.group_size = 3;
   EXPECT_THAT(Explained(inputs),
               testing::AllOf(HasSubstr("would not all fit"), HasSubstr("Only 2 would fit.")));
 }
 
 TEST(ExplainView, RefusedMembersOfAGroupPointToTheResourceQuota) {
-  ExplainInputs inputs = WaitingPod(reasons::kWaitingForGroup);
+  ExplainInputs inputs = Waiting(reasons::kWaitingForGroup);
   EXPECT_THAT(Explained(inputs), testing::Not(HasSubstr("ResourceQuota")));
   inputs.failed_creations = {{.subject = {"Job", "team", "j"}, .message = "exceeded quota"}};
   EXPECT_THAT(Explained(inputs),
@@ -83,7 +83,7 @@ TEST(ExplainView, OnlyAJobWithoutAQueueIsToBeResumed) {
 }
 
 TEST(ExplainView, KueuesConditionsAreQuoted) {
-  ExplainInputs gated = WaitingPod("");
+  ExplainInputs gated = Waiting("");
   gated.pod->other_gates = {"example.com/other", "kueue.x-k8s.io/admission"};
   for (ExplainInputs inputs : {gated, SuspendedJob()}) {
     inputs.kueue_workload = EvictedWorkload();

@@ -1,9 +1,10 @@
 #include "api/names.h"
 #include "api/reasons.h"
+#include "console/explain/explain.h"
 #include "console/views/cards.h"
 #include "console/views/doctor.h"
-#include "console/views/explain.h"
 #include "console/views/summaries.h"
+#include "console/views/workloads.h"
 #include "tests/unit/scheduler/scenario.h"
 
 namespace amvgpu::console {
@@ -123,7 +124,7 @@ TEST_F(HealingViews, ExplainKnowsWhatKeepsAPodByClaimFromStarting) {
 TEST_F(HealingViews, NoViewCallsAStuckPodRunning) {
   AddReplica("runs");
   AddStopped();
-  const json::value workload = AsArray(At(WorkloadsView(cluster()), {"workloads"})).at(0);
+  const json::value workload = AsArray(At(WorkloadsView(cluster(), {}), {"workloads"})).at(0);
   EXPECT_EQ(AsString(At(workload, {"state"})), "Degraded");
   EXPECT_EQ(AsInteger(At(workload, {"running"})), 1);
   EXPECT_STREQ(ListCards(cluster()).at(0).holders.at(0).State(), "Stuck");

@@ -3,39 +3,97 @@ import { createContext } from "preact";
 import { useContext, useEffect, useState } from "preact/hooks";
 
 const REFRESH_MS = 2000;
+const VIEW_TIMEOUT_MS = 10000;
+const ACTION_TIMEOUT_MS = 40000;
 const CHANGED = "amvgpu-changed";
 
-/** The name of the kubeconfig context that is shown. */
+/** The name of the context that is shown: a kubeconfig's, or in the cluster a project's. */
 export const ClusterContext = createContext("");
 
-/** Moves the token out of the address, so that it is in no bookmark or screenshot. */
-export function takeToken(): void {
+export interface Start {
+  contexts: string[];
+  current: string;
+  release: string;
+  inCluster: boolean;
+  user?: string;
+  login?: { issuer: string; clientId: string; scopes: string; server: string };
+}
+
+export const StartContext = createContext<Start | undefined>(undefined);
+
+/** Moves the token out of the address, so that it is in no bookmark. Other tabs can use it too. */
+export function takeToken(): boolean {
   const token = location.hash.match(/^#token=(\w+)/)?.[1];
-  if (!token) return;
-  sessionStorage.setItem("token", token);
+  if (!token) return false;
+  localStorage.setItem("token", token);
   history.replaceState(null, "", "#/");
+  return true;
+}
+
+export class LoginNeeded extends Error {
+  message = "Your login has expired. Reload the page to log in again.";
+}
+
+/** Goes to the login, and comes back to this address. It does not try again within ten seconds. */
+export function logIn(): boolean {
+  if (Date.now() - Number(sessionStorage.getItem("logInAt")) < 10000) return false;
+  sessionStorage.setItem("logInAt", String(Date.now()));
+  location.replace(`/oauth2/start?rd=${encodeURIComponent(`/${location.hash}`)}`);
+  return true;
+}
+
+function describeSilence(route: string, error: Error): string {
+  const cause =
+    error.name === "TimeoutError"
+      ? "The server has not answered in time."
+      : localStorage.getItem("token")
+        ? "The dashboard has stopped. Run `kubectl amvgpu dashboard` again."
+        : "The server cannot be reached.";
+  return route === "act" ? `${cause} The change may or may not have been made.` : cause;
 }
 
 export async function post<Answer>(route: string, request: object): Promise<Answer> {
-  const response = await fetch(`/api/${route}`, {
+  const token = localStorage.getItem("token");
+  const [response, text] = await fetch(`/api/${route}`, {
     method: "POST",
-    headers: { Authorization: `Bearer ${sessionStorage.getItem("token")}` },
+    headers: { "X-Requested-With": "amvgpu", ...(token && { Authorization: `Bearer ${token}` }) },
     body: JSON.stringify(request),
-  }).catch(() => {
-    throw new Error("The dashboard has stopped. Run `kubectl amvgpu dashboard` again.");
-  });
-  const answer = await response.json();
-  if (!response.ok) throw new Error(answer.error);
+    signal: AbortSignal.timeout(route === "view" ? VIEW_TIMEOUT_MS : ACTION_TIMEOUT_MS),
+  })
+    .then(async (it) => [it, await it.text()] as const)
+    .catch((error: Error) => {
+      throw new Error(describeSilence(route, error));
+    });
+  // Anything else is from a proxy in between.
+  const isOurs = response.headers.get("Content-Type") === "application/json";
+  const answer = isOurs && text ? JSON.parse(text) : {};
+  if (response.status === 401 && !token && !answer.needsToken) throw new LoginNeeded();
+  if (!response.ok || !isOurs)
+    throw new Error(answer.error ?? `The server has answered with status ${response.status}.`);
   return answer;
+}
+
+/** Has the browser save the text as a file. */
+export function download(name: string, text: string): void {
+  const link = document.createElement("a");
+  link.href = URL.createObjectURL(new Blob([text], { type: "application/octet-stream" }));
+  link.download = name;
+  link.click();
+  URL.revokeObjectURL(link.href);
 }
 
 export interface Loading<View> {
   view?: View;
+  loadedAt?: Date;
   error?: string;
 }
 
 /** Keeps a view current while the page is visible. */
-export function useView<View>(view: string, more: object = {}): Loading<View> {
+export function useView<View>(
+  view: string,
+  more: object = {},
+  refreshMs = REFRESH_MS,
+): Loading<View> {
   const request = JSON.stringify({ context: useContext(ClusterContext), view, ...more });
   const [state, setState] = useState<Loading<View>>({});
   useEffect(() => {
@@ -45,12 +103,12 @@ export function useView<View>(view: string, more: object = {}): Loading<View> {
       clearTimeout(timer);
       const turn = ++latest;
       const next = await post<View>("view", JSON.parse(request)).then(
-        (loaded) => ({ view: loaded, error: undefined }),
+        (loaded) => ({ view: loaded, loadedAt: new Date(), error: undefined }),
         (error: Error) => ({ error: error.message }),
       );
       if (turn !== latest) return;
       setState((before) => ({ ...before, ...next }));
-      if (!document.hidden) timer = setTimeout(load, REFRESH_MS);
+      if (!document.hidden) timer = setTimeout(load, next.error ? REFRESH_MS : refreshMs);
     };
     load();
     for (const event of [CHANGED, "visibilitychange"]) document.addEventListener(event, load);
@@ -59,7 +117,7 @@ export function useView<View>(view: string, more: object = {}): Loading<View> {
       clearTimeout(timer);
       for (const event of [CHANGED, "visibilitychange"]) document.removeEventListener(event, load);
     };
-  }, [request]);
+  }, [request, refreshMs]);
   return state;
 }
 

@@ -1,4 +1,4 @@
-// The shapes that cli/views makes. A null is something unknown, or hidden from this user.
+// The shapes that console/views makes. A null is something unknown, or hidden from this user.
 
 export interface Slice {
   namespace: string;
@@ -26,6 +26,7 @@ export interface Card {
   profile: string;
   state: string;
   detail: string;
+  fix: string;
   memoryMiB: number | null;
   bookedMiB: number;
   usedMiB: number | null;
@@ -40,6 +41,7 @@ export interface Card {
 
 export interface Nodes {
   nodes: { name: string; state: string; cards: Card[] }[];
+  seesAll: boolean;
   matches: number;
   notes: string[];
 }
@@ -59,6 +61,7 @@ export interface Workload {
 
 export interface Workloads {
   workloads: Workload[];
+  matches: number;
   notes: string[];
 }
 
@@ -117,6 +120,7 @@ export interface ProjectSummary {
 
 export interface Projects {
   projects: ProjectSummary[];
+  tree: { name: string; depth: number }[];
   notes: string[];
 }
 
@@ -124,17 +128,28 @@ export interface Secret {
   name: string;
   kind: string;
   source: string;
+  state: string;
   keys: string[];
   bucket: string;
   endpoint: string;
   region: string;
 }
 
+export interface Preemption {
+  kind: string;
+  name: string;
+  time: string;
+  message: string;
+}
+
 export interface Project extends ProjectSummary {
+  spec: object;
+  modelUse: Record<string, { ensured: string; used: string }>;
   workloads: Workload[];
   members: { kind: string; name: string; role: string }[] | null;
   secrets: Secret[] | null;
-  preemptions: { kind: string; name: string; time: string; message: string }[];
+  preemptions: Preemption[];
+  causedPreemptions: Preemption[];
 }
 
 export interface Explanation {
@@ -166,4 +181,53 @@ export interface Zones {
     nodes: ZoneNode[];
   }[];
   projects: string[];
+}
+
+export interface UsageFigures {
+  gpuHours: number;
+  ensuredGpuHours: number;
+  borrowedGpuHours: number;
+  busyGpuHours: number;
+  idleGpuHours: number;
+  admissions: number;
+  waitSeconds: number;
+  preemptions: number;
+}
+
+export interface UsageAccount extends UsageFigures {
+  name: string;
+  models: Record<string, number>;
+}
+
+export interface Usage {
+  since: string;
+  until: string;
+  projects: UsageAccount[];
+  namespaces: UsageAccount[];
+  days: (UsageFigures & { day: string })[];
+  csv: string;
+  notes: string[];
+}
+
+export interface Users {
+  users: { name: string; kind: string; projects: { name: string; role: string }[] }[];
+  notes: string[];
+}
+
+export interface QuotaSums {
+  ensuredGpus: number;
+  usedGpus: number;
+  borrowedGpus: number;
+  running: number;
+  waiting: number;
+}
+
+export type ClusterTotals = Partial<Totals & QuotaSums>;
+
+export interface Clusters {
+  contexts: { name: string; answers: boolean; error: string }[];
+  clusters: (ClusterTotals & { context: string })[];
+  totals: ClusterTotals;
+  projects: (QuotaSums & { name: string; clusters: number })[];
+  notes: string[];
 }

@@ -59,6 +59,12 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: No coordinator leads, so no GPU pod is placed.
+      - alert: AmvgpuProjectStarved
+        expr: amvgpu_project_starved == 1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: A workload of project {{ $labels.project }} waits although it is within the ensured quota.
       - alert: AmvgpuDown
         expr: up{job=~"amvgpu-(plugin|coordinator)-metrics"} == 0
         for: 5m

@@ -36,6 +36,9 @@ rules:
   - {apiGroups: [amvgpu.io], resources: [projects], verbs: [list, watch]}
   - {apiGroups: [amvgpu.io], resources: [projects/status], verbs: [patch]}
   - {apiGroups: [kueue.x-k8s.io], resources: [localqueues], verbs: [list, watch]}
+  # Keep daily usage, and the reports for Projects' members.
+  - {apiGroups: [amvgpu.io], resources: [usagerecords], verbs: [get, list, create, patch, delete]}
+  - {apiGroups: [amvgpu.io], resources: [projectreports], verbs: [create, patch]}
   {{- if (.Values.coordinator.kueue).enabled }}
   - apiGroups: [kueue.x-k8s.io]
     resources: [clusterqueues, cohorts, resourceflavors, workloadpriorityclasses]

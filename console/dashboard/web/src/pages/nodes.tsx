@@ -1,8 +1,19 @@
 import type { JSX } from "preact";
-import { useState } from "preact/hooks";
+import { setParams, useOffset, useParam } from "../address";
 import { useView } from "../api";
 import { activity, colourOf, count, duration, percent, size } from "../format";
-import { Badge, Empty, Heading, Loaded, Pager, Panel, Search, Swatch } from "../parts/basics";
+import {
+  Badge,
+  Empty,
+  Heading,
+  Loaded,
+  Marked,
+  Pager,
+  Panel,
+  Search,
+  Swatch,
+  useSearch,
+} from "../parts/basics";
 import type { Card, Nodes, Slice } from "../views";
 
 const NODES_PER_PAGE = 12;
@@ -39,19 +50,26 @@ function Strip({ label, figures, slices, total, booked, used }: StripProps): JSX
   );
 }
 
-function Part({ card }: { card: Card }): JSX.Element {
-  const { holders } = card;
+function Part({ card, seesAll }: { card: Card; seesAll: boolean }): JSX.Element {
+  // What is free is known only to whoever sees all of the card's pods.
+  const bookedOf = (booked: number, total: number | null, show: (it: number) => string): string =>
+    !total
+      ? show(booked)
+      : `${show(booked)} of ${show(total)}${seesAll ? `, ${show(Math.max(0, total - booked))} free` : ""}`;
+  const holders = [...card.holders].sort((a, b) => b.memoryMiB - a.memoryMiB);
   return (
     <div class="part">
       {card.name.includes("/") && (
         <div class="between">
-          <h4>Partition {card.name.split("/")[1]}</h4>
+          <h4>
+            <Marked text={card.name} />
+          </h4>
           {card.state !== "Ready" && <Badge state={card.state} />}
         </div>
       )}
       <Strip
         label="Memory"
-        figures={`${size(card.bookedMiB)}${card.memoryMiB ? ` of ${size(card.memoryMiB)}` : ""}`}
+        figures={bookedOf(card.bookedMiB, card.memoryMiB, size)}
         slices={holders}
         total={card.memoryMiB ?? card.bookedMiB}
         booked={(it) => it.memoryMiB}
@@ -59,28 +77,28 @@ function Part({ card }: { card: Card }): JSX.Element {
       />
       <Strip
         label="CUs"
-        figures={`${card.bookedCus}${card.cus ? ` of ${card.cus}` : ""}`}
+        figures={bookedOf(card.bookedCus, card.cus, String)}
         slices={holders}
         total={card.cus ?? card.bookedCus}
         booked={(it) => it.cus}
       />
       <ul class="holders">
         {holders.map((it) => (
-          <li key={`${it.namespace}/${it.pod}`} class="between" title={activity(it)}>
-            <span class="clips" title={`${it.namespace}/${it.pod}`}>
-              <Swatch namespace={it.namespace} />
-              {it.namespace}/{it.pod}
-            </span>
-            {it.state === "Running" ? (
-              <span class="faint">
-                {it.usedMiB === null ? size(it.memoryMiB) : `${size(it.usedMiB)} used`}
+          <li key={`${it.namespace}/${it.pod}`} title={activity(it)}>
+            <div class="between">
+              <span class="clips" title={`${it.namespace}/${it.pod}`}>
+                <Swatch namespace={it.namespace} />
+                <Marked text={`${it.namespace}/${it.pod}`} />
               </span>
-            ) : (
-              <span class="faint">
-                {it.state === "Idle" && it.idleSeconds !== null && `${duration(it.idleSeconds)} `}
-                <Badge state={it.state} />
-              </span>
-            )}
+              {it.state !== "Running" && <Badge state={it.state} />}
+            </div>
+            <p class="faint">
+              {size(it.memoryMiB)} and {it.cus || "shared"} CUs booked
+              {it.usedMiB !== null && `, ${size(it.usedMiB)} used`}
+              {it.state === "Idle" &&
+                it.idleSeconds !== null &&
+                `, idle for ${duration(it.idleSeconds)}`}
+            </p>
           </li>
         ))}
         {!!card.outsideMiB && (
@@ -94,8 +112,30 @@ function Part({ card }: { card: Card }): JSX.Element {
   );
 }
 
+export function Trouble({ card }: { card: Card }): JSX.Element | null {
+  if (!card.detail) return null;
+  return (
+    <p class="notice">
+      {card.detail}
+      {card.fix && (
+        <>
+          . The fault stays until the card is checked, and cleared with <code>{card.fix}</code>
+        </>
+      )}
+    </p>
+  );
+}
+
 /** A physical card, with its partitions. */
-function Board({ first, parts }: { first: Card; parts: Card[] }): JSX.Element {
+function Board({
+  first,
+  parts,
+  seesAll,
+}: {
+  first: Card;
+  parts: Card[];
+  seesAll: boolean;
+}): JSX.Element {
   const worst = parts.find((it) => it.state !== "Ready") ?? first;
   const facts = [
     first.address,
@@ -110,21 +150,25 @@ function Board({ first, parts }: { first: Card; parts: Card[] }): JSX.Element {
       aria-label={first.address || first.id}
     >
       <div class="between">
-        <h3>{first.type}</h3>
+        <h3>
+          <Marked text={first.type} />
+        </h3>
         {worst.state !== "Unknown" && <Badge state={worst.state} />}
       </div>
-      <p class="faint">{facts.filter(Boolean).join(" · ") || first.id}</p>
-      {worst.detail && <p class="notice">{worst.detail}</p>}
+      <p class="faint">
+        <Marked text={facts.filter(Boolean).join(" · ") || first.id} />
+      </p>
+      <Trouble card={worst} />
       <div class="parts">
         {parts.map((it) => (
-          <Part key={it.id} card={it} />
+          <Part key={it.id} card={it} seesAll={seesAll} />
         ))}
       </div>
     </article>
   );
 }
 
-function Node({ node }: { node: Nodes["nodes"][number] }): JSX.Element {
+function Node({ node, seesAll }: { node: Nodes["nodes"][number]; seesAll: boolean }): JSX.Element {
   const boards = new Map<string, Card[]>();
   for (const card of node.cards) {
     const key = card.address || card.id;
@@ -142,7 +186,8 @@ function Node({ node }: { node: Nodes["nodes"][number] }): JSX.Element {
     >
       <div class="boards">
         {[...boards].map(
-          ([key, parts]) => parts[0] && <Board key={key} first={parts[0]} parts={parts} />,
+          ([key, parts]) =>
+            parts[0] && <Board key={key} first={parts[0]} parts={parts} seesAll={seesAll} />,
         )}
       </div>
     </Panel>
@@ -150,12 +195,12 @@ function Node({ node }: { node: Nodes["nodes"][number] }): JSX.Element {
 }
 
 export function NodesPage(): JSX.Element {
-  const [page, setPage] = useState({
-    search: "",
-    onlyTrouble: false,
-    offset: 0,
+  const page = {
+    search: useSearch(),
+    onlyTrouble: useParam("trouble") !== "",
+    offset: useOffset(),
     size: NODES_PER_PAGE,
-  });
+  };
   return (
     <>
       <Heading
@@ -165,16 +210,12 @@ export function NodesPage(): JSX.Element {
         <label>
           <input
             type="checkbox"
-            onChange={(event) =>
-              setPage({ ...page, offset: 0, onlyTrouble: event.currentTarget.checked })
-            }
+            checked={page.onlyTrouble}
+            onChange={(event) => setParams({ offset: 0, trouble: event.currentTarget.checked })}
           />{" "}
           Only trouble
         </label>
-        <Search
-          label="Node, model or pod"
-          onSearch={(search) => setPage({ ...page, offset: 0, search })}
-        />
+        <Search label="Node, model or pod" />
       </Heading>
       <Loaded from={useView<Nodes>("nodes", page)}>
         {(view) => (
@@ -187,14 +228,9 @@ export function NodesPage(): JSX.Element {
                   <code>kubectl amvgpu doctor</code> says why a node has none.
                 </Empty>
               ))}
-            <Pager
-              offset={page.offset}
-              size={page.size}
-              total={view.matches}
-              onTurn={(offset) => setPage({ ...page, offset })}
-            />
+            <Pager offset={page.offset} size={page.size} total={view.matches} />
             {view.nodes.map((node) => (
-              <Node key={node.name} node={node} />
+              <Node key={node.name} node={node} seesAll={view.seesAll} />
             ))}
           </>
         )}

@@ -1,10 +1,12 @@
 import type { ComponentChildren, JSX } from "preact";
+import { hrefOf } from "../address";
 import { useView } from "../api";
 import { count, number, size } from "../format";
 import { Badge, Empty, Heading, Loaded, Meter, Panel, Table } from "../parts/basics";
 import { Chart, type Line } from "../parts/chart";
 import { WorkloadTable } from "../parts/workloads";
 import type { Overview } from "../views";
+import { Trouble } from "./nodes";
 
 const gib = (mib: number | null): number | null =>
   mib === null ? null : Math.round(mib / 102.4) / 10;
@@ -65,8 +67,10 @@ function Figures({ totals }: Pick<Overview, "totals">): JSX.Element {
           {size(totals.usedMiB)} used{known && `, of ${size(totals.memoryMiB)}`}
         </p>
       </Figure>
-      <Figure title="Workloads running" value={number(totals.running)}>
-        <p>{number(totals.waiting)} waiting</p>
+      <Figure title="Pods placed" value={number(totals.running)}>
+        <p>
+          {number(totals.waiting)} waiting. In a project, pods that start together count as one.
+        </p>
       </Figure>
     </div>
   );
@@ -74,7 +78,7 @@ function Figures({ totals }: Pick<Overview, "totals">): JSX.Element {
 
 function Body({ view }: { view: Overview }): JSX.Element {
   const { totals, history } = view;
-  if (view.models.length === 0 && view.notes.length === 0 && totals.waiting === 0) {
+  if (view.models.length === 0 && view.notes.length === 0 && view.waitingWorkloads.length === 0) {
     return (
       <Empty title="No GPU is registered">
         Run <code>kubectl amvgpu doctor</code> to find out why.
@@ -91,12 +95,15 @@ function Body({ view }: { view: Overview }): JSX.Element {
         <Panel title="Memory, GiB">
           <Chart history={history} lines={MEMORY} top={totals.memoryMiB / 1024} />
         </Panel>
-        <Panel title="Workloads">
+        <Panel title="Pods">
           <Chart history={history} lines={WORKLOADS} top={5} />
         </Panel>
       </div>
       {view.troubledCards.length > 0 && (
-        <Panel title="Cards that need a look" tools={<a href="#/nodes">All cards</a>}>
+        <Panel
+          title="Cards that need a look"
+          tools={<a href={hrefOf(["nodes"], { trouble: true })}>Show them</a>}
+        >
           <Table columns={["Node", "Card", "State", "Why"]}>
             {view.troubledCards.map((card) => (
               <tr key={card.node + card.id}>
@@ -105,14 +112,16 @@ function Body({ view }: { view: Overview }): JSX.Element {
                 <td>
                   <Badge state={card.state} />
                 </td>
-                <td class="wraps">{card.detail}</td>
+                <td class="wraps">
+                  <Trouble card={card} />
+                </td>
               </tr>
             ))}
           </Table>
         </Panel>
       )}
-      <Panel title="Waiting" tools={<a href="#/workloads">All workloads</a>}>
-        {totals.waiting > 0 ? (
+      <Panel title="Waiting" tools={<a href={hrefOf(["workloads"])}>All workloads</a>}>
+        {view.waitingWorkloads.length > 0 ? (
           <WorkloadTable workloads={view.waitingWorkloads} />
         ) : (
           <p class="faint">Nothing waits for a GPU.</p>

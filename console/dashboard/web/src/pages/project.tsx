@@ -1,11 +1,13 @@
 import type { JSX } from "preact";
-import { useAction, useView } from "../api";
+import { useContext } from "preact/hooks";
+import { hrefOf } from "../address";
+import { ClusterContext, download, post, StartContext, useAction, useView } from "../api";
 import { age } from "../format";
-import { Heading, Loaded, Panel, Table } from "../parts/basics";
+import { Badge, Heading, Loaded, Panel, Table } from "../parts/basics";
 import { Field, FormButton } from "../parts/forms";
 import { WorkloadTable } from "../parts/workloads";
-import type { Project, Secret } from "../views";
-import { ProjectBadges, ProjectLinks, SpecFields, specOf } from "./projects";
+import type { Preemption, Project, Secret } from "../views";
+import { ProjectBadges, ProjectLinks, patchOf, SpecFields } from "./projects";
 
 interface Props {
   project: Project;
@@ -22,8 +24,12 @@ function Quota({ project }: Props): JSX.Element {
       label="Edit"
       title="Edit the quota"
       verb="Save"
-      onSubmit={async (values) =>
-        act("changeProject", { project: project.name, spec: specOf(values, project) })
+      onSubmit={async (values, initial) =>
+        act("changeProject", {
+          project: project.name,
+          spec: patchOf(values, initial),
+          seen: project.spec,
+        })
       }
     >
       <SpecFields project={project} />
@@ -39,6 +45,15 @@ function Quota({ project }: Props): JSX.Element {
             <td>{project.limit[name] ?? "–"}</td>
             <td>{project.used[name]}</td>
             <td>{project.borrowed[name]}</td>
+          </tr>
+        ))}
+        {Object.entries(project.modelUse).map(([model, { ensured, used }]) => (
+          <tr key={model}>
+            <th scope="row">gpus of {model || "other models"}</th>
+            <td>{ensured}</td>
+            <td>–</td>
+            <td>{used}</td>
+            <td>–</td>
           </tr>
         ))}
       </Table>
@@ -106,9 +121,9 @@ function Members({ project: { name: project, members } }: Props): JSX.Element {
   );
 }
 
-function RemoveSecret({
+function SecretActions({
   project,
-  secret: { name },
+  secret: { name, source, state },
 }: {
   project: string;
   secret: Secret;
@@ -116,6 +131,20 @@ function RemoveSecret({
   const act = useAction();
   return (
     <td class="actions">
+      {state === "Changed" && (
+        <FormButton
+          label="Refresh"
+          look="link"
+          title={`Refresh ${name}`}
+          verb="Refresh"
+          onSubmit={() => act("refreshSecrets", { project, name })}
+        >
+          <p>
+            {source} has changed. This copies it again. Pods that have it in their environment get
+            it when they next start.
+          </p>
+        </FormButton>
+      )}
       <FormButton
         label="Remove"
         look="link"
@@ -147,13 +176,16 @@ function Secrets({ project: { name: project, secrets } }: Props): JSX.Element {
   return (
     <Panel title="Secrets" tools={secrets && add}>
       {own.length > 0 ? (
-        <Table columns={["Name", "Copied from", "Keys", ""]}>
+        <Table columns={["Name", "Copied from", "Keys", "State", ""]}>
           {own.map((it) => (
             <tr key={it.name}>
               <th scope="row">{it.name}</th>
               <td class="wraps">{it.source}</td>
               <td class="wraps">{it.keys.join(", ")}</td>
-              <RemoveSecret project={project} secret={it} />
+              <td>
+                <Badge state={it.state} />
+              </td>
+              <SecretActions project={project} secret={it} />
             </tr>
           ))}
         </Table>
@@ -187,7 +219,7 @@ function Storage({ project: { name: project, secrets } }: Props): JSX.Element {
   return (
     <Panel title="Storage" tools={secrets && add}>
       {buckets.length > 0 ? (
-        <Table columns={["Bucket", "Endpoint", "Secret for envFrom", ""]}>
+        <Table columns={["Bucket", "Endpoint", "Secret for envFrom", "State", ""]}>
           {buckets.map((it) => (
             <tr key={it.name}>
               <th scope="row">{it.bucket}</th>
@@ -195,7 +227,10 @@ function Storage({ project: { name: project, secrets } }: Props): JSX.Element {
                 {it.endpoint || "AWS"} {it.region}
               </td>
               <td>{it.name}</td>
-              <RemoveSecret project={project} secret={it} />
+              <td>
+                <Badge state={it.state} />
+              </td>
+              <SecretActions project={project} secret={it} />
             </tr>
           ))}
         </Table>
@@ -206,16 +241,86 @@ function Storage({ project: { name: project, secrets } }: Props): JSX.Element {
   );
 }
 
+function Kubeconfig({ project: { name: project } }: Props): JSX.Element {
+  const context = useContext(ClusterContext);
+  const known = useContext(StartContext)?.login;
+  return (
+    <FormButton
+      label="Kubeconfig"
+      title="Download a kubeconfig"
+      verb="Download"
+      onSubmit={async (values) => {
+        const config = await post("view", { context, view: "kubeconfig", project, ...values });
+        download(`${project}.kubeconfig`, `${JSON.stringify(config, null, 2)}\n`);
+      }}
+    >
+      <p>
+        It holds no credential. Members log in through kubelogin, the plugin{" "}
+        <code>kubectl oidc-login</code>.
+      </p>
+      <Field
+        name="issuer"
+        label="OIDC issuer"
+        initial={known?.issuer}
+        hint="https://login.example.com"
+        required
+      />
+      <Field name="clientId" label="OIDC client" initial={known?.clientId} required />
+      <Field
+        name="scopes"
+        label="Extra scopes"
+        initial={known?.scopes}
+        hint="Such as email, groups"
+      />
+      <Field
+        name="server"
+        label="The API server, as members reach it"
+        initial={known?.server}
+        hint={known ? "https://" : "As you do"}
+      />
+    </FormButton>
+  );
+}
+
+function Preemptions({ project }: Props): JSX.Element {
+  const rows = (events: Preemption[], side: string): JSX.Element[] =>
+    events.map((it) => (
+      <tr key={side + it.name + it.time}>
+        <th scope="row">
+          {it.name} <span class="faint">{it.kind}</span>
+        </th>
+        <td>{side}</td>
+        <td>{age(it.time)}</td>
+        <td class="wraps">{it.message}</td>
+      </tr>
+    ));
+  const all = [
+    ...rows(project.preemptions, "Lost its room"),
+    ...rows(project.causedPreemptions, "Took room"),
+  ];
+  return (
+    <Panel title="Recent pre-emptions">
+      {all.length > 0 ? (
+        <Table columns={["Workload", "Side", "Ago", "What happened"]}>{all}</Table>
+      ) : (
+        <p class="faint">None among the events that the cluster keeps.</p>
+      )}
+    </Panel>
+  );
+}
+
 function Body({ project }: Props): JSX.Element {
   const act = useAction();
   const remove = async (): Promise<void> => {
     await act("deleteProject", { project: project.name });
-    location.hash = "#/projects";
+    location.hash = hrefOf(["projects"]);
   };
   return (
     <>
       <Heading title={project.name} lead={project.description}>
         <ProjectBadges project={project} />
+        <a href={hrefOf(["usage"], { project: project.name })}>Its usage</a>
+        <Kubeconfig project={project} />
         <FormButton
           label="Delete"
           title="Delete the project"
@@ -244,23 +349,7 @@ function Body({ project }: Props): JSX.Element {
         <Secrets project={project} />
         <Storage project={project} />
       </div>
-      <Panel title="Recent pre-emptions">
-        {project.preemptions.length > 0 ? (
-          <Table columns={["Of", "Ago", "Why"]}>
-            {project.preemptions.map((it) => (
-              <tr key={it.name + it.time}>
-                <th scope="row">
-                  {it.name} <span class="faint">{it.kind}</span>
-                </th>
-                <td>{age(it.time)}</td>
-                <td class="wraps">{it.message}</td>
-              </tr>
-            ))}
-          </Table>
-        ) : (
-          <p class="faint">None among the events that the cluster keeps.</p>
-        )}
-      </Panel>
+      <Preemptions project={project} />
     </>
   );
 }

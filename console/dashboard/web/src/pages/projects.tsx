@@ -1,8 +1,9 @@
 import type { JSX } from "preact";
+import { hrefOf } from "../address";
 import { useAction, useView } from "../api";
 import { age, percent } from "../format";
 import { Badge, Empty, Heading, Loaded, Swatch, Table, usePage } from "../parts/basics";
-import { Field, FormButton, type Values } from "../parts/forms";
+import { Field, FormButton, Tick, type Values } from "../parts/forms";
 import type { ProjectSummary, Projects } from "../views";
 
 const QUOTAS = [
@@ -24,8 +25,12 @@ function numberOf(label: string, text = ""): number | null {
   return Number(text);
 }
 
-/** A merge patch, in which null removes what was emptied. */
-export function specOf(values: Values, before?: ProjectSummary): object {
+interface Spec {
+  [field: string]: Spec | string[] | string | number | null;
+}
+
+/** Null stands for what is empty. */
+function specOf(values: Values): Spec {
   const models = listOf(values.models).map((it) => it.split("=").map((side) => side.trim()));
   if (models.some((sides) => sides.length !== 2))
     throw new Error("Write the models as MI300X=2, MI210=1.");
@@ -38,12 +43,25 @@ export function specOf(values: Values, before?: ProjectSummary): object {
     weight: numberOf("The weight", values.weight),
     minRunSeconds: numberOf("The minimum run time", values.minRunSeconds),
     idleTimeoutSeconds: numberOf("The idle timeout", values.idleTimeoutSeconds),
-    models: Object.fromEntries([
-      ...Object.keys(before?.models ?? {}).map((name) => [name, null]),
-      ...models,
-    ]),
+    models: Object.fromEntries(models),
     zones: zones.length > 0 ? zones : null,
   };
+}
+
+function difference(now: Spec, before: Spec): Spec {
+  const isSpec = (it: unknown): it is Spec => it instanceof Object && !Array.isArray(it);
+  const patch: Spec = {};
+  for (const key of Object.keys({ ...before, ...now })) {
+    const [to, from] = [now[key] ?? null, before[key] ?? null];
+    if (JSON.stringify(to) === JSON.stringify(from)) continue;
+    patch[key] = isSpec(to) && isSpec(from) ? difference(to, from) : to;
+  }
+  return patch;
+}
+
+/** A merge patch of only what was edited, so that it undoes nobody else's change. */
+export function patchOf(values: Values, initial: Values): object {
+  return difference(specOf(values), specOf(initial));
 }
 
 export function SpecFields({ project }: { project?: ProjectSummary }): JSX.Element {
@@ -56,6 +74,10 @@ export function SpecFields({ project }: { project?: ProjectSummary }): JSX.Eleme
         {QUOTAS.map((it) => (
           <Field key={it.name} {...it} initial={project?.quota[it.name]} />
         ))}
+        <p class="faint">
+          What you leave empty is not ensured. Once another project is ensured CPU, memory or
+          storage, this one's pods without GPUs borrow that, and may be pre-empted.
+        </p>
       </fieldset>
       <fieldset>
         <legend>Limit. It never uses more, even by borrowing.</legend>
@@ -129,7 +151,7 @@ export function ProjectLinks({ names }: { names: string[] }): JSX.Element {
       {names.map((name, position) => (
         <span key={name}>
           {position > 0 && ", "}
-          <a href={`#/projects/${name}`}>{name}</a>
+          <a href={hrefOf(["projects", name])}>{name}</a>
         </span>
       ))}
     </>
@@ -149,14 +171,19 @@ function Share({ project }: { project: ProjectSummary }): JSX.Element {
   );
 }
 
-function List({ projects }: { projects: ProjectSummary[] }): JSX.Element {
-  const [page, pager] = usePage(projects);
+function List({ view }: { view: Projects }): JSX.Element {
+  const byName = new Map(view.projects.map((it) => [it.name, it]));
+  const [page, pager] = usePage(
+    view.tree.flatMap(({ name, depth }) => {
+      const project = byName.get(name);
+      return project ? [{ ...project, depth }] : [];
+    }),
+  );
   return (
     <div class="panel">
       <Table
         columns={[
           "Project",
-          "Parent",
           "GPUs ensured",
           "Limit",
           "Weight",
@@ -171,12 +198,16 @@ function List({ projects }: { projects: ProjectSummary[] }): JSX.Element {
       >
         {page.map((it) => (
           <tr key={it.name}>
-            <th scope="row" class="wraps">
+            <th scope="row" style={{ paddingLeft: `${20 * it.depth}px` }}>
+              {it.depth > 0 && (
+                <span class="faint" title={`A child of ${it.parent}`}>
+                  └{" "}
+                </span>
+              )}
               <Swatch namespace={it.name} />
-              <a href={`#/projects/${it.name}`}>{it.name}</a>
+              <a href={hrefOf(["projects", it.name])}>{it.name}</a>
               <p class="faint">{it.description}</p>
             </th>
-            <td>{it.parent || "–"}</td>
             <td>{it.ensured.gpus ?? "–"}</td>
             <td>{it.limit.gpus ?? "–"}</td>
             <td>{it.weight}</td>
@@ -205,7 +236,7 @@ export function ProjectsPage(): JSX.Element {
     <>
       <Heading
         title="Projects"
-        lead="A project ensures a namespace its share, and lends what it leaves idle."
+        lead="A project ensures a namespace its share, and lends what it leaves idle. A parent's figures include its children's."
       >
         <FormButton
           label="New project"
@@ -213,17 +244,24 @@ export function ProjectsPage(): JSX.Element {
           title="New project"
           verb="Create"
           onSubmit={async (values) =>
-            act("createProject", { project: values.name, spec: specOf(values) })
+            act("createProject", {
+              project: values.name,
+              spec: specOf(values),
+              podSecurity: values.podSecurity,
+            })
           }
         >
           <Field name="name" label="Name, also of its namespace" required />
+          <Tick name="podSecurity" value="baseline">
+            Forbid privileged pods, which could open any card (Pod Security “baseline”)
+          </Tick>
           <SpecFields />
         </FormButton>
       </Heading>
       <Loaded from={useView<Projects>("projects")}>
-        {({ projects }) =>
-          projects.length > 0 ? (
-            <List projects={projects} />
+        {(view) =>
+          view.projects.length > 0 ? (
+            <List view={view} />
           ) : (
             <Empty title="No projects yet">
               Without one, GPUs go to whoever asks first. Choose “New project” to ensure a team its

@@ -1,29 +1,30 @@
 import type { JSX } from "preact";
-import { useState } from "preact/hooks";
+import { useOffset } from "../address";
 import { useView } from "../api";
-import { Empty, Heading, Loaded, Search } from "../parts/basics";
-import { WorkloadTable } from "../parts/workloads";
-import type { Workload, Workloads } from "../views";
+import { Empty, Heading, Loaded, Pager, Search, useSearch } from "../parts/basics";
+import { WorkloadRows } from "../parts/workloads";
+import type { Workloads } from "../views";
+
+const WORKLOADS_PER_PAGE = 50;
 
 export function WorkloadsPage(): JSX.Element {
-  const [search, setSearch] = useState("");
-  const matches = (it: Workload): boolean =>
-    `${it.namespace}/${it.name} ${it.state}`.toLowerCase().includes(search.trim().toLowerCase());
+  const page = { search: useSearch(), offset: useOffset(), size: WORKLOADS_PER_PAGE };
   return (
     <>
       <Heading
         title="Workloads"
-        lead="Pods that ask for GPUs or belong to a project, grouped by their owners."
+        lead="What asks for GPUs or belongs to a project, under its top owner."
       >
-        <Search label="Name or state" onSearch={setSearch} />
+        <Search label="Name, pod, state or reason" />
       </Heading>
-      <Loaded from={useView<Workloads>("workloads")}>
-        {({ workloads }) =>
-          workloads.some(matches) ? (
+      <Loaded from={useView<Workloads>("workloads", page)}>
+        {({ workloads, matches }) =>
+          matches > 0 ? (
             <div class="panel">
-              <WorkloadTable workloads={workloads.filter(matches)} />
+              <WorkloadRows workloads={workloads} />
+              <Pager offset={page.offset} size={page.size} total={matches} />
             </div>
-          ) : search ? (
+          ) : page.search ? (
             <Empty title="No workload matches">Change the search.</Empty>
           ) : (
             <Empty title="No workloads">

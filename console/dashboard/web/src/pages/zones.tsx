@@ -12,6 +12,7 @@ import {
   Search,
   Table,
   usePage,
+  useSearch,
 } from "../parts/basics";
 import type { Zones } from "../views";
 
@@ -19,18 +20,16 @@ const titleOf = (zone: string): string => zone || "No zone";
 
 function Assignment({ view }: { view: Zones }): JSX.Element {
   const act = useAction();
-  const [search, setSearch] = useState("");
-  const [draft, setDraft] = useState(new Map<string, string>());
+  const search = useSearch();
+  const [draft, setDraft] = useState(new Map<string, { from: string; to: string }>());
   const [error, setError] = useState("");
   const nodes = view.zones.flatMap((zone) =>
     zone.nodes.map((node) => ({ ...node, zone: titleOf(zone.name) })),
   );
-  const changes = nodes.filter((it) => (draft.get(it.name) ?? it.project) !== it.project);
+  const changes = nodes.filter((it) => (draft.get(it.name)?.to ?? it.project) !== it.project);
   const [page, pager] = usePage(
     nodes.filter((it) =>
-      `${it.name} ${it.zone} ${it.project} ${it.state}`
-        .toLowerCase()
-        .includes(search.trim().toLowerCase()),
+      `${it.name} ${it.zone} ${it.project} ${it.state}`.toLowerCase().includes(search),
     ),
   );
 
@@ -40,12 +39,13 @@ function Assignment({ view }: { view: Zones }): JSX.Element {
   };
   const save = (): Promise<void> =>
     act("assignNodes", {
-      nodes: Object.fromEntries(changes.map((it) => [it.name, draft.get(it.name)])),
+      nodes: Object.fromEntries(changes.map((it) => [it.name, draft.get(it.name)?.to])),
+      seen: Object.fromEntries(changes.map((it) => [it.name, draft.get(it.name)?.from])),
     }).then(reset, (refusal: Error) => setError(refusal.message));
   const tools = (
     <>
       {changes.length > 0 && <span class="faint">{count(changes.length, "unsaved change")}</span>}
-      <Search label="Node, zone or project" onSearch={setSearch} />
+      <Search label="Node, zone or project" />
       <button type="button" disabled={changes.length === 0} onClick={reset}>
         Reset
       </button>
@@ -70,9 +70,14 @@ function Assignment({ view }: { view: Zones }): JSX.Element {
             <td>
               <select
                 aria-label={`Project of ${it.name}`}
-                value={draft.get(it.name) ?? it.project}
+                value={draft.get(it.name)?.to ?? it.project}
                 onChange={(event) =>
-                  setDraft(new Map(draft).set(it.name, event.currentTarget.value))
+                  setDraft(
+                    new Map(draft).set(it.name, {
+                      from: it.project,
+                      to: event.currentTarget.value,
+                    }),
+                  )
                 }
               >
                 <option value="">All projects</option>
@@ -117,7 +122,7 @@ export function ZonesPage(): JSX.Element {
                 </section>
               ))}
             </div>
-            <Assignment view={view} />
+            {view.zones.some((it) => it.nodes.length > 0) && <Assignment view={view} />}
           </>
         )}
       </Loaded>

@@ -1,5 +1,6 @@
 import type { ComponentChildren, JSX } from "preact";
-import { useState } from "preact/hooks";
+import { useLayoutEffect, useRef } from "preact/hooks";
+import { setParams, useOffset, useParam } from "../address";
 import type { Loading } from "../api";
 import { colourOf, number, percent } from "../format";
 
@@ -7,7 +8,7 @@ interface Parent {
   children?: ComponentChildren;
 }
 
-const GOOD = ["Ready", "Running", "Finished"];
+const GOOD = ["Ready", "Running", "Finished", "Current"];
 const BAD = [
   "Unhealthy",
   "Missing",
@@ -19,6 +20,7 @@ const BAD = [
   "Invalid",
   "Starved",
   "Stuck",
+  "No answer",
 ];
 
 export function Badge({ state }: { state: string }): JSX.Element {
@@ -87,14 +89,15 @@ export function Loaded<View extends object>({
   from: Loading<View>;
   children: (view: View) => ComponentChildren;
 }): JSX.Element {
-  const { view, error } = from;
+  const { view, loadedAt, error } = from;
   const notes = view && "notes" in view ? (view.notes as string[]) : [];
   return (
     <>
       {error && (
         <Alert>
           {error}
-          {view && " What follows may be out of date."}
+          {loadedAt &&
+            ` What follows is out of date: it is from ${loadedAt.toLocaleTimeString("en-GB")}.`}
         </Alert>
       )}
       {notes.length > 0 && <p class="notice">{notes.join(" ")}</p>}
@@ -122,9 +125,15 @@ export function Meter({
 }
 
 export function Table({ columns, children }: Parent & { columns: string[] }): JSX.Element {
+  const table = useRef<HTMLTableElement>(null);
+  // On a narrow screen each row becomes a list, in which a cell shows its column's name.
+  useLayoutEffect(() => {
+    for (const cell of table.current?.querySelectorAll("td") ?? [])
+      cell.dataset.column = cell.colSpan > 1 ? "" : columns[cell.cellIndex];
+  });
   return (
     <div class="scrolls">
-      <table>
+      <table ref={table} class="list">
         <thead>
           <tr>
             {columns.map((column) => (
@@ -140,20 +149,34 @@ export function Table({ columns, children }: Parent & { columns: string[] }): JS
   );
 }
 
-export function Search({
-  label,
-  onSearch,
-}: {
-  label: string;
-  onSearch: (text: string) => void;
-}): JSX.Element {
+export function Search({ label }: { label: string }): JSX.Element {
   return (
     <input
       type="search"
       aria-label={label}
       placeholder={label}
-      onInput={(event) => onSearch(event.currentTarget.value)}
+      value={useParam("search")}
+      onInput={(event) => setParams({ search: event.currentTarget.value, offset: 0 }, "replace")}
     />
+  );
+}
+
+/** What is searched for, in lower case. */
+export function useSearch(): string {
+  return useParam("search").trim().toLowerCase();
+}
+
+/** The text, with what is searched for marked. */
+export function Marked({ text }: { text: string }): JSX.Element {
+  const search = useSearch();
+  const at = search ? text.toLowerCase().indexOf(search) : -1;
+  if (at < 0) return <>{text}</>;
+  return (
+    <>
+      {text.slice(0, at)}
+      <mark>{text.slice(at, at + search.length)}</mark>
+      {text.slice(at + search.length)}
+    </>
   );
 }
 
@@ -161,11 +184,11 @@ interface PagerProps {
   offset: number;
   size: number;
   total: number;
-  onTurn: (offset: number) => void;
 }
 
-export function Pager({ offset, size, total, onTurn }: PagerProps): JSX.Element | null {
+export function Pager({ offset, size, total }: PagerProps): JSX.Element | null {
   if (total <= size && offset === 0) return null;
+  const onTurn = (to: number): void => setParams({ offset: to });
   return (
     <nav class="pager" aria-label="Pages">
       <span class="faint">
@@ -187,10 +210,10 @@ export function Pager({ offset, size, total, onTurn }: PagerProps): JSX.Element 
 
 /** One page of the items, and the buttons that turn it. */
 export function usePage<Item>(items: Item[], size = 50): [Item[], JSX.Element] {
-  const [wanted, setOffset] = useState(0);
+  const wanted = useOffset();
   const offset = wanted < items.length ? wanted : 0;
   return [
     items.slice(offset, offset + size),
-    <Pager key="pager" offset={offset} size={size} total={items.length} onTurn={setOffset} />,
+    <Pager key="pager" offset={offset} size={size} total={items.length} />,
   ];
 }

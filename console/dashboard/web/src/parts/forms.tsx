@@ -8,9 +8,17 @@ interface FormProps {
   title: string;
   verb: string;
   danger?: boolean;
-  /** The dialog stays open, and shows the error, if this throws. */
-  onSubmit: (values: Values) => Promise<void>;
+  /**
+   * It gets the values now, and those that the form opened with. The function itself is also the
+   * one from then. The dialog stays open, and shows the error, if it throws.
+   */
+  onSubmit: (values: Values, initial: Values) => Promise<void>;
   children?: ComponentChildren;
+}
+
+function valuesOf(form?: HTMLFormElement | null): Values {
+  const entries = [...new FormData(form ?? undefined)];
+  return Object.fromEntries(entries.map(([name, value]) => [name, String(value).trim()]));
 }
 
 function Dialog({
@@ -24,28 +32,39 @@ function Dialog({
   const dialog = useRef<HTMLDialogElement>(null);
   const [error, setError] = useState("");
   const [busy, setBusy] = useState(false);
-  useLayoutEffect(() => dialog.current?.showModal(), []);
+  const sending = useRef(false);
+  const opened = useRef({ onSubmit, values: {} });
+  useLayoutEffect(() => {
+    opened.current.values = valuesOf(dialog.current?.querySelector("form"));
+    dialog.current?.showModal();
+  }, []);
   const submit = async (event: JSX.TargetedSubmitEvent<HTMLFormElement>): Promise<void> => {
     event.preventDefault();
-    const entries: [string, string][] = [];
-    new FormData(event.currentTarget).forEach((value, name) => {
-      entries.push([name, String(value).trim()]);
-    });
+    sending.current = true;
     setBusy(true);
-    await onSubmit(Object.fromEntries(entries)).then(
-      () => dialog.current?.close(),
-      (refusal: Error) => setError(refusal.message),
-    );
+    setError("");
+    const refusal = await opened.current
+      .onSubmit(valuesOf(event.currentTarget), opened.current.values)
+      .then(
+        () => "",
+        (it: Error) => it.message,
+      );
     setBusy(false);
+    setError(refusal);
+    sending.current = false;
+    if (!refusal) dialog.current?.close();
   };
+  // A request that has been sent cannot be taken back, so the dialog stays until its answer.
+  const close = (): void => (sending.current ? dialog.current?.showModal() : onClose());
   return (
-    <dialog ref={dialog} aria-label={title} onClose={onClose}>
-      <form onSubmit={submit}>
+    <dialog ref={dialog} aria-label={title} onClose={close}>
+      <form onSubmit={submit} aria-busy={busy}>
         <h2>{title}</h2>
         {children}
         {error && <Alert>{error}</Alert>}
         <div class="tools">
-          <button type="button" onClick={() => dialog.current?.close()}>
+          {busy && <span class="faint">Sent. Waiting for the answer…</span>}
+          <button type="button" disabled={busy} onClick={() => dialog.current?.close()}>
             Cancel
           </button>
           <button type="submit" class={danger ? "danger" : "primary"} disabled={busy}>
@@ -106,5 +125,21 @@ export function Field({ name, label, initial, hint, required, choices }: FieldPr
         />
       )}
     </div>
+  );
+}
+
+export function Tick({
+  name,
+  value,
+  children,
+}: {
+  name: string;
+  value: string;
+  children: ComponentChildren;
+}): JSX.Element {
+  return (
+    <label>
+      <input type="checkbox" name={name} value={value} defaultChecked /> {children}
+    </label>
   );
 }

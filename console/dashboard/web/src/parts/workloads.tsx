@@ -1,9 +1,9 @@
 import type { JSX } from "preact";
-import { useState } from "preact/hooks";
+import { setParams, useParam } from "../address";
 import { useAction, useView } from "../api";
 import { activity, age, size } from "../format";
 import type { Explanation, Slice, Workload } from "../views";
-import { Badge, Loaded, Swatch, Table, usePage } from "./basics";
+import { Badge, Loaded, Marked, Swatch, Table, usePage } from "./basics";
 import { Field, FormButton } from "./forms";
 
 function Resize({ slice: { namespace, pod, memoryMiB } }: { slice: Slice }): JSX.Element {
@@ -63,7 +63,7 @@ function Slices({ title, slices, resizable }: SlicesProps): JSX.Element | null {
 
 function Answer({ workload: { kind, namespace, name } }: { workload: Workload }): JSX.Element {
   return (
-    <Loaded from={useView<Explanation>("explain", { kind, namespace, name })}>
+    <Loaded from={useView<Explanation>("explain", { kind, namespace, name }, 10000)}>
       {(view) => (
         <div class="answer">
           <p>
@@ -94,20 +94,24 @@ function Answer({ workload: { kind, namespace, name } }: { workload: Workload })
 
 function Row({ workload }: { workload: Workload }): JSX.Element {
   const { kind, namespace, name } = workload;
-  const [open, setOpen] = useState(false);
+  const key = `${kind}/${namespace}/${name}`;
+  const open = useParam("explain") === key;
   const act = useAction();
   return (
     <>
       <tr>
         <th scope="row">
-          {name} <span class="faint">{kind}</span>
+          <Marked text={name} /> <span class="faint">{kind}</span>
         </th>
-        <td>
+        <td class="wraps">
           <Swatch namespace={namespace} />
           {namespace}
         </td>
-        <td>
-          <Badge state={workload.state} /> <span class="faint">{workload.reason}</span>
+        <td class="wraps">
+          <Badge state={workload.state} />{" "}
+          <span class="faint">
+            <Marked text={workload.reason} />
+          </span>
         </td>
         <td>
           {workload.running} of {workload.pods}
@@ -120,7 +124,7 @@ function Row({ workload }: { workload: Workload }): JSX.Element {
             class="link"
             aria-label={`Explain ${name}`}
             aria-expanded={open}
-            onClick={() => setOpen(!open)}
+            onClick={() => setParams({ explain: open ? "" : key })}
           >
             {open ? "Hide" : "Explain"}
           </button>
@@ -150,15 +154,21 @@ function Row({ workload }: { workload: Workload }): JSX.Element {
   );
 }
 
+export function WorkloadRows({ workloads }: { workloads: Workload[] }): JSX.Element {
+  return (
+    <Table columns={["Workload", "Namespace", "State", "Pods running", "Booked", "Age", ""]}>
+      {workloads.map((it) => (
+        <Row key={`${it.kind}/${it.namespace}/${it.name}`} workload={it} />
+      ))}
+    </Table>
+  );
+}
+
 export function WorkloadTable({ workloads }: { workloads: Workload[] }): JSX.Element {
   const [page, pager] = usePage(workloads);
   return (
     <>
-      <Table columns={["Workload", "Namespace", "State", "Pods running", "Booked", "Age", ""]}>
-        {page.map((it) => (
-          <Row key={`${it.kind}/${it.namespace}/${it.name}`} workload={it} />
-        ))}
-      </Table>
+      <WorkloadRows workloads={page} />
       {pager}
     </>
   );

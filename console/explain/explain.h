@@ -1,6 +1,7 @@
 // One plain answer to why a pod waits or has failed, or what it has.
 #pragma once
 
+#include "console/manifests/manifests.h"
 #include "console/views/cluster_view.h"
 
 namespace amvgpu::console {
@@ -13,15 +14,17 @@ struct ExplainInputs {
   std::vector<EventView> events;              // the oldest first
   // Why its owners could not create the rest of its group; the oldest first.
   std::vector<EventView> failed_creations;
-  json::value kueue_workload;  // null if there is none, or it is hidden
+  json::value kueue_workload;   // null if there is none, or it is hidden
+  std::vector<Manifest> rules;  // see ListRules; needed only for a pod that lacks room
 };
 
 // Whether the subject is an owner that is suspended and has not ended.
 bool IsSuspendedOwner(const ExplainInputs& inputs);
 bool HasKueuesGate(const PodView& pod);
 
-// Of these owners' pods, the one that best shows what is wrong; or null.
-const PodView* PodToExplain(const ClusterView& cluster, const std::vector<ObjectKey>& owners);
+// The subject and the pod. For an owner, these are the ones at or below it that best show what is
+// wrong.
+ExplainInputs SubjectOf(const ClusterView& cluster, const ObjectKey& asked);
 
 // kNotFound if there is no trace of the subject.
 StatusOr<json::value> ExplainView(const ClusterView& cluster, const ExplainInputs& inputs);
