@@ -122,7 +122,7 @@ Status Reflector::ContinueList(Listing& listing, const std::stop_token& stop) {
     listing = {.cursor = {.page_size = std::min(4 * listing.cursor.page_size, kMaxPageSize)},
                .has_expired = true};
   }
-  if (status.ok() && (absent || listing.cursor.complete)) FinishList(std::move(listing), absent);
+  if (status.ok() && (absent || listing.cursor.complete)) FinishList(listing, absent);
   return status;
 }
 
@@ -143,7 +143,7 @@ Status Reflector::ConfirmAbsence() {
   return client_.Get("/version", Soon()).status();
 }
 
-void Reflector::FinishList(Listing listing, bool absent) {
+void Reflector::FinishList(const Listing& listing, bool absent) {
   absl::erase_if(uids_, [&](const auto& it) {
     if (it.second != lists_begun_) handlers_.remove(it.first);
     return it.second != lists_begun_;

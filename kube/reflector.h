@@ -76,7 +76,7 @@ class Reflector {
   Duration Step(const std::stop_token& shutdown);
   Status ContinueList(Listing& listing, const std::stop_token& stop);
   Status ConfirmAbsence();
-  void FinishList(Listing listing, bool absent);
+  void FinishList(const Listing& listing, bool absent);
   Status Watch(const std::stop_token& stop);
   void Apply(const json::value& event);
   void NoteSuccess();

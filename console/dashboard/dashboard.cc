@@ -45,7 +45,7 @@ StatusOr<json::value> ViewClusters(Gate& gate, const http::Head& head) {
     answers.push_back({name,
                        session.ok() ? StatusOr<json::value>((*session)->Look(ClusterSummary))
                                     : Unavailable("{}", Plainly(session.status())),
-                       AsString(At(start.at("servers"), {name.c_str()}))});
+                       AsString(At(start.at("servers"), {name}))});
   }
   return ClustersView(answers);
 }

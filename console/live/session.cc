@@ -59,9 +59,9 @@ StatusOr<bool> Session::Follow(
   };
 
   const std::string path = kube::CollectionPath(source.kind, source.ns);
-  const Status status = keep == Keep::kOnce
-                            ? client_.List(path, update, kube::kWhileItProgresses).status()
-                            : client_.Get(path + "?limit=1", kube::Soon()).status();
+  Status status = keep == Keep::kOnce
+                      ? client_.List(path, update, kube::kWhileItProgresses).status()
+                      : client_.Get(path + "?limit=1", kube::Soon()).status();
   if (IsLoginRefused(status)) return status;
   may_list_[path] = status.code() != StatusCode::kPermissionDenied;
   if (!may_list_[path]) return false;
@@ -154,8 +154,8 @@ void Session::ResolveOwners(const std::string& ns) {
         owner_lookup_.Find(Look([&](const ClusterView& it) { return FurtherOwnersIn(it, ns); }));
     const MutexLock lock(mutex_);
     std::map<ObjectKey, OwnerView>& known = cluster_view_.further_owners;
-    found_more =
-        FindIf(found, [&](const auto& it) { return !known.contains(it.first); }) != nullptr;
+    found_more = false;
+    for (const auto& [key, owner] : found) found_more |= !known.contains(key);
     if (!ns.empty() || found_more) found.merge(known);
     known = std::move(found);
   }

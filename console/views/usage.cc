@@ -1,6 +1,7 @@
 #include "console/views/usage.h"
 
 #include <absl/strings/str_replace.h>
+#include <absl/time/time.h>
 
 #include <cmath>
 
@@ -25,8 +26,9 @@ json::object FiguresOf(const UsageTotals& totals, json::object entry) {
 }
 
 std::string LastDayOfMonth(Time start) {
-  const std::string next = DayOf(start + 31 * kDay);
-  return DayOf(StartOfDay(next.substr(0, next.rfind('-')) + "-01").value_or(start) - kDay);
+  const absl::CivilMonth month =
+      absl::ToCivilMonth(absl::FromUnixMillis(start), absl::UTCTimeZone());
+  return DayOf(start + (absl::CivilDay(month + 1) - absl::CivilDay(month) - 1) * kDay);
 }
 
 std::string CsvField(const json::value& value) {

@@ -1,5 +1,7 @@
 #include "coordinator/reconcilers/status_reconciler.h"
 
+#include <algorithm>
+
 #include "coordinator/reconcilers/statuses.h"
 #include "kube/paths.h"
 
@@ -9,8 +11,13 @@ Status StatusReconciler::Reconcile(kube::Client& client, SharedScheduler& schedu
   constexpr size_t kMaxAtOnce = 25;
   if (Clock::now() < due_) return OkStatus();
   std::vector<StatusUpdate> updates;
-  if (const auto locked = scheduler.Lock(); locked->leading())
-    updates = StatusUpdates(locked->SyncedCache());
+  Clock::duration work{};
+  if (const auto locked = scheduler.Lock(); locked->leading()) {
+    const Cache& cache = locked->SyncedCache();
+    const Deadline started = Clock::now();
+    updates = StatusUpdates(cache);
+    work = Clock::now() - started;
+  }
   Status status;
   for (size_t i = 0; i < std::min(updates.size(), kMaxAtOnce); ++i) {
     const StatusUpdate& update = updates[next_++ % updates.size()];
@@ -23,7 +30,14 @@ Status StatusReconciler::Reconcile(kube::Client& client, SharedScheduler& schedu
       status.Update(WithContext(written, fmt::format("cannot write the status of {} {}",
                                                      update.key.kind, update.key.name)));
   }
-  due_ = After(Duration(400));
+  // Each look counts all workloads, so a large cluster is looked at less often.
+  constexpr int kRestPerWork = 200;
+  constexpr Duration kShortestRest{400};
+  constexpr Duration kLongestRest{5000};
+  due_ = After(updates.size() > kMaxAtOnce
+                   ? kShortestRest
+                   : std::clamp(std::chrono::ceil<Duration>(kRestPerWork * work), kShortestRest,
+                                kLongestRest));
   return status;
 }
 

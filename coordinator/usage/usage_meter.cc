@@ -64,6 +64,7 @@ Duration UsageMeter::Sample() {
   AddUsage(counted, since_start_);
   for (const auto& [key, totals] : counted) counted_at_[key] = now;
   std::erase_if(counted_at_, [&](const auto& it) {
+    mutex_.AssertHeld();
     return now > it.second + kCounterLasts && since_start_.erase(it.first) > 0;
   });
   return std::clamp(std::chrono::ceil<Duration>(kRestPerWork * work), kShortestSample,
@@ -100,6 +101,7 @@ UsageByDay UsageMeter::RecentUsageOf(const std::string& ns) const {
 void UsageMeter::Write(http::Metrics& metrics) const {
   const MutexLock lock(mutex_);
   const auto write = [&](std::int64_t UsageTotals::* part) {
+    mutex_.AssertHeld();
     for (const auto& [key, totals] : since_start_) {
       if (key.model.empty()) continue;
       metrics.Add(static_cast<double>(totals.*part) / 1e6,

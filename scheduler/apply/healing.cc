@@ -62,7 +62,7 @@ void NoteIfRejected(SchedulerState& state, const ClusterPod& pod) {
 void Heal(SchedulerState& state) {
   // A plan has no kubelet that would report a pod's recovery.
   if (state.cache.settings().is_plan) return;
-  for (const auto& [uid, pod] : state.cache.pods()) {
+  for (const PodInfo* pod : std::vector(state.cache.pods_to_review())) {
     if (const std::optional<Healing> healing = DecideHealing(state.cache, *pod))
       HealPod(state, *pod, *healing);
   }

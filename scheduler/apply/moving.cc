@@ -75,9 +75,9 @@ void NoteMoveRequest(SchedulerState& state, const PodInfo& pod, const ClusterPod
   if (request.text != *text) request = {*text, state.cache.moves().contains(pod.uid)};
 }
 
-std::shared_ptr<const PodRequirements> PinIfReplacement(SchedulerState& state, const PodInfo& pod,
-                                                        std::shared_ptr<const PodRequirements> own,
-                                                        bool is_new) {
+std::shared_ptr<const PodRequirements> PinIfReplacement(
+    SchedulerState& state, const PodInfo& pod, const std::shared_ptr<const PodRequirements>& own,
+    bool is_new) {
   Cache& cache = state.cache;
   std::shared_ptr<const Pin>& pin = cache.Edit(pod).scheduling->pin;
   if (pin != nullptr) pin = std::make_shared<Pin>(pin->target, own);

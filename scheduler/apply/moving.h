@@ -11,9 +11,9 @@ void NoteMoveRequest(SchedulerState& state, const PodInfo& pod, const ClusterPod
 
 // Call it for each version of a pod without a node. Returns its requirements, which keep it to the
 // reserved place if it replaces a moved pod.
-std::shared_ptr<const PodRequirements> PinIfReplacement(SchedulerState& state, const PodInfo& pod,
-                                                        std::shared_ptr<const PodRequirements> own,
-                                                        bool is_new);
+std::shared_ptr<const PodRequirements> PinIfReplacement(
+    SchedulerState& state, const PodInfo& pod, const std::shared_ptr<const PodRequirements>& own,
+    bool is_new);
 
 // Answers requests, and ends the moves that have come to nothing. Call it about once a second,
 // while leading.

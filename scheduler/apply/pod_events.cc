@@ -121,7 +121,7 @@ void ObserveUnbound(SchedulerState& state, const PodInfo& pod, const ClusterPod&
   const bool is_new = !record.scheduling;
   if (is_new)
     record.scheduling = std::make_unique<SchedulingInfo>(SchedulingInfo{.since = cache.now()});
-  requirements = PinIfReplacement(state, pod, std::move(requirements), is_new);
+  requirements = PinIfReplacement(state, pod, requirements, is_new);
   SchedulingInfo& scheduling = *record.scheduling;
   // Its labels cannot move a pod that has been admitted.
   const OwnerInfo* const owner = pod.node == nullptr ? cache.Intern(object.owner) : pod.owner;
@@ -158,6 +158,24 @@ void NoteSuccess(Cache& cache, const ClusterPod& object) {
                                                : ObjectKey{kPodGroup, object.name.ns, group});
 }
 
+// Most pods of a cluster have no GPU, and the end of one must not have every waiting workload
+// tried again. It cannot help one if its node had room for the largest of them anyway.
+bool MayBeInTheWay(const SchedulerState& state, const PodInfo& pod) {
+  if (pod.node == nullptr) return false;
+  const Cache& cache = state.cache;
+  if (pod.requirements->uses_devices() || !pod.charges.empty() || pod.workload->is_gang() ||
+      !cache.nominated().empty())
+    return true;
+  ResourceList needed = state.queue.largest_need();
+  needed.Add(pod.node->requested.resources, 1);
+  for (const auto& [queue, reservation] : cache.backfill()) {
+    for (const BackfillReservation::Piece& piece : reservation.pieces) {
+      if (piece.node == pod.node) needed.Add(piece.requirements->resources, 1);
+    }
+  }
+  return !std::ranges::equal(needed.amounts, pod.node->resources.amounts, std::less_equal());
+}
+
 void RemovePod(SchedulerState& state, const PodInfo* pod) {
   if (pod == nullptr) return;
   Cache& cache = state.cache;
@@ -182,7 +200,7 @@ void RemovePod(SchedulerState& state, const PodInfo* pod) {
     return;
   }
   if (pod->state == PodState::kNominated) DropReservation(state, *pod);
-  if (pod->node != nullptr) state.queue.NoteFreeRoom();
+  if (MayBeInTheWay(state, *pod)) state.queue.NoteFreeRoom();
   LeaveWorkload(state, *pod);
   const NodeInfo* const served = pod->is_plugin ? pod->node : nullptr;
   cache.RemovePod(*pod);
@@ -219,7 +237,8 @@ const PodInfo* ObservePod(SchedulerState& state, const ClusterPod& object) {
     ++cache.Edit(*pod->workload).pods_started;
   record.shows_waiting =
       !object.condition.reason.empty() && object.condition.reason != reasons::kAdmitted;
-  const ClusterPod& sized = is_bound ? NoteResize(state, *pod, object) : object;
+  if (is_bound) NoteResize(state, *pod, object);
+  const ClusterPod& sized = pod->resize ? pod->resize->object : object;
   SharedRequirements requirements =
       RequirementsAmongSharers(state, *pod, cache.RequirementsOf(sized), object.node);
   if (is_bound) {

@@ -26,11 +26,11 @@ void WarnOfRefusedResize(SchedulerState& state, const PodInfo& pod, const std::s
 
 }  // namespace
 
-const ClusterPod& NoteResize(SchedulerState& state, const PodInfo& pod, const ClusterPod& object) {
+void NoteResize(SchedulerState& state, const PodInfo& pod, const ClusterPod& object) {
   Owned<ResizeInfo>& info = state.cache.Edit(pod).resize;
   if (!info && !object.annotations.contains(names::kResize) &&
       !object.annotations.contains(names::kResizeStatus))
-    return object;
+    return;
   if (!info) info = std::make_unique<ResizeInfo>();
   info->object = object;
   info->written = ReadResizeStatus(object);
@@ -42,7 +42,6 @@ const ClusterPod& NoteResize(SchedulerState& state, const PodInfo& pod, const Cl
     info->unwritten.reset();
   if (info->unwritten && info->unwritten->is_resizing())
     SetSize(info->object, info->unwritten->booked);
-  return info->object;
 }
 
 void ReviewResize(SchedulerState& state, const PodInfo& pod) {

@@ -5,9 +5,9 @@
 
 namespace amvgpu {
 
-// Call it first for each version of a bound pod. Returns the pod with the size that the cache must
+// Call it first for each version of a bound pod. ResizeInfo::object then has the size to
 // count, which is larger than the API server knows while a growth has yet to be written.
-const ClusterPod& NoteResize(SchedulerState& state, const PodInfo& pod, const ClusterPod& object);
+void NoteResize(SchedulerState& state, const PodInfo& pod, const ClusterPod& object);
 
 // Call it once the cache has that version, and as time passes.
 void ReviewResize(SchedulerState& state, const PodInfo& pod);

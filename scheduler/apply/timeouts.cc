@@ -140,7 +140,7 @@ void ExpireTimeouts(SchedulerState& state) {
   Cache& cache = state.cache;
   for (const Workload* workload : NominatedWorkloads(cache)) ReviewNominations(state, *workload);
   ReviewMoves(state);
-  for (const auto& [uid, pod] : cache.pods()) ExpirePod(state, *pod);
+  for (const PodInfo* pod : std::vector(cache.pods_to_review())) ExpirePod(state, *pod);
   ReviewBursts(state);
   for (const auto& node : cache.nodes()) {
     if (node->plugin_restarts_until || node->plugin == PluginState::kChanging)
@@ -149,19 +149,20 @@ void ExpireTimeouts(SchedulerState& state) {
   Heal(state);
   std::vector<std::string> surplus;
   // An ended member whose owner or queue has gone is in no gang.
-  for (const auto& [key, workload] : cache.workloads()) ListSurplus(cache, *workload, surplus);
+  for (const Workload* workload : cache.WorkloadsToReview()) ListSurplus(cache, *workload, surplus);
   for (const auto& [key, gang] : cache.gangs()) EvictIfItNeverStarts(state, *gang);
   for (const std::string& uid : surplus) ForgetPod(state, uid);
   for (const Yield& yield : GangsThatYield(cache)) SuspendIncompleteGang(state, yield);
   DrainStoppedQueues(state);
   cache.ForgetOldBackoffs();
   cache.ForgetEndedContenders();
-  for (const auto& [key, workload] : cache.workloads()) {
+  for (const Workload* workload : cache.WorkloadsToReview()) {
     EndBackoff(state, *workload, cache.Edit(*workload).backoff_until);
     EnforceTimeLimit(state, *workload);
     EndMinRun(state, *workload);
     ReviewIdleness(state, *workload);
   }
+  cache.ForgetSettledPods();
   constexpr Time kRunTimesLast = 3'600'000;
   std::erase_if(state.run_times, [&](const auto& it) {
     return cache.now() > it.second.counted_until + kRunTimesLast;

@@ -87,7 +87,10 @@ class Cache {
   const PodInfo& AddPod(const ClusterPod& object);
   // It must have left its workload.
   void RemovePod(const PodInfo& pod);
-  PodRecord& Edit(const PodInfo& pod) { return Writable(pod); }
+  PodRecord& Edit(const PodInfo& pod) {
+    NoteForReview(pod);
+    return Writable(pod);
+  }
   const OwnerInfo* Intern(const OwnerInfo& owner) { return &*owners_.insert(owner).first; }
   const PackedLabels* Intern(const PackedLabels& labels) { return &*labels_.insert(labels).first; }
   std::shared_ptr<const PodRequirements> Intern(PodRequirements requirements) {
@@ -106,6 +109,15 @@ class Cache {
   void SetFlavors(const PodInfo& pod, std::unique_ptr<const FlavorAssignment> flavors);
   void SetLeaving(const PodInfo& pod, Time leaves_by);
   void SetLost(const PodInfo& pod, bool is_lost);
+
+  // ---- What a tick must look at: cache_review.cc
+
+  // Most pods just run, and time alone changes nothing for them. These are all others, and those
+  // that have changed since ForgetSettledPods.
+  const std::vector<const PodInfo*>& pods_to_review() const { return to_review_; }
+  // Those of these pods, and all gangs.
+  std::vector<const Workload*> WorkloadsToReview() const;
+  void ForgetSettledPods();
 
   // ---- Running pods that move, burst or are idle: cache_elasticity.cc
 
@@ -149,7 +161,10 @@ class Cache {
   // order, so it must not be in a PendingQueue.
   void Assign(const PodInfo& pod, QueueAssignment assignment);
   void SetAdmitted(const Workload& workload, EventTime admitted);
-  WorkloadRecord& Edit(const Workload& workload) { return Writable(workload); }
+  WorkloadRecord& Edit(const Workload& workload) {
+    if (!workload.pods.empty()) NoteForReview(*workload.pods.front());
+    return Writable(workload);
+  }
   void NoteSuccess(const std::string& uid, const ObjectKey& gang);
   void ForgetSuccess(std::string_view uid);
   Backoff& EditBackoff(const ObjectKey& identity) { return backoffs_[identity]; }
@@ -195,6 +210,7 @@ class Cache {
   template <typename Change>
   void Recount(const PodInfo& pod, const Change& change) {
     Count(pod, -1);
+    NoteForReview(pod);
     change(Writable(pod));
     Weigh(Writable(pod));
     Count(pod, +1);
@@ -209,6 +225,8 @@ class Cache {
       if (ends(move)) EndMove(uid);
     }
   }
+  void NoteForReview(const PodInfo& pod);
+  void DropFromReview(const PodInfo& pod);
   void NoteChange(const NodeInfo& node);
   void Weigh(PodInfo& pod);
   void SetState(PodInfo& pod, PodState state);
@@ -236,6 +254,7 @@ class Cache {
   std::set<PackedLabels> labels_;           // the same
   std::map<std::int64_t, int> priorities_;  // how many pods have each
   std::map<std::string_view, const PodInfo*> nominated_;
+  std::vector<const PodInfo*> to_review_;
 
   std::set<const PodInfo*> bursters_;
   int movable_pods_ = 0;
@@ -262,5 +281,8 @@ class Cache {
   std::int64_t unused_cards_ = 0;
   bool some_project_has_zones_ = false;
 };
+
+// Whether time alone can change nothing for the pod, nor for its workload if that is no gang.
+bool IsSettled(const PodInfo& pod);
 
 }  // namespace amvgpu

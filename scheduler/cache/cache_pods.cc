@@ -26,6 +26,7 @@ const PodInfo& Cache::AddPod(const ClusterPod& object) {
   pod->place_in_namespace = static_cast<std::uint32_t>(neighbours.size());
   neighbours.push_back(pod.get());
   ++priorities_[pod->priority];
+  NoteForReview(*pod);
   const std::string_view uid = pod->uid;
   return *(pods_[uid] = std::move(pod));
 }
@@ -35,6 +36,7 @@ void Cache::RemovePod(const PodInfo& pod) {
   Count(pod, -1);
   SetElasticity(pod, {});
   SetNode(Writable(pod), nullptr);
+  DropFromReview(pod);
   nominated_.erase(pod.uid);
   std::vector<const PodInfo*>& neighbours = namespaces_.at(pod.name.ns).pods;
   Writable(*neighbours.back()).place_in_namespace = pod.place_in_namespace;
@@ -98,6 +100,7 @@ void Cache::SetFlavors(const PodInfo& pod, std::unique_ptr<const FlavorAssignmen
 void Cache::SetLeaving(const PodInfo& pod, Time leaves_by) {
   CountCharges(pod, -1);
   Writable(pod).leaves_by = leaves_by;
+  NoteForReview(pod);
   CountCharges(pod, +1);
   if (pod.node != nullptr) pod.node->lowest_rank.reset();
 }
@@ -110,6 +113,7 @@ void Cache::SetState(PodInfo& pod, PodState state) {
   AMVGPU_CHECK(state == pod.state || MayMove(pod.state, state));
   if (pod.state == PodState::kNominated) nominated_.erase(pod.uid);
   pod.state = state;
+  NoteForReview(pod);
   if (state == PodState::kNominated) nominated_[pod.uid] = &pod;
   if (state == PodState::kBound) pod.scheduling = nullptr;
 }

@@ -63,6 +63,7 @@ void Cache::Assign(const PodInfo& pod, QueueAssignment assignment) {
   for (const PodInfo* member : workload.pods) {
     workload.priority = std::max<std::int64_t>(workload.priority, member->priority);
     workload.created = std::min(workload.created, member->created);
+    NoteForReview(*member);
     if (member->node != nullptr) member->node->lowest_rank.reset();
   }
   if (assignment.priority) workload.priority = *assignment.priority;

@@ -34,6 +34,9 @@ void CheckPod(const Cache& cache, const PodInfo& pod, Findings& findings) {
   const std::vector<const PodInfo*>& neighbours = cache.NamespaceOf(pod.name.ns).pods;
   expect(pod.place_in_namespace < neighbours.size() && neighbours[pod.place_in_namespace] == &pod,
          "in its namespace");
+  expect(pod.place_in_review < 0 ? IsSettled(pod)
+                                 : cache.pods_to_review().at(pod.place_in_review) == &pod,
+         "reviewed until it has settled");
   expect(pod.charges == ChargesOf(pod, cache.quotas()), "charged what it costs");
   if (pod.node == nullptr) return expect(pod.allocations.empty(), "without devices while pending");
   expect(Contains(pod.node->pods, &pod), "among its node's pods");

@@ -141,6 +141,7 @@ struct PodInfo : PodRecord {
   bool is_plugin = false;  // ours
   std::int32_t priority = 0;
   std::uint32_t place_in_namespace = 0;
+  std::int32_t place_in_review = -1;  // in Cache::pods_to_review, if it is there
   std::string uid;
   PodName name;
   EventTime created;

@@ -199,8 +199,9 @@ std::vector<Victim> PlanDefragmentation(const Cache& cache) {
       if (moved.contains(pod) || pod->leaves_by != 0) return true;
       if (trial_budgets.Disrupt(*pod->workload)) return false;
       std::optional<NewPlace> place = TakeNewPlace(trial, *pod);
-      if (place) places.emplace_back(pod, *std::move(place));
-      return place.has_value();
+      if (!place) return false;
+      places.emplace_back(pod, *std::move(place));
+      return true;
     });
     if (!all_move) continue;
     budgets = trial_budgets;

@@ -98,7 +98,7 @@ class NodeImaginer {
     const auto [known, is_new] = new_nodes_.try_emplace({pod.requirements.get(), pod.name.ns});
     ImaginedNode& node = known->second;
     if (!is_new || !requirements.gpus.preferences.use_ids.empty()) return node;
-    const auto start = [&](std::shared_ptr<const NodeInfo> shape, bool needs_own_node) {
+    const auto start = [&](const std::shared_ptr<const NodeInfo>& shape, bool needs_own_node) {
       node = {shape,
               {.rules = requirements.rules, .needs_own_node = needs_own_node},
               {DeviceUsages(shape->offer.devices.size())}};

@@ -1,5 +1,7 @@
 #include "scheduler/queue/scheduling_queue.h"
 
+#include <algorithm>
+
 #include "base/collections.h"
 
 namespace amvgpu {
@@ -22,6 +24,10 @@ void SchedulingQueue::SetAside(const Workload& workload, bool blocks) {
   Entry& entry = queues_[workload.queue];
   entry.pending.SetAside(workload);
   if (blocks) entry.blocker = &workload;
+  ResourceList need;
+  for (const PodInfo* pod : workload.pods) need.Add(pod->requirements->resources, 1);
+  std::ranges::transform(need.amounts, largest_need_.amounts, largest_need_.amounts.begin(),
+                         std::ranges::max);
 }
 
 const Workload* SchedulingQueue::HeadOf(const Queue* queue) const {
@@ -55,6 +61,7 @@ void SchedulingQueue::RetryAll() {
   }
   refusals_.clear();
   round_.clear();
+  largest_need_ = {};
   may_have_heads_ = true;
 }
 

@@ -34,6 +34,8 @@ class SchedulingQueue {
   void NoteFreeRoom() { has_free_room_ = true; }
   bool TakeFreeRoom() { return std::exchange(has_free_room_, false); }
   void RetryAll();
+  // Of each resource: the most that one workload that is set aside needs, with all of its pods.
+  const ResourceList& largest_need() const { return largest_need_; }
 
   void GiveTurn(const QueueHead& head) { round_.insert(head); }
   bool round_is_over() const { return round_.empty(); }
@@ -67,6 +69,7 @@ class SchedulingQueue {
   std::map<const Queue*, Entry> queues_;
   std::set<QueueHead, HeadOrder> round_;
   std::map<EquivalenceKey, std::shared_ptr<const Explanation>> refusals_;
+  ResourceList largest_need_;
   bool has_free_room_ = false;
   bool may_have_heads_ = false;
 };

@@ -34,7 +34,7 @@ def commands():
     ("project kubeconfig a --client-id x", "--issuer is required"),
     ("dashboard --port 70000", "not a port"),
     ("top --watch=abc", "not true or false"),
-    ("explain a/b", "job/NAME"),
+    ("explain a/b/c", "job/NAME"),
     ("partition node1 eighths --dry-run=client", "eighths"),
     ("project set-quota a", "nothing to change"),
     ("doctor --probe", "need --node"),

@@ -50,7 +50,8 @@ def test_a_slice_that_holds_memory_and_computes_nothing_is_idle_and_goes_first()
                pod("busy", container(mib=10000, percent=10, steps="stream malloc=9000 hold"),
                    annotations=cluster.on_card(0)))
         held("idle"), held("busy")
-        eventually(lambda: slice_of("idle")["busyCus"] == 24, "a sample")
+        eventually(lambda: slice_of("idle")["busyCus"] == 24 and all(
+            slice_of(name)["peakMiB"] > 2000 for name in ("idle", "busy")), "a sample")
         cluster.run("amvgpu-sim", "pause", str(elasticity.process_of("idle")["pid"]))
         create(pod("next", container(mib=150000, percent=10), annotations=cluster.on_card(0)))
         advice = {it["pod"]: it for it in view("advise")["slices"]}

@@ -167,7 +167,7 @@ def test_a_job_is_suspended_and_resumed_through_a_crash(amvgpu, add_nodes, job_c
     first = eventually(lambda: len(placed("b")) == 2 and placed("b"), "the job")
     create(pod("owner", CARD_MIB // 2, 50, namespace="a"))
     await_stopping(*first)
-    assert "Pre-empted by a/owner" in await_event("train", "Preempted")
+    assert "Pre-empted by a workload of namespace a:" in await_event("train", "Preempted")
     assert api.get(JOB)["spec"]["suspend"]
 
     amvgpu.leader.coordinator.kill()

@@ -24,6 +24,7 @@ def test_pods_that_arrive_while_the_plugin_is_down_start_soon_after_it():
                using(pod("claims", container(gpu=0), restartPolicy="Never"), sized))
         eventually(lambda: all("containerStatuses" in get("pod", name)["status"] for name in names),
                    "kubelet to take the pods")
+        time.sleep(3)  # it calls the plugin only after it has mounted their volumes
     finally:
         cluster.kill_plugin()
     cluster.await_plugin()

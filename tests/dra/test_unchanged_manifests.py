@@ -113,7 +113,7 @@ def test_a_projects_claim_preempts_a_borrower_and_gets_its_memory(owner):
     for item in (whole, work):
         item["metadata"]["namespace"] = "owner"
     create(whole, work)
-    assert "owner/work" in await_event("Preempted", "borrower")
+    assert "of namespace owner:" in await_event("Preempted", "borrower")
     eventually(lambda: "hold: ok" in cluster.attempt("kubectl", "logs", "work", "-n",
                                                      "owner").stdout, "the owner's pod")
     assert results(kubectl("logs", "work", "-n", "owner")) == ["ok"]

@@ -25,8 +25,8 @@ def test_the_image_is_small_has_no_shell_and_carries_its_licences():
         names = tarfile.open(fileobj=io.BytesIO(gzip.decompress(blob(layer)))).getnames()
     assert entry["annotations"]["io.containerd.image.name"] == f"localhost/amvgpu:{VERSION}"
     assert layer["size"] <= 40 << 20
-    assert {name for name in names if "bin/" in name} == {"./usr/bin/amvgpud",
-                                                          "./usr/bin/amvgpu-probe"}
+    assert {name for name in names if "bin/" in name} == {
+        "./usr/bin/amvgpud", "./usr/bin/amvgpu-probe", "./usr/bin/kubectl-amvgpu"}
     assert {f"./usr/share/doc/amvgpu/notices/{name}.txt"
             for name in ("libc6", "libssl3", "libcurl4", "rocm-smi")} <= set(names)
 

@@ -32,6 +32,7 @@ CASES = {
                              'amvgpu_gpu_info{node="n"}'),
     "AmvgpuNoLeader": ("amvgpu_coordinator_leader", "1+0", "0+0"),
     "AmvgpuCacheStale": ('amvgpu_cache_stale{kind="Pod"}', "0+0", "1+0"),
+    "AmvgpuProjectStarved": ('amvgpu_project_starved{project="a"}', "0+0", "1+0"),
     "AmvgpuDown": ('up{job="amvgpu-plugin-metrics"}', "1+0", "0+0"),
 }
 

@@ -91,7 +91,7 @@ def check_recommended_values():
     assert sysfs_total_in_mib("p0", number) == quarter
     eventually(lambda: sysfs_total_in_mib("p0", number, figure="used") == quarter, "its use", 30)
     assert not [it for it in variables("p0") if "VISIBLE" in it]
-    version, gpu = within("p0", "cat /run/amvgpu/limits").splitlines()
+    version, *_, gpu = within("p0", "cat /run/amvgpu/limits").splitlines()
     assert version == "amvgpu-limits 2" and gpu.endswith(" save-areas=vram")
 
 

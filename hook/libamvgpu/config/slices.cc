@@ -124,7 +124,9 @@ bool IsWhole(std::string_view text) {
   std::uint64_t sum = 0;
   TakeUntil(text, '\n');
   if (!TakeLiveLine(text, length, sum)) return !text.empty() && text.back() == '\n';
-  return length <= text.size() && LiveSum({text.data(), length}) == sum;
+  if (length > text.size()) return false;
+  text.remove_suffix(text.size() - length);
+  return LiveSum(text) == sum;
 }
 
 bool ParseLimitsFile(std::string_view text, Slices& slices) {
