@@ -94,6 +94,8 @@ bool MentionsGpus(const json::value& value) {
     return name.starts_with(names::kGpu) && !name.starts_with("amd.com/gpu.");  // not a node label
   };
   for (const auto& [key, inner] : AsObject(value)) {
+    // These say where a pod may run, and any pod may have them.
+    if (key == "tolerations" || key == "affinity" || key == "nodeSelector") continue;
     if (is_ours(key) || IsProfileResource(std::string(key)) || MentionsGpus(inner)) return true;
   }
   return std::ranges::any_of(AsArray(value), MentionsGpus) ||

@@ -13,7 +13,7 @@ import api
 import logins
 import scene
 from commands import amvgpu, view
-from objects import ALLOCATED, deployment, node, pod, project, with_spec
+from objects import ALLOCATED, deployment, node, pod, project
 from observing import eventually
 from projects import PROJECTS, add_projects
 
@@ -147,7 +147,6 @@ def test_hostile_names_stay_text(log_in):
 @pytest.mark.slow
 def test_each_page_shows_within_two_seconds_on_a_large_cluster(log_in):
     scene.create(*(node(f"large-{number}", 8) for number in range(200)))
-    add_projects(with_spec(project("loose", 100)))
     template = scene.past_the_gate(pod("p", 8192, 10, namespace="loose"))
 
     def add(number):
@@ -159,6 +158,7 @@ def test_each_page_shows_within_two_seconds_on_a_large_cluster(log_in):
         api.post(scene.collection(item), item)
     with scene.without_policies(), ThreadPoolExecutor(4) as pool:
         list(pool.map(add, range(5000)))
+    add_projects(project("loose", 100))  # only now, since a Project refuses pods with a nodeName
     logins.bind("dora@example.com", "view", "loose")
     eventually(lambda: view("project", "describe", "loose")["running"] == 5000, "its status")
     for name in ("root", "dora"):

@@ -50,6 +50,13 @@ def test_a_workload_stands_under_its_top_owner_also_when_its_pods_are_refused():
     api.delete(f"{scene.collection(refused)}/chat-d")
 
 
+def test_a_deployment_that_only_tolerates_gpu_nodes_is_no_workload():
+    create(deployment(pod("web", gpu=0, namespace="loose", tolerations=[
+        {"key": "amd.com/gpu", "operator": "Exists"}]), 1))
+    assert [it["name"] for it in Person("root").view(ALL, "workloads")["workloads"]] == [
+        "speech-pod", "vision-pod"]
+
+
 def test_a_rollout_that_waits_for_itself_is_told_to_stop_an_old_pod_first():
     def serving():
         return list(scene.placed("loose"))
