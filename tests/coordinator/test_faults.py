@@ -47,7 +47,7 @@ def test_a_failing_filter_writes_nothing(amvgpu, add_nodes, proxy):
     for _ in range(50):
         assert amvgpu.leader.ask("filter", {"Pod": scene.get("waiter"), "NodeNames": ["n1"]}) == {
             "NodeNames": [], "FailedAndUnresolvableNodes": {"n1": "1/1 CardInsufficientMemory"}}
-    assert proxy.saw("POST|PATCH") == []
+    assert proxy.writes() == []
 
 
 def test_a_repeated_bind_books_once(amvgpu, add_nodes, proxy):
@@ -184,7 +184,7 @@ def test_a_frozen_leader_writes_nothing_when_it_thaws(amvgpu, add_nodes, proxy):
     proxy.heal()
     first.coordinator.send_signal(signal.SIGCONT)
     eventually(lambda: "amvgpu_coordinator_leader 0" in first.fetch("/metrics"), "it to stand by")
-    assert proxy.saw("POST|PATCH|DELETE") == [] and scene.gated("b")
+    assert proxy.writes() == [] and scene.gated("b")
 
 
 def test_an_outage_of_the_api_server_in_a_burst(amvgpu, add_nodes):

@@ -13,7 +13,7 @@ def test_a_burst_is_packed_with_one_write_a_pod(add_nodes, proxy):
     proxy.heal()
     create(*(pod(f"p{i}", 32768, 20) for i in range(30)))
     assert {bound(f"p{i}") for i in range(30)} == {"n0", "n1", "n2"}
-    assert len(proxy.saw("POST .*/binding")) == len(proxy.saw("POST|PATCH|DELETE")) == 30
+    assert len(proxy.saw("POST .*/binding")) == len(proxy.writes()) == 30
 
 
 def test_every_node_is_offered(add_nodes):

@@ -5,6 +5,7 @@ import time
 
 import pytest
 
+import api
 import cluster
 import driver
 from claims import request, template, using
@@ -18,10 +19,19 @@ SLICE = container(mib=1024, percent=10)
 def test_pods_that_arrive_while_the_plugin_is_down_start_soon_after_it():
     names = ["limits", "claims"]
     sized = template("sized", request(mib=1024, cus=24))
-    cluster.freeze_plugin()
+    cluster.reset_plugins_backoff()
+    # Nothing is bound while the plugin is down, so kubelet is held up until then.
+    plugin, kubelet = cluster.plugin_pid(), int((api.folder() / "kubelet.pid").read_text())
+    os.kill(kubelet, signal.SIGSTOP)
     try:
         create(pod("limits", SLICE, restartPolicy="Never"), sized,
                using(pod("claims", container(gpu=0), restartPolicy="Never"), sized))
+        eventually(lambda: all("nodeName" in get("pod", name)["spec"] for name in names),
+                   "the pods to be bound")
+        os.kill(plugin, signal.SIGSTOP)
+    finally:
+        os.kill(kubelet, signal.SIGCONT)
+    try:
         eventually(lambda: all("containerStatuses" in get("pod", name)["status"] for name in names),
                    "kubelet to take the pods")
         time.sleep(3)  # it calls the plugin only after it has mounted their volumes
@@ -32,7 +42,8 @@ def test_pods_that_arrive_while_the_plugin_is_down_start_soon_after_it():
     for name in names:
         assert held(name) == ["1024", "ok"]
     assert time.monotonic() - back < 30, "kubelet's own retry takes a minute or more"
-    assert any(cluster.events("FailedPrepareDynamicResources", name) for name in names)
+    eventually(lambda: any(cluster.events("FailedPrepareDynamicResources", name) for name in names),
+               "kubelet's report that it had met no plugin", 30)
 
 
 def test_the_slices_that_a_restarted_kubelet_deletes_come_back():

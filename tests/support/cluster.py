@@ -202,11 +202,15 @@ def plugin_pid():
     return None
 
 
-def freeze_plugin():
-    """Stops its process. A fresh pod comes first, to reset kubelet's back-off."""
+def reset_plugins_backoff():
+    """With a fresh pod, so that kubelet restarts its container at once."""
     if plugin_pods(NODE)[0]["status"]["containerStatuses"][0]["restartCount"]:
         replace_plugin()
         await_plugin()
+
+
+def freeze_plugin():
+    reset_plugins_backoff()
     os.kill(plugin_pid(), signal.SIGSTOP)
 
 

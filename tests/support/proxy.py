@@ -42,6 +42,10 @@ class Proxy(http.server.ThreadingHTTPServer):
     def saw(self, pattern):
         return [line for line in self.seen if re.match(pattern, line)]
 
+    def writes(self):
+        """All but those of usage and reports, which the clock brings about."""
+        return self.saw("(POST|PATCH|DELETE) (?!.*/(usagerecords|projectreports))")
+
     def times_of(self, pattern):
         return [at for at, line in self.times if re.match(pattern, line)]
 
