@@ -4,6 +4,7 @@
 #include "base/collections.h"
 #include "base/text.h"
 #include "cli/text/table.h"
+#include "kube/client.h"
 #include "scheduler/cache/balances.h"
 #include "scheduler/cache/volumes.h"
 #include "scheduler/decide/flavors.h"
@@ -113,12 +114,49 @@ std::string Stories(const Planner& planner) {
   return text;
 }
 
+// Why each node cannot take a pod, as the text of a JSON object. Thousands of equal pods may wait
+// beside thousands of nodes, so an answer is kept for the next pod.
+class NodeReasons {
+ public:
+  explicit NodeReasons(const Cache& cache) : simulation_(cache) {}
+
+  std::string For(const PodInfo* pod) {
+    if (pod == nullptr) return "{}";
+    const Cache& cache = simulation_.cache();
+    const Queue* const queue = pod->workload->queue;
+    const Question question{pod->requirements.get(), pod->name.ns, queue,
+                            VolumeAffinitiesOf(cache, *pod)};
+    if (question == last_question_) return last_answer_;
+    const PodRequirements requirements =
+        queue == nullptr ? *pod->requirements : Confine(cache, *pod, {}, {});
+    last_question_ = question;
+    return last_answer_ = ToText(kube::ToJsonObject(
+               ReasonsByNode(simulation_, {requirements, simulation_.QuotaLeftFor(*pod), nullptr,
+                                           &pod->name.ns, question.volumes})));
+  }
+
+ private:
+  struct Question {
+    const PodRequirements* requirements = nullptr;
+    std::string ns;
+    const Queue* queue = nullptr;
+    std::vector<const NodeTerms*> volumes;
+
+    bool operator==(const Question&) const = default;
+  };
+
+  Simulation simulation_;
+  Question last_question_;
+  std::string last_answer_;
+};
+
 }  // namespace
 
 std::string ReportAsJson(const Planner& planner) {
   const Cache& cache = planner.cache();
-  const Simulation simulation(cache);
-  std::vector<std::string> lines;
+  NodeReasons reasons(cache);
+  std::string report = R"({"pods": [)";
+  const char* separator = "\n  ";
   for (const PlannedPod& planned : planner.pods()) {
     if (planned.state == State::kRemoved) continue;
     json::object entry = {{"namespace", planned.pod.name.ns},
@@ -132,26 +170,18 @@ std::string ReportAsJson(const Planner& planner) {
     } else if (planned.state != State::kFinished) {
       entry["reason"] = ReasonOf(planned, cache);
     }
-    if (planned.state == State::kWaiting) {
-      json::object& nodes = entry["nodes"].emplace_object();
-      if (const PodInfo* const info = cache.FindPod(planned.pod.uid)) {
-        const PodRequirements requirements =
-            info->workload->queue == nullptr ? *info->requirements : Confine(cache, *info, {}, {});
-        for (const auto& [name, reason] :
-             ReasonsByNode(simulation, {requirements, simulation.QuotaLeftFor(*info), nullptr,
-                                        &info->name.ns, VolumeAffinitiesOf(cache, *info)}))
-          nodes[name] = reason;
-      }
-    }
     entry["preemptions"] = planned.preemptions;
     if (planned.preemptions > 0) entry["preemptedBecause"] = planned.preempted_because;
     if (planned.moves > 0) {
       entry["moves"] = planned.moves;
       entry["movedBecause"] = planned.moved_because;
     }
-    lines.push_back("\n  " + ToText(entry));
+    std::string line = ToText(entry);
+    if (planned.state == State::kWaiting)
+      line.insert(line.size() - 1, R"(,"nodes":)" + reasons.For(cache.FindPod(planned.pod.uid)));
+    report.append(std::exchange(separator, ",\n  ")).append(line);
   }
-  return fmt::format("{{\"pods\": [{}\n]}}\n", Join(lines, ","));
+  return std::move(report) + "\n]}\n";
 }
 
 std::string ReportAsTables(const Planner& planner) {

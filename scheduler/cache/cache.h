@@ -225,6 +225,7 @@ class Cache {
       if (ends(move)) EndMove(uid);
     }
   }
+  std::shared_ptr<const QueueAssignment> Intern(QueueAssignment assignment);
   void NoteForReview(const PodInfo& pod);
   void DropFromReview(const PodInfo& pod);
   void NoteChange(const NodeInfo& node);
@@ -264,6 +265,7 @@ class Cache {
   Workloads workloads_;
   std::map<ObjectKey, const Workload*> gangs_;
   std::unordered_map<const Queue*, std::set<const Workload*>> admitted_;
+  std::unordered_map<const Queue*, std::shared_ptr<const QueueAssignment>> last_assignments_;
   std::map<std::string, ObjectKey, std::less<>> gang_of_succeeded_;  // by UID
   std::map<ObjectKey, std::int64_t> succeeded_;
   std::map<ObjectKey, Backoff> backoffs_;

@@ -68,11 +68,20 @@ void Cache::Assign(const PodInfo& pod, QueueAssignment assignment) {
   }
   if (assignment.priority) workload.priority = *assignment.priority;
   if (assignment.created != 0) workload.created.time = assignment.created;
-  workload.assigned = assignment == QueueAssignment()
-                          ? nullptr
-                          : std::make_unique<QueueAssignment>(std::move(assignment));
+  workload.assigned = Intern(std::move(assignment));
   if (!changes_charges) return;
   for (const PodInfo* member : workload.pods) Recount(*member, [](PodInfo& /*unchanged*/) {});
+}
+
+// Most workloads of a queue have the same assignment, so the last one is worth comparing with.
+std::shared_ptr<const QueueAssignment> Cache::Intern(QueueAssignment assignment) {
+  if (assignment == QueueAssignment()) return nullptr;
+  if (!assignment.gang.kind.empty())
+    return std::make_shared<QueueAssignment>(std::move(assignment));
+  std::shared_ptr<const QueueAssignment>& last = last_assignments_[assignment.queue];
+  if (last == nullptr || *last != assignment)
+    last = std::make_shared<QueueAssignment>(std::move(assignment));
+  return last;
 }
 
 void Cache::SetAdmitted(const Workload& workload, EventTime admitted) {
@@ -146,6 +155,7 @@ void Cache::BuildQuotaTree(CompiledProjects project_specs) {
     if (workload->assigned != nullptr) Writable(*workload->assigned).queue = nullptr;
   }
   admitted_.clear();
+  last_assignments_.clear();
   backfill_.clear();
   quota_usage_ = QuotaUsage();
   quotas_ = QuotaTree(catalog_, std::move(project_specs), settings_);

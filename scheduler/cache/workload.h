@@ -79,7 +79,8 @@ struct WorkloadRecord {
 struct Workload : WorkloadRecord {
   std::vector<const PodInfo*> pods;
   const Queue* queue = nullptr;
-  std::unique_ptr<const QueueAssignment> assigned;  // null stands for the default, to save memory
+  // To save memory, null stands for the default, and workloads may share one.
+  std::shared_ptr<const QueueAssignment> assigned;
   std::int64_t priority = 0;
   EventTime created;
   EventTime admitted;

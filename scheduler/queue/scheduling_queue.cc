@@ -73,12 +73,18 @@ void SchedulingQueue::NoteIdle() {
 // Nothing if the answer for this workload may differ from that for its equals.
 std::optional<SchedulingQueue::EquivalenceKey> SchedulingQueue::KeyOf(const Workload& workload) {
   const PodInfo& pod = *workload.pods.front();
-  if (workload.pods.size() > 1 || !pod.scheduling->gated || !pod.scheduling->spared.empty() ||
-      !pod.scheduling->volume_claims.empty())
+  const auto is_plain = [&](const PodInfo* it) {
+    return AwaitsDecision(*it) && it->requirements == pod.requirements && it->scheduling->gated &&
+           it->scheduling->spared.empty() && it->scheduling->volume_claims.empty();
+  };
+  // Of a gang with more pods than its size, only some are tried.
+  if (std::ssize(workload.pods) > std::max<std::int64_t>(workload.assignment().size, 1) ||
+      !std::ranges::all_of(workload.pods, is_plain))
     return std::nullopt;
   return EquivalenceKey{pod.requirements,     pod.name.ns,
                         workload.queue,       workload.priority,
-                        workload.may_preempt, workload.assignment().is_preemptible};
+                        workload.may_preempt, workload.assignment().is_preemptible,
+                        workload.pods.size()};
 }
 
 std::shared_ptr<const Explanation> SchedulingQueue::KnownRefusal(const Workload& workload) const {

@@ -59,9 +59,10 @@ class SchedulingQueue {
       return order->Before(a, b) || (!order->Before(b, a) && std::less()(a.queue, b.queue));
     }
   };
-  // Requirements, namespace, queue, priority, the right to pre-empt, and whether it is preemptible.
+  // Requirements, namespace, queue, priority, the right to pre-empt, whether it is preemptible, and
+  // the number of pods.
   using EquivalenceKey = std::tuple<std::shared_ptr<const PodRequirements>, std::string,
-                                    const Queue*, std::int64_t, bool, bool>;
+                                    const Queue*, std::int64_t, bool, bool, size_t>;
 
   static std::optional<EquivalenceKey> KeyOf(const Workload& workload);
 

@@ -22,5 +22,20 @@ TEST(Economy, TheEndOfAPodWithoutGpusRetriesOnlyIfItsNodeWasShort) {
   }
 }
 
+TEST(Economy, EqualGangsShareOneRefusalAndSmallerOnesAreStillTried) {
+  // They are new, so no room is reserved for the first.
+  const auto gang = [](const std::string& name, int size) {
+    return Copies(size, PodOf("team/" + name).Group(name, size).Created("2027-01-15T08:00:00Z"));
+  };
+  LiveCluster cluster(Objects{NodeOf("n", 3), ProjectOf("team", "3"), PodOf("team/runs")} +
+                      gang("a", 3) + gang("b", 3) + gang("c", 2));
+  cluster.scheduler().RetryAll();
+  cluster.Pass(1000);
+  const auto pod = [&](const char* uid) -> const PodInfo& { return *cluster.cache().FindPod(uid); };
+  ASSERT_NE(pod("a0").scheduling->explanation, nullptr);
+  EXPECT_EQ(pod("a0").scheduling->explanation, pod("b2").scheduling->explanation);
+  EXPECT_NE(pod("c1").node, nullptr);
+}
+
 }  // namespace
 }  // namespace amvgpu
