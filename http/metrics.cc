@@ -1,6 +1,8 @@
 #include "http/metrics.h"
 
-#include <iterator>
+#include <absl/strings/str_replace.h>
+
+#include <algorithm>
 
 namespace amvgpu::http {
 
@@ -15,9 +17,12 @@ void Metrics::Add(double value, Labels labels, Labels more_labels, std::string_v
   for (const Labels& list : {labels, more_labels}) {
     for (const auto& [key, text] : list) {
       text_.append(1, std::exchange(separator, ',')).append(key).append("=\"");
-      for (const char c : text) {
-        if (c == '"' || c == '\\' || c == '\n') text_ += '\\';
-        text_ += c == '\n' ? 'n' : c;
+      const auto is_special = [](char c) { return c == '"' || c == '\\' || c == '\n'; };
+      if (std::ranges::none_of(text, is_special)) {
+        text_ += text;
+      } else {
+        text_ +=
+            absl::StrReplaceAll(std::string(text), {{"\"", "\\\""}, {"\\", "\\\\"}, {"\n", "\\n"}});
       }
       text_ += '"';
     }
@@ -25,8 +30,31 @@ void Metrics::Add(double value, Labels labels, Labels more_labels, std::string_v
   text_ += fmt::format("{} {}\n", separator == ',' ? "}" : "", value);
 }
 
+void Metrics::AddLater(size_t count, std::function<void(size_t, Metrics&)> add) {
+  postponed_.push_back({std::exchange(text_, {}), name_, count, std::move(add)});
+}
+
+std::string Metrics::NextPiece() {
+  constexpr size_t kPieceSize = 64 << 10;
+  Metrics piece;
+  while (!postponed_.empty() && piece.text_.size() < kPieceSize) {
+    Postponed& family = postponed_.front();
+    piece.text_ += std::exchange(family.text_before, {});
+    piece.name_ = family.name;
+    if (family.done < family.count) family.add(family.done++, piece);
+    if (family.done == family.count) postponed_.pop_front();
+  }
+  return piece.text_.empty() ? std::exchange(text_, {}) : std::move(piece.text_);
+}
+
 Response Metrics::ToResponse() && {
-  return {200, std::move(text_), "text/plain; version=0.0.4; charset=utf-8"};
+  Response response{.content_type = "text/plain; version=0.0.4; charset=utf-8"};
+  if (postponed_.empty()) {
+    response.body = std::move(text_);
+  } else {
+    response.next_piece = [rest = std::move(*this)]() mutable { return rest.NextPiece(); };
+  }
+  return response;
 }
 
 }  // namespace amvgpu::http

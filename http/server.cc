@@ -58,9 +58,54 @@ auto Answer(const Handler& handler) -> decltype(handler()) {
   }
 }
 
-void Reply(evhttp_request* request, const Response& response) {
+// A response that is sent in pieces. It deletes itself after the last, or when the connection ends.
+class Stream {
+ public:
+  static void Start(evhttp_request* request, Response response) {
+    auto* const stream = new Stream(request, std::move(response.next_piece));
+    evhttp_connection_set_closecb(evhttp_request_get_connection(request), Abandon, stream);
+    evhttp_send_reply_start(request, response.status, nullptr);
+    response.body.empty() ? SendNext(nullptr, stream) : stream->Send(response.body);
+  }
+
+ private:
+  Stream(evhttp_request* request, std::function<std::string()> next_piece)
+      : request_(request), next_piece_(std::move(next_piece)) {}
+
+  void Send(const std::string& piece) {
+    const Owned<evbuffer> buffer(evbuffer_new(), evbuffer_free);
+    evbuffer_add(buffer.get(), piece.data(), piece.size());
+    evhttp_send_reply_chunk_with_cb(request_, buffer.get(), SendNext, this);
+  }
+
+  static void SendNext(evhttp_connection* /*connection*/, void* self) {
+    auto* const stream = static_cast<Stream*>(self);
+    evhttp_request* const request = stream->request_;
+    const Response piece = Answer([&] { return Response{200, stream->next_piece_()}; });
+    // Without the closing chunk, the client knows that the body is incomplete.
+    if (piece.status != 200) return evhttp_connection_free(evhttp_request_get_connection(request));
+    if (!piece.body.empty()) return stream->Send(piece.body);
+    evhttp_connection_set_closecb(evhttp_request_get_connection(request), nullptr, nullptr);
+    delete stream;
+    evhttp_send_reply_end(request);
+  }
+
+  // libevent leaves an unfinished request to us if the client has gone, and else frees it itself.
+  static void Abandon(evhttp_connection* /*connection*/, void* self) {
+    const std::unique_ptr<Stream> stream(static_cast<Stream*>(self));
+    if (evhttp_request_get_connection(stream->request_) == nullptr)
+      evhttp_request_free(stream->request_);
+  }
+
+  evhttp_request* request_;
+  std::function<std::string()> next_piece_;
+};
+
+void Reply(evhttp_request* request, Response response) {
   evhttp_add_header(evhttp_request_get_output_headers(request), "Content-Type",
                     response.content_type);
+  if (response.next_piece && evhttp_request_get_connection(request) != nullptr)
+    return Stream::Start(request, std::move(response));
   evbuffer_add(evhttp_request_get_output_buffer(request), response.body.data(),
                response.body.size());
   evhttp_send_reply(request, response.status, nullptr, nullptr);
@@ -212,9 +257,9 @@ class EventServer final : public Server {
   static void SendFinished(evutil_socket_t /*none*/, short /*flags*/, void* self) {
     auto& server = *static_cast<EventServer*>(self);
     MutexLock lock(server.mutex_);
-    const std::deque<Job> jobs = std::exchange(server.finished_, {});
+    std::deque<Job> jobs = std::exchange(server.finished_, {});
     lock.unlock();
-    for (const Job& job : jobs) Reply(job.request, job.response);
+    for (Job& job : jobs) Reply(job.request, std::move(job.response));
   }
 
   const ServerOptions options_;

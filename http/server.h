@@ -17,6 +17,9 @@ struct Response {
   int status = 200;
   std::string body;
   const char* content_type = "text/plain; charset=utf-8";
+  // If set, it gives the rest of the body piece by piece, and then "". It is asked only as fast as
+  // the client reads, and on the thread that serves all routes, so it must be quick.
+  std::function<std::string()> next_piece;
 };
 
 struct Head {

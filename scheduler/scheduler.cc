@@ -93,6 +93,10 @@ bool Scheduler::HasWriteDue() const {
 }
 
 void Scheduler::ScheduleOne() {
+  if (const Workload* const workload = TakeNext()) Conclude(workload->queue, Decide(*workload));
+}
+
+const Workload* Scheduler::TakeNext() {
   SchedulingQueue& queue = state_.queue;
   SyncQuotas(state_);
   while (queue.TakeFreeRoom()) {
@@ -106,16 +110,15 @@ void Scheduler::ScheduleOne() {
   }
   is_in_pass_ = !queue.round_is_over();
   has_tried_all_ |= !is_in_pass_;
-  if (!is_in_pass_) return;
+  return is_in_pass_ ? queue.HeadOf(queue.TakeTurn()) : nullptr;
+}
 
-  const Queue* const next = queue.TakeTurn();
-  const Workload* const workload = queue.HeadOf(next);
-  if (workload == nullptr) return;
-  Apply(state_, Decide(*workload));
+void Scheduler::Conclude(const Queue* queue, Decision decision) {
+  Apply(state_, std::move(decision));
   // As in Kueue, each queue's head gets one turn in a round. But a queue within its quota goes on
   // at once, so that no borrower starts on room that would be taken back a moment later. Under
   // fair sharing the lowest share goes on, for the same reason.
-  GiveTurn(next, /*even_to_borrow=*/cache().settings().fair_sharing);
+  GiveTurn(queue, /*even_to_borrow=*/cache().settings().fair_sharing);
 }
 
 void Scheduler::ReviewNominees() {

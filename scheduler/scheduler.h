@@ -59,6 +59,11 @@ class Scheduler {
   bool has_tried_all() const { return has_tried_all_; }
   // Decides on one workload, so that the caller can do other work in between.
   void ScheduleOne();
+  // The same in its three steps. Nothing may change between them. The second takes the longest, and
+  // changes nothing but the cache's memos.
+  const Workload* TakeNext();
+  Decision Decide(const Workload& workload) const;
+  void Conclude(const Queue* queue, Decision decision);
   // Has every waiting workload tried again.
   void RetryAll() { state_.queue.NoteFreeRoom(); }
   // Ends what has timed out, and evicts stuck pods. Call about once a second.
@@ -98,7 +103,6 @@ class Scheduler {
   void ReviewNominees();
   void StartPass();
   void GiveTurn(const Queue* queue, bool even_to_borrow);
-  Decision Decide(const Workload& workload) const;
 
   const PodInfo* Meet(const ClusterPod& object);
   void ReviewReservation(const PodInfo& pod);

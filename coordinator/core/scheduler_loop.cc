@@ -20,7 +20,11 @@ void SchedulerLoop::Step(const std::stop_token& stop) {
     if (scheduler->leading()) scheduler->Tick();
     next_tick_ = scheduler->cache().now() + 1000;
   }
-  if (scheduler->leading()) scheduler->ScheduleOne();
+  const Workload* const workload = scheduler->leading() ? scheduler->TakeNext() : nullptr;
+  if (workload == nullptr) return;
+  scheduler->Conclude(workload->queue, scheduler.Read([&](const Scheduler& unchanging) {
+    return unchanging.Decide(*workload);
+  }));
 }
 
 }  // namespace amvgpu

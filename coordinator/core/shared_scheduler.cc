@@ -12,9 +12,27 @@ bool DecisionIsDue(const Scheduler& scheduler) {
 
 }  // namespace
 
+// The analysis cannot follow a lock that one function takes and another gives up.
+void SharedScheduler::StopPeeks() ABSL_NO_THREAD_SAFETY_ANALYSIS {
+  const MutexLock turn(next_to_peek_);
+  changes_.lock();
+}
+
+void SharedScheduler::AllowPeeks() ABSL_NO_THREAD_SAFETY_ANALYSIS { changes_.unlock(); }
+
+void SharedScheduler::WriteLock::lock() ABSL_NO_THREAD_SAFETY_ANALYSIS {
+  shared.mutex_.lock();
+  shared.StopPeeks();
+}
+
+void SharedScheduler::WriteLock::unlock() ABSL_NO_THREAD_SAFETY_ANALYSIS {
+  shared.AllowPeeks();
+  shared.mutex_.unlock();
+}
+
 SharedScheduler::Access SharedScheduler::Lock() {
   const MutexLock turn(next_in_line_);
-  return {*this, std::unique_lock(mutex_)};
+  return {*this, std::unique_lock(write_lock_)};
 }
 
 std::optional<SharedScheduler::Access> SharedScheduler::TryLock(Deadline deadline) {
@@ -22,10 +40,12 @@ std::optional<SharedScheduler::Access> SharedScheduler::TryLock(Deadline deadlin
   if (!turn) return std::nullopt;
   std::unique_lock lock(mutex_, deadline);
   if (!lock) return std::nullopt;
-  return Access(*this, std::move(lock));
+  lock.release();
+  StopPeeks();
+  return Access(*this, std::unique_lock(write_lock_, std::adopt_lock));
 }
 
-SharedScheduler::Access::Access(SharedScheduler& shared, std::unique_lock<Mutex> lock)
+SharedScheduler::Access::Access(SharedScheduler& shared, std::unique_lock<WriteLock> lock)
     : shared_(shared), lock_(std::move(lock)) {
   (*this)->SetTime(shared_.Now());
 }

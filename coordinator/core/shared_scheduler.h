@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/cleanup/cleanup.h>
+
 #include <condition_variable>
 #include <mutex>
 #include <optional>
@@ -12,6 +14,14 @@ namespace amvgpu {
 
 // The coordinator's one scheduler, for many threads. No I/O may happen while it is held.
 class SharedScheduler {
+  // The lock, and with it the right to make changes, which Peek waits for.
+  struct WriteLock {
+    void lock();
+    void unlock();
+
+    SharedScheduler& shared;
+  };
+
  public:
   // Holds the lock, and on its end wakes the threads that have work now.
   class Access {
@@ -23,6 +33,14 @@ class SharedScheduler {
     Scheduler& operator*() const ABSL_NO_THREAD_SAFETY_ANALYSIS { return shared_.scheduler_; }
     Scheduler* operator->() const { return &**this; }
 
+    // For long work that changes nothing. Peek need not wait for it.
+    template <typename Work>
+    auto Read(const Work& work) {
+      shared_.AllowPeeks();
+      const absl::Cleanup resume = [this] { shared_.StopPeeks(); };
+      return work(std::as_const(**this));
+    }
+
     // Each gives up the lock while it waits, and may return early.
     void AwaitDecisions(const std::stop_token& stop, Duration longest);
     void AwaitWrites(const std::stop_token& stop);
@@ -30,10 +48,10 @@ class SharedScheduler {
 
    private:
     friend class SharedScheduler;
-    Access(SharedScheduler& shared, std::unique_lock<Mutex> lock);
+    Access(SharedScheduler& shared, std::unique_lock<WriteLock> lock);
 
     SharedScheduler& shared_;
-    std::unique_lock<Mutex> lock_;
+    std::unique_lock<WriteLock> lock_;
   };
 
   explicit SharedScheduler(const Settings& settings) : settings_(settings), scheduler_(settings) {}
@@ -44,8 +62,19 @@ class SharedScheduler {
   // Nothing if others hold it until the deadline.
   std::optional<Access> TryLock(Deadline deadline);
 
+  // A short look at the cache, which waits for no decision. It may run beside Access::Read, so it
+  // must use none of the cache's memos. The cache's time may be a second old.
+  template <typename Look>
+  auto Peek(const Look& look) ABSL_NO_THREAD_SAFETY_ANALYSIS {
+    const MutexLock turn(next_to_peek_);
+    const MutexLock lock(changes_);
+    return look(scheduler_.cache());
+  }
+
  private:
   Time Now() const;
+  void StopPeeks();
+  void AllowPeeks();
 
   const Settings settings_;
   // The scheduler's clock starts at the calendar's time, and never jumps.
@@ -54,6 +83,9 @@ class SharedScheduler {
 
   Mutex next_in_line_;  // keeps a thread that locks in a loop from starving the others
   Mutex mutex_ ABSL_ACQUIRED_AFTER(next_in_line_);
+  Mutex next_to_peek_ ABSL_ACQUIRED_AFTER(mutex_);  // lets Peek go before the next change
+  Mutex changes_ ABSL_ACQUIRED_AFTER(next_to_peek_);
+  WriteLock write_lock_{*this};
   std::condition_variable_any decisions_;
   std::condition_variable_any writes_;
   std::condition_variable_any lead_;

@@ -52,18 +52,21 @@ constexpr std::array kDeviceGauges = {
                 [](const DeviceRow&, const DeviceUsage& usage) { return BytesOf(usage.memory); },
                 2}};
 
-void WriteDevices(const MetricsSnapshot& snapshot, const DeviceGauge& gauge,
+using SharedSnapshot = std::shared_ptr<const MetricsSnapshot>;
+
+void WriteDevices(const SharedSnapshot& snapshot, const DeviceGauge& gauge,
                   http::Metrics& metrics) {
   metrics.Gauge(gauge.name, gauge.help);
-  for (const NodeSnapshot& node : snapshot.nodes) {
+  metrics.AddLater(snapshot->nodes.size(), [snapshot, &gauge](size_t i, http::Metrics& page) {
+    const NodeSnapshot& node = snapshot->nodes[i];
     for (const DeviceRow& device : node.devices) {
       const auto add = [&](http::Metrics::Labels extra) {
-        metrics.Add(gauge.value(device, device.usage),
-                    {{"node", node.name},
-                     {"device_uuid", node[device.id]},
-                     {"device_index", std::to_string(device.index)},
-                     {"device_type", node[device.type]}},
-                    extra);
+        page.Add(gauge.value(device, device.usage),
+                 {{"node", node.name},
+                  {"device_uuid", node[device.id]},
+                  {"device_index", std::to_string(device.index)},
+                  {"device_type", node[device.type]}},
+                 extra);
       };
       const std::string cores = fmt::format("{}", PercentOf(device.usage.cus, device));
       if (gauge.extra_labels == 0) add({});
@@ -72,21 +75,22 @@ void WriteDevices(const MetricsSnapshot& snapshot, const DeviceGauge& gauge,
         add({{"device_cores", cores},
              {"device_memory_limit", std::to_string(device.memory.count)}});
     }
-  }
+  });
 }
 
-void WriteShares(const MetricsSnapshot& snapshot,
-                 double (*value)(const ShareRow&, const DeviceRow&), http::Metrics& metrics) {
-  for (const NodeSnapshot& node : snapshot.nodes) {
+void WriteShares(const SharedSnapshot& snapshot, double (*value)(const ShareRow&, const DeviceRow&),
+                 http::Metrics& metrics) {
+  metrics.AddLater(snapshot->nodes.size(), [snapshot, value](size_t i, http::Metrics& page) {
+    const NodeSnapshot& node = snapshot->nodes[i];
     for (const ShareRow& share : node.shares) {
       const DeviceRow& device = node.devices[share.device];
-      metrics.Add(value(share, device), {{"namespace", node[share.ns]},
-                                         {"node", node.name},
-                                         {"pod", node[share.pod]},
-                                         {"container_index", std::to_string(share.container)},
-                                         {"device_uuid", node[device.id]}});
+      page.Add(value(share, device), {{"namespace", node[share.ns]},
+                                      {"node", node.name},
+                                      {"pod", node[share.pod]},
+                                      {"container_index", std::to_string(share.container)},
+                                      {"device_uuid", node[device.id]}});
     }
-  }
+  });
 }
 
 void WriteResourceQuotas(const MetricsSnapshot& snapshot, bool as_use, http::Metrics& metrics) {
@@ -103,7 +107,8 @@ void WriteResourceQuotas(const MetricsSnapshot& snapshot, bool as_use, http::Met
   }
 }
 
-void WriteSnapshot(const MetricsSnapshot& snapshot, http::Metrics& metrics) {
+void WriteSnapshot(const SharedSnapshot& shared, http::Metrics& metrics) {
+  const MetricsSnapshot& snapshot = *shared;
   metrics.Gauge("amvgpu_coordinator_leader", "1 on the replica that decides.");
   metrics.Add(snapshot.leading ? 1 : 0);
   metrics.Counter("amvgpu_preempted_pods_total", "Pods that this replica has had evicted.");
@@ -121,16 +126,16 @@ void WriteSnapshot(const MetricsSnapshot& snapshot, http::Metrics& metrics) {
   metrics.Gauge("amvgpu_waiting_pods", "Pods that wait for room or quota.");
   metrics.Add(static_cast<double>(snapshot.waiting_pods));
   WriteQuotaMetrics(snapshot.queues, metrics);
-  for (const DeviceGauge& gauge : kDeviceGauges) WriteDevices(snapshot, gauge, metrics);
+  for (const DeviceGauge& gauge : kDeviceGauges) WriteDevices(shared, gauge, metrics);
   metrics.Gauge("hami_vgpu_memory_allocated_bytes",
                 "Memory that a container has booked on a card.");
   WriteShares(
-      snapshot, [](const ShareRow& share, const DeviceRow&) { return BytesOf(share.memory); },
+      shared, [](const ShareRow& share, const DeviceRow&) { return BytesOf(share.memory); },
       metrics);
   metrics.Gauge("hami_vgpu_core_allocated_ratio",
                 "Compute units that a container has booked on a card, in percent.");
   WriteShares(
-      snapshot,
+      shared,
       [](const ShareRow& share, const DeviceRow& device) { return PercentOf(share.cus, device); },
       metrics);
   metrics.Gauge("hami_resource_quota_limit", "A namespace's ResourceQuota, in MiB or percent.");
@@ -144,7 +149,8 @@ void WriteSnapshot(const MetricsSnapshot& snapshot, http::Metrics& metrics) {
 void SchedulerMetrics::Write(http::Metrics& metrics) {
   constexpr Duration kPatience{100};
   const MutexLock lock(mutex_);
-  if (auto fresh = TakeMetricsSnapshot(scheduler_, kPatience)) last_ = *std::move(fresh);
+  if (auto fresh = TakeMetricsSnapshot(scheduler_, kPatience))
+    last_ = std::make_shared<MetricsSnapshot>(*std::move(fresh));
   WriteSnapshot(last_, metrics);
   malloc_trim(0);  // the last snapshot has left gaps that the allocator would keep
 }

@@ -17,7 +17,9 @@ class SchedulerMetrics {
  private:
   SharedScheduler& scheduler_;
   Mutex mutex_;
-  MetricsSnapshot last_ ABSL_GUARDED_BY(mutex_);
+  // Responses that are still being sent share it.
+  std::shared_ptr<const MetricsSnapshot> last_ ABSL_GUARDED_BY(mutex_) =
+      std::make_shared<MetricsSnapshot>();
 };
 
 }  // namespace amvgpu

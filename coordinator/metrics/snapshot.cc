@@ -74,10 +74,10 @@ std::optional<MetricsSnapshot> TakeMetricsSnapshot(SharedScheduler& scheduler, D
   std::optional<MetricsSnapshot> snapshot;
   for (size_t next = 0;;) {
     const Deadline deadline = Clock::now() + left;
-    const std::optional<SharedScheduler::Access> locked = scheduler.TryLock(deadline);
+    std::optional<SharedScheduler::Access> locked = scheduler.TryLock(deadline);
     if (!locked) return std::nullopt;
     left = deadline - Clock::now();
-    if (!snapshot || !(*locked)->leading()) snapshot = TotalsOf(**locked);
+    if (!snapshot || !(*locked)->leading()) snapshot = locked->Read(TotalsOf);
     if (!snapshot->leading) return snapshot;
     const Cache::Nodes& nodes = (*locked)->cache().nodes();
     for (const size_t end = std::min(next + kNodesAtOnce, nodes.size()); next < end; ++next) {

@@ -57,10 +57,11 @@ Status PlaceholderReconciler::Reconcile(kube::Client& client, SharedScheduler& s
   due_ = After(std::chrono::seconds(3));
   std::vector<Placeholder> planned;
   {
-    const auto locked = scheduler.Lock();
+    auto locked = scheduler.Lock();
     // Until every waiting pod has been tried, as after a change of leader, some have no reason yet.
     if (!locked->leading() || !locked->has_tried_all()) return OkStatus();
-    planned = PlanPlaceholders(locked->SyncedCache());
+    locked->SyncedCache();
+    planned = locked.Read([](const Scheduler& it) { return PlanPlaceholders(it.cache()); });
   }
   std::map<std::string, json::object> missing = NamePlaceholders(planned);
   std::vector<ClusterPod> present;

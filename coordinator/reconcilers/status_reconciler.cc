@@ -12,10 +12,10 @@ Status StatusReconciler::Reconcile(kube::Client& client, SharedScheduler& schedu
   if (Clock::now() < due_) return OkStatus();
   std::vector<StatusUpdate> updates;
   Clock::duration work{};
-  if (const auto locked = scheduler.Lock(); locked->leading()) {
-    const Cache& cache = locked->SyncedCache();
+  if (auto locked = scheduler.Lock(); locked->leading()) {
+    locked->SyncedCache();
     const Deadline started = Clock::now();
-    updates = StatusUpdates(cache);
+    updates = locked.Read([](const Scheduler& it) { return StatusUpdates(it.cache()); });
     work = Clock::now() - started;
   }
   Status status;

@@ -33,8 +33,8 @@ ReportPublisher::ReportPublisher(kube::Client& client, SharedScheduler& schedule
 
 Duration ReportPublisher::Step(const std::stop_token& stop) {
   std::vector<ProjectReport> reports;
-  if (const auto scheduler = scheduler_.Lock(); scheduler->leading()) {
-    reports = DraftReports(scheduler->cache());
+  if (auto scheduler = scheduler_.Lock(); scheduler->leading()) {
+    reports = scheduler.Read([this](const Scheduler& it) { return DraftReports(it.cache()); });
   } else {
     published_.clear();
     return kStep;

@@ -53,7 +53,8 @@ json::value Review(SharedScheduler& scheduler, const ClaimStore& claims,
   const ClaimLookup lookup = claims.LookupIn(pod.name.ns, After(std::chrono::seconds(4)));
   // This reads the objects, so that the decision waits for none while it holds the lock.
   if (scheduler.settings().delivery == Delivery::kDra) ResolveClaims(pod, lookup).IgnoreError();
-  const StatusOr<PodMutation> mutation = ReviewNewPod(scheduler.Lock()->cache(), pod, lookup);
+  const StatusOr<PodMutation> mutation =
+      scheduler.Peek([&](const Cache& cache) { return ReviewNewPod(cache, pod, lookup); });
   if (!mutation.ok()) return Answer(review, mutation.status());
   const std::string unique = AsString(At(review, {"request", "uid"})).substr(0, 8);
   return Allow(review, ToJsonPatch(*mutation, object, pod, unique), mutation->warnings);

@@ -1,4 +1,5 @@
 // The HTTP server and the API client, against each other on loopback.
+#include <csignal>
 #include <future>
 
 #include "http/server.h"
@@ -61,6 +62,35 @@ TEST_F(Loopback, AHandlerThatThrowsCostsOnlyItsOwnRequest) {
   for (const char* path : {"/inline", "/pooled"})
     EXPECT_THAT(Outcome(client.Get(path, kube::Soon())), HasSubstr("500"));
   EXPECT_EQ(Outcome(client.Get("/sound", kube::Soon())), "ok");
+}
+
+TEST_F(Loopback, ABodyInPiecesArrivesWholeOrFails) {
+  const auto count_to = [](int last) {
+    return [last](const http::Request&) {
+      return http::Response{.body = "0", .next_piece = [last, i = 0]() mutable {
+                              if (++i == 5) throw std::out_of_range("oops");
+                              return i > last ? "" : std::to_string(i);
+                            }};
+    };
+  };
+  kube::Client& client = Serve({{Method::kGet, "/sound", count_to(3), /*blocks=*/true},
+                                {Method::kGet, "/broken", count_to(9)}});
+  for (int round = 0; round < 2; ++round) {
+    EXPECT_EQ(client.GetText("/sound", kube::Soon()).value(), "0123");
+    EXPECT_THAT(Outcome(client.GetText("/broken", kube::Soon())), HasSubstr("cannot reach"));
+  }
+}
+
+TEST_F(Loopback, AnEndlessBodyIsDroppedWhenItsClientLeaves) {
+  std::signal(SIGPIPE, SIG_IGN);
+  std::promise<void> dropped;
+  const auto endless = [&](const http::Request&) {
+    const std::shared_ptr<void> witness(nullptr, [&](void*) { dropped.set_value(); });
+    return http::Response{.next_piece = [witness] { return std::string("more"); }};
+  };
+  kube::Client& client = Serve({{Method::kGet, "/endless", endless}});
+  EXPECT_THAT(Outcome(client.GetText("/endless", After(Duration(500)))), HasSubstr("cannot reach"));
+  dropped.get_future().get();
 }
 
 TEST_F(Loopback, AThrottledCallIsRepeatedButNeverABindingOrAnEviction) {
