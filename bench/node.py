@@ -4,26 +4,18 @@ import re
 import statistics
 import time
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 from typing import Any
 
 import api
 import cluster
 from observing import eventually
+from processes import cpu_seconds, mib
 from table import report
 
 Object = dict[str, Any]
 PODS = "/api/v1/namespaces/default/pods"
 IDLE_SECONDS = 60
 ROUNDS = 3
-
-
-def cpu_seconds(pid: int) -> float:
-    return time.clock_gettime(~pid << 3 | 2)  # what clock_getcpuclockid() gives
-
-
-def mib(pid: int, key: str) -> float:
-    return int(re.findall(rf"{key}:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[0]) / 1024
 
 
 def count_writes() -> int:
@@ -41,8 +33,9 @@ def idle() -> None:
     time.sleep(IDLE_SECONDS)
     own, *others = (100 * (cpu_seconds(pid) - earlier) / IDLE_SECONDS
                     for pid, earlier in zip((plugin, *children), before))
-    report("node.idle_memory", mib(plugin, "VmRSS"), f"peak: {mib(plugin, 'VmHWM'):.1f}; "
-           f"SMI child: {sum(mib(pid, 'VmRSS') for pid in children):.1f}")
+    report("node.idle_memory", mib(plugin, "VmRSS"),
+           f"of which files: {mib(plugin, 'RssFile'):.1f}; peak: {mib(plugin, 'VmHWM'):.1f}")
+    report("node.with_helpers", sum(mib(pid, "VmRSS") for pid in (plugin, *children)))
     report("node.idle_cpu", own, f"SMI child: {sum(others):.2f} %")
     report("node.idle_writes", count_writes() - writes)
 

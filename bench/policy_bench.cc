@@ -43,14 +43,20 @@ void AddNode(Scheduler& scheduler, int number) {
   scheduler.UpdateNode(node).IgnoreError();
 }
 
-void AddProject(Scheduler& scheduler, const std::string& name, const std::string& gpus) {
+void AddProject(Scheduler& scheduler, const std::string& name, const std::string& gpus,
+                const std::string& cpus = "100") {
   scheduler.UpdateObject("Project",
                          {{"metadata", {{"name", name}, {"uid", name}}},
-                          {"spec", json::object{{"quota", {{"gpus", gpus}, {"cpu", "100"}}}}}});
+                          {"spec", json::object{{"quota", {{"gpus", gpus}, {"cpu", cpus}}}}}});
 }
 
+struct Gang {
+  std::string name;  // empty for a pod that starts alone
+  int size = 0;
+};
+
 ClusterPod AddPod(Scheduler& scheduler, const std::string& project, int priority, int mib,
-                  int percent) {
+                  int percent, const Gang& gang = {}) {
   const StringMap limits = {{names::kGpu, "1"},
                             {names::kGpuMemory, std::to_string(mib)},
                             {names::kGpuCores, std::to_string(percent)}};
@@ -60,6 +66,8 @@ ClusterPod AddPod(Scheduler& scheduler, const std::string& project, int priority
                   .containers = {{.limits = limits}}}};
   pod.gated = true;
   pod.priority = priority;
+  pod.owner.group = gang.name;
+  pod.owner.group_size = gang.size;
   pod.requests = {{"cpu", 1000}};
   scheduler.UpdatePod(pod);
   return pod;
@@ -77,18 +85,27 @@ void Run(Scheduler& scheduler, ClusterPod& pod) {
 
 std::string Team(int number) { return fmt::format("team-{}", number); }
 
+template <typename Work>
+double SecondsFor(const Work& work) {
+  const auto started = std::chrono::steady_clock::now();
+  work();
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - started).count();
+}
+
+void DecideAll(Scheduler& scheduler) {
+  while (scheduler.HasWork()) scheduler.ScheduleOne();
+}
+
 // Each of the last `pods` must get room.
 double SecondsToAdmit(Scheduler& scheduler, int pods) {
-  const auto started = std::chrono::steady_clock::now();
-  while (scheduler.HasWork()) scheduler.ScheduleOne();
-  const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - started;
+  const double seconds = SecondsFor([&] { DecideAll(scheduler); });
   for (size_t i = scheduler.cache().pods().size() - pods; i < scheduler.cache().pods().size();
        ++i) {
     if (!scheduler.cache().FindPod(fmt::format("{:036}", i))->charges.empty()) continue;
     fmt::print(stderr, "policy_bench: pod {} was not admitted\n", i);
     std::exit(2);
   }
-  return taken.count() / pods;
+  return seconds / pods;
 }
 
 void Populate(Scheduler& scheduler, const Size& size, const std::string& quota) {
@@ -114,16 +131,9 @@ Measured AdmitAll(const Size& size) {
   return {seconds, HeapBytes() - before};
 }
 
-// Borrowers run on every card and leave no room, and then a project takes back its own, with pods
-// that each need so many victims.
-template <int kVictims>
-Measured Reclaim(const Size& size) {
-  constexpr int kReclaims = 40;
-  const int on_each_card = size.pods / kBase.pods;
-  Scheduler scheduler({});
+void FillWithBorrowers(Scheduler& scheduler, const Size& size, int on_each_card) {
   scheduler.SetTime(1);
   Populate(scheduler, size, "0.1");
-  AddProject(scheduler, "owner", std::to_string(kReclaims));
   std::vector<ClusterPod> borrowers(8 * size.nodes * on_each_card);
   int number = 0;
   for (ClusterPod& pod : borrowers)
@@ -131,9 +141,54 @@ Measured Reclaim(const Size& size) {
   scheduler.StartLeading();
   SecondsToAdmit(scheduler, number);
   for (ClusterPod& pod : borrowers) Run(scheduler, pod);
+}
+
+// Borrowers run on every card and leave no room, and then a project takes back its own, with pods
+// that each need so many victims.
+template <int kVictims>
+Measured Reclaim(const Size& size) {
+  constexpr int kReclaims = 40;
+  const int on_each_card = size.pods / kBase.pods;
+  Scheduler scheduler({});
+  AddProject(scheduler, "owner", std::to_string(kReclaims));
+  FillWithBorrowers(scheduler, size, on_each_card);
   for (int i = 0; i < kReclaims; ++i)
     AddPod(scheduler, "owner", 0, 8192, kVictims * 100 / on_each_card);
   return {SecondsToAdmit(scheduler, kReclaims)};
+}
+
+// One gang of whole cards, each of which four borrowers have. The time is that of the whole gang.
+Measured ReclaimForGang(const Size& size) {
+  Scheduler scheduler({});
+  AddProject(scheduler, "owner", std::to_string(size.pods), std::to_string(size.pods));
+  FillWithBorrowers(scheduler, size, 4);
+  for (int i = 0; i < size.pods; ++i)
+    AddPod(scheduler, "owner", 0, 196'608, 100, {"gang", size.pods});
+  return {SecondsToAdmit(scheduler, size.pods) * size.pods};
+}
+
+// All cards are taken, and gangs of two wait. Then pods without GPUs end.
+Measured EndOtherPods(const Size& size) {
+  constexpr int kEnds = 20;
+  Scheduler scheduler({});
+  FillWithBorrowers(scheduler, size, 1);
+  for (int i = 0; i < size.pods; ++i)
+    AddPod(scheduler, Team(0), 0, 196'608, 100, {fmt::format("gang-{}", i / 2), 2});
+  for (int i = 0; i < kEnds; ++i) {
+    const std::string name = fmt::format("web-{}", i);
+    ClusterPod pod{
+        {.uid = name, .name = {"web", name}, .containers = {{}}, .node = "gpu-node-0000"}};
+    pod.requests = {{"cpu", 1000}};
+    scheduler.UpdatePod(pod);
+  }
+  DecideAll(scheduler);
+  return {SecondsFor([&] {
+            for (int i = 0; i < kEnds; ++i) {
+              scheduler.RemovePod(fmt::format("web-{}", i));
+              DecideAll(scheduler);
+            }
+          }) /
+          kEnds};
 }
 
 Measured Median(Measured (*measure)(const Size&), const Size& size) {
@@ -162,6 +217,19 @@ void ReportGrowth() {
     fmt::print("policy.{}_memory\t{}\tfrom {:.1f} MiB\n", name, more.bytes / admit.bytes,
                admit.bytes / (1 << 20));
   }
+  const Size all{10 * kBase.nodes, 10 * kBase.projects, 10 * kBase.pods};
+  fmt::print("policy.all_time\t{}\t\n", 10 * Median(AdmitAll, all).seconds / admit.seconds);
+}
+
+void ReportGangs() {
+  const auto seconds = [](int pods) {
+    return Median(ReclaimForGang, {.nodes = pods / 4, .projects = 1, .pods = pods}).seconds;
+  };
+  const double large = seconds(1024);
+  fmt::print("gangs.reclaim\t{}\t\n", large);
+  fmt::print("gangs.growth\t{}\t\n", seconds(4096) / large);
+  fmt::print("gangs.other_pod_ends\t{}\t\n",
+             1000 * EndOtherPods({.nodes = 2500, .projects = 1, .pods = 1000}).seconds);
 }
 
 void ReportRate() {
@@ -172,7 +240,11 @@ void ReportRate() {
 }  // namespace
 }  // namespace amvgpu
 
-int main() {
+int main(int argc, char** argv) {
+  if (argc > 1 && argv[1] == std::string_view("gangs")) {
+    amvgpu::ReportGangs();
+    return 0;
+  }
   amvgpu::ReportRate();
   amvgpu::ReportGrowth();
 }

@@ -15,7 +15,6 @@ import time
 import uuid
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 from typing import Any
 
 import api
@@ -23,6 +22,7 @@ import claims
 import objects
 import replicas
 from observing import eventually
+from processes import mib
 from table import report
 
 Object = dict[str, Any]
@@ -281,12 +281,15 @@ def time_filter(port: int, pod: Object, names: list[str]) -> float:
     return 1000 * statistics.median(times)
 
 
-def scale() -> None:
-    def running(number: int, node: Object) -> Object:
-        card = json.loads(node["metadata"]["annotations"][objects.REGISTRATION])[number % 8]
-        return slice_pod(number, nodeName=node["metadata"]["name"],
-                         annotations={objects.ALLOCATED: f"{card['id']},{card['type']},32768,60:;"})
+def running(number: int, node: Object, size: int = 32768, cus: int = 60) -> Object:
+    """A slice that is bound already. Consecutive numbers take the node's cards in turn."""
+    card = json.loads(node["metadata"]["annotations"][objects.REGISTRATION])[number % 8]
+    booking = f"{card['id']},{card['type']},{size},{cus}:;"
+    return slice_pod(number, nodeName=node["metadata"]["name"],
+                     annotations={objects.ALLOCATED: booking})
 
+
+def scale() -> None:
     with nodes(1000) as items:
         create(PODS, (running(number, items[number // 20]) for number in range(20000)))
         names = [node["metadata"]["name"] for node in items]
@@ -296,12 +299,12 @@ def scale() -> None:
         with our_scheduler() as replica:
             replica.await_lead()
             time.sleep(2)  # for kube-scheduler to finish its own listing
-            for what, mib in (("all_fit", 32768), ("none_fits", 190000)):
-                pod = objects.pod(f"probe-{mib}", mib, 20, **held_back)
+            for what, size in (("all_fit", 32768), ("none_fits", 190000)):
+                pod = objects.pod(f"probe-{size}", size, 20, **held_back)
                 report(f"scale.{what}", time_filter(replica.extender, pod, names))
-            status = Path(f"/proc/{replica.coordinator.pid}/status").read_text()
-            sizes = {key: int(kib) / 1024 for key, kib in re.findall(r"(Vm\w+):\s*(\d+)", status)}
-            report("scale.memory", sizes["VmRSS"], f"peak: {sizes['VmHWM']:.0f}")
+            pid = replica.coordinator.pid
+            report("scale.memory", mib(pid, "VmRSS"),
+                   f"of which files: {mib(pid, 'RssFile'):.0f}; peak: {mib(pid, 'VmHWM'):.0f}")
 
 
 BENCHMARKS: dict[str, Callable[[], None]] = {
