@@ -15,17 +15,27 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
 option(AMVGPU_FUZZ "Build the fuzzer, and let sanitizers into the hook, which then cannot be linked" OFF)
+string(COMPARE NOTEQUAL ${CMAKE_SYSTEM_NAME} Linux is_not_linux)
+option(AMVGPU_CLI_ONLY "Build only kubectl-amvgpu, which needs nothing of Linux" ${is_not_linux})
 
 include(CTest)
 include(cmake/dependencies.cmake)
 include(cmake/targets.cmake)
 
-# From the bottom row up; docs/architecture.md gives the rule.
-foreach(folder base model api hardware kube http proto scheduler partition health
-               coordinator hook/libamvgpu hook/cdi daemon console cli cmd sim probe)
+# docs/architecture.md says which folder may use which.
+foreach(folder base model api kube http scheduler console cli cmd/flags cmd/kubectl_amvgpu)
   add_subdirectory(${folder})
 endforeach()
-amvgpu_optimise_for_size(hardware proto partition health daemon console cli flags daemon_flags cli_flags)
+amvgpu_optimise_for_size(console cli flags cli_flags)
+if(AMVGPU_CLI_ONLY)
+  return()
+endif()
+
+foreach(folder hardware proto partition health coordinator hook/libamvgpu hook/cdi daemon
+               cmd/amvgpud sim probe)
+  add_subdirectory(${folder})
+endforeach()
+amvgpu_optimise_for_size(hardware proto partition health daemon daemon_flags)
 include(cmake/packaging.cmake)
 
 if(BUILD_TESTING)

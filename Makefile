@@ -4,7 +4,7 @@
 build:
 	@scripts/setup build
 	@test -e build/build.ninja || cmake --preset default
-	@flock build/build.lock cmake --build --preset default
+	@flock build/build.lock cmake --build --preset default $(if $(TARGETS),--target $(TARGETS))
 
 demo:
 	@scripts/demo $(if $(STAY),--stay)

@@ -14,7 +14,7 @@ const json::value& Nothing() {
 }  // namespace
 
 StatusOr<json::value> ParseJson(std::string_view text, json::storage_ptr storage) {
-  json::error_code error;
+  boost::system::error_code error;
   json::value value = json::parse(text, error, std::move(storage), {.max_depth = kDeepestJson});
   if (error) return Invalid("bad JSON: {}", error.message());
   return value;

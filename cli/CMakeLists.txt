@@ -1,1 +1,1 @@
-amvgpu_library(cli PUBLIC amvgpu_console PRIVATE yaml-cpp)
+amvgpu_library(cli PUBLIC amvgpu_console PRIVATE yaml-cpp::yaml-cpp)

@@ -5,28 +5,40 @@ find_package(CLI11 REQUIRED)
 find_package(CURL REQUIRED)
 find_package(fmt REQUIRED)
 find_package(OpenSSL REQUIRED)
-find_package(Protobuf MODULE REQUIRED)  # Debian ships no config file for it; gRPC's needs it first
-find_package(gRPC CONFIG REQUIRED)
 find_package(spdlog REQUIRED)
 find_package(yaml-cpp REQUIRED)
+if(NOT TARGET yaml-cpp::yaml-cpp)  # before 0.8
+  add_library(yaml-cpp::yaml-cpp ALIAS yaml-cpp)
+endif()
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(libevent REQUIRED IMPORTED_TARGET libevent_extra libevent_core libevent_openssl libevent_pthreads)
+
+add_library(abseil INTERFACE)
+if(AMVGPU_CLI_ONLY)
+  find_package(absl CONFIG REQUIRED)
+  foreach(name btree cleanup cord flat_hash_map flat_hash_set statusor strings time)
+    target_link_libraries(abseil INTERFACE absl::${name})
+  endforeach()
+  return()
+endif()
+
+find_program(PROTOC protoc REQUIRED)
+find_program(GRPC_PLUGIN grpc_cpp_plugin REQUIRED)
 
 # Static, and gRPC without TLS or xDS, which Unix sockets do not need. As some fifty shared libraries
 # they would take a third of the plugin's memory. scripts/shared-files has their notices.
 find_library(ABSEIL_ARCHIVE libabsl_base.a REQUIRED)
 cmake_path(GET ABSEIL_ARCHIVE PARENT_PATH archives)
 file(GLOB abseil_archives ${archives}/libabsl_*.a)
-add_library(abseil INTERFACE)
 target_link_libraries(abseil INTERFACE ${abseil_archives})
 add_library(grpc_on_sockets INTERFACE)
-foreach(name grpc++_unsecure grpc_unsecure gpr upb address_sorting cares protobuf)
+foreach(name grpc++_unsecure grpc_unsecure gpr upb address_sorting cares protobuf-lite)
   target_link_libraries(grpc_on_sockets INTERFACE ${archives}/lib${name}.a)
 endforeach()
 target_link_libraries(grpc_on_sockets INTERFACE abseil z)
 
-find_package(PkgConfig REQUIRED)
 pkg_check_modules(libdrm REQUIRED IMPORTED_TARGET libdrm libdrm_amdgpu)
 pkg_check_modules(fuse REQUIRED IMPORTED_TARGET fuse3)
-pkg_check_modules(libevent REQUIRED IMPORTED_TARGET libevent libevent_openssl libevent_pthreads)
 
 # The kernel's KFD and DRM definitions, headers only. <linux/kfd_ioctl.h> includes <drm/drm.h>,
 # which distributions install as <libdrm/drm.h>.

@@ -3,12 +3,12 @@
 
 #include <string>
 
+#include "api/partition_declarations.h"
 #include "api/settings.h"
 #include "daemon/enforcement/dmem.h"
 #include "daemon/inventory/options.h"
 #include "hardware/discoverer.h"
 #include "health/options.h"
-#include "partition/declarations.h"
 
 namespace amvgpu {
 

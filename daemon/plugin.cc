@@ -26,6 +26,7 @@
 #include "daemon/reporting/publisher.h"
 #include "daemon/reporting/scale_down_guard.h"
 #include "daemon/resizing/slice_controller.h"
+#include "hardware/installation.h"
 #include "hardware/kfd_usage.h"
 #include "http/server.h"
 #include "kube/cache_metrics.h"
@@ -88,8 +89,7 @@ StatusOr<std::unique_ptr<kube::Client>> Connect(const PluginOptions& options) {
 // Null in exclusive mode, which keeps no grants.
 StatusOr<std::unique_ptr<GrantStore>> OpenStore(const PluginOptions& options) {
   if (options.offer.mode == Mode::kExclusive) return std::unique_ptr<GrantStore>();
-  const std::string beside_program =
-      FolderOf(FolderOf(RealPath("/proc/self/exe"))) + "/lib/libamvgpu.so";
+  const std::string beside_program = InstalledFile("libamvgpu.so");
   constexpr size_t kLargestHook = 16 << 20;
   const StatusOr<std::string> hook =
       ReadFile(options.hook_library.empty() ? beside_program : options.hook_library, kLargestHook);

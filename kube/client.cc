@@ -25,9 +25,10 @@ Status RefusalIn(const HttpAnswer& answer, const std::string& body) {
       answer.retry_after);
 }
 
-StatusOr<json::value> ParseAnswer(const StatusOr<std::string>& body) {
+StatusOr<json::value> ParseAnswer(const StatusOr<std::string>& body,
+                                  json::storage_ptr storage = {}) {
   RETURN_IF_ERROR(body.status());
-  StatusOr<json::value> answer = ParseJson(*body);
+  StatusOr<json::value> answer = ParseJson(*body, std::move(storage));
   if (!answer.ok()) return Unavailable("the API server sent {}", Message(answer.status()));
   return answer;
 }
@@ -187,6 +188,13 @@ Status Client::Amend(const std::string& path, const PatchMaker& patch_for) {
 
 StatusOr<std::string> Client::List(const std::string& path, const Visitor& item,
                                    Deadline deadline) {
+  return Scan(
+      path, [&](const json::value& object) { item(json::value(object, json::storage_ptr())); },
+      deadline);
+}
+
+StatusOr<std::string> Client::Scan(const std::string& path, const Visitor& item,
+                                   Deadline deadline) {
   ListCursor cursor;
   while (!cursor.complete) {
     RETURN_IF_ERROR(
@@ -199,11 +207,13 @@ Status Client::ListPage(const std::string& path, ListCursor& cursor, const Visit
                         Deadline deadline, const std::stop_token& stop) {
   const std::string query =
       fmt::format("limit={}&continue={}", cursor.page_size, Escape(cursor.token));
+  json::monotonic_resource memory;
   ASSIGN_OR_RETURN(const json::value page,
                    ParseAnswer(CallOnce({.method = "GET",
                                          .path = WithQuery(path, query),
                                          .deadline = std::min(deadline, After(kPageTimeout)),
-                                         .stop = stop})));
+                                         .stop = stop}),
+                               &memory));
   // Some other JSON, as a proxy may send, must not pass for an empty list.
   if (!AsObject(page).contains("items")) return Unavailable("the API server sent no list");
   for (const json::value& object : AsArray(At(page, {"items"}))) item(object);

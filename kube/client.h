@@ -86,8 +86,10 @@ class Client {
 
   // Reads the collection afresh, page by page. Returns the version to watch from.
   StatusOr<std::string> List(const std::string& path, const Visitor& item, Deadline deadline);
+  // The same, but faster: an item's storage ends with the call, so a copy must be given another.
+  StatusOr<std::string> Scan(const std::string& path, const Visitor& item, Deadline deadline);
 
-  // Tries once to read the next page. After a failure the cursor is unchanged.
+  // Tries once to read the next page, as Scan does. After a failure the cursor is unchanged.
   Status ListPage(const std::string& path, ListCursor& cursor, const Visitor& item,
                   Deadline deadline, const std::stop_token& stop = {});
 

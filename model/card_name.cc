@@ -129,4 +129,16 @@ StatusOr<std::vector<Device>> FindNamedDevices(const std::vector<Device>& device
   return found;
 }
 
+StatusOr<std::string> NormalizeExclusion(const std::string& entry) {
+  std::string text = ToLower(entry);
+  if (const std::optional<std::string> address = ParsePciAddress(text)) return *address;
+  const bool is_card = text.starts_with("card") && ParseNumber<unsigned>(text.substr(4));
+  const bool is_id = text.starts_with("gpu-") || IsSmiId(text.substr(0, 36));
+  if (is_card || is_id || text == "apu") return text;
+  return Invalid(
+      "{} does not name a GPU; give a PCI address such as 0000:83:00.0, cardN, an id from `amvgpud "
+      "inspect` or amd-smi, or apu",
+      Quote(entry));
+}
+
 }  // namespace amvgpu

@@ -32,4 +32,7 @@ std::string ShownNameOf(const Device& device, const std::vector<Device>& devices
 StatusOr<std::vector<Device>> FindNamedDevices(const std::vector<Device>& devices,
                                                std::string_view name);
 
+// Checks one entry of --exclude-gpus.
+StatusOr<std::string> NormalizeExclusion(const std::string& entry);
+
 }  // namespace amvgpu

@@ -3,9 +3,9 @@
 #include <set>
 #include <string>
 
+#include "api/partition_declarations.h"
 #include "hardware/discoverer.h"
 #include "kube/events.h"
-#include "partition/declarations.h"
 #include "partition/host.h"
 
 namespace amvgpu {

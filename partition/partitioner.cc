@@ -4,6 +4,7 @@
 #include <sys/file.h>
 
 #include "api/names.h"
+#include "api/partition_plan.h"
 #include "base/collections.h"
 #include "base/text.h"
 #include "hardware/identity.h"
@@ -11,7 +12,6 @@
 #include "partition/blockers.h"
 #include "partition/controls.h"
 #include "partition/orders.h"
-#include "partition/plan.h"
 
 namespace amvgpu {
 namespace {

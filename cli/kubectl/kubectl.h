@@ -22,18 +22,20 @@ StatusOr<std::string> RunKubectl(const Access& access, const std::vector<std::st
 // The merged kubeconfig, with its credentials masked. With `only_current`, of one context.
 StatusOr<json::value> ViewKubeconfig(const Access& access, bool only_current);
 
-// `kubectl proxy` on a socket that has no name, so that no other process can borrow the login.
-// It ends with this object, or with the thread that started it.
+// `kubectl proxy` on a socket in a folder that only this user may enter, so that nobody else can
+// borrow the login. Both go with this object, or with this process however it ends.
 class Proxy {
  public:
   static StatusOr<std::unique_ptr<Proxy>> Start(const Access& access);
   ~Proxy();
 
-  std::string socket_path() const;
+  std::string socket_path() const { return folder_ + "/api"; }
 
  private:
-  pid_t pid_ = 0;
-  Descriptor socket_;
+  std::string folder_;
+  pid_t kubectl_ = 0;
+  pid_t cleaner_ = 0;  // a shell that cleans up if this process dies, which ends its input
+  Descriptor to_cleaner_;
 };
 
 }  // namespace amvgpu::console

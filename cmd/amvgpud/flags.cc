@@ -1,6 +1,7 @@
 #include "cmd/amvgpud/flags.h"
 
-#include "daemon/inventory/offer.h"
+#include "base/text.h"
+#include "model/card_name.h"
 
 namespace amvgpu {
 namespace {

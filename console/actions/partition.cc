@@ -1,12 +1,12 @@
 #include "console/actions/partition.h"
 
 #include "api/names.h"
+#include "api/partition_plan.h"
 #include "base/collections.h"
 #include "base/text.h"
 #include "console/actions/cards.h"
 #include "console/views/cards.h"
 #include "model/pci_address.h"
-#include "partition/plan.h"
 
 namespace amvgpu::console {
 namespace {

@@ -1,8 +1,8 @@
 // Declares a node's modes, and follows the plugin as it applies them.
 #pragma once
 
+#include "api/partition_declarations.h"
 #include "console/live/session.h"
-#include "partition/declarations.h"
 
 namespace amvgpu::console {
 

@@ -1,17 +1,23 @@
 #include "console/dashboard/assets.h"
 
-// The assembler reads a file of the bundle, and ends it with a zero.
-#define EMBED(name, file)                                                             \
-  asm(".pushsection .rodata\n" #name ": .incbin \"" file "\"\n.byte 0\n.popsection"); \
-  extern "C" __attribute__((visibility("hidden")))                                    \
-  const char name[]  // NOLINT(bugprone-macro-parentheses)
-
-EMBED(kPageFile, "web/index.html");
-EMBED(kScriptFile, "web/app.js");
-EMBED(kStyleFile, "web/app.css");
-EMBED(kIconFile, "web/icon.svg");
-
 namespace amvgpu::console {
+namespace {
+
+// The build writes these from the page's bundle.
+constexpr const char* kPageFile =
+#include <web/index.html.inc>
+    ;
+constexpr const char* kScriptFile =
+#include <web/app.js.inc>
+    ;
+constexpr const char* kStyleFile =
+#include <web/app.css.inc>
+    ;
+constexpr const char* kIconFile =
+#include <web/icon.svg.inc>
+    ;
+
+}  // namespace
 
 const std::vector<Asset>& Assets() {
   static const std::vector<Asset> assets = {

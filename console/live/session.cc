@@ -60,7 +60,7 @@ StatusOr<bool> Session::Follow(
 
   const std::string path = kube::CollectionPath(source.kind, source.ns);
   Status status = keep == Keep::kOnce
-                      ? client_.List(path, update, kube::kWhileItProgresses).status()
+                      ? client_.Scan(path, update, kube::kWhileItProgresses).status()
                       : client_.Get(path + "?limit=1", kube::Soon()).status();
   if (IsLoginRefused(status)) return status;
   may_list_[path] = status.code() != StatusCode::kPermissionDenied;

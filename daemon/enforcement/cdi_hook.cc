@@ -5,6 +5,7 @@
 
 #include "base/files.h"
 #include "base/repairing_files.h"
+#include "hardware/installation.h"
 
 namespace amvgpu {
 namespace {
@@ -33,9 +34,7 @@ std::string NodeCgroupRoot(const std::string& cgroup_root) {
 }  // namespace
 
 Status InstallCdiHook(const StateLayout& state) {
-  const std::string shipped =
-      fmt::format("{}/lib/{}", FolderOf(FolderOf(RealPath("/proc/self/exe"))), kCdiHookName);
-  ASSIGN_OR_RETURN(const std::string program, ReadRegularFile(shipped));
+  ASSIGN_OR_RETURN(const std::string program, ReadRegularFile(InstalledFile(kCdiHookName)));
   RETURN_IF_ERROR(EnsureFolder(state.Hooks(), 0755));
   return EnsureFile(state.CdiHook(), program, 0755);
 }

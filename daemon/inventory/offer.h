@@ -32,8 +32,6 @@ using Inventory = std::vector<OfferedDevice>;
 Inventory MakeOffer(const std::vector<Verdict>& verdicts, const OfferOptions& options,
                     const AwaitedModes& awaited = {});
 
-// Checks one entry of --exclude-gpus.
-StatusOr<std::string> NormalizeExclusion(const std::string& entry);
 bool IsExcluded(const Gpu& gpu, const OfferOptions& options);
 // A warning for each entry that matches no GPU.
 std::vector<std::string> ExplainIdleExclusions(const std::vector<Gpu>& gpus,

@@ -12,6 +12,7 @@
 #include <csignal>
 #include <thread>
 
+#include "hardware/installation.h"
 #include "hardware/smi/helper.h"
 
 namespace amvgpu {
@@ -23,7 +24,7 @@ std::atomic<int> stuck_helpers = 0;
 
 StatusOr<pid_t> Spawn(const std::string& library, const std::vector<std::string>& more_arguments,
                       const Descriptor& report) {
-  constexpr const char* kProgram = "/proc/self/exe";
+  const std::string program = InstalledFile(kSmiHelperName);
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_adddup2(&actions, report.get(), kSmiReportFd);
@@ -31,15 +32,15 @@ StatusOr<pid_t> Spawn(const std::string& library, const std::vector<std::string>
   posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
   // ROCm SMI 7 needs the newer libstdc++ that lies beside it.
   const std::string path = "LD_LIBRARY_PATH=" + (library.starts_with('/') ? FolderOf(library) : "");
-  std::vector<const char*> arguments = {"amvgpud", kSmiHelperCommand, library.c_str()};
+  std::vector<const char*> arguments = {kSmiHelperName, library.c_str()};
   for (const std::string& argument : more_arguments) arguments.push_back(argument.c_str());
   arguments.push_back(nullptr);
   const std::array<const char*, 2> environment = {path.c_str(), nullptr};
   pid_t child = 0;
-  errno =
-      posix_spawn(&child, kProgram, &actions, nullptr, const_cast<char* const*>(arguments.data()),
-                  const_cast<char* const*>(environment.data()));
-  Status status = errno == 0 ? OkStatus() : SystemError("run", kProgram);
+  errno = posix_spawn(&child, program.c_str(), &actions, nullptr,
+                      const_cast<char* const*>(arguments.data()),
+                      const_cast<char* const*>(environment.data()));
+  Status status = errno == 0 ? OkStatus() : SystemError("run", program);
   posix_spawn_file_actions_destroy(&actions);
   if (!status.ok()) return status;
   return child;

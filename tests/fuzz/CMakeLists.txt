@@ -2,7 +2,8 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 list(FILTER sources EXCLUDE REGEX "/(fuzzer|replay)\\.cc$")
 add_library(fuzz_targets STATIC ${sources})
-target_link_libraries(fuzz_targets PUBLIC amvgpu_cli amvgpu_daemon_flags amvgpu_hook_core)
+target_link_libraries(fuzz_targets PUBLIC
+  amvgpu_cli amvgpu_coordinator amvgpu_daemon amvgpu_daemon_flags amvgpu_hook_core)
 amvgpu_compile_by_folder(fuzz_targets)
 target_compile_options(fuzz_targets PRIVATE -O0)
 

@@ -4,12 +4,12 @@
 #include "api/names.h"
 #include "api/node_lock.h"
 #include "api/node_status.h"
+#include "api/partition_declarations.h"
 #include "api/quantity.h"
 #include "api/registration.h"
 #include "api/reservation.h"
 #include "hook/libamvgpu/config/slices.h"
 #include "model/cu_set.h"
-#include "partition/declarations.h"
 #include "tests/fuzz/targets.h"
 
 namespace amvgpu::fuzz {

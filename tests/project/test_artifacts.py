@@ -36,6 +36,17 @@ def test_the_probe_runs_on_the_glibc_that_the_docs_name():
     assert max(map(int, re.findall(r"GLIBC_2\.(\d+)", symbols))) <= 35
 
 
+def test_the_kubectl_plugin_uses_nothing_that_only_linux_has():
+    program = BUILD / "bin/kubectl-amvgpu"
+    symbols = subprocess.check_output(["nm", "-D", program], text=True)
+    imports = set(re.findall(r"(\w+)@GLIBC_", symbols))
+    assert "fork" in imports and not imports & {
+        "prctl", "memfd_create", "pipe2", "accept4", "dup3", "eventfd", "signalfd", "getrandom",
+        "inotify_init1", "epoll_create1", "renameat2", "statx", "syncfs", "mallopt", "malloc_trim"}
+    assert b"/proc/self/" not in program.read_bytes()
+    assert "libdrm" not in subprocess.check_output(["readelf", "-d", program], text=True)
+
+
 def test_one_version_stamps_every_program():
     assert {run(program, "--version").stdout for program in ("amvgpud", "kubectl-amvgpu")} == {
         yaml.safe_load((CHART / "Chart.yaml").read_text())["appVersion"] + "\n"}

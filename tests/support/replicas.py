@@ -51,14 +51,16 @@ def remove_kueues_crds():
             run("kubectl", "delete", "--ignore-not-found", name)
 
 
-def write_kubeconfig(path, server, token="token"):
-    authority = str(api.folder() / "pki/ca.crt")
-    path.write_text(json.dumps({
+def kubeconfig_of(cluster, **user):
+    return json.dumps({
         "apiVersion": "v1", "kind": "Config", "current-context": "it",
         "contexts": [{"name": "it", "context": {"cluster": "it", "user": "it"}}],
-        "clusters": [{"name": "it", "cluster": {"server": server,
-                                                "certificate-authority": authority}}],
-        "users": [{"name": "it", "user": {"tokenFile": str(api.folder() / token)}}]}))
+        "clusters": [{"name": "it", "cluster": cluster}], "users": [{"name": "it", "user": user}]})
+
+
+def write_kubeconfig(path, server, token="token"):
+    cluster = {"server": server, "certificate-authority": str(api.folder() / "pki/ca.crt")}
+    path.write_text(kubeconfig_of(cluster, tokenFile=str(api.folder() / token)))
     return str(path)
 
 

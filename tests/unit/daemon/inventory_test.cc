@@ -2,6 +2,7 @@
 #include "daemon/deviceplugin/preference.h"
 #include "daemon/inventory/cdi.h"
 #include "daemon/inventory/driver_reserve.h"
+#include "model/card_name.h"
 #include "tests/unit/support.h"
 
 namespace amvgpu {

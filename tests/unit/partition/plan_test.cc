@@ -1,5 +1,4 @@
-#include "partition/plan.h"
-
+#include "api/partition_plan.h"
 #include "daemon/reporting/labels.h"
 #include "partition/blockers.h"
 #include "partition/orders.h"

@@ -1,4 +1,4 @@
-#include "partition/plan.h"
+#include "api/partition_plan.h"
 
 #include "base/collections.h"
 #include "base/text.h"

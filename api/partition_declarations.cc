@@ -1,4 +1,4 @@
-#include "partition/declarations.h"
+#include "api/partition_declarations.h"
 
 #include "api/names.h"
 #include "base/collections.h"

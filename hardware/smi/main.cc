@@ -1,5 +1,3 @@
-#include "hardware/smi/helper.h"
-
 #include <dlfcn.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -14,6 +12,7 @@
 #include "base/collections.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "hardware/smi/helper.h"
 
 namespace amvgpu {
 namespace {
@@ -170,9 +169,7 @@ int Name(const Library& smi, const Minors& minors) {
   return 0;
 }
 
-}  // namespace
-
-int RunSmiHelper(const std::vector<std::string>& arguments) {
+int Run(const std::vector<std::string>& arguments) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   const rlimit no_core_dumps{};
   setrlimit(RLIMIT_CORE, &no_core_dumps);
@@ -209,4 +206,7 @@ int RunSmiHelper(const std::vector<std::string>& arguments) {
          arguments[2] == "listen");
 }
 
+}  // namespace
 }  // namespace amvgpu
+
+int main(int argc, char** argv) { return argc < 2 ? 2 : amvgpu::Run({argv + 1, argv + argc}); }

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "api/node_status.h"
-#include "partition/declarations.h"
+#include "api/partition_declarations.h"
 
 namespace amvgpu {
 

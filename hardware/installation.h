@@ -1,0 +1,10 @@
+#pragma once
+
+#include <string>
+
+namespace amvgpu {
+
+// The path of a file that is installed with this program, in the lib folder beside its own.
+std::string InstalledFile(const char* name);
+
+}  // namespace amvgpu
