@@ -16,6 +16,8 @@ constexpr const char* kOthersAreAhead =
 
 Settings ForSearch(Settings settings) {
   settings.is_plan = true;  // so that it also places pods without GPUs
+  // No reservation of its own would ever be applied, so none is worth the search.
+  settings.reserve_after_seconds = std::numeric_limits<int>::max();
   return settings;
 }
 

@@ -1,5 +1,7 @@
 #include "console/explain/trial.h"
 
+#include <deque>
+
 #include "api/names.h"
 #include "base/collections.h"
 #include "console/plan/planner.h"
@@ -48,23 +50,29 @@ bool WouldRun(const WaitingPod& waiting, const ClusterChange& change) {
   FeedAllButPods(waiting, change, planner.scheduler());
 
   // Pods come in the order of their creation, which breaks ties between them.
-  std::vector<ClusterPod> pods;
+  std::deque<ClusterPod> altered;
+  std::vector<const ClusterPod*> pods;
   for (const auto& [name, pod] : waiting.cluster.pods) {
     const ClusterPod* const changed = Find(change.pods, name);
-    if (change.replaced.contains(name)) pods.push_back(ReplacementOf(pod));
-    if (change.ended.contains(name) || (name != waiting.pod.name && !HoldsOrSeeksRoom(pod)))
+    const bool is_own = name == waiting.pod.name;
+    if (change.replaced.contains(name)) pods.push_back(&altered.emplace_back(ReplacementOf(pod)));
+    if (change.ended.contains(name) || (!is_own && !HoldsOrSeeksRoom(pod))) continue;
+    if (changed == nullptr && !is_own) {
+      pods.push_back(&pod);
       continue;
-    ClusterPod& copy = pods.emplace_back(changed == nullptr ? pod : *changed);
+    }
+    ClusterPod& copy = altered.emplace_back(changed == nullptr ? pod : *changed);
     if (changed != nullptr && copy.node.empty()) copy.created = 0;
-    if (name == waiting.pod.name) copy.scheduler = settings.scheduler_name;
+    if (is_own) copy.scheduler = settings.scheduler_name;
+    pods.push_back(&copy);
   }
-  std::ranges::stable_sort(pods, {}, [](const ClusterPod& it) {
-    return std::tuple(it.node.empty(), it.created == 0, it.created);
+  std::ranges::stable_sort(pods, {}, [](const ClusterPod* it) {
+    return std::tuple(it->node.empty(), it->created == 0, it->created);
   });
   const PlannedPod* own = nullptr;
   std::vector<std::string> warnings;
-  for (ClusterPod& pod : pods) {
-    const PlannedPod& planned = planner.Create(std::move(pod), /*skips_webhook=*/true, warnings);
+  for (const ClusterPod* pod : pods) {
+    const PlannedPod& planned = planner.Create(*pod, /*skips_webhook=*/true, warnings);
     if (planned.pod.name == waiting.pod.name) own = &planned;
   }
   return planner.Settle().ok() && own != nullptr && own->state == PlannedPod::State::kRunning;

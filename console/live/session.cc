@@ -42,13 +42,17 @@ StatusOr<bool> Session::Follow(
     std::map<Key, std::string> uids;
   };
   const auto index = std::make_shared<Index>();
-  const auto update = [this, objects, read, index](const json::value& object) {
+  const auto update = [this, keep, objects, read, index](const json::value& object) {
     auto [key, value] = read(object);
-    const std::string uid = AsString(At(object, {"metadata", "uid"}));
-    index->keys[uid] = key;
-    index->uids[key] = uid;
+    if (keep == Keep::kCurrent) {
+      const std::string uid = AsString(At(object, {"metadata", "uid"}));
+      index->keys[uid] = key;
+      index->uids[key] = uid;
+    }
     const MutexLock lock(mutex_);
-    (cluster_view_.*objects).insert_or_assign(key, std::move(value));
+    // A list comes nearly in the order of the keys.
+    std::map<Key, Value>& known = cluster_view_.*objects;
+    known.insert_or_assign(known.end(), std::move(key), std::move(value));
   };
   const auto remove = [this, objects, index](const std::string& uid) {
     const auto entry = index->keys.extract(uid);

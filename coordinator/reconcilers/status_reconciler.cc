@@ -33,7 +33,7 @@ Status StatusReconciler::Reconcile(kube::Client& client, SharedScheduler& schedu
   // Each look counts all workloads, so a large cluster is looked at less often.
   constexpr int kRestPerWork = 200;
   constexpr Duration kShortestRest{400};
-  constexpr Duration kLongestRest{5000};
+  constexpr Duration kLongestRest{10'000};
   due_ = After(updates.size() > kMaxAtOnce
                    ? kShortestRest
                    : std::clamp(std::chrono::ceil<Duration>(kRestPerWork * work), kShortestRest,

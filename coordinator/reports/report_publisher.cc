@@ -1,5 +1,8 @@
 #include "coordinator/reports/report_publisher.h"
 
+#include <absl/time/time.h>
+
+#include <ctime>
 #include <thread>
 
 #include "base/text.h"
@@ -13,6 +16,13 @@ namespace {
 // Together they allow ten writes a second.
 constexpr Duration kStep{2000};
 constexpr size_t kReportsPerStep = 20;
+
+// Unlike the clock, it does not count the waits for plugins and the API server.
+Duration CpuTimeOfThread() {
+  timespec time{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  return absl::ToChronoMilliseconds(absl::DurationFromTimespec(time));
+}
 
 std::string ProjectNameOf(const ProjectReport& report) {
   return AsString(At(report.project, {"metadata", "name"}));
@@ -32,6 +42,8 @@ ReportPublisher::ReportPublisher(kube::Client& client, SharedScheduler& schedule
 }
 
 Duration ReportPublisher::Step(const std::stop_token& stop) {
+  constexpr int kRestPerWork = 250;  // so that a large cluster costs 0.4 % of a core
+  const Duration started = CpuTimeOfThread();
   std::vector<ProjectReport> reports;
   if (auto scheduler = scheduler_.Lock(); scheduler->leading()) {
     reports = scheduler.Read([this](const Scheduler& it) { return DraftReports(it.cache()); });
@@ -48,10 +60,11 @@ Duration ReportPublisher::Step(const std::stop_token& stop) {
     if (stop.stop_requested()) return kStep;
     status.Update(PublishLive(report));
   }
+  const Duration work = CpuTimeOfThread() - started;
   status.Update(PublishPastUsage(stop));
   if (!reports.empty() || !status.ok())
     problem_.Report(Message(WithContext(status, "cannot write the reports for Projects' members")));
-  return kStep;
+  return std::max(kStep, kRestPerWork * work);
 }
 
 std::vector<ProjectReport> ReportPublisher::DraftReports(const Cache& cache) {

@@ -135,6 +135,7 @@ void Cache::Weigh(PodInfo& pod) {
                                       : FootprintOf(*pod.requirements, pod.allocations,
                                                     pod.node->offer.devices, pod.init_done);
   pod.charges = ChargesOf(pod, quotas_);
+  pod.charges.shrink_to_fit();
   if (pod.node != nullptr && pod.workload != nullptr && pod.workload->queue != nullptr)
     admitted_[pod.workload->queue].insert(pod.workload);
 }

@@ -257,6 +257,13 @@ bool Reclaim::Allows(const Simulation& simulation, const Workload& victim, const
          (victim.queue == workload_->queue && MayTakeFromOwn(simulation, victim));
 }
 
+std::optional<std::int64_t> Reclaim::OnlyBelowPriority() const {
+  const Preemption own = workload_->queue->spec.within_queue;
+  const bool goes_by_priority = kind_ == Kind::kBorrowing && !is_within_quota_ &&
+                                (own == Preemption::kNever || own == Preemption::kLowerPriority);
+  return goes_by_priority ? std::optional(workload_->priority) : std::nullopt;
+}
+
 bool Reclaim::MayTakeFromOwn(const Simulation& simulation, const Workload& victim) const {
   return &victim != workload_ && kind_ != Kind::kFairAfter &&
          !IsProtected(simulation.quota(), victim) &&

@@ -23,6 +23,7 @@ class Reclaim final : public VictimPolicy {
 
   bool Allows(const Simulation& simulation, const Workload& victim, const NodeInfo& node,
               const Search& search) const override;
+  std::optional<std::int64_t> OnlyBelowPriority() const override;
   // For the victim's event.
   Condition WhyEvicted(const Workload& victim, const Simulation& without_victims) const;
 

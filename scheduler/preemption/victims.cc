@@ -177,8 +177,14 @@ VictimSearch::VictimSearch(const Simulation& simulation, const Search& search,
   const VictimRanker ranker = Ranker();
   std::vector<Entry> all;
   all.reserve(versions_.size());
+  const std::optional<std::int64_t> below = policy.OnlyBelowPriority();
+  const auto may_have_victims = [&](const LowestRank& lowest) {
+    return !below || lowest.priority < *below || lowest.some_leave ||
+           lowest.idleness == Idleness::kTimedOut;
+  };
   for (const auto& node : simulation.cache().nodes()) {
-    if (!node->pods.empty()) all.push_back({ranker.LeastCostOn(*node), node.get()});
+    if (!node->pods.empty() && may_have_victims(LowestRankOn(*node)))
+      all.push_back({ranker.LeastCostOn(*node), node.get()});
   }
   open_ = Heap({}, std::move(all));
 }

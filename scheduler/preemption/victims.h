@@ -20,6 +20,10 @@ class VictimPolicy {
   virtual bool Allows(const Simulation& simulation, const Workload& victim, const NodeInfo& node,
                       const Search& search) const = 0;
 
+  // Set if it allows only victims of a priority below this one, and those that are leaving or idle
+  // past their timeout. The search then reads no pod of a node that has none of these.
+  virtual std::optional<std::int64_t> OnlyBelowPriority() const { return std::nullopt; }
+
   // False if the victims are only waited for.
   virtual bool Evicts() const { return true; }
 };
@@ -33,6 +37,7 @@ class LowerPriority final : public VictimPolicy {
               const Search& /*search*/) const override {
     return victim.priority < priority_ && !victim.is_governed();
   }
+  std::optional<std::int64_t> OnlyBelowPriority() const override { return priority_; }
 
  private:
   std::int64_t priority_;
