@@ -18,6 +18,8 @@ inline constexpr const char* kUsageReport = "usage";
 
 // No report is written more often.
 inline constexpr Time kReportPeriod = 30'000;
+// Its readers are warned if it still lacks a change that is this old.
+inline constexpr Time kReportIsLateAfter = 10 * kReportPeriod;
 // One that has not changed is written this often, so that members can tell that it is current.
 inline constexpr Time kUnchangedReportPeriod = 600'000;
 

@@ -5,7 +5,9 @@ target_compile_options(amvgpu_settings INTERFACE
   -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wno-missing-field-initializers
   $<$<CXX_COMPILER_ID:Clang>:-Wthread-safety>
   # g++ 12 warns falsely about std::string and std::optional once it optimises.
-  $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict -Wno-maybe-uninitialized>)
+  $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict -Wno-maybe-uninitialized>
+  # g++ 13 and 14 take any lookup by a temporary key for a reference to that key.
+  $<$<AND:$<CXX_COMPILER_ID:GNU>,$<VERSION_GREATER_EQUAL:$<CXX_COMPILER_VERSION>,13>>:-Wno-dangling-reference>)
 
 # Compiles the target's sources folder by folder. Most of a file's time goes to the headers that all
 # include, so this takes a third as long, and so does clang-tidy. A name in an unnamed namespace must

@@ -43,7 +43,9 @@ StatusOr<Descriptor> Scratch() {
   std::FILE* const file = std::tmpfile();
   if (file == nullptr) return SystemError("make", "a temporary file for kubectl's output");
   Descriptor scratch = ClosedOnExec(dup(fileno(file)));
+  const Status status = scratch ? OkStatus() : SystemError("open", "a temporary file");
   std::fclose(file);
+  RETURN_IF_ERROR(status);
   return scratch;
 }
 

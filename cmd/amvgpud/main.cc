@@ -1,4 +1,3 @@
-#include <fmt/core.h>
 #include <unistd.h>
 
 #include "base/files.h"
@@ -37,7 +36,7 @@ Status Run(char** argv, const Command& command) {
     case Command::Kind::kLabelNamespace:
       return AllowPrivilegedPods(command.cleanup.kubeconfig, command.cleanup.own_namespace);
     case Command::Kind::kPrint:
-      fmt::print("{}", command.text);
+      break;  // RunCommand has done it
   }
   return OkStatus();
 }
@@ -46,5 +45,8 @@ Status Run(char** argv, const Command& command) {
 }  // namespace amvgpu
 
 int main(int argc, char** argv) {
+  // Before anything is read, because --config may name a pipe. A failure is reported below.
+  if (argc > 1 && argv[1] == std::string_view("coordinator"))
+    amvgpu::BecomeCoordinator(argv).IgnoreError();
   return amvgpu::RunCommand(argc, argv, std::bind_front(amvgpu::Run, argv));
 }

@@ -29,6 +29,10 @@ int Fail(const Status& status, int exit_status) {
 int RunCommand(int argc, char** argv, const std::function<Status(const Command&)>& run) {
   const StatusOr<Command> command = ParseCommandLine({argv + 1, argv + argc});
   if (!command.ok()) return Fail(command.status(), kBadUsage);
+  if (command->kind == Command::Kind::kPrint) {
+    fmt::print("{}", command->text);
+    return 0;
+  }
   KeepHeapSmall();
   log::SetLevel(command->log_level);
   const Status status = run(*command);

@@ -7,7 +7,7 @@
 
 namespace amvgpu {
 
-// Reads the command line, lets `run` carry it out, and returns the exit status.
+// Reads the command line, lets `run` carry out all but kPrint, and returns the exit status.
 int RunCommand(int argc, char** argv, const std::function<Status(const Command&)>& run);
 
 // Returns a function that waits for SIGINT or SIGTERM, and returns free memory meanwhile. Call this

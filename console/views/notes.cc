@@ -7,7 +7,6 @@ namespace amvgpu::console {
 // A Project's status and its report keep their last figures when nobody writes them.
 json::array NotesOnCoordinator(const ClusterView& cluster) {
   json::array notes;
-  constexpr Time kReportIsLateAfter = 6 * kReportPeriod;
   const auto needs_one = [](const auto& it) {
     return it.second.status && it.second.status->mode == "coordinator";
   };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "coordinator/core/pacing.h"
 #include "coordinator/reconcilers/statuses.h"
 #include "kube/paths.h"
 
@@ -31,13 +32,10 @@ Status StatusReconciler::Reconcile(kube::Client& client, SharedScheduler& schedu
                                                      update.key.kind, update.key.name)));
   }
   // Each look counts all workloads, so a large cluster is looked at less often.
-  constexpr int kRestPerWork = 200;
   constexpr Duration kShortestRest{400};
   constexpr Duration kLongestRest{10'000};
-  due_ = After(updates.size() > kMaxAtOnce
-                   ? kShortestRest
-                   : std::clamp(std::chrono::ceil<Duration>(kRestPerWork * work), kShortestRest,
-                                kLongestRest));
+  due_ = After(updates.size() > kMaxAtOnce ? kShortestRest
+                                           : RestAfter(work, kShortestRest, kLongestRest));
   return status;
 }
 

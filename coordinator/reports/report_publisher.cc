@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "base/text.h"
+#include "coordinator/core/pacing.h"
 #include "coordinator/reports/report_builder.h"
 #include "coordinator/usage/usage_records.h"
 #include "kube/paths.h"
@@ -42,7 +43,6 @@ ReportPublisher::ReportPublisher(kube::Client& client, SharedScheduler& schedule
 }
 
 Duration ReportPublisher::Step(const std::stop_token& stop) {
-  constexpr int kRestPerWork = 250;  // so that a large cluster costs 0.4 % of a core
   const Duration started = CpuTimeOfThread();
   std::vector<ProjectReport> reports;
   if (auto scheduler = scheduler_.Lock(); scheduler->leading()) {
@@ -64,7 +64,9 @@ Duration ReportPublisher::Step(const std::stop_token& stop) {
   status.Update(PublishPastUsage(stop));
   if (!reports.empty() || !status.ok())
     problem_.Report(Message(WithContext(status, "cannot write the reports for Projects' members")));
-  return std::max(kStep, kRestPerWork * work);
+  // Each Project must have its turn before its members are told that the report is late.
+  const auto steps = std::ssize(published_) / static_cast<Time>(kReportsPerStep) + 1;
+  return RestAfter(work, kStep, Duration(kReportIsLateAfter - 2 * kReportPeriod) / steps);
 }
 
 std::vector<ProjectReport> ReportPublisher::DraftReports(const Cache& cache) {

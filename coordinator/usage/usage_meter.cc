@@ -1,5 +1,6 @@
 #include "coordinator/usage/usage_meter.h"
 
+#include "coordinator/core/pacing.h"
 #include "coordinator/usage/usage_records.h"
 #include "scheduler/cache/booked_shares.h"
 
@@ -27,7 +28,6 @@ UsageMeter::UsageMeter(kube::Client& client, SharedScheduler& scheduler,
 }
 
 Duration UsageMeter::Sample() {
-  constexpr int kRestPerWork = 200;  // so that a large cluster costs half a percent of a core
   constexpr size_t kNodesPerLock = 64;
   BookedShares shares;
   UsageRows counted;
@@ -67,8 +67,7 @@ Duration UsageMeter::Sample() {
     mutex_.AssertHeld();
     return now > it.second + kCounterLasts && since_start_.erase(it.first) > 0;
   });
-  return std::clamp(std::chrono::ceil<Duration>(kRestPerWork * work), kShortestSample,
-                    kLongestSample / 3);
+  return RestAfter(work, kShortestSample, kLongestSample / 3);
 }
 
 Duration UsageMeter::Store() {

@@ -88,7 +88,9 @@ void Perform(SchedulerState& state, Wait& wait) {
   }
   if (wait.retry_at != 0)
     state.retry_at = std::min(wait.retry_at, state.retry_at.value_or(wait.retry_at));
-  if (wait.lacks_room) state.queue.RememberRefusal(workload, wait.why);
+  // Fair sharing allows a workload that has contended fewer victims than its equals.
+  if (wait.lacks_room && !state.cache.HasContended(workload))
+    state.queue.RememberRefusal(workload, wait.why);
   state.queue.SetAside(workload, wait.lacks_room && workload.queue != nullptr &&
                                      workload.queue->spec.strict_fifo &&
                                      (!workload.started || workload.is_incomplete));

@@ -5,6 +5,13 @@
 #include "base/collections.h"
 
 namespace amvgpu {
+namespace {
+
+Time NewestCreationIn(const Workload& workload) {
+  return std::ranges::max(workload.pods, {}, &PodInfo::created)->created.time;
+}
+
+}  // namespace
 
 void SchedulingQueue::Add(const Workload& workload) {
   queues_[workload.queue].pending.Add(workload);
@@ -90,12 +97,15 @@ std::optional<SchedulingQueue::EquivalenceKey> SchedulingQueue::KeyOf(const Work
 std::shared_ptr<const Explanation> SchedulingQueue::KnownRefusal(const Workload& workload) const {
   const auto key = refusals_.empty() ? std::nullopt : KeyOf(workload);
   const auto* const known = key ? Find(refusals_, *key) : nullptr;
-  return known == nullptr ? nullptr : *known;
+  // One whose pods have waited longer may be due for a backfill reservation, or hold one.
+  return known == nullptr || NewestCreationIn(workload) < known->complete_since ? nullptr
+                                                                                : known->refusal;
 }
 
 void SchedulingQueue::RememberRefusal(const Workload& workload,
                                       std::shared_ptr<const Explanation> refusal) {
-  if (const auto key = KeyOf(workload)) refusals_[*key] = std::move(refusal);
+  if (const auto key = KeyOf(workload))
+    refusals_[*key] = {std::move(refusal), NewestCreationIn(workload)};
 }
 
 }  // namespace amvgpu

@@ -4,7 +4,6 @@
 #include <memory>
 #include <optional>
 #include <set>
-#include <tuple>
 #include <vector>
 
 #include "scheduler/cache/pod_info.h"
@@ -44,7 +43,7 @@ class SchedulingQueue {
   void NoteIdle();
   bool has_work() const { return has_free_room_ || may_have_heads_; }
 
-  // Equal pods get one answer until room is freed. Null if none is known.
+  // Equal workloads get one answer until room is freed. Null if none is known.
   std::shared_ptr<const Explanation> KnownRefusal(const Workload& workload) const;
   void RememberRefusal(const Workload& workload, std::shared_ptr<const Explanation> refusal);
 
@@ -59,17 +58,28 @@ class SchedulingQueue {
       return order->Before(a, b) || (!order->Before(b, a) && std::less()(a.queue, b.queue));
     }
   };
-  // Requirements, namespace, queue, priority, the right to pre-empt, whether it is preemptible, and
-  // the number of pods.
-  using EquivalenceKey = std::tuple<std::shared_ptr<const PodRequirements>, std::string,
-                                    const Queue*, std::int64_t, bool, bool, size_t>;
+  struct EquivalenceKey {
+    std::shared_ptr<const PodRequirements> requirements;
+    std::string ns;
+    const Queue* queue;
+    std::int64_t priority;
+    bool may_preempt;
+    bool is_preemptible;
+    size_t pods;
+
+    auto operator<=>(const EquivalenceKey&) const = default;
+  };
+  struct KnownAnswer {
+    std::shared_ptr<const Explanation> refusal;
+    Time complete_since;  // of the workload that was refused
+  };
 
   static std::optional<EquivalenceKey> KeyOf(const Workload& workload);
 
   std::unique_ptr<const QueueOrder> order_;
   std::map<const Queue*, Entry> queues_;
   std::set<QueueHead, HeadOrder> round_;
-  std::map<EquivalenceKey, std::shared_ptr<const Explanation>> refusals_;
+  std::map<EquivalenceKey, KnownAnswer> refusals_;
   ResourceList largest_need_;
   bool has_free_room_ = false;
   bool may_have_heads_ = false;

@@ -24,7 +24,8 @@ dp:
     repository: localhost/amvgpu
     tag: ""  # default: the chart's appVersion
     pullPolicy: IfNotPresent
-  # How many containers may share a device. 0 means 10, but 6 for a cpx partition and 2 from gfx12 on.
+  # How many containers may share a device. 0 means 10, but 6 for a cpx partition before
+  # gfx1250, and 2 on RDNA 4.
   splitCount: 0
   # GPUs not to offer: PCI addresses, cardN, ids from `amvgpud inspect`, or apu. Give a list, or one
   # comma-separated string.

@@ -22,10 +22,16 @@ TEST(Economy, TheEndOfAPodWithoutGpusRetriesOnlyIfItsNodeWasShort) {
   }
 }
 
+// LiveCluster's clock starts at 08:00:00 of that day.
+json::value CreatedAt(const std::string& time, json::value object) {
+  object.at("metadata").as_object()["creationTimestamp"] = "2027-01-15T" + time + "Z";
+  return object;
+}
+
 TEST(Economy, EqualGangsShareOneRefusalAndSmallerOnesAreStillTried) {
   // They are new, so no room is reserved for the first.
   const auto gang = [](const std::string& name, int size) {
-    return Copies(size, PodOf("team/" + name).Group(name, size).Created("2027-01-15T08:00:00Z"));
+    return Copies(size, CreatedAt("08:00:00", PodOf("team/" + name).Group(name, size)));
   };
   LiveCluster cluster(Objects{NodeOf("n", 3), ProjectOf("team", "3"), PodOf("team/runs")} +
                       gang("a", 3) + gang("b", 3) + gang("c", 2));
@@ -35,6 +41,27 @@ TEST(Economy, EqualGangsShareOneRefusalAndSmallerOnesAreStillTried) {
   ASSERT_NE(pod("a0").scheduling->explanation, nullptr);
   EXPECT_EQ(pod("a0").scheduling->explanation, pod("b2").scheduling->explanation);
   EXPECT_NE(pod("c1").node, nullptr);
+}
+
+TEST(Economy, AnOlderJobWithFreshPodsDoesNotCostItsEqualTheReservation) {
+  LiveCluster cluster({NodeOf("n", 2), ProjectOf("team", "2"), PodOf("team/runs")});
+  const auto create = [&](const std::string& name, const char* job_time, const char* pod_time) {
+    cluster.Create(CreatedAt(job_time, PodOf("team/" + name).Job(2)));
+    for (json::value pod : Copies(2, CreatedAt(pod_time, PodOf("team/" + name)))) {
+      pod.at("metadata")
+          .as_object()["ownerReferences"]
+          .emplace_array()
+          .push_back(
+              {{"apiVersion", "batch/v1"}, {"kind", "Job"}, {"name", name}, {"controller", true}});
+      cluster.Create(pod);
+    }
+  };
+  create("waited", "07:00:00", "07:00:00");
+  create("resumed", "06:00:00", "08:00:00");
+  cluster.scheduler().RetryAll();
+  cluster.Pass(1000);
+  ASSERT_EQ(cluster.cache().backfill().size(), 1);
+  EXPECT_EQ(NameOf(*cluster.cache().backfill().begin()->second.workload), "Job team/waited");
 }
 
 }  // namespace
