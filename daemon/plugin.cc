@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "base/files.h"
+#include "base/installation.h"
 #include "base/log.h"
 #include "daemon/allocation/collector.h"
 #include "daemon/deviceplugin/exclusive_allocator.h"
@@ -26,7 +27,6 @@
 #include "daemon/reporting/publisher.h"
 #include "daemon/reporting/scale_down_guard.h"
 #include "daemon/resizing/slice_controller.h"
-#include "hardware/installation.h"
 #include "hardware/kfd_usage.h"
 #include "http/server.h"
 #include "kube/cache_metrics.h"

@@ -112,7 +112,7 @@ std::string ProjectPage(const json::value& view, const Style& style) {
   const Entry project{view};
   std::vector<std::string> models;
   for (const auto& [model, share] : AsObject(At(view, {"models"})))
-    models.push_back(fmt::format("{}={}", model, AsText(share)));
+    models.push_back(fmt::format("{}={}", std::string_view(model), AsText(share)));
   const auto or_all = [&](const char* key, const char* otherwise) {
     return project.List(key).empty() ? otherwise : project.OrDash(key);
   };

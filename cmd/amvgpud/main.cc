@@ -1,12 +1,12 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "base/installation.h"
 #include "cmd/amvgpud/run.h"
 #include "coordinator/cleanup/removal_check.h"
 #include "daemon/inspect.h"
 #include "daemon/plugin.h"
 #include "daemon/pod_security.h"
-#include "hardware/installation.h"
 
 namespace amvgpu {
 namespace {

@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "base/installation.h"
 #include "base/repairing_files.h"
-#include "hardware/installation.h"
 
 namespace amvgpu {
 namespace {

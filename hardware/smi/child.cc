@@ -12,7 +12,7 @@
 #include <csignal>
 #include <thread>
 
-#include "hardware/installation.h"
+#include "base/installation.h"
 #include "hardware/smi/helper.h"
 
 namespace amvgpu {

@@ -10,7 +10,7 @@ add_notices() {
   mkdir -p "$1"
   cp -rL /usr/share/common-licenses "$1"
   while read -r library; do echo "*/$(basename "$(realpath "$library")")"; done | xargs dpkg-query --search |
-    cut -d: -f1 | sort -u | while read -r package; do
+    grep -v ^diversion | cut -d: -f1 | sort -u | while read -r package; do
     cp -L "/usr/share/doc/$package/copyright" "$1/$package.txt"
     dpkg-query --show --showformat '${Package}: Debian source ${source:Package} ${source:Version}\n' "$package" >>"$1/SOURCES"
   done

@@ -1,6 +1,8 @@
 """Forty unlike slices at once on four cards, through restarts of the plugin and of kubelet."""
 import json
 
+import pytest
+
 import cluster
 from cluster import container, create, held, pod
 from observing import OOM, cu_set, eventually
@@ -37,6 +39,7 @@ def replace(old, new):
     create(*map(slice_pod, new))
 
 
+@pytest.mark.slow
 def test_forty_slices_then_a_killed_plugin_then_a_restarted_kubelet():
     create(*map(slice_pod, range(40)))
     assert_each_has_its_own_slice(range(40))

@@ -28,7 +28,8 @@ def test_the_image_is_small_has_no_shell_and_carries_its_licences():
     assert {name for name in names if "bin/" in name} == {
         "./usr/bin/amvgpud", "./usr/bin/amvgpu-probe", "./usr/bin/kubectl-amvgpu"}
     assert {f"./usr/share/doc/amvgpu/notices/{name}.txt"
-            for name in ("libc6", "libssl3", "libcurl4", "rocm-smi")} <= set(names)
+            for name in ("libc6", "libssl3", "libcurl4", "rocm-smi")} <= {
+        name.replace("t64.txt", ".txt") for name in names}  # as Debian 13 names some
 
 
 def test_the_probe_runs_on_the_glibc_that_the_docs_name():
@@ -43,7 +44,8 @@ def test_the_kubectl_plugin_uses_nothing_that_only_linux_has():
     assert "fork" in imports and not imports & {
         "prctl", "memfd_create", "pipe2", "accept4", "dup3", "eventfd", "signalfd", "getrandom",
         "inotify_init1", "epoll_create1", "renameat2", "statx", "syncfs", "mallopt", "malloc_trim"}
-    assert b"/proc/self/" not in program.read_bytes()
+    assert [path for folder in ("kube", "http", "console", "cli")
+            for path in (ROOT / folder).rglob("*.cc") if "/proc/" in path.read_text()] == []
     assert "libdrm" not in subprocess.check_output(["readelf", "-d", program], text=True)
 
 

@@ -1,4 +1,4 @@
-#include "hardware/installation.h"
+#include "base/installation.h"
 
 #include "base/files.h"
 
