@@ -34,7 +34,7 @@ def idle() -> None:
     own, *others = (100 * (cpu_seconds(pid) - earlier) / IDLE_SECONDS
                     for pid, earlier in zip((plugin, *children), before))
     report("node.idle_memory", mib(plugin, "VmRSS"),
-           f"of which files: {mib(plugin, 'RssFile'):.1f}; peak: {mib(plugin, 'VmHWM'):.1f}")
+           f"heap and stacks: {mib(plugin, 'RssAnon'):.1f}; peak: {mib(plugin, 'VmHWM'):.1f}")
     report("node.with_helpers", sum(mib(pid, "VmRSS") for pid in (plugin, *children)))
     report("node.idle_cpu", own, f"SMI child: {sum(others):.2f} %")
     report("node.idle_writes", count_writes() - writes)

@@ -304,7 +304,7 @@ def scale() -> None:
                 report(f"scale.{what}", time_filter(replica.extender, pod, names))
             pid = replica.coordinator.pid
             report("scale.memory", mib(pid, "VmRSS"),
-                   f"of which files: {mib(pid, 'RssFile'):.0f}; peak: {mib(pid, 'VmHWM'):.0f}")
+                   f"heap and stacks: {mib(pid, 'RssAnon'):.0f}; peak: {mib(pid, 'VmHWM'):.0f}")
 
 
 BENCHMARKS: dict[str, Callable[[], None]] = {
