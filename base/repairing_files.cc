@@ -49,6 +49,9 @@ Status EnsureMode(const std::string& path, mode_t mode) {
 }
 
 Status EnsureFolder(const std::string& path, mode_t mode) {
+  if (struct stat found{}; stat(path.c_str(), &found) == 0 && S_ISDIR(found.st_mode) &&
+                           (found.st_mode & ACCESSPERMS) == mode)
+    return OkStatus();
   RETURN_IF_ERROR(RemoveOtherKind(path, S_IFDIR));
   RETURN_IF_ERROR(MakeFolders(path));
   return EnsureMode(path, mode);

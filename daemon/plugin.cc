@@ -139,7 +139,8 @@ Status RunPlugin(const PluginOptions& options, const std::function<void()>& wait
                                  options.offer.mode == Mode::kHami, partition_host, events});
   const HealthReporter health_reporter(inventory, holders, events);
   const UsageWatch usage_watch(options.hardware, options.folders.cgroups, state.Activity(),
-                               inventory, holders, slicing ? &slicing->watch : nullptr, events);
+                               inventory, holders, watcher.get(),
+                               slicing ? &slicing->watch : nullptr, events);
   // In the other modes, no admission policy guards the annotations that these go by.
   std::optional<GraceEnforcer> grace_enforcer;
   std::optional<SliceController> slice_controller;

@@ -68,6 +68,17 @@ void HealthChecker::CheckHealth(const std::string& set_aside, bool use_smi) {
   Conclude();
 }
 
+Deadline HealthChecker::NextCheck() const {
+  const bool is_steady =
+      is_saved_ && !has_heard_exporter_ && std::ranges::all_of(patients_, [&](const auto& entry) {
+        const CardHealth* const health = Find(health_report_.cards, entry.first);
+        const PowerState& power = entry.second.power;
+        return health != nullptr && *health == CardHealth() && !power.is_asleep &&
+               !power.sleeps_after;
+      });
+  return is_steady ? std::min(next_probe_, next_read_) : Deadline();
+}
+
 bool HealthChecker::Clear(const std::string& address) {
   Patient* const patient = Find(patients_, address);
   if (patient == nullptr) return false;
@@ -242,7 +253,9 @@ void HealthChecker::Save() {
           .front()
           .value_or(Unavailable("writing {} takes too long", fault_file_));
   is_saved_ = is_saved_ || saved.ok();
-  next_restore_ = After(seconds(2));
+  const bool has_fault =
+      std::ranges::any_of(records_, [](const auto& entry) { return !entry.second.fault.empty(); });
+  next_restore_ = After(seconds(has_fault ? 2 : 30));
   save_problem_.Report(Message(WithContext(saved, "a fault may not survive a restart")));
 }
 

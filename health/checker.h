@@ -48,6 +48,8 @@ class HealthChecker {
   // Leaves `set_aside`, a PCI address, alone. Without `use_smi`, nothing of ours has the driver
   // open when it returns.
   void CheckHealth(const std::string& set_aside, bool use_smi);
+  // Until then CheckHealth has nothing to do, unless `on_news` is called.
+  Deadline NextCheck() const;
   // Returns whether there is such a card.
   bool Clear(const std::string& address);
 

@@ -62,10 +62,10 @@ StatusOr<std::vector<std::string>> Collector::ListPreparedPods(const std::vector
 }
 
 StatusOr<bool> Collector::Collect() {
-  const StatusOr<std::vector<Pod>> cached = watcher_.pods();
+  const StatusOr<SharedPods> cached = watcher_.pods();
   if (!cached.ok()) return false;  // the first list wakes us
-  ASSIGN_OR_RETURN(std::vector<std::string> ended, ListPreparedPods(*cached));
-  DropLivePods(ended, *cached);
+  ASSIGN_OR_RETURN(std::vector<std::string> ended, ListPreparedPods(**cached));
+  DropLivePods(ended, **cached);
   size_t stopping = 0;
   if (!ended.empty()) {
     const PodCgroups cgroups = FindPodCgroups(cgroup_root_);
@@ -75,8 +75,8 @@ StatusOr<bool> Collector::Collect() {
   }
   if (!ended.empty()) {
     // The cache may not have heard of a pod that was admitted a moment ago.
-    ASSIGN_OR_RETURN(const std::vector<Pod> current, watcher_.ReadPodsNow(kube::Soon()));
-    DropLivePods(ended, current);
+    ASSIGN_OR_RETURN(const SharedPods current, watcher_.ReadPodsNow(kube::Soon()));
+    DropLivePods(ended, *current);
   }
   RETURN_IF_ERROR(preparer_.Unprepare(ended, kube::Soon()));
   return stopping > 0;

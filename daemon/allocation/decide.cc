@@ -230,8 +230,10 @@ StatusOr<Grant> DecideGrant(const Pod& pod, const Allocations& allocations,
   for (ContainerGrant& container : slices) {
     container.preloads_hook = AllUsersPreloadHook(pod, container);
     for (DeviceGrant& card : container.cards) {
-      if (!container.whole && container.role != Role::kInit)
+      if (!container.whole && container.role != Role::kInit) {
         card.ceiling = CeilingOf(pod, FindById(inventory, card.id)->info);
+        card.may_burst = ReadBurstLimit(pod).has_value();
+      }
       if (card.booked == Cus{}) continue;
       const CuOccupancy occupancy = OccupancyOf(card.id, grant, holders);
       card.cus = PickCus(FindById(inventory, card.id)->gpu, card.booked, occupancy);

@@ -18,6 +18,7 @@ json::object Encode(const DeviceGrant& card) {
                          {"bookedCUs", card.booked.count},
                          {"cus", FormatCuList(card.cus)}};
   if (card.ceiling > MiB{}) object["ceilingMiB"] = card.ceiling.count;
+  if (card.may_burst) object["mayBurst"] = true;
   if (card.burst > MiB{}) object["burstMiB"] = card.burst.count;
   if (card.burst_allowed > MiB{}) object["burstAllowedMiB"] = card.burst_allowed.count;
   if (card.kept_from_bursts > MiB{}) object["keptFromBurstsMiB"] = card.kept_from_bursts.count;
@@ -51,6 +52,7 @@ StatusOr<DeviceGrant> DecodeCard(const json::value& object) {
     return MiB{std::clamp<std::int64_t>(AsInteger(At(object, {key})).value_or(0), 0, kMaxMiB)};
   };
   card.ceiling = size("ceilingMiB");
+  card.may_burst = At(object, {"mayBurst"}) == true;
   card.burst = size("burstMiB");
   card.burst_allowed = std::min(size("burstAllowedMiB"), card.burst);
   card.kept_from_bursts = size("keptFromBurstsMiB");

@@ -21,6 +21,7 @@ struct DeviceGrant {
   CuSet cus;  // empty if the container shares all CUs and owns none
 
   MiB ceiling;  // the most that it may be resized or burst to, if its pod names one
+  bool may_burst = false;
   // Beyond `memory`: what it may be holding, and the part of that which it may keep and take.
   MiB burst;
   MiB burst_allowed;

@@ -154,11 +154,14 @@ Status GrantStore::Access::Repair() {
   RETURN_IF_ERROR(store_.EnsureLayout());
   RETURN_IF_ERROR(writable_);
   Status status = state().copies.Restore(store_.claim_files_.CdiHook(), kProgramMode).status();
-  for (const auto& [uid, grant] : grants()) {
+  std::vector<const Grant*> all;
+  for (const auto& [uid, grant] : grants()) all.push_back(&grant);
+  for (const Grant* grant : state().repairs.Next(std::move(all))) {
+    const std::string& uid = grant->pod_uid;
     status.Update(EnsureFolder(layout.Pod(uid), 0755));
     if (!ReadGrantFile(layout, uid).ok() || !EnsureMode(layout.Grant(uid), kTextMode).ok())
       state().unsaved.insert(uid);
-    status.Update(RestoreMountedFiles(WithFileNames(grant)));
+    status.Update(RestoreMountedFiles(WithFileNames(*grant)));
   }
   status.Update(SaveWhatIsDue());
   // As large as a ledger. If we die before removing it, RemoveUnusedHooks does.

@@ -14,6 +14,7 @@
 #include "base/log.h"
 #include "base/mutex.h"
 #include "base/repairing_files.h"
+#include "base/turns.h"
 #include "daemon/allocation/folder_mount.h"
 #include "daemon/allocation/grant.h"
 #include "daemon/inventory/options.h"
@@ -33,6 +34,7 @@ class GrantStore {
     log::Problem save_problem;
     std::optional<std::string> loaded_mark;  // the lock file's content when `grants` was current
     FileCopies copies;
+    Turns repairs{24};  // a repair holds the lock, for which kubelet's calls wait
   };
 
  public:
@@ -96,7 +98,7 @@ class GrantStore {
   // Puts back whatever is missing or damaged, and tests that a new container's files could be
   // written. An error gives the cause and the fix. It is kDeadlineExceeded if the lock is taken,
   // and kAborted if only a new container can reach the node's folder. Cheap enough for every
-  // second.
+  // second, because many grants take turns.
   Status Repair();
   // At the last Repair.
   bool had_grants() const { return had_grants_; }

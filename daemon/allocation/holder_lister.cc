@@ -6,11 +6,12 @@
 namespace amvgpu {
 
 StatusOr<ContainerShares> HolderLister::Take(const Inventory& inventory, Source source) const {
-  std::vector<Pod> pods;
+  SharedPods listed = std::make_shared<const std::vector<Pod>>();
   if (watcher_ != nullptr) {
-    ASSIGN_OR_RETURN(pods, source == Source::kApiServer ? watcher_->ReadPodsNow(kube::Soon())
-                                                        : watcher_->pods());
+    ASSIGN_OR_RETURN(listed, source == Source::kApiServer ? watcher_->ReadPodsNow(kube::Soon())
+                                                          : watcher_->pods());
   }
+  const std::vector<Pod>& pods = *listed;
   Grants grants;
   if (store_ != nullptr) {
     ASSIGN_OR_RETURN(grants, store_->Snapshot(After(std::chrono::seconds(1))));

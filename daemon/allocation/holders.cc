@@ -45,7 +45,14 @@ void SumUp(Holder& holder, const Inventory& inventory) {
   Allocations allocations;
   allocations.reserve(holder.containers.size());
   for (const Holder::OfContainer& it : holder.containers) allocations.push_back(it.allocation);
-  holder.usage = PeakUsage(allocations, DevicesIn(inventory), /*init_done=*/false);
+  std::vector<Device> devices;
+  for (const Allocation& allocation : allocations) {
+    for (const DeviceShare& share : allocation.shares) {
+      if (const OfferedDevice* const device = FindById(inventory, share.id))
+        devices.push_back(device->info);
+    }
+  }
+  holder.usage = PeakUsage(allocations, devices, /*init_done=*/false);
 }
 
 // Nothing if the pod has no true booking.

@@ -22,9 +22,9 @@ StatusOr<KubeletRecords> AskKubelet(const std::string& kubelet_dir, Deadline dea
   return records;
 }
 
-StatusOr<Admitting> IdentifyAmong(StatusOr<std::vector<Pod>> pods, const KubeletRecords& records) {
+StatusOr<Admitting> IdentifyAmong(StatusOr<SharedPods> pods, const KubeletRecords& records) {
   RETURN_IF_ERROR(pods.status());
-  ASSIGN_OR_RETURN(Identified identified, Identify(records.known, records.checkpoint, *pods));
+  ASSIGN_OR_RETURN(Identified identified, Identify(records.known, records.checkpoint, **pods));
   return Admitting{std::move(identified), *std::move(pods), records.checkpoint};
 }
 
@@ -37,7 +37,7 @@ StatusOr<Admitting> TryToFind(const std::string& kubelet_dir, const NodeWatcher&
   const std::set<PodName> names = watcher.names();
   StatusOr<Admitting> cached = IdentifyAmong(watcher.pods(), records);
   if (cached.ok() &&
-      IsBeyondDoubt(cached->identified, records.known, records.checkpoint, cached->pods, names)) {
+      IsBeyondDoubt(cached->identified, records.known, records.checkpoint, *cached->pods, names)) {
     const Pod& pod = cached->identified.pod;
     const StatusOr<Pod> now = watcher.ReadPodNow(pod.name, deadline);
     if (now.ok() && now->uid == pod.uid && !now->finished() && !now->has_start_time &&

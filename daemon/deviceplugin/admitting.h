@@ -11,7 +11,7 @@ namespace amvgpu {
 
 struct Admitting {
   Identified identified;
-  std::vector<Pod> pods;  // no older than the identified pod's binding
+  SharedPods pods;  // no older than the identified pod's binding
   Checkpoint checkpoint;
 };
 

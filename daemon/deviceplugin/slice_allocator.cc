@@ -36,7 +36,7 @@ SlotIds SliceAllocator::Prefer(const SlotIds& available, const SlotIds& required
       cards.push_back(share.id);
   }
   const SlotIds free =
-      admitting.ok() ? TrulyFree(available, admitting->checkpoint, admitting->pods) : available;
+      admitting.ok() ? TrulyFree(available, admitting->checkpoint, *admitting->pods) : available;
   return PreferCards(cards, free, required, count, *inventory_.inventory());
 }
 
@@ -52,7 +52,7 @@ StatusOr<Setup> SliceAllocator::Allocate(const SlotIds& slots) {
   const Container& container = pod.containers[admitting->identified.container];
   const std::shared_ptr<const Inventory> inventory = inventory_.inventory();
   StatusOr<Setup> setup = preparer_.Prepare(
-      {pod, container}, {*inventory, admitting->pods, admitting->checkpoint, options_.mode},
+      {pod, container}, {*inventory, *admitting->pods, admitting->checkpoint, options_.mode},
       deadline);
   if (setup.ok() && ReadRequest(container).value_or(Request()).devices != std::ssize(slots))
     setup = Invalid("kubelet asks for {} GPUs, which is not what container {} was granted",
@@ -105,10 +105,10 @@ StatusOr<Grants> SliceAllocator::TryToStart(const SlotIds& slots, Deadline deadl
   // Containers that share slots cannot be told apart here, so each must be fit to start.
   ASSIGN_OR_RETURN(const Checkpoint containers, EntriesOf(checkpoint, slots));
   const std::shared_ptr<const Inventory> inventory = inventory_.inventory_to_start();
-  const StatusOr<std::vector<Pod>> watched = watcher_.pods();
-  const std::vector<Pod> pods = watched.value_or(std::vector<Pod>());
-  return preparer_.Activate(containers, {*inventory, pods, checkpoint, options_.mode}, watched.ok(),
-                            deadline);
+  const bool knows_pods = watcher_.pods().ok();
+  return preparer_.Activate(containers,
+                            {*inventory, *watcher_.pods_or_none(), checkpoint, options_.mode},
+                            knows_pods, deadline);
 }
 
 }  // namespace amvgpu

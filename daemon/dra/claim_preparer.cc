@@ -36,7 +36,7 @@ std::vector<Grant> GrantsByClaim(const Grants& grants) {
 std::vector<StatusOr<ClaimPreparer::Prepared>> ClaimPreparer::Prepare(
     const std::vector<ClaimName>& claims, const std::stop_token& stop) {
   const Deadline last_try = After(kWaitForRoomFor);
-  KnownPods pods{parts_.watcher.pods().value_or(std::vector<Pod>())};
+  KnownPods pods{parts_.watcher.pods_or_none()};
   std::map<std::string, StatusOr<Grant>> grants;  // by pod UID
   const auto prepare = [&](const ClaimName& claim) -> StatusOr<Prepared> {
     ASSIGN_OR_RETURN(const Pod pod, FindPod(claim, pods, last_try));
@@ -60,12 +60,12 @@ std::vector<StatusOr<ClaimPreparer::Prepared>> ClaimPreparer::Prepare(
 
 StatusOr<Pod> ClaimPreparer::FindPod(const ClaimName& claim, KnownPods& pods,
                                      Deadline deadline) const {
-  const Pod* pod = FindClaimUser(claim, pods.all);
+  const Pod* pod = FindClaimUser(claim, *pods.all);
   if (!pods.are_fresh && (pod == nullptr || !pod->annotations.contains(names::kAllocated) ||
-                          !IsMadeFor(claim, *pod) || LagsBehindGrants(pods.all, deadline))) {
+                          !IsMadeFor(claim, *pod) || LagsBehindGrants(*pods.all, deadline))) {
     ASSIGN_OR_RETURN(pods.all, parts_.watcher.ReadPodsNow(deadline));
     pods.are_fresh = true;
-    pod = FindClaimUser(claim, pods.all);
+    pod = FindClaimUser(claim, *pods.all);
   }
   if (pod != nullptr) return *pod;
   return WithReason(
@@ -83,15 +83,15 @@ bool ClaimPreparer::LagsBehindGrants(const std::vector<Pod>& pods, Deadline dead
       grants, [&](const auto& entry) { return FindBy(pods, &Pod::uid, entry.first) == nullptr; });
 }
 
-StatusOr<Grant> ClaimPreparer::PreparePod(const Pod& pod, std::vector<Pod> pods, Deadline last_try,
+StatusOr<Grant> ClaimPreparer::PreparePod(const Pod& pod, SharedPods pods, Deadline last_try,
                                           const std::stop_token& stop) {
   const Deadline deadline = last_try + kLastTryWithin;
-  StatusOr<Grant> grant = TryToPrepare(pod, pods, deadline);
+  StatusOr<Grant> grant = TryToPrepare(pod, *pods, deadline);
   while (grant.status().code() == StatusCode::kResourceExhausted && Clock::now() < last_try &&
          !stop.stop_requested()) {
     std::this_thread::sleep_for(kTryAgainEvery);
     pods = parts_.watcher.pods().value_or(pods);
-    grant = TryToPrepare(pod, pods, deadline);
+    grant = TryToPrepare(pod, *pods, deadline);
   }
   if (grant.status().code() == StatusCode::kInvalidArgument)
     parts_.events.WarnPod(pod.name, pod.uid, "GPUAllocationRefused", Message(grant.status()));
@@ -148,8 +148,8 @@ ClaimPreparer::Restored ClaimPreparer::Restore() {
   if (!access.ok()) return {.problem = access.status()};
   // Under the lock, so that no spec is written from older facts than the one that it replaces.
   const std::shared_ptr<const Inventory> inventory = parts_.inventory.inventory_to_start();
-  const StatusOr<std::vector<Pod>> watched = parts_.watcher.pods();
-  const std::vector<Pod> pods = watched.value_or(std::vector<Pod>());
+  const SharedPods watched = parts_.watcher.pods_or_none();
+  const std::vector<Pod>& pods = *watched;
   const Checkpoint checkpoint = read.value_or(Checkpoint());
   RecoverGrants(pods, checkpoint, *inventory, parts_.store.layout(), *access);
 

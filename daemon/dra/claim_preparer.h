@@ -39,13 +39,13 @@ class ClaimPreparer {
  private:
   // The node's pods, as far as one call knows them.
   struct KnownPods {
-    std::vector<Pod> all;
+    SharedPods all;
     bool are_fresh = false;
   };
 
   StatusOr<Pod> FindPod(const ClaimName& claim, KnownPods& pods, Deadline deadline) const;
   bool LagsBehindGrants(const std::vector<Pod>& pods, Deadline deadline) const;
-  StatusOr<Grant> PreparePod(const Pod& pod, std::vector<Pod> pods, Deadline last_try,
+  StatusOr<Grant> PreparePod(const Pod& pod, SharedPods pods, Deadline last_try,
                              const std::stop_token& stop);
   StatusOr<Grant> TryToPrepare(const Pod& pod, const std::vector<Pod>& pods, Deadline deadline);
   Preparer::Ledgers LedgersFor(const Grant& grant, const Grants& grants) const;

@@ -143,7 +143,7 @@ bool DraDriver::HasClaimGrants() const {
 }
 
 bool DraDriver::HasClaimPods() const {
-  return std::ranges::any_of(parts_.watcher.pods().value_or(std::vector<Pod>()),
+  return std::ranges::any_of(*parts_.watcher.pods_or_none(),
                              [](const Pod& pod) { return IsByClaim(pod) && !pod.finished(); });
 }
 

@@ -34,7 +34,8 @@ void SpecKeeper::Keep() {
 // kubelet prepares only for the first pod of a claim. A pod with a sandbox has its cgroup.
 void SpecKeeper::CapSharingPods(const Grants& ready) {
   std::set<std::string> capped;
-  for (const Pod& pod : parts_.watcher.pods().value_or(std::vector<Pod>())) {
+  const SharedPods pods = parts_.watcher.pods_or_none();
+  for (const Pod& pod : *pods) {
     const Grant* const grant = Find(ready, pod.uid);
     if (grant == nullptr || !SharesClaims(*grant) || !pod.has_sandbox || pod.deleting) continue;
     if (!capped_.contains(pod.uid)) parts_.dmem.Cap(*grant);

@@ -27,10 +27,10 @@ void PodWaker::NoteChance() {
 
 Duration PodWaker::WakeDuePods(const std::stop_token& stop) {
   constexpr Duration kLookEvery{500};
-  const StatusOr<std::vector<Pod>> pods = watcher_.pods();
+  const StatusOr<SharedPods> pods = watcher_.pods();
   if (!pods.ok()) return kLookEvery;
   MutexLock lock(mutex_);
-  const std::vector<Pod> due = schedule_.TakeDue(*pods, Clock::now());
+  const std::vector<Pod> due = schedule_.TakeDue(**pods, Clock::now());
   lock.unlock();
   Status outcome;
   for (const Pod& pod : due) {

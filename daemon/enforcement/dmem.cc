@@ -97,6 +97,14 @@ DmemPlan PlanDmemCaps(const Grant& grant, const Inventory& inventory, const Dmem
   return plan;
 }
 
+ContainerGrant WithWidestBurst(ContainerGrant container) {
+  for (DeviceGrant& card : container.cards) {
+    if (card.may_burst || card.burst > MiB{})
+      card.burst = std::max(card.burst, card.ceiling - card.memory);
+  }
+  return container;
+}
+
 std::string DmemMaxLine(const std::string& address, Bytes cap) {
   return fmt::format("drm/{}/vram {}", address, cap.count);
 }

@@ -31,6 +31,10 @@ struct DmemPlan {
 DmemPlan PlanDmemCaps(const Grant& grant, const Inventory& inventory, const DmemSizes& capacity,
                       MiB headroom);
 
+// What a container's own cap is planned for. Its pod's cap follows each step of a burst. Its own
+// cannot at first, because kubelet names the container only some time after it has started.
+ContainerGrant WithWidestBurst(ContainerGrant container);
+
 // What sets a cap when it is written to dmem.max.
 std::string DmemMaxLine(const std::string& address, Bytes cap);
 

@@ -58,12 +58,7 @@ DmemPlan DmemKeeper::PlanFor(const Grant& grant, const Inventory& inventory) con
 }
 
 DmemSizes DmemKeeper::CapsOf(const ContainerGrant& container, const Inventory& inventory) const {
-  // The pod's cap follows each step of a burst, so this one need not.
-  ContainerGrant widest = container;
-  for (DeviceGrant& card : widest.cards) {
-    if (card.burst > MiB{}) card.burst = std::max(card.burst, card.ceiling - card.memory);
-  }
-  return PlanFor({.containers = {std::move(widest)}}, inventory).caps;
+  return PlanFor({.containers = {WithWidestBurst(container)}}, inventory).caps;
 }
 
 bool DmemKeeper::Holds(const Grant& grant) const {
@@ -129,7 +124,7 @@ Grants DmemKeeper::ListExclusive() const {
                            [](const OfferedDevice& it) { return it.gpu.is_partition(); }))
     return {};
   std::vector<Pod> pods;
-  if (sources_.watcher != nullptr) pods = sources_.watcher->pods().value_or(pods);
+  if (sources_.watcher != nullptr) pods = *sources_.watcher->pods_or_none();
   return GrantsOfExclusivePartitions(sources_.read_checkpoint().value_or(Checkpoint()), *inventory,
                                      pods);
 }

@@ -25,9 +25,9 @@ void SliceWatch::Judge(const std::vector<GpuProcess>& processes, const Inventory
   const StatusOr<Grants> grants = store_.Snapshot(kube::Soon());
   if (!grants.ok()) return;
   TrimLedgers(*grants);
-  const StatusOr<std::vector<Pod>> pods = watcher_.pods();
+  const StatusOr<SharedPods> pods = watcher_.pods();
   if (!pods.ok()) return;
-  const std::vector<SliceUsage> slices = MeasureSlices(processes, *grants, *pods);
+  const std::vector<SliceUsage> slices = MeasureSlices(processes, *grants, **pods);
   FindMissingHooks(slices);
   FindOveruse(slices);
   PublishUse(slices, *grants, inventory);

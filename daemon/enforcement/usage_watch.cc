@@ -8,13 +8,21 @@ namespace amvgpu {
 
 UsageWatch::UsageWatch(const HardwareSources& sources, const std::string& cgroup_root,
                        std::string activity_file, const InventoryMonitor& inventory,
-                       const HolderLister& holders, SliceWatch* slices, kube::Events& events)
+                       const HolderLister& holders, const NodeWatcher* watcher, SliceWatch* slices,
+                       kube::Events& events)
     : sysfs_root_(sources.sysfs_root),
       activity_file_(std::move(activity_file)),
       events_(events),
       stored_(DecodeActivities(ReadRegularFile(activity_file_).value_or(""))),
       meter_(sources, cgroup_root) {
+  if (watcher != nullptr) {
+    on_pods_ = watcher->pods_changed().Subscribe([this] {
+      if (is_node_unused_.exchange(false)) worker_.Wake();
+    });
+  }
   worker_.Start([this, &inventory, &holders, slices](const std::stop_token&) {
+    // Set first, so that a pod that arrives during the look is not missed.
+    is_node_unused_ = pods_with_gpus_.empty();
     const std::shared_ptr<const Inventory> current = inventory.inventory();
     const StatusOr<ContainerShares> shares = holders.Take(*current);
     if (shares.ok()) {
@@ -22,17 +30,30 @@ UsageWatch::UsageWatch(const HardwareSources& sources, const std::string& cgroup
       for (const ContainerShare& share : *shares) pods_with_gpus_.insert(share.pod_uid);
     }
     const ShortageWatch shortage;
-    std::vector<GpuProcess> now = meter_.Measure(GpusOf(*current), pods_with_gpus_);
+    std::vector<GpuProcess> now = meter_.Measure(GpusOf(*current), PodsToSearch());
     if (shares.ok() && !shortage.happened())
       TrackActivity(*shares, now, *current, shares->empty() ? Samples() : inventory.samples());
     ReportOutsiders(now, *current);
     if (slices != nullptr) slices->Judge(now, *current);
+    if (!shares.ok() || !shares->empty() || !now.empty()) is_node_unused_ = false;
     MutexLock lock(mutex_);
     processes_ = std::move(now);
     lock.unlock();
     looked_.Notify();
-    return std::chrono::seconds(2);
+    return std::chrono::seconds(is_node_unused_ ? 10 : 2);
   });
+}
+
+// Searching a pod for DRM clients reads many files, so those that hold no GPU memory take turns.
+std::set<std::string> UsageWatch::PodsToSearch() {
+  std::set<std::string> pods;
+  for (const GpuProcess& process : processes()) {
+    if (pods_with_gpus_.contains(process.owner.pod_uid)) pods.insert(process.owner.pod_uid);
+  }
+  std::vector<std::string> unused;
+  std::ranges::set_difference(pods_with_gpus_, pods, std::back_inserter(unused));
+  for (std::string& uid : unused_pods_.Next(std::move(unused))) pods.insert(std::move(uid));
+  return pods;
 }
 
 void UsageWatch::TrackActivity(const ContainerShares& shares, std::vector<GpuProcess> processes,

@@ -47,19 +47,30 @@ Status WriteCdiSpec(const std::string& folder, const Inventory& inventory) {
 InventoryMonitor::InventoryMonitor(Options options, kube::Events& events)
     : options_(std::move(options)),
       events_(events),
-      state_watch_(options_.state_dir, options_.check_state, [this] { worker_.Wake(); }),
+      state_watch_(options_.state_dir, options_.check_state, [this] { TakeNews(); }),
       discoverer_(options_.hardware),
       health_checker_(options_.health, options_.hardware, StateLayout{options_.state_dir}.Health(),
-                      [this] { worker_.Wake(); }) {
+                      [this] { TakeNews(); }) {
   {
     const MutexLock lock(refreshing_);
     Refresh();
   }
   worker_.Start([this](const std::stop_token&) {
     const MutexLock lock(refreshing_);
-    Refresh();
+    if (IsRefreshDue()) Refresh();
     return seconds(1);
   });
+}
+
+void InventoryMonitor::TakeNews() {
+  has_news_ = true;
+  worker_.Wake();
+}
+
+bool InventoryMonitor::IsRefreshDue() {
+  return has_news_.exchange(false) ||
+         Clock::now() >= std::min({next_refresh_, next_scan_, health_checker_.NextCheck()}) ||
+         ReadKfdGeneration(options_.hardware.sysfs_root) != scanned_generation_;
 }
 
 std::shared_ptr<const Inventory> InventoryMonitor::inventory() const {
@@ -214,6 +225,8 @@ void InventoryMonitor::Refresh() {
     // slots are unhealthy.
     if (problem.reason != NodeProblem::Reason::kStateFolder) device.takes_pods = false;
   }
+  // Nothing announces a rival, a lost CDI spec or the end of a problem.
+  next_refresh_ = After(seconds(problem.message.empty() ? 4 : 0));
   Publish(std::move(inventory), problem);
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <optional>
 
@@ -55,6 +56,8 @@ class InventoryMonitor {
   std::shared_ptr<const Inventory> inventory_to_start() const;
 
  private:
+  void TakeNews();
+  bool IsRefreshDue() ABSL_EXCLUSIVE_LOCKS_REQUIRED(refreshing_);
   void Refresh() ABSL_EXCLUSIVE_LOCKS_REQUIRED(refreshing_);
   void ScanIfChanged() ABSL_EXCLUSIVE_LOCKS_REQUIRED(refreshing_);
   NodeProblem CheckForRival() ABSL_EXCLUSIVE_LOCKS_REQUIRED(refreshing_);
@@ -66,6 +69,7 @@ class InventoryMonitor {
   const Options options_;
   kube::Events& events_;
   ChangeSignal changed_;
+  std::atomic<bool> has_news_ = false;
   Worker worker_;  // before state_watch_ and health_checker_, which wake it
   StateWatch state_watch_;
 
@@ -77,6 +81,7 @@ class InventoryMonitor {
   Bytes node_memory_ ABSL_GUARDED_BY(refreshing_);  // the largest estimate so far
   std::optional<std::string> scanned_generation_ ABSL_GUARDED_BY(refreshing_);
   Status scan_status_ ABSL_GUARDED_BY(refreshing_);
+  Deadline next_refresh_ ABSL_GUARDED_BY(refreshing_);
   Deadline next_scan_ ABSL_GUARDED_BY(refreshing_);
   std::chrono::seconds scan_pause_ ABSL_GUARDED_BY(refreshing_){1};
   log::Problem scan_problem_ ABSL_GUARDED_BY(refreshing_);

@@ -15,6 +15,10 @@ NodeVersions ReadNodeVersions(const json::value& node) {
   return {AsString(At(info, {"kubeletVersion"})), AsString(At(info, {"containerRuntimeVersion"}))};
 }
 
+SharedPods Share(std::vector<Pod> pods) {
+  return std::make_shared<const std::vector<Pod>>(std::move(pods));
+}
+
 }  // namespace
 
 NodeWatcher::NodeWatcher(kube::Client& client, std::string node_name, bool has_coordinator)
@@ -75,23 +79,26 @@ std::optional<NodeVersions> NodeWatcher::versions() const {
   return node_ ? std::optional(versions_) : std::nullopt;
 }
 
-StatusOr<std::vector<Pod>> NodeWatcher::pods() const {
+StatusOr<SharedPods> NodeWatcher::pods() const {
   if (!pod_reflector_.synced())
     return Unavailable("the API server has not listed this node's pods yet");
   const MutexLock lock(mutex_);
+  if (shared_pods_) return shared_pods_;
   std::vector<Pod> pods;
   pods.reserve(pods_.size());
   for (const auto& [uid, pod] : pods_) pods.push_back(pod);
-  return pods;
+  return shared_pods_ = Share(std::move(pods));
 }
 
-StatusOr<std::vector<Pod>> NodeWatcher::ReadPodsNow(Deadline deadline) const {
+SharedPods NodeWatcher::pods_or_none() const { return pods().value_or(Share({})); }
+
+StatusOr<SharedPods> NodeWatcher::ReadPodsNow(Deadline deadline) const {
   std::vector<Pod> pods;
   const auto keep = [&](const json::value& object) {
     if (Pod pod = Read(object); AsksForGpus(pod)) pods.push_back(std::move(pod));
   };
   RETURN_IF_ERROR(client_.List(kube::PodsOfNodePath(node_name_), keep, deadline).status());
-  return pods;
+  return Share(std::move(pods));
 }
 
 StatusOr<Pod> NodeWatcher::ReadPodNow(const PodName& name, Deadline deadline) const {
@@ -146,6 +153,7 @@ void NodeWatcher::UpdatePod(Pod pod) {
   Pod& known = pods_[pod.uid];
   if (known == pod) return;
   known = std::move(pod);
+  shared_pods_.reset();
   lock.unlock();
   pods_changed_.Notify();
 }
@@ -155,6 +163,7 @@ void NodeWatcher::RemovePod(const std::string& uid) {
   names_.erase(uid);
   stopping_pods_.erase(uid);
   const bool was_known = pods_.erase(uid) > 0;
+  if (was_known) shared_pods_.reset();
   lock.unlock();
   if (was_known) pods_changed_.Notify();
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <set>
 #include <string>
@@ -21,6 +22,9 @@ struct NodeVersions {
   bool operator==(const NodeVersions&) const = default;
 };
 
+// Many parts read the pods at each change, so they share one constant copy. Never null.
+using SharedPods = std::shared_ptr<const std::vector<Pod>>;
+
 // This node's Node object and its GPU pods, as the API server has them. Thread-safe.
 class NodeWatcher {
  public:
@@ -37,12 +41,13 @@ class NodeWatcher {
   // From the watches, which can be behind kubelet. pods() fails until the first list.
   std::optional<ClusterNode> node() const;
   std::optional<NodeVersions> versions() const;
-  StatusOr<std::vector<Pod>> pods() const;
+  StatusOr<SharedPods> pods() const;
+  SharedPods pods_or_none() const;
   std::optional<Pod> FindPod(const std::string& uid) const;
   // Whether a pod has one of these annotations.
   bool SomePodHas(std::initializer_list<const char*> keys) const;
 
-  StatusOr<std::vector<Pod>> ReadPodsNow(Deadline deadline) const;
+  StatusOr<SharedPods> ReadPodsNow(Deadline deadline) const;
 
   StatusOr<Pod> ReadPodNow(const PodName& name, Deadline deadline) const;
 
@@ -77,6 +82,7 @@ class NodeWatcher {
   std::optional<ClusterNode> node_ ABSL_GUARDED_BY(mutex_);
   NodeVersions versions_ ABSL_GUARDED_BY(mutex_);
   std::map<std::string, Pod> pods_ ABSL_GUARDED_BY(mutex_);
+  mutable SharedPods shared_pods_ ABSL_GUARDED_BY(mutex_);  // null after a change
   std::map<std::string, Pod> stopping_pods_ ABSL_GUARDED_BY(mutex_);
   std::map<std::string, PodName> names_ ABSL_GUARDED_BY(mutex_);
   kube::Reflector node_reflector_;

@@ -44,7 +44,7 @@ StateWatch::StateWatch(std::string folder, FolderCheck check, std::function<void
     const NodeProblem before = problem();
     const bool is_quiet = Check();
     if (problem() != before) on_news_();
-    return std::chrono::seconds(is_quiet ? 4 : 1);
+    return std::chrono::seconds(is_quiet ? 8 : 1);
   });
 }
 

@@ -20,11 +20,11 @@ Status IdleReporter::Report() {
   constexpr Time kLongestThreshold = 300'000;
   const Activities activities = usage_.activities();
   if (activities.looked_at == 0) return OkStatus();  // there has been no look yet
-  const std::vector<Pod> pods = watcher_.pods().value_or(std::vector<Pod>());
+  const SharedPods pods = watcher_.pods_or_none();
   std::erase_if(thresholds_,
-                [&](const auto& it) { return FindBy(pods, &Pod::uid, it.first) == nullptr; });
+                [&](const auto& it) { return FindBy(*pods, &Pod::uid, it.first) == nullptr; });
   Status outcome;
-  for (const Pod& pod : pods) {
+  for (const Pod& pod : *pods) {
     if (pod.finished() || pod.deleting) continue;
     const std::string& reported = ValueOf(pod.annotations, names::kIdleSince);
     const std::optional<Time> since = IdleSince(activities, pod.uid);

@@ -36,22 +36,23 @@ PodReporter::PodReporter(Mode mode, CheckpointReader read_checkpoint,
 }
 
 Status PodReporter::Report(const std::stop_token& stop) {
-  const StatusOr<std::vector<Pod>> pods = watcher_.pods();
-  if (!pods.ok()) return OkStatus();  // the first list wakes us
+  const StatusOr<SharedPods> watched = watcher_.pods();
+  if (!watched.ok()) return OkStatus();  // the first list wakes us
+  const std::vector<Pod>& pods = **watched;
   ASSIGN_OR_RETURN(const Grants grants, store_.Snapshot(kube::Soon()));
   std::erase_if(written_, [&](const auto& entry) {
-    const Pod* const pod = FindBy(*pods, &Pod::uid, entry.first);
+    const Pod* const pod = FindBy(pods, &Pod::uid, entry.first);
     return pod == nullptr || pod->annotations != entry.second;
   });
   Status outcome;
-  for (const Pod& pod : *pods) {
+  for (const Pod& pod : pods) {
     if (stop.stop_requested()) break;
     const Status status = Annotate(pod, Find(grants, pod.uid));
     if (status.code() != StatusCode::kNotFound)
       outcome.Update(WithContext(status, "cannot annotate pod " + pod.name.Text()));
   }
   // Even if its holder could not be annotated: the lock blocks every other pod.
-  outcome.Update(ReleaseLockIfDue(*pods, grants));
+  outcome.Update(ReleaseLockIfDue(pods, grants));
   return outcome;
 }
 

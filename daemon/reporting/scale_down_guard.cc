@@ -24,10 +24,10 @@ ScaleDownGuard::ScaleDownGuard(bool is_enabled, kube::Client& client, const Node
 
 Status ScaleDownGuard::Guard() {
   const std::optional<ClusterNode> node = watcher_.node();
-  const StatusOr<std::vector<Pod>> pods = watcher_.pods();
+  const StatusOr<SharedPods> pods = watcher_.pods();
   if (!node || !pods.ok()) return OkStatus();  // the first list wakes us
   const bool protects =
-      is_enabled_ && std::ranges::any_of(*pods, [](const Pod& it) { return !it.finished(); });
+      is_enabled_ && std::ranges::any_of(**pods, [](const Pod& it) { return !it.finished(); });
   if (node->annotations.contains(names::kScaleDownGuard) == protects) return OkStatus();
   // The watcher keeps only our own annotations, and the plugin may list nodes but not get one.
   json::value object;

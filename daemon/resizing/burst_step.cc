@@ -51,7 +51,10 @@ void AddSlices(Grant& grant, const Pod* pod, const PodReading& reading, const Bu
     for (DeviceGrant& card : container.cards) {
       const OfferedDevice* const device = FindById(facts.inventory, card.id);
       if (device == nullptr || !MayBurst(container)) continue;
-      if (pod != nullptr) card.ceiling = CeilingOf(*pod, device->info);
+      if (pod != nullptr) {
+        card.ceiling = CeilingOf(*pod, device->info);
+        card.may_burst = limit.has_value();
+      }
       BurstingSlice slice{&grant, &container, &card, &reading};
       if (const std::vector<DeviceShare>* const shares = Find(targets, container.name)) {
         if (const DeviceShare* const share = FindBy(*shares, &DeviceShare::id, card.id))

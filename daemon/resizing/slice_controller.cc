@@ -62,9 +62,9 @@ StatusOr<Duration> SliceController::RunRound() {
       !parts_.watcher.SomePodHas({names::kResizeStatus, names::kBurstLimit, names::kMaxMemory}))
     return kUntilWoken;
   Round round{parts_.inventory.inventory()};
-  StatusOr<std::vector<Pod>> pods = parts_.watcher.pods();
+  const StatusOr<SharedPods> pods = parts_.watcher.pods();
   if (!pods.ok()) return kUntilWoken;  // the first list wakes us
-  round.pods = *std::move(pods);
+  round.pods = **pods;
   ASSIGN_OR_RETURN(round.grants, parts_.store.Snapshot(kube::Soon()));
   const Status refused = RefusePodsWithoutGrant(round);
   std::erase_if(round.grants, [&](const auto& it) {

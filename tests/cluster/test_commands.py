@@ -23,7 +23,7 @@ def first_card():
 
 
 def test_gpus_and_top_show_booked_used_idle_and_outsiders():
-    create(pod("busy", container(mib=8192, percent=25, steps="malloc=4096 hold"),
+    create(pod("busy", container(mib=8192, percent=25, steps="stream malloc=4096 hold"),
                annotations=on_card(0)),
            pod("idle", container(mib=2048, percent=10, command=["sleep", "999"]),
                annotations=on_card(0)))

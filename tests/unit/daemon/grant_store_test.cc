@@ -171,6 +171,17 @@ TEST_F(StateFolder, EveryPartComesBackWhateverHasTakenItsPlace) {
   EXPECT_EQ(Open()->Snapshot(Patiently()).value(), grants);
 }
 
+TEST_F(StateFolder, ManyGrantsAreRepairedInTurns) {
+  const auto store = Open();
+  for (int i = 0; i < 50; ++i) Add(*store, fmt::format("pod{}", i));
+  const std::map<std::string, std::string> intact = Contents();
+  ASSERT_EQ(Outcome(RemoveTree(store->layout().Pods())), "ok");
+  ASSERT_EQ(Outcome(store->Repair()), "ok");
+  EXPECT_NE(Contents(), intact);
+  for (int i = 0; i < 2; ++i) ASSERT_EQ(Outcome(store->Repair()), "ok");
+  EXPECT_EQ(Contents(), intact);
+}
+
 TEST_F(StateFolder, AFileThatIsCutShortIsRestoredForWhoeverHasItMounted) {
   const auto store = Open();
   Add(*store, "a");

@@ -5,6 +5,7 @@
 #include "api/scale_down.h"
 #include "daemon/allocation/decide.h"
 #include "daemon/enforcement/activity.h"
+#include "daemon/enforcement/dmem.h"
 #include "daemon/resizing/burst_step.h"
 #include "daemon/resizing/resize_step.h"
 #include "model/burst.h"
@@ -135,6 +136,20 @@ TEST_F(ChangingSlices, ALostGrantIsRebuiltWithTheSizeAndTheMaskInEffect) {
   ApplySizeInEffect(pod);
   EXPECT_EQ(DecideGrant(pod, ReadAllocations(pod).value(), inventory, {}).value().containers,
             grants.at("uid-p").containers);
+}
+
+TEST_F(ChangingSlices, ABurstersOwnCapHasRoomBeforeItsFirstBurst) {
+  Admit("burster", 10'000, 10, 999'999);
+  Admit("steady", 10'000, 10);
+  const auto own_cap = [&](const std::string& name) {
+    Grant grant = grants.at("uid-" + name);
+    grant.hook = "h";
+    return WithWidestBurst(DecodeGrant(EncodeGrant(grant)).value().containers[0])
+        .cards[0]
+        .most_held();
+  };
+  EXPECT_EQ(own_cap("burster"), MiB{100'000});
+  EXPECT_EQ(own_cap("steady"), MiB{10'000});
 }
 
 TEST_F(ChangingSlices, ANewBookingStartsOnlyOnceTheBursterHasGivenWay) {
