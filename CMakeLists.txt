@@ -32,7 +32,7 @@ if(AMVGPU_CLI_ONLY)
 endif()
 
 foreach(folder hardware proto partition health coordinator hook/libamvgpu hook/cdi daemon
-               cmd/amvgpud sim probe)
+               supervisor cmd/amvgpud sim probe)
   add_subdirectory(${folder})
 endforeach()
 amvgpu_optimise_for_size(hardware proto partition health daemon daemon_flags)

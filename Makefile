@@ -1,5 +1,5 @@
 # Each target installs what it needs first.
-.PHONY: build demo test test-long bench soak sanitize fuzz lint format image package install manifests clean
+.PHONY: build demo test test-long bench soak sanitize fuzz lint format image image-arm64 package install manifests clean
 
 build:
 	@scripts/setup build
@@ -37,6 +37,13 @@ image: build
 	@scripts/setup rocm
 	@scripts/images amvgpu
 	@echo "The image localhost/amvgpu:$$(build/bin/amvgpud --version) is in build/images/amvgpu.tar"
+
+image-arm64:
+	@scripts/setup build arm64
+	@test -e build/arm64/build.ninja || cmake --preset arm64
+	@cmake --build --preset arm64
+	@AMVGPU_ARCH=arm64 scripts/images amvgpu
+	@echo "The programs are in build/arm64, and the image is build/images/amvgpu-arm64.tar"
 
 package: build
 	@scripts/package

@@ -21,7 +21,7 @@ import objects
 import replicas
 from observing import eventually
 from processes import cpu_seconds, mib
-from scheduling import NODES, Object, create, gpu_node, running
+from scheduling import NODES, Object, create, gpu_node, our_scheduler, running
 from table import report
 
 IDLE_SECONDS = 60
@@ -51,15 +51,9 @@ def fill(nodes: int, on_each: int, teams: list[str], size: int, cus: int) -> Non
 
 @contextlib.contextmanager
 def leading_coordinator() -> Iterator[Any]:
-    replica = replicas.Replica()
-    replica.take_webhook()
-    try:
-        replica.start_coordinator()
-        replica.start_scheduler()
+    with our_scheduler() as replica:
         replica.await_lead()
         yield replica
-    finally:
-        replica.stop()
 
 
 def slowest_review(port: int, namespace: str, work: Callable[[], object]) -> float:

@@ -28,15 +28,16 @@ def count_writes() -> int:
 def idle() -> None:
     time.sleep(15)  # for the last pods to be cleared away
     plugin = cluster.plugin_pid()
-    children = [int(pid) for pid in cluster.run("pgrep", "--parent", str(plugin)).split()]
-    writes, before = count_writes(), [cpu_seconds(pid) for pid in (plugin, *children)]
+    helpers = [int(pid) for pid in cluster.run("pgrep", "--parent", str(plugin)).split()]
+    helpers.append(cluster.supervisor_of(plugin))
+    writes, before = count_writes(), [cpu_seconds(pid) for pid in (plugin, *helpers)]
     time.sleep(IDLE_SECONDS)
     own, *others = (100 * (cpu_seconds(pid) - earlier) / IDLE_SECONDS
-                    for pid, earlier in zip((plugin, *children), before))
+                    for pid, earlier in zip((plugin, *helpers), before))
     report("node.idle_memory", mib(plugin, "VmRSS"),
            f"heap and stacks: {mib(plugin, 'RssAnon'):.1f}; peak: {mib(plugin, 'VmHWM'):.1f}")
-    report("node.with_helpers", sum(mib(pid, "VmRSS") for pid in (plugin, *children)))
-    report("node.idle_cpu", own, f"SMI child: {sum(others):.2f} %")
+    report("node.with_helpers", sum(mib(pid, "VmRSS") for pid in (plugin, *helpers)))
+    report("node.idle_cpu", own, f"its helpers: {sum(others):.2f} %")
     report("node.idle_writes", count_writes() - writes)
 
 

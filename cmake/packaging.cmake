@@ -3,13 +3,15 @@ set(programs amvgpud kubectl-amvgpu amvgpu-sim)
 set(share ${PROJECT_BINARY_DIR}/share)
 add_custom_command(OUTPUT ${share}/man/man1/amvgpud.1.gz
   COMMAND ${PROJECT_SOURCE_DIR}/scripts/shared-files ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} ${share}
+          ${CMAKE_CROSSCOMPILING_EMULATOR}
   DEPENDS ${programs} scripts/shared-files)
 add_custom_target(shared_files ALL DEPENDS ${share}/man/man1/amvgpud.1.gz)
 add_custom_target(product)
 add_dependencies(product shared_files amvgpu-probe)
 
 install(TARGETS ${programs} DESTINATION bin)
-install(TARGETS amvgpu amvgpu-cdi-hook amvgpu-coordinator amvgpu-smi-helper DESTINATION lib)
+install(TARGETS amvgpu amvgpu-cdi-hook amvgpu-coordinator amvgpu-smi-helper amvgpu-supervisor
+  DESTINATION lib)
 install(TARGETS amvgpu-probe DESTINATION lib/amvgpu)
 install(FILES ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/kubectl_complete-amvgpu DESTINATION bin)
 install(DIRECTORY ${share}/man ${share}/bash-completion ${share}/zsh ${share}/fish DESTINATION share)

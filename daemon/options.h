@@ -34,6 +34,7 @@ struct PluginOptions {
   int hip_log_level = 0;
   bool kill_over_limit = false;
   bool blocks_scale_down = true;
+  bool wants_supervisor = false;
 };
 
 }  // namespace amvgpu

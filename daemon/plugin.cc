@@ -102,8 +102,15 @@ StatusOr<std::unique_ptr<GrantStore>> OpenStore(const PluginOptions& options) {
 }  // namespace
 
 Status RunPlugin(const PluginOptions& options, const std::function<void()>& wait) {
+  const auto supervisor =
+      SupervisorLink::IsOffered() ? std::make_unique<SupervisorLink>() : nullptr;
   ASSIGN_OR_RETURN(const std::unique_ptr<kube::Client> client, Connect(options));
   kube::Events events(client.get(), "amvgpu-plugin", options.node_name);
+  if (supervisor && !supervisor->last_crash().empty())
+    events.WarnNode("GPUPluginCrashed",
+                    fmt::format("amvgpu's plugin died of {}, and was started again; the log of its "
+                                "pod has what it did before",
+                                supervisor->last_crash()));
   ASSIGN_OR_RETURN(const std::unique_ptr<GrantStore> store, OpenStore(options));
   InventoryMonitor::Options monitoring{options.hardware,
                                        options.offer,
@@ -170,7 +177,8 @@ Status RunPlugin(const PluginOptions& options, const std::function<void()>& wait
   MeteredAllocator for_gpus(meter,
                             slicing ? static_cast<Allocator&>(slicing->allocator) : exclusive);
   MeteredAllocator for_profiles(meter, exclusive);
-  const Registrars registrars(options.folders.kubelet, inventory, for_gpus, for_profiles);
+  const Registrars registrars(options.folders.kubelet, inventory, for_gpus, for_profiles,
+                              supervisor.get());
 
   const auto readiness = [&] {
     // Or else `helm install --wait` and rolling upgrades would stall on such a node.

@@ -87,8 +87,10 @@ Refusal WhyRequestDoesNotFit(const Device& device, const DeviceUsage& usage,
   if (!IdIsWanted(device, preferences)) return Refusal::kId;
   if (!request.selectors.empty() && !request.Selects(device)) return Refusal::kSelector;
   const MiB memory = request.MemoryOn(device);
-  const Shortage shortage =
-      ShortageOn(device, usage + DeviceUsage{1, memory, request.CusOn(device)});
+  // Working out the CUs costs more than all the rest, and a full cluster seldom needs them.
+  Shortage shortage = ShortageOn(device, usage + DeviceUsage{1, memory, Cus{}});
+  if (shortage == Shortage::kNone)
+    shortage = ShortageOn(device, usage + DeviceUsage{1, memory, request.CusOn(device)});
   if (shortage == Shortage::kSlots) return Refusal::kSlots;
   if (preferences.idle_cards_only && usage.slots > 0) return Refusal::kInUse;
   // A slice with no mask would run on the CUs that its neighbours were promised.

@@ -127,8 +127,7 @@ class NodeReasons {
     const Question question{pod->requirements.get(), pod->name.ns, queue,
                             VolumeAffinitiesOf(cache, *pod)};
     if (question == last_question_) return last_answer_;
-    const PodRequirements requirements =
-        queue == nullptr ? *pod->requirements : Confine(cache, *pod, {}, {});
+    const PodRequirements requirements = ConfineToQueue(cache, *pod);
     last_question_ = question;
     return last_answer_ = ToText(kube::ToJsonObject(
                ReasonsByNode(simulation_, {requirements, simulation_.QuotaLeftFor(*pod), nullptr,

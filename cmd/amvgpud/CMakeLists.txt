@@ -9,4 +9,5 @@ set_target_properties(amvgpu-coordinator PROPERTIES
 
 add_executable(amvgpud main.cc)
 target_link_libraries(amvgpud PRIVATE amvgpu_daemon_flags amvgpu_daemon amvgpu_coordinator)
-add_dependencies(amvgpud amvgpu amvgpu-cdi-hook amvgpu-coordinator amvgpu-smi-helper)
+add_dependencies(amvgpud amvgpu amvgpu-cdi-hook amvgpu-coordinator amvgpu-smi-helper
+  amvgpu-supervisor)

@@ -76,6 +76,9 @@ Flags EnforcementFlags(PluginOptions& options) {
           NumberFlag("dmem-headroom", options.dmem.headroom.count, 0, kMaxMiB,
                      "MiB that the dmem cgroup allows above a pod's limit, for page tables and the "
                      "kernel's other buffers"),
+          SwitchFlag("supervise", options.wants_supervisor,
+                     "Run under a supervisor, which keeps kubelet waiting while it restarts a "
+                     "crashed plugin"),
           SwitchFlag("block-scale-down", options.blocks_scale_down,
                      "While the node has GPU pods, tell autoscalers not to remove it"),
           SwitchFlag("musl-fail-closed", options.kill_over_limit,

@@ -4,9 +4,11 @@
 #include "base/installation.h"
 #include "cmd/amvgpud/run.h"
 #include "coordinator/cleanup/removal_check.h"
+#include "daemon/deviceplugin/supervisor_link.h"
 #include "daemon/inspect.h"
 #include "daemon/plugin.h"
 #include "daemon/pod_security.h"
+#include "supervisor/protocol.h"
 
 namespace amvgpu {
 namespace {
@@ -19,9 +21,23 @@ Status BecomeCoordinator(char** argv) {
   return SystemError("run", program);
 }
 
+// It then runs this program again, with the same arguments.
+Status BecomeSupervisor(char** argv) {
+  std::string name = kSupervisorName;
+  std::string own_program = RealPath("/proc/self/exe");
+  std::vector<char*> arguments = {name.data(), own_program.data()};
+  for (; *argv != nullptr; ++argv) arguments.push_back(*argv);
+  arguments.push_back(nullptr);
+  const std::string program = InstalledFile(kSupervisorName);
+  execv(program.c_str(), arguments.data());
+  return SystemError("run", program);
+}
+
 Status Run(char** argv, const Command& command) {
   switch (command.kind) {
     case Command::Kind::kPlugin:
+      if (command.plugin.wants_supervisor && !SupervisorLink::IsOffered())
+        return BecomeSupervisor(argv);
       return RunPlugin(command.plugin, PrepareToWaitForStop());
     case Command::Kind::kCoordinator:
       return BecomeCoordinator(argv);

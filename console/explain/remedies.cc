@@ -28,14 +28,10 @@ ClusterPod AtGate(ClusterPod pod) {
   return pod;
 }
 
-PodRequirements ConfinedRequirementsOf(const Cache& cache, const PodInfo& pod) {
-  return pod.workload->queue == nullptr ? *pod.requirements : Confine(cache, pod, {}, {});
-}
-
 std::string FiguresNow(const RemedySearch& search) {
   const PodInfo& pod = *search.cache().FindPod(search.pod().uid);
   const Simulation simulation(search.cache());
-  const PodRequirements requirements = ConfinedRequirementsOf(search.cache(), pod);
+  const PodRequirements requirements = ConfineToQueue(search.cache(), pod);
   return amvgpu::ExplainNoRoom(simulation,
                                {requirements, simulation.QuotaLeftFor(pod), nullptr, &pod.name.ns})
       .numbers;
@@ -118,7 +114,7 @@ bool RemedySearch::HaveRoom(const VictimPolicy* policy, std::vector<PodName>* ho
   Simulation simulation(cache());
   ResourceQuotaLimit quota_left = simulation.QuotaLeftFor(*members.front());
   for (const PodInfo* member : members) {
-    const PodRequirements requirements = ConfinedRequirementsOf(cache(), *member);
+    const PodRequirements requirements = ConfineToQueue(cache(), *member);
     const Search search{requirements, quota_left, nullptr, &member->name.ns};
     const NodeInfo* node = BestNode(simulation, search);
     if (node == nullptr) {

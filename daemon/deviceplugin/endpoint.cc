@@ -10,6 +10,7 @@
 
 #include "base/mutex.h"
 #include "proto/device_plugin.grpc.pb.h"
+#include "supervisor/protocol.h"
 
 namespace amvgpu {
 namespace {
@@ -20,7 +21,8 @@ using grpc::ServerContext;
 constexpr Duration kStreamCheck{2000};
 constexpr Duration kStreamsEndWithin{100};
 
-grpc::Status ToGrpc(const Status& status) {
+grpc::Status ToGrpc(const Status& status, ServerContext& context) {
+  if (!status.ok()) context.AddTrailingMetadata(kAnsweredTrailer, "true");
   return {static_cast<grpc::StatusCode>(status.code()), Message(status)};
 }
 
@@ -133,19 +135,19 @@ class GrpcEndpoint final : public Endpoint, public v1beta1::DevicePlugin::Servic
     return grpc::Status::OK;
   }
 
-  grpc::Status Allocate(ServerContext* /*context*/, const v1beta1::AllocateRequest* request,
+  grpc::Status Allocate(ServerContext* context, const v1beta1::AllocateRequest* request,
                         v1beta1::AllocateResponse* response) override {
     // With several, the checkpoint could not tell us which container is which.
     if (request->containers_size() != 1)
-      return ToGrpc(Invalid("kubelet must ask for one container at a time"));
+      return ToGrpc(Invalid("kubelet must ask for one container at a time"), *context);
     const StatusOr<Setup> setup = allocator_.Allocate(ToSlots(request->containers(0).ids()));
     if (setup.ok()) *response->add_containers() = ToMessage(*setup);
-    return ToGrpc(setup.status());
+    return ToGrpc(setup.status(), *context);
   }
 
-  grpc::Status PreStartContainer(ServerContext* /*context*/, const v1beta1::DeviceIds* request,
+  grpc::Status PreStartContainer(ServerContext* context, const v1beta1::DeviceIds* request,
                                  v1beta1::Empty* /*response*/) override {
-    return ToGrpc(allocator_.PreStart(ToSlots(request->ids())));
+    return ToGrpc(allocator_.PreStart(ToSlots(request->ids())), *context);
   }
 
  private:

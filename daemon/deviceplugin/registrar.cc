@@ -10,6 +10,7 @@
 
 #include "daemon/deviceplugin/client.h"
 #include "daemon/deviceplugin/sockets.h"
+#include "supervisor/protocol.h"
 
 namespace amvgpu {
 namespace {
@@ -31,11 +32,13 @@ void Drain(const Descriptor& source) {
 }  // namespace
 
 Registrar::Registrar(std::string kubelet_dir, std::string resource,
-                     const InventoryMonitor& inventory, Allocator& allocator)
+                     const InventoryMonitor& inventory, Allocator& allocator,
+                     SupervisorLink* supervisor)
     : kubelet_dir_(std::move(kubelet_dir)),
       resource_(std::move(resource)),
       inventory_(inventory),
       allocator_(allocator),
+      supervisor_(supervisor),
       wake_(eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC)),
       subscription_(inventory.changed().Subscribe([this] { Wake(); })),
       thread_([this](const std::stop_token& stop) { Run(stop); }) {}
@@ -47,12 +50,17 @@ Status Registrar::Readiness() const {
 
 void Registrar::Wake() const { eventfd_write(wake_.get(), 1); }
 
+std::string Registrar::SocketPath() const {
+  return DevicePluginFolder(kubelet_dir_) + "/" + socket_name_;
+}
+
 void Registrar::Run(const std::stop_token& stop) {
   const std::stop_callback on_stop(stop, [this] { Wake(); });
   const Descriptor folder_events(inotify_init1(IN_NONBLOCK | IN_CLOEXEC));
   std::array<pollfd, 2> sources = {{{wake_.get(), POLLIN, 0}, {folder_events.get(), POLLIN, 0}}};
   Deadline hurry_until = After(kRetryQuicklyFor);
   log::Problem problem;
+  if (supervisor_ != nullptr) InheritSocket();
   while (!stop.stop_requested()) {
     // Each time, as the folder may be new. Repeating it is harmless.
     const bool is_told =
@@ -75,6 +83,17 @@ void Registrar::Run(const std::stop_token& stop) {
   }
 }
 
+// kubelet is still connected to the socket of the plugin that crashed, so we serve that one.
+void Registrar::InheritSocket() {
+  for (const std::string& socket : supervisor_->inherited_sockets()) {
+    if (!IsSocketOf(resource_, BaseName(socket))) continue;
+    if (is_inherited_) supervisor_->Close(SocketPath());
+    socket_name_ = BaseName(socket);
+    own_sockets_.insert(socket_name_);
+    is_inherited_ = true;
+  }
+}
+
 // The old endpoint closes in the background, as a call in progress may hold it up.
 Status Registrar::ListenAgain() {
   std::erase_if(closing_, [](const std::future<void>& done) {
@@ -88,11 +107,21 @@ Status Registrar::ListenAgain() {
   const std::string folder = DevicePluginFolder(kubelet_dir_);
   if (access(folder.c_str(), W_OK) != 0)
     return WithContext(SystemError("write to", folder), "is --kubelet-dir right?");
-  socket_name_ = NewSocketName(resource_);
+  // The supervisor brings kubelet's open stream to an inherited socket, with no registration.
+  watch_due_ = is_inherited_ ? After(seconds(1)) : Deadline();
+  if (!std::exchange(is_inherited_, false)) socket_name_ = NewSocketName(resource_);
   own_sockets_.insert(socket_name_);
-  watch_due_ = {};
-  ASSIGN_OR_RETURN(endpoint_, Endpoint::Listen(folder + "/" + socket_name_, resource_, inventory_,
-                                               allocator_, [this] { Wake(); }));
+  return Listen();
+}
+
+Status Registrar::Listen() {
+  const std::string socket = SocketPath();
+  ASSIGN_OR_RETURN(endpoint_,
+                   Endpoint::Listen(supervisor_ == nullptr ? socket : InnerSocketOf(socket),
+                                    resource_, inventory_, allocator_, [this] { Wake(); }));
+  if (supervisor_ != nullptr) {
+    ASSIGN_OR_RETURN(endpoint_, supervisor_->Relay(socket, std::move(endpoint_)));
+  }
   return OkStatus();
 }
 
@@ -112,11 +141,12 @@ Status Registrar::Attend() {
     // Step aside. When a rival goes, kubelet drops whichever plugin it had for the resource.
     // Not for the state folder: without a plugin, kubelet fails the pods that could wait for it.
     endpoint_.reset();
+    if (std::exchange(is_inherited_, false)) supervisor_->Close(SocketPath());
     return Unavailable("{}", problem.message);
   }
   const bool lost_sibling = SiblingHasGone();
-  if (lost_sibling || !endpoint_ ||
-      !Exists(DevicePluginFolder(kubelet_dir_) + "/" + socket_name_)) {
+  if (lost_sibling || !endpoint_ || !Exists(SocketPath()) ||
+      (supervisor_ != nullptr && !Exists(InnerSocketOf(SocketPath())))) {
     RETURN_IF_ERROR(ListenAgain());
   }
   if (endpoint_->IsWatched()) {

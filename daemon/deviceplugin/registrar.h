@@ -9,7 +9,7 @@
 
 #include "base/files.h"
 #include "base/mutex.h"
-#include "daemon/deviceplugin/endpoint.h"
+#include "daemon/deviceplugin/supervisor_link.h"
 
 namespace amvgpu {
 
@@ -17,8 +17,9 @@ namespace amvgpu {
 // second later fails pods for good; so inotify, not a timer, drives this.
 class Registrar {
  public:
+  // `supervisor` is null if there is none.
   Registrar(std::string kubelet_dir, std::string resource, const InventoryMonitor& inventory,
-            Allocator& allocator);
+            Allocator& allocator, SupervisorLink* supervisor);
 
   // Passes while kubelet watches our devices. Thread-safe.
   Status Readiness() const;
@@ -27,16 +28,21 @@ class Registrar {
   void Run(const std::stop_token& stop);
   Status Attend();
   bool SiblingHasGone();
+  void InheritSocket();
   Status ListenAgain();
+  Status Listen();
+  std::string SocketPath() const;
   void Wake() const;
 
   const std::string kubelet_dir_;
   const std::string resource_;
   const InventoryMonitor& inventory_;
   Allocator& allocator_;
+  SupervisorLink* const supervisor_;
   const Descriptor wake_;
 
   std::string socket_name_;
+  bool is_inherited_ = false;          // the supervisor has it open, and we do not serve it yet
   std::set<std::string> own_sockets_;  // with those that are closing
   bool had_sibling_ = false;
   std::unique_ptr<Endpoint> endpoint_;

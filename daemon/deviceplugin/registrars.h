@@ -12,9 +12,9 @@ namespace amvgpu {
 // One whose devices are gone stays, so that kubelet sets its capacity to 0. Thread-safe.
 class Registrars {
  public:
-  // `for_profiles` serves all resources but amd.com/gpu.
+  // `for_profiles` serves all resources but amd.com/gpu. `supervisor` may be null.
   Registrars(std::string kubelet_dir, const InventoryMonitor& inventory, Allocator& for_gpus,
-             Allocator& for_profiles);
+             Allocator& for_profiles, SupervisorLink* supervisor);
 
   Status Readiness() const;
 
@@ -24,6 +24,7 @@ class Registrars {
   const std::string kubelet_dir_;
   const InventoryMonitor& inventory_;
   Allocator& for_profiles_;
+  SupervisorLink* const supervisor_;
   mutable Mutex mutex_;
   std::map<std::string, Registrar> by_resource_ ABSL_GUARDED_BY(mutex_);
   Worker worker_;

@@ -9,6 +9,7 @@
 
 #include "api/names.h"
 #include "base/files.h"
+#include "supervisor/protocol.h"
 
 namespace amvgpu {
 namespace {
@@ -41,6 +42,17 @@ std::string FindRivalIn(const std::string& folder) {
   return "";
 }
 
+// Those that have outlived their supervisor's socket.
+void SweepInnerSockets(const std::string& folder) {
+  for (const std::string& name : ListFolder(folder)) {
+    if (!name.starts_with(kInnerSocketPrefix)) continue;
+    const std::string path = fmt::format("{}/{}", folder, name);
+    if (!Exists(fmt::format("{}/{}", folder, name.substr(kInnerSocketPrefix.size()))) &&
+        !IsListening(path) && errno == ECONNREFUSED)
+      unlink(path.c_str());  // if its owner was just about to listen, it makes another
+  }
+}
+
 }  // namespace
 
 std::string DevicePluginFolder(const std::string& kubelet_dir) {
@@ -64,6 +76,10 @@ std::string NewSocketName(const std::string& resource) {
   return fmt::format("{}{:08x}.sock", PrefixFor(resource), std::random_device()());
 }
 
+bool IsSocketOf(const std::string& resource, const std::string& socket_name) {
+  return socket_name.starts_with(PrefixFor(resource));
+}
+
 Status CheckBothSockets(const std::string& kubelet_dir, const std::string& own_socket) {
   if (const std::string theirs = RegistrationSocket(kubelet_dir); !IsListening(theirs))
     return Unavailable("no answer from kubelet on {}: nothing listens there", theirs);
@@ -77,7 +93,7 @@ bool SweepSiblings(const std::string& kubelet_dir, const std::string& resource,
   const std::string folder = DevicePluginFolder(kubelet_dir);
   bool has_sibling = false;
   for (const std::string& name : ListFolder(folder)) {
-    if (!name.starts_with(PrefixFor(resource)) || own_sockets.contains(name)) continue;
+    if (!IsSocketOf(resource, name) || own_sockets.contains(name)) continue;
     const std::string path = fmt::format("{}/{}", folder, name);
     if (IsListening(path)) {
       has_sibling = true;
@@ -85,6 +101,7 @@ bool SweepSiblings(const std::string& kubelet_dir, const std::string& resource,
       unlink(path.c_str());  // if its owner was just about to listen, it makes another
     }
   }
+  SweepInnerSockets(folder);
   return has_sibling;
 }
 

@@ -18,6 +18,8 @@ std::string RegistryFolder(const std::string& kubelet_dir);
 std::string NewSocketName(const std::string& resource);
 std::string NewDriverSocket(const std::string& kubelet_dir);  // its whole path
 
+bool IsSocketOf(const std::string& resource, const std::string& socket_name);
+
 // Ask right before registering. A kubelet that starts deletes every socket and then listens; told
 // of a deleted one, it would try that for longer than it waits for us before it fails pods.
 Status CheckBothSockets(const std::string& kubelet_dir, const std::string& own_socket);

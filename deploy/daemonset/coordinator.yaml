@@ -517,6 +517,7 @@ spec:
             - --dmem-backend=true
             - --dmem-headroom=256
             - --musl-fail-closed=false
+            - --supervise
             - --hip-log-level=0
             - "--state-dir=/var/lib/amvgpu"
             - "--claim-files-dir=/var/lib/kubelet/plugins/amvgpu"

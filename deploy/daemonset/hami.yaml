@@ -116,6 +116,7 @@ spec:
             - --dmem-backend=true
             - --dmem-headroom=256
             - --musl-fail-closed=false
+            - --supervise
             - --hip-log-level=0
             - "--state-dir=/var/lib/amvgpu"
             - --cgroup-root=/host/cgroup

@@ -20,6 +20,12 @@ std::string NameShownTo(const Workload& reader, const Workload& workload,
                                                                 : "a workload of namespace " + ns;
 }
 
+Time NewestCreationIn(const std::vector<const PodInfo*>& pods) {
+  Time newest = 0;
+  for (const PodInfo* pod : pods) newest = std::max(newest, pod->created.time);
+  return newest;
+}
+
 ObjectKey IdentityOf(const Workload& workload) {
   return IdentityOf(*workload.pods.front(), workload.assignment().gang);
 }

@@ -114,6 +114,9 @@ struct Backoff {
   ObjectKey yielded_to;  // if that gang is complete sooner, the suspension ends then
 };
 
+// Since when these pods have all existed.
+Time NewestCreationIn(const std::vector<const PodInfo*>& pods);
+
 // Such as "team/pod" or "Job team/train".
 std::string NameOf(const Workload& workload);
 // The same in a message to `reader`, whose team learns no names of other teams' workloads. A plan

@@ -175,9 +175,8 @@ void ReserveBackfill(const Simulation& simulation, const PodSets& sets, Wait& wa
     old = nullptr;
   }
   Time complete_since = 0;
-  for (const PodSetToAdmit& pods : sets) {
-    for (const PodInfo* pod : pods) complete_since = std::max(complete_since, pod->created.time);
-  }
+  for (const PodSetToAdmit& pods : sets)
+    complete_since = std::max(complete_since, NewestCreationIn(pods));
   const Time due = complete_since + Time{cache.settings().reserve_after_seconds} * 1000;
   if (cache.now() < due) {
     wait.retry_at = due;

@@ -290,6 +290,10 @@ PodRequirements Confine(const Cache& cache, const PodInfo& pod,
   return requirements;
 }
 
+PodRequirements ConfineToQueue(const Cache& cache, const PodInfo& pod) {
+  return pod.workload->queue == nullptr ? *pod.requirements : Confine(cache, pod, {}, {});
+}
+
 std::vector<PodRequirements> Confine(const Cache& cache, const PodSets& sets,
                                      const FlavorChoice& choice) {
   std::vector<PodRequirements> requirements;

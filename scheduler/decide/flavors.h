@@ -39,6 +39,8 @@ FlavorChoice AssignFlavors(const Simulation& simulation, const std::vector<PodSe
 PodRequirements Confine(const Cache& cache, const PodInfo& pod,
                         const std::vector<const Queue::Option*>& options,
                         const std::vector<Device>& kinds);
+// For a waiting pod that has no flavors yet. One without a queue keeps its own requirements.
+PodRequirements ConfineToQueue(const Cache& cache, const PodInfo& pod);
 // For each pod set.
 std::vector<PodRequirements> Confine(const Cache& cache, const PodSets& sets,
                                      const FlavorChoice& choice);

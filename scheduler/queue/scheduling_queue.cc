@@ -5,13 +5,6 @@
 #include "base/collections.h"
 
 namespace amvgpu {
-namespace {
-
-Time NewestCreationIn(const Workload& workload) {
-  return std::ranges::max(workload.pods, {}, &PodInfo::created)->created.time;
-}
-
-}  // namespace
 
 void SchedulingQueue::Add(const Workload& workload) {
   queues_[workload.queue].pending.Add(workload);
@@ -98,14 +91,15 @@ std::shared_ptr<const Explanation> SchedulingQueue::KnownRefusal(const Workload&
   const auto key = refusals_.empty() ? std::nullopt : KeyOf(workload);
   const auto* const known = key ? Find(refusals_, *key) : nullptr;
   // One whose pods have waited longer may be due for a backfill reservation, or hold one.
-  return known == nullptr || NewestCreationIn(workload) < known->complete_since ? nullptr
-                                                                                : known->refusal;
+  return known == nullptr || NewestCreationIn(workload.pods) < known->complete_since
+             ? nullptr
+             : known->refusal;
 }
 
 void SchedulingQueue::RememberRefusal(const Workload& workload,
                                       std::shared_ptr<const Explanation> refusal) {
   if (const auto key = KeyOf(workload))
-    refusals_[*key] = {std::move(refusal), NewestCreationIn(workload)};
+    refusals_[*key] = {std::move(refusal), NewestCreationIn(workload.pods)};
 }
 
 }  // namespace amvgpu

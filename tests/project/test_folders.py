@@ -13,13 +13,14 @@ ROWS = [
     ["base"],
     ["model"],
     ["api", "hardware", "kube", "http"],
-    ["scheduler", "partition", "health"],
+    ["scheduler", "partition", "health", "supervisor"],
     ["coordinator", "daemon", "console"],
     ["cli"],
     ["cmd"],
 ]
 APART = ["hook", "sim", "probe", "proto"]
-EXCEPTIONS = {"daemon": ("proto/", "hook/libamvgpu/formats.h"), "health": ("proto/",)}
+EXCEPTIONS = {"daemon": ("proto/", "hook/libamvgpu/formats.h"), "health": ("proto/",),
+              "supervisor": ("proto/",)}
 
 # These folders decide, and do no I/O.
 PURE = ["model", "api", "scheduler"]

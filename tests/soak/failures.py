@@ -67,8 +67,8 @@ CARD_FAULTS = ("broken card", "repartition")
 BY_RUNTIME = (NOT_STARTED, FORGOTTEN, KILLED)
 CAUSES = (
     # After kubelet's restart the plugin is absent too, until it has registered again.
-    Cause(("plugin kill", "plugin restart", "kubelet", *STATE_FAULTS), (NO_PLUGIN, REFUSED),
-          (DEVICE_PLUGIN,), is_ours=True, also_if_may_restart=True),
+    Cause(("plugin kill", "container kill", "plugin restart", "kubelet", *STATE_FAULTS),
+          (NO_PLUGIN, REFUSED), (DEVICE_PLUGIN,), is_ours=True, also_if_may_restart=True),
     Cause((*STATE_FAULTS, "lost CDI files"), (NO_FILES,), is_ours=True),
     Cause((*CARD_FAULTS, "API server"), (REFUSED,), (DEVICE_PLUGIN,), also_if_may_restart=True),
     Cause(CARD_FAULTS, (NO_GPU,)),

@@ -37,6 +37,13 @@ def kill_plugin(node, random):
                     "a plugin to kill"))
 
 
+def kill_container(node, random):
+    """The plugin dies with its supervisor, as when the kernel ends their cgroup."""
+    kill(eventually(lambda: [pid for pod in node.plugins()
+                             for pid in looks.pids("amvgpu-supervisor", pod=pod)],
+                    "a supervisor to kill"))
+
+
 def restart_plugin(node, random):
     for pod in node.plugins():
         workloads.delete(pod)
@@ -150,8 +157,10 @@ def restart_api_server(view, random):
     cluster.run("cluster-restart", "apiserver")
 
 
-# With their weights. Those that stop a node or all scheduling for long are rarer.
+# With their weights. Those that stop a node or all scheduling for long are rarer. Weight 0
+# means once in a run.
 OF_A_NODE = {"plugin kill": (kill_plugin, 4), "plugin restart": (restart_plugin, 2),
+             "container kill": (kill_container, 0),
              "kubelet": (service("kubelet"), 2), "containerd": (service("containerd"), 2),
              "reboot": (reboot(False), 1), "renumbering reboot": (reboot(True), 1),
              "full disk": (full_disk, 3), "truncation": (truncation, 4),
@@ -163,8 +172,9 @@ FAULTS = {**OF_A_NODE, **OF_THE_CONTROL_PLANE}
 
 
 def kinds_under(delivery):
-    """The device plugin writes no CDI files by default."""
-    return [kind for kind in FAULTS if kind != "lost CDI files" or delivery == pod_facts.DRA]
+    """The device plugin writes no CDI files by default, and only it has a supervisor."""
+    left_out = "container kill" if delivery == pod_facts.DRA else "lost CDI files"
+    return [kind for kind in FAULTS if kind != left_out]
 
 
 def schedule(random, kinds, count):

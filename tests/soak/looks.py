@@ -113,10 +113,12 @@ class Node:
         return self.last_look
 
     def files(self):
-        """The arguments of checker.leftovers. The device plugin serves under either delivery."""
+        """The arguments of checker.leftovers. The device plugin serves under either delivery.
+        A supervisor's socket and the plugin's behind it count as one."""
         places = {SOCKETS[pod_facts.DEVICE_PLUGIN], SOCKETS[self.view.delivery]}
         folders = (self.state, self.root / cluster.CLAIM_FILES.relative_to("/"))
         return ([path.name for folder in folders for path in folder.glob("pods/*")],
-                {folder: [path.name for path in (self.root / folder).glob(pattern)
-                          if path.is_socket() and path.name != "kubelet.sock"]
+                {folder: sorted({path.name.removeprefix("amvgpu_inner.")
+                                 for path in (self.root / folder).glob(pattern)
+                                 if path.is_socket() and path.name != "kubelet.sock"})
                  for folder, pattern in places})

@@ -202,6 +202,13 @@ def plugin_pid():
     return None
 
 
+def supervisor_of(plugin):
+    """Its pid, or None."""
+    parent = int(re.search(r"PPid:\s*(\d+)", Path(f"/proc/{plugin}/status").read_text())[1])
+    is_one = Path(f"/proc/{parent}/cmdline").read_bytes().startswith(b"amvgpu-supervisor\0")
+    return parent if is_one else None
+
+
 def reset_plugins_backoff():
     """With a fresh pod, so that kubelet restarts its container at once."""
     if plugin_pods(NODE)[0]["status"]["containerStatuses"][0]["restartCount"]:
@@ -215,9 +222,9 @@ def freeze_plugin():
 
 
 def kill_plugin(number=signal.SIGKILL):
-    """Kills it, and waits for kubelet to start it again."""
+    """Ends its container, and waits for kubelet to start that again."""
     old = plugin_pid()
-    os.kill(old, number)
+    os.kill(supervisor_of(old) or old, number)
     eventually(lambda: plugin_pid() not in (None, old), "a new plugin process")
 
 

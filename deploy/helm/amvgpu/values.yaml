@@ -70,6 +70,9 @@ dp:
   # If a container is over its limit and has no dmem cap, kill its largest GPU process.
   muslFailClosed:
     enabled: false
+  # Under delivery=device-plugin, a second small process restarts a crashed plugin and keeps kubelet
+  # waiting meanwhile. Without it, a crash fails the pods that are just arriving on the node.
+  supervise: true
   # While a node has GPU pods, tell cluster-autoscaler and Karpenter not to remove it.
   blockScaleDown: true
   # Give kubelet CDI names in place of device nodes. Needs containerd 1.7 with CDI on, or CRI-O.

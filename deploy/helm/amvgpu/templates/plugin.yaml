@@ -36,6 +36,9 @@ spec:
             - --dmem-backend={{ $dp.dmemBackend }}
             - --dmem-headroom={{ int $dp.dmemHeadroom }}
             - --musl-fail-closed={{ $dp.muslFailClosed.enabled }}
+            {{- if and (dig "supervise" true $dp) (not (include "amvgpu.isDra" .)) }}
+            - --supervise
+            {{- end }}
             {{- if not (dig "blockScaleDown" true $dp) }}
             - --block-scale-down=false
             {{- end }}
