@@ -253,9 +253,7 @@ void HealthChecker::Save() {
           .front()
           .value_or(Unavailable("writing {} takes too long", fault_file_));
   is_saved_ = is_saved_ || saved.ok();
-  const bool has_fault =
-      std::ranges::any_of(records_, [](const auto& entry) { return !entry.second.fault.empty(); });
-  next_restore_ = After(seconds(has_fault ? 2 : 30));
+  next_restore_ = After(seconds(HoldsFaultHistory(records_) ? 2 : 30));
   save_problem_.Report(Message(WithContext(saved, "a fault may not survive a restart")));
 }
 

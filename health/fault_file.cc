@@ -59,14 +59,18 @@ Status RestoreFaults(const std::string& path, const std::string& boot_id,
   return Read(path, boot_id).ok() ? OkStatus() : SaveFaults(path, boot_id, records);
 }
 
-bool HoldsFaultHistory(const std::string& path) {
-  for (const auto& [card, record] : Read(path, std::nullopt).value_or(FaultRecords())) {
+bool HoldsFaultHistory(const FaultRecords& records) {
+  for (const auto& [card, record] : records) {
     if (!record.fault.empty()) return true;
     for (const auto& [counter, count] : record.accepted) {
       if (count > 0) return true;
     }
   }
   return false;
+}
+
+bool HoldsFaultHistory(const std::string& path) {
+  return HoldsFaultHistory(Read(path, std::nullopt).value_or(FaultRecords()));
 }
 
 }  // namespace amvgpu

@@ -20,6 +20,7 @@ Status RestoreFaults(const std::string& path, const std::string& boot_id,
 
 // Whether the file must outlive an uninstall. Without it, the counts that an operator has accepted
 // would be a fault again, and a fault whose counter has been reset would be forgotten.
+bool HoldsFaultHistory(const FaultRecords& records);
 bool HoldsFaultHistory(const std::string& path);
 
 }  // namespace amvgpu

@@ -22,6 +22,8 @@ inline constexpr const char* kLastCrashVariable = "AMVGPU_LAST_CRASH";
 inline constexpr int kOrdersDescriptor = 3;
 inline constexpr char kOrderToRelay = '+';
 inline constexpr char kOrderToClose = '-';
+// If the plugin crashes, close this socket, so that the next one must register.
+inline constexpr char kOrderNotToPassOn = '!';
 inline constexpr char kOrderDone = 'y';
 inline constexpr char kOrderFailed = 'n';
 

@@ -26,18 +26,18 @@ class Relays {
  public:
   bool Obey(char order, const std::string& socket) {
     Entry* const known = FindBy(open_, &Entry::socket, socket);
-    if (order == kOrderToClose) {
-      if (known != nullptr) Close(*known);
-      return true;
-    }
-    if (known != nullptr) return true;
+    if (known != nullptr && order == kOrderNotToPassOn) known->is_passed_on = false;
+    if (known != nullptr && order == kOrderToClose) Close(*known);
+    if (known != nullptr || order != kOrderToRelay) return true;
     std::unique_ptr<Relay> relay = Relay::Listen(socket);
     if (!relay) return false;
     open_.push_back({socket, std::move(relay)});
     return true;
   }
 
-  std::string Lines() const {
+  // Closes the others, and returns those that the next plugin inherits, one on each line.
+  std::string PassOn() {
+    while (Entry* const entry = FindBy(open_, &Entry::is_passed_on, false)) Close(*entry);
     std::string lines;
     for (const Entry& entry : open_) lines += entry.socket + "\n";
     return lines;
@@ -47,6 +47,7 @@ class Relays {
   struct Entry {
     std::string socket;
     std::unique_ptr<Relay> relay;
+    bool is_passed_on = true;
   };
 
   // In the background, as a call in progress may hold it up.
@@ -144,7 +145,7 @@ StatusOr<int> Supervise(const char* program, char** arguments) {
   for (;;) {
     ASSIGN_OR_RETURN(const PluginProcess plugin,
                      Spawn(program, arguments,
-                           {fmt::format("{}={}", kRelayedSocketsVariable, relays.Lines()),
+                           {fmt::format("{}={}", kRelayedSocketsVariable, relays.PassOn()),
                             fmt::format("{}={}", kLastCrashVariable, last_crash)}));
     const Ending ending = ServeUntilItEnds(plugin, signals, relays);
     if (WIFEXITED(ending.status)) return WEXITSTATUS(ending.status);

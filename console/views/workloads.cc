@@ -17,8 +17,11 @@ bool IsStuck(const PodView* pod) {
   return !pod->finished() && !pod->deleting && HasStoppedGpuContainer(*pod);
 }
 bool Waits(const PodView* pod) { return pod->node.empty() && !pod->finished() && !pod->deleting; }
-// What a Project's status counts as running.
-bool HasItsPlace(const PodView* pod) { return !pod->node.empty() && !pod->finished(); }
+// As in a Project's status, a stuck pod counts as waiting.
+bool CountsAsRunning(const PodView* pod) {
+  return !pod->node.empty() && !pod->finished() && !IsStuck(pod);
+}
+bool CountsAsWaiting(const PodView* pod) { return Waits(pod) || IsStuck(pod); }
 bool HasFailed(const PodView* pod) { return pod->phase == "Failed" || !pod->troubles.empty(); }
 bool Stops(const PodView* pod) { return pod->deleting; }
 
@@ -97,8 +100,8 @@ WorkloadTally TallyWorkloads(const ClusterView& cluster) {
   }
   for (const auto& [top, group] : GroupByTopOwner(cluster, "")) {
     if (cluster.projects.contains(top.ns)) continue;
-    tally.running += std::ranges::count_if(group.pods, HasItsPlace);
-    tally.waiting += std::ranges::count_if(group.pods, Waits);
+    tally.running += std::ranges::count_if(group.pods, CountsAsRunning);
+    tally.waiting += std::ranges::count_if(group.pods, CountsAsWaiting);
   }
   return tally;
 }

@@ -154,14 +154,19 @@ Status GrantStore::Access::Repair() {
   RETURN_IF_ERROR(store_.EnsureLayout());
   RETURN_IF_ERROR(writable_);
   Status status = state().copies.Restore(store_.claim_files_.CdiHook(), kProgramMode).status();
-  std::vector<const Grant*> all;
-  for (const auto& [uid, grant] : grants()) all.push_back(&grant);
-  for (const Grant* grant : state().repairs.Next(std::move(all))) {
-    const std::string& uid = grant->pod_uid;
-    status.Update(EnsureFolder(layout.Pod(uid), 0755));
+  std::vector<std::string> uids;
+  for (const auto& [uid, grant] : grants()) uids.push_back(uid);
+  std::set<std::string> due = std::exchange(state().unrepaired, {});
+  for (std::string& uid : state().repairs.Next(std::move(uids))) due.insert(std::move(uid));
+  for (const std::string& uid : due) {
+    const Grant* const grant = Find(grants(), uid);
+    if (grant == nullptr) continue;
+    Status repaired = EnsureFolder(layout.Pod(uid), 0755);
     if (!ReadGrantFile(layout, uid).ok() || !EnsureMode(layout.Grant(uid), kTextMode).ok())
       state().unsaved.insert(uid);
-    status.Update(RestoreMountedFiles(WithFileNames(*grant)));
+    repaired.Update(RestoreMountedFiles(WithFileNames(*grant)));
+    if (!repaired.ok()) state().unrepaired.insert(uid);
+    status.Update(repaired);
   }
   status.Update(SaveWhatIsDue());
   // As large as a ledger. If we die before removing it, RemoveUnusedHooks does.

@@ -34,7 +34,8 @@ class GrantStore {
     log::Problem save_problem;
     std::optional<std::string> loaded_mark;  // the lock file's content when `grants` was current
     FileCopies copies;
-    Turns repairs{24};  // a repair holds the lock, for which kubelet's calls wait
+    std::set<std::string> unrepaired;  // pod UIDs; these do not wait for their turn
+    Turns repairs{24};                 // a repair holds the lock, for which kubelet's calls wait
   };
 
  public:

@@ -149,6 +149,8 @@ Status Registrar::Attend() {
       (supervisor_ != nullptr && !Exists(InnerSocketOf(SocketPath())))) {
     RETURN_IF_ERROR(ListenAgain());
   }
+  // A plugin that inherited the socket could miss the sibling's end, and so never register again.
+  if (had_sibling_ && supervisor_ != nullptr) supervisor_->DoNotPassOn(SocketPath());
   if (endpoint_->IsWatched()) {
     watch_due_ = {};
     return OkStatus();

@@ -59,6 +59,8 @@ StatusOr<std::unique_ptr<Endpoint>> SupervisorLink::Relay(const std::string& soc
 
 void SupervisorLink::Close(const std::string& socket) { Order(kOrderToClose, socket); }
 
+void SupervisorLink::DoNotPassOn(const std::string& socket) { Order(kOrderNotToPassOn, socket); }
+
 bool SupervisorLink::Order(char order, const std::string& socket) {
   const std::string packet = order + socket;
   char answer = kOrderFailed;

@@ -28,6 +28,8 @@ class SupervisorLink {
   StatusOr<std::unique_ptr<Endpoint>> Relay(const std::string& socket,
                                             std::unique_ptr<Endpoint> inner);
   void Close(const std::string& socket);
+  // After a crash, the next plugin will then register a new socket.
+  void DoNotPassOn(const std::string& socket);
 
  private:
   bool Order(char order, const std::string& socket);

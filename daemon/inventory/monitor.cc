@@ -70,7 +70,8 @@ void InventoryMonitor::TakeNews() {
 bool InventoryMonitor::IsRefreshDue() {
   return has_news_.exchange(false) ||
          Clock::now() >= std::min({next_refresh_, next_scan_, health_checker_.NextCheck()}) ||
-         ReadKfdGeneration(options_.hardware.sysfs_root) != scanned_generation_;
+         ReadKfdGeneration(options_.hardware.sysfs_root) != scanned_generation_ ||
+         options_.find_rival() != rival_;
 }
 
 std::shared_ptr<const Inventory> InventoryMonitor::inventory() const {
@@ -225,7 +226,7 @@ void InventoryMonitor::Refresh() {
     // slots are unhealthy.
     if (problem.reason != NodeProblem::Reason::kStateFolder) device.takes_pods = false;
   }
-  // Nothing announces a rival, a lost CDI spec or the end of a problem.
+  // Nothing announces a lost CDI spec, or the end of a problem.
   next_refresh_ = After(seconds(problem.message.empty() ? 4 : 0));
   Publish(std::move(inventory), problem);
 }

@@ -2,11 +2,13 @@
 import json
 import os
 import signal
+import subprocess
 from pathlib import Path
 
 import cluster
 from cluster import NODE, container, create, held, pod
 from observing import eventually
+from paths import BUILD
 
 
 def crash(number):
@@ -59,3 +61,24 @@ def test_a_plugin_that_keeps_crashing_shows_in_its_pods_status():
     eventually(lambda: len(sockets()) == 2, "the old sockets to go")
     create(pod("after", container(mib=1024, percent=10)))
     assert held("after") == ["1024", "ok"]
+
+
+def test_a_crash_beside_a_newer_instance_is_followed_by_a_registration():
+    """kubelet drops the resource when the newer instance ends, and leaves our stream open."""
+    cluster.replace_plugin()
+    cluster.await_plugin()
+    plugin, before = cluster.plugin_pid(), set(sockets())
+    command = [BUILD / "bin/amvgpud", "plugin", "--node-name", NODE, "--probe-address=127.0.0.1:0"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as newer:
+        try:
+            assert any("registered with kubelet" in line for line in newer.stderr)
+            create(pod("during", container(mib=1024, percent=10)))
+            held("during")
+            os.kill(plugin, signal.SIGSTOP)
+        finally:
+            newer.kill()
+    crash(signal.SIGKILL)
+    eventually(lambda: len(found := set(sockets())) == 2 and not found & before, "a new socket")
+    cluster.await_plugin()
+    create(pod("after", container(mib=2048, percent=10)))
+    assert held("after") == ["2048", "ok"]

@@ -128,6 +128,8 @@ TEST_F(HealingViews, NoViewCallsAStuckPodRunning) {
   EXPECT_EQ(AsString(At(workload, {"state"})), "Degraded");
   EXPECT_EQ(AsInteger(At(workload, {"running"})), 1);
   EXPECT_STREQ(ListCards(cluster()).at(0).holders.at(0).State(), "Stuck");
+  const WorkloadTally tally = TallyWorkloads(cluster());
+  EXPECT_EQ(std::pair(tally.running, tally.waiting), (std::pair<std::int64_t, std::int64_t>(1, 1)));
 }
 
 TEST_F(HealingViews, PodsThatShareAClaimBookItsCardOnce) {
