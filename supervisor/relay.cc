@@ -10,6 +10,7 @@
 #include <thread>
 
 #include "base/clock.h"
+#include "base/mutex.h"
 #include "proto/channel.h"
 #include "proto/device_plugin.grpc.pb.h"
 #include "supervisor/protocol.h"
@@ -90,14 +91,23 @@ class GrpcRelay final : public Relay, public v1beta1::DevicePlugin::Service {
   }
 
  private:
+  // A channel that has failed is replaced, because it would sit out its back-off.
+  std::shared_ptr<Stub> ConnectedStub() const {
+    const MutexLock lock(mutex_);
+    if (!channel_ || channel_->GetState(/*try_to_connect=*/false) != GRPC_CHANNEL_READY) {
+      channel_ = ConnectTo(inner_socket_);
+      stub_ = v1beta1::DevicePlugin::NewStub(channel_);
+    }
+    return stub_;
+  }
+
   // Each of the plugin's calls is safe to repeat.
   grpc::Status Forward(const ServerContext& kubelet,
                        const std::function<grpc::Status(Stub&, ClientContext&)>& call) const {
     std::optional<Deadline> last_try;
     for (;; std::this_thread::sleep_for(kTryPluginEvery)) {
       const std::unique_ptr<ClientContext> context = ClientContext::FromServerContext(kubelet);
-      grpc::Status status =
-          call(*v1beta1::DevicePlugin::NewStub(ConnectTo(inner_socket_)), *context);
+      grpc::Status status = call(*ConnectedStub(), *context);
       if (!last_try) last_try = After(kAwaitPluginFor);
       if (status.ok() || context->GetServerTrailingMetadata().contains(kAnsweredTrailer) ||
           kubelet.IsCancelled() || is_closed_ || Clock::now() > *last_try)
@@ -117,6 +127,9 @@ class GrpcRelay final : public Relay, public v1beta1::DevicePlugin::Service {
   const std::string inner_socket_;
   std::atomic<bool> is_closed_ = false;
   std::atomic<int> streams_ = 0;
+  mutable Mutex mutex_;
+  mutable std::shared_ptr<grpc::Channel> channel_ ABSL_GUARDED_BY(mutex_);
+  mutable std::shared_ptr<Stub> stub_ ABSL_GUARDED_BY(mutex_);
   std::unique_ptr<grpc::Server> server_;
 };
 

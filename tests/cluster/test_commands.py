@@ -23,7 +23,8 @@ def first_card():
 
 
 def test_gpus_and_top_show_booked_used_idle_and_outsiders():
-    create(pod("busy", container(mib=8192, percent=25, steps="stream malloc=4096 hold"),
+    # Without a stream it would soon be idle too. With the stream's 142 MiB, it holds 4096.
+    create(pod("busy", container(mib=8192, percent=25, steps="stream malloc=3954 hold"),
                annotations=on_card(0)),
            pod("idle", container(mib=2048, percent=10, command=["sleep", "999"]),
                annotations=on_card(0)))
