@@ -10,8 +10,8 @@
 #include <array>
 #include <climits>
 #include <csignal>
-#include <future>
 
+#include "base/background_destroyer.h"
 #include "base/collections.h"
 #include "base/log.h"
 #include "supervisor/crash_limit.h"
@@ -52,17 +52,13 @@ class Relays {
 
   // In the background, as a call in progress may hold it up.
   void Close(Entry& entry) {
-    std::erase_if(closing_, [](const std::future<void>& done) {
-      return done.wait_for(Duration(0)) == std::future_status::ready;
-    });
     entry.relay->Close();
-    closing_.push_back(
-        std::async(std::launch::async, [old = std::move(entry.relay)]() mutable { old.reset(); }));
+    closing_.Destroy(std::move(entry.relay));
     std::erase_if(open_, [](const Entry& it) { return !it.relay; });
   }
 
   std::vector<Entry> open_;
-  std::vector<std::future<void>> closing_;
+  BackgroundDestroyer closing_;
 };
 
 struct PluginProcess {

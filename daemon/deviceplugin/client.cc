@@ -3,6 +3,7 @@
 #include <grpcpp/create_channel.h>
 
 #include "api/names.h"
+#include "base/files.h"
 #include "daemon/deviceplugin/records.h"
 #include "daemon/deviceplugin/sockets.h"
 #include "proto/channel.h"
@@ -25,21 +26,23 @@ Status ToStatus(const grpc::Status& status, const std::string& socket) {
 }  // namespace
 
 Status RegisterWithKubelet(const std::string& kubelet_dir, const std::string& resource,
-                           const std::string& socket_name, Deadline deadline) {
-  RETURN_IF_ERROR(CheckBothSockets(kubelet_dir, socket_name));
+                           const std::vector<std::string>& socket_paths, Deadline deadline) {
+  RETURN_IF_ERROR(CheckSockets(kubelet_dir, socket_paths));
   const std::string socket = RegistrationSocket(kubelet_dir);
   v1beta1::RegisterRequest request;
   request.set_version("v1beta1");
-  request.set_socket_name(socket_name);
+  request.set_socket_name(BaseName(socket_paths.front()));
   request.set_resource_name(resource);
   request.mutable_options()->set_pre_start_required(true);
   request.mutable_options()->set_preferred_allocation_available(true);
   grpc::ClientContext context;
   SetDeadline(context, deadline);
   v1beta1::Empty nothing;
-  return ToStatus(
-      v1beta1::Registration::NewStub(ConnectTo(socket))->Register(&context, request, &nothing),
-      socket);
+  const grpc::Status status =
+      v1beta1::Registration::NewStub(ConnectTo(socket))->Register(&context, request, &nothing);
+  if (status.error_code() == grpc::StatusCode::DEADLINE_EXCEEDED)
+    return Error(StatusCode::kDeadlineExceeded, "kubelet has not answered in time on {}", socket);
+  return ToStatus(status, socket);
 }
 
 StatusOr<std::vector<KubeletPod>> ListKubeletPods(const std::string& kubelet_dir,

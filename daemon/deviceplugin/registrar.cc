@@ -23,7 +23,7 @@ constexpr Duration kWaryCheck{500};
 constexpr Duration kIdleCheck{10'000};
 constexpr auto kRetryQuicklyFor = seconds(3);
 
-void Drain(const Descriptor& source) {
+void DiscardEvents(const Descriptor& source) {
   std::array<char, 4096> buffer;
   while (read(source.get(), buffer.data(), buffer.size()) > 0) {
   }
@@ -54,6 +54,11 @@ std::string Registrar::SocketPath() const {
   return DevicePluginFolder(kubelet_dir_) + "/" + socket_name_;
 }
 
+std::vector<std::string> Registrar::SocketPaths() const {
+  if (supervisor_ == nullptr) return {SocketPath()};
+  return {SocketPath(), InnerSocketOf(SocketPath())};
+}
+
 void Registrar::Run(const std::stop_token& stop) {
   const std::stop_callback on_stop(stop, [this] { Wake(); });
   const Descriptor folder_events(inotify_init1(IN_NONBLOCK | IN_CLOEXEC));
@@ -78,8 +83,8 @@ void Registrar::Run(const std::stop_token& stop) {
     const Duration rest = hurries ? kQuickRetry : is_told ? slow : 4 * kQuickRetry;
     if (poll(sources.data(), sources.size(), static_cast<int>(rest.count())) > 0)
       hurry_until = After(kRetryQuicklyFor);
-    Drain(wake_);
-    Drain(folder_events);
+    DiscardEvents(wake_);
+    DiscardEvents(folder_events);
   }
 }
 
@@ -96,13 +101,9 @@ void Registrar::InheritSocket() {
 
 // The old endpoint closes in the background, as a call in progress may hold it up.
 Status Registrar::ListenAgain() {
-  std::erase_if(closing_, [](const std::future<void>& done) {
-    return done.wait_for(seconds(0)) == std::future_status::ready;
-  });
   if (endpoint_) {
     endpoint_->EndStreams();
-    closing_.push_back(
-        std::async(std::launch::async, [old = std::move(endpoint_)]() mutable { old.reset(); }));
+    closing_.Destroy(std::move(endpoint_));
   }
   const std::string folder = DevicePluginFolder(kubelet_dir_);
   if (access(folder.c_str(), W_OK) != 0)
@@ -115,12 +116,10 @@ Status Registrar::ListenAgain() {
 }
 
 Status Registrar::Listen() {
-  const std::string socket = SocketPath();
-  ASSIGN_OR_RETURN(endpoint_,
-                   Endpoint::Listen(supervisor_ == nullptr ? socket : InnerSocketOf(socket),
-                                    resource_, inventory_, allocator_, [this] { Wake(); }));
+  ASSIGN_OR_RETURN(endpoint_, Endpoint::Listen(SocketPaths().back(), resource_, inventory_,
+                                               allocator_, [this] { Wake(); }));
   if (supervisor_ != nullptr) {
-    ASSIGN_OR_RETURN(endpoint_, supervisor_->Relay(socket, std::move(endpoint_)));
+    ASSIGN_OR_RETURN(endpoint_, supervisor_->Relay(SocketPath(), std::move(endpoint_)));
   }
   return OkStatus();
 }
@@ -145,22 +144,29 @@ Status Registrar::Attend() {
     return Unavailable("{}", problem.message);
   }
   const bool lost_sibling = SiblingHasGone();
-  if (lost_sibling || !endpoint_ || !Exists(SocketPath()) ||
-      (supervisor_ != nullptr && !Exists(InnerSocketOf(SocketPath())))) {
+  if (lost_sibling || !endpoint_ || !std::ranges::all_of(SocketPaths(), Exists))
     RETURN_IF_ERROR(ListenAgain());
-  }
   // A plugin that inherited the socket could miss the sibling's end, and so never register again.
   if (had_sibling_ && supervisor_ != nullptr) supervisor_->DoNotPassOn(SocketPath());
-  if (endpoint_->IsWatched()) {
-    watch_due_ = {};
-    return OkStatus();
-  }
-  if (Clock::now() >= watch_due_) {
-    RETURN_IF_ERROR(RegisterWithKubelet(kubelet_dir_, resource_, socket_name_, After(seconds(2))));
-    log::Info("registered with kubelet as {}, for {}", socket_name_, resource_);
-    watch_due_ = After(seconds(1));
-  }
+  if (endpoint_->IsWatched()) watch_due_ = {};
+  if (Clock::now() >= (endpoint_->IsWatched() ? register_again_at_ : watch_due_))
+    RETURN_IF_ERROR(Register());
+  if (endpoint_->IsWatched()) return OkStatus();
   return Unavailable("the plugin has registered, but kubelet has not asked for its devices yet");
+}
+
+// kubelet works on a registration for up to ten seconds, even one that we have given up. If that
+// fails, it forgets the one that came since, and would go on offering the devices after our end.
+Status Registrar::Register() {
+  const Deadline started = Clock::now();
+  const Status status =
+      RegisterWithKubelet(kubelet_dir_, resource_, SocketPaths(), After(seconds(2)));
+  if (status.code() == StatusCode::kDeadlineExceeded) register_again_at_ = After(seconds(10));
+  RETURN_IF_ERROR(status);
+  log::Info("registered with kubelet as {}, for {}", socket_name_, resource_);
+  if (started >= register_again_at_) register_again_at_ = Deadline::max();
+  watch_due_ = After(seconds(1));
+  return OkStatus();
 }
 
 }  // namespace amvgpu

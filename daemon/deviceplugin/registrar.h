@@ -1,12 +1,12 @@
 #pragma once
 
-#include <future>
 #include <memory>
 #include <set>
 #include <string>
 #include <thread>
 #include <vector>
 
+#include "base/background_destroyer.h"
 #include "base/files.h"
 #include "base/mutex.h"
 #include "daemon/deviceplugin/supervisor_link.h"
@@ -27,11 +27,14 @@ class Registrar {
  private:
   void Run(const std::stop_token& stop);
   Status Attend();
+  Status Register();
   bool SiblingHasGone();
   void InheritSocket();
   Status ListenAgain();
   Status Listen();
   std::string SocketPath() const;
+  // From the one that kubelet connects to, to the one that we listen on.
+  std::vector<std::string> SocketPaths() const;
   void Wake() const;
 
   const std::string kubelet_dir_;
@@ -46,8 +49,9 @@ class Registrar {
   std::set<std::string> own_sockets_;  // with those that are closing
   bool had_sibling_ = false;
   std::unique_ptr<Endpoint> endpoint_;
-  std::vector<std::future<void>> closing_;
+  BackgroundDestroyer closing_;
   Deadline watch_due_;  // kubelet opens its stream just after Register returns
+  Deadline register_again_at_ = Deadline::max();
 
   mutable Mutex mutex_;
   Status readiness_ ABSL_GUARDED_BY(mutex_) = Unavailable("starting");

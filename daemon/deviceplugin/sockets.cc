@@ -1,10 +1,14 @@
 #include "daemon/deviceplugin/sockets.h"
 
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/un.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
+#include <cstdlib>
+#include <ctime>
 #include <random>
 
 #include "api/names.h"
@@ -42,15 +46,18 @@ std::string FindRivalIn(const std::string& folder) {
   return "";
 }
 
-// Those that have outlived their supervisor's socket.
-void SweepInnerSockets(const std::string& folder) {
-  for (const std::string& name : ListFolder(folder)) {
-    if (!name.starts_with(kInnerSocketPrefix)) continue;
-    const std::string path = fmt::format("{}/{}", folder, name);
-    if (!Exists(fmt::format("{}/{}", folder, name.substr(kInnerSocketPrefix.size()))) &&
-        !IsListening(path) && errno == ECONNREFUSED)
-      unlink(path.c_str());  // if its owner was just about to listen, it makes another
-  }
+// A new socket refuses connections until its owner listens, and inotify wakes us at just that time.
+bool IsNew(const std::string& path) {
+  constexpr std::time_t kSeconds = 2;
+  struct stat file{};
+  return stat(path.c_str(), &file) == 0 && std::abs(std::time(nullptr) - file.st_mtime) <= kSeconds;
+}
+
+// Returns whether a program listens there.
+bool RemoveIfAbandoned(const std::string& path) {
+  if (IsListening(path)) return true;
+  if (errno == ECONNREFUSED && !IsNew(path)) unlink(path.c_str());
+  return false;
 }
 
 }  // namespace
@@ -80,12 +87,11 @@ bool IsSocketOf(const std::string& resource, const std::string& socket_name) {
   return socket_name.starts_with(PrefixFor(resource));
 }
 
-Status CheckBothSockets(const std::string& kubelet_dir, const std::string& own_socket) {
+Status CheckSockets(const std::string& kubelet_dir, const std::vector<std::string>& own_paths) {
   if (const std::string theirs = RegistrationSocket(kubelet_dir); !IsListening(theirs))
     return Unavailable("no answer from kubelet on {}: nothing listens there", theirs);
-  if (!Exists(DevicePluginFolder(kubelet_dir) + "/" + own_socket))
-    return Unavailable("kubelet has deleted our socket");
-  return OkStatus();
+  return std::ranges::all_of(own_paths, Exists) ? OkStatus()
+                                                : Unavailable("kubelet has deleted our socket");
 }
 
 bool SweepSiblings(const std::string& kubelet_dir, const std::string& resource,
@@ -93,24 +99,22 @@ bool SweepSiblings(const std::string& kubelet_dir, const std::string& resource,
   const std::string folder = DevicePluginFolder(kubelet_dir);
   bool has_sibling = false;
   for (const std::string& name : ListFolder(folder)) {
-    if (!IsSocketOf(resource, name) || own_sockets.contains(name)) continue;
     const std::string path = fmt::format("{}/{}", folder, name);
-    if (IsListening(path)) {
-      has_sibling = true;
-    } else if (errno == ECONNREFUSED) {
-      unlink(path.c_str());  // if its owner was just about to listen, it makes another
-    }
+    if (IsSocketOf(resource, name) && !own_sockets.contains(name))
+      has_sibling |= RemoveIfAbandoned(path);
+    // An inner socket can outlive its supervisor's.
+    if (name.starts_with(kInnerSocketPrefix) &&
+        !Exists(fmt::format("{}/{}", folder, name.substr(kInnerSocketPrefix.size()))))
+      RemoveIfAbandoned(path);
   }
-  SweepInnerSockets(folder);
   return has_sibling;
 }
 
 void SweepDriverSockets(const std::string& kubelet_dir) {
   const std::string folder = RegistryFolder(kubelet_dir);
   for (const std::string& name : ListFolder(folder)) {
-    const std::string path = fmt::format("{}/{}", folder, name);
-    if (name.starts_with(kDriverSocketPrefix) && !IsListening(path) && errno == ECONNREFUSED)
-      unlink(path.c_str());  // if its owner was just about to listen, it makes another
+    if (name.starts_with(kDriverSocketPrefix))
+      RemoveIfAbandoned(fmt::format("{}/{}", folder, name));
   }
 }
 

@@ -3,6 +3,7 @@
 
 #include <set>
 #include <string>
+#include <vector>
 
 #include "base/status.h"
 
@@ -22,7 +23,7 @@ bool IsSocketOf(const std::string& resource, const std::string& socket_name);
 
 // Ask right before registering. A kubelet that starts deletes every socket and then listens; told
 // of a deleted one, it would try that for longer than it waits for us before it fails pods.
-Status CheckBothSockets(const std::string& kubelet_dir, const std::string& own_socket);
+Status CheckSockets(const std::string& kubelet_dir, const std::vector<std::string>& own_paths);
 
 // Whether another instance serves the resource. Removes the sockets that killed ones left behind.
 bool SweepSiblings(const std::string& kubelet_dir, const std::string& resource,

@@ -136,6 +136,27 @@ def test_when_a_newer_instance_goes_the_older_one_serves_again(ending):
     assert held("after") == ["2048", "ok"]
 
 
+@pytest.mark.slow
+def test_a_registration_that_follows_a_timeout_is_repeated():
+    """kubelet may fail the first one late, and then forgets the second."""
+    cluster.replace_plugin()
+    cluster.await_plugin()
+    name = cluster.plugin_pods(NODE)[0]["metadata"]["name"]
+    kubelet = int(Path(os.environ["NODE_DIR"], "kubelet.pid").read_text())
+    os.kill(kubelet, signal.SIGSTOP)
+    try:
+        for path in PLUGIN_SOCKETS.glob("amvgpu-*"):
+            path.unlink()
+        time.sleep(3)
+        newest, = PLUGIN_SOCKETS.glob("amvgpu-*")
+    finally:
+        os.kill(kubelet, signal.SIGCONT)
+    eventually(lambda: cluster.kubectl("logs", "-n", cluster.SYSTEM, name).count(
+        f"registered with kubelet as {newest.name}") >= 2, "a second registration", 40)
+    create(pod("after", container(mib=2048, percent=10)))
+    assert held("after") == ["2048", "ok"]
+
+
 def test_on_sigterm_it_exits_cleanly_and_running_pods_go_on():
     cluster.replace_plugin()
     cluster.await_plugin()

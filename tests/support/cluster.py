@@ -186,8 +186,18 @@ def plugin_readiness():
 
 def await_plugin():
     eventually(lambda: plugin_readiness() == "ok", "the plugin to be ready")
-    eventually(lambda: allocatable() == sum(it["count"] for it in cards() if it["health"]) > 0,
-               "every slot")
+    try:
+        eventually(lambda: allocatable() == sum(it["count"] for it in cards() if it["health"]) > 0,
+                   "every slot")
+    except AssertionError as error:
+        error.add_note(describe_node())
+        raise
+
+
+def describe_node():
+    node = get("node", NODE)
+    log = attempt("kubectl", "logs", "-n", SYSTEM, "daemonset/amvgpu-plugin", "--tail=20").stdout
+    return f"{node['status']['allocatable']}\n{node['metadata'].get('annotations')}\n{log}"
 
 
 def plugin_pid():
