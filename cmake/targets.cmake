@@ -9,9 +9,14 @@ target_compile_options(amvgpu_settings INTERFACE
   # g++ 13 and 14 take any lookup by a temporary key for a reference to that key.
   $<$<AND:$<CXX_COMPILER_ID:GNU>,$<VERSION_GREATER_EQUAL:$<CXX_COMPILER_VERSION>,13>>:-Wno-dangling-reference>)
 
-# Compiles the target's sources folder by folder. Most of a file's time goes to the headers that all
-# include, so this takes a third as long, and so does clang-tidy. A name in an unnamed namespace must
-# therefore be unique within its folder.
+# Compiles the target's sources as one unit. Most of a file's time goes to the headers and templates
+# that all files use, so this is several times as fast, and so is clang-tidy. A name in an unnamed
+# namespace must therefore be unique within its target.
+function(amvgpu_compile_as_one target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+endfunction()
+
+# The same with a unit for each folder, for tests, which repeat their helpers' names.
 function(amvgpu_compile_by_folder target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
   get_target_property(sources ${target} SOURCES)
@@ -28,7 +33,7 @@ function(amvgpu_library name)
   list(FILTER sources EXCLUDE REGEX "/main\\.cc$")
   add_library(amvgpu_${name} STATIC ${sources})
   target_link_libraries(amvgpu_${name} PUBLIC amvgpu_settings ${ARGN})
-  amvgpu_compile_by_folder(amvgpu_${name})
+  amvgpu_compile_as_one(amvgpu_${name})
 endfunction()
 
 # For code that waits far more than it computes. It is then smaller in every node's memory, and

@@ -17,4 +17,4 @@ target_include_directories(amvgpu_proto SYSTEM PUBLIC ${generated})
 target_link_libraries(amvgpu_proto PUBLIC grpc_on_sockets)
 # The lite runtime has no reflection, which nothing here uses and each plugin would hold in memory.
 target_compile_definitions(amvgpu_proto PUBLIC GRPC_USE_PROTO_LITE)
-set_target_properties(amvgpu_proto PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+amvgpu_compile_as_one(amvgpu_proto)

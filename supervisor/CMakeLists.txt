@@ -7,6 +7,6 @@ target_compile_definitions(amvgpu-supervisor PRIVATE SPDLOG_FMT_EXTERNAL)
 if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
   target_link_options(amvgpu-supervisor PRIVATE -static)
 endif()
+amvgpu_compile_as_one(amvgpu-supervisor)
 set_target_properties(amvgpu-supervisor PROPERTIES
-  UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0
   RUNTIME_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})

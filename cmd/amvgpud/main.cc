@@ -13,13 +13,16 @@
 namespace amvgpu {
 namespace {
 
-// The coordinator is a program of its own, so that no node keeps the scheduler's code in memory,
-// and no coordinator keeps gRPC's.
-Status BecomeCoordinator(char** argv) {
-  const std::string program = InstalledFile("amvgpu-coordinator");
+// Returns only if it fails.
+Status Become(const char* name, char** argv) {
+  const std::string program = InstalledFile(name);
   execv(program.c_str(), argv);
   return SystemError("run", program);
 }
+
+// The coordinator is a program of its own, so that no node keeps the scheduler's code in memory,
+// and no coordinator keeps gRPC's.
+Status BecomeCoordinator(char** argv) { return Become("amvgpu-coordinator", argv); }
 
 // It then runs this program again, with the same arguments.
 Status BecomeSupervisor(char** argv) {
@@ -28,9 +31,7 @@ Status BecomeSupervisor(char** argv) {
   std::vector<char*> arguments = {name.data(), own_program.data()};
   for (; *argv != nullptr; ++argv) arguments.push_back(*argv);
   arguments.push_back(nullptr);
-  const std::string program = InstalledFile(kSupervisorName);
-  execv(program.c_str(), arguments.data());
-  return SystemError("run", program);
+  return Become(kSupervisorName, arguments.data());
 }
 
 Status Run(char** argv, const Command& command) {

@@ -51,7 +51,7 @@ StatusOr<Declaration> Redeclare(const NodeView& node, const PartitionOrder& orde
 }
 
 // A disruption budget may refuse now and agree later.
-std::string Evict(Session& session, const std::string& node, const std::string& address) {
+std::string EvictUsers(Session& session, const std::string& node, const std::string& address) {
   std::vector<std::pair<PodName, std::string>> pods;
   session.Look([&](const ClusterView& cluster) {
     for (const PodView* pod : PodsOnCards(cluster, node, {address})) {
@@ -148,7 +148,7 @@ StatusOr<std::vector<Phase>> FollowPartition(Session& session, const PartitionOr
       if (now.phase < Phase::kDraining || now.phase > Phase::kBusy) at_rest.push_back(now.phase);
       // Only once the card is withheld, or a replacement could land on it.
       if (evicts && now.phase == Phase::kDraining) {
-        tell("eviction", address, Evict(session, order.node, address));
+        tell("eviction", address, EvictUsers(session, order.node, address));
         next_eviction = After(std::chrono::seconds(2));
       }
     }

@@ -54,8 +54,8 @@ std::string SlotStem(const Gpu& gpu, const Inventory& offered) {
 
 std::string_view StemOf(std::string_view slot_id) { return slot_id.substr(0, slot_id.find('#')); }
 
-std::vector<std::string> SlotIds(const Gpu& gpu, const std::string& stem, int slots,
-                                 Sharing sharing) {
+std::vector<std::string> NameSlots(const Gpu& gpu, const std::string& stem, int slots,
+                                   Sharing sharing) {
   std::vector<std::string> ids;
   ids.reserve(slots);
   for (int slot = 0; slot < slots; ++slot) ids.push_back(fmt::format("{}#{}", stem, slot));
@@ -119,7 +119,7 @@ OfferedDevice Offer(const Verdict& verdict, const Inventory& offered, const Offe
       .info = card,
       .fault = fault,
       .slot_ids =
-          kubelet_places ? std::vector{stem} : SlotIds(gpu, stem, card.slots, options.sharing),
+          kubelet_places ? std::vector{stem} : NameSlots(gpu, stem, card.slots, options.sharing),
       .resource = resource,
       // Slices' slots are mere counters. The draining pods still count against them.
       .takes_pods = kubelet_places ? card.healthy && !cordoned : fault.empty(),

@@ -16,7 +16,7 @@ namespace amvgpu::sim {
 
 namespace {
 
-struct Context {
+struct DmemContext {
   Dmem& dmem;
   std::string hierarchy;  // the real one that is mirrored
 };
@@ -26,22 +26,22 @@ namespace fs = std::filesystem;
 constexpr std::array kFiles = {"cgroup.procs",  "cgroup.controllers", "cgroup.subtree_control",
                                "dmem.capacity", "dmem.max",           "dmem.current"};
 
-Context& Mount() { return *static_cast<Context*>(FuseMount::Context()); }
+DmemContext& DmemMount() { return *static_cast<DmemContext*>(FuseMount::Context()); }
 
 bool IsCgroup(const std::string& path) {
   std::error_code gone;
-  return fs::is_directory(Mount().hierarchy + path, gone);
+  return fs::is_directory(DmemMount().hierarchy + path, gone);
 }
 
-struct File {
-  explicit File(const std::string& path)
+struct CgroupFile {
+  explicit CgroupFile(const std::string& path)
       : cgroup(path.substr(0, path.rfind('/'))), name(path.substr(cgroup.size() + 1)) {}
 
   // Nothing if there is no such file.
   std::optional<std::string> Read() const {
-    const Dmem& dmem = Mount().dmem;
+    const Dmem& dmem = DmemMount().dmem;
     if (!IsCgroup(cgroup)) return std::nullopt;
-    if (name == "cgroup.procs") return ReadText(Mount().hierarchy + cgroup + "/" + name);
+    if (name == "cgroup.procs") return ReadText(DmemMount().hierarchy + cgroup + "/" + name);
     if (name == "cgroup.controllers") return dmem.IsAvailableIn(cgroup) ? "dmem\n" : "";
     if (name == "cgroup.subtree_control") return dmem.PassesOn(cgroup) ? "dmem\n" : "";
     if (cgroup.empty())
@@ -55,51 +55,52 @@ struct File {
   std::string name;
 };
 
-int GetAttributes(const char* path, struct stat* status, fuse_file_info* /*file*/) {
+int StatCgroupFile(const char* path, struct stat* status, fuse_file_info* /*file*/) {
   *status = {};
   status->st_nlink = 1;
   status->st_size = 4096;  // at 0, some programs read nothing
   status->st_mode = IsCgroup(path) ? S_IFDIR | 0755 : S_IFREG | 0644;
-  return S_ISDIR(status->st_mode) || File(path).Read() ? 0 : -ENOENT;
+  return S_ISDIR(status->st_mode) || CgroupFile(path).Read() ? 0 : -ENOENT;
 }
 
 int List(const char* path, void* listing, fuse_fill_dir_t add, off_t /*offset*/,
          fuse_file_info* /*file*/, fuse_readdir_flags /*flags*/) {
   const std::string cgroup = path == std::string("/") ? "" : path;
   std::error_code gone;
-  for (fs::directory_iterator entry(Mount().hierarchy + cgroup, gone), end; entry != end;
+  for (fs::directory_iterator entry(DmemMount().hierarchy + cgroup, gone), end; entry != end;
        entry.increment(gone)) {
     if (entry->is_directory(gone)) add(listing, entry->path().filename().c_str(), nullptr, 0, {});
   }
   for (const char* name : kFiles) {
-    if (File(cgroup + "/" + name).Read()) add(listing, name, nullptr, 0, {});
+    if (CgroupFile(cgroup + "/" + name).Read()) add(listing, name, nullptr, 0, {});
   }
   return 0;
 }
 
-int Read(const char* path, char* into, size_t size, off_t offset, fuse_file_info* /*file*/) {
-  const std::optional<std::string> text = File(path).Read();
+int ReadCgroupFile(const char* path, char* into, size_t size, off_t offset,
+                   fuse_file_info* /*file*/) {
+  const std::optional<std::string> text = CgroupFile(path).Read();
   if (!text) return -ENODEV;
   return offset < std::ssize(*text) ? static_cast<int>(text->copy(into, size, offset)) : 0;
 }
 
-int Write(const char* path, const char* from, size_t size, off_t /*offset*/,
-          fuse_file_info* /*file*/) {
-  const File file(path);
-  Mount().dmem.ForgetRemoved(IsCgroup);
+int WriteCgroupFile(const char* path, const char* from, size_t size, off_t /*offset*/,
+                    fuse_file_info* /*file*/) {
+  const CgroupFile file(path);
+  DmemMount().dmem.ForgetRemoved(IsCgroup);
   int result = -EACCES;
-  if (file.name == "dmem.max") result = Mount().dmem.WriteMax(file.cgroup, {from, size});
+  if (file.name == "dmem.max") result = DmemMount().dmem.WriteMax(file.cgroup, {from, size});
   if (file.name == "cgroup.subtree_control")
-    result = Mount().dmem.WriteSubtreeControl(file.cgroup, {from, size});
+    result = DmemMount().dmem.WriteSubtreeControl(file.cgroup, {from, size});
   return result < 0 ? result : static_cast<int>(size);
 }
 
 }  // namespace
 
 std::unique_ptr<FuseMount> MountDmem(Dmem& dmem) {
-  static Context context{dmem, CgroupOf("self", "memory").hierarchy};
+  static DmemContext context{dmem, CgroupOf("self", "memory").hierarchy};
   const fuse_operations operations{
-      .getattr = GetAttributes, .read = Read, .write = Write, .readdir = List};
+      .getattr = StatCgroupFile, .read = ReadCgroupFile, .write = WriteCgroupFile, .readdir = List};
   return std::make_unique<FuseMount>(kDmemMountPoint, operations, &context);
 }
 
