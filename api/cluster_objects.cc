@@ -65,7 +65,7 @@ ClusterPod ReadClusterPod(const json::value& object) {
   const json::value& metadata = At(object, {"metadata"});
   const json::value& spec = At(object, {"spec"});
   ClusterPod pod{ReadPod(object)};
-  ApplyBookedSize(pod);
+  pod.is_resized = ApplyBookedSize(pod);
   pod.version = ParseNumber<std::uint64_t>(AsString(At(metadata, {"resourceVersion"}))).value_or(0);
   pod.created = ReadTime(At(metadata, {"creationTimestamp"}));
   pod.started = ReadTime(At(FindCondition(object, "PodScheduled"), {"lastTransitionTime"}));

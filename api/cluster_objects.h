@@ -44,6 +44,7 @@ struct ClusterPod : Pod {
   // A controller would replace it with a pod that gets devices of its own.
   bool can_be_moved = false;
   bool stays_on_node = false;  // only kube-scheduler could tell whether another node would do
+  bool is_resized = false;     // so its limits here are not those of its spec
   Resources requests;
   QuotaScope quota_scope;
   PackedLabels all_labels;

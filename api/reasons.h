@@ -37,8 +37,17 @@ inline constexpr const char* kCardFault = "CardFault";  // it is unhealthy, or g
 inline constexpr const char* kStuck = "GPUPodStuck";
 inline constexpr const char* kEvictedForFault = "GPUFaultEviction";
 
-// The reason of the event on a pod for which others are pre-empted.
+// Reasons of events on a pod that waits, or that its node refuses.
+inline constexpr const char* kFilteringFailed = "FilteringFailed";
+inline constexpr const char* kClaimMissing = "GPUClaimMissing";
+inline constexpr const char* kClaimUnsupported = "GPUClaimUnsupported";
+inline constexpr const char* kClaimNotAllocated = "GPUClaimNotAllocated";
+inline constexpr const char* kAllocationRefused = "GPUAllocationRefused";
+
+// Reasons of events on a pod for which others are stopped, and on one that is stopped.
 inline constexpr const char* kPreempting = "Preempting";
+inline constexpr const char* kPreempted = "Preempted";
+inline constexpr const char* kTimeLimitExceeded = "TimeLimitExceeded";
 
 // Reasons of events on a running pod whose slice changes.
 inline constexpr const char* kResizeRefused = "GPUResizeRefused";

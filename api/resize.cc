@@ -167,10 +167,12 @@ ResizeReport ReadResizeReport(const Pod& pod) {
           DecodeByContainer(At(object, {"cus"}))};
 }
 
-void ApplyBookedSize(Pod& pod) {
-  if (pod.node.empty()) return;
-  if (const std::optional<ResizeStatus> status = ReadResizeStatus(pod))
-    SetSize(pod, status->booked);
+bool ApplyBookedSize(Pod& pod) {
+  const std::optional<ResizeStatus> status = ReadResizeStatus(pod);
+  if (pod.node.empty() || !status) return false;
+  const PodSize before = SizeOf(pod);
+  SetSize(pod, status->booked);
+  return SizeOf(pod).limits != before.limits;
 }
 
 void ApplySizeInEffect(Pod& pod) {

@@ -78,8 +78,8 @@ ResizeReport ReadResizeReport(const Pod& pod);
 
 // A pod's spec cannot change, so whoever reads a resized pod calls one of these. The first gives it
 // the size that counts against its card and its quotas, and the second the size that its
-// containers have.
-void ApplyBookedSize(Pod& pod);
+// containers have. The first returns whether that has changed the pod's limits.
+bool ApplyBookedSize(Pod& pod);
 void ApplySizeInEffect(Pod& pod);
 
 // The MiB beyond its booking that quotas allow a pod. Nothing unless it bursts.

@@ -18,6 +18,7 @@ struct FurtherOwnerKind {
   std::string resource;
 
   std::string Name() const { return OwnerKindName(kind, api_version); }
+  std::string CollectionPath() const { return "/apis/" + api_version + "/" + resource; }
 };
 
 // How a slice reaches its container.

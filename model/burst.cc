@@ -7,20 +7,6 @@
 namespace amvgpu {
 namespace {
 
-// Equal parts of `total`, where what one does not want goes to the others.
-std::vector<MiB> DivideEqually(MiB total, const std::vector<MiB>& wanted) {
-  std::vector<size_t> smallest_first(wanted.size());
-  std::iota(smallest_first.begin(), smallest_first.end(), 0);
-  std::ranges::stable_sort(smallest_first, {}, [&](size_t i) { return wanted[i]; });
-  std::vector<MiB> parts(wanted.size());
-  std::int64_t others = std::ssize(wanted);
-  for (const size_t i : smallest_first) {
-    parts[i] = std::min(wanted[i], MiB{total.count / others--});
-    total = total - parts[i];
-  }
-  return parts;
-}
-
 // Every change must be written and acknowledged, so small ones among several bursters are left out.
 bool IsCloseEnough(MiB unbooked, const std::vector<Burster>& bursters,
                    const std::vector<MiB>& parts) {
@@ -36,6 +22,19 @@ bool IsCloseEnough(MiB unbooked, const std::vector<Burster>& bursters,
 }
 
 }  // namespace
+
+std::vector<MiB> DivideEqually(MiB total, const std::vector<MiB>& wanted) {
+  std::vector<size_t> smallest_first(wanted.size());
+  std::iota(smallest_first.begin(), smallest_first.end(), 0);
+  std::ranges::stable_sort(smallest_first, {}, [&](size_t i) { return wanted[i]; });
+  std::vector<MiB> parts(wanted.size());
+  std::int64_t others = std::ssize(wanted);
+  for (const size_t i : smallest_first) {
+    parts[i] = std::min(wanted[i], MiB{total.count / others--});
+    total = total - parts[i];
+  }
+  return parts;
+}
 
 std::vector<MiB> DivideUnbooked(MiB unbooked, const std::vector<Burster>& bursters) {
   unbooked = std::max(unbooked, MiB{});

@@ -13,6 +13,9 @@ struct Burster {
   MiB allowed;  // so far
 };
 
+// Equal parts of `total`, where what one does not want goes to the others.
+std::vector<MiB> DivideEqually(MiB total, const std::vector<MiB>& wanted);
+
 // What each may hold from now on; together never more than `unbooked`. Each keeps what it holds,
 // and the rest is divided equally. If there is not enough for that, the largest give way first.
 std::vector<MiB> DivideUnbooked(MiB unbooked, const std::vector<Burster>& bursters);

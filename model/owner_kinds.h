@@ -14,7 +14,7 @@ struct OwnerKind {
   enum class Pods {
     kGang,      // under a queue they start together, and are pre-empted by suspending the owner
     kSeparate,  // they start one by one
-    kIndirect,  // other owners make them, so this one matters only for its queue label
+    kIndirect,  // other owners make them, so this one only passes its options on
   };
 
   const char* kind;

@@ -15,9 +15,10 @@ namespace {
 std::optional<Answer> ExplainTimeLimit(const ExplainInputs& inputs) {
   const EventView* last = nullptr;
   for (const EventView& event : inputs.events) {
-    if (event.reason == "TimeLimitExceeded" || event.reason == "Preempted") last = &event;
+    if (event.reason == reasons::kTimeLimitExceeded || event.reason == reasons::kPreempted)
+      last = &event;
   }
-  if (last == nullptr || last->reason == "Preempted") return std::nullopt;
+  if (last == nullptr || last->reason == reasons::kPreempted) return std::nullopt;
   return Answer{"Stopped",
                 fmt::format("It was stopped, because it ran longer than its label {} allows.",
                             names::kTimeLimit),
@@ -35,9 +36,9 @@ std::optional<Answer> ExplainEviction(const ExplainInputs& inputs) {
       {reasons::kMoved, "It was evicted, so that its replacement runs on another card."}};
   const EventView* last = nullptr;
   for (const EventView& event : inputs.events) {
-    if (texts.contains(event.reason) || event.reason == "Preempted") last = &event;
+    if (texts.contains(event.reason) || event.reason == reasons::kPreempted) last = &event;
   }
-  if (last == nullptr || last->reason == "Preempted") return std::nullopt;
+  if (last == nullptr || last->reason == reasons::kPreempted) return std::nullopt;
   return Answer{"Evicted", texts.at(last->reason), {}, {last->message}};
 }
 
@@ -77,7 +78,7 @@ StatusOr<Answer> ExplainAbsence(const ClusterView& cluster, const ExplainInputs&
                   {{"Correct the cause that is given above. It is usually in the pod template, or "
                     "a ResourceQuota."}},
                   {refusal}};
-  if (const std::string why = LastEvent(inputs, "Preempted"); !why.empty())
+  if (const std::string why = LastEvent(inputs, reasons::kPreempted); !why.empty())
     return Answer{"Preempted",
                   inputs.subject.kind == "Pod"
                       ? "It was pre-empted, and is gone."
@@ -106,7 +107,7 @@ StatusOr<Answer> Explain(const ClusterView& cluster, const ExplainInputs& inputs
     if (std::optional<Answer> answer = ExplainTimeLimit(inputs)) return *std::move(answer);
     if (std::optional<Answer> answer = ExplainEviction(inputs)) return *std::move(answer);
   }
-  if (const std::string why = LastEvent(inputs, "Preempted");
+  if (const std::string why = LastEvent(inputs, reasons::kPreempted);
       pod.deleting || (pod.finished() && !why.empty()))
     return why.empty() ? Answer{"Stopping", "It is being deleted."}
                        : Answer{"Preempted", "It was pre-empted.", {}, {why}};

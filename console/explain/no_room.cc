@@ -89,7 +89,7 @@ Answer ExplainNoRoom(const ClusterView& cluster, const ExplainInputs& inputs, co
         {pod.condition.message},
         rollout->old_pods};
   const Remedies remedies = cluster.sees_all() ? FindRemedies(waiting) : Remedies();
-  const std::string last_figures = LastEvent(inputs, "FilteringFailed");
+  const std::string last_figures = LastEvent(inputs, reasons::kFilteringFailed);
   const bool coordinator_spoke =
       !pod.condition.message.empty() && pod.condition.reason != reasons::kAdmitted;
   const bool is_in_gang = IsInGang(inputs, pod);

@@ -27,7 +27,7 @@ Answer ExplainRefusal(const std::string& refusal) {
 }
 
 Answer ExplainFailure(const ExplainInputs& inputs, const PodView& pod) {
-  if (const std::string refusal = LastEvent(inputs, "GPUAllocationRefused"); !refusal.empty())
+  if (const std::string refusal = LastEvent(inputs, reasons::kAllocationRefused); !refusal.empty())
     return ExplainRefusal(refusal);
   // kubelet admits its pods again as it starts, before any device plugin has registered.
   if (WasRejectedByKubelet(pod) && Mentions(pod.message, "no healthy devices present"))
@@ -232,9 +232,10 @@ Answer ExplainPlaced(const ClusterView& cluster, const ExplainInputs& inputs, co
   // A later resize may have succeeded, and the pod's annotation says how the last one has ended.
   for (const EventView& event : inputs.events) {
     if (event.is_warning &&
-        !Contains(std::array{"FailedScheduling", "FilteringFailed", "GPUAllocationRefused",
-                             "UnexpectedAdmissionError", reasons::kResizeRefused},
-                  event.reason))
+        !Contains(
+            std::array{"FailedScheduling", reasons::kFilteringFailed, reasons::kAllocationRefused,
+                       "UnexpectedAdmissionError", reasons::kResizeRefused},
+            event.reason))
       newest = warnings[event.reason] = event.message;
   }
   std::vector<std::string> said;

@@ -2,7 +2,6 @@
 
 #include <deque>
 
-#include "api/names.h"
 #include "base/collections.h"
 #include "console/plan/planner.h"
 
@@ -16,11 +15,8 @@ bool HoldsOrSeeksRoom(const PodView& pod) {
 
 ClusterPod ReplacementOf(ClusterPod pod) {
   pod.name.name += "/next";
-  pod.node.clear();
   pod.created = pod.started = 0;
-  pod.init_done = false;
-  pod.annotations.erase(names::kAllocated);
-  for (const char* key : names::kStateOfRunningPod) pod.annotations.erase(key);
+  ForgetPlacement(pod);
   return pod;
 }
 

@@ -13,7 +13,10 @@ namespace {
 Answer ExplainClaimsGate(const ExplainInputs& inputs, const PodView& pod) {
   const EventView* last = nullptr;
   for (const EventView& event : inputs.events) {
-    if (event.reason.starts_with("GPUClaim")) last = &event;
+    if (Contains(std::array{reasons::kClaimMissing, reasons::kClaimUnsupported,
+                            reasons::kClaimNotAllocated},
+                 event.reason))
+      last = &event;
   }
   if (last == nullptr)
     return {
@@ -21,13 +24,13 @@ Answer ExplainClaimsGate(const ExplainInputs& inputs, const PodView& pod) {
         fmt::format("It keeps the scheduling gate {} until the coordinator has read its claims.",
                     names::kClaimsGate),
         {Doctor("If this lasts, check the installation.")}};
-  if (last->reason == "GPUClaimNotAllocated")
+  if (last->reason == reasons::kClaimNotAllocated)
     return {"Waiting",
             "The coordinator cannot allocate one of its claims. It tries again every few seconds.",
             {{"If another pod holds the claim, give this pod a claim of its own.",
               "kubectl get resourceclaims -n " + pod.name.ns}},
             {last->message}};
-  if (last->reason == "GPUClaimUnsupported")
+  if (last->reason == reasons::kClaimUnsupported)
     return {"Waiting",
             "One of its claims has a form that amvgpu does not support, so waiting will not help.",
             {{"Write the claim or its template without what is named above, and create it and the "

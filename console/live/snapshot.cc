@@ -6,6 +6,7 @@
 #include "base/collections.h"
 #include "base/text.h"
 #include "kube/paths.h"
+#include "scheduler/cache/owner_chain.h"
 
 namespace amvgpu::console {
 namespace {
@@ -31,18 +32,25 @@ bool MattersToPlan(const std::string& kind, const json::value& object) {
 std::vector<std::string> KindsOfRules(const Settings& settings) {
   std::vector<std::string> kinds = {"Namespace"};
   kinds.insert(kinds.end(), kOptionalKinds.begin(), kOptionalKinds.end());
-  for (const OwnerKind& owner : kOwnerKinds) kinds.emplace_back(owner.kind);
+  for (const OwnerKind& owner : kOwnerKinds) {
+    if (ReadsOwnerKind(settings, owner.kind)) kinds.emplace_back(owner.kind);
+  }
   if (settings.serves_kueue)
     kinds.insert(kinds.end(), {"ResourceFlavor", "Cohort", "ClusterQueue", "LocalQueue",
                                "WorkloadPriorityClass"});
   return kinds;
 }
 
-Status AddManifests(Session& session, const std::string& kind, std::vector<Manifest>& manifests) {
+Status AddManifests(Session& session, const std::string& kind, const std::string& path,
+                    std::vector<Manifest>& manifests) {
   const auto take = [&](const json::value& object) {
     if (MattersToPlan(kind, object)) manifests.push_back(ManifestOf(kind, object));
   };
-  return session.client().List(kube::CollectionPath(kind), take, kube::kWhileItProgresses).status();
+  return session.client().List(path, take, kube::kWhileItProgresses).status();
+}
+
+void WarnOfMissingKind(const std::string& kind, const Status& status) {
+  fmt::print(stderr, "warning: the plan leaves out {} objects: {}\n", kind, Message(status));
 }
 
 }  // namespace
@@ -50,7 +58,9 @@ Status AddManifests(Session& session, const std::string& kind, std::vector<Manif
 std::vector<Manifest> ListRules(Session& session, const Settings& settings) {
   std::vector<Manifest> manifests;
   for (const std::string& kind : KindsOfRules(settings))
-    AddManifests(session, kind, manifests).IgnoreError();
+    AddManifests(session, kind, kube::CollectionPath(kind), manifests).IgnoreError();
+  for (const FurtherOwnerKind& owner : settings.owner_kinds)
+    AddManifests(session, owner.Name(), owner.CollectionPath(), manifests).IgnoreError();
   return manifests;
 }
 
@@ -62,12 +72,17 @@ StatusOr<std::vector<Manifest>> TakeSnapshot(Session& session, const Settings& s
 
   std::vector<Manifest> manifests;
   for (const std::string& kind : kinds) {
-    const Status status = AddManifests(session, kind, manifests);
+    const Status status = AddManifests(session, kind, kube::CollectionPath(kind), manifests);
     if (status.ok() || kube::IsNotInstalled(kind, status)) continue;
     if (status.code() == StatusCode::kPermissionDenied && Contains(kOptionalKinds, kind)) continue;
     if (FindOwnerKind(kind) == nullptr || !kube::IsCustomKind(kind))
       return WithContext(status, "this must list the whole cluster");
-    fmt::print(stderr, "warning: the plan leaves out {} objects: {}\n", kind, Message(status));
+    WarnOfMissingKind(kind, status);
+  }
+  for (const FurtherOwnerKind& owner : settings.owner_kinds) {
+    const Status status = AddManifests(session, owner.Name(), owner.CollectionPath(), manifests);
+    if (!status.ok() && status.code() != StatusCode::kNotFound)
+      WarnOfMissingKind(owner.kind, status);
   }
   if (settings.half_life_seconds > 0) {
     const StatusOr<json::value> past_use = session.client().Get(

@@ -32,10 +32,18 @@ void AnnotateAsNodeWould(const StringMap& annotations, ClusterPod& pod) {
   }
   if (const std::optional<ResizeStatus> status = ReadResizeStatus(pod))
     pod.annotations[names::kResizeApplied] = EncodeResizeReport({status->revision});
-  ApplyBookedSize(pod);
+  pod.is_resized |= ApplyBookedSize(pod);
 }
 
 }  // namespace
+
+void ForgetPlacement(ClusterPod& pod) {
+  pod.node.clear();
+  pod.condition = {};
+  pod.init_done = false;
+  for (const char* key : {names::kAllocated, names::kMoveTo}) pod.annotations.erase(key);
+  for (const char* key : names::kStateOfRunningPod) pod.annotations.erase(key);
+}
 
 Planner::Planner(Settings settings) : scheduler_(ForPlan(std::move(settings))) {
   scheduler_.SetTime(1);  // 0 stands for no time at all
@@ -161,11 +169,7 @@ void Planner::Restart(PlannedPod& planned, const Evict& evict) {
   scheduler_.RemovePod(pod.uid);
   ++(evict.is_move ? planned.moves : planned.preemptions);
   (evict.is_move ? planned.moved_because : planned.preempted_because) = evict.message;
-  pod.node.clear();
-  pod.condition = {};
-  pod.init_done = false;
-  for (const char* key : {names::kAllocated, names::kMoveTo}) pod.annotations.erase(key);
-  for (const char* key : names::kStateOfRunningPod) pod.annotations.erase(key);
+  ForgetPlacement(pod);
   if (evict.is_final) {
     planned.state = State::kWaiting;
     planned.reason = "it is stopped for good";

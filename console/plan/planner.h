@@ -25,6 +25,9 @@ struct PlannedPod {
   bool is_live() const { return state == State::kWaiting || state == State::kRunning; }
 };
 
+// Makes a running pod look like the one that replaces it.
+void ForgetPlacement(ClusterPod& pod);
+
 // Plays the API server, kube-scheduler and kubelet for the coordinator's own decisions. Every pod
 // passes the gate, runs where its room is reserved, stops at once when it is pre-empted,
 // and can take any size that is booked for it.

@@ -228,7 +228,7 @@ StatusOr<json::value> QueryProject(Session& session, const std::string& name) {
   ASSIGN_OR_RETURN(const json::value project, found);
   const ProjectResources resources{
       ListMembers(session.client(), name), ListSecrets(session.client(), name),
-      ListEvents(session.client(), name, "reason=Preempted"),
+      ListEvents(session.client(), name, fmt::format("reason={}", reasons::kPreempted)),
       ListEvents(session.client(), name, fmt::format("reason={}", reasons::kPreempting))};
   return session.Look(
       [&](const ClusterView& cluster) { return ProjectView(cluster, project, resources); });

@@ -18,10 +18,10 @@ const char* HowToLeave(const std::string& rival) {
   if (Mentions(rival, "dra-driver"))
     return "drain the node's GPU pods, and then remove that driver";
   return Mentions(rival, "amd-device-plugin")
-             ? "install amvgpu, and then remove it. Running pods stay; only exclusive mode needs a "
-               "drain first"
-             : "install amvgpu, and then remove it. Running pods stay; unless the mode is "
-               "exclusive, drain them before the next reboot";
+             ? "install amvgpu without Helm's --wait, and then remove that DaemonSet. Running pods "
+               "stay; only exclusive mode needs a drain first"
+             : "install amvgpu without Helm's --wait, and then remove that DaemonSet. Running pods "
+               "stay";
 }
 
 class DoctorChecks {

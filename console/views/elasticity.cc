@@ -7,17 +7,16 @@
 namespace amvgpu::console {
 namespace {
 
-std::string DescribeResize(const Pod& pod) {
+std::string DescribeResize(const ClusterPod& pod) {
   const std::optional<ResizeStatus> status = ReadResizeStatus(pod);
   if (status && status->is_resizing())
     return "It is being resized: the new size is booked, and its node has yet to confirm it.";
   const std::string request = ResizeRequestOf(pod);
   if (!request.empty() && (!status || status->request != request))
     return "It asks for a resize, which the coordinator has not answered yet.";
-  if (!status) return "";
-  return status->state == ResizeStatus::State::kRefused
-             ? fmt::format("Its last resize was refused: {}.", status->message)
-             : "It has been resized, so its spec no longer shows its size.";
+  if (status && status->state == ResizeStatus::State::kRefused)
+    return fmt::format("Its last resize was refused: {}.", status->message);
+  return pod.is_resized ? "It has been resized, so its spec no longer shows its size." : "";
 }
 
 }  // namespace

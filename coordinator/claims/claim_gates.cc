@@ -1,6 +1,7 @@
 #include "coordinator/claims/claim_gates.h"
 
 #include "api/names.h"
+#include "api/reasons.h"
 #include "api/requests.h"
 #include "base/collections.h"
 #include "coordinator/claims/claim_writer.h"
@@ -36,11 +37,11 @@ void ClaimGates::Step(const std::stop_token& stop) {
     const Status status = Release(pod);
     attempt = {pod.version, status.ok() ? Deadline::max() : After(std::chrono::seconds(5))};
     if (status.code() == StatusCode::kNotFound) {
-      events_.WarnPod(pod.name, pod.uid, "GPUClaimMissing", Message(status));
+      events_.WarnPod(pod.name, pod.uid, reasons::kClaimMissing, Message(status));
     } else if (status.code() == StatusCode::kInvalidArgument) {
-      events_.WarnPod(pod.name, pod.uid, "GPUClaimUnsupported", Message(status));
+      events_.WarnPod(pod.name, pod.uid, reasons::kClaimUnsupported, Message(status));
     } else if (!status.ok()) {
-      events_.WarnPod(pod.name, pod.uid, "GPUClaimNotAllocated", Message(status));
+      events_.WarnPod(pod.name, pod.uid, reasons::kClaimNotAllocated, Message(status));
     }
   }
 }

@@ -63,8 +63,9 @@ json::object Removing(const StringMap& present, const std::vector<std::string>& 
 Status CleanPod(kube::Client& client, const json::value& object) {
   const ClusterPod pod = ReadClusterPod(object);
   const json::object annotations =
-      Removing(pod.annotations, {names::kHold, names::kWokenAt, names::kEnforcedBy,
-                                 names::kGraceOver, names::kIdleSince, names::kMoveTo});
+      Removing(pod.annotations,
+               {names::kHold, names::kWokenAt, names::kEnforcedBy, names::kGraceOver,
+                names::kIdleSince, names::kMoveTo, names::kBurstLimit, names::kBurstOverdue});
   const auto deleting = [](const char* list, const char* key,
                            const std::vector<std::string>& values) {
     json::array deletions;

@@ -61,11 +61,9 @@ Watches::Watches(kube::Client& client, SharedScheduler& scheduler, ClaimStore& c
     if (ReadsOwnerKind(settings, owner.kind)) follow(owner.kind, !kube::IsCustomKind(owner.kind));
   }
   for (const FurtherOwnerKind& owner : settings.owner_kinds)
-    optional_.try_emplace(
-        owner.Name(), client,
-        kube::Source{.kind = owner.Name(),
-                     .path = fmt::format("/apis/{}/{}", owner.api_version, owner.resource)},
-        ForCatalog(scheduler, owner.Name()));
+    optional_.try_emplace(owner.Name(), client,
+                          kube::Source{.kind = owner.Name(), .path = owner.CollectionPath()},
+                          ForCatalog(scheduler, owner.Name()));
   if (settings.fair_sharing && settings.half_life_seconds > 0)
     optional_.try_emplace("ConfigMap", client,
                           kube::Source{"ConfigMap", settings.own_namespace,

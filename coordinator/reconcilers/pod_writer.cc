@@ -54,7 +54,7 @@ const char* EventReasonOf(const Evict& evict) {
   if (evict.is_for_fault) return reasons::kEvictedForFault;
   if (evict.is_move) return reasons::kMoved;
   if (evict.is_for_burst) return reasons::kEvictedForBurst;
-  return evict.is_final ? "TimeLimitExceeded" : "Preempted";
+  return evict.is_final ? reasons::kTimeLimitExceeded : reasons::kPreempted;
 }
 
 // The API server answers 429 if a budget allows no disruption, and 500 if the pod has two budgets.
@@ -135,7 +135,7 @@ PodWriter::Answer PodWriter::Perform(const Write& write, const WriteCondition& c
                    client_.StrategicPatch(kube::PodPath(write.pod) + "/status",
                                           StatusPatch(write, std::move(status)), kube::Soon()));
   if (condition.gated) events_.WarnPod(write.pod, write.uid, "FailedScheduling", wanted.message);
-  if (!numbers.empty()) events_.WarnPod(write.pod, write.uid, "FilteringFailed", numbers);
+  if (!numbers.empty()) events_.WarnPod(write.pod, write.uid, reasons::kFilteringFailed, numbers);
   return pod;
 }
 

@@ -230,7 +230,7 @@ StatusOr<Grant> DecideGrant(const Pod& pod, const Allocations& allocations,
   for (ContainerGrant& container : slices) {
     container.preloads_hook = AllUsersPreloadHook(pod, container);
     for (DeviceGrant& card : container.cards) {
-      if (!container.whole && container.role != Role::kInit) {
+      if (container.is_elastic()) {
         card.ceiling = CeilingOf(pod, FindById(inventory, card.id)->info);
         card.may_burst = ReadBurstLimit(pod).has_value();
       }

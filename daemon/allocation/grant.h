@@ -49,6 +49,8 @@ struct ContainerGrant {
   bool preloads_hook = false;  // every container that uses it names the hook in its own `env`
 
   bool operator==(const ContainerGrant&) const = default;
+  // Whether it can be resized, or burst.
+  bool is_elastic() const { return !whole && role != Role::kInit; }
 };
 
 // All of a pod's containers are decided at its first Allocate or NodePrepareResources.

@@ -68,7 +68,7 @@ void Registrar::Run(const std::stop_token& stop) {
   if (supervisor_ != nullptr) InheritSocket();
   while (!stop.stop_requested()) {
     // Each time, as the folder may be new. Repeating it is harmless.
-    const bool is_told =
+    const bool has_inotify_watch =
         inotify_add_watch(folder_events.get(), DevicePluginFolder(kubelet_dir_).c_str(),
                           IN_CREATE | IN_DELETE) >= 0;
     const Status status = Attend();
@@ -80,7 +80,7 @@ void Registrar::Run(const std::stop_token& stop) {
     }
     const Duration slow =
         status.ok() && !had_sibling_ && Clock::now() > hurry_until ? kIdleCheck : kWaryCheck;
-    const Duration rest = hurries ? kQuickRetry : is_told ? slow : 4 * kQuickRetry;
+    const Duration rest = hurries ? kQuickRetry : has_inotify_watch ? slow : 4 * kQuickRetry;
     if (poll(sources.data(), sources.size(), static_cast<int>(rest.count())) > 0)
       hurry_until = After(kRetryQuicklyFor);
     DiscardEvents(wake_);

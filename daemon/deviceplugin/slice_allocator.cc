@@ -4,6 +4,7 @@
 
 #include "api/booking.h"
 #include "api/names.h"
+#include "api/reasons.h"
 #include "api/requests.h"
 #include "base/text.h"
 #include "daemon/deviceplugin/admitting.h"
@@ -62,7 +63,7 @@ StatusOr<Setup> SliceAllocator::Allocate(const SlotIds& slots) {
     return setup;
   }
   const std::string reason = Message(setup.status());
-  events_.WarnPod(pod.name, pod.uid, "GPUAllocationRefused", reason);
+  events_.WarnPod(pod.name, pod.uid, reasons::kAllocationRefused, reason);
   // An error fails the pod. If the pod itself is at fault, its controller would then replace it
   // many times a second. One that is admitted and never started stays, with the reason in its
   // status.

@@ -94,7 +94,7 @@ StatusOr<Grant> ClaimPreparer::PreparePod(const Pod& pod, SharedPods pods, Deadl
     grant = TryToPrepare(pod, *pods, deadline);
   }
   if (grant.status().code() == StatusCode::kInvalidArgument)
-    parts_.events.WarnPod(pod.name, pod.uid, "GPUAllocationRefused", Message(grant.status()));
+    parts_.events.WarnPod(pod.name, pod.uid, reasons::kAllocationRefused, Message(grant.status()));
   RETURN_IF_ERROR(grant.status());
   parts_.dmem.Cap(*grant);
   RETURN_IF_ERROR(parts_.preparer.Sync(*grant));

@@ -29,10 +29,6 @@ struct DeviceBursts {
   MiB growth;  // of all slices, also of those that do not burst
 };
 
-bool MayBurst(const ContainerGrant& container) {
-  return !container.whole && container.role != Role::kInit;
-}
-
 TargetShares TargetsUnderWay(const Grant& grant, const Pod& pod) {
   const std::optional<ResizeStatus> order = OpenResizeOf(pod);
   if (!order || order->revision == grant.resize_revision) return {};
@@ -44,13 +40,12 @@ void AddSlices(Grant& grant, const Pod* pod, const PodReading& reading, const Bu
                std::map<std::string, DeviceBursts>& devices) {
   const TargetShares targets = pod == nullptr ? TargetShares() : TargetsUnderWay(grant, *pod);
   const std::optional<MiB> limit = pod == nullptr ? std::nullopt : ReadBurstLimit(*pod);
-  std::int64_t slices = 0;
-  for (const ContainerGrant& container : grant.containers)
-    slices += MayBurst(container) ? std::ssize(container.cards) : 0;
+  std::vector<BurstingSlice> slices;
+  std::vector<MiB> room;
   for (ContainerGrant& container : grant.containers) {
     for (DeviceGrant& card : container.cards) {
       const OfferedDevice* const device = FindById(facts.inventory, card.id);
-      if (device == nullptr || !MayBurst(container)) continue;
+      if (device == nullptr || !container.is_elastic()) continue;
       if (pod != nullptr) {
         card.ceiling = CeilingOf(*pod, device->info);
         card.may_burst = limit.has_value();
@@ -62,14 +57,19 @@ void AddSlices(Grant& grant, const Pod* pod, const PodReading& reading, const Bu
       }
       devices[card.id].growth += slice.growth;
       if (!limit && card.burst == MiB{}) continue;
-      if (limit && reading.obstacle.empty() && facts.reading.is_measured)
-        slice.most =
-            std::min(slice.BeyondGrowth(card.ceiling - card.memory), MiB{limit->count / slices});
-      // One that is stopping gets no more.
-      if (pod == nullptr || pod->deleting)
-        slice.most = std::min(slice.most, slice.BeyondGrowth(slice.held()));
-      devices[card.id].slices.push_back(slice);
+      slices.push_back(slice);
+      room.push_back(slice.BeyondGrowth(card.ceiling - card.memory));
     }
+  }
+  const bool may_burst = reading.obstacle.empty() && facts.reading.is_measured;
+  const std::vector<MiB> parts = DivideEqually(may_burst ? limit.value_or(MiB{}) : MiB{}, room);
+  for (size_t i = 0; i < slices.size(); ++i) {
+    BurstingSlice& slice = slices[i];
+    slice.most = parts[i];
+    // One that is stopping gets no more.
+    if (pod == nullptr || pod->deleting)
+      slice.most = std::min(slice.most, slice.BeyondGrowth(slice.held()));
+    devices[slice.card->id].slices.push_back(slice);
   }
 }
 

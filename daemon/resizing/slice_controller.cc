@@ -21,7 +21,7 @@ bool HasStaleCeiling(const Grant& grant, const Pod& pod, const Inventory& invent
   for (const ContainerGrant& container : grant.containers) {
     for (const DeviceGrant& card : container.cards) {
       const OfferedDevice* const device = FindById(inventory, card.id);
-      if (device != nullptr && !container.whole && container.role != Role::kInit &&
+      if (device != nullptr && container.is_elastic() &&
           card.ceiling != CeilingOf(pod, device->info))
         return true;
     }

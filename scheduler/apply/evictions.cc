@@ -79,7 +79,7 @@ void ChooseVictim(SchedulerState& state, const Victim& chosen,
                                   : fmt::format("{} ({})", why.message, why.reason),
                    .through_owner = IsGangKind(victim.assignment().gang.kind),
                    .breaks_budget = chosen.breaks_budget,
-                   .is_final = why.reason == kTimeLimitExceeded,
+                   .is_final = why.reason == reasons::kTimeLimitExceeded,
                    .is_for_fault = why.reason == reasons::kEvictedForFault,
                    .is_move = chosen.moves_to.has_value(),
                    .is_for_burst = why.reason == reasons::kEvictedForBurst});

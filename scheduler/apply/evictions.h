@@ -11,7 +11,6 @@
 namespace amvgpu {
 
 inline constexpr const char* kStartTimeout = "PodsReadyTimeout";
-inline constexpr const char* kTimeLimitExceeded = "TimeLimitExceeded";
 
 // Adds the pods that must stop to `stopping`. A victim that only has reservations just loses them.
 void ChooseVictim(SchedulerState& state, const Victim& victim,

@@ -1,5 +1,6 @@
 #include "scheduler/apply/membership.h"
 
+#include "api/names.h"
 #include "scheduler/apply/reservations.h"
 #include "scheduler/cache/assignment.h"
 
@@ -16,6 +17,13 @@ void RebuildQuotaTree(SchedulerState& state, CompiledProjects project_specs) {
   state.queue.NoteFreeRoom();
 }
 
+// The plugin reads no owners, so a running pod's annotation must follow a change to its owner's.
+void PassOnCeiling(SchedulerState& state, const PodInfo& pod, MiB ceiling) {
+  if (state.leading && pod.state == PodState::kBound && ceiling != pod.elasticity.max_memory &&
+      ceiling > MiB{} && ceiling != pod.owner->options.elasticity.max_memory)
+    SetAnnotation(state, pod, names::kMaxMemory, std::to_string(ceiling.count));
+}
+
 }  // namespace
 
 void JoinWorkload(SchedulerState& state, const PodInfo& pod) {
@@ -30,6 +38,7 @@ void JoinWorkload(SchedulerState& state, const PodInfo& pod) {
   assignment.warning = {};
   const bool becomes_movable = assignment.elasticity.movable > pod.elasticity.movable;
   if (becomes_movable && pod.state == PodState::kBound) state.queue.NoteFreeRoom();
+  PassOnCeiling(state, pod, assignment.elasticity.max_memory);
   cache.SetElasticity(pod, std::exchange(assignment.elasticity, {}));
   const bool joins = pod.workload == nullptr || pod.workload->assignment().gang != assignment.gang;
   if (joins) {

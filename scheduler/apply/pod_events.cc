@@ -5,13 +5,14 @@
 #include "api/booking.h"
 #include "api/names.h"
 #include "api/reasons.h"
+#include "scheduler/apply/bursting.h"
 #include "scheduler/apply/healing.h"
+#include "scheduler/apply/idleness.h"
 #include "scheduler/apply/membership.h"
 #include "scheduler/apply/moving.h"
 #include "scheduler/apply/reservations.h"
 #include "scheduler/apply/resizing.h"
 #include "scheduler/apply/shared_claims.h"
-#include "scheduler/apply/unused.h"
 #include "scheduler/cache/gangs.h"
 
 namespace amvgpu {
@@ -86,7 +87,8 @@ void ObserveElasticity(SchedulerState& state, const PodInfo& pod, const ClusterP
     record.owner = state.cache.Intern(changed);
     JoinWorkload(state, pod);
   }
-  ObserveUse(state, pod, object);
+  ObserveBurst(state, pod, object);
+  ObserveIdleness(state, pod, object);
   NoteMoveRequest(state, pod, object);
 }
 

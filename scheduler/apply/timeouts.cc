@@ -1,15 +1,17 @@
 #include "scheduler/apply/timeouts.h"
 
 #include "api/names.h"
+#include "api/reasons.h"
 #include "base/collections.h"
+#include "scheduler/apply/bursting.h"
 #include "scheduler/apply/evictions.h"
 #include "scheduler/apply/healing.h"
+#include "scheduler/apply/idleness.h"
 #include "scheduler/apply/membership.h"
 #include "scheduler/apply/moving.h"
 #include "scheduler/apply/pod_events.h"
 #include "scheduler/apply/reservations.h"
 #include "scheduler/apply/resizing.h"
-#include "scheduler/apply/unused.h"
 #include "scheduler/cache/gangs.h"
 
 namespace amvgpu {
@@ -111,10 +113,10 @@ void EnforceTimeLimit(SchedulerState& state, const Workload& workload) {
   run.counted_until = now;
   if (run.total < assignment.time_limit * 1000) return;
   run.total = 0;  // whoever resumes it gives it its whole time again
-  EvictNow(
-      state, workload,
-      {kTimeLimitExceeded, fmt::format("It has run for the {} seconds that its label {} allows",
-                                       assignment.time_limit, names::kTimeLimit)});
+  EvictNow(state, workload,
+           {reasons::kTimeLimitExceeded,
+            fmt::format("It has run for the {} seconds that its label {} allows",
+                        assignment.time_limit, names::kTimeLimit)});
 }
 
 // Others may pre-empt it from now on.

@@ -6,6 +6,7 @@
 #include "api/reasons.h"
 #include "base/collections.h"
 #include "base/text.h"
+#include "scheduler/cache/elasticity_rules.h"
 #include "scheduler/cache/owner_chain.h"
 
 namespace amvgpu {
@@ -159,6 +160,23 @@ WorkloadOptions OptionsOfGang(const Cache& cache, const PodInfo& pod, const Owne
   return TraceOwners(cache.catalog(), cache.settings(), pod.name.ns, combined).options;
 }
 
+std::vector<std::string> ElasticityWithoutEffect(const PodInfo& pod,
+                                                 const QueueAssignment& assignment) {
+  std::vector<std::string> sentences;
+  const auto note = [&](std::optional<bool> is_asked_for, const char* key, const char* why) {
+    if (is_asked_for.value_or(false) && why != nullptr)
+      sentences.push_back(fmt::format("{} does not apply to the pod, because {}", key, why));
+  };
+  note(assignment.elasticity.movable, names::kMovable, WhyNeverMovable(pod, assignment));
+  note(assignment.elasticity.burst, names::kBurst, WhyNeverBursts(pod, assignment));
+  return sentences;
+}
+
+Condition WarningOfIgnored(const std::vector<std::string>& sentences) {
+  if (sentences.empty()) return {};
+  return {"OptionIgnored", fmt::format("This has no effect: {}.", Join(sentences, "; "))};
+}
+
 // A sentence for each key that is valid, but has no effect on this pod.
 std::vector<std::string> KeysWithoutEffect(const Cache& cache, const PodInfo& pod,
                                            const OwnerChain& owners,
@@ -196,13 +214,8 @@ std::vector<std::string> KeysWithoutEffect(const Cache& cache, const PodInfo& po
        names::kMinParallelism, "applies only to a job whose pods start together");
   note(options.gang.value_or(false) && is_alone && has_gpus, names::kGang,
        "needs an owner that states its number of pods, such as a Job, or a pod group");
-  note(options.elasticity.movable.value_or(false) && has_gpus &&
-           (!pod.can_be_moved || !is_alone || !assignment.is_preemptible),
-       names::kMovable,
-       "needs a controller that replaces the pod, and does not apply to a gang, to a pod that is "
-       "not preemptible, or to one with claims of its own");
-  note(options.elasticity.burst.value_or(false) && !assignment.is_preemptible, names::kBurst,
-       "does not apply to a pod that is not preemptible, because bursting can get a pod evicted");
+  for (std::string& sentence : ElasticityWithoutEffect(pod, assignment))
+    sentences.push_back(std::move(sentence));
   const auto is_counted = [&](const Account& it) {
     return pod.requirements->requests.contains(it.resource);
   };
@@ -218,8 +231,7 @@ Condition WarningFor(const Cache& cache, const PodInfo& pod, const OwnerChain& o
   std::vector<std::string> ignored = options.ignored;
   for (std::string& sentence : KeysWithoutEffect(cache, pod, owners, assignment))
     ignored.push_back(std::move(sentence));
-  if (!ignored.empty())
-    return {"OptionIgnored", fmt::format("This has no effect: {}.", Join(ignored, "; "))};
+  if (!ignored.empty()) return WarningOfIgnored(ignored);
   if (owners.unread.kind.empty() || !options.queue.empty() || !cache.settings().serves_kueue ||
       GovernanceOf(pod.name.ns, cache.catalog(), cache.settings()) != Governance::kLocalQueues)
     return {};
@@ -254,7 +266,11 @@ QueueAssignment AssignQueue(const Cache& cache, const PodInfo& pod) {
   if (pod.requirements->wants_devices()) assignment.elasticity = owners.options.elasticity;
   assignment.left_to_kueue =
       governance == Governance::kRealKueue && owners.options.managed_by_kueue;
-  if (assignment.left_to_kueue) return assignment;
+  if (assignment.left_to_kueue) {
+    if (pod.state < PodState::kBound)
+      assignment.warning = WarningOfIgnored(ElasticityWithoutEffect(pod, assignment));
+    return assignment;
+  }
   FindQueue(cache, pod, owners.options, assignment);
   if (assignment.queue != nullptr || governance == Governance::kLocalQueues ||
       owners.options.gang.value_or(false))

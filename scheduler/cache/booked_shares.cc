@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "scheduler/cache/cost.h"
+#include "scheduler/cache/elasticity_rules.h"
 
 namespace amvgpu {
 
@@ -40,11 +41,14 @@ void BookedShares::Add(const Cache& cache, const NodeInfo& node) {
     const Device* const device = FindBy(node.offer.devices, &Device::id, share.id);
     const Cost cost = Cost::Of(*pod, pod->init_done);
     const double borrowed = BorrowedFractionOf(cache, *pod);
+    // Of pods that share claims, one holds the booking for all. Its workload is then never idle.
+    const bool is_idle = IsKnownIdle(*pod) && (pod->requirements->shared_claims.empty() ||
+                                               pod->workload->idleness != Idleness::kBusy);
     const auto add = [&](const Account& account, Shares& shares) {
       const auto amount = static_cast<double>(cost.In(account));
       shares.booked += amount;
       shares.borrowed += amount * borrowed;
-      shares.idle += pod->idle_since == 0 ? 0 : amount;
+      shares.idle += is_idle ? amount : 0;
     };
     Sums& sums =
         sums_[UsageKeyOf(cache, pod->name.ns, device == nullptr ? share.type : device->type)];

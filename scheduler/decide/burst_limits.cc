@@ -3,16 +3,15 @@
 #include <algorithm>
 
 #include "base/collections.h"
+#include "scheduler/cache/elasticity_rules.h"
 
 namespace amvgpu {
 namespace {
 
 bool Bursts(const PodInfo& pod) {
-  const auto is_of_claim = [](const GpuRequests::Part& it) { return it.request.of_claim; };
   return (pod.state == PodState::kBinding || pod.state == PodState::kBound) &&
-         !pod.footprint.devices.empty() && pod.workload->assignment().is_preemptible &&
-         !pod.workload->assignment().left_to_kueue &&
-         std::ranges::none_of(pod.requirements->gpus.containers, is_of_claim);
+         !pod.footprint.devices.empty() &&
+         WhyNeverBursts(pod, pod.workload->assignment()) == nullptr;
 }
 
 MiB BelowCeilingsOf(const PodInfo& pod) {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "scheduler/cache/elasticity_rules.h"
+
 namespace amvgpu {
 namespace {
 
@@ -10,9 +12,7 @@ Time IdleSinceOf(const Workload& workload) {
   Time since = 0;
   for (const PodInfo* pod : workload.pods) {
     if (!pod->requirements->uses_devices() || pod->state == PodState::kEnded) continue;
-    // Only a plugin that runs would tell that the pod computes again.
-    if (pod->idle_since == 0 || pod->node->plugin == PluginState::kNotReady || !pod->node->resizes)
-      return 0;
+    if (!IsKnownIdle(*pod)) return 0;
     since = std::max(since, pod->idle_since);
   }
   return since;

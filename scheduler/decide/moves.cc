@@ -8,6 +8,7 @@
 #include "api/reasons.h"
 #include "base/collections.h"
 #include "model/device_fit.h"
+#include "scheduler/cache/elasticity_rules.h"
 #include "scheduler/cache/volumes.h"
 #include "scheduler/decide/flavors.h"
 #include "scheduler/fit/node_choice.h"
@@ -17,14 +18,11 @@ namespace {
 
 // Null if its owner agrees to a move, and the replacement would be like it.
 const char* WhyNotMovable(const PodInfo& pod) {
-  const Workload& workload = *pod.workload;
   if (!pod.elasticity.movable.value_or(false)) return "it is not annotated as movable";
   if (pod.state != PodState::kBound || pod.allocations.empty()) return "it has no GPU";
-  if (!pod.can_be_moved) return "no controller would replace it with a pod that has its own slice";
-  if (workload.is_gang()) return "it belongs to a gang";
-  if (workload.assignment().left_to_kueue) return "Kueue admits its replacement";
-  if (!workload.assignment().is_preemptible) return "it is not preemptible";
-  return pod.resize ? "it has been resized, and its replacement would have the old size" : nullptr;
+  if (const char* const why = WhyNeverMovable(pod, pod.workload->assignment())) return why;
+  return IsResized(pod) ? "it has been resized, and its replacement would have the old size"
+                        : nullptr;
 }
 
 bool MayMoveNow(const Simulation& simulation, const PodInfo& pod) {

@@ -6,7 +6,7 @@ import pytest
 import api
 import scene
 from commands import amvgpu as command, explained, findings, fixes, view
-from objects import CARD_MIB, card, job, node, pod, project, resource_quota
+from objects import CARD_MIB, card, job, node, owned_by, owner, pod, project, resource_quota
 from observing import eventually
 from scene import bound, create, run
 
@@ -135,6 +135,25 @@ def test_a_plan_from_the_live_cluster_changes_nothing(add_nodes):
     assert {item["name"]: (item["state"], item["preemptions"]) for item in planned} == {
         "low": ("Waiting", 1), "urgent": ("Running", 0)}
     assert not scene.stopping()
+
+
+def test_defrag_reads_the_kinds_of_owner_that_the_coordinator_reads(add_nodes):
+    scene.install_kinds(("argoproj.io/v1alpha1", "Workflow"))
+    workflow = owner("argoproj.io/v1alpha1", "Workflow", pod("flow"), {})
+    workflow["metadata"]["annotations"] = {"amvgpu.io/movable": "true"}
+    create(workflow)
+    workflow = api.get(scene.CREATED[-1])
+    add_nodes(node("n1", 2))
+    run(pod("fixed", 1024, 10), owned_by(workflow, pod("step", 1024, 10)))
+    assert not view("defrag", "--dry-run")["moves"]
+
+    labels = {"app.kubernetes.io/name": "amvgpu", "app.kubernetes.io/component": "coordinator"}
+    replica = pod("replica", gpu=None, nodeName="n1", priority="system-node-critical",
+                  labels=labels)
+    replica["spec"]["containers"][0]["args"] = [
+        "--owner-kinds=argoproj.io/v1alpha1/Workflow/workflows"]
+    create(replica)
+    assert [it["pod"] for it in view("defrag", "--dry-run")["moves"]] == ["step"]
 
 
 def test_zones_count_each_state_and_a_node_moves_between_projects(add_nodes):

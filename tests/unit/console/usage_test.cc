@@ -32,6 +32,17 @@ TEST(Usage, IsSplitByQuotaAndByIdleness) {
                        {{"other", false, model}, {kHour / 4, kHour / 4, 0}}}));
 }
 
+TEST(Usage, AMarkThatNoPluginKeepsCurrentIsNotIdleTime) {
+  LiveCluster cluster({NodeOf("n", 1), PodOf("p")});
+  cluster.Annotate("p", names::kIdleSince, "2026-01-01T00:00:00Z");
+  EXPECT_EQ(UsageOfAnHour(cluster.cache()).begin()->second.idle, kHour);
+  json::value node = NodeOf("n", 1);
+  node.at("metadata").at("annotations").as_object()[names::kNodeStatus] =
+      EncodeNodeStatus({.release = "0.2.0", .mode = "coordinator", .resizes = false});
+  cluster.Create(node);
+  EXPECT_EQ(UsageOfAnHour(cluster.cache()).begin()->second.idle, 0);
+}
+
 TEST(Usage, OnlyTheModelThatIsNotEnsuredIsBorrowed) {
   const json::value old =
       ParseJson(absl::StrReplaceAll(ToText(NodeOf("old", 1)), {{"MI300X", "MI210"}})).value();

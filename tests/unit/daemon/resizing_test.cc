@@ -168,6 +168,18 @@ TEST_F(ChangingSlices, ANewBookingStartsOnlyOnceTheBursterHasGivenWay) {
   EXPECT_TRUE(MayStart("new"));
 }
 
+TEST_F(ChangingSlices, WhatOneContainerCannotBurstIntoGoesToAnother) {
+  Pod& pod =
+      pods.emplace_back(MakePod("p", {Asking("main", 1, 8000, 10), Asking("b", 1, 30'000, 10)},
+                                BookingOnGpu0(8000, 30) + BookingOnGpu0(30'000, 30)));
+  pod.annotations[names::kMaxMemory] = "30000";
+  pod.annotations[names::kBurstLimit] = "22000";
+  grants[pod.uid] = DecideGrant(pod, ReadAllocations(pod).value(), inventory, {}).value();
+  ReadingOf("p") = {.files_are_current = true, .is_acknowledged = true};
+  StepAllBursts();
+  EXPECT_EQ(CardOf("p").limit(), MiB{30'000});
+}
+
 TEST_F(ChangingSlices, ABursterLeavesWhatTheDriverAndOtherProcessesHold) {
   inventory = Offering({Mi300x(0)});
   reading.outside_pods["gpu0"] = MiB{1000};

@@ -97,6 +97,20 @@ TEST(Moving, OnlyPodsThatAgreeAndHaveAControllerMove) {
   }
 }
 
+TEST(Moving, OnlyAResizeThatChangesThePodKeepsItInPlace) {
+  for (const auto& [percent, is_moved] : {std::pair(100, true), std::pair(25, false)}) {
+    LiveCluster cluster({NodeOf("n1", 2), ProjectOf("red", "0", R"("limit": {"gpus": "0.5"})"),
+                         PodOf("fixed", 20),
+                         OwnedBy("a", PodOf("red/a1", 20).Annotation(names::kMovable, "true"))});
+    cluster.Annotate("a1", names::kResize,
+                     fmt::format(R"({{"main": {{"gpucores": {}}}}})", percent));
+    cluster.Annotate("a1", names::kResizeApplied, EncodeResizeReport({1}));
+    EXPECT_EQ(ReadResizeStatus(cluster.Stored("a1")).value_or(ResizeStatus()).state,
+              is_moved ? ResizeStatus::State::kRefused : ResizeStatus::State::kDone);
+    EXPECT_EQ(PlanDefragmentation(cluster.scheduler().SyncedCache()).size(), is_moved ? 1 : 0);
+  }
+}
+
 TEST(Moving, APodWithinItsQuotaMovesAnotherTeamsPodBeforeItPreemptsOne) {
   LiveCluster cluster(Scattered() + Objects{ProjectOf("red", "1"), PodOf("red/whole")});
   EXPECT_THAT(cluster.evicted, ElementsAre("b1"));

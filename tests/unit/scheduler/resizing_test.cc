@@ -175,6 +175,19 @@ TEST(Bursting, ItsLimitIsItsCeilingOrItsPartOfWhatQuotasLeave) {
   EXPECT_EQ(BurstLimitOf(cluster, "a"), -1);
 }
 
+TEST(Bursting, ARunningPodFollowsItsOwnersCeiling) {
+  const auto owner_with = [](const char* ceiling) {
+    json::value owner = ObjectOf("StatefulSet", "web", "{}");
+    owner.at("metadata").as_object()["annotations"] = json::object{{names::kMaxMemory, ceiling}};
+    return owner;
+  };
+  LiveCluster cluster({NodeOf("n1", 1), owner_with("10000"), OwnedBy("web", BursterOf("a"))});
+  EXPECT_EQ(BurstLimitOf(cluster, "a"), 2000);
+  cluster.Create(owner_with("20000"));
+  EXPECT_EQ(BurstLimitOf(cluster, "a"), 12'000);
+  EXPECT_EQ(ValueOf(cluster.Stored("a").annotations, names::kMaxMemory), "20000");
+}
+
 TEST(Bursting, ASiblingsBurstersShareOnlyTheParentsLimit) {
   LiveCluster cluster({NodeOf("n1", 8), ProjectOf("top", "2", R"("limit": {"gpus": "8"})"),
                        ProjectOf("default", "0.1", R"("parent": "top", "limit": {"gpus": "0.5"})"),
