@@ -87,7 +87,7 @@ def check_recommended_values():
     filling["env"].append({"name": "GPU_ID", "value": str(gpu_id)})
     create(*(pod(f"p{i}", filling, annotations=on_card(0)) for i in range(4)))
     assert [held(f"p{i}")[0] for i in range(4)] == ["ok"] * 4
-    number = gpu_id - 1000  # the simulator numbers ids and card nodes alike
+    number = int(within("p0", "ls /dev/dri/card*").removeprefix("/dev/dri/card"))
     assert sysfs_total_in_mib("p0", number) == quarter
     eventually(lambda: sysfs_total_in_mib("p0", number, figure="used") == quarter, "its use", 30)
     assert not [it for it in variables("p0") if "VISIBLE" in it]
