@@ -1,9 +1,12 @@
 # Each target installs what it needs first.
 .PHONY: build demo test test-long bench soak sanitize fuzz lint format image image-arm64 package install manifests clean
 
+# If the demo makes the first build, that is not optimised. The next target then builds anew.
+PRESET = $(if $(filter demo_programs,$(TARGETS)),demo,default)
 build:
 	@scripts/setup build
-	@test -e build/build.ninja || cmake --preset default
+	@test -e build/build.ninja || cmake --preset $(PRESET)
+	@test $(PRESET) = demo || ! grep -qx CMAKE_BUILD_TYPE:STRING=Demo build/CMakeCache.txt || cmake --preset default
 	@flock build/build.lock cmake --build --preset default $(if $(TARGETS),--target $(TARGETS))
 
 demo:

@@ -137,6 +137,12 @@ Answer ExplainNoRoom(const ClusterView& cluster, const ExplainInputs& inputs, co
     answer.text =
         "There is room for it now. It starts soon, unless a workload ahead of it takes the room.";
     answer.fixes = {Doctor("If it does not start within a minute, check the installation.")};
+  } else if (answer.fixes.empty() && pod.condition.reason == reasons::kWaitingForQuota &&
+             !remedies.holders.empty()) {
+    answer.fixes = {
+        {"No single change makes it run. It waits until others use less, or an "
+         "administrator divides the quotas anew.",
+         "kubectl amvgpu project list"}};
   } else if (answer.fixes.empty()) {
     answer.fixes = {{"No single change makes it run. Compare what it asks for with the cards.",
                      "kubectl amvgpu gpus"}};
