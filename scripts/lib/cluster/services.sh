@@ -16,7 +16,7 @@ enter_cluster_folder() {
   ln -s "$ROOT/scripts/lib/cluster/reboot" bin/cluster-reboot
   ln -s "$ROOT/scripts/lib/cluster/cdi" bin/cluster-cdi
   ln -s "$ROOT/scripts/lib/cluster/on.py" bin/cluster-on
-  certificate ca /CN=local-ca
+  certificate ca /CN=local-ca -addext keyUsage=critical,keyCertSign # which Python 3.13 insists on
   ip link set lo up
   ip address add "$API_IP/32" dev lo
   export KUBECONFIG=$PWD/admin.kubeconfig KUBECACHEDIR=$PWD/cache PATH=$PWD/bin:$PATH
