@@ -40,10 +40,16 @@ def test_the_probe_runs_on_the_glibc_that_the_docs_name():
 def test_the_kubectl_plugin_uses_nothing_that_only_linux_has():
     program = BUILD / "bin/kubectl-amvgpu"
     symbols = subprocess.check_output(["nm", "-D", program], text=True)
-    imports = set(re.findall(r"(\w+)@GLIBC_", symbols))
+    # Only those of our own code: a library that is linked in makes its own choices on each system.
+    ours = subprocess.check_output(["nm", "-u", *(
+        path for folder in ("base", "model", "api", "kube", "http", "scheduler", "console", "cli",
+                            "cmd/flags", "cmd/kubectl_amvgpu")
+        for path in (BUILD / folder).glob("*.a"))], text=True)
+    imports = set(re.findall(r"(\w+)@GLIBC_", symbols)) & set(ours.split())
     assert "fork" in imports and not imports & {
         "prctl", "memfd_create", "pipe2", "accept4", "dup3", "eventfd", "signalfd", "getrandom",
-        "inotify_init1", "epoll_create1", "renameat2", "statx", "syncfs", "mallopt", "malloc_trim"}
+        "inotify_init1", "epoll_create1", "renameat2", "statx", "syncfs", "mallopt", "malloc_trim",
+        "posix_fallocate"}
     assert [path for folder in ("kube", "http", "console", "cli")
             for path in (ROOT / folder).rglob("*.cc") if "/proc/" in path.read_text()] == []
     assert "libdrm" not in subprocess.check_output(["readelf", "-d", program], text=True)

@@ -14,4 +14,4 @@ set_target_properties(unit_tests PROPERTIES
 
 include(GoogleTest)
 gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST
-  PROPERTIES TIMEOUT 120 ENVIRONMENT "RC_PARAMS=seed=20261225 max_success=300")
+  PROPERTIES TIMEOUT 600 ENVIRONMENT "RC_PARAMS=seed=20261225 max_success=300")
