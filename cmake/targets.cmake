@@ -27,6 +27,16 @@ function(amvgpu_compile_by_folder target)
   endforeach()
 endfunction()
 
+# Only for the demo's build, because ccache and clang-tidy do not work with precompiled headers.
+if(CMAKE_BUILD_TYPE STREQUAL Demo)
+  file(GENERATE OUTPUT empty.cc CONTENT "")
+  add_library(amvgpu_headers OBJECT ${PROJECT_BINARY_DIR}/empty.cc)
+  target_link_libraries(amvgpu_headers PRIVATE amvgpu_settings Boost::json fmt::fmt)
+  target_precompile_headers(amvgpu_headers PRIVATE
+    <algorithm> <deque> <functional> <future> <map> <random> <set> <variant>
+    <absl/container/flat_hash_map.h> base/clock.h base/collections.h base/json.h base/mutex.h base/text.h)
+endif()
+
 # amvgpu_library(NAME [PUBLIC ...] [PRIVATE ...]): the current folder, less main.cc, as amvgpu_NAME.
 function(amvgpu_library name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
@@ -34,6 +44,9 @@ function(amvgpu_library name)
   add_library(amvgpu_${name} STATIC ${sources})
   target_link_libraries(amvgpu_${name} PUBLIC amvgpu_settings ${ARGN})
   amvgpu_compile_as_one(amvgpu_${name})
+  if(TARGET amvgpu_headers)
+    target_precompile_headers(amvgpu_${name} REUSE_FROM amvgpu_headers)
+  endif()
 endfunction()
 
 # For code that waits far more than it computes. It is then smaller in every node's memory, and

@@ -23,7 +23,9 @@ def on_its_own_disk(node, options="size=8m"):
 
 def remount(node, how):
     """It fails while a file is open for writing."""
-    eventually(lambda: node.attempt(f"mount -n -o remount,{how} state")[0] == 0, f"{how}")
+    # The options that it has now may name a user whom the user namespace does not know.
+    command = f"mount -n --options-mode ignore -o remount,{how} state"
+    eventually(lambda: node.attempt(command)[0] == 0, f"{how}")
 
 
 def await_withdrawal(node, saying):
