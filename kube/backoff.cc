@@ -17,8 +17,9 @@ constexpr Duration kMaxRetryAfter = std::chrono::minutes(2);
 }  // namespace
 
 Status WithRetryAfter(Status status, Duration pause) {
-  status.SetPayload(kRetryAfterPayload,
-                    absl::Cord(std::to_string(std::min(pause, kMaxRetryAfter).count())));
+  // Not a temporary: clang 18 and later name that constructor otherwise than Debian's library does.
+  const std::string count = std::to_string(std::min(pause, kMaxRetryAfter).count());
+  status.SetPayload(kRetryAfterPayload, absl::Cord(count));
   return status;
 }
 
