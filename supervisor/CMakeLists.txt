@@ -4,6 +4,9 @@ add_executable(amvgpu-supervisor main.cc relay.cc supervisor.cc ../base/files.cc
 target_link_libraries(amvgpu-supervisor
   PRIVATE amvgpu_settings amvgpu_proto fmt::fmt-header-only Threads::Threads)
 target_compile_definitions(amvgpu-supervisor PRIVATE SPDLOG_FMT_EXTERNAL)
+# The parts of files.cc that it does not use would need more of base/.
+target_compile_options(amvgpu-supervisor PRIVATE -ffunction-sections)
+target_link_options(amvgpu-supervisor PRIVATE LINKER:--gc-sections)
 if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
   target_link_options(amvgpu-supervisor PRIVATE -static)
 endif()

@@ -174,8 +174,12 @@ StatusOr<json::value> ExplainView(const ClusterView& cluster, const ExplainInput
       std::erase(without_cards, holder.pod->name);
       if (!inputs.pod || holder.pod->uid != inputs.pod->uid) continue;
       slices.push_back(ToJson(card, holder));
-      if (!answer.names_fault && (card.state == "Unhealthy" || card.state == "Missing"))
-        answer.text += fmt::format(" Its card {} is unhealthy: {}.", card.name, card.detail);
+      if (answer.names_fault || (card.state != "Unhealthy" && card.state != "Missing")) continue;
+      answer.text += fmt::format(" Its card {} is unhealthy: {}.", card.name, card.detail);
+      if (answer.state == "Running" && cluster.sees_all() && card.has_lasting_fault)
+        answer.fixes.push_back(
+            {"A running pod is left on its card. Move the card's pods away.",
+             fmt::format("kubectl amvgpu drain {} {}", card.node, card.card.address)});
     }
   }
   for (const PodName& pod : without_cards)

@@ -1,4 +1,6 @@
 // Pods that have a node: they start, run, are stuck or have failed.
+#include <absl/time/time.h>
+
 #include "api/metadata.h"
 #include "api/names.h"
 #include "api/reasons.h"
@@ -218,6 +220,16 @@ void AddSaveAreaKill(const SaveAreaKill& kill, Answer& answer) {
            "--queue-save-areas). The save areas of new pods then count against amd.com/gpumem."}});
 }
 
+// An event outlasts its cause, so an older one gets its age.
+std::string DescribeWarning(const EventView& event, Time now) {
+  constexpr std::int64_t kCurrentSeconds = 15;
+  const std::int64_t seconds = (now - event.time) / 1000;
+  const std::string text = fmt::format("{}: {}", event.reason, event.message);
+  return seconds <= kCurrentSeconds
+             ? text
+             : fmt::format("{} ago, {}", absl::FormatDuration(absl::Seconds(seconds)), text);
+}
+
 }  // namespace
 
 Answer ExplainPlaced(const ClusterView& cluster, const ExplainInputs& inputs, const PodView& pod) {
@@ -228,7 +240,7 @@ Answer ExplainPlaced(const ClusterView& cluster, const ExplainInputs& inputs, co
                         NameOf(node->state)),
             {{"Bring the node back.", "kubectl describe node " + pod.node}}};
   std::string newest;
-  std::map<std::string, std::string> warnings;  // the last of each reason
+  std::map<std::string, const EventView*> warnings;  // the last of each reason
   // A later resize may have succeeded, and the pod's annotation says how the last one has ended.
   for (const EventView& event : inputs.events) {
     if (event.is_warning &&
@@ -236,15 +248,14 @@ Answer ExplainPlaced(const ClusterView& cluster, const ExplainInputs& inputs, co
             std::array{"FailedScheduling", reasons::kFilteringFailed, reasons::kAllocationRefused,
                        "UnexpectedAdmissionError", reasons::kResizeRefused},
             event.reason))
-      newest = warnings[event.reason] = event.message;
+      newest = (warnings[event.reason] = &event)->message;
   }
   std::vector<std::string> said;
   said.reserve(pod.troubles.size() + warnings.size());
   for (const PodView::Trouble& trouble : pod.troubles)
     said.push_back(
         fmt::format("Container {}: {}: {}", trouble.container, trouble.reason, trouble.message));
-  for (const auto& [reason, message] : warnings)
-    said.push_back(fmt::format("{}: {}", reason, message));
+  for (const auto& [reason, event] : warnings) said.push_back(DescribeWarning(*event, cluster.now));
 
   Answer answer = pod.phase == "Failed" ? ExplainFailure(inputs, pod)
                   : pod.phase == "Running" && pod.troubles.empty()

@@ -98,7 +98,7 @@ std::string Numbers(const Simulation& simulation, const Search& search) {
                  ? "No node with GPUs may take it."
              : std::ranges::none_of(simulation.cache().nodes(), has_named_card)
                  ? "No card has a name that it asks for; `kubectl amvgpu gpus -o wide` lists them."
-                 : "Every card that it may use is full, or is of another type.")
+                 : "Every card that it may use is full, out of service, or of another type.")
           : fmt::format("The largest free piece is {} MiB and {} of {} CUs, on card {} of node {}.",
                         piece.memory.count, piece.cus.count, piece.device->cus.count,
                         ShownNameOf(*piece.device, piece.node->offer.devices), piece.node->name);

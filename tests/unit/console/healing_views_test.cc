@@ -69,6 +69,17 @@ class HealingViews : public testing::Test {
   ClusterView cluster_{.sees_nodes = true};
 };
 
+TEST_F(HealingViews, ExplainDatesOldWarningsAndAdvisesADrainForARunningPod) {
+  const PodView& pod = AddReplica("p");
+  cluster().now = 80'000;
+  EXPECT_THAT(Answer(pod, {{.reason = "Old", .message = "a", .time = 5000, .is_warning = true},
+                           {.reason = "New", .message = "b", .time = 75'000, .is_warning = true}}),
+              AllOf(HasSubstr(R"("1m15s ago, Old: a")"), HasSubstr(R"("New: b")"),
+                    Not(HasSubstr("drain"))));
+  status().cards[0].health = {.fault = "it has uncorrectable errors", .lasting = true};
+  EXPECT_THAT(Answer(pod), HasSubstr("kubectl amvgpu drain n1 " + Mi300x(0).address));
+}
+
 TEST_F(HealingViews, ExplainSaysWhetherAndWhenAStuckPodIsEvicted) {
   PodView& pod = AddStopped();
   status().cards[0].health = {.fault = "it is too hot"};
