@@ -131,7 +131,10 @@ Measured AdmitAll(const Size& size) {
   return {seconds, HeapBytes() - before};
 }
 
-void FillWithBorrowers(Scheduler& scheduler, const Size& size, int on_each_card) {
+// Keep the result while measuring. Or else malloc would sort all that memory within the
+// measurement.
+[[nodiscard]] std::vector<ClusterPod> FillWithBorrowers(Scheduler& scheduler, const Size& size,
+                                                        int on_each_card) {
   scheduler.SetTime(1);
   Populate(scheduler, size, "0.1");
   std::vector<ClusterPod> borrowers(8 * size.nodes * on_each_card);
@@ -141,6 +144,7 @@ void FillWithBorrowers(Scheduler& scheduler, const Size& size, int on_each_card)
   scheduler.StartLeading();
   SecondsToAdmit(scheduler, number);
   for (ClusterPod& pod : borrowers) Run(scheduler, pod);
+  return borrowers;
 }
 
 // Borrowers run on every card and leave no room, and then a project takes back its own, with pods
@@ -151,7 +155,7 @@ Measured Reclaim(const Size& size) {
   const int on_each_card = size.pods / kBase.pods;
   Scheduler scheduler({});
   AddProject(scheduler, "owner", std::to_string(kReclaims));
-  FillWithBorrowers(scheduler, size, on_each_card);
+  const std::vector<ClusterPod> borrowers = FillWithBorrowers(scheduler, size, on_each_card);
   for (int i = 0; i < kReclaims; ++i)
     AddPod(scheduler, "owner", 0, 8192, kVictims * 100 / on_each_card);
   return {SecondsToAdmit(scheduler, kReclaims)};
@@ -161,7 +165,7 @@ Measured Reclaim(const Size& size) {
 Measured ReclaimForGang(const Size& size) {
   Scheduler scheduler({});
   AddProject(scheduler, "owner", std::to_string(size.pods), std::to_string(size.pods));
-  FillWithBorrowers(scheduler, size, 4);
+  const std::vector<ClusterPod> borrowers = FillWithBorrowers(scheduler, size, 4);
   for (int i = 0; i < size.pods; ++i)
     AddPod(scheduler, "owner", 0, 196'608, 100, {"gang", size.pods});
   return {SecondsToAdmit(scheduler, size.pods) * size.pods};
@@ -171,7 +175,7 @@ Measured ReclaimForGang(const Size& size) {
 Measured EndOtherPods(const Size& size) {
   constexpr int kEnds = 20;
   Scheduler scheduler({});
-  FillWithBorrowers(scheduler, size, 1);
+  const std::vector<ClusterPod> borrowers = FillWithBorrowers(scheduler, size, 1);
   for (int i = 0; i < size.pods; ++i)
     AddPod(scheduler, Team(0), 0, 196'608, 100, {fmt::format("gang-{}", i / 2), 2});
   for (int i = 0; i < kEnds; ++i) {
