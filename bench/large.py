@@ -11,6 +11,7 @@ import ssl
 import subprocess
 import sys
 import time
+import uuid
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -36,15 +37,33 @@ def create_projects(quotas: dict[str, int]) -> None:
     create("/apis/amvgpu.io/v1alpha1/projects", (objects.project(*it) for it in quotas.items()))
 
 
+def store(pods: list[Object]) -> None:
+    """Writes to etcd itself, which is many times as fast as asking the API server for each."""
+    def encode(text: str) -> str:
+        return base64.b64encode(text.encode()).decode()
+
+    puts = [{"requestPut": {"key": encode("/registry/pods/{namespace}/{name}".format(**it["metadata"])),
+                            "value": encode(json.dumps(it))}} for it in pods]
+    with contextlib.closing(http.client.HTTPConnection("127.0.0.1", 2379)) as etcd:
+        etcd.request("POST", "/v3/kv/txn", json.dumps({"success": puts}))
+        assert json.load(etcd.getresponse())["succeeded"]
+
+
 def fill(nodes: int, on_each: int, teams: list[str], size: int, cus: int) -> None:
     """Nodes with running slices, which the teams have in turn."""
+    # All pods get the defaults, the status and the managed fields that the server gives this one.
+    example = api.post(pods_of("default") + "?dryRun=All", running(0, gpu_node(0), size, cus))
+
+    def stored_pod(index: int, node: Object) -> Object:
+        pod = running(index, node, size, cus)
+        metadata = {"namespace": teams[index % len(teams)], "uid": str(uuid.uuid4())}
+        return example | {"metadata": example["metadata"] | pod["metadata"] | metadata,
+                          "spec": example["spec"] | {"nodeName": node["metadata"]["name"]}}
+
     def add_node(number: int) -> None:
         node = gpu_node(number)
         api.send("POST", NODES, node)
-        for index in range(number * on_each, (number + 1) * on_each):
-            pod = running(index, node, size, cus)
-            pod["metadata"]["namespace"] = teams[index % len(teams)]
-            api.send("POST", pods_of(pod["metadata"]["namespace"]), pod)
+        store([stored_pod(index, node) for index in range(number * on_each, (number + 1) * on_each)])
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(add_node, range(nodes)))
 
