@@ -4,6 +4,7 @@
 #include <array>
 
 #include "api/names.h"
+#include "api/requests.h"
 #include "base/collections.h"
 #include "base/json.h"
 #include "base/text.h"
@@ -67,6 +68,10 @@ json::value ReadResizeAnnotation(const Pod& pod, const char* key) {
 }
 
 }  // namespace
+
+bool IsResizable(const Container& container) {
+  return WantsDevices(container) && container.role != Role::kInit;
+}
 
 StatusOr<WantedSizes> ParseWantedSizes(const std::string& text) {
   constexpr size_t kLongest = 16 << 10;

@@ -13,6 +13,9 @@
 
 namespace amvgpu {
 
+// Whether it has a GPU for as long as its pod runs.
+bool IsResizable(const Container& container);
+
 // What is left out stays as it is.
 struct WantedSize {
   std::optional<MiB> memory;

@@ -7,6 +7,7 @@
 #include "base/collections.h"
 #include "base/text.h"
 #include "cli/text/table.h"
+#include "console/views/age.h"
 
 namespace amvgpu::console {
 

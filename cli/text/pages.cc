@@ -1,5 +1,6 @@
 #include "cli/text/pages.h"
 
+#include "base/text.h"
 #include "cli/text/entry.h"
 
 namespace amvgpu::console {
@@ -62,7 +63,7 @@ std::vector<Cell> SliceRow(const Entry& slice, const Style& style) {
 Cell ActivityOf(const Entry& slice) {
   if (slice.Number("busyCus") > 0) return "on " + slice["busyCus"] + " CUs";
   if (!slice.Has("idleSeconds")) return {"unknown", Tone::kFaint};
-  return FormatAge(slice.Number("idleSeconds") * 1000) + " ago";
+  return "not for " + FormatAge(slice.Number("idleSeconds") * 1000);
 }
 
 Rows SliceRows(const json::array& slices, const Style& style) {
@@ -147,9 +148,12 @@ std::string TopPage(const json::value& view, const Style& style) {
   for (const json::value& object : Entry{view}.List("cards")) {
     const Entry card{object};
     const Cell busy = card.OrDash("busyPercent", "%");
-    for (const json::value& holder : card.List("holders"))
+    for (const json::value& holder : card.List("holders")) {
       Append(rows.emplace_back(SliceRow({holder}, style)),
              {Entry{holder}.Size("peakMiB"), ActivityOf({holder}), busy});
+      if (card["state"] == "Unhealthy" || card["state"] == "Missing")
+        rows.back().emplace_back("its card is " + ToLower(card["state"]), Tone::kBad);
+    }
     if (card.Number("outsideMiB") == 0) continue;
     rows.push_back({"-",
                     {"(outside any pod)", Tone::kWarning},

@@ -45,7 +45,5 @@ std::string Wrap(std::string_view text, std::string_view indent);
 
 // Such as "512Mi" and "1.5Gi".
 std::string FormatMiB(std::int64_t mib);
-// Such as "45s", "12m", "5h" and "3d".
-std::string FormatAge(std::int64_t milliseconds);
 
 }  // namespace amvgpu::console

@@ -30,8 +30,7 @@ StatusOr<ClusterPod> GetRunningPod(kube::Client& client, const PodName& name) {
 StatusOr<std::string> ChooseContainer(const Pod& pod, const std::string& named) {
   std::vector<std::string> with_gpus;
   for (const Container& container : pod.containers) {
-    if (WantsDevices(container) && container.role != Role::kInit &&
-        !Contains(with_gpus, container.name))
+    if (IsResizable(container) && !Contains(with_gpus, container.name))
       with_gpus.push_back(container.name);
   }
   if (with_gpus.empty()) return Invalid("pod {} has no GPU", pod.name.Text());

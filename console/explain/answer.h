@@ -3,18 +3,8 @@
 
 #include "api/requests.h"
 #include "console/explain/explain.h"
-#include "console/explain/remedies.h"
 
 namespace amvgpu::console {
-
-struct Answer {
-  std::string state;
-  std::string text;
-  std::vector<Fix> fixes;
-  std::vector<std::string> details;
-  std::vector<PodName> holders;
-  bool names_fault = false;  // of its card, in `text`
-};
 
 inline constexpr const char* kExceedsEveryQuota =
     "It asks for more than its queue or project can ever give, so waiting will not help.";

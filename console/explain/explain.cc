@@ -99,22 +99,6 @@ StatusOr<Answer> ExplainAbsence(const ClusterView& cluster, const ExplainInputs&
                inputs.subject.ns, ToLower(inputs.subject.kind), Quote(inputs.subject.name));
 }
 
-StatusOr<Answer> Explain(const ClusterView& cluster, const ExplainInputs& inputs) {
-  if (!inputs.pod) return ExplainAbsence(cluster, inputs);
-  const PodView& pod = *inputs.pod;
-  if (pod.phase == "Succeeded") return Answer{"Finished", "It has finished, and holds no card."};
-  if (pod.deleting || pod.finished()) {
-    if (std::optional<Answer> answer = ExplainTimeLimit(inputs)) return *std::move(answer);
-    if (std::optional<Answer> answer = ExplainEviction(inputs)) return *std::move(answer);
-  }
-  if (const std::string why = LastEvent(inputs, reasons::kPreempted);
-      pod.deleting || (pod.finished() && !why.empty()))
-    return why.empty() ? Answer{"Stopping", "It is being deleted."}
-                       : Answer{"Preempted", "It was pre-empted.", {}, {why}};
-  return pod.node.empty() && !pod.finished() ? ExplainWaiting(cluster, inputs, pod)
-                                             : ExplainPlaced(cluster, inputs, pod);
-}
-
 // Null if there is none below it.
 const PodView* PodToExplain(const ClusterView& cluster, const ObjectKey& owner) {
   const auto urgency = [](const PodView& pod) {
@@ -163,8 +147,23 @@ ExplainInputs SubjectOf(const ClusterView& cluster, const ObjectKey& asked) {
   return {below == nullptr ? subject : *below};
 }
 
-StatusOr<json::value> ExplainView(const ClusterView& cluster, const ExplainInputs& inputs) {
-  ASSIGN_OR_RETURN(Answer answer, Explain(cluster, inputs));
+StatusOr<Answer> Explain(const ClusterView& cluster, const ExplainInputs& inputs) {
+  if (!inputs.pod) return ExplainAbsence(cluster, inputs);
+  const PodView& pod = *inputs.pod;
+  if (pod.phase == "Succeeded") return Answer{"Finished", "It has finished, and holds no card."};
+  if (pod.deleting || pod.finished()) {
+    if (std::optional<Answer> answer = ExplainTimeLimit(inputs)) return *std::move(answer);
+    if (std::optional<Answer> answer = ExplainEviction(inputs)) return *std::move(answer);
+  }
+  if (const std::string why = LastEvent(inputs, reasons::kPreempted);
+      pod.deleting || (pod.finished() && !why.empty()))
+    return why.empty() ? Answer{"Stopping", "It is being deleted."}
+                       : Answer{"Preempted", "It was pre-empted.", {}, {why}};
+  return pod.node.empty() && !pod.finished() ? ExplainWaiting(cluster, inputs, pod)
+                                             : ExplainPlaced(cluster, inputs, pod);
+}
+
+json::value ExplainView(const ClusterView& cluster, const ExplainInputs& inputs, Answer answer) {
   json::array slices;
   json::array holders;
   std::vector<PodName> without_cards = answer.holders;
@@ -182,22 +181,23 @@ StatusOr<json::value> ExplainView(const ClusterView& cluster, const ExplainInput
              fmt::format("kubectl amvgpu drain {} {}", card.node, card.card.address)});
     }
   }
-  for (const PodName& pod : without_cards)
-    holders.push_back(json::object{
-        {"namespace", pod.ns}, {"pod", pod.name}, {"node", cluster.pods.at(pod).card_node}});
+  for (const PodName& name : without_cards) {
+    if (const PodView* const pod = Find(cluster.pods, name))
+      holders.push_back(
+          json::object{{"namespace", name.ns}, {"pod", name.name}, {"node", pod->card_node}});
+  }
   json::array fixes;
   for (const Fix& fix : answer.fixes)
     fixes.push_back(json::object{{"what", fix.what}, {"command", fix.command}});
   std::erase(answer.details, "");
-  return json::value(
-      json::object{{"namespace", inputs.subject.ns},
-                   {"name", inputs.pod ? inputs.pod->name.name : inputs.subject.name},
-                   {"state", answer.state},
-                   {"answer", answer.text},
-                   {"details", ToJsonArray(answer.details)},
-                   {"slices", std::move(slices)},
-                   {"holders", std::move(holders)},
-                   {"fixes", std::move(fixes)}});
+  return json::object{{"namespace", inputs.subject.ns},
+                      {"name", inputs.pod ? inputs.pod->name.name : inputs.subject.name},
+                      {"state", answer.state},
+                      {"answer", answer.text},
+                      {"details", ToJsonArray(answer.details)},
+                      {"slices", std::move(slices)},
+                      {"holders", std::move(holders)},
+                      {"fixes", std::move(fixes)}};
 }
 
 }  // namespace amvgpu::console

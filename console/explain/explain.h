@@ -1,6 +1,7 @@
 // One plain answer to why a pod waits or has failed, or what it has.
 #pragma once
 
+#include "console/explain/remedies.h"
 #include "console/manifests/manifests.h"
 #include "console/views/cluster_view.h"
 
@@ -18,6 +19,15 @@ struct ExplainInputs {
   std::vector<Manifest> rules;  // see ListRules; needed only for a pod that lacks room
 };
 
+struct Answer {
+  std::string state;
+  std::string text;
+  std::vector<Fix> fixes;
+  std::vector<std::string> details;
+  std::vector<PodName> holders;
+  bool names_fault = false;  // of its card, in `text`
+};
+
 // Whether the subject is an owner that is suspended and has not ended.
 bool IsSuspendedOwner(const ExplainInputs& inputs);
 bool HasKueuesGate(const PodView& pod);
@@ -26,7 +36,10 @@ bool HasKueuesGate(const PodView& pod);
 // wrong.
 ExplainInputs SubjectOf(const ClusterView& cluster, const ObjectKey& asked);
 
-// kNotFound if there is no trace of the subject.
-StatusOr<json::value> ExplainView(const ClusterView& cluster, const ExplainInputs& inputs);
+// kNotFound if there is no trace of the subject. For a pod that lacks room, this takes long.
+StatusOr<Answer> Explain(const ClusterView& cluster, const ExplainInputs& inputs);
+
+// Adds the slices of the pod and of the holders. `cluster` may be newer than the answer.
+json::value ExplainView(const ClusterView& cluster, const ExplainInputs& inputs, Answer answer);
 
 }  // namespace amvgpu::console

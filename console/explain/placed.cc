@@ -1,6 +1,4 @@
 // Pods that have a node: they start, run, are stuck or have failed.
-#include <absl/time/time.h>
-
 #include "api/metadata.h"
 #include "api/names.h"
 #include "api/reasons.h"
@@ -9,6 +7,7 @@
 #include "base/collections.h"
 #include "base/text.h"
 #include "console/explain/answer.h"
+#include "console/views/age.h"
 #include "console/views/cards.h"
 #include "console/views/elasticity.h"
 #include "console/views/save_areas.h"
@@ -222,12 +221,10 @@ void AddSaveAreaKill(const SaveAreaKill& kill, Answer& answer) {
 
 // An event outlasts its cause, so an older one gets its age.
 std::string DescribeWarning(const EventView& event, Time now) {
-  constexpr std::int64_t kCurrentSeconds = 15;
-  const std::int64_t seconds = (now - event.time) / 1000;
+  constexpr Time kCurrentFor = 15'000;
   const std::string text = fmt::format("{}: {}", event.reason, event.message);
-  return seconds <= kCurrentSeconds
-             ? text
-             : fmt::format("{} ago, {}", absl::FormatDuration(absl::Seconds(seconds)), text);
+  const Time age = now - event.time;
+  return age <= kCurrentFor ? text : fmt::format("{} ago, {}", FormatAge(age), text);
 }
 
 }  // namespace

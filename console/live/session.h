@@ -58,6 +58,12 @@ class Session {
     return view(std::as_const(cluster_view_));
   }
 
+  // For a view that takes long. If there are watches, it gets a copy, so that they need not wait.
+  template <typename View>
+  auto LookAtLength(const View& view) {
+    return reflectors_.empty() ? Look(view) : view(Look([](const ClusterView& it) { return it; }));
+  }
+
  private:
   // Returns whether the user may list the collection.
   template <typename Key, typename Value>

@@ -28,61 +28,71 @@ bool MattersToPlan(const std::string& kind, const json::value& object) {
   return !pod.finished() && (!pod.node.empty() || pod.gated || WantsDevices(pod));
 }
 
+struct Collection {
+  std::string kind;
+  std::string path = kube::CollectionPath(kind);
+  bool is_custom_owner = false;
+};
+
 // What else the scheduler reads, beside nodes, pods and the quotas that a view has.
-std::vector<std::string> KindsOfRules(const Settings& settings) {
-  std::vector<std::string> kinds = {"Namespace"};
-  kinds.insert(kinds.end(), kOptionalKinds.begin(), kOptionalKinds.end());
+std::vector<Collection> CollectionsOfRules(const Settings& settings) {
+  std::vector<Collection> collections = {{"Namespace"}};
+  for (const char* kind : kOptionalKinds) collections.push_back({kind});
   for (const OwnerKind& owner : kOwnerKinds) {
-    if (ReadsOwnerKind(settings, owner.kind)) kinds.emplace_back(owner.kind);
+    if (ReadsOwnerKind(settings, owner.kind))
+      collections.push_back(
+          {.kind = owner.kind, .is_custom_owner = kube::IsCustomKind(owner.kind)});
   }
+  for (const FurtherOwnerKind& owner : settings.owner_kinds)
+    collections.push_back({owner.Name(), owner.CollectionPath(), /*is_custom_owner=*/true});
   if (settings.serves_kueue)
-    kinds.insert(kinds.end(), {"ResourceFlavor", "Cohort", "ClusterQueue", "LocalQueue",
-                               "WorkloadPriorityClass"});
-  return kinds;
+    collections.insert(collections.end(), {{"ResourceFlavor"},
+                                           {"Cohort"},
+                                           {"ClusterQueue"},
+                                           {"LocalQueue"},
+                                           {"WorkloadPriorityClass"}});
+  return collections;
 }
 
-Status AddManifests(Session& session, const std::string& kind, const std::string& path,
+Status AddManifests(Session& session, const Collection& collection,
                     std::vector<Manifest>& manifests) {
   const auto take = [&](const json::value& object) {
-    if (MattersToPlan(kind, object)) manifests.push_back(ManifestOf(kind, object));
+    if (MattersToPlan(collection.kind, object))
+      manifests.push_back(ManifestOf(collection.kind, object));
   };
-  return session.client().List(path, take, kube::kWhileItProgresses).status();
-}
-
-void WarnOfMissingKind(const std::string& kind, const Status& status) {
-  fmt::print(stderr, "warning: the plan leaves out {} objects: {}\n", kind, Message(status));
+  return session.client().List(collection.path, take, kube::kWhileItProgresses).status();
 }
 
 }  // namespace
 
 std::vector<Manifest> ListRules(Session& session, const Settings& settings) {
   std::vector<Manifest> manifests;
-  for (const std::string& kind : KindsOfRules(settings))
-    AddManifests(session, kind, kube::CollectionPath(kind), manifests).IgnoreError();
-  for (const FurtherOwnerKind& owner : settings.owner_kinds)
-    AddManifests(session, owner.Name(), owner.CollectionPath(), manifests).IgnoreError();
+  for (const Collection& collection : CollectionsOfRules(settings))
+    AddManifests(session, collection, manifests).IgnoreError();
   return manifests;
 }
 
 StatusOr<std::vector<Manifest>> TakeSnapshot(Session& session, const Settings& settings) {
-  std::vector<std::string> kinds = KindsOfRules(settings);
-  kinds.insert(kinds.begin() + 1, {"Node", "PriorityClass", "ResourceQuota", "Project", "Pod"});
-  if (settings.delivery == Delivery::kDra)
-    kinds.insert(kinds.end(), kClaimKinds.begin(), kClaimKinds.end());
+  std::vector<Collection> collections = CollectionsOfRules(settings);
+  collections.insert(collections.begin() + 1,
+                     {{"Node"}, {"PriorityClass"}, {"ResourceQuota"}, {"Project"}, {"Pod"}});
+  for (const char* kind : kClaimKinds) {
+    if (settings.delivery == Delivery::kDra) collections.push_back({kind});
+  }
 
   std::vector<Manifest> manifests;
-  for (const std::string& kind : kinds) {
-    const Status status = AddManifests(session, kind, kube::CollectionPath(kind), manifests);
-    if (status.ok() || kube::IsNotInstalled(kind, status)) continue;
-    if (status.code() == StatusCode::kPermissionDenied && Contains(kOptionalKinds, kind)) continue;
-    if (FindOwnerKind(kind) == nullptr || !kube::IsCustomKind(kind))
+  for (const Collection& collection : collections) {
+    const std::string& kind = collection.kind;
+    const Status status = AddManifests(session, collection, manifests);
+    if (status.ok()) continue;
+    if (collection.is_custom_owner) {
+      if (status.code() != StatusCode::kNotFound)
+        fmt::print(stderr, "warning: the plan leaves out {} objects: {}\n", kind, Message(status));
+    } else if (!kube::IsNotInstalled(kind, status) &&
+               (status.code() != StatusCode::kPermissionDenied ||
+                !Contains(kOptionalKinds, kind))) {
       return WithContext(status, "this must list the whole cluster");
-    WarnOfMissingKind(kind, status);
-  }
-  for (const FurtherOwnerKind& owner : settings.owner_kinds) {
-    const Status status = AddManifests(session, owner.Name(), owner.CollectionPath(), manifests);
-    if (!status.ok() && status.code() != StatusCode::kNotFound)
-      WarnOfMissingKind(owner.kind, status);
+    }
   }
   if (settings.half_life_seconds > 0) {
     const StatusOr<json::value> past_use = session.client().Get(

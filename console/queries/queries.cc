@@ -88,6 +88,14 @@ void AddKueueWorkload(Session& session, ExplainInputs& inputs) {
   }
 }
 
+std::vector<std::string> NodesOf(const ClusterView& cluster, const std::vector<PodName>& pods) {
+  std::vector<std::string> nodes;
+  for (const PodName& name : pods) {
+    if (const PodView* const pod = Find(cluster.pods, name)) nodes.push_back(pod->card_node);
+  }
+  return nodes;
+}
+
 StatusOr<std::string> TryWebhook(Session& session) {
   const json::object container = {
       {"name", "main"},
@@ -201,22 +209,15 @@ StatusOr<json::value> QueryExplain(Session& session, const ObjectKey& asked, boo
     AddKueueWorkload(session, inputs);
   if (inputs.pod && inputs.pod->node.empty() && session.Look(std::mem_fn(&ClusterView::sees_all)))
     inputs.rules = ListRules(session, session.Look(SettingsOf));
-  const auto view = [&] {
-    if (inputs.rules.empty())
-      return session.Look([&](const ClusterView& it) { return ExplainView(it, inputs); });
-    // Trying remedies takes long, and the watches and other views must not wait for it.
-    return ExplainView(session.Look([](const ClusterView& it) { return it; }), inputs);
-  };
-  StatusOr<json::value> answer = view();
-  if (!answer.ok() || !measures_use) return answer;
-
-  std::vector<std::string> nodes;
-  if (inputs.pod && !inputs.pod->node.empty()) nodes.push_back(inputs.pod->node);
-  for (const json::value& holder : AsArray(At(*answer, {"holders"})))
-    nodes.push_back(AsString(At(holder, {"node"})));
-  if (nodes.empty()) return answer;
-  session.MeasureUse(nodes);
-  return view();
+  if (measures_use && inputs.pod && !inputs.pod->node.empty())
+    session.MeasureUse({inputs.pod->node});
+  const auto explain = [&](const ClusterView& it) { return Explain(it, inputs); };
+  ASSIGN_OR_RETURN(Answer answer,
+                   inputs.rules.empty() ? session.Look(explain) : session.LookAtLength(explain));
+  const std::vector<std::string> nodes =
+      session.Look([&](const ClusterView& it) { return NodesOf(it, answer.holders); });
+  if (measures_use && !nodes.empty()) session.MeasureUse(nodes);
+  return session.Look([&](const ClusterView& it) { return ExplainView(it, inputs, answer); });
 }
 
 StatusOr<json::value> QueryProject(Session& session, const std::string& name) {

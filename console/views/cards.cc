@@ -75,6 +75,8 @@ void AddCardsOf(const ClusterView& cluster, const NodeView& node, const BookedPo
     const CardStatus* const found = node.status ? node.status->FindCard(card.address) : nullptr;
     const CardStatus& status = found == nullptr ? unknown : *found;
     auto [state, detail] = StateOf(node, card, status);
+    if (state != "Cordoned" && Contains(node.offer.cordoned, card.id))
+      detail += detail.empty() ? "it is also cordoned" : "; it is also cordoned";
     const std::string profile =
         found == nullptr || !cluster.sees_nodes ? card.mode : status.board.modes.current.Text();
     cards.push_back({node.name,

@@ -28,7 +28,7 @@ StatusOr<size_t> FindResizable(const Pod& pod, const std::string& name) {
   std::vector<std::string> resizable;
   for (size_t i = 0; i < pod.containers.size(); ++i) {
     const Container& container = pod.containers[i];
-    if (!WantsDevices(container) || container.role == Role::kInit) continue;
+    if (!IsResizable(container)) continue;
     if (container.name == name) return i;
     resizable.push_back(container.name);
   }

@@ -1,18 +1,15 @@
-#include "console/explain/explain.h"
-
 #include "api/names.h"
 #include "api/reasons.h"
 #include "base/text.h"
 #include "console/views/save_areas.h"
+#include "tests/unit/console/explaining.h"
 #include "tests/unit/scheduler/scenario.h"
 
 namespace amvgpu::console {
 namespace {
 
 // As a member sees it, for whom no remedy is searched.
-std::string Explained(const ExplainInputs& inputs) {
-  return ToText(ExplainView({}, inputs).value());
-}
+std::string Explained(const ExplainInputs& inputs) { return ToText(AnswerView({}, inputs)); }
 
 ExplainInputs Waiting(const char* reason, const char* message = "") {
   ExplainInputs inputs{{"Pod", "team", "p"}, PodView()};
@@ -135,7 +132,7 @@ class SaveAreaKillTest : public testing::Test {
                                  {"lastState", ParseJson(last_state).value()}};
     pod.as_object()["status"] =
         json::object{{"phase", phase}, {"containerStatuses", json::array({status})}};
-    return ToText(ExplainView(cluster_, {{"Pod", "team", "p"}, ReadPodView(pod)}).value());
+    return ToText(AnswerView(cluster_, {{"Pod", "team", "p"}, ReadPodView(pod)}));
   }
 
   ClusterView cluster_{.sees_nodes = true};

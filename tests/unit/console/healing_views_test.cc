@@ -1,10 +1,11 @@
 #include "api/names.h"
 #include "api/reasons.h"
-#include "console/explain/explain.h"
+#include "cli/text/pages.h"
 #include "console/views/cards.h"
 #include "console/views/doctor.h"
 #include "console/views/summaries.h"
 #include "console/views/workloads.h"
+#include "tests/unit/console/explaining.h"
 #include "tests/unit/scheduler/scenario.h"
 
 namespace amvgpu::console {
@@ -56,8 +57,7 @@ class HealingViews : public testing::Test {
   }
 
   std::string Answer(const PodView& pod, std::vector<EventView> events = {}) const {
-    return ToText(
-        ExplainView(cluster_, {{"Pod", "team", "p"}, pod, {}, std::move(events)}).value());
+    return ToText(AnswerView(cluster_, {{"Pod", "team", "p"}, pod, {}, std::move(events)}));
   }
 
   std::string Diagnosis(DoctorInputs::DraClass dra_class = DoctorInputs::DraClass::kOurs) const {
@@ -72,12 +72,22 @@ class HealingViews : public testing::Test {
 TEST_F(HealingViews, ExplainDatesOldWarningsAndAdvisesADrainForARunningPod) {
   const PodView& pod = AddReplica("p");
   cluster().now = 80'000;
-  EXPECT_THAT(Answer(pod, {{.reason = "Old", .message = "a", .time = 5000, .is_warning = true},
-                           {.reason = "New", .message = "b", .time = 75'000, .is_warning = true}}),
-              AllOf(HasSubstr(R"("1m15s ago, Old: a")"), HasSubstr(R"("New: b")"),
-                    Not(HasSubstr("drain"))));
+  EXPECT_THAT(
+      Answer(pod, {{.reason = "Old", .message = "a", .time = 5000, .is_warning = true},
+                   {.reason = "New", .message = "b", .time = 75'000, .is_warning = true}}),
+      AllOf(HasSubstr(R"("75s ago, Old: a")"), HasSubstr(R"("New: b")"), Not(HasSubstr("drain"))));
   status().cards[0].health = {.fault = "it has uncorrectable errors", .lasting = true};
   EXPECT_THAT(Answer(pod), HasSubstr("kubectl amvgpu drain n1 " + Mi300x(0).address));
+}
+
+TEST_F(HealingViews, AFaultShowsInTopAndHidesNoCordon) {
+  AddReplica("p");
+  EXPECT_THAT(TopPage(GpusView(cluster(), {}), {}), Not(HasSubstr("its card")));
+  status().cards[0].health = {.fault = "it is too hot"};
+  cluster().nodes.at("n1").offer.cordoned = {"gpu0"};
+  const json::value view = GpusView(cluster(), {});
+  EXPECT_THAT(TopPage(view, {}), HasSubstr("its card is unhealthy"));
+  EXPECT_THAT(GpusPage(view, {}), HasSubstr("it is too hot; it is also cordoned"));
 }
 
 TEST_F(HealingViews, ExplainSaysWhetherAndWhenAStuckPodIsEvicted) {

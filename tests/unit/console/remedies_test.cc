@@ -5,8 +5,8 @@
 #include "api/names.h"
 #include "api/registration.h"
 #include "base/text.h"
-#include "console/explain/explain.h"
 #include "console/plan/object_store.h"
+#include "tests/unit/console/explaining.h"
 #include "tests/unit/scheduler/scenario.h"
 
 namespace amvgpu::console {
@@ -74,7 +74,7 @@ class AdvisedCluster {
       pod.allocations = ReadAllocations(pod).value_or(Allocations());
     }
     inputs.pod = cluster.pods.at({"a", "subject"});
-    return ExplainView(cluster, inputs).value();
+    return AnswerView(cluster, inputs);
   }
 
   // Returns the kind of advice.
@@ -251,9 +251,9 @@ TEST(Remedies, ASchedulerThatNeverAnswersIsNamed) {
   ExplainInputs inputs{{"Pod", "team", "p"}, PodView()};
   inputs.pod->scheduler = "volcano";
   inputs.pod->condition.reason = "Admitted";
-  EXPECT_THAT(ToText(ExplainView({.now = 60'000, .sees_nodes = true}, inputs).value()),
+  EXPECT_THAT(ToText(AnswerView({.now = 60'000, .sees_nodes = true}, inputs)),
               HasSubstr("names the scheduler volcano"));
-  EXPECT_THAT(ToText(ExplainView({.now = 1000, .sees_nodes = true}, inputs).value()),
+  EXPECT_THAT(ToText(AnswerView({.now = 1000, .sees_nodes = true}, inputs)),
               testing::Not(HasSubstr("Probably")));
 }
 

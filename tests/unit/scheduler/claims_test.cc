@@ -3,6 +3,7 @@
 #include "api/resource_claim.h"
 #include "base/collections.h"
 #include "model/attributes.h"
+#include "scheduler/cache/booked_shares.h"
 #include "scheduler/decide/gating.h"
 #include "scheduler/scheduler.h"
 #include "tests/unit/scheduler/scenario.h"
@@ -189,6 +190,29 @@ TEST_F(DeliveryThroughDra, PodsThatShareAClaimBookOnceUntilTheLastEnds) {
   EXPECT_EQ(SlicesOn(node), 0);
   EXPECT_NE(Bind(pods[2]), "");
   EXPECT_EQ(SlicesOn(pods[2].node), 1);
+}
+
+TEST_F(DeliveryThroughDra, ASharedSliceIsIdleOnlyOnceItsPodIsAlone) {
+  scheduler().SetTime(5000);
+  std::vector<ClusterPod> pods = {PodWithClaim("a"), PodWithClaim("b")};
+  for (ClusterPod& pod : pods) {
+    Admit(pod);
+    scheduler().UpdatePod(pod);
+    Bind(pod);
+  }
+  const auto is_counted_idle_since = [&](Time since) {
+    pods[0].annotations[names::kIdleSince] = FormatTime(since);
+    scheduler().UpdatePod(pods[0]);
+    const Cache& cache = scheduler().cache();
+    BookedShares shares;
+    shares.Add(cache, *cache.FindNode(pods[0].node));
+    const bool is_idle = cache.FindPod(pods[0].uid)->workload->idleness != Idleness::kBusy;
+    EXPECT_EQ(shares.Over(1000).begin()->second.idle > 0, is_idle);
+    return is_idle;
+  };
+  EXPECT_FALSE(is_counted_idle_since(1000));
+  scheduler().RemovePod(pods[1].uid);
+  EXPECT_TRUE(is_counted_idle_since(2000));
 }
 
 TEST(Claims, TheRenamedLimitIsNoWayPastAQuotaOrTheWebhook) {

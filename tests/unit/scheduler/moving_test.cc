@@ -156,6 +156,16 @@ TEST(Moving, ARequestThatCannotBeMetIsRefusedAndRemoved) {
   EXPECT_THAT(cluster.evicted, IsEmpty());
 }
 
+TEST(Moving, APodIsWarnedOfAnAnnotationThatCannotApplyToIt) {
+  LiveCluster cluster({NodeOf("n1", 2), ProjectOf("red", "2")});
+  cluster.Create(PodOf("red/bare", 20).Annotation(names::kMovable, "true"));
+  cluster.Create(PodOf("red/kept", 20)
+                     .Annotation(names::kBurst, "true")
+                     .Annotation(names::kPreemptible, "false"));
+  EXPECT_THAT(cluster.events, testing::IsSupersetOf({HasSubstr("bare OptionIgnored"),
+                                                     HasSubstr("kept OptionIgnored")}));
+}
+
 void GoIdle(LiveCluster& cluster, const std::string& pod) {
   cluster.Annotate(pod, names::kIdleSince, FormatTime(cluster.cache().now()));
 }

@@ -30,7 +30,7 @@ export function activity({ busyCus, idleSeconds, peakMiB }: Slice): string {
   const peak = peakMiB === null ? "" : `; peak ${size(peakMiB)}`;
   if (busyCus) return `computing on ${busyCus} CUs${peak}`;
   if (idleSeconds === null) return `activity unknown${peak}`;
-  return `last computed ${duration(idleSeconds)} ago${peak}`;
+  return `has not computed for ${duration(idleSeconds)}${peak}`;
 }
 
 export function count(amount: number, noun: string): string {
