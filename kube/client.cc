@@ -195,10 +195,15 @@ StatusOr<std::string> Client::List(const std::string& path, const Visitor& item,
 
 StatusOr<std::string> Client::Scan(const std::string& path, const Visitor& item,
                                    Deadline deadline) {
+  // The API server's time for each page grows with the whole collection, so few large pages are
+  // much quicker than many small ones.
+  constexpr size_t kLargePageBytes = 4 << 20;
   ListCursor cursor;
   while (!cursor.complete) {
     RETURN_IF_ERROR(
         RetryWhileThrottled(deadline, [&] { return ListPage(path, cursor, item, deadline); }));
+    if (cursor.page_bytes < kLargePageBytes && cursor.page_size < ListCursor::kLargestPage)
+      cursor.page_size *= 2;
   }
   return cursor.version;
 }
@@ -207,18 +212,18 @@ Status Client::ListPage(const std::string& path, ListCursor& cursor, const Visit
                         Deadline deadline, const std::stop_token& stop) {
   const std::string query =
       fmt::format("limit={}&continue={}", cursor.page_size, Escape(cursor.token));
+  const StatusOr<std::string> body = CallOnce({.method = "GET",
+                                               .path = WithQuery(path, query),
+                                               .deadline = std::min(deadline, After(kPageTimeout)),
+                                               .stop = stop});
   json::monotonic_resource memory;
-  ASSIGN_OR_RETURN(const json::value page,
-                   ParseAnswer(CallOnce({.method = "GET",
-                                         .path = WithQuery(path, query),
-                                         .deadline = std::min(deadline, After(kPageTimeout)),
-                                         .stop = stop}),
-                               &memory));
+  ASSIGN_OR_RETURN(const json::value page, ParseAnswer(body, &memory));
   // Some other JSON, as a proxy may send, must not pass for an empty list.
   if (!AsObject(page).contains("items")) return Unavailable("the API server sent no list");
   for (const json::value& object : AsArray(At(page, {"items"}))) item(object);
   cursor.token = AsString(At(page, {"metadata", "continue"}));
   cursor.version = AsString(At(page, {"metadata", "resourceVersion"}));
+  cursor.page_bytes = body->size();
   cursor.complete = cursor.token.empty();
   return OkStatus();
 }

@@ -35,9 +35,12 @@ json::value EvictionOf(const PodName& pod, const std::string& uid);
 
 // How far a paged list has come.
 struct ListCursor {
+  static constexpr int kLargestPage = 4000;
+
   int page_size = 250;
-  std::string token;    // for the next page
-  std::string version;  // to watch from, once it is complete
+  size_t page_bytes = 0;  // of the last page
+  std::string token;      // for the next page
+  std::string version;    // to watch from, once it is complete
   bool complete = false;
 };
 

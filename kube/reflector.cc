@@ -20,7 +20,6 @@ constexpr seconds kWatchGrace{3};
 constexpr seconds kTrialWatchGrace{10};
 // A refused connection costs the server nothing, and it may be back at any moment.
 constexpr seconds kReconnectEvery{1};
-constexpr int kMaxPageSize = 4000;
 
 std::string UidOf(const json::value& object) { return AsString(At(object, {"metadata", "uid"})); }
 
@@ -119,8 +118,9 @@ Status Reflector::ContinueList(Listing& listing, const std::stop_token& stop) {
     status = ConfirmAbsence();
   } else if (status.code() == StatusCode::kOutOfRange) {
     // The list has outlasted its version, which etcd keeps for five minutes. Fewer pages may not.
-    listing = {.cursor = {.page_size = std::min(4 * listing.cursor.page_size, kMaxPageSize)},
-               .has_expired = true};
+    listing = {
+        .cursor = {.page_size = std::min(4 * listing.cursor.page_size, ListCursor::kLargestPage)},
+        .has_expired = true};
   }
   if (status.ok() && (absent || listing.cursor.complete)) FinishList(listing, absent);
   return status;
