@@ -93,11 +93,17 @@ json::object EncodeProjectReport(const ProjectReport& report) {
   for (const auto& [name, node] : report.nodes) nodes[name] = EncodeNode(node);
   json::object usage;
   for (const auto& [day, rows] : report.usage) usage[day] = EncodeUsageRows(rows);
-  return {{"time", FormatTime(report.time)}, {"project", report.project},
-          {"zoneLabel", report.zone_label},  {"zones", std::move(zones)},
-          {"nodes", std::move(nodes)},       {"nodesLeftOut", report.nodes_left_out},
-          {"usage", std::move(usage)}};
+  json::object fields = {{"project", report.project},
+                         {"zoneLabel", report.zone_label},
+                         {"zones", std::move(zones)},
+                         {"nodes", std::move(nodes)},
+                         {"nodesLeftOut", report.nodes_left_out},
+                         {"usage", std::move(usage)}};
+  SetReportTime(fields, report.time);
+  return fields;
 }
+
+void SetReportTime(json::object& fields, Time time) { fields["time"] = FormatTime(time); }
 
 ProjectReport ReadProjectReport(const json::value& object, const std::string& ns) {
   const auto count = [](const json::value& parent, const char* key) {

@@ -51,6 +51,7 @@ struct ProjectReport {
 
 // The field `report` of the object.
 json::object EncodeProjectReport(const ProjectReport& report);
+void SetReportTime(json::object& fields, Time time);
 ProjectReport ReadProjectReport(const json::value& object, const std::string& ns);
 
 }  // namespace amvgpu

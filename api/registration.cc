@@ -51,7 +51,7 @@ json::object EncodeCustomInfo(const Device& device) {
   json::object info = {
       {"cuPerWGP", device.cus_per_wgp}, {"cuUnit", device.cu_unit}, {"pciBDF", device.address}};
   if (device.compute_queues > 0) info["computeQueues"] = device.compute_queues;
-  if (!device.xgmi_peers.empty()) info["xgmiPeers"] = ToJsonArray(device.xgmi_peers);
+  if (!device.xgmi_peers.empty()) info["xgmiPeers"] = ToJsonArray(device.xgmi_peers.Items());
   if (!device.partition_profile.empty()) info["partitionProfile"] = device.partition_profile;
   if (device.reserved_memory > MiB{}) info["reservedMiB"] = device.reserved_memory.count;
   if (device.is_apu) info["apu"] = true;
@@ -118,7 +118,7 @@ Device Decode(const json::value& entry) {
           .cus_per_wgp = custom_count("cuPerWGP", 1),
           .cu_unit = custom_count("cuUnit", 1),
           .compute_queues = custom_count("computeQueues", 0),
-          .xgmi_peers = AsStrings(At(custom, {"xgmiPeers"})),
+          .xgmi_peers = AddressList(AsStrings(At(custom, {"xgmiPeers"}))),
           .partition_profile = AsString(At(custom, {"partitionProfile"})),
           .is_apu = IsTrue(At(custom, {"apu"})),
           .is_virtual_function = IsTrue(At(custom, {"virtualFunction"})),

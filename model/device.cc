@@ -14,7 +14,7 @@ bool IsListed(const Device& device, const std::vector<std::string>& ids_or_addre
 }
 
 bool AreLinked(const Device& a, const Device& b) {
-  return Contains(a.xgmi_peers, b.address) && Contains(b.xgmi_peers, a.address);
+  return a.xgmi_peers.Has(b.address) && b.xgmi_peers.Has(a.address);
 }
 
 bool AreAlike(const Device& a, const Device& b) {

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "model/address_list.h"
 #include "model/units.h"
 
 namespace amvgpu {
@@ -46,7 +47,7 @@ struct Device {
   int cus_per_wgp = 1;
   int cu_unit = 1;
   int compute_queues = 0;
-  std::vector<std::string> xgmi_peers;
+  AddressList xgmi_peers;
   std::string partition_profile;
   bool is_apu = false;
   bool is_virtual_function = false;

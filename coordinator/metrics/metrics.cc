@@ -58,7 +58,7 @@ void WriteDevices(const SharedSnapshot& snapshot, const DeviceGauge& gauge,
                   http::Metrics& metrics) {
   metrics.Gauge(gauge.name, gauge.help);
   metrics.AddLater(snapshot->nodes.size(), [snapshot, &gauge](size_t i, http::Metrics& page) {
-    const NodeSnapshot& node = snapshot->nodes[i];
+    const NodeSnapshot& node = *snapshot->nodes[i];
     for (const DeviceRow& device : node.devices) {
       const auto add = [&](http::Metrics::Labels extra) {
         page.Add(gauge.value(device, device.usage),
@@ -81,7 +81,7 @@ void WriteDevices(const SharedSnapshot& snapshot, const DeviceGauge& gauge,
 void WriteShares(const SharedSnapshot& snapshot, double (*value)(const ShareRow&, const DeviceRow&),
                  http::Metrics& metrics) {
   metrics.AddLater(snapshot->nodes.size(), [snapshot, value](size_t i, http::Metrics& page) {
-    const NodeSnapshot& node = snapshot->nodes[i];
+    const NodeSnapshot& node = *snapshot->nodes[i];
     for (const ShareRow& share : node.shares) {
       const DeviceRow& device = node.devices[share.device];
       page.Add(value(share, device), {{"namespace", node[share.ns]},
@@ -149,7 +149,7 @@ void WriteSnapshot(const SharedSnapshot& shared, http::Metrics& metrics) {
 void SchedulerMetrics::Write(http::Metrics& metrics) {
   constexpr Duration kPatience{100};
   const MutexLock lock(mutex_);
-  if (auto fresh = TakeMetricsSnapshot(scheduler_, kPatience))
+  if (auto fresh = TakeMetricsSnapshot(scheduler_, kPatience, *last_))
     last_ = std::make_shared<MetricsSnapshot>(*std::move(fresh));
   WriteSnapshot(last_, metrics);
   malloc_trim(0);  // the last snapshot has left gaps that the allocator would keep

@@ -69,7 +69,8 @@ NodeSnapshot::Text NodeSnapshot::Keep(const std::string& text) {
   return {static_cast<std::uint32_t>(start), static_cast<std::uint32_t>(text.size())};
 }
 
-std::optional<MetricsSnapshot> TakeMetricsSnapshot(SharedScheduler& scheduler, Duration patience) {
+std::optional<MetricsSnapshot> TakeMetricsSnapshot(SharedScheduler& scheduler, Duration patience,
+                                                   const MetricsSnapshot& last) {
   Clock::duration left = patience;
   std::optional<MetricsSnapshot> snapshot;
   for (size_t next = 0;;) {
@@ -81,7 +82,12 @@ std::optional<MetricsSnapshot> TakeMetricsSnapshot(SharedScheduler& scheduler, D
     if (!snapshot->leading) return snapshot;
     const Cache::Nodes& nodes = (*locked)->cache().nodes();
     for (const size_t end = std::min(next + kNodesAtOnce, nodes.size()); next < end; ++next) {
-      if (!nodes[next]->offer.devices.empty()) snapshot->nodes.push_back(SnapshotOf(*nodes[next]));
+      if (nodes[next]->offer.devices.empty()) continue;
+      NodeSnapshot node = SnapshotOf(*nodes[next]);
+      const size_t position = snapshot->nodes.size();
+      snapshot->nodes.push_back(position < last.nodes.size() && *last.nodes[position] == node
+                                    ? last.nodes[position]
+                                    : std::make_shared<const NodeSnapshot>(std::move(node)));
     }
     if (next >= nodes.size()) return snapshot;
   }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -16,6 +17,8 @@ struct NodeSnapshot {
   struct Text {
     std::uint32_t start;
     std::uint32_t size;
+
+    bool operator==(const Text&) const = default;
   };
   struct OfDevice {
     Text id;
@@ -24,6 +27,8 @@ struct NodeSnapshot {
     MiB memory;
     Cus cus;
     DeviceUsage usage;
+
+    bool operator==(const OfDevice&) const = default;
   };
   struct OfShare {
     Text ns;
@@ -32,12 +37,16 @@ struct NodeSnapshot {
     std::uint32_t device;  // a position in `devices`
     MiB memory;
     Cus cus;
+
+    bool operator==(const OfShare&) const = default;
   };
 
   std::string name;
   std::vector<OfDevice> devices;
   std::vector<OfShare> shares;  // of bound pods
   std::string texts;
+
+  bool operator==(const NodeSnapshot&) const = default;
 
   Text Keep(const std::string& text);
   std::string_view operator[](Text text) const {
@@ -69,11 +78,13 @@ struct MetricsSnapshot {
   std::int64_t waiting_pods = 0;
   std::vector<QueueSnapshot> queues;
   std::vector<NamespaceSnapshot> namespaces;
-  std::vector<NodeSnapshot> nodes;
+  std::vector<std::shared_ptr<const NodeSnapshot>> nodes;
 };
 
 // It copies a few nodes at a time, so that the webhook and the extender get the lock in between. It
-// gives up once it has waited for the lock for `patience` in all.
-std::optional<MetricsSnapshot> TakeMetricsSnapshot(SharedScheduler& scheduler, Duration patience);
+// gives up once it has waited for the lock for `patience` in all. Nodes that have not changed are
+// shared with `last`, so that the two take little more memory than one.
+std::optional<MetricsSnapshot> TakeMetricsSnapshot(SharedScheduler& scheduler, Duration patience,
+                                                   const MetricsSnapshot& last);
 
 }  // namespace amvgpu

@@ -26,7 +26,7 @@ ReportedNode ReportOn(Concern concern) {
         !addresses.contains(device.address))
       continue;
     Device& copy = reported.offer.devices.emplace_back(device);
-    copy.xgmi_peers.clear();
+    copy.xgmi_peers = {};
     copy.facts = {.gfx_version = device.facts.gfx_version};
     if (Contains(node.offer.cordoned, device.id)) reported.offer.cordoned.push_back(device.id);
     if (const Fault* const fault = Find(node.faults.by_device, device.id))

@@ -2,6 +2,7 @@
 
 #include <absl/time/time.h>
 
+#include <boost/json/serialize.hpp>
 #include <ctime>
 #include <thread>
 
@@ -14,9 +15,10 @@
 namespace amvgpu {
 namespace {
 
-// Together they allow ten writes a second.
-constexpr Duration kStep{2000};
-constexpr size_t kReportsPerStep = 20;
+// Together they allow ten writes a second. All reports of a step are in memory at once.
+constexpr Duration kStep{500};
+constexpr size_t kReportsPerStep = 5;
+constexpr Duration kRestIfNoneIsDue{2000};
 
 // Unlike the clock, it does not count the waits for plugins and the API server.
 Duration CpuTimeOfThread() {
@@ -49,7 +51,7 @@ Duration ReportPublisher::Step(const std::stop_token& stop) {
     reports = scheduler.Read([this](const Scheduler& it) { return DraftReports(it.cache()); });
   } else {
     published_.clear();
-    return kStep;
+    return kRestIfNoneIsDue;
   }
   std::erase_if(measurements_, [](const auto& it) {
     return Clock::now() > it.second.taken_at + Duration(kReportPeriod / 3);
@@ -66,7 +68,8 @@ Duration ReportPublisher::Step(const std::stop_token& stop) {
     problem_.Report(Message(WithContext(status, "cannot write the reports for Projects' members")));
   // Each Project must have its turn before its members are told that the report is late.
   const auto steps = std::ssize(published_) / static_cast<Time>(kReportsPerStep) + 1;
-  return RestAfter(work, kStep, Duration(kReportIsLateAfter - 2 * kReportPeriod) / steps);
+  return RestAfter(work, reports.size() < kReportsPerStep ? kRestIfNoneIsDue : kStep,
+                   Duration(kReportIsLateAfter - 2 * kReportPeriod) / steps);
 }
 
 std::vector<ProjectReport> ReportPublisher::DraftReports(const Cache& cache) {
@@ -110,20 +113,22 @@ void ReportPublisher::Complete(ProjectReport& report, const std::stop_token& sto
   report.usage = usage_.RecentUsageOf(ProjectNameOf(report));
 }
 
-Status ReportPublisher::PublishLive(ProjectReport& report) {
+Status ReportPublisher::PublishLive(const ProjectReport& report) {
   const std::string name = ProjectNameOf(report);
   Published& published = published_.at(name);
-  const std::string fingerprint = Fingerprint(ToText(EncodeProjectReport(report)));
+  json::object fields = EncodeProjectReport(report);
+  const std::string fingerprint = Fingerprint(json::serialize(fields));
   published.due = CalendarNow() + kReportPeriod / 6;
   if (fingerprint == published.fingerprint &&
       CalendarNow() < published.written_at + kUnchangedReportPeriod)
     return OkStatus();
-  report.time = CalendarNow();
-  const Status status = Publish(kLiveReport, name, report);
+  const Time now = CalendarNow();
+  SetReportTime(fields, now);
+  const Status status = Publish(kLiveReport, name, std::move(fields));
   published.due = CalendarNow() + kReportPeriod;
   RETURN_IF_ERROR(status);
   published.fingerprint = fingerprint;
-  published.written_at = report.time;
+  published.written_at = now;
   return OkStatus();
 }
 
@@ -153,7 +158,9 @@ Status ReportPublisher::PublishPastUsage(const std::stop_token& stop) {
   swept_on_ = today;
   for (const auto& [name, report] : reports) {
     if (stop.stop_requested()) break;
-    const Status written = report.usage.empty() ? OkStatus() : Publish(kUsageReport, name, report);
+    const Status written = report.usage.empty()
+                               ? OkStatus()
+                               : Publish(kUsageReport, name, EncodeProjectReport(report));
     if (written.ok()) published_.at(name).usage_until = today;
     status.Update(written);
   }
@@ -162,27 +169,27 @@ Status ReportPublisher::PublishPastUsage(const std::stop_token& stop) {
 }
 
 // The Project owns its reports, so they are deleted with it.
-Status ReportPublisher::Publish(const char* name, const std::string& ns,
-                                const ProjectReport& report) {
+Status ReportPublisher::Publish(const char* name, const std::string& ns, json::object fields) {
   if (!leadership_.MayWrite()) return Unavailable("this replica no longer leads");
   json::array owners;
   owners.push_back({{"apiVersion", "amvgpu.io/v1alpha1"},
                     {"kind", "Project"},
                     {"name", ns},
                     {"uid", published_.at(ns).uid}});
-  const json::object fields = EncodeProjectReport(report);
-  json::array patch;
-  patch.push_back({{"op", "add"}, {"path", "/metadata/ownerReferences"}, {"value", owners}});
-  patch.push_back({{"op", "add"}, {"path", "/report"}, {"value", fields}});
+  // A report can be large, so it is moved, and never copied.
+  json::value patch = json::array();
+  json::array& steps = patch.as_array();
+  steps.push_back({{"op", "add"}, {"path", "/metadata/ownerReferences"}, {"value", owners}});
+  steps.push_back({{"op", "add"}, {"path", "/report"}});
+  json::value& report = steps.back().as_object()["value"] = std::move(fields);
   Status status =
       client_.JsonPatch(kube::ObjectPath({"ProjectReport", ns, name}), patch, kube::Soon());
   if (status.code() != StatusCode::kNotFound) return status;
-  return client_.Create(kube::CollectionPath("ProjectReport", ns),
-                        {{"apiVersion", "amvgpu.io/v1alpha1"},
-                         {"kind", "ProjectReport"},
-                         {"metadata", json::object{{"name", name}, {"ownerReferences", owners}}},
-                         {"report", fields}},
-                        kube::Soon());
+  json::value object = {{"apiVersion", "amvgpu.io/v1alpha1"},
+                        {"kind", "ProjectReport"},
+                        {"metadata", json::object{{"name", name}, {"ownerReferences", owners}}}};
+  object.as_object()["report"] = std::move(report);
+  return client_.Create(kube::CollectionPath("ProjectReport", ns), object, kube::Soon());
 }
 
 }  // namespace amvgpu

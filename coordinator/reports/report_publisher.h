@@ -29,9 +29,9 @@ class ReportPublisher {
   // The Projects that have waited longest for their turn.
   std::vector<ProjectReport> DraftReports(const Cache& cache);
   void Complete(ProjectReport& report, const std::stop_token& stop);
-  Status PublishLive(ProjectReport& report);
+  Status PublishLive(const ProjectReport& report);
   Status PublishPastUsage(const std::stop_token& stop);
-  Status Publish(const char* name, const std::string& ns, const ProjectReport& report);
+  Status Publish(const char* name, const std::string& ns, json::object fields);
 
   kube::Client& client_;
   SharedScheduler& scheduler_;

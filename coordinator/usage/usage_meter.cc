@@ -11,7 +11,7 @@ namespace {
 constexpr Duration kStoreEvery{15'000};
 constexpr Duration kShortestSample{1000};
 // What a stalled process has missed is unknown, and another leader may have counted it.
-constexpr Duration kLongestSample{30'000};
+constexpr Duration kLongestSample{40'000};
 // Namespaces come and go, so a counter that stands still is dropped in the end.
 constexpr std::chrono::hours kCounterLasts{24};
 
@@ -67,7 +67,7 @@ Duration UsageMeter::Sample() {
     mutex_.AssertHeld();
     return now > it.second + kCounterLasts && since_start_.erase(it.first) > 0;
   });
-  return RestAfter(work, kShortestSample, kLongestSample / 3);
+  return RestAfter(work, kShortestSample, kLongestSample / 2);
 }
 
 Duration UsageMeter::Store() {

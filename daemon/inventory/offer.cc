@@ -104,7 +104,6 @@ OfferedDevice Offer(const Verdict& verdict, const Inventory& offered, const Offe
               .cus_per_wgp = gpu.cus_per_wgp(),
               .cu_unit = gpu.cu_unit(),
               .compute_queues = gpu.compute_queues,
-              .xgmi_peers = gpu.xgmi_peers,
               .partition_profile = gpu.is_partition() ? gpu.profile().Text() : "",
               .is_apu = gpu.is_apu,
               .is_virtual_function = gpu.is_virtual_function,
@@ -139,8 +138,9 @@ Inventory MakeOffer(const std::vector<Verdict>& verdicts, const OfferOptions& op
     addresses.insert(verdict.gpu.address);
   }
   for (OfferedDevice& device : inventory) {
-    std::erase_if(device.info.xgmi_peers,
-                  [&](const std::string& peer) { return !addresses.contains(peer); });
+    std::vector<std::string> peers = device.gpu.xgmi_peers;
+    std::erase_if(peers, [&](const std::string& peer) { return !addresses.contains(peer); });
+    device.info.xgmi_peers = AddressList(peers);
     device.info.facts.gpu_index =
         static_cast<int>(std::distance(addresses.begin(), addresses.find(device.gpu.address)));
   }

@@ -129,7 +129,7 @@ void EndMinRun(SchedulerState& state, const Workload& workload) {
 
 void DrainStoppedQueues(SchedulerState& state) {
   for (const auto& [name, queue] : state.cache.quotas().cluster_queues) {
-    for (const Workload* workload : std::set(state.cache.AdmittedIn(*queue))) {
+    for (const Workload* workload : Cache::WorkloadSet(state.cache.AdmittedIn(*queue))) {
       if (workload->assignment().drained && workload->started)
         EvictNow(state, *workload, {"Stopped", "Its queue has stopPolicy: HoldAndDrain"});
     }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/container/btree_set.h>
+
 #include <functional>
 #include <map>
 #include <memory>
@@ -30,6 +32,7 @@ class Cache {
   using Nodes = std::vector<std::unique_ptr<const NodeInfo>>;
   using Pods = std::unordered_map<std::string_view, std::unique_ptr<const PodInfo>>;  // by UID
   using Workloads = std::unordered_map<const Workload*, std::unique_ptr<const Workload>>;
+  using WorkloadSet = absl::btree_set<const Workload*>;
 
   explicit Cache(Settings settings) : settings_(std::move(settings)) {}
 
@@ -140,7 +143,7 @@ class Cache {
   const Workloads& workloads() const { return workloads_; }
   const std::map<ObjectKey, const Workload*>& gangs() const { return gangs_; }
   // Those of the queue that have room, or have had.
-  const std::set<const Workload*>& AdmittedIn(const Queue& queue) const;
+  const WorkloadSet& AdmittedIn(const Queue& queue) const;
   // How many of the gang's pods have succeeded, and still exist.
   std::int64_t SucceededIn(const ObjectKey& gang) const;
   const std::map<ObjectKey, Backoff>& backoffs() const { return backoffs_; }
@@ -264,7 +267,7 @@ class Cache {
 
   Workloads workloads_;
   std::map<ObjectKey, const Workload*> gangs_;
-  std::unordered_map<const Queue*, std::set<const Workload*>> admitted_;
+  std::unordered_map<const Queue*, WorkloadSet> admitted_;
   std::unordered_map<const Queue*, std::shared_ptr<const QueueAssignment>> last_assignments_;
   std::map<std::string, ObjectKey, std::less<>> gang_of_succeeded_;  // by UID
   std::map<ObjectKey, std::int64_t> succeeded_;

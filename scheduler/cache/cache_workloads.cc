@@ -7,8 +7,8 @@
 
 namespace amvgpu {
 
-const std::set<const Workload*>& Cache::AdmittedIn(const Queue& queue) const {
-  static const std::set<const Workload*> none;
+const Cache::WorkloadSet& Cache::AdmittedIn(const Queue& queue) const {
+  static const WorkloadSet none;
   const auto* const found = Find(admitted_, &queue);
   return found == nullptr ? none : *found;
 }

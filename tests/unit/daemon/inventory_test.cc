@@ -58,7 +58,7 @@ TEST(Offer, ExcludedGpusAreGoneAlsoAsPeers) {
       TwoHives(),
       {.excluded = {NormalizeExclusion("01:00.0").value(), NormalizeExclusion("Card7").value()}});
   ASSERT_EQ(inventory.size(), 6);
-  EXPECT_EQ(inventory[0].info.xgmi_peers, Addresses({2, 3}));
+  EXPECT_EQ(inventory[0].info.xgmi_peers.Items(), Addresses({2, 3}));
   EXPECT_THAT(Outcome(NormalizeExclusion("0000:1:00")), HasSubstr("a PCI address such as"));
 }
 
