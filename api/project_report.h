@@ -51,6 +51,7 @@ struct ProjectReport {
 
 // The field `report` of the object.
 json::object EncodeProjectReport(const ProjectReport& report);
+// Dates a report that is encoded already, so that it can be compared without its time first.
 void SetReportTime(json::object& fields, Time time);
 ProjectReport ReadProjectReport(const json::value& object, const std::string& ns);
 

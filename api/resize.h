@@ -13,7 +13,7 @@
 
 namespace amvgpu {
 
-// Whether it has a GPU for as long as its pod runs.
+// It must have a GPU, and be no init container, which has ended by the time its pod runs.
 bool IsResizable(const Container& container);
 
 // What is left out stays as it is.

@@ -42,7 +42,8 @@ def store(pods: list[Object]) -> None:
     def encode(text: str) -> str:
         return base64.b64encode(text.encode()).decode()
 
-    puts = [{"requestPut": {"key": encode("/registry/pods/{namespace}/{name}".format(**it["metadata"])),
+    key = "/registry/pods/{namespace}/{name}"
+    puts = [{"requestPut": {"key": encode(key.format(**it["metadata"])),
                             "value": encode(json.dumps(it))}} for it in pods]
     with contextlib.closing(http.client.HTTPConnection("127.0.0.1", 2379)) as etcd:
         etcd.request("POST", "/v3/kv/txn", json.dumps({"success": puts}))
@@ -63,7 +64,7 @@ def fill(nodes: int, on_each: int, teams: list[str], size: int, cus: int) -> Non
     def add_node(number: int) -> None:
         node = gpu_node(number)
         api.send("POST", NODES, node)
-        store([stored_pod(index, node) for index in range(number * on_each, (number + 1) * on_each)])
+        store([stored_pod(number * on_each + index, node) for index in range(on_each)])
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(add_node, range(nodes)))
 

@@ -58,7 +58,7 @@ class Session {
     return view(std::as_const(cluster_view_));
   }
 
-  // For a view that takes long. If there are watches, it gets a copy, so that they need not wait.
+  // For a view that takes long. It gets a copy of the cluster if watches would have to wait for it.
   template <typename View>
   auto LookAtLength(const View& view) {
     return reflectors_.empty() ? Look(view) : view(Look([](const ClusterView& it) { return it; }));

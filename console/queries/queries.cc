@@ -214,6 +214,7 @@ StatusOr<json::value> QueryExplain(Session& session, const ObjectKey& asked, boo
   const auto explain = [&](const ClusterView& it) { return Explain(it, inputs); };
   ASSIGN_OR_RETURN(Answer answer,
                    inputs.rules.empty() ? session.Look(explain) : session.LookAtLength(explain));
+  // Only a pod without a node has holders, so this never replaces the measurement above.
   const std::vector<std::string> nodes =
       session.Look([&](const ClusterView& it) { return NodesOf(it, answer.holders); });
   if (measures_use && !nodes.empty()) session.MeasureUse(nodes);

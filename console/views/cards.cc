@@ -75,8 +75,6 @@ void AddCardsOf(const ClusterView& cluster, const NodeView& node, const BookedPo
     const CardStatus* const found = node.status ? node.status->FindCard(card.address) : nullptr;
     const CardStatus& status = found == nullptr ? unknown : *found;
     auto [state, detail] = StateOf(node, card, status);
-    if (state != "Cordoned" && Contains(node.offer.cordoned, card.id))
-      detail += detail.empty() ? "it is also cordoned" : "; it is also cordoned";
     const std::string profile =
         found == nullptr || !cluster.sees_nodes ? card.mode : status.board.modes.current.Text();
     cards.push_back({node.name,
@@ -88,7 +86,8 @@ void AddCardsOf(const ClusterView& cluster, const NodeView& node, const BookedPo
                      {},
                      {},
                      UseOf(cluster, node.name, card.id),
-                     status.health.lasting});
+                     status.health.lasting,
+                     Contains(node.offer.cordoned, card.id)});
     AddHolders(pods, cluster.now, cards.back());
   }
 }
@@ -112,6 +111,12 @@ void AddBookedCards(const ClusterView& cluster, const std::string& node, const B
                      .use = UseOf(cluster, node, id)});
     AddHolders(pods, cluster.now, cards.back());
   }
+}
+
+// A worse state must not hide a cordon, which outlasts it.
+std::string DetailOf(const DeviceView& card) {
+  if (!card.is_cordoned || card.state == "Cordoned") return card.detail;
+  return card.detail + (card.detail.empty() ? "" : "; ") + "it is also cordoned";
 }
 
 json::value IfKnown(std::int64_t size) { return size > 0 ? json::value(size) : json::value(); }
@@ -199,7 +204,7 @@ json::object ToJson(const DeviceView& card, const std::string& only_namespace) {
           {"type", card.card.type},
           {"profile", card.profile},
           {"state", card.state},
-          {"detail", card.detail},
+          {"detail", DetailOf(card)},
           {"fix", card.has_lasting_fault ? fmt::format("kubectl amvgpu clear-fault {} {}",
                                                        card.node, card.card.address)
                                          : ""},

@@ -28,6 +28,7 @@ struct DeviceView {
   std::vector<Holder> holders;
   const CardUse* use;
   bool has_lasting_fault = false;
+  bool is_cordoned = false;
 };
 
 // By node. Where nodes are hidden, the cards that the visible pods have.

@@ -15,10 +15,11 @@
 namespace amvgpu {
 namespace {
 
-// Together they allow ten writes a second. All reports of a step are in memory at once.
-constexpr Duration kStep{500};
-constexpr size_t kReportsPerStep = 5;
-constexpr Duration kRestIfNoneIsDue{2000};
+// Together they allow ten writes a second.
+constexpr Duration kStep{2000};
+constexpr size_t kReportsPerStep = 20;
+// A report can take a megabyte, so a step drafts only so many at once.
+constexpr size_t kReportsInMemory = 4;
 
 // Unlike the clock, it does not count the waits for plugins and the API server.
 Duration CpuTimeOfThread() {
@@ -46,30 +47,34 @@ ReportPublisher::ReportPublisher(kube::Client& client, SharedScheduler& schedule
 
 Duration ReportPublisher::Step(const std::stop_token& stop) {
   const Duration started = CpuTimeOfThread();
-  std::vector<ProjectReport> reports;
-  if (auto scheduler = scheduler_.Lock(); scheduler->leading()) {
-    reports = scheduler.Read([this](const Scheduler& it) { return DraftReports(it.cache()); });
-  } else {
-    published_.clear();
-    return kRestIfNoneIsDue;
-  }
   std::erase_if(measurements_, [](const auto& it) {
     return Clock::now() > it.second.taken_at + Duration(kReportPeriod / 3);
   });
   Status status;
-  for (ProjectReport& report : reports) {
-    Complete(report, stop);
-    if (stop.stop_requested()) return kStep;
-    status.Update(PublishLive(report));
+  size_t drafted = 0;
+  for (bool more_are_due = true; more_are_due && drafted < kReportsPerStep;) {
+    std::vector<ProjectReport> reports;
+    if (auto scheduler = scheduler_.Lock(); scheduler->leading()) {
+      reports = scheduler.Read([this](const Scheduler& it) { return DraftReports(it.cache()); });
+    } else {
+      published_.clear();
+      return kStep;
+    }
+    for (ProjectReport& report : reports) {
+      Complete(report, stop);
+      if (stop.stop_requested()) return kStep;
+      status.Update(PublishLive(report));
+    }
+    drafted += reports.size();
+    more_are_due = reports.size() == kReportsInMemory;
   }
   const Duration work = CpuTimeOfThread() - started;
   status.Update(PublishPastUsage(stop));
-  if (!reports.empty() || !status.ok())
+  if (drafted > 0 || !status.ok())
     problem_.Report(Message(WithContext(status, "cannot write the reports for Projects' members")));
   // Each Project must have its turn before its members are told that the report is late.
   const auto steps = std::ssize(published_) / static_cast<Time>(kReportsPerStep) + 1;
-  return RestAfter(work, reports.size() < kReportsPerStep ? kRestIfNoneIsDue : kStep,
-                   Duration(kReportIsLateAfter - 2 * kReportPeriod) / steps);
+  return RestAfter(work, kStep, Duration(kReportIsLateAfter - 2 * kReportPeriod) / steps);
 }
 
 std::vector<ProjectReport> ReportPublisher::DraftReports(const Cache& cache) {
@@ -90,7 +95,7 @@ std::vector<ProjectReport> ReportPublisher::DraftReports(const Cache& cache) {
   }
   if (due.empty()) return {};
   std::ranges::stable_sort(due, {}, &std::pair<Time, const Project*>::first);
-  due.resize(std::min(due.size(), kReportsPerStep));
+  due.resize(std::min(due.size(), kReportsInMemory));
   const ReportBuilder builder(cache);
   std::vector<ProjectReport> reports;
   reports.reserve(due.size());
