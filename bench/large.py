@@ -53,7 +53,8 @@ def store(pods: list[Object]) -> None:
 def fill(nodes: int, on_each: int, teams: list[str], size: int, cus: int) -> None:
     """Nodes with running slices, which the teams have in turn."""
     # All pods get the defaults, the status and the managed fields that the server gives this one.
-    example = api.post(pods_of("default") + "?dryRun=All", running(0, gpu_node(0), size, cus))
+    example: Object = api.post(pods_of("default") + "?dryRun=All",
+                               running(0, gpu_node(0), size, cus))
 
     def stored_pod(index: int, node: Object) -> Object:
         pod = running(index, node, size, cus)
