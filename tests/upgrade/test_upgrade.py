@@ -123,8 +123,10 @@ def test_an_upgrade_and_a_rollback_restart_no_container_and_lose_nothing(release
     run("helm", "rollback", "amvgpu", "-n", SYSTEM, "--wait")
     assert await_release() == released
     assert_serves("new-after-rollback")
-    eventually(lambda: "is lost or damaged" in kubectl("get", "pods", "-o", "json"),
+    # If the newer coordinator still leads when the pod shows this, it evicts the pod. Events stay.
+    eventually(lambda: "is lost or damaged" in kubectl("get", "pods,events", "-o", "json"),
                "the refused pod to be kept from starting still")
+    assert "new-refused" not in kubectl("get", "events", "--field-selector", "reason=Started")
     kubectl("delete", "job", "new-refused")
     assert stored(released_keys) == before
 
