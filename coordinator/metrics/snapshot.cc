@@ -83,11 +83,11 @@ std::optional<MetricsSnapshot> TakeMetricsSnapshot(SharedScheduler& scheduler, D
     const Cache::Nodes& nodes = (*locked)->cache().nodes();
     for (const size_t end = std::min(next + kNodesAtOnce, nodes.size()); next < end; ++next) {
       if (nodes[next]->offer.devices.empty()) continue;
-      NodeSnapshot node = SnapshotOf(*nodes[next]);
+      auto node = std::make_shared<const NodeSnapshot>(SnapshotOf(*nodes[next]));
       const size_t position = snapshot->nodes.size();
-      snapshot->nodes.push_back(position < last.nodes.size() && *last.nodes[position] == node
-                                    ? last.nodes[position]
-                                    : std::make_shared<const NodeSnapshot>(std::move(node)));
+      if (position < last.nodes.size() && *last.nodes[position] == *node)
+        node = last.nodes[position];
+      snapshot->nodes.push_back(std::move(node));
     }
     if (next >= nodes.size()) return snapshot;
   }
