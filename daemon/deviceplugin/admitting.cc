@@ -10,18 +10,6 @@ namespace {
 constexpr auto kEachAttemptWithin = std::chrono::seconds(3);
 constexpr Duration kRetryEvery{100};
 
-struct KubeletRecords {
-  std::vector<KubeletPod> known;
-  Checkpoint checkpoint;
-};
-
-StatusOr<KubeletRecords> AskKubelet(const std::string& kubelet_dir, Deadline deadline) {
-  KubeletRecords records;
-  ASSIGN_OR_RETURN(records.known, ListKubeletPods(kubelet_dir, deadline));
-  ASSIGN_OR_RETURN(records.checkpoint, ReadCheckpoint(kubelet_dir));
-  return records;
-}
-
 StatusOr<Admitting> IdentifyAmong(StatusOr<SharedPods> pods, const KubeletRecords& records) {
   RETURN_IF_ERROR(pods.status());
   ASSIGN_OR_RETURN(Identified identified, Identify(records.known, records.checkpoint, **pods));
@@ -29,9 +17,8 @@ StatusOr<Admitting> IdentifyAmong(StatusOr<SharedPods> pods, const KubeletRecord
 }
 
 // Sets `by_watch` if only the API server's silence is in the way.
-StatusOr<Admitting> TryToFind(const std::string& kubelet_dir, const NodeWatcher& watcher,
+StatusOr<Admitting> TryToFind(const KubeletRecords& records, const NodeWatcher& watcher,
                               Deadline deadline, std::optional<Admitting>& by_watch) {
-  ASSIGN_OR_RETURN(const KubeletRecords records, AskKubelet(kubelet_dir, deadline));
   by_watch.reset();
   // Names first: a pod that arrives in between must not pass for one without GPUs.
   const std::set<PodName> names = watcher.names();
@@ -53,12 +40,27 @@ StatusOr<Admitting> TryToFind(const std::string& kubelet_dir, const NodeWatcher&
 
 }  // namespace
 
-StatusOr<Admitting> FindAdmitting(const std::string& kubelet_dir, const NodeWatcher& watcher,
-                                  Deadline deadline) {
+StatusOr<KubeletRecords> AskKubelet(const std::string& kubelet_dir, Deadline deadline) {
+  KubeletRecords records;
+  ASSIGN_OR_RETURN(records.known, ListKubeletPods(kubelet_dir, deadline));
+  ASSIGN_OR_RETURN(records.checkpoint, ReadCheckpoint(kubelet_dir));
+  return records;
+}
+
+StatusOr<Admitting> FindAdmitting(const std::string& kubelet_dir,
+                                  const std::optional<KubeletRecords>& at_hand,
+                                  const NodeWatcher& watcher, Deadline deadline) {
+  const auto end_of_attempt = [&] { return std::min(After(kEachAttemptWithin), deadline); };
   std::optional<Admitting> by_watch;
+  if (at_hand) {
+    StatusOr<Admitting> admitting = TryToFind(*at_hand, watcher, end_of_attempt(), by_watch);
+    if (admitting.ok()) return admitting;
+  }
   for (;; std::this_thread::sleep_for(kRetryEvery)) {
+    const Deadline until = end_of_attempt();
+    const StatusOr<KubeletRecords> records = AskKubelet(kubelet_dir, until);
     StatusOr<Admitting> admitting =
-        TryToFind(kubelet_dir, watcher, std::min(After(kEachAttemptWithin), deadline), by_watch);
+        records.ok() ? TryToFind(*records, watcher, until, by_watch) : records.status();
     if (admitting.ok() || admitting.status().code() == StatusCode::kNotFound) return admitting;
     if (After(2 * kRetryEvery) < deadline) continue;
     // Better than failing the pod for good: PreStartContainer checks the pod's UID.
@@ -67,9 +69,8 @@ StatusOr<Admitting> FindAdmitting(const std::string& kubelet_dir, const NodeWatc
   }
 }
 
-StatusOr<Admitting> GuessAdmitting(const std::string& kubelet_dir, const NodeWatcher& watcher,
+StatusOr<Admitting> GuessAdmitting(const KubeletRecords& records, const NodeWatcher& watcher,
                                    Deadline deadline) {
-  ASSIGN_OR_RETURN(const KubeletRecords records, AskKubelet(kubelet_dir, deadline));
   StatusOr<Admitting> cached = IdentifyAmong(watcher.pods(), records);
   if (cached.ok()) return cached;
   return IdentifyAmong(watcher.ReadPodsNow(deadline), records);

@@ -1,6 +1,7 @@
 // Gathers the facts from which identify.h tells the container that kubelet is admitting.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -15,13 +16,17 @@ struct Admitting {
   Checkpoint checkpoint;
 };
 
+StatusOr<KubeletRecords> AskKubelet(const std::string& kubelet_dir, Deadline deadline);
+
 // Tries until the deadline, unless no pod is waiting. If the watch leaves no doubt, it reads only
-// that one pod from the API server, and else all of the node's.
-StatusOr<Admitting> FindAdmitting(const std::string& kubelet_dir, const NodeWatcher& watcher,
-                                  Deadline deadline);
+// that one pod from the API server, and else all of the node's. `at_hand` is from this same
+// admission, and spares the first try its question to kubelet.
+StatusOr<Admitting> FindAdmitting(const std::string& kubelet_dir,
+                                  const std::optional<KubeletRecords>& at_hand,
+                                  const NodeWatcher& watcher, Deadline deadline);
 
 // One try, which believes the watch. Good enough for a hint.
-StatusOr<Admitting> GuessAdmitting(const std::string& kubelet_dir, const NodeWatcher& watcher,
+StatusOr<Admitting> GuessAdmitting(const KubeletRecords& records, const NodeWatcher& watcher,
                                    Deadline deadline);
 
 }  // namespace amvgpu

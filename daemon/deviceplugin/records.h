@@ -26,6 +26,11 @@ StatusOr<std::vector<KubeletPod>> ListKubeletPods(const std::string& kubelet_dir
 // Only the entries for amd.com/gpu and its mixed names. No file means no entries.
 StatusOr<Checkpoint> ReadCheckpoint(const std::string& kubelet_dir);
 
+struct KubeletRecords {
+  std::vector<KubeletPod> known;
+  Checkpoint checkpoint;
+};
+
 // The entries that hold exactly these slots. An init container hands its own on. And kubelet can
 // give a slot to two pods, if it forgets an ended pod in the middle of an Allocate.
 StatusOr<Checkpoint> EntriesOf(Checkpoint entries, const SlotIds& slots);

@@ -27,8 +27,11 @@ constexpr Duration kLookForRoomEvery{200};
 }  // namespace
 
 SlotIds SliceAllocator::Prefer(const SlotIds& available, const SlotIds& required, size_t count) {
+  hinted_.Forget();
+  const Deadline deadline = After(kPreferWithin);
+  StatusOr<KubeletRecords> records = AskKubelet(options_.kubelet_dir, deadline);
   const StatusOr<Admitting> admitting =
-      GuessAdmitting(options_.kubelet_dir, watcher_, After(kPreferWithin));
+      records.ok() ? GuessAdmitting(*records, watcher_, deadline) : records.status();
   const StatusOr<Allocations> allocations =
       admitting.ok() ? ReadAllocations(admitting->identified.pod) : admitting.status();
   std::vector<std::string> cards;
@@ -38,13 +41,15 @@ SlotIds SliceAllocator::Prefer(const SlotIds& available, const SlotIds& required
   }
   const SlotIds free =
       admitting.ok() ? TrulyFree(available, admitting->checkpoint, *admitting->pods) : available;
-  return PreferCards(cards, free, required, count, *inventory_.inventory());
+  SlotIds hint = PreferCards(cards, free, required, count, *inventory_.inventory());
+  if (admitting.ok()) hinted_.Keep(hint, *std::move(records), Clock::now());
+  return hint;
 }
 
 StatusOr<Setup> SliceAllocator::Allocate(const SlotIds& slots) {
   const Deadline deadline = After(kAllocateWithin);
-  const StatusOr<Admitting> admitting =
-      FindAdmitting(options_.kubelet_dir, watcher_, After(kIdentifyWithin));
+  const StatusOr<Admitting> admitting = FindAdmitting(
+      options_.kubelet_dir, hinted_.Take(slots, Clock::now()), watcher_, After(kIdentifyWithin));
   if (!admitting.ok()) {
     log::Warning("refusing an Allocate: {}", Message(admitting.status()));
     return admitting.status();

@@ -2,6 +2,7 @@
 
 #include "daemon/allocation/preparer.h"
 #include "daemon/deviceplugin/allocator.h"
+#include "daemon/deviceplugin/hinted_records.h"
 #include "daemon/enforcement/dmem_keeper.h"
 #include "daemon/inventory/monitor.h"
 #include "daemon/inventory/node_watcher.h"
@@ -41,6 +42,7 @@ class SliceAllocator final : public Allocator {
   Preparer& preparer_;
   DmemKeeper& dmem_;
   kube::Events& events_;
+  HintedRecords hinted_;
 };
 
 }  // namespace amvgpu

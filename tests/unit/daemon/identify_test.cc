@@ -1,5 +1,6 @@
 #include "daemon/deviceplugin/identify.h"
 
+#include "daemon/deviceplugin/hinted_records.h"
 #include "tests/unit/support.h"
 
 namespace amvgpu {
@@ -74,6 +75,23 @@ TEST(Identify, AWatchIsBelievedOnlyIfItAccountsForEveryPodOfKubelets) {
   EXPECT_FALSE(WatchSuffices({Listed("served"), Listed("now")}, served, pods));
   EXPECT_FALSE(WatchSuffices(
       {Listed("served", {"main"}), Listed("served", {"main"}), Listed("now")}, served, pods));
+}
+
+TEST(HintedRecords, ServeOnlyTheOneAllocateThatFollowsTheHint) {
+  const Deadline now = Clock::now();
+  HintedRecords hinted;
+  const auto hint = [&] { hinted.Keep({"a", "b"}, {.known = {{{"team", "first"}}}}, now); };
+  hint();
+  EXPECT_EQ(hinted.Take({"b", "a"}, now).value_or(KubeletRecords()).known.size(), 1);
+  EXPECT_FALSE(hinted.Take({"b", "a"}, now));
+  hint();
+  EXPECT_FALSE(hinted.Take({"a"}, now));
+  EXPECT_FALSE(hinted.Take({"a", "b"}, now));  // another Allocate has come between
+  hint();
+  EXPECT_FALSE(hinted.Take({"a", "b"}, now + HintedRecords::kFreshFor + Duration(1)));
+  hint();
+  hinted.Forget();
+  EXPECT_FALSE(hinted.Take({"a", "b"}, now));
 }
 
 }  // namespace
