@@ -45,10 +45,10 @@ std::optional<Readings::BadPages> ReadBadPages(const std::string& path) {
   return pages;
 }
 
-void AddErrors(const std::string& folder, Readings& readings) {
+void AddErrors(const ReadingFiles& files, Readings& readings) {
   constexpr std::string_view kCounter = "_err_count";
-  for (const std::string& name : ListFolder(folder)) {
-    const std::string path = fmt::format("{}/{}", folder, name);
+  for (const std::string& name : files.ras) {
+    const std::string path = fmt::format("{}/ras/{}", files.folder, name);
     if (name == "event_state")
       readings.fatal_errors = CountIn(ReadValue(path).value_or(""), "Fatal Error");
     if (name == "gpu_vram_bad_pages" && !readings.bad_pages)
@@ -65,14 +65,19 @@ void AddErrors(const std::string& folder, Readings& readings) {
 
 }  // namespace
 
-Readings CompleteFromSysfs(Readings known, const std::string& folder) {
+ReadingFiles ListReadingFiles(const std::string& folder) {
+  return {folder, ListFolder(folder + "/hwmon"), ListFolder(folder + "/ras")};
+}
+
+Readings CompleteFromSysfs(Readings known, const ReadingFiles& files) {
+  const std::string& folder = files.folder;
   if (!known.used_bytes) known.used_bytes = ReadNumber(folder + "/mem_info_vram_used");
   if (!known.busy_percent) known.busy_percent = ReadNumber(folder + "/gpu_busy_percent");
   if (!known.watts || known.temperatures.empty()) {
-    for (const std::string& name : ListFolder(folder + "/hwmon"))
+    for (const std::string& name : files.hwmon)
       AddSensors(fmt::format("{}/hwmon/{}", folder, name), known);
   }
-  AddErrors(folder + "/ras", known);
+  AddErrors(files, known);
   return known;
 }
 

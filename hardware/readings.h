@@ -6,6 +6,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace amvgpu {
 
@@ -35,8 +36,18 @@ struct Readings {
   std::optional<std::int64_t> fatal_errors;
 };
 
-// Adds what `known` lacks, from the card's PCI device folder. It blocks if the card hangs.
-Readings CompleteFromSysfs(Readings known, const std::string& folder);
+// Where a card's readings are. The driver makes these files as it takes the card, so one listing
+// serves many readings.
+struct ReadingFiles {
+  std::string folder;              // the card's PCI device folder
+  std::vector<std::string> hwmon;  // the names in its folder of that name
+  std::vector<std::string> ras;
+};
+
+ReadingFiles ListReadingFiles(const std::string& folder);
+
+// Adds what `known` lacks. It blocks if the card hangs.
+Readings CompleteFromSysfs(Readings known, const ReadingFiles& files);
 
 // What holds for a card that sleeps, without waking it: it has no sensor readings, is not busy, and
 // its error counts are as in `last`.

@@ -45,6 +45,7 @@ void HealthChecker::RecordScan(const std::vector<Gpu>& offered) {
       gpu.serial = known->first.serial;  // unreadable in a reset
     if (known != nullptr && KeyOf(known->first) == KeyOf(gpu)) {
       known->first = gpu;
+      known->next_listing = {};
     } else {
       // What was noted while its serial number could not be read.
       if (known != nullptr && known->first.serial.empty() && records_[KeyOf(gpu)].fault.empty())
@@ -99,8 +100,13 @@ void HealthChecker::LookAtPower() {
     return std::ranges::any_of(
         *kfd_users, [&](const ProcessUsage& user) { return user.vram.contains(gpu.kfd_id); });
   };
+  // A card that never sleeps changes only when an administrator says so. A probe would wake it.
+  const bool looks_at_all = Clock::now() >= std::min(next_probe_, next_look_at_power_);
+  if (looks_at_all) next_look_at_power_ = After(seconds(10));
   for (auto& [address, patient] : patients_) {
-    const PowerState& power = patient.power = ReadPowerState(FolderOfCard(address));
+    PowerState& power = patient.power;
+    if (looks_at_all || power.is_asleep || power.sleeps_after)
+      power = ReadPowerState(FolderOfCard(address));
     patient.may_touch = MayTouchIdleCard(power, patient.last_touched, Clock::now()) ||
                         !health_report_.cards[address].fault.empty() ||
                         liveness_.FailedLastProbe(address) ||
@@ -189,7 +195,7 @@ void HealthChecker::Read(const std::string& set_aside,
     addresses.push_back(address);
     calls.push_back(
         {address, std::bind_front(CompleteFromSysfs, (*from_smi)[patient.first.render_minor],
-                                  FolderOfCard(address))});
+                                  FilesOf(patient))});
   }
   std::vector<std::optional<Readings>> answers = readers_.Run(std::move(calls), seconds(2));
   for (size_t i = 0; i < addresses.size(); ++i) {
@@ -204,6 +210,16 @@ void HealthChecker::Read(const std::string& set_aside,
   // While the library works, its rounds set the pace.
   if (is_time)
     next_read_ = After(options_.between_readings() + seconds(samples_.smi_is_up ? 1 : 0));
+}
+
+// A driver that is still loading may not have made all of them yet.
+const ReadingFiles& HealthChecker::FilesOf(Patient& patient) const {
+  ReadingFiles& files = patient.files;
+  if (Clock::now() >= patient.next_listing || files.hwmon.empty() || files.ras.empty()) {
+    files = ListReadingFiles(FolderOfCard(patient.first.address));
+    patient.next_listing = After(seconds(30));
+  }
+  return files;
 }
 
 void HealthChecker::HearExporter(const ExporterWatch::Answer& answer) {

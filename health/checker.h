@@ -68,6 +68,8 @@ class HealthChecker {
     // Each stays set until the card may be touched.
     bool probe_is_due = false;
     bool reading_is_due = false;
+    ReadingFiles files;
+    Deadline next_listing;
   };
 
   std::string FolderOfCard(const std::string& address) const;
@@ -76,6 +78,7 @@ class HealthChecker {
   void Hear(const std::vector<std::pair<int, SmiEvent>>& events);
   void Probe(const std::string& set_aside);
   void Read(const std::string& set_aside, std::optional<std::map<int, Readings>> from_smi);
+  const ReadingFiles& FilesOf(Patient& patient) const;
   void HearExporter(const ExporterWatch::Answer& answer);
   void Conclude();
   void Save();
@@ -98,6 +101,7 @@ class HealthChecker {
 
   RenderNodeProber prober_;
   Deadline next_probe_;
+  Deadline next_look_at_power_;
   TimeoutRunner<Readings> readers_;
   Deadline next_read_;
   // What smi_ was started for: KFD ids, and whether each card may sleep.

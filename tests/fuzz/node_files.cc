@@ -44,7 +44,7 @@ Status TakeSysfs(std::string_view input) {
     Require(MakeFolders(FolderOf(Scratch() + link)).ok());
     std::filesystem::create_symlink(Scratch() + "/" + card, Scratch() + link);
   }
-  CompleteFromSysfs({}, Scratch() + "/" + card);
+  CompleteFromSysfs({}, ListReadingFiles(Scratch() + "/" + card));
   ASSIGN_OR_RETURN(const Discovery found, DiscoverGpus(Scratch()));
   for (const Gpu& gpu : found.gpus) Require(PickCus(gpu, Cus{1}, {}).any());
   return found.gpus.empty() ? Invalid("{}", Join(found.problems, "; ")) : OkStatus();

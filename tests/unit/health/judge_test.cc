@@ -76,7 +76,7 @@ TEST(Readings, ComeFromSysfsAsTheKernelWritesThem) {
   card.Write("ras/gpu_vram_bad_pages",
              "0x00000001 : 0x00001000 : R\n0x00000002 : 0x00001000 : P\n");
   card.Write("hwmon/hwmon4/power1_average", "15000000\n");
-  const Readings readings = CompleteFromSysfs({}, card.path());
+  const Readings readings = CompleteFromSysfs({}, ListReadingFiles(card.path()));
   ASSERT_EQ(readings.errors.size(), 1);
   EXPECT_EQ(readings.errors.at("umc").deferred, 3);
   EXPECT_EQ(readings.fatal_errors, 2);
