@@ -1,5 +1,6 @@
 """Measures the plugin on a real node. scripts/bench runs it; docs/performance.md has the method."""
 import functools
+import os
 import re
 import statistics
 import time
@@ -15,7 +16,7 @@ from table import report
 Object = dict[str, Any]
 PODS = "/api/v1/namespaces/default/pods"
 IDLE_SECONDS = 60
-ROUNDS = 3
+ROUNDS = int(os.environ.get("BENCH_ROUNDS", 5))
 
 
 def count_writes() -> int:
