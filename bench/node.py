@@ -1,6 +1,5 @@
 """Measures the plugin on a real node. scripts/bench runs it; docs/performance.md has the method."""
 import functools
-import os
 import re
 import statistics
 import time
@@ -11,12 +10,11 @@ import api
 import cluster
 from observing import eventually
 from processes import cpu_seconds, mib
-from table import report
+from table import ROUNDS, report
 
 Object = dict[str, Any]
 PODS = "/api/v1/namespaces/default/pods"
 IDLE_SECONDS = 60
-ROUNDS = int(os.environ.get("BENCH_ROUNDS", 5))
 
 
 def count_writes() -> int:

@@ -23,13 +23,12 @@ import objects
 import replicas
 from observing import eventually
 from processes import mib
-from table import report
+from table import ROUNDS, report
 
 Object = dict[str, Any]
 PODS = "/api/v1/namespaces/default/pods"
 EVENTS = "/api/v1/namespaces/default/events"
 NODES = "/api/v1/nodes"
-ROUNDS = int(os.environ.get("BENCH_ROUNDS", 5))
 SCHEDULER = os.environ.get("BENCH_SCHEDULER", "amvgpu")
 COMMAND = os.environ.get("BENCH_COMMAND")
 # With a soft rule, filter must name every node that fits.

@@ -3,10 +3,13 @@
 A benchmark prints a line for each figure: its name in bounds.toml, its value and a note, with tabs.
 """
 import math
+import os
 import sys
 import tomllib
 from pathlib import Path
 from typing import Any
+
+ROUNDS = int(os.environ.get("BENCH_ROUNDS", 5))  # that a figure is the median of
 
 
 def report(name: str, value: float, note: str = "") -> None:

@@ -149,18 +149,15 @@ def test_a_suspended_job_that_ignores_sigterm_is_killed_and_counts_no_failure(sh
 
 def test_the_plugin_kills_a_victim_whose_long_stop_is_under_way(short_grace):
     """If the shorter period reaches kubelet before it begins the stop, kubelet kills the pod."""
-    def await_event(reason):
-        eventually(lambda: get("events", "-n", "borrower", f"--field-selector=reason={reason}")[
-            "items"], reason)
     cordon(3)
     add_projects(1)
     create(ignoring_sigterm(worker("borrower", WHOLE, terminationGracePeriodSeconds=3600)))
     await_states([], ["Running"])
     kubectl("delete", "pod", "work", "-n", "borrower", "--wait=false")
-    await_event("Killing")
+    cluster.await_event("Killing", "work", "-n", "borrower")
     create(worker("owner", WHOLE))
     await_states(["Running"], [])
-    await_event("GracePeriodEnded")
+    cluster.await_event("GracePeriodEnded", "work", "-n", "borrower")
 
 
 def kill_coordinators():

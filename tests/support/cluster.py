@@ -109,13 +109,14 @@ def annotations(*what):
     return get(*what)["metadata"].get("annotations", {})
 
 
-def events(reason, name):
-    found = get("events", "--field-selector", f"reason={reason},involvedObject.name={name}")
+def events(reason, name, *options):
+    found = get("events", "--field-selector", f"reason={reason},involvedObject.name={name}",
+                *options)
     return [event["message"] for event in found["items"]]
 
 
-def await_event(reason, name):
-    return eventually(lambda: events(reason, name), f"{reason} on {name}")[-1]
+def await_event(reason, name, *options):
+    return eventually(lambda: events(reason, name, *options), f"{reason} on {name}")[-1]
 
 
 def await_layers(name, layers):
