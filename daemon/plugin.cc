@@ -38,6 +38,14 @@ CheckpointReader CheckpointReaderOf(const PluginOptions& options) {
   return std::bind_front(ReadCheckpoint, options.folders.kubelet);
 }
 
+// Nothing unless the coordinator goes by the plugin's readiness, which it does for a plugin in a
+// pod.
+std::optional<PluginPlace> PlaceOfOwnPod(const PluginOptions& options) {
+  if (options.offer.mode != Mode::kCoordinator || options.own_namespace.empty())
+    return std::nullopt;
+  return PluginPlace{options.node_name, options.own_namespace};
+}
+
 // Null unless the coordinator books the node's devices, since only it allocates claims.
 std::unique_ptr<DraDriver> StartDraDriver(const PluginOptions& options, const DraParts& parts) {
   if (options.offer.mode != Mode::kCoordinator) return nullptr;
@@ -178,7 +186,7 @@ Status RunPlugin(const PluginOptions& options, const std::function<void()>& wait
                             slicing ? static_cast<Allocator&>(slicing->allocator) : exclusive);
   MeteredAllocator for_profiles(meter, exclusive);
   const Registrars registrars(options.folders.kubelet, inventory, for_gpus, for_profiles,
-                              supervisor.get());
+                              supervisor.get(), PlaceOfOwnPod(options));
 
   const auto readiness = [&] {
     // Or else `helm install --wait` and rolling upgrades would stall on such a node.

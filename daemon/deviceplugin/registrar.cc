@@ -33,19 +33,23 @@ void DiscardEvents(const Descriptor& source) {
 
 Registrar::Registrar(std::string kubelet_dir, std::string resource,
                      const InventoryMonitor& inventory, Allocator& allocator,
-                     SupervisorLink* supervisor)
+                     SupervisorLink* supervisor, std::optional<PluginPlace> place)
     : kubelet_dir_(std::move(kubelet_dir)),
       resource_(std::move(resource)),
       inventory_(inventory),
       allocator_(allocator),
       supervisor_(supervisor),
+      place_(std::move(place)),
       wake_(eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC)),
       subscription_(inventory.changed().Subscribe([this] { Wake(); })),
       thread_([this](const std::stop_token& stop) { Run(stop); }) {}
 
 Status Registrar::Readiness() const {
-  const MutexLock lock(mutex_);
-  return readiness_;
+  MutexLock lock(mutex_);
+  RETURN_IF_ERROR(readiness_);
+  lock.unlock();
+  // The stream of a kubelet that has died seems open for seconds more.
+  return CheckKubeletListens(kubelet_dir_);
 }
 
 void Registrar::Wake() const { eventfd_write(wake_.get(), 1); }
@@ -151,14 +155,24 @@ Status Registrar::Attend() {
   if (endpoint_->IsWatched()) watch_due_ = {};
   if (Clock::now() >= (endpoint_->IsWatched() ? register_again_at_ : watch_due_))
     RETURN_IF_ERROR(Register());
-  if (endpoint_->IsWatched()) return OkStatus();
+  if (endpoint_->IsWatched()) return AwaitFirstPodList();
   return Unavailable("the plugin has registered, but kubelet has not asked for its devices yet");
+}
+
+Status Registrar::AwaitFirstPodList() {
+  if (!place_ || kubelet_has_pods_) return OkStatus();
+  ASSIGN_OR_RETURN(const std::vector<KubeletPod> known,
+                   ListKubeletPods(kubelet_dir_, After(seconds(1))));
+  kubelet_has_pods_ = HasFirstPodList(known, *place_);
+  return kubelet_has_pods_ ? OkStatus()
+                           : Unavailable("kubelet has not got its pods from the API server yet");
 }
 
 // kubelet works on a registration for up to ten seconds, even one that we have given up. If that
 // fails, it forgets the one that came since, and would go on offering the devices after our end.
 Status Registrar::Register() {
   const Deadline started = Clock::now();
+  kubelet_has_pods_ = false;  // it may be a new one
   const Status status =
       RegisterWithKubelet(kubelet_dir_, resource_, SocketPaths(), After(seconds(2)));
   if (status.code() == StatusCode::kDeadlineExceeded) register_again_at_ = After(seconds(10));

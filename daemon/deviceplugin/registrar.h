@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <set>
 #include <string>
 #include <thread>
@@ -9,6 +10,7 @@
 #include "base/background_destroyer.h"
 #include "base/files.h"
 #include "base/mutex.h"
+#include "daemon/deviceplugin/kubelet_start.h"
 #include "daemon/deviceplugin/supervisor_link.h"
 
 namespace amvgpu {
@@ -17,17 +19,18 @@ namespace amvgpu {
 // second later fails pods for good; so inotify, not a timer, drives this.
 class Registrar {
  public:
-  // `supervisor` is null if there is none.
+  // `supervisor` is null if there is none. With a `place`, readiness waits for HasFirstPodList.
   Registrar(std::string kubelet_dir, std::string resource, const InventoryMonitor& inventory,
-            Allocator& allocator, SupervisorLink* supervisor);
+            Allocator& allocator, SupervisorLink* supervisor, std::optional<PluginPlace> place);
 
-  // Passes while kubelet watches our devices. Thread-safe.
+  // Passes while kubelet runs and watches our devices. Thread-safe.
   Status Readiness() const;
 
  private:
   void Run(const std::stop_token& stop);
   Status Attend();
   Status Register();
+  Status AwaitFirstPodList();
   bool SiblingHasGone();
   void InheritSocket();
   Status ListenAgain();
@@ -42,12 +45,14 @@ class Registrar {
   const InventoryMonitor& inventory_;
   Allocator& allocator_;
   SupervisorLink* const supervisor_;
+  const std::optional<PluginPlace> place_;
   const Descriptor wake_;
 
   std::string socket_name_;
   bool is_inherited_ = false;          // the supervisor has it open, and we do not serve it yet
   std::set<std::string> own_sockets_;  // with those that are closing
   bool had_sibling_ = false;
+  bool kubelet_has_pods_ = false;
   std::unique_ptr<Endpoint> endpoint_;
   BackgroundDestroyer closing_;
   Deadline watch_due_;  // kubelet opens its stream just after Register returns

@@ -12,9 +12,10 @@ namespace amvgpu {
 // One whose devices are gone stays, so that kubelet sets its capacity to 0. Thread-safe.
 class Registrars {
  public:
-  // `for_profiles` serves all resources but amd.com/gpu. `supervisor` may be null.
+  // `for_profiles` serves all resources but amd.com/gpu. `supervisor` and `place` are as for
+  // Registrar.
   Registrars(std::string kubelet_dir, const InventoryMonitor& inventory, Allocator& for_gpus,
-             Allocator& for_profiles, SupervisorLink* supervisor);
+             Allocator& for_profiles, SupervisorLink* supervisor, std::optional<PluginPlace> place);
 
   Status Readiness() const;
 

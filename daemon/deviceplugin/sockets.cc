@@ -87,9 +87,15 @@ bool IsSocketOf(const std::string& resource, const std::string& socket_name) {
   return socket_name.starts_with(PrefixFor(resource));
 }
 
+Status CheckKubeletListens(const std::string& kubelet_dir) {
+  const std::string socket = RegistrationSocket(kubelet_dir);
+  return IsListening(socket)
+             ? OkStatus()
+             : Unavailable("no answer from kubelet on {}: nothing listens there", socket);
+}
+
 Status CheckSockets(const std::string& kubelet_dir, const std::vector<std::string>& own_paths) {
-  if (const std::string theirs = RegistrationSocket(kubelet_dir); !IsListening(theirs))
-    return Unavailable("no answer from kubelet on {}: nothing listens there", theirs);
+  RETURN_IF_ERROR(CheckKubeletListens(kubelet_dir));
   return std::ranges::all_of(own_paths, Exists) ? OkStatus()
                                                 : Unavailable("kubelet has deleted our socket");
 }

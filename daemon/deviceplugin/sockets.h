@@ -21,6 +21,8 @@ std::string NewDriverSocket(const std::string& kubelet_dir);  // its whole path
 
 bool IsSocketOf(const std::string& resource, const std::string& socket_name);
 
+Status CheckKubeletListens(const std::string& kubelet_dir);
+
 // Ask right before registering. A kubelet that starts deletes every socket and then listens; told
 // of a deleted one, it would try that for longer than it waits for us before it fails pods.
 Status CheckSockets(const std::string& kubelet_dir, const std::vector<std::string>& own_paths);

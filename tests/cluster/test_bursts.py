@@ -1,5 +1,7 @@
 """Forty unlike slices at once on four cards, through restarts of the plugin and of kubelet."""
 import json
+import os
+import signal
 
 import pytest
 
@@ -57,6 +59,19 @@ def test_forty_slices_then_a_killed_plugin_then_a_restarted_kubelet():
     pods = cluster.get("pods")["items"]
     assert {item["status"]["containerStatuses"][0]["restartCount"] for item in pods} == {0}
     assert "hami.io/mutex.lock" not in cluster.annotations("node", cluster.NODE)
+
+
+def test_pods_that_come_as_kubelet_restarts_get_the_slots_of_ended_pods():
+    """kubelet's checkpoint still has the ended pods, and counts them against its first list."""
+    def take_every_slot(prefix):
+        names = [f"{prefix}{index}" for index in range(10)]
+        create(*(pod(name, container(mib=1024, percent=5, gpu=4)) for name in names))
+        for name in names:
+            held(name)
+    take_every_slot("old")
+    cluster.remove_all_pods()
+    os.kill(cluster.kubelet_pid(), signal.SIGKILL)
+    take_every_slot("new")
 
 
 def test_the_plugin_is_back_within_kubelets_one_second():

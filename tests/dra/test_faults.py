@@ -5,7 +5,6 @@ import time
 
 import pytest
 
-import api
 import cluster
 import driver
 from claims import request, template, using
@@ -21,7 +20,7 @@ def test_pods_that_arrive_while_the_plugin_is_down_start_soon_after_it():
     sized = template("sized", request(mib=1024, cus=24))
     cluster.reset_plugins_backoff()
     # Nothing is bound while the plugin is down, so kubelet is held up until then.
-    plugin, kubelet = cluster.plugin_pid(), int((api.folder() / "kubelet.pid").read_text())
+    plugin, kubelet = cluster.plugin_pid(), cluster.kubelet_pid()
     os.kill(kubelet, signal.SIGSTOP)
     try:
         create(pod("limits", SLICE, restartPolicy="Never"), sized,

@@ -286,10 +286,14 @@ def remove_all_pods():
     UIDS.clear()
 
 
+def kubelet_pid():
+    return int(Path(os.environ["CLUSTER_DIR"], "kubelet.pid").read_text())
+
+
 @contextlib.contextmanager
 def kubelet_down():
     """Freezes kubelet, and at the end replaces it with a new one."""
-    os.kill(int(Path(os.environ["CLUSTER_DIR"], "kubelet.pid").read_text()), signal.SIGSTOP)
+    os.kill(kubelet_pid(), signal.SIGSTOP)
     try:
         yield
     finally:

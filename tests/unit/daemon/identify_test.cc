@@ -1,6 +1,7 @@
 #include "daemon/deviceplugin/identify.h"
 
 #include "daemon/deviceplugin/hinted_records.h"
+#include "daemon/deviceplugin/kubelet_start.h"
 #include "tests/unit/support.h"
 
 namespace amvgpu {
@@ -22,6 +23,13 @@ TEST(Identify, InABurstItIsThePodThatKubeletKnowsAndHasNotServed) {
   EXPECT_EQ(Who({Listed("served", {"main"}), Listed("now")}, {{"uid-served", "main"}},
                 {Slice("later"), Slice("served"), Slice("now")}),
             "now/main");
+}
+
+TEST(KubeletStart, OnlyAPodFromTheApiServerShowsThatKubeletHasItsFirstList) {
+  const PluginPlace place{"node1", "team"};
+  EXPECT_FALSE(HasFirstPodList({}, place));
+  EXPECT_FALSE(HasFirstPodList({Listed("etcd-node1")}, place));
+  EXPECT_TRUE(HasFirstPodList({Listed("etcd-node1"), Listed("amvgpu-plugin-x7k2p")}, place));
 }
 
 TEST(Identify, ContainersComeInOrderWithInitContainersFirst) {
