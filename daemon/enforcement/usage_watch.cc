@@ -20,11 +20,13 @@ UsageWatch::UsageWatch(const HardwareSources& sources, const std::string& cgroup
       if (is_node_unused_.exchange(false)) worker_.Wake();
     });
   }
-  worker_.Start([this, &inventory, &holders, slices](const std::stop_token&) {
+  worker_.Start([this, &inventory, &holders, watcher, slices](const std::stop_token&) {
     // Set first, so that a pod that arrives during the look is not missed.
-    is_node_unused_ = pods_with_gpus_.empty();
+    const bool was_unused = is_node_unused_.exchange(pods_with_gpus_.empty());
     const std::shared_ptr<const Inventory> current = inventory.inventory();
-    const StatusOr<ContainerShares> shares = holders.Take(*current);
+    // Listing the holders is most of a look, and the watcher would have told of a new one.
+    const StatusOr<ContainerShares> shares =
+        was_unused && watcher != nullptr ? ContainerShares() : holders.Take(*current);
     if (shares.ok()) {
       pods_with_gpus_.clear();
       for (const ContainerShare& share : *shares) pods_with_gpus_.insert(share.pod_uid);

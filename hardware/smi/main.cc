@@ -17,10 +17,14 @@
 namespace amvgpu {
 namespace {
 
-void Report(const json::object& object) {
-  const std::string line = ToText(object) + "\n";
-  if (write(kSmiReportFd, line.data(), line.size()) < 0) _exit(1);
+// In one write, so that the reader wakes once.
+void ReportAll(const std::vector<json::object>& objects) {
+  std::string lines;
+  for (const json::object& object : objects) lines += ToText(object) + "\n";
+  if (write(kSmiReportFd, lines.data(), lines.size()) != std::ssize(lines)) _exit(1);
 }
+
+void Report(const json::object& object) { ReportAll({object}); }
 
 int GiveUp(std::string_view why) {
   Report({{"error", why}});
@@ -150,9 +154,11 @@ void PassOnEvents(const Library& smi, const Minors& minors, Deadline until) {
   const bool listens = may_listen && Subscribe(smi, minors);
   for (;;) {
     const Deadline next = After(period);
+    std::vector<json::object> round;
     for (const auto& [device, minor] : to_read)
-      Report({{"minor", minor}, {"readings", Read(smi, device)}});
-    Report({{"done", true}});
+      round.push_back({{"minor", minor}, {"readings", Read(smi, device)}});
+    round.push_back({{"done", true}});
+    ReportAll(round);
     if (listens) PassOnEvents(smi, minors, next);
     std::this_thread::sleep_until(next);
   }
