@@ -17,7 +17,8 @@ class Worker {
   // Returns how long to rest before the next run.
   using Step = std::function<Duration(const std::stop_token&)>;
 
-  void Start(Step step);
+  // Wake() ends no rest before `shortest_rest` has passed, so one run serves a burst of them.
+  void Start(Step step, Duration shortest_rest = {});
 
   // Ends the current rest, or the next one if the step is running. Thread-safe.
   void Wake();

@@ -31,13 +31,16 @@ Collector::Collector(std::string cgroup_root, CheckpointReader read_checkpoint,
       store_(store),
       preparer_(preparer),
       on_pods_(watcher.pods_changed().Subscribe([this] { worker_.Wake(); })) {
-  worker_.Start([this](const std::stop_token&) -> Duration {
-    const StatusOr<bool> some_are_stopping = Collect();
-    problem_.Report(Message(WithContext(
-        some_are_stopping.status(), "cannot free the GPU allocations of pods that have ended")));
-    if (!some_are_stopping.ok()) return std::chrono::seconds(5);
-    return *some_are_stopping ? Duration(250) : std::chrono::minutes(1);
-  });
+  worker_.Start(
+      [this](const std::stop_token&) -> Duration {
+        const StatusOr<bool> some_are_stopping = Collect();
+        problem_.Report(
+            Message(WithContext(some_are_stopping.status(),
+                                "cannot free the GPU allocations of pods that have ended")));
+        if (!some_are_stopping.ok()) return std::chrono::seconds(5);
+        return *some_are_stopping ? Duration(250) : std::chrono::minutes(1);
+      },
+      /*shortest_rest=*/Duration(200));
 }
 
 StatusOr<std::vector<std::string>> Collector::ListPreparedPods(const std::vector<Pod>& pods) {

@@ -119,7 +119,8 @@ DraDriver::DraDriver(DraOptions options, const DraParts& parts)
        {&parts.watcher.node_changed(), &parts.watcher.pods_changed(), &parts.inventory.changed()}) {
     subscriptions_.push_back(signal->Subscribe([this] { worker_.Wake(); }));
   }
-  worker_.Start([this](const std::stop_token& /*stop*/) { return Attend(); });
+  worker_.Start([this](const std::stop_token& /*stop*/) { return Attend(); },
+                /*shortest_rest=*/Duration(100));
 }
 
 DraDriver::~DraDriver() { worker_.Stop(); }

@@ -1,7 +1,5 @@
 #include "daemon/dra/spec_keeper.h"
 
-#include <thread>
-
 #include "daemon/allocation/claims.h"
 
 namespace amvgpu {
@@ -12,12 +10,14 @@ SpecKeeper::SpecKeeper(const DraParts& parts, ClaimPreparer& preparer, PodWaker&
        {&parts.inventory.changed(), &parts.watcher.pods_changed(), &parts.dmem.changed()}) {
     subscriptions_.push_back(signal->Subscribe([this] { worker_.Wake(); }));
   }
-  worker_.Start([this](const std::stop_token& /*stop*/) {
-    Keep();
-    // In a burst of pod events, this leaves the store's lock to kubelet's calls.
-    std::this_thread::sleep_for(Duration(100));
-    return std::chrono::seconds(2);
-  });
+  // In a burst of pod events, this leaves the store's lock to kubelet's calls.
+  constexpr Duration kShortestRest{100};
+  worker_.Start(
+      [this](const std::stop_token& /*stop*/) {
+        Keep();
+        return std::chrono::seconds(2);
+      },
+      kShortestRest);
 }
 
 void SpecKeeper::Keep() {

@@ -22,9 +22,14 @@ PodReporter::PodReporter(Mode mode, CheckpointReader read_checkpoint,
       watcher_(watcher),
       store_(store),
       slices_(slices) {
-  for (const ChangeSignal* signal : {&watcher.node_changed(), &watcher.pods_changed(),
-                                     &store.added(), &slices.changed(), &inventory.changed()}) {
+  for (const ChangeSignal* signal : {&watcher.pods_changed(), &store.added()})
     subscriptions_.push_back(signal->Subscribe([this] { worker_.Wake(); }));
+  for (const ChangeSignal* signal :
+       {&watcher.node_changed(), &slices.changed(), &inventory.changed()}) {
+    subscriptions_.push_back(signal->Subscribe([this] {
+      are_all_due_ = true;
+      worker_.Wake();
+    }));
   }
   worker_.Start([this](const std::stop_token& stop) {
     const Status status = Report(stop);
@@ -35,11 +40,19 @@ PodReporter::PodReporter(Mode mode, CheckpointReader read_checkpoint,
   });
 }
 
+bool PodReporter::Reported::Covers(const Pod& pod, const Grant* grant) const {
+  const Pod* const pod_then = FindBy(*pods, &Pod::uid, pod.uid);
+  const Grant* const grant_then = Find(grants, pod.uid);
+  return pod_then != nullptr && *pod_then == pod &&
+         (grant == nullptr || grant_then == nullptr ? grant == grant_then : *grant == *grant_then);
+}
+
 Status PodReporter::Report(const std::stop_token& stop) {
   const StatusOr<SharedPods> watched = watcher_.pods();
   if (!watched.ok()) return OkStatus();  // the first list wakes us
   const std::vector<Pod>& pods = **watched;
-  ASSIGN_OR_RETURN(const Grants grants, store_.Snapshot(kube::Soon()));
+  ASSIGN_OR_RETURN(Grants grants, store_.Snapshot(kube::Soon()));
+  if (are_all_due_.exchange(false)) reported_.reset();
   std::erase_if(written_, [&](const auto& entry) {
     const Pod* const pod = FindBy(pods, &Pod::uid, entry.first);
     return pod == nullptr || pod->annotations != entry.second;
@@ -47,12 +60,15 @@ Status PodReporter::Report(const std::stop_token& stop) {
   Status outcome;
   for (const Pod& pod : pods) {
     if (stop.stop_requested()) break;
-    const Status status = Annotate(pod, Find(grants, pod.uid));
+    const Grant* const grant = Find(grants, pod.uid);
+    if (reported_ && reported_->Covers(pod, grant)) continue;
+    const Status status = Annotate(pod, grant);
     if (status.code() != StatusCode::kNotFound)
       outcome.Update(WithContext(status, "cannot annotate pod " + pod.name.Text()));
   }
   // Even if its holder could not be annotated: the lock blocks every other pod.
   outcome.Update(ReleaseLockIfDue(pods, grants));
+  reported_ = outcome.ok() ? std::optional(Reported{*watched, std::move(grants)}) : std::nullopt;
   return outcome;
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+
 #include "daemon/allocation/checkpoint.h"
 #include "daemon/allocation/grant_store.h"
 #include "daemon/enforcement/slice_watch.h"
@@ -17,6 +19,14 @@ class PodReporter {
               const SliceWatch& slices);
 
  private:
+  // What a pass has seen, and found or made right.
+  struct Reported {
+    SharedPods pods;
+    Grants grants;
+
+    bool Covers(const Pod& pod, const Grant* grant) const;
+  };
+
   Status Report(const std::stop_token& stop);
   Status Annotate(const Pod& pod, const Grant* grant);
   PodReport ReportForeign(const Pod& pod) const;
@@ -31,6 +41,9 @@ class PodReporter {
   const SliceWatch& slices_;
   // Pods whose watch has not shown our write yet: their annotations before it, by UID.
   std::map<std::string, StringMap> written_;
+  // The next pass skips the pods that this covers, unless something that concerns all has changed.
+  std::optional<Reported> reported_;
+  std::atomic<bool> are_all_due_ = false;
   log::Problem problem_;
   Worker worker_;
   std::vector<ChangeSignal::Subscription> subscriptions_;

@@ -1,7 +1,5 @@
 #include "daemon/reporting/scale_down_guard.h"
 
-#include <thread>
-
 #include "api/names.h"
 #include "api/scale_down.h"
 #include "kube/paths.h"
@@ -12,14 +10,15 @@ ScaleDownGuard::ScaleDownGuard(bool is_enabled, kube::Client& client, const Node
     : is_enabled_(is_enabled), client_(client), watcher_(watcher) {
   for (const ChangeSignal* signal : {&watcher.node_changed(), &watcher.pods_changed()})
     subscriptions_.push_back(signal->Subscribe([this] { worker_.Wake(); }));
-  worker_.Start([this](const std::stop_token&) {
-    const Status status = Guard();
-    if (status.code() == StatusCode::kAborted) return std::chrono::seconds(1);
-    problem_.Report(
-        Message(WithContext(status, "cannot tell autoscalers whether the node is in use")));
-    std::this_thread::sleep_for(Duration(200));  // one look will do for a burst of events
-    return std::chrono::seconds(status.ok() ? 3600 : 10);
-  });
+  worker_.Start(
+      [this](const std::stop_token&) {
+        const Status status = Guard();
+        if (status.code() == StatusCode::kAborted) return std::chrono::seconds(1);
+        problem_.Report(
+            Message(WithContext(status, "cannot tell autoscalers whether the node is in use")));
+        return std::chrono::seconds(status.ok() ? 3600 : 10);
+      },
+      /*shortest_rest=*/Duration(200));
 }
 
 Status ScaleDownGuard::Guard() {
