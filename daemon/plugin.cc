@@ -125,7 +125,7 @@ Status RunPlugin(const PluginOptions& options, const std::function<void()>& wait
                                        options.health,
                                        options.folders.state,
                                        options.folders.cdi_specs,
-                                       std::bind_front(FindRival, options.folders.kubelet)};
+                                       RivalFinder(options.folders.kubelet)};
   if (store)
     monitoring.check_state = [&store]() -> StatusOr<bool> {
       RETURN_IF_ERROR(store->Repair());

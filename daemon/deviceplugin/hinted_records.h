@@ -17,7 +17,7 @@ class HintedRecords {
   // Far less than kubelet needs to restart, after which it may admit another pod first.
   static constexpr Duration kFreshFor{100};
 
-  void Keep(SlotIds hinted, KubeletRecords records, Deadline now) {
+  void Keep(SlotIds hinted, SharedRecords records, Deadline now) {
     const MutexLock lock(mutex_);
     kept_ = {std::move(hinted), std::move(records), now + kFreshFor};
   }
@@ -27,19 +27,19 @@ class HintedRecords {
     kept_.reset();
   }
 
-  // Only once, and only for the Allocate that follows the hint at once, with exactly its slots.
-  std::optional<KubeletRecords> Take(const SlotIds& slots, Deadline now) {
+  // Null but for the one Allocate that follows the hint at once, with exactly its slots.
+  SharedRecords Take(const SlotIds& slots, Deadline now) {
     const MutexLock lock(mutex_);
     std::optional<Kept> kept = std::exchange(kept_, std::nullopt);
     if (!kept || now > kept->until || !std::ranges::is_permutation(kept->hinted, slots))
-      return std::nullopt;
+      return nullptr;
     return std::move(kept->records);
   }
 
  private:
   struct Kept {
     SlotIds hinted;
-    KubeletRecords records;
+    SharedRecords records;
     Deadline until;
   };
 

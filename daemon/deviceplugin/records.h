@@ -1,6 +1,7 @@
 // What kubelet knows of its pods, and of the slots that it has given them.
 #pragma once
 
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -30,6 +31,7 @@ struct KubeletRecords {
   std::vector<KubeletPod> known;
   Checkpoint checkpoint;
 };
+using SharedRecords = std::shared_ptr<const KubeletRecords>;
 
 // The entries that hold exactly these slots. An init container hands its own on. And kubelet can
 // give a slot to two pods, if it forgets an ended pod in the middle of an Allocate.

@@ -29,7 +29,7 @@ constexpr Duration kLookForRoomEvery{200};
 SlotIds SliceAllocator::Prefer(const SlotIds& available, const SlotIds& required, size_t count) {
   hinted_.Forget();
   const Deadline deadline = After(kPreferWithin);
-  StatusOr<KubeletRecords> records = AskKubelet(options_.kubelet_dir, deadline);
+  const StatusOr<SharedRecords> records = AskKubelet(options_.kubelet_dir, deadline);
   const StatusOr<Admitting> admitting =
       records.ok() ? GuessAdmitting(*records, watcher_, deadline) : records.status();
   const StatusOr<Allocations> allocations =
@@ -39,10 +39,11 @@ SlotIds SliceAllocator::Prefer(const SlotIds& available, const SlotIds& required
     for (const DeviceShare& share : (*allocations)[admitting->identified.container].shares)
       cards.push_back(share.id);
   }
-  const SlotIds free =
-      admitting.ok() ? TrulyFree(available, admitting->checkpoint, *admitting->pods) : available;
+  const SlotIds free = admitting.ok()
+                           ? TrulyFree(available, admitting->records->checkpoint, *admitting->pods)
+                           : available;
   SlotIds hint = PreferCards(cards, free, required, count, *inventory_.inventory());
-  if (admitting.ok()) hinted_.Keep(hint, *std::move(records), Clock::now());
+  if (admitting.ok()) hinted_.Keep(hint, *records, Clock::now());
   return hint;
 }
 
@@ -58,8 +59,8 @@ StatusOr<Setup> SliceAllocator::Allocate(const SlotIds& slots) {
   const Container& container = pod.containers[admitting->identified.container];
   const std::shared_ptr<const Inventory> inventory = inventory_.inventory();
   StatusOr<Setup> setup = preparer_.Prepare(
-      {pod, container}, {*inventory, *admitting->pods, admitting->checkpoint, options_.mode},
-      deadline);
+      {pod, container},
+      {*inventory, *admitting->pods, admitting->records->checkpoint, options_.mode}, deadline);
   if (setup.ok() && ReadRequest(container).value_or(Request()).devices != std::ssize(slots))
     setup = Invalid("kubelet asks for {} GPUs, which is not what container {} was granted",
                     slots.size(), container.name);

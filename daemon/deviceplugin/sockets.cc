@@ -10,6 +10,7 @@
 #include <cstdlib>
 #include <ctime>
 #include <random>
+#include <utility>
 
 #include "api/names.h"
 #include "base/files.h"
@@ -46,17 +47,22 @@ std::string FindRivalIn(const std::string& folder) {
   return "";
 }
 
-// A new socket refuses connections until its owner listens, and inotify wakes us at just that time.
-bool IsNew(const std::string& path) {
-  constexpr std::time_t kSeconds = 2;
+// 0 if it does not exist.
+std::time_t ChangedAt(const std::string& path) {
   struct stat file{};
-  return stat(path.c_str(), &file) == 0 && std::abs(std::time(nullptr) - file.st_mtime) <= kSeconds;
+  return stat(path.c_str(), &file) == 0 ? file.st_mtime : 0;
+}
+
+// A new socket refuses connections until its owner listens, and inotify wakes us at just that time.
+bool IsNew(std::time_t changed_at) {
+  constexpr std::time_t kSeconds = 2;
+  return std::abs(std::time(nullptr) - changed_at) <= kSeconds;
 }
 
 // Returns whether a program listens there.
 bool RemoveIfAbandoned(const std::string& path) {
   if (IsListening(path)) return true;
-  if (errno == ECONNREFUSED && !IsNew(path)) unlink(path.c_str());
+  if (errno == ECONNREFUSED && !IsNew(ChangedAt(path))) unlink(path.c_str());
   return false;
 }
 
@@ -136,6 +142,17 @@ void RemoveDeadSockets(const std::string& kubelet_dir) {
 std::string FindRival(const std::string& kubelet_dir) {
   const std::string plugin = FindRivalIn(DevicePluginFolder(kubelet_dir));
   return plugin.empty() ? FindRivalDriver(kubelet_dir) : plugin;
+}
+
+std::string RivalFinder::operator()() {
+  const std::array changed_at = {ChangedAt(DevicePluginFolder(kubelet_dir_)),
+                                 ChangedAt(RegistryFolder(kubelet_dir_))};
+  if (std::exchange(changed_at_, changed_at) == changed_at && Clock::now() < next_listing_)
+    return "";
+  const bool is_settled = std::ranges::none_of(changed_at, IsNew);
+  std::string rival = FindRival(kubelet_dir_);
+  next_listing_ = is_settled && rival.empty() ? After(std::chrono::seconds(10)) : Deadline();
+  return rival;
 }
 
 std::string FindRivalDriver(const std::string& kubelet_dir) {

@@ -1,10 +1,13 @@
 // The Unix sockets in kubelet's folder.
 #pragma once
 
+#include <array>
+#include <ctime>
 #include <set>
 #include <string>
 #include <vector>
 
+#include "base/clock.h"
 #include "base/status.h"
 
 namespace amvgpu {
@@ -41,5 +44,19 @@ void RemoveDeadSockets(const std::string& kubelet_dir);
 std::string FindRival(const std::string& kubelet_dir);
 // The same for a DRA driver alone, which has our driver's name.
 std::string FindRivalDriver(const std::string& kubelet_dir);
+
+// FindRival for a caller that asks every second. While there is none, it lists the folders only
+// when they have changed, and every ten seconds. Not thread-safe.
+class RivalFinder {
+ public:
+  explicit RivalFinder(std::string kubelet_dir) : kubelet_dir_(std::move(kubelet_dir)) {}
+
+  std::string operator()();
+
+ private:
+  std::string kubelet_dir_;
+  std::array<std::time_t, 2> changed_at_{};  // each folder's, at the last listing
+  Deadline next_listing_;
+};
 
 }  // namespace amvgpu

@@ -88,9 +88,10 @@ TEST(Identify, AWatchIsBelievedOnlyIfItAccountsForEveryPodOfKubelets) {
 TEST(HintedRecords, ServeOnlyTheOneAllocateThatFollowsTheHint) {
   const Deadline now = Clock::now();
   HintedRecords hinted;
-  const auto hint = [&] { hinted.Keep({"a", "b"}, {.known = {{{"team", "first"}}}}, now); };
+  const SharedRecords records = std::make_shared<KubeletRecords>();
+  const auto hint = [&] { hinted.Keep({"a", "b"}, records, now); };
   hint();
-  EXPECT_EQ(hinted.Take({"b", "a"}, now).value_or(KubeletRecords()).known.size(), 1);
+  EXPECT_EQ(hinted.Take({"b", "a"}, now), records);
   EXPECT_FALSE(hinted.Take({"b", "a"}, now));
   hint();
   EXPECT_FALSE(hinted.Take({"a"}, now));

@@ -45,6 +45,24 @@ TEST_F(KubeletSockets, NoneIsRegisteredThatAStartingKubeletHasDeleted) {
   EXPECT_EQ(Attempt().code(), StatusCode::kDeadlineExceeded);  // this kubelet never answers
 }
 
+TEST_F(KubeletSockets, ARivalIsFoundAtOnceInAFolderThatWasQuiet) {
+  const std::string folder = DevicePluginFolder(kubelet_.path());
+  const utimbuf long_ago{1000, 1000};
+  ASSERT_EQ(utime(folder.c_str(), &long_ago), 0);
+  RivalFinder find_rival(kubelet_.path());
+  EXPECT_EQ(find_rival(), "");
+  {
+    const Descriptor rival = BoundTo(folder + "/amd.com_gpu");
+    EXPECT_EQ(find_rival(), "");
+    ASSERT_EQ(listen(rival.get(), 8), 0);  // which does not change the folder
+    EXPECT_EQ(find_rival(), folder + "/amd.com_gpu");
+    ASSERT_EQ(utime(folder.c_str(), &long_ago), 0);
+    EXPECT_EQ(find_rival(), folder + "/amd.com_gpu");
+    EXPECT_EQ(find_rival(), folder + "/amd.com_gpu");
+  }
+  EXPECT_EQ(find_rival(), "");
+}
+
 TEST_F(KubeletSockets, ThoseOfAnInstanceThatIsAboutToListenStay) {
   const Descriptor inner = BoundTo(inner_);
   EXPECT_FALSE(Sweep());
