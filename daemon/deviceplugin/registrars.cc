@@ -6,14 +6,14 @@ namespace amvgpu {
 
 Registrars::Registrars(std::string kubelet_dir, const InventoryMonitor& inventory,
                        Allocator& for_gpus, Allocator& for_profiles, SupervisorLink* supervisor,
-                       std::optional<PluginPlace> place)
+                       const std::optional<PluginPlace>& place)
     : kubelet_dir_(std::move(kubelet_dir)),
       inventory_(inventory),
       for_profiles_(for_profiles),
       supervisor_(supervisor),
       on_inventory_(inventory.changed().Subscribe([this] { worker_.Wake(); })) {
   by_resource_.try_emplace(names::kGpu, kubelet_dir_, names::kGpu, inventory, for_gpus, supervisor,
-                           std::move(place));
+                           place);
   AddNew();
   worker_.Start([this](const std::stop_token&) {
     AddNew();

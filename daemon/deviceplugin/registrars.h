@@ -15,7 +15,8 @@ class Registrars {
   // `for_profiles` serves all resources but amd.com/gpu. `supervisor` and `place` are as for
   // Registrar.
   Registrars(std::string kubelet_dir, const InventoryMonitor& inventory, Allocator& for_gpus,
-             Allocator& for_profiles, SupervisorLink* supervisor, std::optional<PluginPlace> place);
+             Allocator& for_profiles, SupervisorLink* supervisor,
+             const std::optional<PluginPlace>& place);
 
   Status Readiness() const;
 
