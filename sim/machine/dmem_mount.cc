@@ -1,8 +1,10 @@
 #include "sim/machine/dmem_mount.h"
 
 #define FUSE_USE_VERSION 31
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <fuse.h>
+#include <unistd.h>
 
 #include <array>
 #include <cerrno>
@@ -63,16 +65,29 @@ int StatCgroupFile(const char* path, struct stat* status, fuse_file_info* /*file
   return S_ISDIR(status->st_mode) || CgroupFile(path).Read() ? 0 : -ENOENT;
 }
 
+// As in the kernel's cgroups, anyone may read and only root may write.
+int CheckAccess(const char* path, int wanted) {
+  if (!IsCgroup(path) && !CgroupFile(path).Read()) return -ENOENT;
+  return (wanted & W_OK) != 0 && fuse_get_context()->uid != 0 ? -EACCES : 0;
+}
+
+int Open(const char* path, fuse_file_info* file) {
+  return CheckAccess(path, (file->flags & O_ACCMODE) == O_RDONLY ? R_OK : W_OK);
+}
+
+// With each entry's type, as the kernel lists them.
 int List(const char* path, void* listing, fuse_fill_dir_t add, off_t /*offset*/,
          fuse_file_info* /*file*/, fuse_readdir_flags /*flags*/) {
   const std::string cgroup = path == std::string("/") ? "" : path;
+  const struct stat folder{.st_mode = S_IFDIR};
+  const struct stat regular{.st_mode = S_IFREG};
   std::error_code gone;
   for (fs::directory_iterator entry(DmemMount().hierarchy + cgroup, gone), end; entry != end;
        entry.increment(gone)) {
-    if (entry->is_directory(gone)) add(listing, entry->path().filename().c_str(), nullptr, 0, {});
+    if (entry->is_directory(gone)) add(listing, entry->path().filename().c_str(), &folder, 0, {});
   }
   for (const char* name : kFiles) {
-    if (CgroupFile(cgroup + "/" + name).Read()) add(listing, name, nullptr, 0, {});
+    if (CgroupFile(cgroup + "/" + name).Read()) add(listing, name, &regular, 0, {});
   }
   return 0;
 }
@@ -99,9 +114,15 @@ int WriteCgroupFile(const char* path, const char* from, size_t size, off_t /*off
 
 std::unique_ptr<FuseMount> MountDmem(Dmem& dmem) {
   static DmemContext context{dmem, CgroupOf("self", "memory").hierarchy};
-  const fuse_operations operations{
-      .getattr = StatCgroupFile, .read = ReadCgroupFile, .write = WriteCgroupFile, .readdir = List};
-  return std::make_unique<FuseMount>(kDmemMountPoint, operations, &context);
+  const fuse_operations operations{.getattr = StatCgroupFile,
+                                   .open = Open,
+                                   .read = ReadCgroupFile,
+                                   .write = WriteCgroupFile,
+                                   .opendir = Open,
+                                   .readdir = List,
+                                   .access = CheckAccess};
+  return std::make_unique<FuseMount>(kDmemMountPoint, operations, &context,
+                                     FuseMount::PathCheck::kByOperations);
 }
 
 }  // namespace amvgpu::sim

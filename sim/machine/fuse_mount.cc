@@ -18,25 +18,27 @@ struct FuseMount::State {
   fuse_buf request{};
 };
 
-FuseMount::FuseMount(const std::string& folder, const fuse_operations& operations, void* context)
+FuseMount::FuseMount(const std::string& folder, const fuse_operations& operations, void* context,
+                     PathCheck check)
     : state_(new State) {
   // Mounted here, since libfuse's own mounting may write to the machine's /etc/mtab.
   const int device = Check(open("/dev/fuse", O_RDWR | O_NONBLOCK | O_CLOEXEC), "open /dev/fuse");
   std::filesystem::create_directories(folder);
-  const std::string options = fmt::format(
-      "fd={},rootmode=40000,user_id=0,group_id=0,allow_other,default_permissions", device);
+  const bool by_kernel = check == PathCheck::kByKernel;
+  const std::string options = fmt::format("fd={},rootmode=40000,user_id=0,group_id=0,allow_other{}",
+                                          device, by_kernel ? ",default_permissions" : "");
   Check(mount("amvgpu-sim", folder.c_str(), "fuse", MS_NOSUID | MS_NODEV, options.c_str()),
         "mount " + folder);
 
   fuse_operations uncached = operations;
   uncached.init = [](fuse_conn_info* /*connection*/, fuse_config* config) {
     config->direct_io = 1;
-    config->entry_timeout = 0;
     config->attr_timeout = 0;
     return Context();
   };
   fuse_args arguments = FUSE_ARGS_INIT(0, nullptr);
   fuse_opt_add_arg(&arguments, "amvgpu-sim");
+  fuse_opt_add_arg(&arguments, by_kernel ? "-oentry_timeout=0" : "-oentry_timeout=60");
   state_->file_system = fuse_new(&arguments, &uncached, sizeof uncached, context);
   fuse_opt_free_args(&arguments);
   Check(state_->file_system == nullptr

@@ -60,3 +60,18 @@ def test_a_removed_cgroup_takes_its_settings_with_it():
         echo +dmem >$HERE/pod/cgroup.subtree_control
         refused -dmem $HERE/cgroup.subtree_control
         rmdir $REAL/pod; echo -dmem >$HERE/cgroup.subtree_control""") == ["Device or resource busy"]
+
+
+def test_a_path_that_was_just_used_is_gone_with_its_cgroup():
+    assert lines("""
+        mkdir $REAL/pod; cat $HERE/pod/cgroup.procs; rmdir $REAL/pod
+        for use in '-e pod' '-r pod/cgroup.procs'; do (cd $HERE; test $use) || echo gone; done
+        ! error=$(cat $HERE/pod/cgroup.procs 2>&1) && echo ${error##*: }""") == [
+        "gone", "gone", "No such file or directory"]
+
+
+def test_only_root_may_write():
+    assert lines(f"""
+        enable; nobody='setpriv --reuid 65534'; $nobody head -n 1 $HERE/dmem.max
+        ! error=$($nobody tee $HERE/dmem.max 2>&1 >/dev/null <<<'{FIRST} 1') && echo ${{error##*: }}
+        """) == [f"{FIRST} max", "Permission denied"]
