@@ -16,6 +16,16 @@ void MarkOffered(std::vector<bool>& offered, const Cache& cache, const NodeInfo*
   if (node != nullptr) offered[node->index] = true;
 }
 
+// In a full cluster, filtering mostly waits for memory: no node's devices are in the CPU's caches.
+// Inlined, because GCC drops the call of a function that only prefetches.
+[[gnu::always_inline]] inline void PrefetchDevices(const NodeInfo& node) {
+  for (const Device& device : node.offer.devices) {
+    __builtin_prefetch(&device.memory);
+    __builtin_prefetch(&device.healthy);
+  }
+  for (const DeviceUsage& usage : node.requested.devices) __builtin_prefetch(&usage);
+}
+
 }  // namespace
 
 // kube-scheduler's copy of a pod can be ahead of our watch, or behind its deletion.
@@ -50,19 +60,25 @@ Scheduler::Filtered Scheduler::Filter(const ClusterPod& object,
                             : pod->requirements->validation_error}};
   }
   ReviewReservation(*pod);
+  std::vector<const NodeInfo*> infos;
+  infos.reserve(nodes.size());
+  for (const std::string_view name : nodes) {
+    // A node that our watch has not brought yet must count as offered when it comes.
+    const NodeInfo* const node = cache().FindNode(name);
+    infos.push_back(node != nullptr ? node : &state_.cache.NodeNamed(std::string(name)));
+  }
   NodeFilter filter(cache(), *pod);
   Filtered filtered;
   std::map<FitError, size_t> positions;
   std::vector<bool> offered;
   bool needs_scores =
       pod->requirements->soft_constraints.own || cache().OthersHaveAffinityTo(pod->name.ns);
-  for (const std::string_view name : nodes) {
-    // A node that our watch has not brought yet must count as offered when it comes.
-    const NodeInfo* node = cache().FindNode(name);
-    if (node == nullptr) node = &state_.cache.NodeNamed(std::string(name));
+  for (size_t i = 0; i < nodes.size(); ++i) {
+    const NodeInfo* const node = infos[i];
+    if (filtered.passed.empty() && i + 2 < nodes.size()) PrefetchDevices(*infos[i + 2]);
     const std::optional<FitError> error = filter.WhyNot(node);
     if (!error) {
-      filtered.passed.push_back(name);
+      filtered.passed.push_back(nodes[i]);
       needs_scores |= node->has_soft_taint;
       filter.Offer(*node);
     } else if (filtered.passed.empty()) {
