@@ -155,11 +155,11 @@ Status Registrar::Attend() {
   if (endpoint_->IsWatched()) watch_due_ = {};
   if (Clock::now() >= (endpoint_->IsWatched() ? register_again_at_ : watch_due_))
     RETURN_IF_ERROR(Register());
-  if (endpoint_->IsWatched()) return AwaitFirstPodList();
+  if (endpoint_->IsWatched()) return CheckFirstPodList();
   return Unavailable("the plugin has registered, but kubelet has not asked for its devices yet");
 }
 
-Status Registrar::AwaitFirstPodList() {
+Status Registrar::CheckFirstPodList() {
   if (!place_ || kubelet_has_pods_) return OkStatus();
   ASSIGN_OR_RETURN(const std::vector<KubeletPod> known,
                    ListKubeletPods(kubelet_dir_, After(seconds(1))));

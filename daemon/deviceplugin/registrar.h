@@ -30,7 +30,7 @@ class Registrar {
   void Run(const std::stop_token& stop);
   Status Attend();
   Status Register();
-  Status AwaitFirstPodList();
+  Status CheckFirstPodList();
   bool SiblingHasGone();
   void InheritSocket();
   Status ListenAgain();
