@@ -9,7 +9,7 @@ from typing import Any
 import api
 import cluster
 from observing import eventually
-from processes import cpu_seconds, mib
+from processes import mib
 from table import ROUNDS, report
 
 Object = dict[str, Any]
@@ -24,19 +24,20 @@ def count_writes() -> int:
         r'verb="(?:POST|PUT|PATCH|APPLY|DELETE)".*} (\S+)$', api.send("GET", "/metrics"), re.M))
 
 
+def helpers_of(plugin: int) -> list[int]:
+    children = cluster.run("pgrep", "--parent", str(plugin)).split()
+    return [*map(int, children), cluster.supervisor_of(plugin)]
+
+
 def idle() -> None:
     time.sleep(15)  # for the last pods to be cleared away
     plugin = cluster.plugin_pid()
-    helpers = [int(pid) for pid in cluster.run("pgrep", "--parent", str(plugin)).split()]
-    helpers.append(cluster.supervisor_of(plugin))
-    writes, before = count_writes(), [cpu_seconds(pid) for pid in (plugin, *helpers)]
+    helpers = helpers_of(plugin)
+    writes = count_writes()
     time.sleep(IDLE_SECONDS)
-    own, *others = (100 * (cpu_seconds(pid) - earlier) / IDLE_SECONDS
-                    for pid, earlier in zip((plugin, *helpers), before))
     report("node.idle_memory", mib(plugin, "VmRSS"),
            f"heap and stacks: {mib(plugin, 'RssAnon'):.1f}; peak: {mib(plugin, 'VmHWM'):.1f}")
     report("node.with_helpers", sum(mib(pid, "VmRSS") for pid in (plugin, *helpers)))
-    report("node.idle_cpu", own, f"its helpers: {sum(others):.2f} %")
     report("node.idle_writes", count_writes() - writes)
 
 
@@ -66,7 +67,8 @@ def start() -> None:
         seconds = run([pod(f"pod-{number}", gpu) for number in range(40)])
         cluster.remove_all_pods()
         return seconds
-    runs = [(time_40(False), time_40(True)) for _ in range(ROUNDS)]
+    # One round varies by more than slices add, so this takes twice as many as the others.
+    runs = [(time_40(False), time_40(True)) for _ in range(2 * ROUNDS)]
     report("node.start", statistics.median(ours / plain for plain, ours in runs),
            "s: " + ", ".join(f"{ours:.1f}:{plain:.1f}" for plain, ours in runs))
 

@@ -201,12 +201,12 @@ def describe_node():
     return f"{node['status']['allocatable']}\n{node['metadata'].get('annotations')}\n{log}"
 
 
-def plugin_pid():
-    """The cluster has a pid namespace of its own, so this can only be its plugin, on node1."""
+def plugin_pid(node=NODE):
+    """The cluster has a pid namespace of its own, so this can only be one of its plugins."""
     for path in Path("/proc").glob("[0-9]*/cmdline"):
         try:
             if path.read_bytes().startswith(b"amvgpud\0plugin\0") and not re.search(
-                    rb"\bNODE_NAME=(?!node1\b)", path.with_name("environ").read_bytes()):
+                    rf"\bNODE_NAME=(?!{node}\b)".encode(), path.with_name("environ").read_bytes()):
                 return int(path.parent.name)
         except OSError:
             continue

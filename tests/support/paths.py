@@ -6,6 +6,7 @@ import yaml
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / "build"
+RELEASED = BUILD / "released"  # scripts/build-released makes it
 AMVGPUD = os.environ.get("AMVGPUD", BUILD / "bin/amvgpud")  # scripts/sanitize has its own
 CHART = ROOT / "deploy/helm/amvgpu"
 HELM = BUILD / "tools/kubernetes/bin/helm"

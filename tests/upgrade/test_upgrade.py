@@ -10,9 +10,8 @@ import interface
 from cluster import NODE, STATE, SYSTEM, container, create, get, held, kubectl, on_card, pod, run
 from objects import job, project
 from observing import OOM, eventually, is_in_test_cluster
-from paths import BUILD, CHART, VERSION
+from paths import CHART, RELEASED, VERSION
 
-RELEASED = BUILD / "released"
 FAULTY = "0000:04:00.0"
 TEAMS = ("owner", "borrower")
 
