@@ -38,8 +38,7 @@ CheckpointReader CheckpointReaderOf(const PluginOptions& options) {
   return std::bind_front(ReadCheckpoint, options.folders.kubelet);
 }
 
-// Nothing unless the coordinator goes by the plugin's readiness, which it does for a plugin in a
-// pod.
+// Set only for a plugin in a pod in coordinator mode, where its readiness decides about bindings.
 std::optional<PluginPlace> PlaceOfOwnPod(const PluginOptions& options) {
   if (options.offer.mode != Mode::kCoordinator || options.own_namespace.empty())
     return std::nullopt;

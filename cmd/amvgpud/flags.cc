@@ -153,7 +153,7 @@ Flags PluginFlags(PluginOptions& options) {
       TextFlag("node-name", options.node_name, "The name of the Node that the plugin runs on",
                "NODE_NAME"),
       TextFlag("own-namespace", options.own_namespace,
-               "The namespace in which amvgpu is installed"),
+               "The namespace of the plugin's own pod; leave it out if it runs in none"),
       KubeconfigFlag(options.kubeconfig),
       TextFlag("proc-root", options.hardware.proc_root, "Where the node's /proc is mounted"),
       TextFlag("hook-library", options.hook_library,

@@ -1,6 +1,6 @@
-// A kubelet that starts gives away no slot of an ended pod until it has admitted its first list of
-// pods. So it may reject a pod in that list although the node has room, and none should be bound
-// before it has that list.
+// A kubelet that starts still counts ended pods' slots as used, until it has admitted its first
+// list of pods. So it may reject a pod in that list although the node has room, and none should be
+// bound before it has that list.
 #pragma once
 
 #include <string>

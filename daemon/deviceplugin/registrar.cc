@@ -148,8 +148,14 @@ Status Registrar::Attend() {
     return Unavailable("{}", problem.message);
   }
   const bool lost_sibling = SiblingHasGone();
-  if (lost_sibling || !endpoint_ || !std::ranges::all_of(SocketPaths(), Exists))
-    RETURN_IF_ERROR(ListenAgain());
+  const bool must_listen =
+      lost_sibling || !endpoint_ || !std::ranges::all_of(SocketPaths(), Exists);
+  if (must_listen || !endpoint_->IsWatched()) {
+    // What follows can take seconds, and a kubelet that has restarted listens all that time.
+    const MutexLock lock(mutex_);
+    readiness_.Update(Unavailable("the plugin is registering with kubelet again"));
+  }
+  if (must_listen) RETURN_IF_ERROR(ListenAgain());
   // A plugin that inherited the socket could miss the sibling's end, and so never register again.
   if (had_sibling_ && supervisor_ != nullptr) supervisor_->DoNotPassOn(SocketPath());
   if (endpoint_->IsWatched()) watch_due_ = {};

@@ -6,6 +6,7 @@ import signal
 import pytest
 
 import cluster
+import peer
 from cluster import container, create, held, pod
 from observing import OOM, cu_set, eventually
 
@@ -72,6 +73,18 @@ def test_pods_that_come_as_kubelet_restarts_get_the_slots_of_ended_pods():
     cluster.remove_all_pods()
     os.kill(cluster.kubelet_pid(), signal.SIGKILL)
     take_every_slot("new")
+
+
+def test_the_plugin_is_not_ready_while_a_kubelet_that_listens_has_not_answered():
+    def sockets():
+        return set(peer.FOLDER.glob("amvgpu*.sock"))
+    with cluster.kubelet_down():
+        old = sockets()
+        for socket in old:
+            socket.unlink(missing_ok=True)  # as a kubelet does that starts
+        eventually(lambda: sockets() - old, "a new socket")
+        assert cluster.plugin_readiness() not in ("ok", None)
+    cluster.await_plugin()
 
 
 def test_the_plugin_is_back_within_kubelets_one_second():
