@@ -77,10 +77,10 @@ Status PodReporter::Annotate(const Pod& pod, const Grant* grant) {
   const bool is_uncounted = grant == nullptr && pod.has_start_time && !pod.finished() &&
                             !pod.is_mirror && WantsDevices(pod) &&
                             !pod.annotations.contains(names::kAllocated);
-  PodReport report = is_uncounted
-                         ? ReportForeign(pod)
-                         : ReportFor(pod, grant, grant == nullptr ? "" : slices_.LayersOf(*grant),
-                                     std::time(nullptr));
+  const std::string layers = grant == nullptr ? "" : slices_.LayersOf(*grant);
+  ASSIGN_OR_RETURN(PodReport report, is_uncounted
+                                         ? ReportForeign(pod)
+                                         : ReportFor(pod, grant, layers, std::time(nullptr)));
   if (grant != nullptr && mode_ == Mode::kHami) {
     if (const std::string booking = BookingWithEmptySlots(pod); !booking.empty())
       report.annotations.emplace(names::kAllocated, booking);
@@ -95,11 +95,11 @@ Status PodReporter::Annotate(const Pod& pod, const Grant* grant) {
   return OkStatus();
 }
 
-PodReport PodReporter::ReportForeign(const Pod& pod) const {
-  const std::string booking =
-      BookWholeCards(pod, read_checkpoint_().value_or(Checkpoint()), *inventory_.inventory());
-  if (booking.empty()) return {};
-  return {{{names::kAllocated, booking}, {names::kAssignedNode, pod.node}}};
+StatusOr<PodReport> PodReporter::ReportForeign(const Pod& pod) const {
+  ASSIGN_OR_RETURN(const Checkpoint checkpoint, read_checkpoint_());
+  const std::string booking = BookWholeCards(pod, checkpoint, *inventory_.inventory());
+  if (booking.empty()) return PodReport();
+  return PodReport{{{names::kAllocated, booking}, {names::kAssignedNode, pod.node}}};
 }
 
 Status PodReporter::ReleaseLockIfDue(const std::vector<Pod>& pods, const Grants& grants) {

@@ -19,7 +19,7 @@ class PodReporter {
               const SliceWatch& slices);
 
  private:
-  // What a pass has seen, and found or made right.
+  // The pods and grants of the last pass, if it succeeded.
   struct Reported {
     SharedPods pods;
     Grants grants;
@@ -29,7 +29,7 @@ class PodReporter {
 
   Status Report(const std::stop_token& stop);
   Status Annotate(const Pod& pod, const Grant* grant);
-  PodReport ReportForeign(const Pod& pod) const;
+  StatusOr<PodReport> ReportForeign(const Pod& pod) const;
   Status ReleaseLockIfDue(const std::vector<Pod>& pods, const Grants& grants);
 
   const Mode mode_;

@@ -34,6 +34,21 @@ def restarts(name):
     return cluster.get("pod", name)["status"]["containerStatuses"][0]["restartCount"]
 
 
+def booking_of(name):
+    return eventually(lambda: cluster.annotations("pod", name).get(ALLOCATED), "a booking")
+
+
+def lose_booking_while_checkpoint_is_unreadable(name):
+    checkpoint = peer.FOLDER / "kubelet_internal_checkpoint"
+    saved = checkpoint.read_bytes()
+    checkpoint.write_text("{")
+    try:
+        kubectl("annotate", "pod", name, f"{ALLOCATED}-")
+        eventually(lambda: f"cannot annotate pod default/{name}" in cluster.describe_node(), "a try")
+    finally:
+        checkpoint.write_bytes(saved)
+
+
 def test_from_hamis_plugin_and_rocms_to_our_scheduler_and_on_to_exclusive_mode():
     card = cluster.cards()[0]
     ids = [f"{address}#{slot}" for address in ADDRESSES for slot in range(10)]
@@ -47,8 +62,10 @@ def test_from_hamis_plugin_and_rocms_to_our_scheduler_and_on_to_exclusive_mode()
         create(pod("rocm", container()))
         held("rocm")
     whole = int(cluster.within("rocm", "ls /dev/dri")[len("card")])
-    assert eventually(lambda: cluster.annotations("pod", "rocm").get(ALLOCATED), "a booking") == (
-        f"{cluster.cards()[whole]['id']},{card['type']},196592,304:;")
+    booking = f"{cluster.cards()[whole]['id']},{card['type']},196592,304:;"
+    assert booking_of("rocm") == booking
+    lose_booking_while_checkpoint_is_unreadable("rocm")
+    assert booking_of("rocm") == booking
 
     try:
         cluster.configure()
