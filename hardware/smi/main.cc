@@ -7,6 +7,7 @@
 #include <csignal>
 #include <map>
 #include <thread>
+#include <utility>
 
 #include "base/clock.h"
 #include "base/collections.h"
@@ -149,16 +150,25 @@ void PassOnEvents(const Library& smi, const Minors& minors, Deadline until) {
   }
 }
 
+// In one write if the cards answer quickly, which wakes the plugin only once. Slow ones are
+// reported as they come, or else the plugin would take a long round for a hang.
+void ReportRound(const Library& smi, const Minors& to_read) {
+  const Deadline slow_from = After(Duration(500));
+  std::vector<json::object> unsent;
+  for (const auto& [device, minor] : to_read) {
+    unsent.push_back({{"minor", minor}, {"readings", Read(smi, device)}});
+    if (Clock::now() >= slow_from) ReportAll(std::exchange(unsent, {}));
+  }
+  unsent.push_back({{"done", true}});
+  ReportAll(unsent);
+}
+
 [[noreturn]] void Follow(const Library& smi, const Minors& minors, const Minors& to_read,
                          std::chrono::seconds period, bool may_listen) {
   const bool listens = may_listen && Subscribe(smi, minors);
   for (;;) {
     const Deadline next = After(period);
-    std::vector<json::object> round;
-    for (const auto& [device, minor] : to_read)
-      round.push_back({{"minor", minor}, {"readings", Read(smi, device)}});
-    round.push_back({{"done", true}});
-    ReportAll(round);
+    ReportRound(smi, to_read);
     if (listens) PassOnEvents(smi, minors, next);
     std::this_thread::sleep_until(next);
   }
