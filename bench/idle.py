@@ -41,8 +41,8 @@ def compare() -> None:
     time.sleep(SECONDS)
     released, ours, *helpers = (100 * (cpu_seconds(pid) - earlier) / SECONDS
                                 for pid, earlier in zip(pids, before))
-    report("idle.cpu", ours / released,
-           f"% of a core: {ours:.3f}:{released:.3f}; its helpers: {sum(helpers):.2f}")
+    report("idle.cpu", ours, f"its helpers: {sum(helpers):.2f} %")
+    report("idle.ratio", ours / released, f"the last release's: {released:.3f} %")
 
 
 if __name__ == "__main__":
