@@ -63,9 +63,18 @@ def delete(path):
 
 
 def watch(path):
-    """Starts now, and yields (type, object)."""
-    version = get(f"{path}?limit=1")["metadata"]["resourceVersion"]
-    connection = connect()
-    connection.request("GET", f"{path}?watch=1&resourceVersion={version}")
-    events = map(json.loads, connection.getresponse())
-    return ((event["type"], event["object"]) for event in events)
+    """Starts now, and yields (type, object). The server ends a watch that lags, so it resumes."""
+    def stream(version):
+        connection = connect()
+        connection.request("GET", f"{path}?watch=1&resourceVersion={version}")
+        return map(json.loads, connection.getresponse())
+
+    def follow(version, events):
+        while True:
+            for event in events:
+                assert event.get("type") in ("ADDED", "MODIFIED", "DELETED"), event
+                version = event["object"]["metadata"]["resourceVersion"]
+                yield event["type"], event["object"]
+            events = stream(version)
+    now = get(f"{path}?limit=1")["metadata"]["resourceVersion"]
+    return follow(now, stream(now))
