@@ -96,8 +96,8 @@ def stock_scheduler() -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def our_scheduler(*settings: str) -> Iterator[Any]:
-    replica = replicas.Replica(settings=settings)
+def our_scheduler(*settings: str, release: Any = replicas.CURRENT) -> Iterator[Any]:
+    replica = replicas.Replica(settings=settings, release=release)
     replica.take_webhook()
     try:
         replica.start_coordinator()
@@ -161,12 +161,16 @@ def bind_existing(count: int, ours: bool) -> tuple[float, float]:
     return times[-1] - times[0], writes / count
 
 
+def report_rates(name: str, pods: int, runs: list[tuple[float, float]]) -> None:
+    """Each run is the baseline's seconds, and ours."""
+    rates = ", ".join(f"{pods / ours:.0f}:{pods / baseline:.0f}" for baseline, ours in runs)
+    report(name, statistics.median(baseline / ours for baseline, ours in runs), f"pods/s: {rates}")
+
+
 def rate() -> None:
     with nodes(200):
         runs = [(bind_existing(1000, False), bind_existing(1000, True)) for _ in range(ROUNDS)]
-    rates = ", ".join(f"{1000 / ours[0]:.0f}:{1000 / stock[0]:.0f}" for stock, ours in runs)
-    report("rate.ratio", statistics.median(stock[0] / ours[0] for stock, ours in runs),
-           f"pods/s: {rates}")
+    report_rates("rate.ratio", 1000, [(stock[0], ours[0]) for stock, ours in runs])
     report("rate.writes", max(ours[1] for _, ours in runs))
 
 
@@ -184,8 +188,10 @@ def time_new_pods(count: int, submit: Callable[[int], object]) -> float:
     return ended - started
 
 
-def bind_new(count: int, ours: bool) -> float:
-    with our_scheduler() if ours else stock_scheduler() as replica:
+def bind_new(count: int, ours: bool, release: Any = replicas.CURRENT) -> float:
+    api.delete(replicas.POLICY_BINDINGS)  # another release's would slow this one down
+    replicas.install(release=release)
+    with our_scheduler(release=release) if ours else stock_scheduler() as replica:
         if replica:
             replica.await_lead()
             replicas.apply(objects.project("default", 100))
@@ -200,10 +206,10 @@ def bind_new(count: int, ours: bool) -> float:
 
 def gated() -> None:
     with nodes(200):
-        runs = [(bind_new(1000, False), bind_new(1000, True)) for _ in range(ROUNDS)]
-    rates = ", ".join(f"{1000 / ours:.0f}:{1000 / stock:.0f}" for stock, ours in runs)
-    report("gated.ratio", statistics.median(stock / ours for stock, ours in runs),
-           f"pods/s: {rates}")
+        runs = [(bind_new(1000, False), bind_new(1000, True), bind_new(1000, True, replicas.LAST))
+                for _ in range(ROUNDS)]
+    report_rates("gated.ratio", 1000, [(stock, ours) for stock, ours, _ in runs])
+    report_rates("gated.released", 1000, [(last, ours) for _, ours, last in runs])
 
 
 def shareable_cards(node: Object) -> Object:
@@ -254,9 +260,7 @@ def claims_rate() -> None:
     with nodes(200) as items:
         create(f"/apis/{claims.API}/resourceslices", map(shareable_cards, items))
         runs = [(bind_claims(600, False), bind_claims(600, True)) for _ in range(ROUNDS)]
-    rates = ", ".join(f"{600 / ours:.0f}:{600 / stock:.0f}" for stock, ours in runs)
-    report("claims.ratio", statistics.median(stock / ours for stock, ours in runs),
-           f"pods/s: {rates}")
+    report_rates("claims.ratio", 600, runs)
 
 
 def burst() -> None:

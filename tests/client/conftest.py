@@ -67,7 +67,7 @@ def start(proxy):
         replica = replicas.Replica(via=proxy.url, flags=flags)
         started.append(replica)
         replica.take_webhook()
-        replica.coordinator = replicas.start(replica.name, replicas.AMVGPUD, *replica.arguments)
+        replica.coordinator = replicas.start(replica.name, replica.program, *replica.arguments)
         if with_scheduler:
             replica.start_scheduler()
         return replica

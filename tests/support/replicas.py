@@ -4,18 +4,30 @@ import os
 import subprocess
 import urllib.error
 import urllib.request
+from pathlib import Path
+from typing import NamedTuple
 
 import yaml
 
 import api
 from observing import eventually
-from paths import AMVGPUD, CHART
+from paths import AMVGPUD, CHART, RELEASED
 
 SYSTEM = "amvgpu-system"
 WEBHOOK = "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations/amvgpu-webhook"
 LEASE = f"/apis/coordination.k8s.io/v1/namespaces/{SYSTEM}/leases/amvgpu-coordinator"
 POLICY_BINDINGS = "/apis/admissionregistration.k8s.io/v1/validatingadmissionpolicybindings"
 WEBHOOK_PATHS = {"projects.amvgpu.io": "quotas", "claims.amvgpu.io": "claims"}
+
+
+class Release(NamedTuple):
+    chart: Path
+    program: Path
+    flags: tuple = ()  # that its coordinator needs outside a pod
+
+
+CURRENT = Release(CHART, AMVGPUD, ("--late-webhook-config=",))
+LAST = Release(RELEASED / "deploy/helm/amvgpu", RELEASED / "build/bin/amvgpud")
 
 
 def run(*command, text=None):
@@ -29,17 +41,17 @@ def apply(*objects):
     run("kubectl", "apply", "-f", "-", text=json.dumps(listing))
 
 
-def render(*settings):
+def render(*settings, release=CURRENT):
     options = [word for setting in settings for word in ("--set", setting)]
-    text = run("helm", "template", "amvgpu", CHART, "-n", SYSTEM, "--no-hooks",
+    text = run("helm", "template", "amvgpu", release.chart, "-n", SYSTEM, "--no-hooks",
                "--kube-version", "1.34.3", *options)
     return [item for item in yaml.safe_load_all(text) if item]
 
 
-def install(*settings):
+def install(*settings, release=CURRENT):
     """Everything but the workloads. Replica.take_webhook() adds the webhook."""
     apply({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": SYSTEM}},
-          *(item for item in render(*settings)
+          *(item for item in render(*settings, release=release)
             if item["kind"] not in ("Deployment", "DaemonSet", "MutatingWebhookConfiguration")))
     token = run("kubectl", "create", "token", "amvgpu-coordinator", "-n", SYSTEM, "--duration=24h")
     (api.folder() / "token").write_text(token)
@@ -90,17 +102,19 @@ def stop(process):
 class Replica:
     """One pod of the Deployment. Its number gives it a host name and ports of its own."""
 
-    def __init__(self, number=0, settings=(), flags=(), via=None, edit_config=None):
+    def __init__(self, number=0, settings=(), flags=(), via=None, edit_config=None,
+                 release=CURRENT):
+        self.program = release.program
         self.name = f"replica-{number}"
         self.extender, self.webhook, self.probes = (9000 + 10 * number + i for i in range(3))
         self.coordinator = self.scheduler = None
-        self.objects = {item["kind"]: item for item in render(*settings)
+        self.objects = {item["kind"]: item for item in render(*settings, release=release)
                         if not item["metadata"]["name"].startswith("zz-")}
         direct = write_kubeconfig(api.folder() / "direct.kubeconfig", f"https://{api.ADDRESS}")
         own = write_kubeconfig(api.folder() / f"{self.name}.kubeconfig", via) if via else direct
 
         self.arguments = self.objects["Deployment"]["spec"]["template"]["spec"]["containers"][0][
-            "args"] + [f"--kubeconfig={own}", f"--identity={self.name}", "--late-webhook-config=",
+            "args"] + [f"--kubeconfig={own}", f"--identity={self.name}", *release.flags,
                        f"--extender-address=127.0.0.1:{self.extender}",
                        f"--webhook-address=127.0.0.1:{self.webhook}",
                        f"--probe-address=127.0.0.1:{self.probes}", *flags]
@@ -129,7 +143,7 @@ class Replica:
         api.patch(WEBHOOK, {"webhooks": changes}, "strategic")
 
     def start_coordinator(self, beside_new_scheduler=False):
-        self.coordinator = start(self.name, AMVGPUD, *self.arguments)
+        self.coordinator = start(self.name, self.program, *self.arguments)
         if beside_new_scheduler:
             self.start_scheduler()
         eventually(lambda: self.fetch("/readyz"), f"{self.name} to be ready")
