@@ -849,18 +849,17 @@ spec:
       # A status update can change annotations too, and a Binding's are copied to its pod.
       - {operations: [CREATE, UPDATE], apiGroups: [""], apiVersions: [v1], resources: [pods, pods/status, pods/binding, bindings]}
   matchConditions:
-    - name: not-allowed-to-the-coordinator
+    # Each later step converts the pod again, so nearly all writes to pods should end here. It is one
+    # condition with the cheap tests first, because the API server evaluates every condition.
+    - name: may-touch-a-booking-or-a-gate
       expression: >-
-        request.userInfo.username != "system:serviceaccount:amvgpu-system:amvgpu-coordinator" ||
-        (oldObject == null ? request.kind.kind != "Pod" && object.metadata.?annotations[?"amvgpu.io/init-sizes"].hasValue() : object.metadata.?annotations[?"amvgpu.io/init-sizes"] != oldObject.metadata.?annotations[?"amvgpu.io/init-sizes"])
-    # Each later step converts the pod again, so nearly all writes to pods should end here.
-    - name: touches-a-booking-or-a-gate
-      expression: >-
+        request.userInfo.username == "system:serviceaccount:amvgpu-system:amvgpu-coordinator" ? (oldObject == null ? request.kind.kind != "Pod" && object.metadata.?annotations[?"amvgpu.io/init-sizes"].hasValue() : object.metadata.?annotations[?"amvgpu.io/init-sizes"] != oldObject.metadata.?annotations[?"amvgpu.io/init-sizes"]) :
+        (oldObject != null && has(dyn(oldObject).spec.schedulingGates)) ||
+        (object.metadata.?annotations != (oldObject == null ? optional.none() : oldObject.metadata.?annotations) &&
         ["amvgpu.io/hold", "amvgpu.io/grace-over", "amvgpu.io/init-sizes", "amvgpu.io/claim-requests",
         "amvgpu.io/resize-status", "amvgpu.io/burst-limit", "amvgpu.io/resize-applied", "amvgpu.io/burst-overdue", "amvgpu.io/idle-since",
         "hami.io/amd-devices-allocated", "hami.io/amd-devices-to-allocate", "hami.io/amd-cu-allocated"]
-        .exists(key, object.metadata.?annotations[?key] != (oldObject == null ? optional.none() : oldObject.metadata.?annotations[?key])) ||
-        (oldObject != null && has(dyn(oldObject).spec.schedulingGates))
+        .exists(key, object.metadata.?annotations[?key] != (oldObject == null ? optional.none() : oldObject.metadata.?annotations[?key])))
   variables:
     - name: after
       expression: object.metadata.?annotations.orValue({})
