@@ -5,6 +5,7 @@
 #include "scheduler/apply/apply.h"
 #include "scheduler/apply/membership.h"
 #include "scheduler/apply/moving.h"
+#include "scheduler/apply/node_events.h"
 #include "scheduler/apply/pod_events.h"
 #include "scheduler/apply/reservations.h"
 #include "scheduler/apply/shared_claims.h"
@@ -23,7 +24,7 @@ const Cache& Scheduler::SyncedCache() {
 
 Status Scheduler::UpdateNode(const ClusterNode& node) {
   const StatusOr<NodeDevices> offer = ReadNodeDevices(node);
-  if (state_.cache.UpdateNode(node, offer.value_or(NodeDevices()))) state_.queue.NoteFreeRoom();
+  ObserveNode(state_, node, offer.value_or(NodeDevices()));
   return offer.status();
 }
 

@@ -5,6 +5,8 @@ import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 import api
 import replicas
 import scene
@@ -18,6 +20,32 @@ BINDING = "POST .*/binding"
 
 def rejections(name):
     return len(scene.events(name, "FailedScheduling"))
+
+
+@pytest.mark.parametrize("change", ["taint", "cordon", "label", "new node"])
+def test_a_slice_that_kube_scheduler_has_rejected_starts_once_a_node_suits_it(add_nodes, change):
+    """Before Kubernetes 1.32, kube-scheduler by itself would try again only after five minutes."""
+    def suitable(name):
+        item = node(name)
+        item["metadata"]["labels"]["pool"] = "a"
+        return item
+    add_nodes(suitable("n1"))
+    spoil, mend = {
+        "taint": ({"spec": {"taints": [{"key": "repair", "effect": "NoSchedule"}]}},
+                  {"spec": {"taints": None}}),
+        "label": ({"metadata": {"labels": {"pool": "b"}}}, {"metadata": {"labels": {"pool": "a"}}}),
+    }.get(change, ({"spec": {"unschedulable": True}}, {"spec": {"unschedulable": False}}))
+    api.patch("/api/v1/nodes/n1", spoil)
+    item = pod("slice", 1024, 10, nodeSelector={"pool": "a"})
+    eventually(lambda: scene.would_be_gated(item), "the change to be seen")
+    create(past_the_gate(item))
+    eventually(lambda: any(it.get("reason") == "Unschedulable" for it in scene.get("slice")[
+        "status"].get("conditions", [])), "kube-scheduler to reject it")
+    if change == "new node":
+        add_nodes(suitable("n2"))
+    else:
+        api.patch("/api/v1/nodes/n1", mend)
+    eventually(lambda: scene.get("slice")["spec"].get("nodeName"), "the binding", seconds=30)
 
 
 def test_the_lost_wake_up(add_nodes, proxy):
