@@ -44,7 +44,8 @@ def lose_booking_while_checkpoint_is_unreadable(name):
     checkpoint.write_text("{")
     try:
         kubectl("annotate", "pod", name, f"{ALLOCATED}-")
-        eventually(lambda: f"cannot annotate pod default/{name}" in cluster.describe_node(), "a try")
+        warning = f"cannot annotate pod default/{name}"
+        eventually(lambda: warning in cluster.describe_node(), "a try")
     finally:
         checkpoint.write_bytes(saved)
 
