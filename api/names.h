@@ -104,6 +104,7 @@ inline constexpr const char* kClaimsGate = "amvgpu.io/claims";  // a scheduling 
 inline constexpr const char* kInitSizes = "amvgpu.io/init-sizes";
 inline constexpr const char* kGraceOver = "amvgpu.io/grace-over";  // its value is the pod's UID
 inline constexpr const char* kHold = "amvgpu.io/hold";
+inline constexpr const char* kPatched = "amvgpu.io/patched";    // a label
 inline constexpr const char* kGate = "amvgpu.io/gate";          // a scheduling gate
 inline constexpr const char* kAdmitted = "amvgpu.io/Admitted";  // a condition
 

@@ -106,7 +106,7 @@ def our_scheduler(*settings: str, release: Any = replicas.CURRENT) -> Iterator[A
     finally:
         replica.stop()
         replicas.forget_lease()
-        api.delete(replicas.WEBHOOK)
+        api.delete(replicas.WEBHOOKS)
 
 
 @contextlib.contextmanager
@@ -205,9 +205,10 @@ def bind_new(count: int, ours: bool, release: Any = replicas.CURRENT) -> float:
 
 
 def gated() -> None:
+    # One round varies by more than the releases differ, so this takes twice as many as the others.
     with nodes(200):
         runs = [(bind_new(1000, False), bind_new(1000, True), bind_new(1000, True, replicas.LAST))
-                for _ in range(ROUNDS)]
+                for _ in range(2 * ROUNDS)]
     report_rates("gated.ratio", 1000, [(stock, ours) for stock, ours, _ in runs])
     report_rates("gated.released", 1000, [(last, ours) for _, ours, last in runs])
 

@@ -118,6 +118,14 @@ void PatchPreloads(const json::value& pod, const Pod& admitted, json::array& pat
   }
 }
 
+// The API server asks for KeepChangesPatch only for such pods. It tests a label at almost no cost,
+// but converts the whole pod to test anything else.
+void LabelAsPatched(const json::value& pod, json::array& patch) {
+  if (At(pod, {"metadata", "labels"}).is_null())
+    patch.push_back(AddAt("/metadata/labels", json::object()));
+  patch.push_back(AddAt("/metadata/labels/" + PointerStep(names::kPatched), "true"));
+}
+
 }  // namespace
 
 json::array AnnotationsPatch(const StringMap& annotations, const json::value& object) {
@@ -138,7 +146,10 @@ json::array ToJsonPatch(const PodMutation& mutation, const json::value& object, 
     patch.push_back(AddAt("/spec/schedulerName", json::string(admitted.scheduler)));
   PatchLimits(mutation, object, patch);
   PatchClaims(mutation, object, admitted, unique, patch);
+  const size_t before_preloads = patch.size();
   PatchPreloads(object, admitted, patch);
+  if (patch.size() > before_preloads || !mutation.drop_limits.empty())
+    LabelAsPatched(object, patch);
   json::array gates = AsArray(At(object, {"spec", "schedulingGates"}));
   if (mutation.add_gate) gates.push_back(json::object{{"name", names::kGate}});
   if (mutation.add_claims_gate) gates.push_back(json::object{{"name", names::kClaimsGate}});

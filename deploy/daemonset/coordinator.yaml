@@ -751,14 +751,14 @@ webhooks:
       matchExpressions:
         - {key: hami.io/webhook, operator: NotIn, values: [ignore]}
     matchConditions:
-      - name: has-another-scheduler
-        expression: '!(object.spec.schedulerName in ["amvgpu", "amvgpu-claims"])'
-      - name: asks-for-an-amd-gpu
+      # One condition, because the API server evaluates every condition, even after a false one.
+      - name: asks-another-scheduler-for-an-amd-gpu
         expression: >-
+          !(object.spec.schedulerName in ["amvgpu", "amvgpu-claims"]) && (
           (object.spec.containers + (has(object.spec.initContainers) ? object.spec.initContainers : []))
           .exists(c, has(c.resources) && has(c.resources.limits) &&
           c.resources.limits.exists(name, (name.startsWith("amd.com/gpu") || name in ["amvgpu.io/gpu", "amvgpu.io/claims"]) && string(c.resources.limits[name]) != "0")) ||
-          object.metadata.?annotations[?"amvgpu.io/claim-requests"].hasValue()
+          object.metadata.?annotations[?"amvgpu.io/claim-requests"].hasValue())
   # Applying a bare pod again would undo the first webhook's changes, and so be refused.
   - name: updated-pods.amvgpu.io
     admissionReviewVersions: [v1]
@@ -775,13 +775,9 @@ webhooks:
     namespaceSelector:
       matchExpressions:
         - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, "amvgpu-system"]}
-        - {key: hami.io/webhook, operator: NotIn, values: [ignore]}
     objectSelector:
-      matchExpressions:
-        - {key: hami.io/webhook, operator: NotIn, values: [ignore]}
+      matchLabels: {amvgpu.io/patched: "true"}
     matchConditions:
-      - name: is-ours
-        expression: oldObject.spec.?schedulerName.orValue("").startsWith("amvgpu")
       - name: changes-a-container
         expression: >-
           object.spec.containers != oldObject.spec.containers ||

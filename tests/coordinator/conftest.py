@@ -1,5 +1,4 @@
 """These need a real API server and no node: scripts/control-plane -- pytest-3 tests/coordinator"""
-import contextlib
 import re
 
 import pytest
@@ -65,8 +64,7 @@ class Deployment:
         self.stop()
         self.plain = False
         self.module_settings = settings
-        with contextlib.suppress(api.Refused):  # before the first start there is none
-            api.delete(replicas.WEBHOOK)
+        api.delete(replicas.WEBHOOKS)
         api.delete(replicas.POLICY_BINDINGS)
         replicas.remove_kueues_crds()
         replicas.install(*settings)
@@ -104,7 +102,7 @@ def amvgpu(request, installed):
     scene.assert_no_card_is_overbooked()
     scene.clear()
     if installed.plain:
-        rendered = installed.leader.objects["MutatingWebhookConfiguration"]["webhooks"]
+        rendered = installed.leader.webhook_configs[replicas.WEBHOOK]["webhooks"]
         eventually(lambda: not re.search(r"device_uuid|\bproject=",
                                          installed.leader.fetch("/metrics"))
                    and len(api.get(replicas.WEBHOOK)["webhooks"]) == len(rendered), "an empty book")

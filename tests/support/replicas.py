@@ -14,19 +14,20 @@ from observing import eventually
 from paths import AMVGPUD, CHART, RELEASED
 
 SYSTEM = "amvgpu-system"
-WEBHOOK = "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations/amvgpu-webhook"
+WEBHOOKS = "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations"
+WEBHOOK = f"{WEBHOOKS}/amvgpu-webhook"
 LEASE = f"/apis/coordination.k8s.io/v1/namespaces/{SYSTEM}/leases/amvgpu-coordinator"
 POLICY_BINDINGS = "/apis/admissionregistration.k8s.io/v1/validatingadmissionpolicybindings"
-WEBHOOK_PATHS = {"projects.amvgpu.io": "quotas", "claims.amvgpu.io": "claims"}
+WEBHOOK_PATHS = {"projects.amvgpu.io": "quotas", "claims.amvgpu.io": "claims",
+                 "updated-pods.amvgpu.io": "updates"}
 
 
 class Release(NamedTuple):
     chart: Path
     program: Path
-    flags: tuple = ()  # that its coordinator needs outside a pod
 
 
-CURRENT = Release(CHART, AMVGPUD, ("--late-webhook-config=",))
+CURRENT = Release(CHART, AMVGPUD)
 LAST = Release(RELEASED / "deploy/helm/amvgpu", RELEASED / "build/bin/amvgpud")
 
 
@@ -49,7 +50,7 @@ def render(*settings, release=CURRENT):
 
 
 def install(*settings, release=CURRENT):
-    """Everything but the workloads. Replica.take_webhook() adds the webhook."""
+    """Everything but the workloads. Replica.take_webhook() adds the webhooks."""
     apply({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": SYSTEM}},
           *(item for item in render(*settings, release=release)
             if item["kind"] not in ("Deployment", "DaemonSet", "MutatingWebhookConfiguration")))
@@ -108,13 +109,15 @@ class Replica:
         self.name = f"replica-{number}"
         self.extender, self.webhook, self.probes = (9000 + 10 * number + i for i in range(3))
         self.coordinator = self.scheduler = None
-        self.objects = {item["kind"]: item for item in render(*settings, release=release)
-                        if not item["metadata"]["name"].startswith("zz-")}
+        rendered = render(*settings, release=release)
+        self.objects = {item["kind"]: item for item in rendered}
+        self.webhook_configs = {f"{WEBHOOKS}/{item['metadata']['name']}": item for item in rendered
+                                if item["kind"] == "MutatingWebhookConfiguration"}
         direct = write_kubeconfig(api.folder() / "direct.kubeconfig", f"https://{api.ADDRESS}")
         own = write_kubeconfig(api.folder() / f"{self.name}.kubeconfig", via) if via else direct
 
         self.arguments = self.objects["Deployment"]["spec"]["template"]["spec"]["containers"][0][
-            "args"] + [f"--kubeconfig={own}", f"--identity={self.name}", *release.flags,
+            "args"] + [f"--kubeconfig={own}", f"--identity={self.name}",
                        f"--extender-address=127.0.0.1:{self.extender}",
                        f"--webhook-address=127.0.0.1:{self.webhook}",
                        f"--probe-address=127.0.0.1:{self.probes}", *flags]
@@ -131,16 +134,16 @@ class Replica:
         def url(webhook):
             path = WEBHOOK_PATHS.get(webhook["name"], "webhook")
             return {"url": f"https://127.0.0.1:{self.webhook}/{path}"}
-        try:
-            webhooks = api.get(WEBHOOK)["webhooks"]
-        except api.Refused:
-            config = self.objects["MutatingWebhookConfiguration"]
-            for webhook in config["webhooks"]:
-                webhook["clientConfig"] = url(webhook)
-            api.post(WEBHOOK.rpartition("/")[0], config)
-            return
-        changes = [{"name": item["name"], "clientConfig": url(item)} for item in webhooks]
-        api.patch(WEBHOOK, {"webhooks": changes}, "strategic")
+        for path, config in self.webhook_configs.items():
+            try:
+                webhooks = api.get(path)["webhooks"]
+            except api.Refused:
+                for webhook in config["webhooks"]:
+                    webhook["clientConfig"] = url(webhook)
+                api.post(WEBHOOKS, config)
+                continue
+            changes = [{"name": item["name"], "clientConfig": url(item)} for item in webhooks]
+            api.patch(path, {"webhooks": changes}, "strategic")
 
     def start_coordinator(self, beside_new_scheduler=False):
         self.coordinator = start(self.name, self.program, *self.arguments)

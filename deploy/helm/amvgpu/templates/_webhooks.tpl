@@ -28,11 +28,16 @@ object.metadata.?annotations[?"amvgpu.io/claim-requests"].hasValue()
 !(object.spec.schedulerName in [{{ quote $scheduler }}, "{{ $scheduler }}-claims"])
 {{- end -}}
 
+{{/* A namespace selector's expression for the namespaces that amvgpu's webhooks may see. */}}
+{{- define "amvgpu.notExempt" -}}
+{key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, {{ quote .Release.Namespace }}]}
+{{- end -}}
+
 {{/* The pods that are neither exempt nor opted out: (list . FURTHER_NAMESPACE_EXPRESSIONS) */}}
 {{- define "amvgpu.podSelectors" -}}
 namespaceSelector:
   matchExpressions:
-    - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, {{ quote (first .).Release.Namespace }}]}
+    - {{ include "amvgpu.notExempt" (first .) }}
     - {key: hami.io/webhook, operator: NotIn, values: [ignore]}
     {{- range last . }}
     - {{ toJson . }}

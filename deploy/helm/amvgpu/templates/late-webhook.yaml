@@ -8,11 +8,11 @@ later still, the policy refuses the pod, which no scheduler could place rightly.
 {{- $scheduler := .Values.coordinator.schedulerName -}}
 {{ include "amvgpu.podWebhook" (list . (include "amvgpu.lateWebhookName" .) "late-pods.amvgpu.io") }}
     matchConditions:
-      - name: has-another-scheduler
-        expression: {{ include "amvgpu.hasAnotherScheduler" . | squote }}
-      - name: asks-for-an-amd-gpu
+      # One condition, because the API server evaluates every condition, even after a false one.
+      - name: asks-another-scheduler-for-an-amd-gpu
         expression: >-
-          {{- include "amvgpu.asksForGpu" . | nindent 10 }}
+          {{ include "amvgpu.hasAnotherScheduler" . }} && (
+          {{- include "amvgpu.asksForGpu" . | nindent 10 }})
   # Applying a bare pod again would undo the first webhook's changes, and so be refused.
   - name: updated-pods.amvgpu.io
     admissionReviewVersions: [v1]
@@ -26,10 +26,12 @@ later still, the policy refuses the pod, which no scheduler could place rightly.
         path: /updates
     rules:
       - {operations: [UPDATE], apiGroups: [""], apiVersions: [v1], resources: [pods]}
-    {{- include "amvgpu.podSelectors" (list . list) | nindent 4 }}
+    namespaceSelector:
+      matchExpressions:
+        - {{ include "amvgpu.notExempt" . }}
+    objectSelector:
+      matchLabels: {amvgpu.io/patched: "true"}
     matchConditions:
-      - name: is-ours
-        expression: oldObject.spec.?schedulerName.orValue("").startsWith({{ quote $scheduler }})
       - name: changes-a-container
         expression: >-
           object.spec.containers != oldObject.spec.containers ||

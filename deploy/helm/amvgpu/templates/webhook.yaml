@@ -49,7 +49,7 @@ spec:
       - {operations: [CREATE, UPDATE], apiGroups: [resource.k8s.io], apiVersions: [v1], resources: [resourceclaims, resourceclaimtemplates]}
     namespaceSelector:
       matchExpressions:
-        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, {{ quote .Release.Namespace }}]}
+        - {{ include "amvgpu.notExempt" . }}
     matchConditions:
       - name: asks-for-capacity
         expression: >-
