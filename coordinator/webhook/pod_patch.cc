@@ -177,6 +177,7 @@ json::array KeepChangesPatch(const json::value& object, const json::value& store
             RemoveAt(fmt::format("{}/{}/{}", resources.path, list, PointerStep(names::kGpu))));
     }
   }
+  if (!patch.empty()) LabelAsPatched(object, patch);  // the manifest may have removed all labels
   return patch;
 }
 

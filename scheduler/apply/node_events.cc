@@ -3,25 +3,33 @@
 #include <utility>
 #include <vector>
 
+#include "scheduler/cache/volumes.h"
 #include "scheduler/fit/fit.h"
 
 namespace amvgpu {
 namespace {
 
-bool RulesAllow(const PodInfo& pod, const NodeInfo* node) {
-  return node != nullptr && !WhyNodeIsRuledOut({.requirements = *pod.requirements}, *node);
+bool HasGpus(const NodeInfo* node) { return node != nullptr && !node->offer.devices.empty(); }
+
+bool Suits(const Cache& cache, const NodeInfo* node, const PodInfo& pod) {
+  const Search search{.requirements = *pod.requirements, .volumes = VolumeAffinitiesOf(cache, pod)};
+  return HasGpus(node) && !WhyNodeIsRuledOut(search, *node);
 }
 
-// The pods past the gate that the node does not suit yet, if `object` may change that.
-std::vector<const PodInfo*> ListKeptOff(const Cache& cache, const ClusterNode& object) {
-  const NodeInfo* const node = cache.FindNode(object.name);
-  if (node != nullptr && node->state == object.state && node->taints == object.taints &&
-      node->labels == object.labels)
-    return {};
+// Most changes of a node fail this test, which spares a look at every waiting pod.
+bool MaySuitMorePods(const NodeInfo* before, const ClusterNode& object, const NodeDevices& offer) {
+  if (offer.devices.empty() || object.state > NodeState::kUnschedulable) return false;
+  return !HasGpus(before) || before->state != object.state || before->taints != object.taints ||
+         before->labels != object.labels;
+}
+
+// The pods past the gate that the node does not suit, and that are not about to be woken anyway.
+std::vector<const PodInfo*> ListKeptOff(const Cache& cache, const NodeInfo* node) {
   std::vector<const PodInfo*> pods;
   for (const PodInfo* pod : cache.pods_to_review()) {
     if (pod->state < PodState::kBinding && !pod->scheduling->gated &&
-        pod->requirements->uses_devices() && !RulesAllow(*pod, node))
+        !pod->scheduling->needs_waking && pod->requirements->uses_devices() &&
+        !Suits(cache, node, *pod))
       pods.push_back(pod);
   }
   return pods;
@@ -31,12 +39,14 @@ std::vector<const PodInfo*> ListKeptOff(const Cache& cache, const ClusterNode& o
 
 void ObserveNode(SchedulerState& state, const ClusterNode& object, NodeDevices offer) {
   Cache& cache = state.cache;
+  const NodeInfo* const before = cache.FindNode(object.name);
+  std::vector<const PodInfo*> kept_off;
   // A new leader wakes all such pods.
-  const std::vector<const PodInfo*> kept_off =
-      state.leading ? ListKeptOff(cache, object) : std::vector<const PodInfo*>();
+  if (state.leading && MaySuitMorePods(before, object, offer))
+    kept_off = ListKeptOff(cache, before);
   if (cache.UpdateNode(object, std::move(offer))) state.queue.NoteFreeRoom();
   for (const PodInfo* pod : kept_off) {
-    if (!RulesAllow(*pod, cache.FindNode(object.name))) continue;
+    if (!Suits(cache, cache.FindNode(object.name), *pod)) continue;
     cache.Edit(*pod).scheduling->needs_waking = true;
     state.writes.urgent.Add(pod->uid, cache.now());
   }

@@ -91,8 +91,10 @@ def test_a_copied_pod_loses_its_hold_and_keeps_other_gates(add_nodes):
 def test_only_a_pod_that_the_webhook_has_patched_needs_it_to_be_applied_again():
     preloading = pod("preloading", 1024)
     preloading["spec"]["containers"][0]["env"] = [{"name": "LD_PRELOAD", "value": "/own.so"}]
-    for _ in range(2):
+    preloading["metadata"]["labels"]["app"] = "a"
+    for _ in range(3):
         replicas.apply(preloading, pod("plain", 1024))
+        preloading["metadata"].pop("labels", None)  # kubectl then removes every label
     labelled = api.get("/api/v1/pods?labelSelector=amvgpu.io/patched")["items"]
     assert [it["metadata"]["name"] for it in labelled] == ["preloading"]
     assert labelled[0]["spec"]["containers"][0]["env"][0]["value"].endswith(".so:/own.so")

@@ -22,6 +22,35 @@ TEST(Economy, TheEndOfAPodWithoutGpusRetriesOnlyIfItsNodeWasShort) {
   }
 }
 
+TEST(Economy, OnlyANodeWithGpusThatBeginsToSuitASliceWakesIt) {
+  LiveCluster cluster({ObjectOf("PersistentVolumeClaim", "a/data", R"({"volumeName": "disk"})"),
+                       ObjectOf("PersistentVolume", "disk", R"({"nodeAffinity": {"required":
+                           {"nodeSelectorTerms": [{"matchExpressions":
+                           [{"key": "zone", "operator": "In", "values": ["a"]}]}]}}})")});
+  Scheduler& scheduler = cluster.scheduler();
+  ClusterPod pod = ReadClusterPod(PodOf("a/p").Spec(
+      "volumes", ParseJson(R"([{"persistentVolumeClaim": {"claimName": "data"}}])").value()));
+  pod.uid = "p";
+  pod.scheduler = "amvgpu";
+  scheduler.UpdatePod(pod);
+  const auto wakes_for = [&](const char* name, int cards, const char* zone) {
+    const ClusterNode node = ReadClusterNode(NodeOf(name, cards, {{"zone", zone}}));
+    EXPECT_EQ(Outcome(scheduler.UpdateNode(node)), "ok");
+    int wakes = 0;
+    while (const std::optional<Write> write = scheduler.TakeWrite()) {
+      const auto* const reservation = std::get_if<WriteReservation>(&write->what);
+      if (reservation != nullptr && reservation->wake) ++wakes;
+      scheduler.FinishWrite(*write, std::optional<ClusterPod>());
+    }
+    return wakes;
+  };
+  EXPECT_EQ(wakes_for("n", 0, "a"), 0);
+  EXPECT_EQ(wakes_for("n", 1, "a"), 1);
+  EXPECT_EQ(wakes_for("n", 2, "a"), 0);
+  EXPECT_EQ(wakes_for("m", 1, "b"), 0);
+  EXPECT_EQ(wakes_for("m", 1, "a"), 1);
+}
+
 // LiveCluster's clock starts at 08:00:00 of that day.
 json::value CreatedAt(const std::string& time, json::value object) {
   object.at("metadata").as_object()["creationTimestamp"] = "2027-01-15T" + time + "Z";
